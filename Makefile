@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := -m pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test lint format stubs lock
+
+demo: .venv/run.installed
+	$(BIN)/benchctl demo
+
+test: .venv/dev.installed
+	$(BIN)/pytest -n 2 $(ARGS)
+
+lint: .venv/dev.installed .venv/stubs.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	.venv/stubs/bin/python scripts/stubs.py --check
+
+format: .venv/dev.installed
+	$(BIN)/ruff check --fix-only --quiet .
+	$(BIN)/ruff format --quiet .
+
+stubs: .venv/stubs.installed
+	.venv/stubs/bin/python scripts/stubs.py
+
+# Needs uv. The locks hold for every platform and every supported Python.
+LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+lock:
+	$(LOCK) pyproject.toml -o requirements/run.lock
+	$(LOCK) pyproject.toml --group dev -c requirements/run.lock -o requirements/dev.lock
+	$(LOCK) --group stubs -o requirements/stubs.lock
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "benchfleet needs Python 3.11 or newer; name one with PYTHON=python3.12" >&2; exit 2; }
+	$(PYTHON) -m venv .venv
+
+.venv/run.installed .venv/dev.installed: .venv/%.installed: requirements/%.lock pyproject.toml | $(BIN)/pip
+	$(BIN)/python $(PIP) -r $< -e .
+	@touch $@
+
+.venv/stubs.installed: requirements/stubs.lock | $(BIN)/pip
+	$(PYTHON) -m venv .venv/stubs
+	.venv/stubs/bin/python $(PIP) -r $<
+	@touch $@

@@ -1,0 +1,1 @@
+"""The agent: builds and measures the jobs that a coordinator hands it."""

@@ -1,0 +1,1 @@
+"""The coordinator: queues jobs, stores their results and computes verdicts."""

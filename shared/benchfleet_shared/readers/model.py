@@ -1,0 +1,38 @@
+"""What every reader returns."""
+
+from dataclasses import dataclass
+
+from benchfleet_shared.errors import InputError
+from benchfleet_shared.samples import Better
+
+
+class ResultsError(InputError):
+    """Output that cannot be read. The message names the source, the place and what was expected."""
+
+
+@dataclass(frozen=True, slots=True)
+class Measurement:
+    """One metric of one benchmark as one process reported it, in a normalised unit."""
+
+    name: str
+    metric: str
+    unit: str
+    better: Better | None
+    value: float | None
+    """The central value; None when the benchmark failed."""
+    samples: tuple[float, ...] = ()
+    """The harness's inner iterations, where it prints them."""
+    best: float | None = None
+    """The best iteration, where the harness states it without printing them all."""
+    mean: float | None = None
+    """The mean, where the harness states it beside a median."""
+    primary: bool = True
+    exact: bool = False
+    failed: bool = False
+
+
+@dataclass(frozen=True)
+class Results:
+    format: str
+    measurements: tuple[Measurement, ...]
+    """Never empty. A benchmark's primary metric comes first; (name, metric) is unique."""

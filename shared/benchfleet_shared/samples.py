@@ -1,0 +1,38 @@
+"""The evidence: what one process reported for one benchmark and metric in one round."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+TIME = "time"
+CPU_TIME = "cpu-time"
+PEAK_MEMORY = "peak-memory"
+
+
+class Side(StrEnum):
+    BASE = "base"
+    HEAD = "head"
+
+
+class Better(StrEnum):
+    LOWER = "lower"
+    HIGHER = "higher"
+
+
+class Sample(NamedTuple):
+    """A tuple, because a large suite makes hundreds of thousands of them."""
+
+    round: int
+    side: Side
+    benchmark: str
+    metric: str
+    unit: str
+    value: float
+    """NaN when the process gave no usable number."""
+    better: Better | None = Better.LOWER
+    """None when the direction is unknown: the metric is shown but not judged."""
+    primary: bool = True
+    """False for a metric shown beside its benchmark's main one."""
+    exact: bool = False
+    """A count or a size that has no noise, so that one round settles it."""
+    failed: bool = False
+    """The benchmark was tried on this side and broke."""

@@ -1,0 +1,46 @@
+"""The building blocks of the suite file's model."""
+
+from collections.abc import Callable
+from pathlib import PurePosixPath
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, StringConstraints
+
+from benchfleet_shared.errors import InputError
+from benchfleet_shared.quantities import parse_duration, parse_percent
+
+
+class Section(BaseModel):
+    """A mapping with dashed keys. Scalars arrive as text, so that `3.10` and `no` stay as typed."""
+
+    model_config = ConfigDict(
+        extra="forbid", frozen=True, alias_generator=lambda name: name.replace("_", "-")
+    )
+
+
+def _parsed_by(parse: Callable[[str], float]) -> BeforeValidator:
+    def validate(value: object) -> float:
+        try:
+            return parse(str(value))
+        except InputError as error:
+            raise ValueError(str(error)) from error
+
+    return BeforeValidator(validate)
+
+
+def _inside_checkout(path: str) -> str:
+    parts = PurePosixPath(path).parts
+    if not parts or path.startswith("/") or ".." in parts or ".git" in parts:
+        raise ValueError(f"{path!r} must be a path inside the repository, such as benchmarks/")
+    return PurePosixPath(path).as_posix()
+
+
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str) else value
+
+
+OneOrMany = BeforeValidator(_as_list)
+Duration = Annotated[float, _parsed_by(parse_duration)]
+Percent = Annotated[float, _parsed_by(parse_percent)]
+Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+RelativePath = Annotated[Text, AfterValidator(_inside_checkout)]
