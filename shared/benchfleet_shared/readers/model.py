@@ -1,6 +1,7 @@
 """What every reader returns."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.samples import Better
@@ -10,9 +11,11 @@ class ResultsError(InputError):
     """Output that cannot be read. The message names the source, the place and what was expected."""
 
 
-@dataclass(frozen=True, slots=True)
-class Measurement:
-    """One metric of one benchmark as one process reported it, in a normalised unit."""
+class Measurement(NamedTuple):
+    """One metric of one benchmark as one process reported it, in a normalised unit.
+
+    A tuple, because a large suite makes hundreds of thousands of them.
+    """
 
     name: str
     metric: str
@@ -36,3 +39,5 @@ class Results:
     format: str
     measurements: tuple[Measurement, ...]
     """Never empty. A benchmark's primary metric comes first; (name, metric) is unique."""
+    notes: tuple[str, ...] = ()
+    """What the reader assumed or left out, for the person who sets up the suite."""

@@ -25,13 +25,17 @@ _sym_db = _symbol_database.Default()
 from benchfleet_shared.v1 import samples_pb2 as benchfleet_dot_v1_dot_samples__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x62\x65nchfleet/v1/results.proto\x12\rbenchfleet.v1\x1a\x1b\x62\x65nchfleet/v1/samples.proto\"V\n\rReaderOptions\x12\x13\n\x06\x66ormat\x18\x01 \x01(\tH\x00\x88\x01\x01\x12%\n\x06\x62\x65tter\x18\x02 \x01(\x0e\x32\x15.benchfleet.v1.BetterB\t\n\x07_formatb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1b\x62\x65nchfleet/v1/results.proto\x12\rbenchfleet.v1\x1a\x1b\x62\x65nchfleet/v1/samples.proto\"\x9a\x02\n\rReaderOptions\x12\x13\n\x06\x66ormat\x18\x01 \x01(\tH\x00\x88\x01\x01\x12%\n\x06\x62\x65tter\x18\x02 \x01(\x0e\x32\x15.benchfleet.v1.Better\x12\x14\n\x07pattern\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x11\n\x04rows\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x0c\n\x04name\x18\x05 \x03(\t\x12-\n\x07metrics\x18\x06 \x03(\x0b\x32\x1c.benchfleet.v1.MetricOptions\x12\x11\n\x04unit\x18\x07 \x01(\tH\x03\x88\x01\x01\x12+\n\x07\x64\x65\x63imal\x18\x08 \x01(\x0e\x32\x1a.benchfleet.v1.DecimalMarkB\t\n\x07_formatB\n\n\x08_patternB\x07\n\x05_rowsB\x07\n\x05_unit\"\x9d\x01\n\rMetricOptions\x12\r\n\x05value\x18\x01 \x01(\t\x12\x11\n\x04name\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x11\n\x04unit\x18\x03 \x01(\tH\x01\x88\x01\x01\x12%\n\x06\x62\x65tter\x18\x04 \x01(\x0e\x32\x15.benchfleet.v1.Better\x12\r\n\x05\x65xact\x18\x05 \x01(\x08\x12\x0f\n\x07primary\x18\x06 \x01(\x08\x42\x07\n\x05_nameB\x07\n\x05_unit*[\n\x0b\x44\x65\x63imalMark\x12\x1c\n\x18\x44\x45\x43IMAL_MARK_UNSPECIFIED\x10\x00\x12\x16\n\x12\x44\x45\x43IMAL_MARK_POINT\x10\x01\x12\x16\n\x12\x44\x45\x43IMAL_MARK_COMMA\x10\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'benchfleet_shared.v1.results_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_READEROPTIONS']._serialized_start=75
-  _globals['_READEROPTIONS']._serialized_end=161
+  _globals['_DECIMALMARK']._serialized_start=520
+  _globals['_DECIMALMARK']._serialized_end=611
+  _globals['_READEROPTIONS']._serialized_start=76
+  _globals['_READEROPTIONS']._serialized_end=358
+  _globals['_METRICOPTIONS']._serialized_start=361
+  _globals['_METRICOPTIONS']._serialized_end=518
 # @@protoc_insertion_point(module_scope)

@@ -5,7 +5,10 @@ How an agent reads a harness's output."""
 
 import benchfleet_shared.v1.samples_pb2
 import builtins
+import collections.abc
 import google.protobuf.descriptor
+import google.protobuf.internal.containers
+import google.protobuf.internal.enum_type_wrapper
 import google.protobuf.message
 import sys
 import typing
@@ -17,24 +20,117 @@ else:
 
 DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
+class _DecimalMark:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _DecimalMarkEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_DecimalMark.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    DECIMAL_MARK_UNSPECIFIED: _DecimalMark.ValueType  # 0
+    DECIMAL_MARK_POINT: _DecimalMark.ValueType  # 1
+    DECIMAL_MARK_COMMA: _DecimalMark.ValueType  # 2
+
+class DecimalMark(_DecimalMark, metaclass=_DecimalMarkEnumTypeWrapper): ...
+
+DECIMAL_MARK_UNSPECIFIED: DecimalMark.ValueType  # 0
+DECIMAL_MARK_POINT: DecimalMark.ValueType  # 1
+DECIMAL_MARK_COMMA: DecimalMark.ValueType  # 2
+Global___DecimalMark: typing_extensions.TypeAlias = DecimalMark
+
 @typing.final
 class ReaderOptions(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     FORMAT_FIELD_NUMBER: builtins.int
     BETTER_FIELD_NUMBER: builtins.int
+    PATTERN_FIELD_NUMBER: builtins.int
+    ROWS_FIELD_NUMBER: builtins.int
+    NAME_FIELD_NUMBER: builtins.int
+    METRICS_FIELD_NUMBER: builtins.int
+    UNIT_FIELD_NUMBER: builtins.int
+    DECIMAL_FIELD_NUMBER: builtins.int
     format: builtins.str
     """Absent: detected from the content."""
     better: benchfleet_shared.v1.samples_pb2.Better.ValueType
     """The direction of metrics whose format and unit do not tell."""
+    pattern: builtins.str
+    """The rest is for the general readers: table, regex and json.
+
+    A regular expression with named groups; each match is a row.
+    """
+    rows: builtins.str
+    """A JMESPath expression that selects the rows."""
+    unit: builtins.str
+    """The unit of numbers that come without one."""
+    decimal: Global___DecimalMark.ValueType
+    """Unspecified: told from the numbers."""
+    @property
+    def name(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The columns, groups or expressions that make up a benchmark's name."""
+
+    @property
+    def metrics(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___MetricOptions]:
+        """Empty: every numeric column."""
+
     def __init__(
         self,
         *,
         format: builtins.str | None = ...,
         better: benchfleet_shared.v1.samples_pb2.Better.ValueType = ...,
+        pattern: builtins.str | None = ...,
+        rows: builtins.str | None = ...,
+        name: collections.abc.Iterable[builtins.str] | None = ...,
+        metrics: collections.abc.Iterable[Global___MetricOptions] | None = ...,
+        unit: builtins.str | None = ...,
+        decimal: Global___DecimalMark.ValueType = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_format", b"_format", "format", b"format"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_format", b"_format", "better", b"better", "format", b"format"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_format", b"_format", "_pattern", b"_pattern", "_rows", b"_rows", "_unit", b"_unit", "format", b"format", "pattern", b"pattern", "rows", b"rows", "unit", b"unit"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_format", b"_format", "_pattern", b"_pattern", "_rows", b"_rows", "_unit", b"_unit", "better", b"better", "decimal", b"decimal", "format", b"format", "metrics", b"metrics", "name", b"name", "pattern", b"pattern", "rows", b"rows", "unit", b"unit"]) -> None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_format", b"_format"]) -> typing.Literal["format"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_pattern", b"_pattern"]) -> typing.Literal["pattern"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_rows", b"_rows"]) -> typing.Literal["rows"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_unit", b"_unit"]) -> typing.Literal["unit"] | None: ...
 
 Global___ReaderOptions: typing_extensions.TypeAlias = ReaderOptions
+
+@typing.final
+class MetricOptions(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    VALUE_FIELD_NUMBER: builtins.int
+    NAME_FIELD_NUMBER: builtins.int
+    UNIT_FIELD_NUMBER: builtins.int
+    BETTER_FIELD_NUMBER: builtins.int
+    EXACT_FIELD_NUMBER: builtins.int
+    PRIMARY_FIELD_NUMBER: builtins.int
+    value: builtins.str
+    """A column's header, a group's name or a JMESPath expression."""
+    name: builtins.str
+    """Absent: named after `value`."""
+    unit: builtins.str
+    better: benchfleet_shared.v1.samples_pb2.Better.ValueType
+    exact: builtins.bool
+    primary: builtins.bool
+    """Judged like the first metric, which always is."""
+    def __init__(
+        self,
+        *,
+        value: builtins.str = ...,
+        name: builtins.str | None = ...,
+        unit: builtins.str | None = ...,
+        better: benchfleet_shared.v1.samples_pb2.Better.ValueType = ...,
+        exact: builtins.bool = ...,
+        primary: builtins.bool = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_name", b"_name", "_unit", b"_unit", "name", b"name", "unit", b"unit"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_name", b"_name", "_unit", b"_unit", "better", b"better", "exact", b"exact", "name", b"name", "primary", b"primary", "unit", b"unit", "value", b"value"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_name", b"_name"]) -> typing.Literal["name"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_unit", b"_unit"]) -> typing.Literal["unit"] | None: ...
+
+Global___MetricOptions: typing_extensions.TypeAlias = MetricOptions

@@ -1,0 +1,37 @@
+"""pytest-benchmark: `--benchmark-json`, and the files of `--benchmark-save`."""
+
+from typing import Any
+
+from benchfleet_shared.readers.json_nodes import Node, first_has, has_keys
+from benchfleet_shared.readers.measurements import measured
+from benchfleet_shared.readers.reader import Findings, json_reader
+from benchfleet_shared.samples import CPU_TIME, TIME
+
+_CPU_TIMERS = ("process_time", "thread_time")
+
+
+def _matches(value: Any) -> bool:
+    return has_keys(value, "machine_info", "benchmarks") or first_has(value, "benchmarks", "stats")
+
+
+def _read(value: Any) -> Findings:
+    for benchmark in Node(value).children("benchmarks"):
+        name = benchmark.text("fullname", "") or benchmark.text("name")
+        timer = benchmark.optional_child("options").text("timer", "")
+        stats = benchmark.child("stats")
+        yield measured(
+            name,
+            CPU_TIME if timer.endswith(_CPU_TIMERS) else TIME,
+            "s",
+            stats.number("median" if stats.has("median") else "mean"),
+            samples=stats.all_samples("data", stats.fields.get("rounds")),
+            best=stats.optional_number("min"),
+            mean=stats.optional_number("mean"),
+        )
+        if benchmark.fields.get("extra_info"):
+            for key, number in benchmark.child("extra_info").counters().items():
+                metric = f"extra-{key}" if key in (TIME, CPU_TIME) else key
+                yield measured(name, metric, "", number, primary=False)
+
+
+READERS = (json_reader("the JSON of `pytest --benchmark-json FILE`", _matches, _read),)

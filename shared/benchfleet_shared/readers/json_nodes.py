@@ -1,0 +1,125 @@
+"""Typed access to parsed JSON, with errors that give the path."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from benchfleet_shared.readers.faults import ReadError, quote
+
+Key = str | int
+_NUMBERS = {float, int}
+
+
+class Node:
+    """An object in a JSON document. A member that is null counts as absent."""
+
+    __slots__ = ("_keys", "_parent", "fields")
+
+    def __init__(self, value: Any, parent: Node | None = None, *keys: Key) -> None:
+        self.fields: dict[str, Any] = value
+        self._parent = parent
+        self._keys = keys
+        if not isinstance(value, dict):
+            raise self.unexpected("an object", value)
+
+    def has(self, key: str) -> bool:
+        return self.fields.get(key) is not None
+
+    def child(self, key: str) -> Node:
+        return Node(self.fields.get(key), self, key)
+
+    def optional_child(self, key: str) -> Node:
+        """Empty when absent."""
+        return Node(self.fields.get(key) or {}, self, key)
+
+    def items(self, key: str) -> list[Any]:
+        value = self.fields.get(key)
+        if not isinstance(value, list):
+            raise self.unexpected("a list", value, key)
+        return value
+
+    def children(self, key: str) -> Iterator[Node]:
+        return (Node(item, self, key, index) for index, item in enumerate(self.items(key)))
+
+    def optional_children(self, key: str) -> Iterator[Node]:
+        return self.children(key) if self.has(key) else iter(())
+
+    def text(self, key: str, default: str | None = None) -> str:
+        value = self.fields.get(key)
+        if isinstance(value, str):
+            return value
+        if value is None and default is not None:
+            return default
+        raise self.unexpected("text", value, key)
+
+    def number(self, key: str) -> float:
+        value = self.fields.get(key)
+        return value if type(value) is float else self.as_number(value, key)
+
+    def optional_number(self, key: str) -> float | None:
+        value = self.fields.get(key)
+        return value if value is None or type(value) is float else self.as_number(value, key)
+
+    def numbers(self, key: str) -> list[float]:
+        """Empty when absent."""
+        return self.as_numbers(self.fields.get(key) or [], key)
+
+    def all_samples(self, key: str, count: float | None) -> list[float]:
+        """The list at `key` if it holds all `count` samples; a part would not be representative."""
+        values = self.fields.get(key)
+        whole = isinstance(values, list) and len(values) == count
+        return self.numbers(key) if whole and _NUMBERS.issuperset(map(type, values or ())) else []
+
+    def counters(self) -> dict[str, float]:
+        """Every member that is a number."""
+        return {key: self.number(key) for key, v in self.fields.items() if type(v) in _NUMBERS}
+
+    def as_number(self, value: Any, *keys: Key) -> float:
+        """Several harnesses write numbers as strings."""
+        try:
+            if not isinstance(value, bool):
+                return float(value)
+        except (TypeError, ValueError, OverflowError):
+            pass
+        raise self.unexpected("a number", value, *keys)
+
+    def as_numbers(self, values: Any, *keys: Key) -> list[float]:
+        if not isinstance(values, list):
+            raise self.unexpected("a list of numbers", values, *keys)
+        if set(map(type, values)) <= {float}:
+            return values
+        return [self.as_number(value, *keys, index) for index, value in enumerate(values)]
+
+    def unexpected(self, expected: str, found: Any, *keys: Key) -> ReadError:
+        path = "".join(f"[{k}]" if isinstance(k, int) else f".{k[:80]}" for k in self._path(keys))
+        return ReadError(
+            f"at {path.removeprefix('.') or 'the top'}",
+            f"expected {expected}, found {'nothing' if found is None else quote(found)}",
+            "check the format, and that the file is as the harness wrote it",
+        )
+
+    def _path(self, below: tuple[Key, ...]) -> tuple[Key, ...]:
+        keys = self._keys + below
+        return self._parent._path(keys) if self._parent else keys
+
+
+def first_has(value: Any, key: str, *members: str) -> bool:
+    """Whether `value[key]` is a list that begins with an object that has any of `members`."""
+    return isinstance(value, dict) and begins_with(value.get(key), *members)
+
+
+def begins_with(items: Any, *members: str) -> bool:
+    first = items[0] if isinstance(items, list) and items else None
+    return isinstance(first, dict) and any(member in first for member in members)
+
+
+def has_keys(value: Any, *keys: str) -> bool:
+    return isinstance(value, dict) and all(key in value for key in keys)
+
+
+def listed(value: Any) -> Iterator[Node]:
+    """The objects of a document that is a list; a lone object is a list of one."""
+    if not isinstance(value, list):
+        return iter([Node(value)])
+    return (Node(item, None, index) for index, item in enumerate(value))
