@@ -1,0 +1,109 @@
+"""The distribution-free test: bet, round by round, that the next change is at least some mark.
+
+If the true change is below the mark, the coin flip makes that bet no better than fair, whatever
+the noise. By Ville's inequality, wealth that starts at 1 then has at most a 1 in `goal` chance of
+ever reaching `goal`, so a run may look after every round. The highest mark that has paid off is
+the low end of a confidence sequence; the high end is the same with the signs turned.
+"""
+
+import math
+from dataclasses import dataclass
+from itertools import count
+from typing import NamedTuple
+
+import numpy as np
+
+from benchfleet_shared.stats.arrays import Flags, Floats, pick
+from benchfleet_shared.stats.evidence import Evidence
+from benchfleet_shared.stats.weights import weights_of
+
+
+class _Strategy(NamedTuple):
+    share: float
+    """Of the starting wealth."""
+    stake: float
+    """The part of its wealth that it bets on a round."""
+    weighted: bool
+
+
+# Bold stakes settle a clear change in few rounds; cautious ones find a faint one in many.
+_STRATEGIES = (
+    _Strategy(share=0.30, stake=0.98, weighted=False),
+    _Strategy(share=0.15, stake=0.60, weighted=False),
+    _Strategy(share=0.25, stake=0.90, weighted=True),
+    _Strategy(share=0.25, stake=0.50, weighted=True),
+    _Strategy(share=0.05, stake=0.20, weighted=True),
+)
+_TIE = 1e-9
+
+
+def fewest_rounds(goal: float) -> int:
+    """With fewer, not even winning every bet reaches `goal`."""
+    return next(
+        rounds
+        for rounds in count(1)
+        if math.fsum(s.share * (1 + s.stake) ** rounds for s in _STRATEGIES) >= goal
+    )
+
+
+@dataclass(frozen=True)
+class Bets:
+    changes: Floats
+    weights: Floats
+    stakes: Floats
+    """Of each strategy, on each row and round."""
+
+    @classmethod
+    def on(cls, evidence: Evidence) -> "Bets":
+        weights = weights_of(evidence)
+        present = ~np.isnan(evidence.changes)
+        stakes = [s.stake * (weights if s.weighted else present) for s in _STRATEGIES]
+        return cls(evidence.changes, weights, np.array(stakes))
+
+    def __neg__(self) -> "Bets":
+        return Bets(-self.changes, self.weights, self.stakes)
+
+    def estimate(self) -> Floats:
+        """Each row's weighted median."""
+        order = np.argsort(self.changes, axis=-1)
+        ordered = np.take_along_axis(self.changes, order, axis=-1)
+        below = np.take_along_axis(self.weights, order, axis=-1).cumsum(axis=-1)
+        lead = 2 * below - below[:, -1:]
+        first, last = (lead >= -_TIE).argmax(axis=-1), (lead > _TIE).argmax(axis=-1)
+        return (pick(ordered, first) + pick(ordered, last)) / 2
+
+    def estimate_reaches(self, marks: Floats) -> Flags:
+        """After each round, whether the estimate is at least the row's mark."""
+        return (self.weights * self._outcomes(marks)).cumsum(axis=-1) > _TIE
+
+    def proves(self, marks: Floats, goal: Floats | float) -> Flags:
+        """After each round, whether the interval lies at or above the row's mark."""
+        peak = np.fmax.accumulate(self._wealth(marks), axis=-1)
+        return (peak >= goal) & self.estimate_reaches(marks)
+
+    def lower_bound(self, goal: float) -> Floats:
+        """The highest mark that the rounds prove, or -inf.
+
+        Wealth falls as the mark rises and moves only where the mark crosses a change, so a binary
+        search of the sorted changes finds the bound exactly.
+        """
+        ordered = np.sort(self.changes, axis=-1)
+        proven = np.full(len(ordered), -1)
+        refused = (~np.isnan(ordered)).sum(axis=-1)
+        while (searching := refused - proven > 1).any():
+            middle = (proven + refused) // 2
+            holds = self.proves(pick(ordered, middle), goal)[:, -1]
+            proven = np.where(searching & holds, middle, proven)
+            refused = np.where(searching & ~holds, middle, refused)
+        return np.where(proven >= 0, pick(ordered, proven), -np.inf)
+
+    def _outcomes(self, marks: Floats) -> Floats:
+        return 2.0 * (self.changes >= marks[:, None]) - 1
+
+    def _wealth(self, marks: Floats) -> Floats:
+        wealth = self.stakes * self._outcomes(marks)
+        wealth += 1
+        wealth[:, :, 0] *= [[strategy.share] for strategy in _STRATEGIES]
+        with np.errstate(over="ignore"):  # Infinite wealth has reached any goal.
+            total: Floats = np.cumprod(wealth, axis=-1, out=wealth).sum(axis=0)
+        return total

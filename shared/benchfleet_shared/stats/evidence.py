@@ -1,0 +1,85 @@
+"""Which rows are judged, and what each round says about them.
+
+A round's entries depend on that round and earlier ones alone, so that one pass over a finished
+table gives what the agent saw after each round.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from benchfleet_shared.samples import Better
+from benchfleet_shared.stats.arrays import Flags, Floats, ever, pick
+from benchfleet_shared.stats.table import Table
+
+ROUNDING = 1e-12
+"""Closer than this, two changes are equal: 100 to 102 is at a threshold of 2%, not just short."""
+
+
+class Standing(NamedTuple):
+    """Of each row, after each round."""
+
+    exact: Flags
+    """Judged, declared exact and true to it."""
+    noisy: Flags
+    """Judged by statistics. These rows share the false-alarm budget."""
+    positive: Flags
+    """Every value is above zero, so that there is a ratio."""
+    steady: Flags
+    """Neither side's value has varied."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """In logarithms for a row that has a ratio, otherwise in the row's unit."""
+
+    changes: Floats
+    """Each pair's change in cost, so that more is worse; NaN where a side is missing."""
+    levels: Floats
+    """Each pair's midpoint, which is the same whichever way the coin fell."""
+    threshold: Floats
+    fail_above: Floats
+    """NaN for a row that has no such limit."""
+
+    def __getitem__(self, rows: Flags | slice) -> "Evidence":
+        return Evidence(
+            self.changes[rows], self.levels[rows], self.threshold[rows], self.fail_above[rows]
+        )
+
+
+def standing_of(table: Table) -> Standing:
+    values = table.values
+    lowest, highest = np.fmin.accumulate(values, axis=-1), np.fmax.accumulate(values, axis=-1)
+    steady = ~_on_either_side(lowest < highest)
+    paired = ever(~_on_either_side(np.isnan(values)))
+    closing = np.array([table.closing_round(row) if row.judgeable else 0 for row in table.rows])
+    judged = ~_on_either_side(np.isnan(lowest)) & (np.arange(table.rounds) < closing[:, None])
+    declared_exact = np.array([row.exact for row in table.rows], dtype=bool)
+    exact = judged & declared_exact[:, None] & steady & paired
+    return Standing(exact, judged & ~exact, ~_on_either_side(lowest <= 0), steady)
+
+
+def evidence_of(table: Table, has_ratio: Flags) -> Evidence:
+    values = table.values
+    logarithms = np.log(np.where(values > 0, values, np.nan))
+    base, head = np.where(has_ratio[:, None], logarithms, values)
+    higher = np.array([row.better is Better.HIGHER for row in table.rows], dtype=bool)
+    changes = np.where(higher[:, None], base - head, head - base)
+
+    fractions = np.array([(r.rule.threshold, r.rule.fail_above) for r in table.rows], dtype=float).T
+    # With no ratio, a percentage is of base's first value: a mark that moved could not be bet on.
+    size = np.abs(pick(base, np.isnan(base).argmin(axis=-1)))
+    of_size = size * np.where(higher, fractions / (1 + fractions), fractions)
+    threshold, fail_above = np.where(has_ratio, np.log1p(fractions), of_size)
+    return Evidence(
+        changes,
+        levels=(base + head) / 2,
+        threshold=np.maximum(threshold - ROUNDING, ROUNDING),
+        fail_above=fail_above + ROUNDING,
+    )
+
+
+def _on_either_side(flags: Flags) -> Flags:
+    either: Flags = flags[0] | flags[1]
+    return either

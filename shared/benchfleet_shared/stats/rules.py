@@ -1,0 +1,35 @@
+"""What a policy's overrides come to for one benchmark and metric."""
+
+import re
+from fnmatch import translate
+from functools import lru_cache
+from typing import NamedTuple
+
+from benchfleet_shared.policy import Policy
+from benchfleet_shared.samples import Better
+
+
+class Rule(NamedTuple):
+    """None leaves `judge`, `better` and `exact` to the samples."""
+
+    threshold: float
+    fail_above: float | None
+    judge: bool | None = None
+    better: Better | None = None
+    exact: bool | None = None
+
+
+def rule_for(benchmark: str, metric: str, policy: Policy) -> Rule:
+    rule = Rule(policy.threshold, policy.gate.fail_above if policy.gate else None)
+    for override in policy.overrides:
+        if _glob(override.benchmark).match(benchmark) and _glob(override.metric).match(metric):
+            settings = {name: getattr(override, name) for name in Rule._fields}
+            rule = rule._replace(**{name: v for name, v in settings.items() if v is not None})
+    # With no gate, rounds spent on which side of its limit a row lies would be wasted.
+    return rule if policy.gate else rule._replace(fail_above=None)
+
+
+@lru_cache(maxsize=1024)
+def _glob(pattern: str) -> re.Pattern[str]:
+    # Brackets are literal, because `test_sort[1000]` is how pytest names a benchmark.
+    return re.compile(translate(pattern.replace("[", "[[]")))

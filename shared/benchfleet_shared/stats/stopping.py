@@ -1,0 +1,92 @@
+"""When to stop measuring. Only the bets may end a run early: they alone allow repeated looks."""
+
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from benchfleet_shared.policy import Policy
+from benchfleet_shared.samples import Sample
+from benchfleet_shared.stats.arrays import Flags, Floats
+from benchfleet_shared.stats.betting import Bets
+from benchfleet_shared.stats.comparison import compare_table
+from benchfleet_shared.stats.evidence import ROUNDING, Evidence, evidence_of, standing_of
+from benchfleet_shared.stats.intervals import Budget
+from benchfleet_shared.stats.table import Table, by_round
+from benchfleet_shared.verdicts import Comparison, StopReason
+
+
+class Experiment:
+    """The stopping rule, fed a round at a time."""
+
+    def __init__(self, policy: Policy) -> None:
+        self._table = Table(policy)
+        self._open: frozenset[str] = frozenset()
+        self._settled = False
+
+    def add_round(self, samples: Sequence[Sample]) -> None:
+        self._table.add_round(samples)
+        unsettled, may_stop = _progress(self._table)
+        rows = self._table.rows
+        self._open = frozenset(rows[index].benchmark for index in np.flatnonzero(unsettled[:, -1]))
+        self._settled = bool(may_stop[-1])
+
+    def open_benchmarks(self) -> frozenset[str]:
+        """Those with a judged metric that needs more rounds. One that left may come back."""
+        return self._open
+
+    def stop_reason(self) -> StopReason | None:
+        if self._settled:
+            return StopReason.SETTLED
+        if self._table.rounds >= self._table.policy.max_rounds:
+            return StopReason.MAX_ROUNDS
+        return None
+
+
+def replay(samples: Iterable[Sample], policy: Policy) -> tuple[Comparison, StopReason]:
+    """The verdicts of a run that met these samples in round order and stopped when it could."""
+    rounds = by_round(samples)[: policy.max_rounds]
+    table = Table.of(rounds, policy)
+    _, may_stop = _progress(table)
+    if not may_stop.any():
+        spent = len(rounds) == policy.max_rounds
+        return compare_table(table), StopReason.MAX_ROUNDS if spent else StopReason.NO_MORE_SAMPLES
+    if (needed := may_stop.argmax() + 1) < len(rounds):
+        table = Table.of(rounds[:needed], policy)
+    return compare_table(table), StopReason.SETTLED
+
+
+def _progress(table: Table) -> tuple[Flags, Flags]:
+    """After each round: which rows are unsettled, and whether the run may stop."""
+    policy = table.policy
+    enough = np.arange(1, table.rounds + 1) >= policy.min_rounds
+    if not table.rows:
+        return np.zeros((0, table.rounds), dtype=bool), enough
+
+    standing = standing_of(table)
+    goal = Budget.shared(policy.false_alarm_rate, rows=1).goal * standing.noisy.sum(axis=0)
+    unsettled = standing.noisy.copy()
+    # A row that meets a zero moves from ratios to differences, so it may need both passes.
+    for has_ratio in (True, False):
+        concerned = standing.noisy & (standing.positive == has_ratio)
+        if (rows := concerned.any(axis=-1)).any():
+            evidence = evidence_of(table, np.full(len(rows), has_ratio))[rows]
+            unsettled[rows] &= ~(concerned[rows] & enough & _settled(evidence, goal))
+
+    first_rounds = [row.first_round for row in table.rows if row.judgeable and not row.exact]
+    timed = np.arange(table.rounds) >= min(first_rounds, default=table.rounds)
+    all_exact = standing.exact.any(axis=0) & ~timed
+    return unsettled, ~unsettled.any(axis=0) & (enough | all_exact)
+
+
+def _settled(evidence: Evidence, goal: Floats) -> Flags:
+    """`Estimates.conclusive` after each round, without the cost of finding the intervals."""
+    up = Bets.on(evidence)
+    down = -up
+    threshold, limit = evidence.threshold, evidence.fail_above
+    zero = np.full_like(threshold, ROUNDING)
+    worse = up.proves(zero, goal) & up.estimate_reaches(threshold)
+    better = down.proves(zero, goal) & down.estimate_reaches(threshold)
+    within = up.proves(-threshold, goal) & down.proves(-threshold, goal)
+    if (limited := limit > threshold + 3 * ROUNDING).any() and worse.any():
+        worse &= ~limited[:, None] | up.proves(limit, goal) | down.proves(-limit, goal)
+    return worse | better | within

@@ -1,0 +1,22 @@
+"""One value for a process, from its harness's inner iterations."""
+
+import math
+from collections.abc import Sequence
+
+from benchfleet_shared.policy import Summary
+from benchfleet_shared.samples import Better
+
+
+def summarise(values: Sequence[float], better: Better | None, summary: Summary) -> float:
+    """Of the finite values; NaN if there is none. With no direction, the best is the median."""
+    finite = sorted(filter(math.isfinite, values))
+    if not finite:
+        return math.nan
+    if summary is Summary.BEST and better is not None:
+        return finite[0] if better is Better.LOWER else finite[-1]
+    if finite[0] == finite[-1]:
+        return finite[0]  # Averaging could round an exact metric.
+    if summary is Summary.MEAN:
+        return sum(finite) / len(finite)
+    middle = len(finite) // 2
+    return (finite[middle] + finite[~middle]) / 2

@@ -1,0 +1,150 @@
+"""Samples laid out as arrays: a row for each benchmark and metric, a column for each round."""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from benchfleet_shared.policy import Policy
+from benchfleet_shared.samples import Better, Sample, Side
+from benchfleet_shared.stats.arrays import Floats
+from benchfleet_shared.stats.rules import Rule, rule_for
+from benchfleet_shared.stats.summary import summarise
+
+NEVER = sys.maxsize
+_LARGEST = 1e150
+"""Past this a square overflows. Such a value is a harness's way to say infinity."""
+
+
+@dataclass(slots=True)
+class Row:
+    benchmark: str
+    metric: str
+    unit: str
+    rule: Rule
+    first_round: int
+    """Like every round in a table, counted from zero."""
+    better: Better | None
+    primary: bool = False
+    exact: bool = True
+    sides: set[Side] = field(default_factory=set)
+    """Those that listed it, with or without a usable value."""
+    units: dict[Side, str] = field(default_factory=dict)
+    """Of the sides that gave a usable value."""
+    unit_clash: tuple[str, str] | None = None
+    unit_clash_round: int = NEVER
+
+    @property
+    def wanted(self) -> bool:
+        """Whether the policy asks for a verdict on it."""
+        return self.primary or self.exact if self.rule.judge is None else self.rule.judge
+
+    @property
+    def judgeable(self) -> bool:
+        return self.wanted and self.better is not None
+
+    def declare(self, sample: Sample) -> None:
+        """Where the sides describe a metric differently, believe the more cautious one."""
+        self.sides.add(sample.side)
+        self.primary |= sample.primary
+        self.exact = self.exact and sample.exact if self.rule.exact is None else self.rule.exact
+        if self.better is None or sample.side is Side.BASE:
+            self.better = self.rule.better or sample.better or self.better
+
+    def measure_in(self, unit: str, side: Side, round_index: int) -> None:
+        if not self.units:
+            self.unit = unit
+        elif unit != self.unit and not self.unit_clash:
+            self.unit_clash, self.unit_clash_round = (self.unit, unit), round_index
+        self.units[side] = unit
+
+
+class Table:
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
+        self.rounds = 0
+        self.rows: list[Row] = []
+        self.sides: set[Side] = set()
+        self.failures: dict[str, dict[Side, Sample]] = {}
+        """By benchmark: a process that broke could not say which metrics it would have had."""
+        self._head_failed_round: dict[str, int] = {}
+        self._indexes: dict[tuple[str, str], int] = {}
+        self._cells: dict[tuple[object, ...], tuple[int, int]] = {}
+        self._values = np.full((2, 0, 0), np.nan)
+
+    @classmethod
+    def of(cls, rounds: Iterable[Iterable[Sample]], policy: Policy) -> "Table":
+        table = cls(policy)
+        for samples in rounds:
+            table.add_round(samples)
+        return table
+
+    @property
+    def values(self) -> Floats:
+        """Base's rows, then head's; NaN where there is no usable value."""
+        return self._values[:, : len(self.rows), : self.rounds]
+
+    def closing_round(self, row: Row) -> int:
+        """The round from which `row` can no longer be compared."""
+        return min(row.unit_clash_round, self._head_failed_round.get(row.benchmark, NEVER))
+
+    def add_round(self, samples: Iterable[Sample]) -> None:
+        """Several samples of one side, benchmark and metric are a process's inner iterations."""
+        firsts: dict[tuple[int, int], float] = {}
+        repeats: defaultdict[tuple[int, int], list[float]] = defaultdict(list)
+        for sample in samples:
+            if sample.failed:
+                self._add_failure(sample)
+            elif not -_LARGEST < sample.value < _LARGEST:
+                self._declare(sample)
+            elif (cell := self._cells.get(sample[1:5]) or self._add_cell(sample)) in firsts:
+                repeats[cell].append(sample.value)
+            else:
+                firsts[cell] = sample.value
+        for cell, values in repeats.items():
+            better = self.rows[cell[1]].better
+            firsts[cell] = summarise([firsts[cell], *values], better, self.policy.summary)
+
+        self.rounds += 1
+        self._make_room()
+        if firsts:
+            sides, indexes = zip(*firsts, strict=True)
+            self._values[sides, indexes, self.rounds - 1] = list(firsts.values())
+
+    def _add_failure(self, sample: Sample) -> None:
+        self.sides.add(sample.side)
+        self.failures.setdefault(sample.benchmark, {}).setdefault(sample.side, sample)
+        if sample.side is Side.HEAD:
+            self._head_failed_round.setdefault(sample.benchmark, self.rounds)
+
+    def _declare(self, sample: Sample) -> int:
+        name = sample.benchmark, sample.metric
+        index = self._indexes.setdefault(name, len(self.rows))
+        if index == len(self.rows):
+            rule = rule_for(*name, self.policy)
+            self.rows.append(Row(*name, sample.unit, rule, self.rounds, rule.better))
+        self.rows[index].declare(sample)
+        self.sides.add(sample.side)
+        return index
+
+    def _add_cell(self, sample: Sample) -> tuple[int, int]:
+        index = self._declare(sample)
+        self.rows[index].measure_in(sample.unit, sample.side, self.rounds)
+        cell = self._cells[sample[1:5]] = int(sample.side is Side.HEAD), index
+        return cell
+
+    def _make_room(self) -> None:
+        _, rows, rounds = self._values.shape
+        if rows < len(self.rows) or rounds < self.rounds:
+            grown = np.full((2, len(self.rows), 2 * self.rounds), np.nan)
+            grown[:, :rows, :rounds] = self._values
+            self._values = grown
+
+
+def by_round(samples: Iterable[Sample]) -> list[list[Sample]]:
+    rounds: defaultdict[int, list[Sample]] = defaultdict(list)
+    for sample in samples:
+        rounds[sample.round].append(sample)
+    return [rounds[number] for number in sorted(rounds)]

@@ -1,0 +1,81 @@
+"""The rows that get no statistics: failed, added, removed, incomparable or merely measured."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from benchfleet_shared.samples import Side
+from benchfleet_shared.stats.rules import rule_for
+from benchfleet_shared.stats.table import Row, Table
+from benchfleet_shared.verdicts import Finding, Verdict
+
+_BOTH_FAIL = "It fails on base too, so head did not break it."
+
+
+def explain(shown: Finding, row: Row, table: Table) -> Finding:
+    """The verdict on a row that is not judged, and whose benchmark did not fail on head."""
+    works_on_base, works_on_head = Side.BASE in row.units, Side.HEAD in row.units
+    tried_on_base = Side.BASE in row.sides or row.benchmark in table.failures
+    if row.unit_clash:
+        return _incomparable(shown, row, row.unit_clash)
+    if Side.HEAD not in row.sides:
+        return replace(shown, verdict=Verdict.REMOVED)
+    if not works_on_head and not row.wanted:
+        return replace(shown, note="Head gave no usable value.")
+    if not works_on_head:
+        if tried_on_base and not works_on_base:
+            return replace(shown, verdict=Verdict.FAILED, note=_BOTH_FAIL)
+        note = "Head gave no usable value."
+        return replace(shown, verdict=Verdict.FAILED, fails_gate=bool(table.policy.gate), note=note)
+    if not works_on_base and Side.BASE in table.sides:
+        return replace(
+            shown, verdict=Verdict.ADDED, note="It fails on base." if tried_on_base else ""
+        )
+    if works_on_base and row.wanted:
+        return replace(shown, note="Set `better` to lower or higher to have it judged.")
+    return shown
+
+
+def broken_benchmark(name: str, rows: Sequence[tuple[Row, Finding]], table: Table) -> Finding:
+    """The one row of a benchmark that failed on head, or of which only a failure is known."""
+    failures = table.failures[name]
+    if rows:
+        _, main = min(rows, key=lambda pair: (not pair[0].primary, pair[0].metric))
+        metric, unit, better, base = main.metric, main.unit, main.better, main.base
+    else:
+        sample = failures.get(Side.HEAD) or failures[Side.BASE]
+        metric, unit, better, base = sample.metric, sample.unit, sample.better, None
+    shown = Finding(name, metric, unit, better, Verdict.FAILED, base=base)
+    if Side.HEAD not in failures:
+        return replace(shown, verdict=Verdict.REMOVED, note="It fails on base.")
+
+    working = {side for row, _ in rows for side in row.units}
+    # A benchmark that was flaky on base and never works on head is still head's doing.
+    if Side.BASE in failures and working != {Side.BASE}:
+        return replace(shown, note=_BOTH_FAIL)
+    ignored = rule_for(name, metric, table.policy).judge is False
+    return replace(
+        shown,
+        fails_gate=bool(table.policy.gate) and not ignored,
+        note="It fails on head in some rounds." if Side.HEAD in working else "It fails on head.",
+    )
+
+
+def _incomparable(shown: Finding, row: Row, clash: tuple[str, str]) -> Finding:
+    base_unit, head_unit = row.units.get(Side.BASE), row.units.get(Side.HEAD)
+    if {base_unit, head_unit} == set(clash):
+        note = f"Base is in {base_unit!r} and head in {head_unit!r}."
+        head = shown.head
+    else:
+        note = f"The unit changes from {clash[0]!r} to {clash[1]!r} between rounds."
+        head = None
+    unit = row.unit if head_unit is None else head_unit
+    return Finding(
+        shown.name,
+        shown.metric,
+        unit,
+        shown.better,
+        Verdict.INCOMPARABLE,
+        shown.primary,
+        head=head,
+        note=note,
+    )
