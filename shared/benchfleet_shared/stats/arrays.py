@@ -16,7 +16,7 @@ def ever(flags: Flags) -> Flags:
 def sum_before(values: Floats | Flags) -> Floats:
     """Each round's total of the rounds before it."""
     totals = np.zeros(values.shape)
-    np.cumsum(values[..., :-1], axis=-1, out=totals[..., 1:])
+    values[..., :-1].cumsum(axis=-1, out=totals[..., 1:])
     return totals
 
 

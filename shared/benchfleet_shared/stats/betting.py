@@ -8,6 +8,7 @@ the low end of a confidence sequence; the high end is the same with the signs tu
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import count
 from typing import NamedTuple
 
@@ -37,6 +38,7 @@ _STRATEGIES = (
 _TIE = 1e-9
 
 
+@lru_cache
 def fewest_rounds(goal: float) -> int:
     """With fewer, not even winning every bet reaches `goal`."""
     return next(
@@ -105,5 +107,5 @@ class Bets:
         wealth += 1
         wealth[:, :, 0] *= [[strategy.share] for strategy in _STRATEGIES]
         with np.errstate(over="ignore"):  # Infinite wealth has reached any goal.
-            total: Floats = np.cumprod(wealth, axis=-1, out=wealth).sum(axis=0)
+            total: Floats = wealth.cumprod(axis=-1, out=wealth).sum(axis=0)
         return total

@@ -5,7 +5,10 @@ pair that straddles two says almost nothing. The pair's level tells these apart,
 flip does not touch the level, weighting by it cannot favour a side.
 """
 
+from collections.abc import Callable
+
 import numpy as np
+from numpy.typing import NDArray
 
 from benchfleet_shared.stats.arrays import Flags, Floats, sum_before
 from benchfleet_shared.stats.evidence import ROUNDING, Evidence
@@ -22,11 +25,7 @@ def weights_of(evidence: Evidence) -> Floats:
     """From 0, for a missing pair, to 1: more where pairs of a like level have scattered less."""
     present = ~np.isnan(evidence.changes)
     changes = np.where(present, evidence.changes, 0)
-    bands = _bands(evidence.levels, present)
-
-    def sum_in_band(values: Floats | Flags) -> Floats:
-        totals: Floats = (sum_before(bands * values) * bands).sum(axis=0)
-        return totals
+    sum_in_band = _summing_before_within(_bands(evidence.levels, present))
 
     earlier = sum_before(present)
     mean = sum_before(changes) / np.maximum(earlier, 1)
@@ -42,12 +41,28 @@ def weights_of(evidence: Evidence) -> Floats:
     return weights
 
 
-def _bands(levels: Floats, present: Flags) -> Flags:
-    """For each band, the pairs whose level lies in it, relative to the levels so far."""
+def _bands(levels: Floats, present: Flags) -> NDArray[np.int8]:
+    """Where each pair's level lies among the levels so far."""
     levels = np.where(present, levels, 0)
     count = np.maximum(present.cumsum(axis=-1), 1)
     deviations = (levels - levels.cumsum(axis=-1) / count) * present
     spread = np.sqrt((deviations**2).cumsum(axis=-1) / count) + ROUNDING
-    band = np.clip(np.floor(deviations / spread / _BAND_WIDTH) + _BANDS // 2, 0, _BANDS - 1)
-    members: Flags = band == np.arange(_BANDS)[:, None, None]
-    return members
+    position: Floats = deviations / spread / _BAND_WIDTH + _BANDS / 2
+    return position.clip(0, _BANDS - 1).astype(np.int8)
+
+
+def _summing_before_within(bands: NDArray[np.int8]) -> Callable[[Floats | Flags], Floats]:
+    """`sum_before`, counting only the earlier rounds of the same band."""
+    # With each band's rounds side by side, its totals are the row's, less those at its start.
+    flat = np.arange(bands.size).reshape(bands.shape)
+    order = bands.argsort(axis=-1, kind="stable") + flat[:, :1]
+    opens_band = np.diff(bands.take(order), prepend=np.int8(-1)) != 0
+    starts = np.maximum.accumulate(flat * opens_band, axis=-1)
+    back = np.empty_like(order)
+    back.put(order, flat)
+
+    def sum_within(values: Floats | Flags) -> Floats:
+        totals = sum_before(values.take(order))
+        return (totals - totals.take(starts)).take(back)
+
+    return sum_within
