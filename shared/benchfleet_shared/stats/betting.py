@@ -35,6 +35,7 @@ _STRATEGIES = (
     _Strategy(share=0.25, stake=0.50, weighted=True),
     _Strategy(share=0.05, stake=0.20, weighted=True),
 )
+_SHARES = np.array([[strategy.share] for strategy in _STRATEGIES])
 _TIE = 1e-9
 
 
@@ -76,12 +77,14 @@ class Bets:
 
     def estimate_reaches(self, marks: Floats) -> Flags:
         """After each round, whether the estimate is at least the row's mark."""
-        return (self.weights * self._outcomes(marks)).cumsum(axis=-1) > _TIE
+        return self._leans(self._outcomes(marks))
 
     def proves(self, marks: Floats, goal: Floats | float) -> Flags:
         """After each round, whether the interval lies at or above the row's mark."""
-        peak = np.fmax.accumulate(self._wealth(marks), axis=-1)
-        return (peak >= goal) & self.estimate_reaches(marks)
+        outcomes = self._outcomes(marks)
+        peak = np.fmax.accumulate(self._wealth(outcomes), axis=-1)
+        # Early rounds may prove what later ones belie; an interval must still hold its estimate.
+        return (peak >= goal) & self._leans(outcomes)
 
     def lower_bound(self, goal: float) -> Floats:
         """The highest mark that the rounds prove, or -inf.
@@ -100,12 +103,15 @@ class Bets:
         return np.where(proven >= 0, pick(ordered, proven), -np.inf)
 
     def _outcomes(self, marks: Floats) -> Floats:
-        return 2.0 * (self.changes >= marks[:, None]) - 1
+        return np.where(self.changes >= marks[:, None], 1.0, -1.0)
 
-    def _wealth(self, marks: Floats) -> Floats:
-        wealth = self.stakes * self._outcomes(marks)
+    def _leans(self, outcomes: Floats) -> Flags:
+        return (self.weights * outcomes).cumsum(axis=-1) > _TIE
+
+    def _wealth(self, outcomes: Floats) -> Floats:
+        wealth = self.stakes * outcomes
         wealth += 1
-        wealth[:, :, 0] *= [[strategy.share] for strategy in _STRATEGIES]
+        wealth[:, :, 0] *= _SHARES
         with np.errstate(over="ignore"):  # Infinite wealth has reached any goal.
             total: Floats = wealth.cumprod(axis=-1, out=wealth).sum(axis=0)
         return total
