@@ -20,8 +20,8 @@ from benchfleet_shared.stats.intervals import (
     Budget,
     count_pairs,
     distribution_free,
+    least_spreads,
     near_normal,
-    typical_spread,
 )
 from benchfleet_shared.stats.sizes import finite
 from benchfleet_shared.stats.table import Table, by_round
@@ -60,7 +60,7 @@ def calibrate(samples: Iterable[Sample], policy: Policy, rounds: int) -> list[Ca
     budget = Budget.shared(policy.false_alarm_rate, int(noisy.sum()))
     values = median(np.hstack(tuple(table.values))).tolist()
     noises = np.expm1(np.minimum(_NORMAL_SPREAD_PER_MEDIAN * median(np.abs(evidence.changes)), 700))
-    least_spread = typical_spread(evidence.changes, noisy & has_ratio)
+    least_spread = least_spreads(evidence, noisy & has_ratio, policy.false_alarm_rate)
     predictable = noisy & has_ratio & (count_pairs(evidence.changes) >= FEWEST_PAIRS)
     trials = min(max(_TRIALS_IN_ALL // len(table.rows), _FEWEST_TRIALS), _MOST_TRIALS)
 

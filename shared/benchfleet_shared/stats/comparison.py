@@ -12,15 +12,15 @@ from benchfleet_shared.policy import Gate, Policy
 from benchfleet_shared.quantities import plural
 from benchfleet_shared.samples import Sample, Side
 from benchfleet_shared.stats import notes
-from benchfleet_shared.stats.arrays import Flags, median
+from benchfleet_shared.stats.arrays import Flags, Floats, median
 from benchfleet_shared.stats.evidence import Evidence, evidence_of, standing_of
 from benchfleet_shared.stats.intervals import (
     Budget,
     Estimates,
     count_pairs,
     infer,
+    least_spreads,
     spread_of,
-    typical_spread,
 )
 from benchfleet_shared.stats.sizes import sizes_of
 from benchfleet_shared.stats.table import Row, Table, by_round
@@ -72,7 +72,8 @@ def _findings(table: Table) -> Iterator[Finding]:
     exact, noisy, has_ratio, steady = (flags[:, -1] for flags in standing_of(table))
     evidence = evidence_of(table, has_ratio)
     budget = Budget.shared(table.policy.false_alarm_rate, int(noisy.sum()))
-    estimates, near_normal = _estimate(evidence, budget, exact, noisy, has_ratio)
+    least_spread = least_spreads(evidence, noisy & has_ratio, table.policy.false_alarm_rate)
+    estimates, near_normal = _estimate(evidence, budget, exact, noisy, least_spread)
     sizes = sizes_of(table, estimates, has_ratio, steady)
     readings = _readings(evidence, estimates, has_ratio)
     pairs = count_pairs(evidence.changes).tolist()
@@ -100,7 +101,7 @@ def _findings(table: Table) -> Iterator[Finding]:
 
 
 def _estimate(
-    evidence: Evidence, budget: Budget, exact: Flags, noisy: Flags, has_ratio: Flags
+    evidence: Evidence, budget: Budget, exact: Flags, noisy: Flags, least_spread: Floats
 ) -> tuple[Estimates, Flags]:
     """Exact rows get an interval of no width, and rows that are not judged an endless one."""
     centre = median(evidence.changes)
@@ -108,8 +109,9 @@ def _estimate(
     estimates = np.array([centre, centre - reach, centre + reach])
     near_normal = np.zeros_like(noisy)
     if noisy.any():
-        least_spread = typical_spread(evidence.changes[noisy], has_ratio[noisy])
-        estimates[:, noisy], near_normal[noisy] = infer(evidence[noisy], budget, least_spread)
+        estimates[:, noisy], near_normal[noisy] = infer(
+            evidence[noisy], budget, least_spread[noisy]
+        )
     return Estimates(*estimates), near_normal
 
 

@@ -12,6 +12,8 @@ from benchfleet_shared.stats.order import KEPT_OPENINGS, OPENING_ROUNDS
 
 FEWEST_PAIRS = OPENING_ROUNDS
 _BETTING_SHARE = 0.8
+_PEAK_GAP_IN_SPREADS = 2.5
+"""Two peaks lie about 1.4 of a row's spreads apart; the rest is for error in so few rounds."""
 
 
 @dataclass(frozen=True)
@@ -87,14 +89,27 @@ def near_normal(changes: Floats, budget: Budget, least_spread: Floats) -> Estima
     return Estimates(mean, mean - reach, mean + reach)
 
 
-def typical_spread(changes: Floats, has_ratio: Flags) -> Floats:
-    """The least spread to believe of each row: that of the median row.
+def least_spreads(evidence: Evidence, peers: Flags, false_alarm_rate: float) -> Floats:
+    """The least spread to believe of each of `peers` after few rounds, going by the others.
 
-    Noise with two peaks can, over a few rounds, put base on one and head on the other. That looks
-    like a large and very steady change, and only the row's neighbours show how noisy it really is.
+    Noise with two peaks can put base on one and head on the other in every round. That looks like
+    a large and very steady change, and only the row's neighbours show how noisy it really is.
     """
-    peers = has_ratio & (count_pairs(changes) >= FEWEST_PAIRS)
-    return np.where(has_ratio, np.median(spread_of(changes[peers])) if peers.any() else 0.0, 0.0)
+    pairs = count_pairs(evidence.changes)
+    peers = peers & (pairs >= FEWEST_PAIRS)
+    if not peers.any():
+        return np.zeros(len(peers))
+    spreads = np.sort(spread_of(evidence.changes[peers]))
+    least = np.full(len(peers), np.median(spreads))
+
+    # The budget can stand only so many two-peaked rows. If the suite has more rows than that
+    # whose noise could have made a change, the change may be one of them in disguise.
+    disguise_chance = 2 * 0.25 ** min(int(np.median(pairs[peers])), 30)
+    if (affordable := int(false_alarm_rate / disguise_chance)) < len(spreads):
+        wild, size = spreads[~affordable], np.abs(_mean(evidence.changes))
+        suspect = (size >= evidence.threshold) & (size <= _PEAK_GAP_IN_SPREADS * wild)
+        least[suspect] = np.maximum(least[suspect], wild)
+    return np.where(peers, least, 0.0)
 
 
 def count_pairs(changes: Floats) -> Counts:

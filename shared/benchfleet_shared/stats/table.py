@@ -39,7 +39,7 @@ class Row:
     @property
     def wanted(self) -> bool:
         """Whether the policy asks for a verdict on it."""
-        return self.primary or self.exact if self.rule.judge is None else self.rule.judge
+        return (self.primary or self.exact) if self.rule.judge is None else self.rule.judge
 
     @property
     def judgeable(self) -> bool:
@@ -49,7 +49,7 @@ class Row:
         """Where the sides describe a metric differently, believe the more cautious one."""
         self.sides.add(sample.side)
         self.primary |= sample.primary
-        self.exact = self.exact and sample.exact if self.rule.exact is None else self.rule.exact
+        self.exact &= sample.exact if self.rule.exact is None else self.rule.exact
         if self.better is None or sample.side is Side.BASE:
             self.better = self.rule.better or sample.better or self.better
 
