@@ -21,6 +21,11 @@ class Document:
         lines = self.text.removesuffix("\n").split("\n")
         return [line.rstrip() if len(line) <= MAX_LINE_LENGTH else "" for line in lines]
 
+    @cached_property
+    def prose(self) -> str:
+        """The text, or nothing if it is all JSON, which spares searching it for text formats."""
+        return "" if self.json.is_everything else self.text
+
     def numbered_lines(self) -> Iterator[tuple[int, str]]:
         return enumerate(self.lines, 1)
 

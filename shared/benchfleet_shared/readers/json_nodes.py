@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 from benchfleet_shared.readers.faults import ReadError, quote
@@ -71,9 +71,13 @@ class Node:
         whole = isinstance(values, list) and len(values) == count
         return self.numbers(key) if whole and _NUMBERS.issuperset(map(type, values or ())) else []
 
-    def counters(self) -> dict[str, float]:
+    def counters(self, without: Container[str] = ()) -> dict[str, float]:
         """Every member that is a number."""
-        return {key: self.number(key) for key, v in self.fields.items() if type(v) in _NUMBERS}
+        return {
+            key: self.number(key)
+            for key, v in self.fields.items()
+            if key not in without and type(v) in _NUMBERS
+        }
 
     def as_number(self, value: Any, *keys: Key) -> float:
         """Several harnesses write numbers as strings."""

@@ -23,6 +23,7 @@ class JsonScan(NamedTuple):
     """Where each value begins."""
     error: ReadError | None
     """Kept, not raised: broken JSON in the log of a text format is no fault."""
+    is_everything: bool = False
 
 
 def scan_json(text: str) -> JsonScan:
@@ -30,7 +31,9 @@ def scan_json(text: str) -> JsonScan:
     values: list[Any] = []
     lines: list[int] = []
     start, end, line = 0, 0, 1
+    is_everything = True
     while match := _NEXT.match(text, end) or _ON_A_LATER_LINE.search(text, end):
+        is_everything &= match.re is _NEXT
         line += text.count("\n", start, match.start(1))
         start = match.start(1)
         try:
@@ -46,7 +49,7 @@ def scan_json(text: str) -> JsonScan:
             return JsonScan(values, lines, _too_deep(line))
         values.append(value)
         lines.append(line)
-    return JsonScan(values, lines, None)
+    return JsonScan(values, lines, None, is_everything and not text[end:].strip())
 
 
 def _syntax_error(error: json.JSONDecodeError) -> ReadError:

@@ -4,23 +4,27 @@ import gc
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.plain_text import one_line
 from benchfleet_shared.readers.document import Document
 from benchfleet_shared.readers.faults import CUT_SHORT, ReadError, quote
 from benchfleet_shared.readers.formats import HARNESSES, readers_of
+from benchfleet_shared.readers.harnesses.junit import add_up
 from benchfleet_shared.readers.limits import MAX_BYTES
 from benchfleet_shared.readers.measurements import combine
 from benchfleet_shared.readers.model import Measurement, Results, ResultsError
 from benchfleet_shared.readers.options import ReaderOptions
 from benchfleet_shared.readers.reader import Note, Reader
+from benchfleet_shared.readers.validation import check_options, implied_format, wants_general_reader
 from benchfleet_shared.text import decode
 
 
 def read(data: bytes, options: ReaderOptions, source: str) -> Results:
     try:
         with _collector_paused():
+            _check(options)
             return _read(Document(decode(_unpacked(data), source)), options)
     except ReadError as error:
         raise ResultsError(one_line(f"{source}: {error}")) from error
@@ -33,8 +37,10 @@ def merge(parts: Sequence[Results]) -> Results:
         raise ResultsError("no file of results was written; check `from` under `results`")
     if len(parts) == 1:
         return parts[0]
+    tests = [found for part in parts if part.format == "junit" for found in part.measurements]
+    others = [found for part in parts if part.format != "junit" for found in part.measurements]
     try:
-        measurements = combine(found for part in parts for found in part.measurements)
+        measurements = combine(others + add_up(tests))
     except ReadError as error:
         raise ResultsError(f"{len(parts)} files of results: {error}") from error
     return Results(
@@ -60,24 +66,48 @@ def _read(document: Document, options: ReaderOptions) -> Results:
                 yield found
 
     if not (combined := combine(measurements())):
-        raise ReadError(
-            f"lines 1 to {len(document.lines)}",
-            f"expected {reader.expects}, but found no benchmark",
-            "check the format, and that no filter or skip leaves every benchmark out",
-        )
+        raise _nothing_found(document, options, format_id, reader)
     return Results(format_id, combined, tuple(notes))
 
 
 def _choose(document: Document, options: ReaderOptions) -> tuple[str, Reader]:
-    for format_id in [options.format] if options.format else HARNESSES:
+    if format_id := implied_format(options):
+        layouts = readers_of(format_id)
+        return format_id, next((r for r in layouts if r.recognises(document)), layouts[0])
+    if wants_general_reader(options):
+        format_id = "json" if document.json.values or document.json.error else "table"
+        _check(replace(options, format=format_id))
+        return format_id, readers_of(format_id)[0]
+    for format_id in HARNESSES:
         for reader in readers_of(format_id):
             if reader.recognises(document):
                 return format_id, reader
-    if options.format:
-        return options.format, readers_of(options.format)[0]
-    raise document.json.error or ReadError(
-        "line 1", f"expected a known format, found {quote(document.lines[0])}", "set `format`"
-    )
+    if document.json.error:
+        raise document.json.error
+    return "table", readers_of("table")[0]
+
+
+def _check(options: ReaderOptions) -> None:
+    try:
+        check_options(options)
+    except ValueError as error:
+        raise InputError(str(error)) from error
+
+
+def _nothing_found(
+    document: Document, options: ReaderOptions, format_id: str, reader: Reader
+) -> ReadError:
+    count = len(document.lines)
+    place = "line 1" if count == 1 else f"lines 1 to {count}"
+    if format_id != "table" or options.format or wants_general_reader(options):
+        problem = f"expected {reader.expects}, but found no benchmark"
+        return ReadError(place, problem, "check the format, and that a benchmark ran")
+    if document.json.values:
+        problem = "expected the JSON of a known harness, with at least one benchmark"
+        return ReadError(place, problem, "for other JSON, set `format` to json and give `metrics`")
+    first = quote(document.text.lstrip()[:100].partition("\n")[0])
+    problem = f"expected a known harness's output or a table, found text that begins {first}"
+    return ReadError(place, problem, "for other text, give a `pattern` with named groups")
 
 
 def _unpacked(data: bytes) -> bytes:

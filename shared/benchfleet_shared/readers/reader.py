@@ -49,7 +49,7 @@ def text_reader(
     """For output that has a line like `line`. Looking first for a `word` of it is much faster."""
 
     def recognises(document: Document) -> bool:
-        return word in document.text and any(
+        return word in document.prose and any(
             line.match(text) for text in document.lines if word in text
         )
 

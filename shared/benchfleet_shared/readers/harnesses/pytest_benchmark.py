@@ -1,12 +1,16 @@
 """pytest-benchmark: `--benchmark-json`, and the files of `--benchmark-save`."""
 
+import re
 from typing import Any
 
+from benchfleet_shared.readers.document import Document
+from benchfleet_shared.readers.faults import ReadError
 from benchfleet_shared.readers.json_nodes import Node, first_has, has_keys
 from benchfleet_shared.readers.measurements import measured
-from benchfleet_shared.readers.reader import Findings, json_reader
+from benchfleet_shared.readers.reader import Findings, json_reader, text_reader
 from benchfleet_shared.samples import CPU_TIME, TIME
 
+_TABLE = re.compile(r"Name \(time in \w+\) ")
 _CPU_TIMERS = ("process_time", "thread_time")
 
 
@@ -34,4 +38,15 @@ def _read(value: Any) -> Findings:
                 yield measured(name, metric, "", number, primary=False)
 
 
-READERS = (json_reader("the JSON of `pytest --benchmark-json FILE`", _matches, _read),)
+def _refuse_table(document: Document) -> Findings:
+    """Read as a plain table it would mislead: its unit varies, and its names are not unique."""
+    line = next(number for number, text in document.numbered_lines() if _TABLE.match(text))
+    problem = "expected pytest-benchmark's JSON, found its table"
+    raise ReadError(f"line {line}", problem, 'run pytest with --benchmark-json="$BENCH_OUTPUT"')
+
+
+_EXPECTS = "the JSON of `pytest --benchmark-json FILE`"
+READERS = (
+    json_reader(_EXPECTS, _matches, _read),
+    text_reader(_EXPECTS, "Name (time in ", _TABLE, _refuse_table),
+)

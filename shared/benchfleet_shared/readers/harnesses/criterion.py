@@ -1,0 +1,66 @@
+"""Criterion.rs: what `cargo bench` prints."""
+
+import re
+
+from benchfleet_shared.readers.document import Document
+from benchfleet_shared.readers.faults import ReadError, cut_short
+from benchfleet_shared.readers.harnesses.cargo import read_libtest
+from benchfleet_shared.readers.measurements import THROUGHPUT, failure, measured
+from benchfleet_shared.readers.numbers import NUMBER, harness_number
+from benchfleet_shared.readers.reader import Findings, text_reader
+from benchfleet_shared.samples import TIME
+from benchfleet_shared.units import OPS_PER_SECOND, Unit, parse_unit
+
+# The same labels come under `change:` with percentages, which these figures do not match.
+_FIGURE = rf"{NUMBER} ++[^\s\]%]++"
+_INTERVAL = re.compile(
+    rf"(time|thrpt): ++\[ *+{_FIGURE} ++({NUMBER}) ++([^\s\]%]++) ++{_FIGURE} *+\]"
+)
+_SIGN = re.compile(rf".*?{_INTERVAL.pattern}")
+_STARTED = re.compile(r"Benchmarking (.+?)(?:: (?:Warming up|Collecting|Analyzing).*)?$")
+_ELEMENTS = {"elem/s": 1.0, "Kelem/s": 1e3, "Melem/s": 1e6, "Gelem/s": 1e9}
+_BITS = {"b/s": 1 / 8, "Kb/s": 1e3 / 8, "Mb/s": 1e6 / 8, "Gb/s": 1e9 / 8}
+
+
+def _read(document: Document) -> Findings:
+    # One `cargo bench` runs a workspace's libtest benchmarks too.
+    if " ... bench:" in document.text:
+        yield from read_libtest(document)
+    name = above = started = ""
+    for number, line in document.numbered_lines():
+        if match := _INTERVAL.search(line):
+            label, estimate, unit = match.groups()
+            if label == "time":
+                name, started = line[: match.start()].strip() or started or above, ""
+                if not name:
+                    problem = "expected a benchmark's name on or above this line"
+                    raise ReadError(f"line {number}", problem, "keep all of Criterion's output")
+                yield measured(name, TIME, unit, harness_number(estimate))
+            elif name:
+                rate = harness_number(estimate)
+                yield measured(name, THROUGHPUT, _rate_unit(unit), rate, primary=False)
+        elif document.stops_in(number) and (started or re.search(r"(time|thrpt):[^\]]*+$", line)):
+            raise cut_short(number, "`time: [low estimate high]`")
+        elif match := _STARTED.match(line):
+            started = match[1]
+        elif started and " panicked at " in line:
+            yield failure(started)
+            started = ""
+        elif line:
+            above = line.strip()
+
+
+def _rate_unit(text: str) -> Unit:
+    """Criterion picks the multiple by the value, so the two sides may differ in it."""
+    if text in _ELEMENTS:
+        return parse_unit(OPS_PER_SECOND)._replace(multiplier=_ELEMENTS[text])
+    if text in _BITS:
+        return parse_unit("B/s")._replace(multiplier=_BITS[text])
+    return parse_unit(text)
+
+
+_EXPECTS = "Criterion's `time: [low estimate high]` lines"
+READERS = (
+    text_reader(_EXPECTS, "time: ", _SIGN, _read),
+    text_reader(_EXPECTS, ": Warming up for ", _STARTED, _read),
+)

@@ -1,0 +1,143 @@
+"""`go test -bench`, also with `-json`: https://go.dev/design/14313-benchmark-format."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from benchfleet_shared.readers.document import Document
+from benchfleet_shared.readers.faults import cut_short
+from benchfleet_shared.readers.json_nodes import Node, has_keys
+from benchfleet_shared.readers.measurements import THROUGHPUT, failure, measured
+from benchfleet_shared.readers.numbers import harness_number
+from benchfleet_shared.readers.options import ReaderOptions
+from benchfleet_shared.readers.reader import Findings, Reader, json_values, text_reader
+from benchfleet_shared.samples import TIME, Better
+from benchfleet_shared.units import Unit, parse_unit
+
+_NAME = r"Benchmark(?![a-z])\S*+"
+_VALUES = r"\s*+\d[\d,]*+((?:\s++(?:-?\d[\d.,]*+(?:e[+-]?\d++)?|NaN|[+-]Inf)\s++[^\s\d]\S*+)++)"
+_RESULT = re.compile(rf"({_NAME})?{_VALUES}$")
+_STARTED = re.compile(rf"({_NAME})(?:\s|$)")
+_FAILED = re.compile(rf"--- FAIL: ({_NAME})")
+_SIGN = re.compile(rf"\s*+(?:{_NAME}{_VALUES}$|(?:{_NAME}\s++)?{_FAILED.pattern})")
+_METRICS = {
+    "ns/op": TIME,
+    "sec/op": TIME,
+    "MB/s": THROUGHPUT,
+    "B/op": "allocated",
+    "allocs/op": "allocations",
+}
+
+
+class _Line(NamedTuple):
+    package: str
+    name: str
+    values: list[str]
+    """Numbers and units in turn; none for a failure."""
+
+
+def _read(document: Document) -> Findings:
+    lines = list(_lines(document))
+    suffix = _procs_suffix(lines)
+    declared = _declarations(document)
+    parents = {(line.package, line.name.rpartition("/")[0]) for line in lines if not line.values}
+    for package, printed, values in lines:
+        name = f"{package}.{printed}" if package else printed
+        name = name.removesuffix(suffix)
+        if not values and (package, printed) not in parents:
+            yield failure(name)
+        units = values[1::2]
+        main = "ns/op" if "ns/op" in units else next(iter(units), "")
+        for number, text in zip(values[::2], units, strict=True):
+            unit, exact = declared.get(text) or (_unit(text), False)
+            metric = _METRICS.get(text, text)
+            value = harness_number(number)
+            yield measured(name, metric, unit, value, primary=text == main, exact=exact)
+
+
+def _lines(document: Document) -> Iterator[_Line]:
+    package = ""
+    started = ""  # What a benchmark prints comes between its name and its numbers.
+    units: set[str] = set()
+    for number, line in document.numbered_lines():
+        line = line.lstrip()
+        if (match := _RESULT.match(line)) and (match[1] or (started and "/op" in line)):
+            values = match[2].split()
+            if document.stops_in(number) and _is_cut(values[-1], units):
+                raise cut_short(number, "the rest of a unit")
+            units.update(values[1::2])
+            yield _Line(package, match[1] or started, values)
+            started = ""
+        elif line.startswith("pkg:"):
+            package, started = line.removeprefix("pkg:").strip(), ""
+        elif match := _FAILED.search(line):
+            yield _Line(package, match[1], [])
+            started = ""
+        elif match := _STARTED.match(line):
+            started = match[1]
+            if document.stops_in(number):
+                raise cut_short(number, "a count of iterations, a value and a unit")
+            if "\tpanic: " in line:
+                yield _Line(package, started, [])
+        elif line.startswith(("panic: ", "fatal error: ", "signal: ", "exit status ")) and started:
+            yield _Line(package, started, [])
+            started = ""
+        elif line.startswith(("--- SKIP", "PASS", "ok ")):
+            started = ""
+
+
+def _is_cut(unit: str, seen: set[str]) -> bool:
+    whole = seen | _METRICS.keys()
+    return unit not in whole and any(other.startswith(unit) for other in whole)
+
+
+def _procs_suffix(lines: list[_Line]) -> str:
+    """The `-8` of GOMAXPROCS, if all results share it; under `-cpu 1,8` it tells them apart.
+
+    It is dropped because a benchmark that fails at once is printed without it.
+    """
+    names = [line.name for line in lines if line.values]
+    endings = {name.rpartition("-")[2] for name in names or (line.name for line in lines)}
+    numbers = [ending for ending in endings if ending.isdigit()]
+    return f"-{numbers[0]}" if len(numbers) == 1 and (len(endings) == 1 or not names) else ""
+
+
+@lru_cache(maxsize=1024)
+def _unit(text: str) -> Unit:
+    """By convention a custom unit ends in a common one, as in `p99-ns` and `peak-RSS-bytes`."""
+    unit = parse_unit(text.rpartition("-")[2])
+    return unit if unit.better else Unit(text, None)
+
+
+def _declarations(document: Document) -> dict[str, tuple[Unit, bool]]:
+    """Lines like `Unit text-bytes better=lower assume=exact`."""
+    settings: dict[str, set[str]] = {}
+    for line in document.lines:
+        if line.startswith("Unit "):
+            _, text, *words = line.split()
+            settings.setdefault(text, set()).update(words)
+    declared = {}
+    for text, stated in settings.items():
+        unit = _unit(text)
+        better = next((better for better in Better if f"better={better}" in stated), unit.better)
+        declared[text] = unit._replace(better=better), "assume=exact" in stated
+    return declared
+
+
+def _is_event(value: Any) -> bool:
+    return has_keys(value, "Action", "Output")
+
+
+def _read_events(document: Document, _: ReaderOptions) -> Findings:
+    packages: dict[str, list[str]] = {}
+    for event in map(Node, json_values(document, _is_event)):
+        packages.setdefault(event.text("Package", ""), []).append(event.text("Output"))
+    return _read(Document("".join(part for output in packages.values() for part in output)))
+
+
+_EXPECTS = "the output of `go test -bench .`"
+READERS = (
+    text_reader(_EXPECTS, "Benchmark", _SIGN, _read),
+    Reader(_EXPECTS, lambda document: any(map(_is_event, document.json.values)), _read_events),
+)

@@ -1,0 +1,131 @@
+"""Google Benchmark: its JSON, old and new, and its console table."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from benchfleet_shared.readers.document import Document
+from benchfleet_shared.readers.faults import cut_short
+from benchfleet_shared.readers.json_nodes import Node, first_has, has_keys
+from benchfleet_shared.readers.measurements import failure, measured
+from benchfleet_shared.readers.model import Measurement
+from benchfleet_shared.readers.numbers import NUMBER, harness_number
+from benchfleet_shared.readers.reader import Findings, json_reader, text_reader
+from benchfleet_shared.samples import CPU_TIME, TIME
+
+_NOT_COUNTERS = frozenset(
+    {"name", "run_name", "run_type", "family_index", "per_family_instance_index", "repetitions"}
+    | {"repetition_index", "threads", "iterations", "real_time", "cpu_time", "time_unit"}
+)
+_COUNTER_UNITS = {
+    "bytes_per_second": "bytes/s",
+    "items_per_second": "ops/s",
+    "allocs_per_iter": "allocs/op",
+    "max_bytes_used": "bytes",
+    "total_allocated_bytes": "bytes",
+    "net_heap_growth": "bytes",
+}
+_STATISTICS = ("mean", "median", "stddev", "cv", "min", "max")
+
+_HEADER = re.compile(r"Benchmark +Time +CPU +Iterations")
+_TIME = rf" +({NUMBER}) ([mun]?s)"
+_ROW = re.compile(rf"(\S++(?: \S++)*?){_TIME}{_TIME} +\d++(.*)")
+_COUNTER = re.compile(r" ([^\s=]++)=(-?\d++(?:\.\d++)?(?:e[+-]?\d++)?)([kKMGTmun]?)(i?)")
+_POWERS = {"n": -3, "u": -2, "m": -1, "": 0, "k": 1, "K": 1, "M": 2, "G": 3, "T": 4}
+
+
+class _Row(NamedTuple):
+    name: str
+    statistic: str | None
+    """Empty for a repetition; None where the layout does not say."""
+    values: list[Measurement]
+
+
+def _matches(value: Any) -> bool:
+    return has_keys(value, "context", "benchmarks") or first_has(value, "benchmarks", "real_time")
+
+
+def _read_json(value: Any) -> Findings:
+    return _without_aggregates(list(_json_rows(Node(value))))
+
+
+def _json_rows(root: Node) -> Iterator[_Row]:
+    for row in root.children("benchmarks"):
+        fields = row.fields
+        if fields.get("skipped") or "big_o" in fields or "rms" in fields:
+            continue
+        name = row.text("run_name" if "run_name" in fields else "name")
+        if fields.get("error_occurred"):
+            yield _Row(name, "", [failure(name)])
+            continue
+        unit = row.text("time_unit", "ns")
+        values = [measured(name, TIME, unit, row.number("real_time"))]
+        if "cpu_time" in fields:
+            values.append(measured(name, CPU_TIME, unit, row.number("cpu_time"), primary=False))
+        if not _NOT_COUNTERS.issuperset(fields):
+            counters = row.counters(without=_NOT_COUNTERS)
+            values += (_counter(name, key, number) for key, number in counters.items())
+        yield _Row(name, row.text("aggregate_name", "") if "run_name" in fields else None, values)
+
+
+def _counter(name: str, key: str, number: float) -> Measurement:
+    metric = f"counter-{key}" if key in (TIME, CPU_TIME) else key
+    return measured(name, metric, _COUNTER_UNITS.get(key, ""), number, primary=False)
+
+
+def _read_console(document: Document) -> Findings:
+    return _without_aggregates(list(_console_rows(document)))
+
+
+def _console_rows(document: Document) -> Iterator[_Row]:
+    for number, line in document.numbered_lines():
+        if match := _ROW.fullmatch(line):
+            name, real, real_unit, cpu, cpu_unit, rest = match.groups()
+            values = [
+                measured(name, TIME, real_unit, harness_number(real)),
+                measured(name, CPU_TIME, cpu_unit, harness_number(cpu), primary=False),
+            ]
+            for key, digits, prefix, binary in _COUNTER.findall(rest):
+                multiple = (1024.0 if binary else 1000.0) ** _POWERS[prefix]
+                values.append(_counter(name, key, float(digits) * multiple))
+            yield _Row(name, None, values)
+        elif " ERROR OCCURRED: " in line:
+            name = line.partition(" ERROR OCCURRED: ")[0].strip()
+            yield _Row(name, "", [failure(name)])
+        elif document.stops_in(number) and not re.search(r"SKIPPED|_(cv|RMS|BigO) ", line):
+            raise cut_short(number, "a name, two times and a count of iterations")
+
+
+def _without_aggregates(rows: list[_Row]) -> Iterator[Measurement]:
+    """Repetitions where there are any, else the median with the mean beside it."""
+    repeated = set()
+    aggregates: dict[str, dict[str, list[Measurement]]] = {}
+    for name, statistic, values in _classified(rows):
+        if statistic:
+            aggregates.setdefault(name, {})[statistic] = values
+        else:
+            repeated.add(name)
+            yield from values
+    for name, statistics in aggregates.items():
+        if name not in repeated:
+            means = {found.metric: found.value for found in statistics.get("mean", ())}
+            for found in statistics.get("median") or statistics.get("mean") or []:
+                yield found._replace(name=name, mean=means.get(found.metric))
+
+
+def _classified(rows: list[_Row]) -> Iterable[_Row]:
+    """A suffix marks an aggregate only beside a `_stddev` row: `BM_mean` may be a benchmark."""
+    summarised = {row.name.removesuffix("_stddev") for row in rows if row.name.endswith("_stddev")}
+    summarised &= {row.name.removesuffix("_mean") for row in rows if row.name.endswith("_mean")}
+    for row in rows:
+        name, _, suffix = row.name.rpartition("_")
+        if row.statistic is None and name in summarised and suffix in _STATISTICS:
+            yield _Row(name, suffix, row.values)
+        else:
+            yield row
+
+
+READERS = (
+    json_reader("the JSON of `--benchmark_out=FILE`", _matches, _read_json),
+    text_reader("Google Benchmark's table", "Iterations", _HEADER, _read_console),
+)

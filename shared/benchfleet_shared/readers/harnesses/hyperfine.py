@@ -1,0 +1,93 @@
+"""hyperfine: `--export-json`, of versions 1 and 2."""
+
+from collections import Counter
+from typing import Any
+
+from benchfleet_shared.readers.json_nodes import Node, first_has
+from benchfleet_shared.readers.measurements import failure, measured, middle
+from benchfleet_shared.readers.reader import Findings, json_reader
+from benchfleet_shared.samples import CPU_TIME, PEAK_MEMORY, TIME, Better
+from benchfleet_shared.units import Unit
+
+_WALL_CLOCK = "time_wall_clock"
+_METRICS = {_WALL_CLOCK: TIME, "time_cpu": CPU_TIME, "memory_peak_resident": PEAK_MEMORY}
+_PARTS_OF_CPU_TIME = ("time_user", "time_system")
+_EXIT_CODE = Unit("", Better.LOWER)
+_FIRST_SHELL_ERROR = 126
+"""From here up, the command was not found, could not be run or was killed by a signal."""
+
+
+def _matches(value: Any) -> bool:
+    return first_has(value, "results", "command") and first_has(
+        value, "results", "mean", "summary", "measurements"
+    )
+
+
+def _read(value: Any) -> Findings:
+    results = list(Node(value).children("results"))
+    labels = [result.text("name", "") or result.text("command") for result in results]
+    uses = Counter(labels)
+    for label, result in zip(labels, results, strict=True):
+        name = label if uses[label] == 1 else _with_parameters(label, result)
+        codes = _exit_codes(result)
+        if len(codes) > 1 or not all(0 <= code < _FIRST_SHELL_ERROR for code in codes):
+            yield failure(name)
+            continue
+        yield from (_version_1 if result.has("mean") else _version_2)(name, result)
+        # A steady non-zero code gets here only with --ignore-failure, as for a linter or grep.
+        # As an exact metric, it still catches a command that has begun to fail quickly.
+        for code in codes:
+            yield measured(name, "exit-code", _EXIT_CODE, code, primary=False, exact=True)
+
+
+def _with_parameters(label: str, result: Node) -> str:
+    parameters = result.optional_child("parameters").fields.items()
+    values = ((key, v.get("value") if isinstance(v, dict) else v) for key, v in parameters)
+    return " ".join([label, *(f"{key}={value}" for key, value in values)])
+
+
+def _exit_codes(result: Node) -> set[float]:
+    if result.has("measurements"):
+        codes = [run.fields.get("exit_code", 0) for run in result.children("measurements")]
+    else:
+        codes = result.items("exit_codes") if result.has("exit_codes") else []
+    return {-1 if code is None else result.as_number(code, "exit_codes") for code in codes}
+
+
+def _version_1(name: str, result: Node) -> Findings:
+    yield measured(
+        name,
+        TIME,
+        "s",
+        result.number("median" if result.has("median") else "mean"),
+        samples=result.numbers("times"),
+        best=result.optional_number("min"),
+        mean=result.number("mean"),
+    )
+    if result.has("user") and result.has("system"):
+        cpu_time = result.number("user") + result.number("system")
+        yield measured(name, CPU_TIME, "s", cpu_time, primary=False)
+    if memory := result.numbers("memory_usage_byte"):
+        yield measured(name, PEAK_MEMORY, "bytes", middle(memory), samples=memory, primary=False)
+
+
+def _version_2(name: str, result: Node) -> Findings:
+    runs = list(result.optional_children("measurements"))
+    summaries = result.child("summary")
+    for key in dict.fromkeys([_WALL_CLOCK, *summaries.fields]):
+        if key in _PARTS_OF_CPU_TIME or (key != _WALL_CLOCK and not summaries.has(key)):
+            continue
+        summary = summaries.child(key)
+        yield measured(
+            name,
+            _METRICS.get(key, key),
+            summary.text("unit", ""),
+            summary.number("median" if summary.has("median") else "mean"),
+            samples=[run.child(key).number("value") for run in runs if run.has(key)],
+            best=summary.optional_number("min"),
+            mean=summary.optional_number("mean"),
+            primary=key == _WALL_CLOCK,
+        )
+
+
+READERS = (json_reader("the JSON of `hyperfine --export-json FILE`", _matches, _read),)

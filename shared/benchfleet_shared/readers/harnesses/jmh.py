@@ -1,0 +1,57 @@
+"""JMH: `-rf json`."""
+
+from typing import Any
+
+from benchfleet_shared.readers.json_nodes import Node, begins_with, listed
+from benchfleet_shared.readers.measurements import THROUGHPUT, measured, undirected
+from benchfleet_shared.readers.reader import Findings, json_reader
+from benchfleet_shared.samples import TIME, Better
+from benchfleet_shared.units import parse_unit
+
+
+def _read(value: Any) -> Findings:
+    for result in listed(value):
+        name = _name(result)
+        score = result.child("primaryMetric")
+        unit = parse_unit(score.text("scoreUnit"))
+        is_rate = unit.better is Better.HIGHER
+        # `sample` mode has a histogram in place of rawData; its percentiles give the best.
+        forks = score.items("rawData") if score.has("rawData") else []
+        percentiles = score.optional_child("scorePercentiles")
+        yield measured(
+            name,
+            THROUGHPUT if is_rate else TIME,
+            unit,
+            score.number("score"),
+            samples=[
+                s for n, fork in enumerate(forks) for s in score.as_numbers(fork, "rawData", n)
+            ],
+            best=percentiles.optional_number("100.0" if is_rate else "0.0"),
+        )
+        if result.fields.get("secondaryMetrics"):
+            yield from _secondary(name, result.child("secondaryMetrics"))
+
+
+def _name(result: Node) -> str:
+    settings = [f"{key}={value}" for key, value in result.optional_child("params").fields.items()]
+    if (threads := result.fields.get("threads", 1)) != 1:
+        settings.append(f"threads={threads}")
+    parameters = f"({', '.join(settings)})" if settings else ""
+    return f"{result.text('benchmark')}{parameters} [{result.text('mode')}]"
+
+
+def _secondary(name: str, metrics: Node) -> Findings:
+    for key in metrics.fields:
+        metric = metrics.child(key)
+        text = metric.text("scoreUnit", "")
+        # A profiler's rate, such as that of allocation, is no better for being high.
+        unit = undirected(text) if text.endswith("/sec") else parse_unit(text)
+        label = key.replace("·", ".").strip(".")
+        yield measured(name, label, unit, metric.number("score"), primary=False)
+
+
+READERS = (
+    json_reader(
+        "the JSON of JMH's `-rf json`", lambda value: begins_with(value, "primaryMetric"), _read
+    ),
+)
