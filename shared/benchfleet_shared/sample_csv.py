@@ -4,15 +4,17 @@ import csv
 import io
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
-from itertools import compress, islice
+from itertools import accumulate, compress, islice
 from operator import itemgetter
 from typing import TypeVar
 
 from benchfleet_shared.errors import InputError
+from benchfleet_shared.readers.numbers import MISSING, evident_mark, split_quantity, to_float
+from benchfleet_shared.readers.options import DecimalMark
 from benchfleet_shared.samples import Better, Sample, Side
 from benchfleet_shared.text import decode
 from benchfleet_shared.units import Unit, parse_unit
@@ -34,17 +36,10 @@ _DIRECTIONS: dict[str, Better | None] = {
 }
 _BOOLEANS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
 _STATUSES = {"ok": False, "failed": True}
-_NO_VALUE = frozenset(("", "-", "na", "n/a", "#n/a", "null", "none"))
 
 # A spreadsheet would run these as formulas, or a reader trim them; an apostrophe prevents both.
 _NEEDS_GUARD = re.compile(r"'*(?:[=+\-@\s]|.*\s\Z)", re.DOTALL)
 _NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
-_NUMBERS = {
-    mark: re.compile(
-        rf"[+-]?(?:[1-9]\d?\d?(?:[{groups} '\u2019]\d{{3}})+|\d*)(?:[{mark}]\d*)?(?:e[+-]?\d+)?"
-    )
-    for mark, groups in ((".", ","), (",", "."))
-}
 
 
 def write_samples(rows: Iterable[tuple[str, Side | None, Sample]]) -> str:
@@ -72,42 +67,49 @@ def write_samples(rows: Iterable[tuple[str, Side | None, Sample]]) -> str:
 
 def read_samples(data: bytes, source: str, job: str | None = None) -> list[Sample]:
     """A sample a row, in base units. `job` is an id, or its start, in a file that has several."""
-    sheet = _only_job(_read_sheet(_text_of(data, source), source), job)
-    benchmarks = sheet.column("benchmark", _name)
-    metrics = sheet.column("metric", _text)
-    units = sheet.column("unit", lambda cell: parse_unit(_text(cell)))
-    failed = sheet.column("status", partial(_choice, _STATUSES, default=False))
-    columns = (
-        sheet.column("round", _round_number),
-        sheet.column("side", _side),
-        benchmarks,
-        metrics,
-        [unit.name for unit in units],
-        map(Unit.convert, units, _values(sheet)),
-        _directions(sheet, units),
-        _primaries(sheet, benchmarks, metrics, failed),
-        sheet.column("exact", partial(_choice, _BOOLEANS, default=False)),
-        failed,
+    labels, numbers, label_of_row = _read_sheets(_text_of(data, source), source)
+    if not all(in_job := _in_job(labels, job)):
+        rows_in_job = [in_job[index] for index in label_of_row]
+        renumbered = list(accumulate(in_job, initial=0))
+        label_of_row = [renumbered[index] for index in compress(label_of_row, rows_in_job)]
+        labels, numbers = labels.only(in_job), numbers.only(rows_in_job)
+
+    def by_row(column: Sequence[T]) -> Iterator[T]:
+        return map(column.__getitem__, label_of_row)
+
+    benchmarks = labels.column("benchmark", _name)
+    metrics = labels.column("metric", _text)
+    units = labels.column("unit", lambda cell: parse_unit(_text(cell)))
+    failed = labels.column("status", partial(_choice, _STATUSES, default=False))
+    fields = zip(
+        numbers.column("round", _round_number),
+        by_row(labels.column("side", _side)),
+        by_row(benchmarks),
+        by_row(metrics),
+        by_row([unit.name for unit in units]),
+        map(Unit.convert, by_row(units), _values(numbers)),
+        by_row(_directions(labels, units)),
+        by_row(_primaries(labels, benchmarks, metrics, failed)),
+        by_row(labels.column("exact", partial(_choice, _BOOLEANS, default=False))),
+        by_row(failed),
+        strict=True,
     )
-    return list(map(Sample._make, zip(*columns, strict=True)))
+    return list(map(Sample._make, fields))
 
 
 @dataclass(frozen=True)
 class _Sheet:
     source: str
-    positions: Mapping[str, int]
-    rows: Sequence[Sequence[str]]
+    columns: Mapping[str, Sequence[str]]
     lines: Sequence[int]
 
-    def cells(self, name: str) -> list[str]:
-        """An absent column reads as blank cells."""
-        if name not in self.positions:
-            return [""] * len(self.rows)
-        return list(map(itemgetter(self.positions[name]), self.rows))
+    def only(self, rows: Sequence[bool]) -> "_Sheet":
+        columns = {name: list(compress(cells, rows)) for name, cells in self.columns.items()}
+        return _Sheet(self.source, columns, list(compress(self.lines, rows)))
 
     def column(self, name: str, parse: Callable[[str], T]) -> list[T]:
-        """Each distinct cell is parsed once. `parse` raises ValueError with the remedy."""
-        cells = self.cells(name)
+        """`parse` raises ValueError with the remedy. An absent column reads as blank cells."""
+        cells = self.columns.get(name) or [""] * len(self.lines)
         parsed = {}
         for cell in dict.fromkeys(cells):
             try:
@@ -126,41 +128,67 @@ def _text_of(data: bytes, source: str) -> str:
     return decode(data, source)
 
 
-def _read_sheet(text: str, source: str) -> _Sheet:
-    stream = io.StringIO(text, newline="")
-    header_line, delimiter, header = _find_header(stream, source)
-    names = _column_names(header)
+def _read_sheets(text: str, source: str) -> tuple[_Sheet, _Sheet, list[int]]:
+    """The distinct labels, every row's numbers, and which labels each row has.
+
+    Every round repeats the same labels, and keeping one copy halves the time for a large file.
+    """
+    # Not StringIO, which holds four bytes for each character.
+    stream = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", newline="")
+    header_line, delimiter, names = _find_header(stream, source)
     if twice := [name for name in (*_REQUIRED, *_OPTIONAL) if names.count(name) > 1]:
         raise InputError(f"{source}:{header_line}: two columns are {twice[0]}; rename one")
+    label_names = [
+        name for name in (*_REQUIRED, *_OPTIONAL) if name in set(names) - {"round", "value"}
+    ]
+    labels_of = itemgetter(*map(names.index, label_names))
+    round_at, value_at = names.index("round"), names.index("value")
 
+    labels: dict[tuple[str, ...], int] = {}
+    label_lines: list[int] = []
+    label_of_row, rounds, values, lines = [], [], [], []
+    for line, row in _rows(stream, source, header_line, delimiter, names):
+        index = labels.setdefault(labels_of(row), len(labels))
+        if index == len(label_lines):
+            label_lines.append(line)
+        label_of_row.append(index)
+        rounds.append(row[round_at])
+        values.append(row[value_at])
+        lines.append(line)
+    if not lines:
+        raise InputError(f"{source}:{header_line}: no samples follow the header; add a row a value")
+    return (
+        _Sheet(source, dict(zip(label_names, zip(*labels, strict=True), strict=True)), label_lines),
+        _Sheet(source, {"round": rounds, "value": values}, lines),
+        label_of_row,
+    )
+
+
+def _rows(
+    stream: Iterator[str], source: str, header_line: int, delimiter: str, names: list[str]
+) -> Iterator[tuple[int, list[str]]]:
+    """Each sample's line and cells, one for every column."""
     reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True)
-    width, fewest = len(names), 1 + max(map(names.index, _REQUIRED))
-    side = names.index("side")
-    rows, lines = [], []
+    width, fewest, side_at = len(names), 1 + max(map(names.index, _REQUIRED)), names.index("side")
     line = header_line + 1
     try:
         for row in reader:
-            if len(row) == width and row[side] in _SIDES:
-                rows.append(row)
-                lines.append(line)
+            if len(row) == width and row[side_at] in _SIDES:
+                yield line, row
             elif not _is_filler(row, names):
                 if len(row) < fewest or "".join(row[width:]).strip():
                     raise InputError(
                         f"{source}:{line}: the header has {width} cells and this row {len(row)};"
                         f" complete the row, and quote any cell that holds {delimiter!r}"
                     )
-                rows.append(row + [""] * (width - len(row)))
-                lines.append(line)
+                yield line, row + [""] * (width - len(row))
             line = header_line + reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{source}:{line}: {error}; look for an unclosed quote") from None
-    if not rows:
-        raise InputError(f"{source}:{header_line}: no samples follow the header; add a row a value")
-    return _Sheet(source, {name: index for index, name in enumerate(names)}, rows, lines)
 
 
-def _find_header(stream: io.StringIO, source: str) -> tuple[int, str, list[str]]:
-    """The header's line, delimiter and cells, leaving `stream` just after it."""
+def _find_header(stream: Iterator[str], source: str) -> tuple[int, str, list[str]]:
+    """The header's line, delimiter and column names, leaving `stream` just after it."""
     nearest_line, fewest_missing = 1, list(_REQUIRED)
     for number, line in enumerate(islice(stream, _LINES_BEFORE_HEADER), 1):
         for delimiter in _DELIMITERS:
@@ -169,7 +197,7 @@ def _find_header(stream: io.StringIO, source: str) -> tuple[int, str, list[str]]
             names = _column_names(cells)
             missing = [name for name in _REQUIRED if name not in names]
             if not missing:
-                return number, delimiter, cells
+                return number, delimiter, names
             if len(missing) < len(fewest_missing):
                 nearest_line, fewest_missing = number, missing
     raise InputError(
@@ -189,7 +217,7 @@ def _is_filler(row: list[str], names: list[str]) -> bool:
     return not is_sample and (start in ("", "#") or _column_names(row) == names)
 
 
-def _only_job(sheet: _Sheet, wanted: str | None) -> _Sheet:
+def _in_job(sheet: _Sheet, wanted: str | None) -> list[bool]:
     jobs = sheet.column("job", _text)
     known = list(dict.fromkeys(jobs))
     matches = (
@@ -203,11 +231,7 @@ def _only_job(sheet: _Sheet, wanted: str | None) -> _Sheet:
             f"{sheet.source}:{sheet.lines[jobs.index(matches[1])]}: a second job starts here, and"
             f" jobs cannot be mixed; choose one of {listed} with --job"
         )
-    if len(known) == 1:
-        return sheet
-    keep = [job == matches[0] for job in jobs]
-    rows, lines = list(compress(sheet.rows, keep)), list(compress(sheet.lines, keep))
-    return replace(sheet, rows=rows, lines=lines)
+    return [job == matches[0] for job in jobs]
 
 
 def _directions(sheet: _Sheet, units: list[Unit]) -> list[Better | None]:
@@ -225,47 +249,37 @@ def _primaries(
     """Where a cell is blank, a benchmark's first metric is primary, unless another is marked."""
     stated: list[bool | None] = sheet.column("primary", partial(_choice, _BOOLEANS, default=None))
     rows = list(zip(benchmarks, metrics, stated, failed, strict=True))
-    distinct = dict.fromkeys(rows)
     main: dict[str, str] = {}
-    for benchmark, metric, *_ in sorted(distinct, key=lambda row: (row[3], not row[2])):
+    for benchmark, metric, *_ in sorted(rows, key=lambda row: (row[3], not row[2])):
         main.setdefault(benchmark, metric)
     return [main[name] == metric if said is None else said for name, metric, said, _ in rows]
 
 
 def _values(sheet: _Sheet) -> list[float]:
-    cells = sheet.cells("value")
+    cells = sheet.columns["value"]
     with suppress(ValueError):
         return list(map(float, cells))
-    return sheet.column("value", partial(_number, mark=_decimal_mark(cells)))
+    mark = evident_mark(map(_bare, cells))
+    return sheet.column("value", partial(_number, mark=mark))
 
 
-def _decimal_mark(cells: list[str]) -> str | None:
-    """The mark of the first number that can be read only one way."""
-    for cell in map(_bare, cells):
-        marks = [mark for mark, number in _NUMBERS.items() if number.fullmatch(cell)]
-        if len(marks) == 1:
-            return marks[0]
-    return None if any("," in cell for cell in cells) else "."
-
-
-def _number(cell: str, mark: str | None) -> float:
+def _number(cell: str, mark: DecimalMark | None) -> float:
     text = _bare(cell)
-    if text in _NO_VALUE:
+    if text in MISSING:
         return math.nan
+    if text in ("inf", "-inf"):
+        return float(text)
+    if split_quantity(text) != (text, ""):
+        raise ValueError("write a number alone, as in 0.0123, or leave the cell blank")
     if mark is None and "," in text:
         raise ValueError("the comma may mark thousands or decimals: write it as in 1234 or 1.234")
-    if _NUMBERS[mark or "."].fullmatch(text):
-        text = re.sub(rf"[^\de+\-{mark or '.'}]", "", text).replace(",", ".")
-    elif mark == "," and "." in text:
-        raise ValueError("other rows use a decimal comma: use one mark throughout")
-    try:
-        return float(text)
-    except ValueError:
-        raise ValueError("write a number alone, as in 0.0123, or leave the cell blank") from None
+    if (value := to_float(text, mark or DecimalMark.POINT)) is None:
+        raise ValueError(f"other rows have a decimal {mark}: use one mark throughout")
+    return value
 
 
 def _bare(cell: str) -> str:
-    return cell.strip().removeprefix("'").lower().replace("−", "-")
+    return cell.strip().removeprefix("'").lower()
 
 
 def _round_number(cell: str) -> int:
