@@ -4,7 +4,15 @@ from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, StringConstraints
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    StringConstraints,
+    Tag,
+)
 
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.quantities import parse_duration, parse_percent
@@ -28,7 +36,7 @@ def _parsed_by(parse: Callable[[str], float]) -> BeforeValidator:
     return BeforeValidator(validate)
 
 
-def _inside_checkout(path: str) -> str:
+def inside_checkout(path: str) -> str:
     parts = PurePosixPath(path).parts
     if not parts or path.startswith("/") or ".." in parts or ".git" in parts:
         raise ValueError(f"{path!r} must be a path inside the repository, such as benchmarks/")
@@ -43,4 +51,8 @@ OneOrMany = BeforeValidator(_as_list)
 Duration = Annotated[float, _parsed_by(parse_duration)]
 Percent = Annotated[float, _parsed_by(parse_percent)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
-RelativePath = Annotated[Text, AfterValidator(_inside_checkout)]
+RelativePath = Annotated[Text, AfterValidator(inside_checkout)]
+
+# For a key that takes a word or a mapping, so that an error speaks only of the form that was used.
+WORD, SECTION = Tag("<word>"), Tag("<section>")
+WORD_OR_SECTION = Discriminator(lambda value: (SECTION if isinstance(value, dict) else WORD).tag)

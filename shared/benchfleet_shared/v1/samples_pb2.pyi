@@ -175,7 +175,7 @@ class Round(google.protobuf.message.Message):
     number: builtins.int
     """From 1; warm-up rounds are not reported."""
     first: Global___Side.ValueType
-    """Unspecified when the sides ran at once."""
+    """In a duet, the side that was started first."""
     @property
     def samples(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Sample]: ...
     @property

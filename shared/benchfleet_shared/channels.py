@@ -1,0 +1,92 @@
+"""How clients reach the coordinator, and how its errors cross the wire."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import grpc
+
+from benchfleet_shared import errors
+from benchfleet_shared.addresses import Address
+from benchfleet_shared.limits import MAX_MESSAGE_BYTES
+
+KEEPALIVE_MS = 30_000
+COMMON_OPTIONS = [
+    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
+    ("grpc.keepalive_time_ms", KEEPALIVE_MS),
+    ("grpc.keepalive_permit_without_calls", 1),
+    ("grpc.http2.max_pings_without_data", 0),
+]
+
+# Most specific first.
+STATUS_CODES: dict[type[errors.BenchfleetError], grpc.StatusCode] = {
+    errors.NotFoundError: grpc.StatusCode.NOT_FOUND,
+    errors.ConflictError: grpc.StatusCode.FAILED_PRECONDITION,
+    errors.AuthenticationError: grpc.StatusCode.UNAUTHENTICATED,
+    errors.ForbiddenError: grpc.StatusCode.PERMISSION_DENIED,
+    errors.InputError: grpc.StatusCode.INVALID_ARGUMENT,
+    # UNAVAILABLE is left to gRPC, so that it always means that the coordinator did not answer.
+    errors.BenchfleetError: grpc.StatusCode.ABORTED,
+}
+_NO_ANSWER = (
+    grpc.StatusCode.UNAVAILABLE,
+    grpc.StatusCode.DEADLINE_EXCEEDED,
+    grpc.StatusCode.CANCELLED,
+)
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    address: Address
+    tls: bool | None = None
+    """None uses TLS for every address but loopback, and wherever `authority` is given."""
+    authority: Path | None = None
+    """The certificate that signed the coordinator's, if no public authority did."""
+
+    @property
+    def uses_tls(self) -> bool:
+        if self.tls is not None:
+            return self.tls
+        return self.authority is not None or not self.address.is_loopback
+
+    def credentials(self) -> grpc.ChannelCredentials:
+        try:
+            return grpc.ssl_channel_credentials(
+                self.authority.read_bytes() if self.authority else None
+            )
+        except OSError as error:
+            message = f"cannot read --tls-ca {self.authority}: {error.strerror}; check the path"
+            raise errors.InputError(message) from error
+
+    def options(self) -> list[tuple[str, int]]:
+        return [
+            *COMMON_OPTIONS,
+            ("grpc.initial_reconnect_backoff_ms", 200),
+            ("grpc.max_reconnect_backoff_ms", 3000),
+            ("grpc.enable_http_proxy", int(not self.address.is_loopback)),
+        ]
+
+    def explain(self, error: grpc.RpcError) -> errors.BenchfleetError:
+        """The error that the coordinator raised, or why it did not answer."""
+        code, details = error.code(), error.details() or ""
+        for cls, its_code in STATUS_CODES.items():
+            if code == its_code:
+                return cls(details)
+        if code not in _NO_ANSWER:
+            return errors.BenchfleetError(
+                f"the call to {self.address} failed with {code.name}: {details}; "
+                "see the coordinator's log"
+            )
+        if "refused" in details or code != grpc.StatusCode.UNAVAILABLE:
+            remedy = "start benchfleet-coordinator there, or set BENCHFLEET_COORDINATOR"
+        elif "handshake" in details.lower():
+            remedy = "the TLS handshake failed; give its authority with --tls-ca, or use --no-tls"
+        else:
+            remedy = "check that this is its gRPC address, and whether it needs --tls"
+        return errors.UnavailableError(f"cannot reach the coordinator at {self.address}; {remedy}")
+
+
+def bearer(token: str) -> tuple[tuple[str, str]]:
+    token = token.strip()
+    if not (token.isascii() and token.isprintable()):
+        raise errors.AuthenticationError("the token has stray characters; copy it again")
+    return (("authorization", f"Bearer {token}"),)

@@ -1,0 +1,66 @@
+"""A suite with its commits pinned and its inputs filled in: all that an agent needs for a job."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from benchfleet_shared.policy import Policy
+from benchfleet_shared.readers.options import ReaderOptions
+from benchfleet_shared.samples import Side
+
+
+class Mode(StrEnum):
+    INTERLEAVED = "interleaved"
+    DUET = "duet"
+
+
+@dataclass(frozen=True)
+class SidePlan:
+    side: Side
+    commit: str
+    env: Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class ResultsPlan:
+    source: str | None
+    options: ReaderOptions
+
+
+@dataclass(frozen=True)
+class Schedule:
+    mode: Mode
+    warmup_rounds: int
+    budget_seconds: float
+    guaranteed_rounds: int
+    spend_budget: bool
+
+
+@dataclass(frozen=True)
+class Plan:
+    suite: str
+    repository_url: str
+    sides: tuple[SidePlan, ...]
+    """Head, then base if there is one."""
+    supported_if: str | None
+    build: str | None
+    run: str
+    results: ResultsPlan | None
+    allow_exit: tuple[int, ...]
+    artifacts: tuple[str, ...]
+    from_head: tuple[str, ...]
+    timeout_seconds: float
+    schedule: Schedule
+    policy: Policy
+
+
+@dataclass(frozen=True)
+class Adjustments:
+    """Settings from the command line, which take the place of the suite's own."""
+
+    mode: Mode | None = None
+    budget_seconds: float | None = None
+    threshold: float | None = None
+    from_head: tuple[str, ...] = ()
+    against_itself: bool = False
+    """Calibrate: both sides are head, and rounds go on until the budget is spent."""

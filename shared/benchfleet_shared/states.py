@@ -1,0 +1,25 @@
+"""The states of runs and jobs, and the roles of tokens."""
+
+from enum import StrEnum
+
+
+class State(StrEnum):
+    AWAITING_APPROVAL = "awaiting-approval"
+    QUEUED = "queued"
+    RUNNING = "running"
+    SUCCEEDED = "succeeded"
+    FAILED = "failed"
+    TIMED_OUT = "timed-out"
+    CANCELLED = "cancelled"
+
+    @property
+    def is_final(self) -> bool:
+        return self not in (State.AWAITING_APPROVAL, State.QUEUED, State.RUNNING)
+
+
+class Role(StrEnum):
+    ADMIN = "admin"
+    SUBMIT = "submit"
+    READ = "read"
+    JOIN = "join"
+    AGENT = "agent"
