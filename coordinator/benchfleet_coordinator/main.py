@@ -1,0 +1,90 @@
+"""benchfleet-coordinator."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchfleet_coordinator.settings import Settings, Tls
+from benchfleet_shared import program
+from benchfleet_shared.addresses import DEFAULT_GRPC, DEFAULT_HTTP, Address
+from benchfleet_shared.errors import InputError
+from benchfleet_shared.program import setting
+from benchfleet_shared.quantities import parse_duration, parse_size
+
+app = program.new_app(add_completion=False)
+MIN_LOG_LIMIT = 64 << 10
+
+
+@app.command()
+def coordinator(
+    data_dir: Annotated[
+        Path | None,
+        setting("--data-dir", "Holds all state. [default: ~/.local/share/benchfleet/coordinator]"),
+    ] = None,
+    database_url: Annotated[
+        str | None,
+        setting("--database-url", "[default: SQLite, in the data directory]", metavar="URL"),
+    ] = None,
+    grpc_listen: Annotated[
+        str, setting("--grpc-listen", "For agents and benchctl.", metavar="HOST:PORT")
+    ] = DEFAULT_GRPC,
+    http_listen: Annotated[
+        str, setting("--http-listen", "For /healthz; or `off`.", metavar="HOST:PORT")
+    ] = DEFAULT_HTTP,
+    tls_cert: Annotated[
+        Path | None, setting("--tls-cert", "A PEM certificate for both listeners.")
+    ] = None,
+    tls_key: Annotated[Path | None, setting("--tls-key", "Its private key.")] = None,
+    behind_proxy: Annotated[
+        bool, setting("--behind-proxy", "A proxy provides TLS: allow any address without it.")
+    ] = False,
+    lease: Annotated[
+        str, setting("--lease", "How long an agent may be silent and keep its job.", metavar="TIME")
+    ] = "30s",
+    max_attempts: Annotated[
+        int, setting("--max-attempts", "How often a job is tried when agents are lost.", min=1)
+    ] = 3,
+    log_limit: Annotated[
+        str, setting("--log-limit", "The most log that an attempt keeps.", metavar="SIZE")
+    ] = "32MiB",
+    exit_with_stdin: Annotated[bool, typer.Option("--exit-with-stdin", hidden=True)] = False,
+    version: Annotated[bool, program.VERSION] = False,
+) -> None:
+    """Queue benchmark jobs for a fleet of agents, and keep their results.
+
+    The first start writes an admin token to admin.token in the data directory.
+    """
+    import asyncio
+
+    from benchfleet_shared import daemon
+
+    if bool(tls_cert) != bool(tls_key):
+        raise InputError("--tls-cert and --tls-key go together; pass both")
+    if parse_size(log_limit) < MIN_LOG_LIMIT:
+        raise InputError(f"--log-limit is {log_limit}; give at least 64KiB")
+    data_dir = daemon.prepare_data_dir(data_dir or program.default_data_dir("coordinator"))
+    settings = Settings(
+        data_dir=data_dir,
+        database_url=database_url or f"sqlite:///{data_dir / 'benchfleet.db'}",
+        grpc_listen=Address.parse(grpc_listen, "--grpc-listen"),
+        http_listen=None if http_listen == "off" else Address.parse(http_listen, "--http-listen"),
+        tls=Tls(tls_cert, tls_key) if tls_cert and tls_key else None,
+        behind_proxy=behind_proxy,
+        lease_seconds=parse_duration(lease),
+        max_attempts=max_attempts,
+        log_limit_bytes=parse_size(log_limit),
+        exit_with_stdin=exit_with_stdin,
+    )
+    from benchfleet_coordinator.server import serve
+
+    daemon.configure_logging()
+    asyncio.run(serve(settings))
+
+
+def main() -> None:
+    program.run(app, "coordinator")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""From what agents report to what people read."""

@@ -1,0 +1,88 @@
+"""Streams of a run's state, log and files."""
+
+from collections.abc import AsyncIterator, Mapping, Sequence
+
+from sqlmodel import Session
+
+from benchfleet_coordinator.reporting import views
+from benchfleet_coordinator.store import attempts, runs
+from benchfleet_coordinator.store.blobs import Blobs
+from benchfleet_coordinator.store.database import Database, now
+from benchfleet_coordinator.store.tables import Chunk
+from benchfleet_coordinator.store.wakeups import FLEET, log_topic, run_topic
+from benchfleet_shared.errors import NotFoundError
+from benchfleet_shared.v1 import control_pb2
+
+# An agent can go offline with no transaction to announce it.
+_RECHECK_SECONDS = 10
+
+
+async def read_run(database: Database, run_id: str) -> control_pb2.Run:
+    return await database.read(
+        lambda session: views.run(session, runs.find(session, run_id), now())
+    )
+
+
+async def watch_run(database: Database, run_id: str) -> AsyncIterator[control_pb2.Run]:
+    run_id = (await database.read(runs.find, run_id)).id
+    sent = None
+    with database.wakeups.alarm(run_topic(run_id), FLEET) as alarm:
+        while True:
+            run = await read_run(database, run_id)
+            if run != sent:
+                yield (sent := run)
+            if run.HasField("finished_at"):
+                return
+            await alarm.wait(_RECHECK_SECONDS)
+
+
+async def read_log(
+    database: Database, blobs: Blobs, run_id: str, offsets: Mapping[str, int], *, follow: bool
+) -> AsyncIterator[control_pb2.LogChunk]:
+    run_id = (await database.read(runs.find, run_id)).id
+    offsets = dict(offsets)
+    with database.wakeups.alarm(run_topic(run_id), log_topic(run_id)) as alarm:
+        while True:
+            chunks, finished = await database.read(_unread_log, run_id, offsets)
+            for chunk in chunks:
+                offset = max(offsets.get(chunk.attempt_id, 0), chunk.start)
+                data = (await blobs.get(chunk.blob_key))[offset - chunk.start :]
+                yield control_pb2.LogChunk(attempt_id=chunk.attempt_id, offset=offset, data=data)
+                offsets[chunk.attempt_id] = chunk.start + chunk.size
+            if finished or not follow:
+                return
+            await alarm.wait(_RECHECK_SECONDS)
+
+
+def _unread_log(
+    session: Session, run_id: str, offsets: Mapping[str, int]
+) -> tuple[list[Chunk], bool]:
+    """Both answers come from one snapshot, so a finished run's last chunk is never missed."""
+    chunks = [
+        chunk
+        for job in runs.jobs_of(session, run_id)
+        for attempt in attempts.of_job(session, job.id)
+        for chunk in attempts.chunks(session, attempt.id, attempts.LOG, offsets.get(attempt.id, 0))
+    ]
+    return chunks, runs.find(session, run_id).state.is_final
+
+
+def latest_attempts(session: Session, run_id: str) -> dict[str, str]:
+    """The id of each job's latest attempt, by the job's id."""
+    jobs = runs.jobs_of(session, runs.find(session, run_id).id)
+    return {job.id: attempt.id for job in jobs if (attempt := attempts.latest(session, job.id))}
+
+
+def list_artifacts(session: Session, run_id: str) -> list[control_pb2.Artifact]:
+    return [
+        control_pb2.Artifact(job_id=job_id, path=path, size_bytes=size)
+        for job_id, attempt_id in latest_attempts(session, run_id).items()
+        for path, size in attempts.artifact_sizes(session, attempt_id).items()
+    ]
+
+
+def artifact_chunks(session: Session, job_id: str, path: str) -> Sequence[Chunk]:
+    attempt = attempts.latest(session, job_id)
+    if attempt is None or path not in attempts.artifact_sizes(session, attempt.id):
+        raise NotFoundError(f"job {job_id} has no artifact {path!r}; see `benchctl runs artifacts`")
+    return attempts.chunks(session, attempt.id, path)

@@ -1,0 +1,147 @@
+"""Stores what an agent reports of its attempt: once, and in order."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import PurePosixPath
+
+import structlog
+from sqlmodel import Session
+
+from benchfleet_coordinator.reporting.judging import judge
+from benchfleet_coordinator.store import attempts, lifecycle
+from benchfleet_coordinator.store.blobs import Blobs
+from benchfleet_coordinator.store.database import Database, now
+from benchfleet_coordinator.store.tables import Attempt, Job, Result, Round
+from benchfleet_coordinator.store.wakeups import announce, log_topic, run_topic
+from benchfleet_shared.errors import ConflictError, InputError
+from benchfleet_shared.limits import MAX_ARTIFACT_BYTES
+from benchfleet_shared.samples import Side
+from benchfleet_shared.v1 import agent_pb2, jobs_pb2, samples_pb2
+
+log = structlog.get_logger()
+
+
+@dataclass
+class _Batch:
+    """Consecutive events, gathered so that they cost one blob a file and one transaction."""
+
+    first_event: int
+    next_event: int
+    files: defaultdict[str, bytearray] = field(default_factory=lambda: defaultdict(bytearray))
+    rounds: list[samples_pb2.Round] = field(default_factory=list)
+    progress: jobs_pb2.Progress | None = None
+    outcome: agent_pb2.Outcome | None = None
+
+    @classmethod
+    def of(cls, events: Sequence[agent_pb2.AttemptEvent], first_event: int) -> "_Batch":
+        batch = cls(first_event, first_event + len(events))
+        for event in events:
+            match event.WhichOneof("kind"):
+                case "log":
+                    batch.files[attempts.LOG] += event.log
+                case "artifact":
+                    batch.files[_artifact_path(event.artifact.path)] += event.artifact.data
+                case "round":
+                    batch.rounds.append(event.round)
+                case "progress":
+                    batch.progress = event.progress
+                case "outcome":
+                    batch.outcome = event.outcome
+        return batch
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.files.values()))
+
+    def blob_key(self, attempt_id: str, index: int) -> str:
+        # The same events always make the same blob, so a repeat overwrites nothing that differs.
+        return f"{attempt_id}/{self.first_event}-{self.next_event}.{index}"
+
+
+class Ingest:
+    def __init__(
+        self, database: Database, blobs: Blobs, terms: lifecycle.Terms, log_limit_bytes: int
+    ) -> None:
+        self._database = database
+        self._blobs = blobs
+        self._terms = terms
+        # Agents keep to each limit and say what they cut; this only stops one that does not.
+        self._max_stored_bytes = 2 * log_limit_bytes + MAX_ARTIFACT_BYTES
+
+    async def report(self, agent_id: str, request: agent_pb2.ReportRequest) -> int:
+        """Returns the position of the first event that is not stored."""
+        attempt = await self._database.read(attempts.of_agent, request.attempt_id, agent_id)
+        already_stored = attempt.next_event - request.first_event
+        if already_stored >= len(request.events):
+            return attempt.next_event
+        _require_live(attempt)
+        if already_stored < 0:
+            return attempt.next_event
+        batch = _Batch.of(request.events[already_stored:], attempt.next_event)
+        if attempt.stored_bytes + batch.size > self._max_stored_bytes:
+            raise InputError("the attempt's log and artifacts are over their limits")
+        # Blobs first: a row must never point at one that is not there.
+        for index, data in enumerate(batch.files.values()):
+            await self._blobs.put(batch.blob_key(attempt.id, index), bytes(data))
+        result = await self._result(attempt, batch.rounds, batch.outcome) if batch.outcome else None
+        next_event = await self._database.write(
+            _store, attempt.id, batch, result, self._terms, now()
+        )
+        if batch.outcome:
+            ending = agent_pb2.Ending.Name(batch.outcome.ending)
+            log.info("attempt_finished", attempt=attempt.id, ending=ending)
+        return next_event
+
+    async def _result(
+        self, attempt: Attempt, last_rounds: list[samples_pb2.Round], outcome: agent_pb2.Outcome
+    ) -> Result:
+        job = await self._database.read(lambda session: session.get_one(Job, attempt.job_id))
+        rounds = [*await self._database.read(attempts.rounds, attempt.id), *last_rounds]
+        return await asyncio.to_thread(judge, job, rounds, outcome)
+
+
+def _store(
+    session: Session,
+    attempt_id: str,
+    batch: _Batch,
+    result: Result | None,
+    terms: lifecycle.Terms,
+    now: datetime,
+) -> int:
+    attempt = session.get_one(Attempt, attempt_id)
+    if attempt.next_event != batch.first_event:
+        return attempt.next_event  # A repeat of this call overtook it.
+    _require_live(attempt)
+    run_id = session.get_one(Job, attempt.job_id).run_id
+    attempt.next_event = batch.next_event
+    attempt.stored_bytes += batch.size
+    for index, (path, data) in enumerate(batch.files.items()):
+        attempts.append_chunk(
+            session, attempt.id, path, len(data), batch.blob_key(attempt.id, index)
+        )
+        announce(session, log_topic(run_id))
+    session.add_all(
+        Round(attempt_id=attempt.id, number=each.number, content=each) for each in batch.rounds
+    )
+    if batch.progress:
+        attempt.progress = batch.progress
+        announce(session, run_topic(run_id))
+    if result:
+        lifecycle.finish_attempt(session, attempt, result, terms, now)
+    return attempt.next_event
+
+
+def _require_live(attempt: Attempt) -> None:
+    if attempt.finished_at:
+        raise ConflictError(f"attempt {attempt.id} has ended: {attempt.lost_because or 'finished'}")
+
+
+def _artifact_path(path: str) -> str:
+    """Clients save an artifact under this path, so it must stay below their folder."""
+    parts = PurePosixPath(path).parts
+    if len(parts) < 2 or parts[0] not in list(Side) or ".." in parts or "\0" in path:
+        raise InputError(f"an artifact's path must lie under base/ or head/, unlike {path!r}")
+    return path

@@ -1,0 +1,1 @@
+"""The gRPC services. A handler decodes, calls one operation and encodes."""

@@ -1,0 +1,69 @@
+"""Pinning refs to commits, in a repository's mirror."""
+
+import contextlib
+import re
+
+from benchfleet_shared.errors import NotFoundError
+from benchfleet_shared.git import GitError, Mirror, is_local, is_sha
+from benchfleet_shared.suggest import did_you_mean
+
+
+class History:
+    """A repository as its mirror holds it just after an update."""
+
+    def __init__(self, name: str, mirror: Mirror) -> None:
+        self._name = name
+        self._mirror = mirror
+        self._git = mirror.git
+        listing = self._git.text("for-each-ref", "--format=%(refname) %(objectname)")
+        self._refs = dict(line.split(" ") for line in listing.split("\n") if line)
+        self._tips = {sha for ref, sha in self._refs.items() if ref.startswith("refs/heads/")}
+
+    def resolve(self, ref: str) -> str:
+        if f"refs/heads/{ref}" in self._refs:
+            return self._refs[f"refs/heads/{ref}"]
+        if sha := self._fetch_unmirrored(ref) or self._git.commit(ref):
+            return sha
+        names = [each.split("/", 2)[-1] for each in self._refs]
+        remedy = did_you_mean(ref, names, "push it there first, or check the spelling")
+        raise NotFoundError(f"{self._name} has no branch, tag or commit {ref!r}; {remedy}")
+
+    def default_branch(self) -> str | None:
+        own = (self._git.ask("symbolic-ref", "HEAD") or "").removeprefix("refs/heads/")
+        # A working repository's HEAD is only what somebody has checked out.
+        names = ["main", "master", own] if is_local(self._mirror.url) else [own, "main", "master"]
+        return next((name for name in names if f"refs/heads/{name}" in self._refs), None)
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self._git.ask("merge-base", one, other)
+
+    def parent(self, sha: str) -> str | None:
+        return self._git.commit(f"{sha}^")
+
+    def ahead_and_behind(self, head: str, base: str) -> tuple[int, int]:
+        ahead, behind = self._git.text(
+            "rev-list", "--count", "--left-right", f"{head}...{base}"
+        ).split()
+        return int(ahead), int(behind)
+
+    def is_on_a_branch(self, sha: str) -> bool:
+        return sha in self._tips or bool(
+            self._git.text("for-each-ref", "--count=1", "--contains", sha, "refs/heads/")
+        )
+
+    def read_file(self, sha: str, path: str) -> bytes | None:
+        with contextlib.suppress(GitError):
+            return self._git.run("cat-file", "blob", f"{sha}:{path}")
+        return None
+
+    def _fetch_unmirrored(self, ref: str) -> str | None:
+        """HEAD, refs/pull/N/head and commits on no branch are fetched only when asked for."""
+        match = re.fullmatch(
+            r"(HEAD|refs/(?!heads/|tags/)[\w./-]+|[0-9a-f]{40,64})([~^][\d~^]*)?", ref
+        )
+        if not match or (is_sha(match[1]) and self._git.commit(match[1])):
+            return None
+        with contextlib.suppress(GitError):
+            self._mirror.fetch(f"+{match[1]}:refs/fetched/{match[1]}")
+            return self._git.commit(f"refs/fetched/{ref}")
+        return None

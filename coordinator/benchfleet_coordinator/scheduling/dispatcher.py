@@ -1,0 +1,132 @@
+"""Keeps the agents connected to this coordinator in step with the database."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+import sqlalchemy.exc
+import structlog
+
+from benchfleet_coordinator.scheduling.queue import claim_jobs
+from benchfleet_coordinator.settings import Settings
+from benchfleet_coordinator.store import agents, attempts, lifecycle
+from benchfleet_coordinator.store.database import Database, now
+from benchfleet_coordinator.store.tables import Agent
+from benchfleet_coordinator.store.wakeups import FLEET
+from benchfleet_shared.v1 import agent_pb2
+
+log = structlog.get_logger()
+
+
+@dataclass
+class Link:
+    """One agent's stream."""
+
+    agent_id: str
+    attempt_ids: set[str]
+    """What the agent holds and has not been told to stop."""
+    heartbeat: agent_pb2.Heartbeat | None = None
+    """The latest, until it has been recorded."""
+    outbox: asyncio.Queue[agent_pb2.CoordinatorMessage | None] = field(
+        default_factory=asyncio.Queue
+    )
+    """None ends the stream."""
+
+
+class Dispatcher:
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database = database
+        self._settings = settings
+        self._links: dict[str, Link] = {}
+        self.terms = lifecycle.Terms(
+            timedelta(seconds=settings.lease_seconds), settings.max_attempts
+        )
+
+    @contextlib.asynccontextmanager
+    async def attach(self, agent: Agent, hello: agent_pb2.Hello) -> AsyncIterator[Link]:
+        if stale := self._links.pop(agent.id, None):
+            stale.outbox.put_nowait(None)
+        await self._database.write(agents.greet, agent.id, hello, self.terms, now())
+        link = self._links[agent.id] = Link(agent.id, set(hello.attempt_ids))
+        self._database.wakeups.publish([FLEET])
+        log.info("agent_connected", agent=agent.name)
+        try:
+            yield link
+        finally:
+            log.info("agent_disconnected", agent=agent.name)
+            if self._links.get(agent.id) is link:
+                del self._links[agent.id]
+                await asyncio.shield(self._database.write(agents.note_disconnected, agent.id))
+
+    async def dispatch_forever(self) -> None:
+        with self._database.wakeups.alarm(FLEET) as alarm:
+            while True:
+                await alarm.wait(self._settings.heartbeat_seconds)
+                with _surviving_outage():
+                    await self._assign_jobs()
+                    await self._stop_unwanted_attempts()
+
+    async def keep_leases_forever(self) -> None:
+        """A lease runs out only over a time in which we were here to renew it.
+
+        So a restart, a frozen machine or a database that was away costs no agent its job.
+        """
+        lease, tick = self._settings.lease_seconds, self._settings.heartbeat_seconds
+        steady_since = renewed_at = time.monotonic()
+        while True:
+            await asyncio.sleep(tick)
+            with _surviving_outage():
+                await self._renew_leases()
+                if time.monotonic() - renewed_at > lease / 2:
+                    steady_since = time.monotonic()
+                renewed_at = time.monotonic()
+                if renewed_at - steady_since > lease:
+                    await self._expire_leases()
+
+    async def _assign_jobs(self) -> None:
+        links = dict(self._links)
+        for claim in await self._database.write(claim_jobs, links, self.terms, now()):
+            attempt, link = claim.attempt, links[claim.attempt.agent_id]
+            assignment = agent_pb2.Assignment(
+                attempt_id=attempt.id,
+                run_id=claim.job.run_id,
+                plan=claim.job.plan,
+                seed=attempt.seed,
+                log_limit_bytes=self._settings.log_limit_bytes,
+            )
+            link.attempt_ids.add(attempt.id)
+            link.outbox.put_nowait(agent_pb2.CoordinatorMessage(assignment=assignment))
+            log.info("attempt_started", run=claim.job.run_id, attempt=attempt.id)
+
+    async def _stop_unwanted_attempts(self) -> None:
+        held = {each: link for link in self._links.values() for each in link.attempt_ids}
+        if not held:
+            return
+        for attempt_id in held.keys() - await self._database.read(attempts.still_wanted, held):
+            stop = agent_pb2.Stop(attempt_id=attempt_id)
+            held[attempt_id].attempt_ids.remove(attempt_id)
+            held[attempt_id].outbox.put_nowait(agent_pb2.CoordinatorMessage(stop=stop))
+
+    async def _renew_leases(self) -> None:
+        """One transaction for all heartbeats, however large the fleet."""
+        held = {}
+        for link in self._links.values():
+            if link.heartbeat is not None:
+                held[link.agent_id], link.heartbeat = link.heartbeat.attempt_ids, None
+        if held:
+            await self._database.write(agents.renew, held, self.terms.lease, now())
+
+    async def _expire_leases(self) -> None:
+        for attempt in await self._database.write(lifecycle.expire_leases, self.terms, now()):
+            log.warning("lease_expired", attempt=attempt.id)
+
+
+@contextlib.contextmanager
+def _surviving_outage() -> Iterator[None]:
+    try:
+        yield
+    except sqlalchemy.exc.OperationalError as error:
+        log.error("database_unavailable", cause=str(error.orig))

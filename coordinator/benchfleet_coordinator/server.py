@@ -1,0 +1,97 @@
+"""Puts a coordinator together, and runs it until it is told to stop."""
+
+import asyncio
+import contextlib
+import dataclasses
+from pathlib import Path
+
+import grpc
+import structlog
+from grpc_health.v1 import health, health_pb2_grpc
+from grpc_reflection.v1alpha import reflection
+
+from benchfleet_coordinator import listeners
+from benchfleet_coordinator.reporting.ingest import Ingest
+from benchfleet_coordinator.rpc.agent_service import AgentService
+from benchfleet_coordinator.rpc.control_service import ControlService
+from benchfleet_coordinator.rpc.guard import Guard
+from benchfleet_coordinator.scheduling.dispatcher import Dispatcher
+from benchfleet_coordinator.scheduling.intake import Intake
+from benchfleet_coordinator.settings import Settings
+from benchfleet_coordinator.store import tokens
+from benchfleet_coordinator.store.blobs import Blobs
+from benchfleet_coordinator.store.database import Database, now
+from benchfleet_shared import daemon
+from benchfleet_shared.channels import COMMON_OPTIONS, KEEPALIVE_MS
+from benchfleet_shared.states import Role
+from benchfleet_shared.v1 import agent_pb2_grpc, control_pb2_grpc
+
+log = structlog.get_logger()
+_OPTIONS = [
+    *COMMON_OPTIONS,
+    # Or a second coordinator would silently share the port.
+    ("grpc.so_reuseport", 0),
+    ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
+]
+_SERVICES = ["benchfleet.v1.AgentService", "benchfleet.v1.ControlService", health.SERVICE_NAME]
+
+
+async def serve(settings: Settings) -> None:
+    stop = asyncio.Event()
+    daemon.on_stop_signal(stop.set)
+    if settings.exit_with_stdin:
+        daemon.on_stdin_closed(stop.set)
+    if settings.tls:
+        listeners.check_tls(settings.tls)
+    async with contextlib.AsyncExitStack() as stack:
+        database = stack.enter_context(contextlib.closing(Database(settings.database_url)))
+        dispatcher = Dispatcher(database, settings)
+        server = _grpc_server(settings, database, dispatcher)
+        ready = f"grpc={listeners.listen_grpc(server, settings.grpc_listen, settings.tls)}"
+        if settings.http_listen:
+            from benchfleet_coordinator.web.app import serving_http
+
+            listener = listeners.listen(settings.http_listen, "--http-listen")
+            await stack.enter_async_context(serving_http(listener, settings.tls))
+            ready += (
+                f" http={dataclasses.replace(settings.http_listen, port=listener.getsockname()[1])}"
+            )
+        await _ensure_admin_token(database, settings.data_dir / "admin.token")
+        await server.start()
+        # No grace: agents and followers hold streams that never end, and all of them resume.
+        stack.push_async_callback(server.stop, None)
+        print(f"listening {ready}", flush=True)
+        async with asyncio.TaskGroup() as group:
+            loops = [dispatcher.dispatch_forever(), dispatcher.keep_leases_forever()]
+            tasks = [group.create_task(loop) for loop in loops]
+            await stop.wait()
+            for task in tasks:
+                task.cancel()
+    log.info("stopped")
+
+
+def _grpc_server(settings: Settings, database: Database, dispatcher: Dispatcher) -> grpc.aio.Server:
+    blobs = Blobs(settings.data_dir / "blobs")
+    ingest = Ingest(database, blobs, dispatcher.terms, settings.log_limit_bytes)
+    intake = Intake(database, settings.data_dir / "mirrors")
+    server = grpc.aio.server(interceptors=[Guard(database)], options=_OPTIONS)
+    agent_pb2_grpc.add_AgentServiceServicer_to_server(
+        AgentService(database, dispatcher, ingest, settings.heartbeat_seconds), server
+    )
+    control_pb2_grpc.add_ControlServiceServicer_to_server(
+        ControlService(database, blobs, intake, dispatcher.terms), server
+    )
+    health_pb2_grpc.add_HealthServicer_to_server(health.aio.HealthServicer(), server)
+    reflection.enable_server_reflection([*_SERVICES, reflection.SERVICE_NAME], server)
+    return server
+
+
+async def _ensure_admin_token(database: Database, path: Path) -> None:
+    """Whoever can delete the file and restart us owns the data anyway, and gets a new token."""
+    written = path.read_text().strip() if path.exists() else ""
+    if await database.read(tokens.by_secret, written) is not None:
+        return
+    secret = tokens.new_secret(Role.ADMIN)
+    daemon.write_secret(path, secret)
+    await database.write(tokens.create, secret, Role.ADMIN, "admin", now())
+    log.info("admin_token_written", path=str(path))

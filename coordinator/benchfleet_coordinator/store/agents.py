@@ -1,0 +1,107 @@
+"""The agents of the fleet."""
+
+import itertools
+import re
+from collections.abc import Collection, Mapping, Sequence
+from datetime import datetime, timedelta
+
+from sqlmodel import Session, col, or_, select, tuple_, update
+
+from benchfleet_coordinator.store import attempts, lifecycle, tokens
+from benchfleet_coordinator.store.tables import Agent, Attempt, Token
+from benchfleet_coordinator.store.wakeups import FLEET, announce
+from benchfleet_shared.errors import InputError, NotFoundError
+from benchfleet_shared.states import Role
+from benchfleet_shared.suggest import did_you_mean
+from benchfleet_shared.v1 import agent_pb2
+
+_PRESENT = col(Agent.removed_at).is_(None)
+
+
+def join(session: Session, join_token: Token, name: str, credential: str, now: datetime) -> Agent:
+    if not re.fullmatch(r"\w[\w.-]{0,99}", name):
+        raise InputError(f"{name!r} cannot name an agent; use letters, digits, '.', '_' and '-'")
+    taken = set(session.exec(select(Agent.name).where(_PRESENT, col(Agent.name).startswith(name))))
+    names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
+    name = next(each for each in names if each not in taken)
+    agent = Agent(
+        name=name,
+        token_id=tokens.create(session, credential, Role.AGENT, name, now).id,
+        repositories=join_token.repositories,
+        hello=agent_pb2.Hello(),
+        last_seen_at=now,
+        last_assigned_at=now,
+    )
+    session.add(agent)
+    return agent
+
+
+def holding(session: Session, credential: Token) -> Agent:
+    return session.exec(select(Agent).where(Agent.token_id == credential.id)).one()
+
+
+def greet(
+    session: Session, agent_id: str, hello: agent_pb2.Hello, terms: lifecycle.Terms, now: datetime
+) -> None:
+    agent = session.get_one(Agent, agent_id)
+    agent.hello, agent.leaving = hello, hello.leaving
+    attempt = attempts.live_on(session, agent_id)
+    if attempt and attempt.id not in hello.attempt_ids:
+        lifecycle.lose_attempt(session, attempt, f"{agent.name} came back without it", terms, now)
+    renew(session, {agent_id: hello.attempt_ids}, terms.lease, now)
+    announce(session, FLEET)
+
+
+def renew(
+    session: Session, held: Mapping[str, Collection[str]], lease: timedelta, now: datetime
+) -> None:
+    """Note that these agents are alive, and extend the leases of the attempts that each holds."""
+    pairs = [(agent_id, each) for agent_id, attempt_ids in held.items() for each in attempt_ids]
+    session.exec(
+        update(Agent)
+        .where(col(Agent.id).in_(list(held)))
+        .values(last_seen_at=now, online_until=now + lease)
+    )
+    session.exec(
+        update(Attempt)
+        .where(tuple_(col(Attempt.agent_id), col(Attempt.id)).in_(pairs), attempts.LIVE)
+        .values(lease_expires_at=now + lease)
+    )
+
+
+def note_leaving(session: Session, agent_id: str) -> None:
+    session.get_one(Agent, agent_id).leaving = True
+    announce(session, FLEET)
+
+
+def note_disconnected(session: Session, agent_id: str) -> None:
+    """Its attempt keeps its lease: the agent works on, and may well be back."""
+    session.get_one(Agent, agent_id).online_until = None
+    announce(session, FLEET)
+
+
+def listed(session: Session) -> Sequence[Agent]:
+    return session.exec(select(Agent).where(_PRESENT).order_by(Agent.name)).all()
+
+
+def find(session: Session, key: str) -> Agent:
+    query = select(Agent).where(_PRESENT, or_(Agent.name == key, Agent.id == key))
+    if agent := session.exec(query).first():
+        return agent
+    names = [each.name for each in listed(session)]
+    remedy = did_you_mean(key, names, "see `benchctl agents list`")
+    raise NotFoundError(f"no agent is named {key!r}; {remedy}")
+
+
+def set_drained(session: Session, key: str, drained: bool) -> None:
+    find(session, key).drained = drained
+    announce(session, FLEET)
+
+
+def remove(session: Session, key: str, terms: lifecycle.Terms, now: datetime) -> None:
+    agent = find(session, key)
+    agent.removed_at = now
+    tokens.revoke(session, session.get_one(Token, agent.token_id), now)
+    if attempt := attempts.live_on(session, agent.id):
+        lifecycle.lose_attempt(session, attempt, f"{agent.name} was removed", terms, now)
+    announce(session, FLEET)

@@ -1,0 +1,69 @@
+"""Attempts, and the rounds, logs and artifacts that they leave."""
+
+from collections.abc import Collection, Sequence
+
+from sqlmodel import Session, col, func, select
+
+from benchfleet_coordinator.store.tables import Attempt, Chunk, Job, Round
+from benchfleet_shared.errors import ForbiddenError
+from benchfleet_shared.v1 import samples_pb2
+
+LIVE = col(Attempt.finished_at).is_(None)
+LOG = ""
+"""The path of the log among an attempt's files."""
+
+
+def live_on(session: Session, agent_id: str) -> Attempt | None:
+    return session.exec(select(Attempt).where(Attempt.agent_id == agent_id, LIVE)).first()
+
+
+def of_agent(session: Session, attempt_id: str, agent_id: str) -> Attempt:
+    attempt = session.get(Attempt, attempt_id)
+    if attempt is None or attempt.agent_id != agent_id:
+        raise ForbiddenError(f"attempt {attempt_id} was never leased to this agent")
+    return attempt
+
+
+def of_job(session: Session, job_id: str) -> Sequence[Attempt]:
+    query = select(Attempt).where(Attempt.job_id == job_id).order_by(col(Attempt.number))
+    return session.exec(query).all()
+
+
+def latest(session: Session, job_id: str) -> Attempt | None:
+    """The attempt whose results count: sides and rounds are never mixed across attempts."""
+    return next(reversed(of_job(session, job_id)), None)
+
+
+def still_wanted(session: Session, attempt_ids: Collection[str]) -> set[str]:
+    query = select(Attempt.id).join(Job).where(col(Attempt.id).in_(attempt_ids), LIVE)
+    return set(session.exec(query.where(col(Job.cancel_requested).is_(False))))
+
+
+def rounds(session: Session, attempt_id: str) -> Sequence[samples_pb2.Round]:
+    query = select(col(Round.content)).where(Round.attempt_id == attempt_id)
+    return session.exec(query.order_by(col(Round.number))).all()
+
+
+def append_chunk(session: Session, attempt_id: str, path: str, size: int, blob_key: str) -> None:
+    query = select(Chunk).where(Chunk.attempt_id == attempt_id, Chunk.path == path)
+    last = session.exec(query.order_by(col(Chunk.start).desc()).limit(1)).first()
+    if last is None or size:
+        start = last.start + last.size if last else 0
+        session.merge(
+            Chunk(attempt_id=attempt_id, path=path, start=start, size=size, blob_key=blob_key)
+        )
+
+
+def chunks(session: Session, attempt_id: str, path: str, offset: int = 0) -> Sequence[Chunk]:
+    """The chunks of a file that hold bytes from `offset` on."""
+    query = select(Chunk).where(
+        Chunk.attempt_id == attempt_id, Chunk.path == path, Chunk.start + Chunk.size > offset
+    )
+    return session.exec(query.order_by(col(Chunk.start))).all()
+
+
+def artifact_sizes(session: Session, attempt_id: str) -> dict[str, int]:
+    query = select(Chunk.path, func.sum(Chunk.size)).where(
+        Chunk.attempt_id == attempt_id, Chunk.path != LOG
+    )
+    return dict(session.exec(query.group_by(Chunk.path).order_by(Chunk.path)).all())

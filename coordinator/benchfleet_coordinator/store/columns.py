@@ -1,0 +1,43 @@
+"""Column types that behave alike on every database."""
+
+from datetime import UTC, datetime
+from enum import StrEnum
+from typing import Any
+
+import sqlalchemy as sa
+from google.protobuf.message import Message
+
+
+class Moment(sa.TypeDecorator[datetime]):
+    """An aware time, stored in UTC without its zone, which SQLite would drop anyway."""
+
+    impl = sa.DateTime
+    cache_ok = True
+
+    def process_bind_param(self, value: datetime | None, dialect: sa.Dialect) -> Any:
+        return value and value.astimezone(UTC).replace(tzinfo=None)
+
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> datetime | None:
+        return value.replace(tzinfo=UTC) if value else None
+
+
+class Proto(sa.TypeDecorator[Message]):
+    """A message that is only ever read whole. Protobuf's rules keep old rows readable."""
+
+    impl = sa.LargeBinary
+    cache_ok = True
+
+    def __init__(self, message_type: type[Message]) -> None:
+        super().__init__()
+        self.message_type = message_type
+
+    def process_bind_param(self, value: Message | None, dialect: sa.Dialect) -> Any:
+        return None if value is None else value.SerializeToString()
+
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> Message | None:
+        return None if value is None else self.message_type.FromString(value)
+
+
+def words(enum: type[StrEnum]) -> sa.Enum:
+    """An enum as its values' text, so that a new member needs no migration."""
+    return sa.Enum(enum, native_enum=False, length=32, values_callable=lambda e: list(map(str, e)))

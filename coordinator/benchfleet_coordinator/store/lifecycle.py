@@ -1,0 +1,138 @@
+"""Every change of a job's state, each with its event row.
+
+    queued --start_attempt--> running --finish_attempt--> succeeded, failed, timed-out
+       ^                         |
+       +------lose_attempt-------+--(out of attempts)--> failed
+
+A queued job is cancelled at once; a running one when its attempt ends, so that `cancelled` also
+says that its processes are gone.
+"""
+
+import secrets
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlmodel import Session, select
+
+from benchfleet_coordinator.store import attempts, runs
+from benchfleet_coordinator.store.tables import Agent, Attempt, Event, Job, Result, Run
+from benchfleet_coordinator.store.wakeups import FLEET, announce, run_topic
+from benchfleet_shared.errors import ConflictError
+from benchfleet_shared.states import State
+from benchfleet_shared.v1 import agent_pb2
+
+_ENDINGS = {
+    agent_pb2.ENDING_MEASURED: State.SUCCEEDED,
+    agent_pb2.ENDING_TIMED_OUT: State.TIMED_OUT,
+}
+
+
+@dataclass(frozen=True)
+class Terms:
+    lease: timedelta
+    max_attempts: int
+
+
+def enqueue(session: Session, run: Run, jobs: Sequence[Job], now: datetime) -> None:
+    session.add(run)
+    session.flush()
+    session.add_all(jobs)
+    session.flush()
+    for job in jobs:
+        _record(session, job, f"submitted by {run.submitted_by}", now)
+
+
+def start_attempt(session: Session, job: Job, agent: Agent, terms: Terms, now: datetime) -> Attempt:
+    """Attempts are counted here, so a job that kills its agents runs out of them."""
+    attempt = Attempt(
+        job_id=job.id,
+        number=len(attempts.of_job(session, job.id)) + 1,
+        agent_id=agent.id,
+        hardware=agent.hello.hardware,
+        seed=secrets.randbits(48),
+        started_at=now,
+        lease_expires_at=now + terms.lease,
+    )
+    session.add(attempt)
+    agent.last_assigned_at = now
+    _move(session, job, State.QUEUED, State.RUNNING, f"leased to {agent.name}", now)
+    return attempt
+
+
+def finish_attempt(
+    session: Session, attempt: Attempt, result: Result, terms: Terms, now: datetime
+) -> None:
+    outcome = result.outcome
+    if outcome.ending == agent_pb2.ENDING_INTERRUPTED:
+        lose_attempt(session, attempt, outcome.failure.message, terms, now)
+        return
+    attempt.finished_at = now
+    session.add(result)
+    job = session.get_one(Job, attempt.job_id)
+    state = _ENDINGS.get(outcome.ending, State.FAILED)
+    _move(session, job, State.RUNNING, state, outcome.failure.message or "measured", now)
+
+
+def lose_attempt(
+    session: Session, attempt: Attempt, because: str, terms: Terms, now: datetime
+) -> None:
+    """End an attempt that says nothing of its job, and queue the job again if it may be."""
+    attempt.finished_at = now
+    job = session.get_one(Job, attempt.job_id)
+    if job.cancel_requested:
+        _move(session, job, State.RUNNING, State.CANCELLED, "stopped on request", now)
+        return
+    attempt.lost_because = because
+    if attempt.number < terms.max_attempts:
+        _move(session, job, State.RUNNING, State.QUEUED, because, now)
+        return
+    outcome = agent_pb2.Outcome(ending=agent_pb2.ENDING_FAILED)
+    outcome.failure.message = f"gave up after attempt {attempt.number}: {because}"
+    session.add(Result(job_id=job.id, outcome=outcome))
+    _move(session, job, State.RUNNING, State.FAILED, outcome.failure.message, now)
+
+
+def expire_leases(session: Session, terms: Terms, now: datetime) -> Sequence[Attempt]:
+    query = select(Attempt).where(attempts.LIVE, Attempt.lease_expires_at < now)
+    expired = session.exec(query).all()
+    for attempt in expired:
+        agent = session.get_one(Agent, attempt.agent_id)
+        because = f"{agent.name} stopped answering; check that machine and its agent's log"
+        lose_attempt(session, attempt, because, terms, now)
+    return expired
+
+
+def cancel(session: Session, run: Run, by: str, now: datetime) -> None:
+    if run.state.is_final and run.state != State.CANCELLED:
+        raise ConflictError(f"run {run.id} has already ended ({run.state}); nothing to cancel")
+    for job in runs.jobs_of(session, run.id):
+        if job.state == State.RUNNING:
+            job.cancel_requested = True
+            _record(session, job, f"cancel requested by {by}", now)
+        elif not job.state.is_final:
+            _move(session, job, job.state, State.CANCELLED, f"cancelled by {by}", now)
+
+
+def state_of_run(jobs: Collection[State]) -> State:
+    """A run is running from its first job's start to its last job's end, then takes their worst."""
+    unfinished = {state for state in jobs if not state.is_final}
+    if unfinished:
+        return unfinished.pop() if len(set(jobs)) == 1 else State.RUNNING
+    worst_first = (State.CANCELLED, State.FAILED, State.TIMED_OUT, State.SUCCEEDED)
+    return next(state for state in worst_first if state in jobs)
+
+
+def _move(session: Session, job: Job, old: State, new: State, cause: str, now: datetime) -> None:
+    if job.state != old:
+        raise ConflictError(f"job {job.id} is {job.state}, so it cannot become {new}")
+    job.state = new
+    run = session.get_one(Run, job.run_id)
+    run.state = state_of_run(session.exec(select(col(Job.state)).where(Job.run_id == run.id)).all())
+    run.finished_at = now if run.state.is_final else None
+    _record(session, job, cause, now)
+
+
+def _record(session: Session, job: Job, cause: str, now: datetime) -> None:
+    session.add(Event(job_id=job.id, state=job.state, cause=cause, at=now))
+    announce(session, FLEET, run_topic(job.run_id))

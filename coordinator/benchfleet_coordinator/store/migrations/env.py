@@ -1,0 +1,14 @@
+"""Alembic's entry point. The caller passes an open connection, inside its transaction."""
+
+from alembic import context
+from sqlmodel import SQLModel
+
+import benchfleet_coordinator.store.tables  # noqa: F401
+
+context.configure(
+    connection=context.config.attributes["connection"],
+    target_metadata=SQLModel.metadata,
+    render_as_batch=True,
+    render_item=context.config.attributes.get("render_item"),
+)
+context.run_migrations()

@@ -1,0 +1,63 @@
+"""The repositories that may be measured."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime
+
+from sqlmodel import Session, col, select
+
+from benchfleet_coordinator.store.tables import Repository, Run
+from benchfleet_shared.errors import ConflictError, InputError, NotFoundError
+from benchfleet_shared.suggest import did_you_mean
+
+
+def check(name: str, url: str) -> None:
+    if len(name) > 140 or not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name, re.ASCII):
+        raise InputError(f"{name!r} cannot name a repository; use NAME or OWNER/NAME, in ASCII")
+    if re.match(r"https?://[^/]*@", url):
+        raise InputError(
+            "the URL holds a credential, which would be stored and shown; remove it, and give "
+            "the machines a git credential helper or an SSH key"
+        )
+    form = r"/.*|(https?|ssh|git|file)://.+|\w[\w.@-]*:[^:].*"
+    if not url.isprintable() or not re.fullmatch(form, url):
+        raise InputError(f"{url!r} is not a git URL; give an https or ssh URL, or an existing path")
+
+
+def add(session: Session, name: str, url: str, now: datetime) -> Repository:
+    """A name that was removed gets its old runs back."""
+    repository = session.exec(select(Repository).where(Repository.name == name)).first()
+    if repository is None:
+        repository = Repository(name=name, url=url, created_at=now)
+        session.add(repository)
+    elif not repository.removed_at and repository.url != url:
+        raise ConflictError(
+            f"{name!r} is already {repository.url}; choose another name, or remove that one first"
+        )
+    repository.url, repository.removed_at = url, None
+    return repository
+
+
+def listed(session: Session) -> Sequence[Repository]:
+    query = select(Repository).where(col(Repository.removed_at).is_(None))
+    return session.exec(query.order_by(Repository.name)).all()
+
+
+def find(session: Session, name: str, *, even_removed: bool = False) -> Repository:
+    repository = session.exec(select(Repository).where(Repository.name == name)).first()
+    if repository is None or (repository.removed_at and not even_removed):
+        names = [each.name for each in listed(session)]
+        remedy = did_you_mean(name, names, "register it with `benchctl repos add NAME URL`")
+        raise NotFoundError(f"no repository is named {name!r}; {remedy}")
+    return repository
+
+
+def remove(session: Session, name: str, now: datetime) -> None:
+    """Its runs and results stay."""
+    repository = find(session, name)
+    unfinished = select(Run.id).where(
+        Run.repository_id == repository.id, col(Run.finished_at).is_(None)
+    )
+    if run_id := session.exec(unfinished).first():
+        raise ConflictError(f"{name!r} has an unfinished run; wait for {run_id}, or cancel it")
+    repository.removed_at = now

@@ -1,0 +1,37 @@
+"""Finding runs and their jobs."""
+
+from collections.abc import Sequence
+
+from sqlmodel import Session, col, select
+
+from benchfleet_coordinator.store import repositories
+from benchfleet_coordinator.store.tables import Job, Run
+from benchfleet_shared.errors import InputError, NotFoundError
+from benchfleet_shared.states import State
+
+
+def find(session: Session, id_or_prefix: str) -> Run:
+    # A range, unlike LIKE, uses the index; "g" follows every hexadecimal digit.
+    query = select(Run).where(Run.id >= id_or_prefix, Run.id < f"{id_or_prefix}g").limit(2)
+    found = session.exec(query).all() if id_or_prefix else []
+    if not found:
+        raise NotFoundError(f"no run has the id {id_or_prefix!r}; see `benchctl runs list`")
+    if len(found) > 1:
+        raise InputError(f"several runs start with {id_or_prefix!r}; give more of the id")
+    return found[0]
+
+
+def listed(
+    session: Session, repository: str | None, state: State | None, limit: int
+) -> Sequence[Run]:
+    query = select(Run).order_by(col(Run.created_at).desc()).limit(limit)
+    if repository is not None:
+        found = repositories.find(session, repository, even_removed=True)
+        query = query.where(Run.repository_id == found.id)
+    if state is not None:
+        query = query.where(Run.state == state)
+    return session.exec(query).all()
+
+
+def jobs_of(session: Session, run_id: str) -> Sequence[Job]:
+    return session.exec(select(Job).where(Job.run_id == run_id).order_by(Job.id)).all()

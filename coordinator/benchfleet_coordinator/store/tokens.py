@@ -1,0 +1,90 @@
+"""Tokens. Only their hashes are stored."""
+
+import hashlib
+import secrets
+from collections.abc import Sequence
+from datetime import datetime
+
+from sqlmodel import Session, col, or_, select
+
+from benchfleet_coordinator.store.tables import Token
+from benchfleet_coordinator.store.wakeups import announce, token_topic
+from benchfleet_shared.errors import AuthenticationError, ConflictError, InputError, NotFoundError
+from benchfleet_shared.states import Role
+
+
+def new_secret(role: Role) -> str:
+    return f"bf_{role}_{secrets.token_hex(24)}"
+
+
+def _hash(secret: str) -> str:
+    # The secret is 192 random bits, so a slow hash would add nothing.
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def create(
+    session: Session,
+    secret: str,
+    role: Role,
+    name: str,
+    now: datetime,
+    repositories: Sequence[str] = (),
+) -> Token:
+    if repositories and role not in (Role.JOIN, Role.AGENT):
+        raise InputError("only a join token can be limited to repositories; drop --repo")
+    if len(name) > 100:
+        raise InputError("a token's name is up to 100 characters; shorten it")
+    token = Token(
+        name=name,
+        role=role,
+        secret_hash=_hash(secret),
+        repositories=list(repositories),
+        created_at=now,
+    )
+    session.add(token)
+    session.flush()
+    return token
+
+
+def by_secret(session: Session, secret: str) -> Token | None:
+    return session.exec(select(Token).where(Token.secret_hash == _hash(secret))).first()
+
+
+def authenticate(session: Session, secret: str) -> Token:
+    token = by_secret(session, secret)
+    if token is None:
+        raise AuthenticationError(
+            "this coordinator does not know the token; use its admin.token, "
+            "or one from `benchctl tokens create`"
+        )
+    if token.revoked_at:
+        raise revoked()
+    return token
+
+
+def revoked() -> AuthenticationError:
+    return AuthenticationError("the token was revoked; make another with `benchctl tokens create`")
+
+
+def listed(session: Session) -> Sequence[Token]:
+    """Agents' credentials are left out: they come and go with their agents."""
+    query = select(Token).where(Token.role != Role.AGENT).order_by(col(Token.created_at))
+    return session.exec(query).all()
+
+
+def find(session: Session, key: str) -> Token:
+    """The token with this id, name or secret."""
+    matches = or_(Token.id == key, Token.name == key, Token.secret_hash == _hash(key))
+    found = session.exec(select(Token).where(matches, Token.role != Role.AGENT)).all()
+    if not key or not found:
+        raise NotFoundError("no token has that id or name; see `benchctl tokens list`")
+    live = [token for token in found if not token.revoked_at] or found[:1]
+    if len(live) > 1:
+        raise ConflictError(f"{len(live)} tokens are named {key!r}; give the id of one")
+    return live[0]
+
+
+def revoke(session: Session, token: Token, now: datetime) -> Token:
+    token.revoked_at = token.revoked_at or now
+    announce(session, token_topic(token.id))
+    return token

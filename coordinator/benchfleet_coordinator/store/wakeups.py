@@ -1,0 +1,74 @@
+"""Wakes tasks when a transaction has changed what they wait for.
+
+A wake-up carries nothing: whoever wakes reads the database, the only truth.
+"""
+
+import asyncio
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+
+from sqlmodel import Session
+
+FLEET = "fleet"
+"""A job or an agent changed its state."""
+
+
+def run_topic(run_id: str) -> str:
+    return f"run:{run_id}"
+
+
+def log_topic(run_id: str) -> str:
+    return f"log:{run_id}"
+
+
+def token_topic(token_id: str) -> str:
+    return f"token:{token_id}"
+
+
+def announce(session: Session, *topics: str) -> None:
+    """Wake the listeners of these topics if the transaction commits."""
+    session.info.setdefault("topics", set()).update(topics)
+
+
+class Alarm:
+    """Remembers a wake-up that comes while its owner is busy reading."""
+
+    def __init__(self) -> None:
+        self._rung = asyncio.Event()
+
+    def ring(self) -> None:
+        self._rung.set()
+
+    async def wait(self, at_most_seconds: float) -> None:
+        with contextlib.suppress(TimeoutError):
+            async with asyncio.timeout(at_most_seconds):
+                await self._rung.wait()
+        self._rung.clear()
+
+
+class Wakeups:
+    def __init__(self) -> None:
+        self._listeners: dict[str, set[Callable[[], None]]] = {}
+
+    def publish(self, topics: Iterable[str]) -> None:
+        for topic in topics:
+            for listener in self._listeners.get(topic, ()):
+                listener()
+
+    @contextlib.contextmanager
+    def calling(self, listener: Callable[[], None], *topics: str) -> Iterator[None]:
+        for topic in topics:
+            self._listeners.setdefault(topic, set()).add(listener)
+        try:
+            yield
+        finally:
+            for topic in topics:
+                self._listeners[topic].remove(listener)
+                if not self._listeners[topic]:
+                    del self._listeners[topic]
+
+    @contextlib.contextmanager
+    def alarm(self, *topics: str) -> Iterator[Alarm]:
+        alarm = Alarm()
+        with self.calling(alarm.ring, *topics):
+            yield alarm

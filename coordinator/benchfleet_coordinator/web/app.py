@@ -1,0 +1,47 @@
+"""The HTTP routes, and the server that shares the coordinator's event loop."""
+
+import asyncio
+import contextlib
+import socket
+from collections.abc import AsyncIterator, Iterator
+
+import uvicorn
+from fastapi import FastAPI
+
+from benchfleet_coordinator.settings import Tls
+
+
+def create_app() -> FastAPI:
+    app = FastAPI(title="benchfleet", openapi_url=None)
+
+    @app.get("/healthz")
+    async def healthz() -> dict[str, str]:
+        return {"status": "ok"}
+
+    return app
+
+
+class _Server(uvicorn.Server):
+    @contextlib.contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        """The coordinator handles signals itself."""
+        yield
+
+
+@contextlib.asynccontextmanager
+async def serving_http(listener: socket.socket, tls: Tls | None) -> AsyncIterator[None]:
+    config = uvicorn.Config(
+        create_app(),
+        log_level="warning",
+        lifespan="off",
+        timeout_graceful_shutdown=2,
+        ssl_certfile=tls.certificate if tls else None,
+        ssl_keyfile=tls.key if tls else None,
+    )
+    server = _Server(config)
+    serving = asyncio.create_task(server.serve([listener]))
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        await serving
