@@ -1,0 +1,88 @@
+"""The agent's calls to the coordinator, with our errors in place of gRPC's."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
+
+import grpc
+import structlog
+
+from benchfleet_shared.channels import Endpoint, bearer
+from benchfleet_shared.daemon import write_secret
+from benchfleet_shared.errors import InputError, UnavailableError
+from benchfleet_shared.v1 import agent_pb2 as pb
+from benchfleet_shared.v1.agent_pb2_grpc import AgentServiceStub
+
+log = structlog.get_logger()
+RETRY_SECONDS = 0.5
+_CALL_SECONDS = 120
+
+
+class Client:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._endpoint = endpoint
+        target, options = str(endpoint.address), endpoint.options()
+        self._channel = (
+            grpc.aio.secure_channel(target, endpoint.credentials(), options)
+            if endpoint.uses_tls
+            else grpc.aio.insecure_channel(target, options)
+        )
+        self._stub = AgentServiceStub(self._channel)
+        self._credential = ""
+
+    async def identify(self, credential_file: Path, name: str, join_token: str | None) -> None:
+        """Use the credential from an earlier start, or join once the coordinator answers."""
+        if not credential_file.exists():
+            if not join_token:
+                raise InputError(
+                    "this agent has not joined a fleet; set BENCHFLEET_JOIN_TOKEN to a token "
+                    "from `benchctl tokens create --role join`"
+                )
+            joined = await self._join(name, join_token)
+            write_secret(credential_file, joined.credential)
+            log.info("joined", name=joined.name)
+        self._credential = credential_file.read_text()
+
+    async def report(self, request: pb.ReportRequest) -> int:
+        with self._explained():
+            response = await self._stub.Report(
+                request, metadata=bearer(self._credential), timeout=_CALL_SECONDS
+            )
+        return response.next_event
+
+    async def attach(
+        self, outgoing: AsyncIterator[pb.AgentMessage]
+    ) -> AsyncIterator[pb.CoordinatorMessage]:
+        call = self._stub.Attach(outgoing, metadata=bearer(self._credential))
+        try:
+            with self._explained():
+                async for message in call:
+                    yield message
+        finally:
+            call.cancel()
+
+    async def close(self) -> None:
+        await self._channel.close(None)
+
+    async def _join(self, name: str, token: str) -> pb.JoinResponse:
+        complained = False
+        while True:
+            try:
+                with self._explained():
+                    request = pb.JoinRequest(name=name)
+                    return await self._stub.Join(
+                        request, metadata=bearer(token), timeout=_CALL_SECONDS
+                    )
+            except UnavailableError as error:
+                if not complained:
+                    log.warning("waiting_for_coordinator", cause=str(error))
+                complained = True
+                await asyncio.sleep(RETRY_SECONDS)
+
+    @contextlib.contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except grpc.RpcError as error:
+            raise self._endpoint.explain(error) from error

@@ -1,0 +1,10 @@
+# Sourced through BASH_ENV before each command: says that bash is up, and waits for the clock to start.
+printf . >&"$BENCH_GATE"
+read -r -u "$BENCH_GATE" _
+eval "exec $BENCH_GATE>&-"
+unset BENCH_GATE BASH_ENV
+if [[ -f $BENCH_THEN ]]; then
+    export BASH_ENV=$BENCH_THEN
+    source "$BASH_ENV"
+fi
+unset BENCH_THEN

@@ -1,0 +1,99 @@
+"""Starts and times commands, as a process of its own.
+
+Linux counts the memory of whoever forks a command into that command's peak, so this is run by path
+with `python -I -S`, and imports next to nothing. Requests and replies are marshalled, on a socket.
+"""
+
+import marshal
+import os
+import signal
+import socket
+import sys
+import time
+
+_GATE = os.path.join(os.path.dirname(__file__), "gate.bash")
+_BASH = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c"]
+_PR_SET_CHILD_SUBREAPER = 36
+
+
+def adopt_orphans() -> None:
+    """From now on, a descendant whose parent dies becomes our child, not init's."""
+    if sys.platform == "linux":
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def reap() -> bool:
+    """Collect the children that have ended, and say whether any is left."""
+    try:
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
+    except ChildProcessError:
+        return False
+    return True
+
+
+def _launch(
+    script: str, directory: str, env: dict[str, str], merge_output: bool, cpu: int | None
+) -> dict[str, float]:
+    gate, bash_end = socket.socketpair()
+    started = time.perf_counter()
+    pid = os.fork()
+    if pid == 0:
+        try:
+            os.setsid()
+            for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT):
+                signal.signal(number, signal.SIG_DFL)
+            if merge_output:
+                os.dup2(1, 2)
+            if cpu is not None:
+                os.sched_setaffinity(0, {cpu})
+            os.chdir(directory)
+            bash_end.set_inheritable(True)
+            gated = {"BENCH_GATE": str(bash_end.fileno()), "BENCH_THEN": env.get("BASH_ENV", "")}
+            os.execvpe("bash", [*_BASH, script], env | gated | {"BASH_ENV": _GATE})
+        except OSError as error:
+            os.write(2, f"benchfleet: cannot start bash in {directory}: {error}\n".encode())
+        finally:
+            os._exit(127)
+    bash_end.close()
+    with gate:
+        # Bash waits at the gate once it has started up, so that only the command is counted.
+        start_up_cpu = 0.0
+        if gate.recv(1):
+            start_up_cpu = _cpu_seconds_so_far(pid)
+            started = time.perf_counter()
+            gate.send(b"\n")
+        ended, status, usage = os.wait4(-1, 0)
+        while ended != pid:
+            ended, status, usage = os.wait4(-1, 0)
+        wall_seconds = time.perf_counter() - started
+    return {
+        "exit_code": os.waitstatus_to_exitcode(status),
+        "wall_seconds": wall_seconds,
+        "cpu_seconds": max(usage.ru_utime + usage.ru_stime - start_up_cpu, 1e-6),
+        "peak_memory_bytes": usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024),
+        "voluntary_switches": usage.ru_nvcsw,
+        "left_processes": reap(),
+    }
+
+
+def _cpu_seconds_so_far(pid: int) -> float:
+    try:
+        with open(f"/proc/{pid}/schedstat", "rb") as file:
+            return int(file.read().split()[0]) / 1e9
+    except OSError:
+        return 0
+
+
+def _serve(descriptor: int) -> None:
+    adopt_orphans()
+    os.set_inheritable(descriptor, False)
+    with open(descriptor, "rb") as requests:
+        while requests.peek(1):
+            os.write(descriptor, marshal.dumps(_launch(*marshal.load(requests))))
+
+
+if __name__ == "__main__":
+    _serve(int(sys.argv[1]))

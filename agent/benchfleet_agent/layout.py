@@ -1,0 +1,43 @@
+"""What lies where in an agent's data directory."""
+
+import contextlib
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Layout:
+    root: Path
+
+    @property
+    def credential(self) -> Path:
+        return self.root / "credential"
+
+    @property
+    def mirrors(self) -> Path:
+        return self.root / "mirrors"
+
+    @property
+    def spools(self) -> Path:
+        """A file for each attempt, named by its id."""
+        return self.root / "spools"
+
+    @property
+    def workspaces(self) -> Path:
+        """A folder for each attempt, named by its id."""
+        return self.root / "work"
+
+
+def remove_tree(path: Path) -> None:
+    """Also folders that a job made read-only, as Go and Bazel do."""
+    shutil.rmtree(path, ignore_errors=True)
+    if not path.exists():
+        return
+    for folder, names, _ in os.walk(path):
+        for each in (Path(folder, name) for name in names):
+            with contextlib.suppress(OSError):
+                if not each.is_symlink():
+                    each.chmod(0o700)
+    shutil.rmtree(path, ignore_errors=True)

@@ -1,0 +1,83 @@
+"""benchfleet-agent."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchfleet_shared import program
+from benchfleet_shared.addresses import DEFAULT_GRPC, Address
+from benchfleet_shared.program import setting
+
+app = program.new_app(add_completion=False)
+
+
+@app.command()
+def agent(
+    coordinator: Annotated[str, program.COORDINATOR] = DEFAULT_GRPC,
+    data_dir: Annotated[
+        Path | None,
+        setting("--data-dir", "Holds all state. [default: ~/.local/share/benchfleet/agent]"),
+    ] = None,
+    join_token: Annotated[
+        str | None, setting("--join-token", "Needed at the first start only.", metavar="TOKEN")
+    ] = None,
+    name: Annotated[
+        str | None, setting("--name", "Taken at the first start. [default: the host's name]")
+    ] = None,
+    label: Annotated[
+        list[str] | None, setting("--label", "What a suite's runs-on can ask for. Repeatable.")
+    ] = None,
+    keep_env: Annotated[
+        list[str] | None,
+        setting("--keep-env", "Give jobs this variable as it is. Repeatable.", metavar="NAME"),
+    ] = None,
+    share_machine: Annotated[
+        bool, setting("--share-machine", "Take work while another agent on this machine is busy.")
+    ] = False,
+    allow_untrusted: Annotated[
+        bool, setting("--allow-untrusted", "Run commits that are on no branch, unisolated.")
+    ] = False,
+    tls: Annotated[bool | None, program.TLS] = None,
+    tls_ca: Annotated[Path | None, program.TLS_CA] = None,
+    exit_with_stdin: Annotated[bool, typer.Option("--exit-with-stdin", hidden=True)] = False,
+    version: Annotated[bool, program.VERSION] = False,
+) -> None:
+    """Build and measure the jobs that a coordinator hands out, one at a time.
+
+    The first Ctrl-C or SIGTERM lets the job finish; the second gives it back to the queue.
+    """
+    import asyncio
+    import socket
+
+    from benchfleet_agent.environment import job_environment
+    from benchfleet_agent.layout import Layout
+    from benchfleet_agent.service import Settings, serve
+    from benchfleet_shared import daemon
+    from benchfleet_shared.channels import Endpoint
+
+    own_venv = Path(sys.prefix) if sys.prefix != sys.base_prefix else None
+    settings = Settings(
+        endpoint=Endpoint(Address.parse(coordinator, "--coordinator"), tls, tls_ca),
+        layout=Layout(daemon.prepare_data_dir(data_dir or program.default_data_dir("agent"))),
+        name=name or socket.gethostname(),
+        labels=label or [],
+        join_token=join_token,
+        job_env=job_environment(os.environ, own_venv, keep_env or []),
+        share_machine=share_machine,
+        allow_untrusted=allow_untrusted,
+        exit_with_stdin=exit_with_stdin,
+    )
+    os.environ.pop("BENCHFLEET_JOIN_TOKEN", None)
+    daemon.configure_logging()
+    asyncio.run(serve(settings))
+
+
+def main() -> None:
+    program.run(app, "agent")
+
+
+if __name__ == "__main__":
+    main()

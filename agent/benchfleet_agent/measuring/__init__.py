@@ -1,0 +1,1 @@
+"""Rounds, and the samples that they yield."""

@@ -1,0 +1,80 @@
+"""What one run of a side's command measured."""
+
+from pathlib import Path
+
+from benchfleet_agent.executors.contract import Usage
+from benchfleet_agent.worker.shell import Output
+from benchfleet_agent.workspace.sides import Checkout
+from benchfleet_shared.plan import ResultsPlan
+from benchfleet_shared.readers import (
+    MAX_BYTES,
+    Measurement,
+    Results,
+    ResultsError,
+    merge_results,
+    read_results,
+)
+from benchfleet_shared.samples import CPU_TIME, PEAK_MEMORY, TIME, Better
+
+WHOLE_COMMAND = "command"
+
+
+def whole_command(name: str, usage: Usage) -> Results:
+    figures = [
+        (TIME, "s", usage.wall_seconds),
+        (CPU_TIME, "s", usage.cpu_seconds),
+        (PEAK_MEMORY, "bytes", usage.peak_memory_bytes),
+    ]
+    return Results(
+        WHOLE_COMMAND,
+        tuple(
+            Measurement(name, metric, unit, Better.LOWER, value, primary=metric == TIME)
+            for metric, unit, value in figures
+        ),
+    )
+
+
+class Collector:
+    """Reads one side's results, and only those that its latest run wrote."""
+
+    def __init__(self, plan: ResultsPlan, checkout: Checkout) -> None:
+        self._plan = plan
+        self._checkout = checkout
+        self._glob = None if plan.source in (None, "stdout", "stderr") else plan.source
+        self._read_before: list[Path] = []
+        self._already_there: set[tuple[Path, int]] = set()
+
+    def before_run(self) -> None:
+        # Removed, not just remembered: a harness that appends would bring their rows back.
+        for path in (self._checkout.output_file, *self._read_before):
+            path.unlink(missing_ok=True)
+        self._already_there = self._matches()
+
+    def read(self, output: Output) -> Results:
+        options = self._plan.options
+        if self._glob:
+            self._read_before = sorted(path for path, _ in self._matches() - self._already_there)
+            if not self._read_before:
+                raise ResultsError(f"it wrote no file that matches {self._glob}; check `from`")
+            names = {
+                str(path.relative_to(self._checkout.directory)): path for path in self._read_before
+            }
+            return merge_results(
+                [read_results(_head(p), options, name) for name, p in names.items()]
+            )
+        if self._plan.source is None and self._checkout.output_file.is_file():
+            return read_results(_head(self._checkout.output_file), options, "$BENCH_OUTPUT")
+        if self._plan.source == "stderr":
+            return read_results(bytes(output.stderr), options, "stderr")
+        source = "stdout" if self._plan.source else "stdout (nothing was written to $BENCH_OUTPUT)"
+        return read_results(bytes(output.stdout), options, source)
+
+    def _matches(self) -> set[tuple[Path, int]]:
+        paths = self._checkout.files(self._glob) if self._glob else []
+        return {(path, path.stat().st_ctime_ns) for path in paths}
+
+
+def _head(path: Path) -> bytes:
+    """Enough for a reader to see that a file is too large."""
+    with path.open("rb") as file:
+        return file.read(min(path.stat().st_size, MAX_BYTES + 1))

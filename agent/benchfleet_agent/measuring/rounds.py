@@ -1,0 +1,180 @@
+"""Warms up, then runs rounds until every benchmark is settled or the budget is spent."""
+
+import dataclasses
+import itertools
+import time
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from benchfleet_agent.measuring import duet
+from benchfleet_agent.measuring.activity import Activity, ActivityWatcher
+from benchfleet_agent.measuring.runner import Runner
+from benchfleet_agent.measuring.sampling import Reading, failures, samples_of
+from benchfleet_agent.measuring.steering import Steering
+from benchfleet_agent.worker.endings import JobFailedError
+from benchfleet_agent.worker.journal import Journal
+from benchfleet_shared import machine, stats
+from benchfleet_shared.plan import Mode, Plan
+from benchfleet_shared.readers import Measurement
+from benchfleet_shared.samples import Side
+from benchfleet_shared.stats.order import first_sides
+from benchfleet_shared.v1 import agent_pb2, jobs_pb2, samples_pb2
+from benchfleet_shared.verdicts import StopReason
+from benchfleet_shared.wire import enum_number, to_message
+
+_SHARE_EVERY_SECONDS = 0.5
+
+
+@dataclasses.dataclass
+class Roster:
+    """The sides that still take part. Base may drop out; head may not."""
+
+    sides: list[Side]
+    on_base_failure: Callable[[JobFailedError], None]
+    base_lacks_benchmarks: bool = False
+    """Then all of head's are `added`."""
+
+
+class Rounds:
+    def __init__(
+        self, plan: Plan, roster: Roster, runner: Runner, journal: Journal, only_file: Path
+    ) -> None:
+        self._plan = plan
+        self._roster = roster
+        self._runner = runner
+        self._journal = journal
+        self._only_file = only_file
+        self._experiment = stats.Experiment(plan.policy)
+        self._steering = Steering(
+            format=plan.results.options.format if plan.results else None,
+            keep_collecting=bool(plan.from_head),
+        )
+        self._base_has_run = False
+        self.mode = Mode.INTERLEAVED
+        self.benchmarks: dict[str, Measurement] = {}
+        """The primary metric of each benchmark seen so far."""
+
+    def measure(self, seed: int) -> StopReason:
+        if self._warm_up():
+            return StopReason.SETTLED
+        orders, started = first_sides(seed), time.monotonic()
+        self._journal.progress.step = jobs_pb2.STEP_MEASURE
+        for number in itertools.count(1):
+            self._journal.progress.round = number
+            self._narrow(number)
+            self._journal.share(every_seconds=_SHARE_EVERY_SECONDS * (number > 1), wait=True)
+            self._journal.check_in()
+            first = next(orders)
+            order = sorted(self._roster.sides, key=lambda side: side != first)
+            before = machine.Counters.read()
+            if self.mode == Mode.DUET:
+                readings = self._runner.together(order, number, self._steering)
+            else:
+                readings = self._in_turns(order, number)
+            self._record(number, readings, before)
+            if reason := self._stop_reason(number, time.monotonic() - started):
+                return reason
+        raise AssertionError("unreachable")
+
+    def _warm_up(self) -> bool:
+        """Also chooses the mode. Returns whether the first run has already settled everything."""
+        schedule, wants_duet = self._plan.schedule, self._plan.schedule.mode == Mode.DUET
+        self._journal.progress.step = jobs_pb2.STEP_WARMUP
+        self._steering = dataclasses.replace(self._steering, cpu_timer=wants_duet)
+        objection: str | None = "it was not checked"
+        for done in itertools.count():
+            if done >= schedule.warmup_rounds and not (
+                wants_duet and objection and done < duet.SOLO_CHECKS
+            ):
+                break
+            self._journal.share(wait=True)
+            before = machine.Counters.read()
+            activities: dict[Side, Activity] = {}
+            readings = self._in_turns(self._roster.sides[:], 0, activities)
+            # Counts need no warming up, and a test suite may take hours.
+            if all(e.exact or e.failed for r in readings.values() for e in r.results.measurements):
+                self._record(1, readings, before)
+                return True
+            objection = objection and duet.objection(readings, activities)
+        if wants_duet and objection:
+            self._journal.caveat(f"The sides ran in turns, not as a duet, because {objection}.")
+            self._steering = dataclasses.replace(self._steering, cpu_timer=False)
+        elif wants_duet:
+            self.mode = Mode.DUET
+        elif not objection:
+            self._journal.caveat(
+                "Both sides compute on one thread, so duet mode (--mode duet) would see smaller "
+                "changes in fewer rounds."
+            )
+        return False
+
+    def _in_turns(
+        self, order: Sequence[Side], number: int, activities: dict[Side, Activity] | None = None
+    ) -> dict[Side, Reading]:
+        readings = {}
+        for side in order:
+            watcher = None if activities is None else ActivityWatcher()
+            try:
+                readings[side] = self._runner.alone(side, number, self._steering, watcher)
+            except JobFailedError as error:
+                if side == Side.HEAD or self._base_has_run:
+                    raise
+                self._roster.on_base_failure(error)
+                continue
+            self._base_has_run |= side == Side.BASE
+            if watcher and activities is not None:
+                activities[side] = watcher.activity()
+        self._learn(readings)
+        return readings
+
+    def _learn(self, readings: Mapping[Side, Reading]) -> None:
+        for reading in readings.values():
+            self._steering = dataclasses.replace(self._steering, format=reading.results.format)
+            for each in reading.results.measurements:
+                self.benchmarks.setdefault(each.name, each)
+
+    def _narrow(self, number: int) -> None:
+        """Tell the harness which benchmarks still need rounds."""
+        wanted = frozenset(self.benchmarks)
+        if number > self._plan.policy.min_rounds and not self._plan.schedule.spend_budget:
+            wanted = self._experiment.open_benchmarks() or wanted
+        if wanted != self._steering.wanted:
+            settled = self.benchmarks.keys() - wanted
+            self._steering = dataclasses.replace(self._steering, wanted=wanted, settled=settled)
+            self._only_file.write_text("".join(f"{name}\n" for name in sorted(wanted)), "utf-8")
+        self._journal.progress.open_benchmarks = len(wanted)
+
+    def _record(
+        self, number: int, readings: Mapping[Side, Reading], before: machine.Counters
+    ) -> None:
+        cpu_seconds = sum(reading.usage.cpu_seconds for reading in readings.values())
+        conditions = machine.conditions_since(before, cpu_seconds)
+        expected = [e for name, e in self.benchmarks.items() if name not in self._steering.settled]
+        samples = samples_of(number, readings, expected, self._plan.policy.summary)
+        if self._roster.base_lacks_benchmarks:
+            samples += failures(number, Side.BASE, expected)
+        self._experiment.add_round(samples)
+        finished = samples_pb2.Round(
+            number=number,
+            first=enum_number(next(iter(readings)), samples_pb2.Side),
+            samples=[to_message(sample, samples_pb2.Sample) for sample in samples],
+            conditions=conditions,
+        )
+        self._journal.record(agent_pb2.AttemptEvent(round=finished))
+
+    def _stop_reason(self, done: int, elapsed: float) -> StopReason | None:
+        schedule, max_rounds = self._plan.schedule, self._plan.policy.max_rounds
+        reason = self._experiment.stop_reason()
+        if reason and not schedule.spend_budget:
+            return reason
+        if done >= max_rounds:
+            return StopReason.MAX_ROUNDS
+        a_round = elapsed / done
+        left = max(schedule.budget_seconds - elapsed, (schedule.guaranteed_rounds - done) * a_round)
+        if left < a_round:
+            return StopReason.BUDGET
+        if self._journal.deadline - time.monotonic() < 2 * a_round + 1:
+            self._journal.caveat("Measuring stopped short of its budget, to end within `timeout`.")
+            return StopReason.BUDGET
+        self._journal.progress.seconds_left = min(left, (max_rounds - done) * a_round)
+        return None

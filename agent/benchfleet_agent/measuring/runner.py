@@ -1,0 +1,93 @@
+"""Runs the suite's command on the sides, and reads what it measured."""
+
+from collections.abc import Sequence
+
+from benchfleet_agent.executors.contract import Command
+from benchfleet_agent.measuring import duet
+from benchfleet_agent.measuring.collecting import Collector, whole_command
+from benchfleet_agent.measuring.sampling import Reading
+from benchfleet_agent.measuring.steering import Steering
+from benchfleet_agent.worker.endings import JobFailedError
+from benchfleet_agent.worker.journal import Journal
+from benchfleet_agent.worker.shell import Finished, Shell, Watcher
+from benchfleet_agent.workspace.sides import Checkout
+from benchfleet_shared.plan import Plan
+from benchfleet_shared.readers import Results, ResultsError
+from benchfleet_shared.samples import Side
+from benchfleet_shared.v1 import samples_pb2
+from benchfleet_shared.wire import enum_number
+
+_SHARE_EVERY_SECONDS = 4
+
+
+class Runner:
+    def __init__(
+        self, plan: Plan, checkouts: Sequence[Checkout], shell: Shell, journal: Journal
+    ) -> None:
+        self._plan = plan
+        self._checkouts = {each.side: each for each in checkouts}
+        self._shell = shell
+        self._journal = journal
+        self._collectors = {e.side: Collector(plan.results, e) for e in checkouts if plan.results}
+
+    def alone(
+        self, side: Side, number: int, steering: Steering, watcher: Watcher | None = None
+    ) -> Reading:
+        [finished] = self._run([side], number, steering, watcher=watcher)
+        return Reading(self._read(side, finished), finished.usage)
+
+    def together(
+        self, sides: Sequence[Side], number: int, steering: Steering
+    ) -> dict[Side, Reading]:
+        finished = self._run(sides, number, steering, cpu=duet.shared_cpu())
+        return {
+            side: Reading(duet.by_cpu_time(self._read(side, each)), each.usage)
+            for side, each in zip(sides, finished, strict=True)
+        }
+
+    def _run(
+        self,
+        sides: Sequence[Side],
+        number: int,
+        steering: Steering,
+        watcher: Watcher | None = None,
+        cpu: int | None = None,
+    ) -> list[Finished]:
+        commands = []
+        for side in sides:
+            checkout, env = self._checkouts[side], self._checkouts[side].env(number)
+            if side in self._collectors:
+                self._collectors[side].before_run()
+                env = steering.applied_to(env)
+            commands.append(Command(self._plan.run, checkout.directory, env, cpu=cpu))
+        self._journal.progress.side = enum_number(sides[0], samples_pb2.Side)
+        self._journal.log.note(
+            f"{f'Round {number}' if number else 'Warm-up'}: {' and '.join(sides)}"
+        )
+        return self._shell.run(
+            commands,
+            share_every_seconds=_SHARE_EVERY_SECONDS,
+            keep_output=bool(self._collectors),
+            watcher=watcher,
+        )
+
+    def _read(self, side: Side, finished: Finished) -> Results:
+        plan, code, tail = self._plan, finished.usage.exit_code, finished.output.tail.read()
+        self._journal.progress.side = enum_number(side, samples_pb2.Side)
+        ended = f"`run` {finished.exit_words} on {side}"
+        # Head's benchmarks may call what base lacks; the others' results still count.
+        expected_of_base = side == Side.BASE and plan.from_head and plan.results
+        if code and code not in plan.allow_exit and not expected_of_base:
+            remedy = "mend the command" + (", or add the code to `allow-exit`" if code > 0 else "")
+            raise JobFailedError(f"{ended}; {remedy}", tail)
+        if plan.results is None:
+            results = whole_command(plan.suite, finished.usage)
+        else:
+            try:
+                results = self._collectors[side].read(finished.output)
+            except ResultsError as error:
+                cause = f"{ended} and" if code else f"`run` on {side}"
+                raise JobFailedError(f"{cause} gave no benchmark: {error}", tail) from error
+        if code:
+            self._journal.caveat(f"{ended}; its results were read all the same.")
+        return results

@@ -1,0 +1,70 @@
+"""From what the sides reported in a round to its samples."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from benchfleet_agent.executors.contract import Usage
+from benchfleet_shared.policy import Summary
+from benchfleet_shared.readers import Measurement, Results
+from benchfleet_shared.samples import Sample, Side
+from benchfleet_shared.stats.summary import summarise
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One run of one side."""
+
+    results: Results
+    usage: Usage
+
+
+def samples_of(
+    number: int,
+    readings: Mapping[Side, Reading],
+    expected: Collection[Measurement],
+    summary: Summary,
+) -> list[Sample]:
+    """`expected` holds the primary metric of each benchmark that this round should have run."""
+    samples = []
+    for side, reading in readings.items():
+        reported = reading.results.measurements
+        samples += [_sample(number, side, each, summary) for each in reported]
+        if reading.usage.exit_code:
+            # A harness that fails often just leaves out the row that broke.
+            samples += failures(number, side, expected, but={each.name for each in reported})
+    return samples
+
+
+def failures(
+    number: int, side: Side, benchmarks: Collection[Measurement], but: Collection[str] = ()
+) -> list[Sample]:
+    return [
+        Sample(number, side, each.name, each.metric, each.unit, math.nan, each.better, failed=True)
+        for each in benchmarks
+        if each.name not in but
+    ]
+
+
+def _sample(number: int, side: Side, measured: Measurement, summary: Summary) -> Sample:
+    return Sample(
+        round=number,
+        side=side,
+        benchmark=measured.name,
+        metric=measured.metric,
+        unit=measured.unit,
+        value=_one_value(measured, summary),
+        better=measured.better,
+        primary=measured.primary,
+        exact=measured.exact,
+        failed=measured.failed,
+    )
+
+
+def _one_value(measured: Measurement, summary: Summary) -> float:
+    stated = {Summary.BEST: measured.best, Summary.MEAN: measured.mean}.get(summary)
+    if stated is not None:
+        return stated
+    if measured.samples:
+        return summarise(measured.samples, measured.better, summary)
+    return math.nan if measured.value is None else measured.value

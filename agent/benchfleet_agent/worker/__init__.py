@@ -1,0 +1,1 @@
+"""The process that carries out one attempt, from checkout to clean-up."""

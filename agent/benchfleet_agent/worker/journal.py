@@ -1,0 +1,68 @@
+"""The worker's line to its agent.
+
+Events go to the spool. A byte on stdout tells the agent that there are new ones, and a byte on
+stdin says that it has sent them. The end of stdin means stop, whether asked for or by a crash.
+"""
+
+import contextlib
+import os
+import select
+import time
+
+from benchfleet_agent.spool import SpoolWriter
+from benchfleet_agent.worker.endings import InterruptedAttemptError, TimedOutError
+from benchfleet_agent.worker.log import CappedLog
+from benchfleet_shared.quantities import format_duration
+from benchfleet_shared.v1.agent_pb2 import Assignment, AttemptEvent
+from benchfleet_shared.v1.jobs_pb2 import Progress
+
+FROM_AGENT, _TO_AGENT = 0, 1
+_MAX_WAIT_FOR_UPLOAD_SECONDS = 0.25
+
+
+class Journal:
+    def __init__(self, spool: SpoolWriter, assignment: Assignment) -> None:
+        self._spool = spool
+        self._timeout_seconds = assignment.plan.timeout_seconds
+        self.deadline = time.monotonic() + self._timeout_seconds
+        self.log = CappedLog(
+            assignment.log_limit_bytes, lambda data: spool.append(AttemptEvent(log=data))
+        )
+        self.progress = Progress()
+        self.caveats: list[str] = []
+        self._shared_progress = Progress()
+        self._shared_at = 0.0
+
+    def record(self, event: AttemptEvent) -> None:
+        self._spool.append(event)
+
+    def caveat(self, sentence: str) -> None:
+        if sentence not in self.caveats:
+            self.caveats.append(sentence)
+            self.log.note(sentence)
+
+    def check_in(self) -> None:
+        """Raises if the attempt must end. Whatever waits calls this several times a second."""
+        if select.select([FROM_AGENT], [], [], 0)[0] and not os.read(FROM_AGENT, 4096):
+            raise InterruptedAttemptError("the agent was stopped; start it again, or another")
+        if time.monotonic() >= self.deadline:
+            limit = format_duration(self._timeout_seconds)
+            raise TimedOutError(
+                f"the job passed its timeout of {limit}; raise `timeout` in the suite"
+            )
+
+    def share(self, *, every_seconds: float = 0, wait: bool = False) -> None:
+        """Have the agent send what is new; with `wait`, be done with it before we go on."""
+        if time.monotonic() - self._shared_at < every_seconds:
+            return
+        self.log.flush()
+        if self.progress != self._shared_progress:
+            self._shared_progress.CopyFrom(self.progress)
+            self.record(AttemptEvent(progress=self.progress))
+        if wait:
+            self.check_in()  # Takes away older answers.
+        with contextlib.suppress(BrokenPipeError):
+            os.write(_TO_AGENT, b".")
+        if wait:
+            select.select([FROM_AGENT], [], [], _MAX_WAIT_FOR_UPLOAD_SECONDS)
+        self._shared_at = time.monotonic()

@@ -1,0 +1,1 @@
+"""The files of an attempt: checkouts, benchmark files and artifacts."""
