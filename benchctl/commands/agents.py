@@ -1,0 +1,71 @@
+"""`benchctl agents`."""
+
+import typer
+
+from benchctl.options import AgentName, Json, connect
+from benchctl.terminal import print_json, say
+from benchfleet_shared.program import new_app
+
+app = new_app(name="agents", help="See and manage the agents.", no_args_is_help=True)
+
+
+@app.command("list")
+def list_agents(ctx: typer.Context, as_json: Json = False) -> None:
+    """List the agents."""
+    from benchctl import documents
+    from benchctl.listings import print_agents
+
+    agents = connect(ctx).agents()
+    if as_json:
+        print_json([documents.agent(each) for each in agents])
+    elif agents:
+        print_agents(agents)
+    else:
+        how = "Start benchfleet-agent with a token from `benchctl tokens create --role join`."
+        say(f"No agents. {how}", stderr=True)
+
+
+@app.command()
+def show(ctx: typer.Context, name: AgentName, as_json: Json = False) -> None:
+    """Show one agent."""
+    from benchctl import documents
+    from benchctl.listings import print_agent
+    from benchfleet_shared.v1 import control_pb2 as pb
+
+    client = connect(ctx)
+    agent = client.call(client.stub.GetAgent, pb.AgentRequest(agent=name))
+    if as_json:
+        print_json(documents.agent(agent))
+    else:
+        print_agent(agent)
+
+
+@app.command()
+def drain(ctx: typer.Context, name: AgentName) -> None:
+    """Let an agent finish its job, and give it no other."""
+    from benchfleet_shared.v1 import control_pb2 as pb
+
+    client = connect(ctx)
+    agent = client.call(client.stub.DrainAgent, pb.AgentRequest(agent=name))
+    after = f" after run {agent.run_id}" if agent.run_id else ""
+    say(f"{agent.name} takes no more work{after}.", stderr=True)
+
+
+@app.command()
+def resume(ctx: typer.Context, name: AgentName) -> None:
+    """Give a drained agent work again."""
+    from benchfleet_shared.v1 import control_pb2 as pb
+
+    client = connect(ctx)
+    agent = client.call(client.stub.ResumeAgent, pb.AgentRequest(agent=name))
+    say(f"{agent.name} takes work again.", stderr=True)
+
+
+@app.command()
+def remove(ctx: typer.Context, name: AgentName) -> None:
+    """Revoke an agent's credential. Its job goes back to the queue."""
+    from benchfleet_shared.v1 import control_pb2 as pb
+
+    client = connect(ctx)
+    client.call(client.stub.RemoveAgent, pb.AgentRequest(agent=name))
+    say(f"Removed {name}.", stderr=True)

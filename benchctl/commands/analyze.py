@@ -1,0 +1,67 @@
+"""`benchctl analyze`."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchctl import options
+from benchctl.terminal import Styled, say
+from benchfleet_shared.errors import ExitCode, InputError
+from benchfleet_shared.quantities import format_percent, plural
+
+
+def analyze(
+    files: Annotated[
+        list[str],
+        typer.Argument(metavar="SAMPLES.csv...", help="As `runs samples` writes; - is stdin."),
+    ],
+    threshold: options.Threshold = None,
+    suite: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Judge by this suite's settings in ./.benchfleet.yml."),
+    ] = None,
+    job: Annotated[
+        str | None, typer.Option(metavar="ID", help="Needed if a file holds several jobs.")
+    ] = None,
+    everything: options.All = False,
+    as_json: options.Json = False,
+) -> None:
+    """Judge recorded samples, stopping where a live run would have."""
+    from benchctl import documents
+    from benchctl.findings import print_comparison
+    from benchfleet_shared import stats
+    from benchfleet_shared.sample_csv import read_samples
+    from benchfleet_shared.suite.load import choose_suite, load_suite_file
+    from benchfleet_shared.suite.model import SUITE_FILE, Suite
+    from benchfleet_shared.suite.planning import make_policy
+    from benchfleet_shared.verdicts import GateResult
+
+    rules = choose_suite(load_suite_file(_read(SUITE_FILE)), suite)[1] if suite else Suite(run=":")
+    policy = make_policy(rules, options.parse_adjustments(None, None, threshold))
+    gate_failed = False
+    for index, name in enumerate(files):
+        comparison, reason = stats.replay(read_samples(_read(name), name, job), policy)
+        gate_failed |= comparison.gate == GateResult.FAILED
+        if as_json:
+            about = {"id": name, "cell": {}, "state": "succeeded", "attempts": 1}
+            settings = {"threshold": policy.threshold, "false_alarm_rate": policy.false_alarm_rate}
+            found = documents.comparison(comparison) | {"stop_reason": reason}
+            print(json.dumps(about | settings | found, allow_nan=False))
+            continue
+        if index:
+            say()
+        print_comparison(comparison, everything=everything)
+        say()
+        used = f"{plural(comparison.rounds, 'round')} of {name} ({reason})"
+        say(Styled(f"{used}. Threshold {format_percent(policy.threshold)}.", "dim"))
+    raise typer.Exit(ExitCode.GATE_FAILED if gate_failed else ExitCode.FINE)
+
+
+def _read(name: str) -> bytes:
+    try:
+        return sys.stdin.buffer.read() if name == "-" else Path(name).read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {name}: {error.strerror}; check the path") from error

@@ -1,0 +1,57 @@
+"""`benchctl calibrate`."""
+
+import dataclasses
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchctl import options
+
+
+def calibrate(
+    ctx: typer.Context,
+    ref: Annotated[
+        str | None, typer.Argument(metavar="REF", help="[default: the working tree, as it is now]")
+    ] = None,
+    repo: options.RepoPath = Path(),
+    suite: options.SuiteName = None,
+    inputs: options.Inputs = None,
+    mode: options.ModeOption = None,
+    budget: options.Budget = None,
+    threshold: options.Threshold = None,
+    build: options.Build = None,
+    format_id: options.Format = None,
+    verbose: options.Verbose = False,
+    as_json: options.Json = False,
+) -> None:
+    """Learn how small a change this machine can show.
+
+    Builds one commit twice and measures the builds against each other for the whole budget.
+    """
+    from benchctl import downloads
+    from benchctl.calibration import print_calibration
+    from benchctl.local.comparison import Request, compare_locally
+    from benchctl.report import print_failures
+    from benchfleet_shared.errors import ExitCode
+    from benchfleet_shared.v1.control_pb2 import STATE_SUCCEEDED
+
+    adjustments = options.parse_adjustments(mode, budget, threshold)
+    request = Request(
+        repository=repo,
+        base=None,
+        head=ref,
+        command=options.trailing_command(ctx),
+        build=build,
+        format=format_id,
+        suite=suite,
+        inputs=options.parse_inputs(inputs),
+        adjustments=dataclasses.replace(adjustments, against_itself=True),
+        verbose=verbose,
+    )
+    with compare_locally(request) as (client, run):
+        if run.state != STATE_SUCCEEDED:
+            print_failures(run)
+            raise typer.Exit(ExitCode.COULD_NOT_MEASURE)
+        rounds = [each.round for each in downloads.rounds(client, run.id)]
+    print_calibration(run.jobs[0], rounds, as_json=as_json)

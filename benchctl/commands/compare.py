@@ -1,0 +1,69 @@
+"""`benchctl compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchctl import options
+
+
+def compare(
+    ctx: typer.Context,
+    base: Annotated[
+        str | None, typer.Argument(metavar="BASE", help="[default: the merge base]")
+    ] = None,
+    head: Annotated[
+        str | None,
+        typer.Argument(metavar="HEAD", help="[default: the working tree, as it is now]"),
+    ] = None,
+    repo: options.RepoPath = Path(),
+    suite: options.SuiteName = None,
+    inputs: options.Inputs = None,
+    mode: options.ModeOption = None,
+    budget: options.Budget = None,
+    threshold: options.Threshold = None,
+    build: options.Build = None,
+    format_id: options.Format = None,
+    from_head: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATH", help="Give base head's copy of this path. Repeatable."),
+    ] = None,
+    save: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Keep the samples, log and artifacts.")
+    ] = None,
+    verbose: options.Verbose = False,
+    everything: options.All = False,
+    as_json: options.Json = False,
+) -> None:
+    """Compare two commits on this machine, with nothing set up.
+
+    Times COMMAND, or else runs the suite in .benchfleet.yml. Each side gets a fresh checkout,
+    without ignored files; your working tree is left alone.
+    """
+    from benchctl import downloads
+    from benchctl.local.comparison import Request, compare_locally
+    from benchctl.progress import write_log
+    from benchctl.report import exit_code, print_run
+
+    request = Request(
+        repository=repo,
+        base=base,
+        head=head,
+        command=options.trailing_command(ctx),
+        build=build,
+        format=format_id,
+        suite=suite,
+        inputs=options.parse_inputs(inputs),
+        adjustments=options.parse_adjustments(mode, budget, threshold, from_head or []),
+        verbose=verbose,
+    )
+    with compare_locally(request) as (client, run):
+        print_run(run, as_json=as_json, everything=everything, titled=False)
+        if save:
+            save.mkdir(parents=True, exist_ok=True)
+            (save / "samples.csv").write_text(downloads.samples_csv(client, run.id), "utf-8")
+            with (save / "log.txt").open("wb") as file:
+                write_log(client.log(run.id, follow=False), file)
+            downloads.save_artifacts(client, downloads.artifacts(client, run.id), save)
+    raise typer.Exit(exit_code(run))

@@ -1,0 +1,23 @@
+"""`benchctl doctor`."""
+
+import dataclasses
+
+from benchctl.options import Json
+from benchctl.terminal import Cell, Styled, print_json, print_table
+
+
+def doctor(as_json: Json = False) -> None:
+    """Find what on this machine adds noise, and the remedy."""
+    from benchctl.diagnosis import diagnose, gather_facts
+
+    checks = list(diagnose(gather_facts()))
+    if as_json:
+        print_json({"checks": [dataclasses.asdict(each) for each in checks]})
+        return
+    rows: list[list[Cell]] = []
+    for each in checks:
+        status = Styled("ok", "green") if each.ok else Styled("noisy", "yellow")
+        rows.append([each.name, status, each.finding])
+        if each.remedy:
+            rows.append(["", "", Styled(each.remedy, "dim")])
+    print_table(["CHECK", "RESULT", "FINDING"], rows)

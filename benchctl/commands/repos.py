@@ -1,0 +1,61 @@
+"""`benchctl repos`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchctl.options import Json, RepositoryName, connect
+from benchctl.terminal import print_json, print_table, say
+from benchfleet_shared.program import new_app
+
+app = new_app(name="repos", help="Register the repositories to measure.", no_args_is_help=True)
+
+
+@app.command()
+def add(
+    ctx: typer.Context,
+    name: Annotated[str, typer.Argument(metavar="NAME", help="NAME or OWNER/NAME.")],
+    url: Annotated[str, typer.Argument(metavar="URL", help="A git URL, or a path.")],
+    as_json: Json = False,
+) -> None:
+    """Register a repository. The coordinator and the agents must be able to fetch it."""
+    from benchctl import documents
+    from benchctl.client import FETCH_SECONDS
+    from benchfleet_shared.v1 import control_pb2 as pb
+
+    if ":" not in url and Path(url).exists():
+        url = str(Path(url).resolve())
+    client = connect(ctx)
+    request = pb.AddRepositoryRequest(name=name, url=url)
+    added = client.call(client.stub.AddRepository, request, FETCH_SECONDS)
+    if as_json:
+        print_json(documents.repository(added))
+    else:
+        say(
+            f"Added {added.name}. Next: benchctl submit {added.name} --head REF --wait", stderr=True
+        )
+
+
+@app.command("list")
+def list_repositories(ctx: typer.Context, as_json: Json = False) -> None:
+    """List the repositories."""
+    from benchctl import documents
+
+    repositories = connect(ctx).repositories()
+    if as_json:
+        print_json([documents.repository(each) for each in repositories])
+    elif repositories:
+        print_table(["NAME", "URL"], ([each.name, each.url] for each in repositories))
+    else:
+        say("No repositories. Register one with `benchctl repos add NAME URL`.", stderr=True)
+
+
+@app.command()
+def remove(ctx: typer.Context, name: RepositoryName) -> None:
+    """Take no more runs of a repository. Its results stay."""
+    from benchfleet_shared.v1 import control_pb2 as pb
+
+    client = connect(ctx)
+    client.call(client.stub.RemoveRepository, pb.RemoveRepositoryRequest(name=name))
+    say(f"Removed {name}.", stderr=True)

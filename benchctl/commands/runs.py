@@ -1,0 +1,119 @@
+"""`benchctl runs`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchctl.commands.submit import Wait, announce, report_when_finished
+from benchctl.options import All, Json, RunId, connect
+from benchctl.terminal import print_json, print_table, say
+from benchfleet_shared.program import new_app
+from benchfleet_shared.quantities import format_value, plural
+from benchfleet_shared.states import State
+
+app = new_app(name="runs", help="See and manage runs.", no_args_is_help=True)
+
+
+@app.command("list")
+def list_runs(
+    ctx: typer.Context,
+    repo: Annotated[str | None, typer.Option(help="Only this repository's.")] = None,
+    state: Annotated[State | None, typer.Option(help="Only those in this state.")] = None,
+    limit: Annotated[int, typer.Option(min=1, max=1000, help="At most this many.")] = 20,
+    as_json: Json = False,
+) -> None:
+    """List runs, newest first."""
+    from benchctl import documents
+    from benchctl.listings import print_runs
+    from benchfleet_shared.v1 import control_pb2 as pb
+    from benchfleet_shared.wire import enum_number
+
+    runs = connect(ctx).runs(repository=repo, state=enum_number(state, pb.State), limit=limit)
+    if as_json:
+        print_json([documents.run(each) for each in runs])
+    elif runs:
+        print_runs(runs)
+    else:
+        say("No runs. Start one with `benchctl submit REPO --head REF`.", stderr=True)
+
+
+@app.command()
+def show(
+    ctx: typer.Context,
+    run_id: RunId,
+    wait: Wait = False,
+    everything: All = False,
+    as_json: Json = False,
+) -> None:
+    """Show a run's verdicts, or what it is doing."""
+    from benchctl.report import print_run
+
+    client = connect(ctx)
+    if wait:
+        report_when_finished(client, run_id, as_json, everything)
+    print_run(client.run(run_id), as_json=as_json, everything=everything)
+
+
+@app.command()
+def cancel(ctx: typer.Context, run_id: RunId, as_json: Json = False) -> None:
+    """Cancel a run, and wait until its processes are gone."""
+    from benchctl import documents
+    from benchctl.report import state
+    from benchfleet_shared.v1 import control_pb2 as pb
+
+    client = connect(ctx)
+    client.call(client.stub.CancelRun, pb.RunRequest(run_id=run_id))
+    *_, run = client.watch(run_id)
+    if as_json:
+        print_json(documents.run(run))
+    else:
+        say(f"Run {run.id}: {state(run)}.", stderr=True)
+
+
+@app.command()
+def retry(ctx: typer.Context, run_id: RunId, wait: Wait = False, as_json: Json = False) -> None:
+    """Measure the same commits again, as a new run."""
+    from benchfleet_shared.v1 import control_pb2 as pb
+
+    client = connect(ctx)
+    announce(client, client.call(client.stub.RetryRun, pb.RunRequest(run_id=run_id)), wait, as_json)
+
+
+@app.command()
+def samples(ctx: typer.Context, run_id: RunId, as_json: Json = False) -> None:
+    """Print a run's samples as CSV; as JSON, with the machine's state in each round."""
+    from benchctl import documents, downloads
+
+    client = connect(ctx)
+    if as_json:
+        print_json([documents.job_round(each) for each in downloads.rounds(client, run_id)])
+    else:
+        sys.stdout.write(downloads.samples_csv(client, run_id))
+
+
+@app.command()
+def artifacts(
+    ctx: typer.Context,
+    run_id: RunId,
+    download: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Save them all below this folder.")
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """List or download a run's artifacts."""
+    from benchctl import downloads
+
+    client = connect(ctx)
+    found = downloads.artifacts(client, run_id)
+    if download:
+        downloads.save_artifacts(client, found, download)
+        say(f"Saved {plural(len(found), 'file')} below {download}.", stderr=True)
+    if as_json:
+        print_json([{"job": e.job_id, "path": e.path, "size_bytes": e.size_bytes} for e in found])
+    elif found:
+        rows = ([each.path, format_value(each.size_bytes, "bytes")] for each in found)
+        print_table(["PATH", "SIZE"], rows, right=[1])
+    else:
+        say("No artifacts. A suite names them under `artifacts`.", stderr=True)

@@ -1,0 +1,76 @@
+"""`benchctl submit`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Annotated, NoReturn
+
+import typer
+
+from benchctl import options
+from benchctl.terminal import print_json, say
+
+if TYPE_CHECKING:
+    from benchctl.client import Client
+    from benchfleet_shared.v1.control_pb2 import Run
+
+Wait = Annotated[bool, typer.Option("--wait", help="Wait for the verdict, and exit by it.")]
+
+
+def submit(
+    ctx: typer.Context,
+    repository: options.RepositoryName,
+    head: Annotated[str, typer.Option(metavar="REF", help="The branch, tag or commit to judge.")],
+    base: Annotated[
+        str | None,
+        typer.Option(metavar="REF", help="[default: the merge base with the default branch]"),
+    ] = None,
+    suite: options.SuiteName = None,
+    inputs: options.Inputs = None,
+    mode: options.ModeOption = None,
+    budget: options.Budget = None,
+    threshold: options.Threshold = None,
+    wait: Wait = False,
+    as_json: options.Json = False,
+) -> None:
+    """Queue a comparison on the fleet, and print its run's id."""
+    from benchctl.client import FETCH_SECONDS
+    from benchfleet_shared.v1 import control_pb2 as pb
+    from benchfleet_shared.wire import to_message
+
+    request = pb.SubmitRunRequest(
+        repository=repository,
+        head=head,
+        base=base,
+        suite=suite,
+        inputs=options.parse_inputs(inputs),
+        adjustments=to_message(options.parse_adjustments(mode, budget, threshold), pb.Adjustments),
+    )
+    client = options.connect(ctx)
+    announce(client, client.call(client.stub.SubmitRun, request, FETCH_SECONDS), wait, as_json)
+
+
+def announce(client: Client, run: Run, wait: bool, as_json: bool) -> None:
+    """Tell of a run that has just been queued."""
+    from benchctl import documents
+
+    if wait:
+        say(f"Submitted run {run.id}. Ctrl-C leaves it running.", stderr=True)
+        report_when_finished(client, run.id, as_json)
+    if as_json:
+        print_json(documents.run(run))
+    else:
+        print(run.id)
+    for job in run.jobs:
+        if job.waiting.unmet:
+            say(f"No agent can take it yet: {job.waiting.reason}.", stderr=True)
+
+
+def report_when_finished(
+    client: Client, run_id: str, as_json: bool, everything: bool = False
+) -> NoReturn:
+    from benchctl.progress import wait_for
+    from benchctl.report import exit_code, print_run
+
+    run = wait_for(client, run_id)
+    print_run(run, as_json=as_json, everything=everything)
+    raise typer.Exit(exit_code(run))

@@ -1,0 +1,181 @@
+"""What --json prints. Scripts rely on these fields: add to them, but never rename or remove."""
+
+import math
+from typing import Any
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from benchfleet_shared.samples import Sample
+from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_shared.v1 import jobs_pb2, samples_pb2, verdicts_pb2
+from benchfleet_shared.verdicts import Comparison, Finding, Interval
+from benchfleet_shared.wire import from_message
+
+Document = dict[str, Any]
+
+
+def word(enum: Any, number: int) -> str | None:
+    """`STATE_TIMED_OUT` as `timed-out`; None for the unspecified value and for unknown ones."""
+    if not number or number not in enum.values():
+        return None
+    name: str = enum.Name(number).removeprefix(enum.Name(0).removesuffix("UNSPECIFIED"))
+    return name.lower().replace("_", "-")
+
+
+def _time(moment: Timestamp) -> str | None:
+    return moment.ToJsonString() if moment.seconds else None
+
+
+def run(run: pb.Run) -> Document:
+    return {
+        "id": run.id,
+        "state": word(pb.State, run.state),
+        "repository": run.repository,
+        "suite": run.suite,
+        "base": {"sha": run.base.sha, "ref": run.base.ref} if run.HasField("base") else None,
+        "head": {"sha": run.head.sha, "ref": run.head.ref},
+        "trusted": run.trusted,
+        "inputs": dict(run.inputs),
+        "submitted_by": run.submitted_by,
+        "created_at": _time(run.created_at),
+        "finished_at": _time(run.finished_at),
+        "caveats": list(run.caveats),
+        "jobs": [job(each) for each in run.jobs],
+    }
+
+
+def job(job: pb.Job) -> Document:
+    waiting, progress, failure = job.waiting, job.progress, job.failure
+    return {
+        "id": job.id,
+        "cell": dict(job.cell),
+        "state": word(pb.State, job.state),
+        "attempts": len(job.attempts),
+        "agent": job.attempts[-1].agent if job.attempts else None,
+        "mode": word(jobs_pb2.Mode, job.mode),
+        "stop_reason": word(verdicts_pb2.StopReason, job.stop_reason),
+        "threshold": job.policy.threshold,
+        "false_alarm_rate": job.policy.false_alarm_rate,
+        **comparison(from_message(job.comparison, Comparison)),
+        "caveats": list(job.caveats),
+        "waiting": {"position": waiting.position, "reason": waiting.reason, "unmet": waiting.unmet}
+        if job.HasField("waiting")
+        else None,
+        "progress": {**_place(progress), "round": progress.round}
+        if job.HasField("progress")
+        else None,
+        "failure": {**_place(failure), "message": failure.message, "output": failure.output}
+        if job.HasField("failure")
+        else None,
+        "attempt_history": [_attempt(each) for each in job.attempts],
+    }
+
+
+def comparison(comparison: Comparison) -> Document:
+    return {
+        "method": comparison.method or None,
+        "gate": comparison.gate,
+        "rounds": comparison.rounds,
+        "benchmarks": [_finding(each) for each in comparison.findings],
+    }
+
+
+def _finding(finding: Finding) -> Document:
+    def ends(interval: Interval | None) -> list[float] | None:
+        return [interval.low, interval.high] if interval else None
+
+    return {
+        "name": finding.name,
+        "metric": finding.metric,
+        "unit": finding.unit,
+        "better": finding.better,
+        "base": finding.base,
+        "head": finding.head,
+        "change": finding.change,
+        "interval": ends(finding.interval),
+        "verdict": finding.verdict,
+        "primary": finding.primary,
+        "rounds": finding.rounds,
+        "difference": finding.difference,
+        "difference_interval": ends(finding.difference_interval),
+        "basis": finding.basis,
+        "detectable": finding.detectable,
+        "fails_gate": finding.fails_gate,
+        "note": finding.note or None,
+    }
+
+
+def _place(message: jobs_pb2.Progress | jobs_pb2.Failure) -> Document:
+    return {"step": word(jobs_pb2.Step, message.step), "side": word(samples_pb2.Side, message.side)}
+
+
+def _attempt(attempt: pb.Attempt) -> Document:
+    return {
+        "number": attempt.number,
+        "agent": attempt.agent,
+        "hardware": _hardware(attempt.hardware),
+        "seed": attempt.seed,
+        "started_at": _time(attempt.started_at),
+        "finished_at": _time(attempt.finished_at),
+        "lost_because": attempt.lost_because or None,
+    }
+
+
+def _hardware(hardware: jobs_pb2.Hardware) -> Document:
+    return {
+        "hostname": hardware.hostname,
+        "os": hardware.os,
+        "architecture": hardware.architecture,
+        "cpu_model": hardware.cpu_model,
+        "cpus": hardware.cpus,
+        "memory_bytes": hardware.memory_bytes,
+    }
+
+
+def agent(agent: pb.Agent) -> Document:
+    return {
+        "id": agent.id,
+        "name": agent.name,
+        "state": word(pb.AgentState, agent.state),
+        "labels": list(agent.labels),
+        "hardware": _hardware(agent.hardware),
+        "version": agent.version,
+        "repositories": list(agent.repositories),
+        "share_machine": agent.share_machine,
+        "allow_untrusted": agent.allow_untrusted,
+        "run": agent.run_id or None,
+        "last_seen_at": _time(agent.last_seen_at),
+    }
+
+
+def token(token: pb.Token) -> Document:
+    return {
+        "id": token.id,
+        "name": token.name,
+        "role": word(pb.Role, token.role),
+        "repositories": list(token.repositories),
+        "created_at": _time(token.created_at),
+        "revoked_at": _time(token.revoked_at),
+    }
+
+
+def repository(repository: pb.Repository) -> Document:
+    return {
+        "name": repository.name,
+        "url": repository.url,
+        "created_at": _time(repository.created_at),
+    }
+
+
+def job_round(each: pb.JobRound) -> Document:
+    samples = (from_message(sample, Sample) for sample in each.round.samples)
+    return {
+        "job": each.job_id,
+        "round": each.round.number,
+        "first": word(samples_pb2.Side, each.round.first),
+        "conditions": {field.name: value for field, value in each.round.conditions.ListFields()},
+        "samples": [
+            sample._asdict() | {"value": sample.value if math.isfinite(sample.value) else None}
+            for sample in samples
+        ],
+    }

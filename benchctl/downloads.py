@@ -1,0 +1,44 @@
+"""A run's samples and artifacts, fetched from the coordinator."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from benchctl.client import Client
+from benchfleet_shared.errors import BenchfleetError
+from benchfleet_shared.samples import Sample, Side
+from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_shared.v1 import samples_pb2
+from benchfleet_shared.wire import enum_member, from_message
+
+
+def rounds(client: Client, run_id: str) -> Iterator[pb.JobRound]:
+    return client.stream(client.stub.ReadRounds, pb.RunRequest(run_id=run_id))
+
+
+def samples_csv(client: Client, run_id: str) -> str:
+    from benchfleet_shared.sample_csv import write_samples
+
+    return write_samples(
+        (
+            each.job_id,
+            enum_member(each.round.first, Side, samples_pb2.Side),
+            from_message(s, Sample),
+        )
+        for each in rounds(client, run_id)
+        for s in each.round.samples
+    )
+
+
+def artifacts(client: Client, run_id: str) -> Sequence[pb.Artifact]:
+    return client.call(client.stub.ListArtifacts, pb.RunRequest(run_id=run_id)).artifacts
+
+
+def save_artifacts(client: Client, wanted: Sequence[pb.Artifact], folder: Path) -> None:
+    for artifact in wanted:
+        target = (folder / artifact.path).resolve()
+        if not target.is_relative_to(folder.resolve()):
+            raise BenchfleetError(f"{artifact.path} would land outside {folder}; use an empty one")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        request = pb.ReadArtifactRequest(job_id=artifact.job_id, path=artifact.path)
+        with target.open("wb") as file:
+            file.writelines(part.data for part in client.stream(client.stub.ReadArtifact, request))

@@ -1,0 +1,63 @@
+"""Runs and agents as tables."""
+
+from collections.abc import Iterable
+
+from benchctl.documents import word
+from benchctl.progress import describe_job
+from benchctl.report import age, describe_commit, describe_hardware, state
+from benchctl.terminal import Styled, print_table, say
+from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_shared.v1 import verdicts_pb2
+
+
+def print_runs(runs: Iterable[pb.Run]) -> None:
+    rows = (
+        [
+            run.id,
+            run.repository,
+            run.suite,
+            describe_commit(run.head),
+            age(run.created_at),
+            state(run),
+            "; ".join(map(_gist, run.jobs)),
+        ]
+        for run in runs
+    )
+    print_table(["RUN", "REPOSITORY", "SUITE", "HEAD", "SUBMITTED", "STATE", "DETAIL"], rows)
+
+
+def _gist(job: pb.Job) -> str:
+    if job.state in (pb.STATE_QUEUED, pb.STATE_RUNNING):
+        return describe_job(job)
+    gate = word(verdicts_pb2.GateResult, job.comparison.gate)
+    return f"gate {gate}" if gate else job.failure.message.partition(";")[0][:80]
+
+
+def print_agents(agents: Iterable[pb.Agent]) -> None:
+    rows = (
+        [
+            each.name,
+            word(pb.AgentState, each.state) or "",
+            each.run_id,
+            ", ".join(each.labels),
+            describe_hardware(each.hardware),
+        ]
+        for each in agents
+    )
+    print_table(["AGENT", "STATE", "RUN", "LABELS", "HARDWARE"], rows)
+
+
+def print_agent(agent: pb.Agent) -> None:
+    facts = {
+        "Name": f"{agent.name} ({agent.id})",
+        "State": f"{word(pb.AgentState, agent.state)}, last heard {age(agent.last_seen_at)}",
+        "Run": agent.run_id or "none",
+        "Labels": ", ".join(agent.labels),
+        "Hardware": describe_hardware(agent.hardware),
+        "Host": f"{agent.hardware.hostname}, {agent.hardware.os}",
+        "Version": agent.version,
+        "Serves": ", ".join(agent.repositories) or "all repositories",
+        "Commits": "any" if agent.allow_untrusted else "those on a repository's own branches",
+    }
+    for name, value in facts.items():
+        say(Styled(f"{name:10}", "bold"), value)

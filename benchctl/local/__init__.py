@@ -1,0 +1,1 @@
+"""Comparisons on this machine, with nothing set up."""

@@ -1,0 +1,141 @@
+"""Runs one comparison on a private fleet."""
+
+import contextlib
+import os
+import shlex
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from benchctl.client import FETCH_SECONDS, Client
+from benchctl.local.fleet import PrivateFleet, scratch_folder
+from benchctl.local.leaks import leak_caveats, relative_pythonpath
+from benchctl.local.repository import Repository
+from benchctl.local.snapshot import Snapshot
+from benchctl.progress import wait_for
+from benchfleet_shared.errors import InputError, NotFoundError
+from benchfleet_shared.git import GitError
+from benchfleet_shared.plan import Adjustments
+from benchfleet_shared.suite.document import SuiteError
+from benchfleet_shared.suite.load import choose_suite, load_suite_file
+from benchfleet_shared.suite.model import SUITE_FILE, Suite
+from benchfleet_shared.suite.planning import resolve_inputs
+from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_shared.wire import to_message
+
+COMMAND_BUDGET = "1m"
+WORKING_TREE = "working tree"
+# The shell's Python is the user's choice here, not the agent's own.
+_KEPT_VARIABLES = ("PATH", "VIRTUAL_ENV", "PYTHONPATH", "PYTHONHOME")
+
+
+@dataclass(frozen=True)
+class Request:
+    repository: Path
+    base: str | None
+    head: str | None
+    """None is the working tree."""
+    command: str | None
+    build: str | None
+    format: str | None
+    suite: str | None
+    inputs: Mapping[str, str]
+    adjustments: Adjustments
+    verbose: bool
+
+
+@contextlib.contextmanager
+def compare_locally(request: Request) -> Iterator[tuple[Client, pb.Run]]:
+    """The finished run, while its coordinator can still be asked for samples and artifacts."""
+    repository = Repository.around(request.repository)
+    with scratch_folder() as folder:
+        snapshot = Snapshot(repository, folder / "snapshot.git")
+        head = _head(request, repository, snapshot)
+        suite_file = _suite_file(request, repository, snapshot, head)
+        name, suite = choose_suite(load_suite_file(suite_file), request.suite)
+        resolve_inputs(suite, request.inputs)
+        base = _base(request, repository, suite, head)
+        for commit in {head.sha, base.sha}:
+            snapshot.include(commit)
+        start = repository.root / (repository.subfolder if request.command else "")
+        with PrivateFleet(folder, relative_pythonpath(os.environ, repository.root, start)) as fleet:
+            client = fleet.start_coordinator()
+            fleet.add_repository("local", snapshot.path)
+            labels = [f"--label={label}" for label in suite.runs_on.labels]
+            fleet.start_agents(["local"], [*labels, *(f"--keep-env={v}" for v in _KEPT_VARIABLES)])
+            submission = pb.SubmitRunRequest(
+                repository="local",
+                head=head.sha,
+                base=base.sha,
+                suite=name,
+                inputs=request.inputs,
+                adjustments=to_message(request.adjustments, pb.Adjustments),
+                suite_file=suite_file,
+            )
+            run_id = client.call(client.stub.SubmitRun, submission, FETCH_SECONDS).id
+            run = wait_for(client, run_id, verbose=request.verbose)
+            run.head.ref = head.ref
+            if run.base.sha == base.sha:
+                run.base.ref = base.ref
+            if not request.adjustments.against_itself:
+                run.caveats.extend(leak_caveats(suite.run, bool(suite.build), repository.root))
+            yield client, run
+
+
+def _head(request: Request, repository: Repository, snapshot: Snapshot) -> pb.Commit:
+    if request.head is not None:
+        return pb.Commit(sha=repository.resolve(request.head), ref=request.head)
+    sha = snapshot.commit_working_tree()
+    return pb.Commit(sha=sha, ref="HEAD" if sha == repository.resolve("HEAD") else WORKING_TREE)
+
+
+def _base(request: Request, repository: Repository, suite: Suite, head: pb.Commit) -> pb.Commit:
+    if request.adjustments.against_itself or suite.sides != "commits":
+        return head
+    if request.base is not None:
+        return pb.Commit(sha=repository.resolve(request.base), ref=request.base)
+    sha, ref = repository.default_base(repository.resolve("HEAD"), tip=suite.base == "tip")
+    if sha == head.sha:
+        raise InputError(
+            "there is nothing to compare: the working tree is the same as its merge base; "
+            "change something, or name a base, as in `benchctl compare HEAD~1`"
+        )
+    return pb.Commit(sha=sha, ref=ref)
+
+
+def _suite_file(
+    request: Request, repository: Repository, snapshot: Snapshot, head: pb.Commit
+) -> bytes:
+    if request.command:
+        if request.suite:
+            raise InputError("--suite and a command after -- exclude each other; drop one")
+        return _command_as_suite(request, request.command, repository.subfolder)
+    if request.build or request.format:
+        raise InputError("--build and --format go with a command after --; a suite has its own")
+    with contextlib.suppress(GitError):
+        return snapshot.git.run("cat-file", "blob", f"{head.sha}:{SUITE_FILE}")
+    # So that a suite written today can compare commits from before it.
+    with contextlib.suppress(FileNotFoundError):
+        return (repository.root / SUITE_FILE).read_bytes()
+    raise NotFoundError(
+        f"there is no {SUITE_FILE} and no command; write the file with `benchctl init`, "
+        "or put a command after --"
+    )
+
+
+def _command_as_suite(request: Request, command: str, subfolder: str) -> bytes:
+    """Commands run where the user stands, in each side's checkout."""
+    enter = f"cd -- {shlex.quote(subfolder)}\n" if subfolder else ""
+    suite: dict[str, object] = {"run": enter + command, "measure": {"budget": COMMAND_BUDGET}}
+    if request.build:
+        suite["build"] = enter + request.build
+    if request.format or "BENCH_OUTPUT" in command:
+        suite["results"] = {"format": request.format} if request.format else {}
+    text = yaml.safe_dump({"suites": {"command": suite}}, allow_unicode=True).encode()
+    try:
+        load_suite_file(text)
+    except SuiteError as error:
+        raise InputError(error.problem.partition(": ")[2]) from error
+    return text

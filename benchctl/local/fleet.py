@@ -1,0 +1,107 @@
+"""A private coordinator and its agents: the same programs as in a real fleet."""
+
+import contextlib
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+
+from benchctl.client import FETCH_SECONDS, Client
+from benchfleet_shared.addresses import Address
+from benchfleet_shared.channels import Endpoint
+from benchfleet_shared.errors import BenchfleetError
+from benchfleet_shared.plain_text import last_lines
+from benchfleet_shared.v1 import control_pb2 as pb
+
+_STOP_SECONDS = 30
+
+
+class PrivateFleet(contextlib.ExitStack):
+    """Its daemons end when their stdin does, so none outlives us, however we end."""
+
+    def __init__(self, folder: Path, env: Mapping[str, str]) -> None:
+        super().__init__()
+        self._folder = folder
+        own = {name: value for name, value in env.items() if not name.startswith("BENCHFLEET_")}
+        self._env = own | {"BENCHFLEET_CONFIG": os.devnull}
+
+    def start_coordinator(self) -> Client:
+        # A long lease: the one agent has no stand-in, and a suspended laptop should carry on.
+        options = ["--grpc-listen=127.0.0.1:0", "--http-listen=off", "--lease=2m"]
+        process = self.enter_context(self._daemon("coordinator", "coordinator", options, {}))
+        assert process.stdout
+        ready = process.stdout.readline().decode()
+        if not ready:
+            raise self._failure("coordinator")
+        self._address = ready.split()[1].removeprefix("grpc=")
+        token = (self._folder / "coordinator" / "admin.token").read_text()
+        self._client = Client(Endpoint(Address.parse(self._address, "its address")), token)
+        return self._client
+
+    def start_agents(self, names: Sequence[str], options: Sequence[str] = ()) -> None:
+        """Returns when all are connected."""
+        client = self._client
+        token = client.call(
+            client.stub.CreateToken, pb.CreateTokenRequest(role=pb.ROLE_JOIN)
+        ).secret
+        processes = {
+            name: self.enter_context(
+                self._daemon(
+                    "agent",
+                    name,
+                    [f"--coordinator={self._address}", f"--name={name}", *options],
+                    {"BENCHFLEET_JOIN_TOKEN": token},
+                )
+            )
+            for name in names
+        }
+        while sum(each.state == pb.AGENT_STATE_IDLE for each in client.agents()) < len(names):
+            for name, process in processes.items():
+                if process.poll() is not None:
+                    raise self._failure(name)
+            time.sleep(0.03)
+
+    def add_repository(self, name: str, path: Path) -> None:
+        request = pb.AddRepositoryRequest(name=name, url=str(path))
+        self._client.call(self._client.stub.AddRepository, request, FETCH_SECONDS)
+
+    @contextlib.contextmanager
+    def _daemon(
+        self, program: str, name: str, options: Sequence[str], env: Mapping[str, str]
+    ) -> Iterator[subprocess.Popen[bytes]]:
+        command = [sys.executable, "-P", "-m", f"benchfleet_{program}.main", "--exit-with-stdin"]
+        with (self._folder / f"{name}.log").open("wb") as log:
+            process = subprocess.Popen(
+                [*command, f"--data-dir={self._folder / name}", *options],
+                cwd=self._folder,
+                env={**self._env, **env},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                # Ctrl-C is for us; we then stop them in order.
+                start_new_session=True,
+            )
+        try:
+            yield process
+        finally:
+            try:
+                process.communicate(timeout=_STOP_SECONDS)
+            except subprocess.TimeoutExpired:
+                process.kill()
+
+    def _failure(self, name: str) -> BenchfleetError:
+        cause = last_lines((self._folder / f"{name}.log").read_bytes(), count=1)
+        return BenchfleetError(f"the private {name} did not start: {cause}")
+
+
+@contextlib.contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Removed also when we are terminated."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda number, _frame: sys.exit(128 + number))
+    with tempfile.TemporaryDirectory(prefix="benchfleet-", ignore_cleanup_errors=True) as folder:
+        yield Path(folder).resolve()

@@ -1,0 +1,89 @@
+"""A private repository with the commits to compare, the working tree as one of them.
+
+It borrows the objects of the user's repository and writes nothing there, so it costs the same
+whatever the size of the history.
+"""
+
+import dataclasses
+import shutil
+from pathlib import Path
+
+from benchctl.local.repository import Repository
+from benchfleet_shared.errors import InputError
+from benchfleet_shared.git import OWN_IDENTITY, Git, GitError
+from benchfleet_shared.submodules import Submodule, submodules_at
+
+
+class Snapshot:
+    def __init__(self, source: Repository, path: Path) -> None:
+        self.path = path
+        self.git = Git(path, OWN_IDENTITY)
+        self._source = source
+        object_format = source.git.text("rev-parse", "--show-object-format")
+        Git(path.parent).run("init", "--quiet", "--bare", f"--object-format={object_format}", path)
+        self._borrow_from(source.git)
+        # For builds that take their version from `git describe`.
+        tags = source.git.run("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+        (path / "packed-refs").write_bytes(tags)
+
+    def commit_working_tree(self) -> str:
+        """HEAD itself if nothing has changed. Ignored files stay out."""
+        if not self._source.has_working_tree:
+            raise InputError(f"{self._source.root} has no working tree; name both commits")
+        return self._commit_working_tree(self._source)
+
+    def include(self, commit: str) -> None:
+        """Make the commit and its submodules' commits fetchable from the snapshot."""
+        origin = self._source.git.ask("remote", "get-url", "origin") or str(self._source.root)
+        self._include(commit, origin, self._source.root, self._source.path_in_git_dir("modules"))
+
+    def _include(self, commit: str, url: str, directory: Path, modules: Path) -> None:
+        self.git.run("update-ref", f"refs/heads/snapshot/{commit}", commit)
+        for submodule in submodules_at(self.git, commit, url):
+            checkout, store = directory / submodule.path, modules / submodule.name
+            for place in (checkout / ".git", store):
+                if place.exists() and not self.git.commit(submodule.commit):
+                    self._borrow_from(Git(self.path, {"GIT_DIR": str(place)}))
+            if not self.git.commit(submodule.commit):
+                self._fetch(submodule)
+            self._include(submodule.commit, submodule.url, checkout, store / "modules")
+
+    def _fetch(self, submodule: Submodule) -> None:
+        try:
+            self.git.run("fetch", "--quiet", "--no-tags", "--", submodule.url, submodule.commit)
+        except GitError as error:
+            raise InputError(
+                f"cannot fetch submodule {submodule.path} at {submodule.commit[:10]}: {error}; "
+                "run `git submodule update --init --recursive`"
+            ) from error
+
+    def _borrow_from(self, git: Git) -> None:
+        common = git.directory / git.text("rev-parse", "--git-common-dir")
+        with (self.path / "objects/info/alternates").open("a") as alternates:
+            alternates.write(f"{(common / 'objects').resolve()}\n")
+        if (common / "shallow").exists():
+            with (self.path / "shallow").open("a") as shallow:
+                shallow.write((common / "shallow").read_text())
+
+    def _commit_working_tree(self, repository: Repository) -> str:
+        head = repository.resolve("HEAD")
+        index = self.path / f"index-{head}"
+        if repository.path_in_git_dir("index").exists():
+            shutil.copy2(repository.path_in_git_dir("index"), index)
+        # The user's settings and ignore rules, but our index and our objects.
+        private = {"GIT_INDEX_FILE": str(index), "GIT_OBJECT_DIRECTORY": str(self.path / "objects")}
+        git = dataclasses.replace(repository.git, env={**repository.git.env, **private})
+        whole_index = ("-c", "core.splitIndex=false")
+        git.run(*whole_index, "add", "--all")
+        for entry in git.records("ls-files", "--stage", "-z"):
+            details, _, path = entry.partition("\t")
+            if details.startswith("160000") and (repository.root / path / ".git").exists():
+                inner = Repository(repository.root / path, "", has_working_tree=True)
+                self._borrow_from(inner.git)
+                gitlink = f"160000,{self._commit_working_tree(inner)},{path}"
+                git.run(*whole_index, "update-index", "--cacheinfo", gitlink)
+        tree = git.text(*whole_index, "write-tree")
+        index.unlink()
+        if tree == self.git.text("rev-parse", f"{head}^{{tree}}"):
+            return head
+        return self.git.text("commit-tree", "--no-gpg-sign", "-p", head, "-m", "Working tree", tree)

@@ -1,0 +1,132 @@
+"""Options and arguments that several commands take."""
+
+from __future__ import annotations
+
+import contextlib
+import shlex
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from benchfleet_shared.errors import BenchfleetError, InputError
+from benchfleet_shared.plan import Adjustments, Mode
+from benchfleet_shared.quantities import parse_duration, parse_percent
+
+if TYPE_CHECKING:
+    from benchctl.client import Client
+
+
+def connect(ctx: typer.Context) -> Client:
+    from benchctl.client import Client
+
+    return Client.from_options(**ctx.find_root().params)
+
+
+def _completing(names: Callable[[Client], Iterable[str]]) -> Callable[..., list[str]]:
+    def complete(ctx: typer.Context, incomplete: str) -> list[str]:
+        with contextlib.suppress(BenchfleetError):
+            return [name for name in names(connect(ctx).hurried()) if name.startswith(incomplete)]
+        return []
+
+    return complete
+
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+All = Annotated[bool, typer.Option("--all", help="Show every row of a long report.")]
+SuiteName = Annotated[
+    str | None, typer.Option("--suite", metavar="NAME", help="Needed if there are several.")
+]
+Inputs = Annotated[
+    list[str] | None,
+    typer.Option("--input", metavar="KEY=VALUE", help="One of the suite's inputs. Repeatable."),
+]
+ModeOption = Annotated[
+    Mode | None, typer.Option("--mode", help="Run the sides in turns, or at once on one core.")
+]
+Budget = Annotated[
+    str | None,
+    typer.Option("--budget", metavar="TIME", help="The most time to measure, as in 90s."),
+]
+Threshold = Annotated[
+    str | None,
+    typer.Option("--threshold", metavar="PERCENT", help="The least change that matters, as in 2%."),
+]
+RepoPath = Annotated[
+    Path, typer.Option("--repo", metavar="PATH", help="A git repository.", show_default=False)
+]
+Build = Annotated[
+    str | None, typer.Option("--build", metavar="COMMAND", help="Run once a side, before COMMAND.")
+]
+Format = Annotated[
+    str | None,
+    typer.Option("--format", metavar="ID", help="Read COMMAND's results instead of timing it."),
+]
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show the job's log as it runs.")]
+RunId = Annotated[
+    str,
+    typer.Argument(
+        metavar="RUN",
+        help="A run's id, or its start.",
+        autocompletion=_completing(lambda client: (run.id for run in client.runs())),
+    ),
+]
+RepositoryName = Annotated[
+    str,
+    typer.Argument(
+        metavar="REPO",
+        help="A registered repository.",
+        autocompletion=_completing(lambda client: (each.name for each in client.repositories())),
+    ),
+]
+AgentName = Annotated[
+    str,
+    typer.Argument(
+        metavar="AGENT",
+        help="An agent's name or id.",
+        autocompletion=_completing(lambda client: (each.name for each in client.agents())),
+    ),
+]
+
+
+def parse_inputs(pairs: list[str] | None) -> dict[str, str]:
+    for pair in pairs or []:
+        if "=" not in pair:
+            raise InputError(f"--input {pair} has no value; write --input {pair}=VALUE")
+    return dict(pair.split("=", 1) for pair in pairs or [])
+
+
+def parse_adjustments(
+    mode: Mode | None, budget: str | None, threshold: str | None, from_head: Iterable[str] = ()
+) -> Adjustments:
+    return Adjustments(
+        mode=mode,
+        budget_seconds=None if budget is None else parse_duration(budget),
+        threshold=None if threshold is None else parse_percent(threshold),
+        from_head=tuple(from_head),
+    )
+
+
+class TakesCommand(TyperCommand):
+    """Keeps the words after `--` apart from the arguments before it."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if "--" in args:
+            split = args.index("--")
+            args, ctx.meta["command"] = args[:split], args[split + 1 :]
+        return super().parse_args(ctx, args)
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- COMMAND]"]
+
+
+def trailing_command(ctx: typer.Context) -> str | None:
+    """One word is a shell command as it stands; several are a program and its arguments."""
+    words: list[str] | None = ctx.meta.get("command")
+    if words is None:
+        return None
+    if not any(word.strip() for word in words):
+        raise InputError("no command follows --; give one, or drop -- to use the suite file")
+    return words[0] if len(words) == 1 else shlex.join(words)

@@ -1,0 +1,105 @@
+"""Shows on stderr what a run is doing, while we wait for it."""
+
+import codecs
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO
+
+from rich.live import Live
+from rich.text import Text
+
+from benchctl.client import Client
+from benchctl.documents import word
+from benchctl.terminal import Styled, as_text, console, say
+from benchfleet_shared.plain_text import without_controls
+from benchfleet_shared.quantities import format_duration, plural
+from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_shared.v1 import jobs_pb2, samples_pb2
+
+_DOING = {
+    jobs_pb2.STEP_CHECKOUT: "Checking out {side}",
+    jobs_pb2.STEP_BUILD: "Building {side}",
+    jobs_pb2.STEP_WARMUP: "Warming up",
+    jobs_pb2.STEP_MEASURE: "Measuring",
+    jobs_pb2.STEP_COLLECT: "Collecting artifacts",
+}
+
+
+def describe_job(job: pb.Job, seconds_since: float = 0) -> str:
+    progress, details = job.progress, []
+    if job.state == pb.STATE_RUNNING and progress.step == jobs_pb2.STEP_MEASURE:
+        details.append(f"round {progress.round}")
+        if progress.open_benchmarks > 1:
+            details.append(f"{plural(progress.open_benchmarks, 'benchmark')} open")
+        if progress.HasField("seconds_left"):
+            left = max(round(progress.seconds_left - seconds_since), 1)
+            details.append(f"at most {format_duration(left)} left")
+    return _phase(job) + (f": {', '.join(details)}" if details else "")
+
+
+def _phase(job: pb.Job) -> str:
+    if job.state == pb.STATE_QUEUED:
+        return f"Queued at position {job.waiting.position}: {job.waiting.reason}"
+    if job.state != pb.STATE_RUNNING:
+        return f"Job {word(pb.State, job.state)}"
+    side = word(samples_pb2.Side, job.progress.side)
+    doing = _DOING.get(job.progress.step, "Starting").format(side=side)
+    attempt = job.attempts[-1]
+    return f"{doing} on {attempt.agent}" + (f" (attempt {attempt.number})" * (attempt.number > 1))
+
+
+def wait_for(client: Client, run_id: str, *, verbose: bool = False) -> pb.Run:
+    """The run once it has finished."""
+    if verbose:
+        write_log(client.log(run_id, follow=True), sys.stderr.buffer)
+        return client.run(run_id)
+    updates = client.watch(run_id)
+    return _redrawing(updates) if sys.stderr.isatty() else _line_by_line(updates)
+
+
+def _line_by_line(updates: Iterator[pb.Run]) -> pb.Run:
+    said: list[str] = []
+    for run in updates:
+        phases = [_phase(job) for job in run.jobs if not run.HasField("finished_at")]
+        for phase in phases:
+            if phase not in said:
+                say(phase, stderr=True)
+        said = phases
+    return run
+
+
+def _redrawing(updates: Iterator[pb.Run]) -> pb.Run:
+    started = heard = time.monotonic()
+    run = next(updates)
+
+    def draw() -> Text:
+        now = time.monotonic()
+        clock = Styled(f"[{format_duration(round(now - started))}] ", "dim")
+        return Text("\n").join(as_text(clock, describe_job(job, now - heard)) for job in run.jobs)
+
+    # Once a second: on the machine that measures, even drawing is noise.
+    live = Live(
+        console=console(stderr=True), get_renderable=draw, refresh_per_second=1, transient=True
+    )
+    with live:
+        for run in updates:  # noqa: B007
+            heard = time.monotonic()
+    return run
+
+
+def write_log(chunks: Iterable[pb.LogChunk], stream: BinaryIO) -> None:
+    """A file or a pipe gets the exact bytes; a terminal gets text and colours alone."""
+    decoder = codecs.getincrementaldecoder("utf-8")("replace") if stream.isatty() else None
+    attempt_id = None
+    for chunk in chunks:
+        if attempt_id not in (None, chunk.attempt_id):
+            stream.write(b"\n==> Another attempt begins.\n")
+        attempt_id, data = chunk.attempt_id, chunk.data
+        if decoder:
+            data = without_controls(decoder.decode(data), keep_colours=True).encode()
+        stream.write(data)
+        stream.flush()
+    if decoder:
+        stream.write(b"\x1b[0m")
+        stream.flush()

@@ -1,0 +1,1 @@
+"""Writes a first suite file from what a repository holds."""
