@@ -171,36 +171,35 @@ def json_lines(benchmarks):
     return "".join(json.dumps({"id": name, "stats": {"ns": ns}}) + "\n" for name, ns in benchmarks)
 
 
-DETECT = ReaderOptions()
+WRITERS = {
+    "pytest-benchmark": [pytest_benchmark],
+    "google-benchmark": [google_benchmark, google_benchmark_console],
+    "hyperfine": [hyperfine],
+    "pyperf": [pyperf],
+    "asv": [asv],
+    "go": [go],
+    "cargo": [cargo],
+    "criterion": [criterion],
+    "jmh": [jmh],
+    "benchmarkdotnet": [benchmarkdotnet],
+    "catch2": [catch2],
+    "nvbench": [nvbench],
+    "benchmarkjs": [benchmarkjs],
+    "vitest": [vitest],
+    "custom-json": [custom_json],
+    "bmf": [bmf],
+    "kernels": [kernels],
+    "junit": [junit],
+    "table": [csv, markdown, aligned],
+    "regex": [log],
+    "json": [json_lines],
+}
+OPTIONS = {
+    "regex": ReaderOptions(pattern=r"(?P<name>\w+) took (?P<time>\d+ \w+)"),
+    "json": ReaderOptions(name=("id",), metrics=(MetricOptions("stats.ns", "time", "ns"),)),
+}
 LAYOUTS = {
-    write.__name__: (format_id, write, DETECT)
-    for format_id, *writers in [
-        ("pytest-benchmark", pytest_benchmark),
-        ("google-benchmark", google_benchmark, google_benchmark_console),
-        ("hyperfine", hyperfine),
-        ("pyperf", pyperf),
-        ("asv", asv),
-        ("go", go),
-        ("cargo", cargo),
-        ("criterion", criterion),
-        ("jmh", jmh),
-        ("benchmarkdotnet", benchmarkdotnet),
-        ("catch2", catch2),
-        ("nvbench", nvbench),
-        ("benchmarkjs", benchmarkjs),
-        ("vitest", vitest),
-        ("custom-json", custom_json),
-        ("bmf", bmf),
-        ("kernels", kernels),
-        ("junit", junit),
-        ("table", csv, markdown, aligned),
-    ]
+    write.__name__: (format_id, write, OPTIONS.get(format_id, ReaderOptions()))
+    for format_id, writers in WRITERS.items()
     for write in writers
-} | {
-    "log": ("regex", log, ReaderOptions(pattern=r"(?P<name>\w+) took (?P<time>\d+ \w+)")),
-    "json_lines": (
-        "json",
-        json_lines,
-        ReaderOptions(name=("id",), metrics=(MetricOptions("stats.ns", "time", "ns"),)),
-    ),
 }

@@ -9,6 +9,7 @@ if TYPE_CHECKING:
 # In order of detection. A JUnit report may quote any output, and a libtest line may stand
 # in Criterion's, so each comes before what it may contain.
 HARNESSES = (
+    "junit",
     "pytest-benchmark",
     "pyperf",
     "nvbench",
@@ -17,7 +18,6 @@ HARNESSES = (
     "jmh",
     "benchmarkdotnet",
     "vitest",
-    "junit",
     "google-benchmark",
     "kernels",
     "catch2",

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Container, Iterator
+from itertools import count, repeat
 from typing import Any
 
 from benchfleet_shared.readers.faults import ReadError, quote
 
 Key = str | int
+_FLOATS = {float}
 _NUMBERS = {float, int}
 
 
@@ -40,7 +42,7 @@ class Node:
         return value
 
     def children(self, key: str) -> Iterator[Node]:
-        return (Node(item, self, key, index) for index, item in enumerate(self.items(key)))
+        return map(Node, self.items(key), repeat(self), repeat(key), count())
 
     def optional_children(self, key: str) -> Iterator[Node]:
         return self.children(key) if self.has(key) else iter(())
@@ -63,12 +65,13 @@ class Node:
 
     def numbers(self, key: str) -> list[float]:
         """Empty when absent."""
-        return self.as_numbers(self.fields.get(key) or [], key)
-
-    def all_samples(self, key: str, count: float | None) -> list[float]:
-        """The list at `key` if it holds all `count` samples; a part would not be representative."""
         values = self.fields.get(key)
-        whole = isinstance(values, list) and len(values) == count
+        return self.as_numbers(values, key) if values else []
+
+    def all_samples(self, key: str, stated: float | None) -> list[float]:
+        """The list at `key` if it is as long as `stated`; a part would not be representative."""
+        values = self.fields.get(key)
+        whole = isinstance(values, list) and len(values) == stated
         return self.numbers(key) if whole and _NUMBERS.issuperset(map(type, values or ())) else []
 
     def counters(self, without: Container[str] = ()) -> dict[str, float]:
@@ -91,7 +94,7 @@ class Node:
     def as_numbers(self, values: Any, *keys: Key) -> list[float]:
         if not isinstance(values, list):
             raise self.unexpected("a list of numbers", values, *keys)
-        if set(map(type, values)) <= {float}:
+        if _FLOATS.issuperset(map(type, values)):
             return values
         return [self.as_number(value, *keys, index) for index, value in enumerate(values)]
 

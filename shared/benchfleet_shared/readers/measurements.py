@@ -1,8 +1,8 @@
 """Makes measurements from a harness's numbers, and puts repeated ones together."""
 
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from math import isfinite
-from statistics import median
 
 from benchfleet_shared.plain_text import one_line
 from benchfleet_shared.readers.faults import ReadError
@@ -36,14 +36,15 @@ def measured(
         return Measurement(name, metric, unit_name, better, None, primary=primary, failed=True)
     if samples:
         scaled = samples if up == down else [sample * up / down for sample in samples]
-        samples = tuple(filter(isfinite, scaled))
+        samples = tuple(scaled if isfinite(sum(scaled)) else filter(isfinite, scaled))
+    else:
+        samples = ()
     if best is not None and not isfinite(best := best * up / down):
         best = None
     if mean is not None and not isfinite(mean := mean * up / down):
         mean = None
-    return Measurement(
-        name, metric, unit_name, better, value, tuple(samples), best, mean, primary, exact, False
-    )
+    fields = name, metric, unit_name, better, value, samples, best, mean, primary, exact, False
+    return tuple.__new__(Measurement, fields)  # Half the cost of calling the class.
 
 
 def failure(name: str, metric: str = TIME, unit: str | Unit = SECONDS) -> Measurement:
@@ -69,30 +70,27 @@ def combine(measurements: Iterable[Measurement]) -> tuple[Measurement, ...]:
         if count == MAX_MEASUREMENTS:
             problem = f"expected at most {MAX_MEASUREMENTS:,} values"
             raise ReadError("", problem, "split the suite, or report fewer metrics")
+        name, metric, unit = found[:3]
         if found.failed and not found.primary:
             continue
-        if not (found.name and f"{found.name}{found.metric}{found.unit}".isprintable()):
-            found = _printable(found)
-        metrics = benchmarks.get(found.name)
+        if not (name and name.isprintable() and metric.isprintable() and unit.isprintable()):
+            name, metric, unit = one_line(name) or "unnamed", one_line(metric), one_line(unit)
+            found = found._replace(name=name, metric=metric, unit=unit)
+        metrics = benchmarks.get(name)
         if metrics is None:
-            benchmarks[found.name] = {found.metric: found}
+            benchmarks[name] = {metric: found}
             continue
-        first = metrics.get(found.metric)
-        if first and first.unit != found.unit and not (first.failed or found.failed):
-            found = found._replace(metric=f"{found.metric} ({found.unit})")
-            first = metrics.get(found.metric)
+        first = metrics.get(metric)
+        if first and first.unit != unit and not (first.failed or found.failed):
+            metric = f"{metric} ({unit})"
+            found, first = found._replace(metric=metric), metrics.get(metric)
         if first is None:
-            metrics[found.metric] = found
+            metrics[metric] = found
         else:
-            repeats.setdefault((found.name, found.metric), [first]).append(found)
+            repeats.setdefault((name, metric), [first]).append(found)
     for (name, metric), parts in repeats.items():
         benchmarks[name][metric] = _pooled(parts)
-    return tuple(found for metrics in benchmarks.values() for found in _ordered(metrics))
-
-
-def _printable(found: Measurement) -> Measurement:
-    name, metric, unit = map(one_line, (found.name, found.metric, found.unit))
-    return found._replace(name=name or "unnamed", metric=metric, unit=unit)
+    return tuple(chain.from_iterable(map(_ordered, benchmarks.values())))
 
 
 def _pooled(parts: list[Measurement]) -> Measurement:
@@ -113,17 +111,19 @@ def _pooled(parts: list[Measurement]) -> Measurement:
 
 
 def middle(samples: Sequence[float]) -> float:
-    """The median, which halving first keeps from overflowing."""
-    return median([sample / 2 for sample in samples]) * 2
+    """The median, halved before it is added up so that it cannot overflow."""
+    ordered = sorted(samples)
+    half, odd = divmod(len(ordered), 2)
+    return ordered[half] if odd else ordered[half - 1] / 2 + ordered[half] / 2
 
 
 def _ordered(metrics: dict[str, Measurement]) -> list[Measurement]:
-    first, *rest = found = list(metrics.values())
-    if first.primary and not first.failed and not any(other.primary for other in rest):
-        return found
+    found = list(metrics.values())
     primary = [each for each in found if each.primary]
+    if len(primary) == 1 and primary[0] is found[0] and not found[0].failed:
+        return found
     if not primary:
-        return [first._replace(primary=True), *rest]
+        return [found[0]._replace(primary=True), *found[1:]]
     if all(each.failed for each in primary):
         return primary
     return primary + [each for each in found if not each.primary]

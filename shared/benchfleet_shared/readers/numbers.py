@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from itertools import filterfalse
 
 from benchfleet_shared.readers.options import DecimalMark
 from benchfleet_shared.units import direction
@@ -23,10 +24,14 @@ _QUANTITY = re.compile(
     r" *+([^\W\d][\w/]*+|[%×]|/\w++)?+"
     r"(?: *+(?:±|\+/?-) *+[\d.,]++ *+(?:%|([^\W\d][\w/]*+))?| *+\([^()]*+\))?"
 )
+# Shortcuts for what nearly every program prints; they give the same answers several times faster.
+_USUAL = re.compile(r"(?:[1-9]\d{0,2}(?:,\d{3})++|\d++)(?:\.\d++)?")
+_USUAL_QUANTITY = re.compile(rf"({_USUAL.pattern}) ?+([a-zA-Zµ/]*+)")
 _WRITTEN = {
     DecimalMark.POINT: re.compile(r"(?:\d*|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?"),
     DecimalMark.COMMA: re.compile(r"(?:\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?"),
 }
+_EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _GROUPING = {ord(space): None for space in " '\u2019_"} | {ord("−"): "-"}
 _TO_FLOAT = {
     DecimalMark.POINT: _GROUPING | {ord(","): None},
@@ -38,6 +43,8 @@ def split_quantity(cell: str) -> tuple[str, str] | None:
     """The digits and the unit, which may be empty. None for text, also for a name like `4k`."""
     if cell.isascii() and cell.replace(".", "", 1).isdigit():
         return cell, ""
+    if match := _USUAL_QUANTITY.fullmatch(cell):
+        return (match[1], match[2]) if is_unit(match[2]) else None
     if not (match := _QUANTITY.fullmatch(cell)):
         return None
     unit = match[2] or match[3] or ""
@@ -62,24 +69,21 @@ def possible_marks(digits: str) -> tuple[DecimalMark, ...]:
 
 def evident_mark(numbers: Iterable[str]) -> DecimalMark | None:
     """The decimal mark of the first number that can be read in only one way."""
-    marks = (possible_marks(digits) for digits in numbers if "." in digits or "," in digits)
+    marked = (digits for digits in numbers if "." in digits or "," in digits)
+    marks = map(possible_marks, filterfalse(_EITHER.fullmatch, marked))
     return next((possible[0] for possible in marks if len(possible) == 1), None)
 
 
 def to_float(digits: str, mark: DecimalMark) -> float | None:
     """None if the number is not written with that decimal mark."""
-    if mark is DecimalMark.POINT:
-        try:
-            return float(digits)
-        except ValueError:
-            pass
+    if mark is DecimalMark.POINT and _USUAL.fullmatch(digits):
+        return float(digits.replace(",", ""))
     return float(digits.translate(_TO_FLOAT[mark])) if mark in possible_marks(digits) else None
 
 
 def harness_number(digits: str) -> float:
     """A match of NUMBER. A decimal comma is taken only where it cannot be a thousands separator."""
-    try:
-        return float(digits)
-    except ValueError:
-        marks = possible_marks(digits)
-        return float(digits.translate(_TO_FLOAT[marks[0]])) if marks else float("nan")
+    if digits.isdecimal() or _USUAL.fullmatch(digits):
+        return float(digits.replace(",", ""))
+    marks = possible_marks(digits)
+    return float(digits.translate(_TO_FLOAT[marks[0]])) if marks else float("nan")

@@ -1,10 +1,11 @@
-"""The one interface of all formats, and the two ways to build it."""
+"""The one interface of all formats, and the usual ways to build it."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from benchfleet_shared.readers.document import Document
+from benchfleet_shared.readers.faults import ReadError
 from benchfleet_shared.readers.model import Measurement
 from benchfleet_shared.readers.options import ReaderOptions
 
@@ -54,3 +55,13 @@ def text_reader(
         )
 
     return Reader(expects, recognises, lambda document, _: read(document))
+
+
+def console_refusal(expects: str, word: str, header: re.Pattern[str], remedy: str) -> Reader:
+    """For a harness's table for people, which the `table` format would take and misread."""
+
+    def refuse(document: Document) -> Findings:
+        line = next(number for number, text in document.numbered_lines() if header.match(text))
+        raise ReadError(f"line {line}", f"expected {expects}, found its table for people", remedy)
+
+    return text_reader(expects, word, header, refuse)

@@ -11,7 +11,9 @@ from benchfleet_shared.readers.numbers import FAILED, is_unit, is_value, split_q
 
 _MAX_COLUMNS = 200
 _MAX_LINES_IN_A_CELL = 10
-_NOT_A_HEADING = re.compile(r'[{}"]|: |^.{80}')
+_MAY_HOLD_A_VALUE = re.compile("|".join([r"\d", *map(re.escape, sorted(FAILED))]), re.IGNORECASE)
+_ALIGNED_THOUSANDS = re.compile(r"[^\s,]  ++\d++,\d")
+_NOT_A_HEADING = re.compile(r'[{}"]|: |^.{80}|^(?:\S++ ){6}|^n/a$', re.IGNORECASE)
 
 
 class Header(NamedTuple):
@@ -31,6 +33,9 @@ class Dialect(Protocol):
 
     def headers(self, line: str, number: int) -> list[Header]:
         """Each way of reading the line as a header, the likeliest last."""
+
+    def may_be_row(self, line: str) -> bool:
+        """A quick look that rules out most log lines."""
 
     def row(self, line: str, header: Header) -> list[str] | None:
         """As many cells as the header has, or None."""
@@ -60,6 +65,7 @@ class Delimited:
 
     def __init__(self, marks: str) -> None:
         self.marks = marks
+        self._mark = re.compile(f"[{marks}]")
         self.remedy = f"quote a cell that holds {marks[0]!r}"
 
     def lines(self, document: Document) -> Iterator[tuple[int, str]]:
@@ -86,7 +92,12 @@ class Delimited:
             cells[0] = cells[0].removeprefix("# ")
         return [Header(cells, number)] if _is_header(cells) else []
 
+    def may_be_row(self, line: str) -> bool:
+        return self._mark.search(line) is not None and _MAY_HOLD_A_VALUE.search(line) is not None
+
     def row(self, line: str, header: Header) -> list[str] | None:
+        if self.marks == "," and _ALIGNED_THOUSANDS.search(line):
+            return None
         cells, width = self.split(line), len(header.cells)
         if len(cells) == width:
             return cells
@@ -129,7 +140,7 @@ class Ruled(Delimited):
         return None if is_open else super().row(line, header)
 
     def may_begin_row(self, line: str) -> bool:
-        return any(mark in line for mark in self.marks)
+        return self._mark.search(line) is not None
 
 
 class Aligned:
@@ -138,6 +149,8 @@ class Aligned:
     marks = " "
     remedy = "put two spaces between columns"
 
+    _NO_HEADER = re.compile(r"[|│┃║]|(?::|\.\.\.)$")
+    _BARE_NUMBER = re.compile(r"(?<!\S)[\d.]++(?!\S)")
     _PHRASE = re.compile(r"\S++(?: \S++)*+")
     _HEADING = re.compile(r"\S++(?:(?<![)\]]) \S++)*+")
     _WORD = re.compile(r"\S++(?: [(\[][^()\[\]]*+[)\]](?!\S))?")
@@ -146,20 +159,32 @@ class Aligned:
         return ((number, line.expandtabs()) for number, line in document.numbered_lines())
 
     def headers(self, line: str, number: int) -> list[Header]:
-        if any(bar in line for bar in "|│┃║") or line.endswith((":", "...")):
+        padded = "  " in line.strip()
+        if self._NO_HEADER.search(line) or (not padded and self._BARE_NUMBER.search(line)):
             return []
         found: list[Header] = []
         for pattern in (self._WORD, self._HEADING, self._PHRASE):
             matches = list(islice(pattern.finditer(line), _MAX_COLUMNS + 1))
             spans = tuple(match.span() for match in matches)
-            header = Header([match[0] for match in matches], number, spans, "  " in line.strip())
+            header = Header([match[0] for match in matches], number, spans, padded)
             if header not in found and _is_header(header.cells):
                 found.append(header)
         return found
 
+    def may_be_row(self, line: str) -> bool:
+        if "  " in line:
+            return _MAY_HOLD_A_VALUE.search(line) is not None
+        last = line.rpartition(" ")[2]
+        return is_value(last) or is_unit(last) or last.endswith(")")
+
     def row(self, line: str, header: Header) -> list[str] | None:
         width = len(header.cells)
         phrases: list[str] = self._PHRASE.findall(line)
+        left_of_header = line[: header.spans[0][0]].lstrip()
+        if len(phrases) == width + 1 and left_of_header.startswith(f"{phrases[0]} "):
+            return phrases[1:]  # The unnamed index that pandas prints.
+        if len(phrases) == 2 and phrases[1].lower() in FAILED:
+            return phrases + [""] * (width - 2)
         if len(phrases) == width and not any(map(self._is_run_together, phrases[1:])):
             return phrases
         if len(phrases) == 1 and header.padded and len(line) < header.spans[-1][1]:
@@ -201,11 +226,12 @@ class Aligned:
 
     def is_broken_row(self, line: str, header: Header) -> bool:
         values = self._words(line)[1:]
-        is_padded = "  " in line.strip() or not header.padded
-        return is_padded and bool(values) and all(map(split_quantity, values))
+        numbers = sum(split_quantity(word) is not None for word in values)
+        mostly_numbers = 0 < numbers == len(values) or numbers > max(len(header.cells) / 2, 1)
+        return mostly_numbers and ("  " in line.strip() or not header.padded)
 
     def may_begin_row(self, line: str) -> bool:
-        return "  " in line.strip()
+        return "  " in line.strip() or " " not in line.strip()
 
     def is_deliberate(self, header: Header) -> bool:
         return header.padded

@@ -68,18 +68,17 @@ def _records(document: Document, rows: str | None, deadline: float) -> Iterator[
 
 
 def _search(path: ParsedResult, value: Any, place: str, deadline: float) -> Any:
-    expression = quote(path.expression)
     if monotonic() > deadline:
         problem = f"expected the expressions to finish within {MAX_EXPRESSION_SECONDS} s"
-        raise ReadError(place, problem, f"simplify {expression}")
+        raise ReadError(place, problem, f"simplify {quote(path.expression)}")
     try:
         return path.search(value, _FUNCTIONS)
     except JMESPathTypeError as error:
         wanted = " or ".join(error.expected_types)
         problem = f"expected {wanted} for {error.function_name}(), found {error.actual_type}"
-        raise ReadError(place, problem, f"correct {expression}") from error
+        raise ReadError(place, problem, f"correct {quote(path.expression)}") from error
     except (JMESPathError, TypeError, ValueError, OverflowError, RecursionError) as error:
-        problem = f"expected {expression} to give a value ({str(error)[:100]})"
+        problem = f"expected {quote(path.expression)} to give a value ({str(error)[:100]})"
         raise ReadError(place, problem, "correct the expression") from error
 
 

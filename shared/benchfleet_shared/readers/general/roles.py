@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from difflib import get_close_matches
+from math import isfinite
 from typing import NamedTuple
 
 from benchfleet_shared.readers.faults import ReadError, quote
@@ -24,6 +25,7 @@ _INCIDENTAL = frozenset(
     {"", "index", "run", "round", "iteration", "iter", "rep", "repeat", "repetition", "sample"}
     | {"trial", "timestamp", "date", "datetime"}
 )
+_REMARKS = ("note", "notes", "comment", "comments", "result", "verdict", "check", "match")
 _COUNTS = ("iterations", "iters", "runs", "rounds", "samples", "calls", "count", "cnt")
 _MOMENT = re.compile(r"\d{4}[-/.]\d\d?[-/.]\d\d?\b|\d\d?[-/.]\d\d?[-/.]\d{2,4}\b|\d\d?:\d\d:\d\d")
 
@@ -127,7 +129,7 @@ def _rank(columns: Columns, metric: Metric) -> tuple[bool, ...]:
 
 
 def _guess_names(columns: Columns, free: list[int], primary: int) -> tuple[list[str], set[int]]:
-    """The first text column, and those before the primary metric that tell its rows apart."""
+    """The first text column, and any others that tell apart rows with the same name."""
     header = columns.grid.header
     filled = [n for n in free if any(cell.lower() not in MISSING for cell in columns.cells[n])]
     texts = [n for n in filled if folded(header[n]) in _NAME]
@@ -136,23 +138,31 @@ def _guess_names(columns: Columns, free: list[int], primary: int) -> tuple[list[
     rows = len(columns.grid.rows)
     distinct = len(set(*parts.values())) if parts else 0
     for index in filled:
-        if distinct == rows or index >= primary:
+        if distinct == rows:
             break
-        if index in parts or not (index in texts or _is_parameter(columns, index)):
+        if index in parts or not _may_identify(columns, index, index in texts, index - primary):
             continue
         more = parts | {index: _labelled(columns, index)}
         if (count := len(set(zip(*more.values(), strict=True)))) > distinct:
             parts, distinct = more, count
-    names = _joined([parts[index] for index in sorted(parts)]) if parts else ["benchmark"] * rows
-    return names, set(parts)
+    if parts:
+        return _joined([parts[index] for index in sorted(parts)]), set(parts)
+    if rows > 1:
+        columns.notes.append("no column names the rows, so all are samples of one; see `name`")
+    return ["benchmark"] * rows, set()
 
 
-def _is_parameter(columns: Columns, index: int) -> bool:
+def _may_identify(columns: Columns, index: int, is_text: bool, from_primary: int) -> bool:
+    """Parameters stand before the results. After them, only a plain word may be one."""
+    cells = columns.cells[index][:200]
+    if is_text:
+        is_remark = folded(columns.grid.header[index]) in _REMARKS
+        return not is_remark and (from_primary < 0 or all(map(str.isidentifier, cells)))
     heading = parse_header(columns.grid.header[index])
     measures = heading.hint or parse_unit(heading.unit).name in SPEEDS
-    if measures or heading.metric in _COUNTS:
+    if from_primary >= 0 or measures or heading.metric in _COUNTS:
         return False
-    return not any("." in cell for cell in columns.cells[index][:200])
+    return not any("." in cell for cell in cells)
 
 
 def _labelled(columns: Columns, index: int) -> Sequence[str]:
@@ -193,7 +203,7 @@ def _is_reciprocal(columns: Columns, first: Metric, second: Metric) -> bool:
     for row in range(min(len(columns.grid.rows), 200)):
         product, slack = 1.0, 1e-4
         for metric, unit, (values, own) in zip((first, second), units, numbers, strict=True):
-            if not (value := values[row]):
+            if not (value := values[row]) or not isfinite(value):
                 break
             product *= (parse_unit(own[row]) if own and own[row] else unit).convert(value)
             digits = re.sub(r"[eE].*|\D", "", columns.cells[metric.column][row].split()[0])

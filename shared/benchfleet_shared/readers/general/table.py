@@ -20,14 +20,16 @@ def _read(document: Document, options: ReaderOptions) -> Findings:
         return found, _has_quantities(table), len(table.rows) * len(table.header)
 
     tables: list[Grid] = []
+    claimed: set[str] = set()
+    # The dialects come strictest first, and a laxer one would split the same lines badly.
     for dialect in DIALECTS:
-        tables += (
-            table
-            for table in find_tables(document, dialect)
-            if table.evident or options.format or merit(table)[0]
-        )
-        # The dialects come strictest first, and a laxer one would split the same lines badly.
-        if any(merit(table)[:2] == (len(wanted), True) for table in tables):
+        for table in find_tables(document, dialect):
+            found, has_quantities, _ = merit(table)
+            if table.place(0) not in claimed and (table.evident or options.format or found):
+                tables.append(table)
+                if has_quantities and found == len(wanted):
+                    claimed.update(map(table.place, range(len(table.rows))))
+        if 2 * len(claimed) > len(document.lines):
             break
     if not tables:
         return

@@ -55,8 +55,10 @@ def _column(
         return heading.metric if is_main else f"{heading.metric}-{metric.name}", unit
 
     rows = zip(roles.names, values, own_units or blank, row_units, kinds, statuses, strict=True)
-    for name, value, own_unit, row_unit, kind, status in rows:
-        if status and status.lower() in FAILED:
+    for row, (name, value, own_unit, row_unit, kind, status) in enumerate(rows):
+        # A harness writes FAILED once in a row, in whichever column comes to hand.
+        remarks = columns.grid.rows[row][1:] if value is None and is_main else (status,)
+        if any(remarks) and not FAILED.isdisjoint(map(str.lower, remarks)):
             value = _NAN
         if value is not None:
             label, unit = describe(own_unit, row_unit, kind)

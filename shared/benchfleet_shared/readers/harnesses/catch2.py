@@ -72,6 +72,7 @@ def _scope(title: list[str]) -> str:
 
 def _benchmarks(block: _Block, document: Document) -> Iterator[Measurement]:
     """A long name wraps in the first column, above the counts or beside the estimates."""
+    above: list[str] = []
     words: list[str] = []
     counted, mean = 0, None
     for number, line in block.lines:
@@ -79,21 +80,17 @@ def _benchmarks(block: _Block, document: Document) -> Iterator[Measurement]:
             words.append(match[1])
             mean = mean or (match if counted else None)
         elif "Benchmark failed (" in line and (match := _FAILURE.match(line)):
-            yield failure(_name(block.scope, [*words, match[1]]))
-            return
+            yield failure(_name(block.scope, [*above, match[1]]))
+            break
         elif match := _COUNTS.fullmatch(line):
             if mean:
                 yield _time(block.scope, words, mean)
-                words = []
-            words.append(match[1])
-            counted, mean = (number, None) if block.analysed else (number, match)
-            if mean:
-                yield _time(block.scope, words, mean)
-                words, counted, mean = [], 0, None
+            above, words = [], [*above, match[1]]
+            counted, mean = number, None if block.analysed else match
         elif document.stops_in(number):
             raise cut_short(number, "the rest of a benchmark's row")
         else:
-            words.append(line)
+            above.append(line)
     if mean:
         yield _time(block.scope, words, mean)
     elif counted:

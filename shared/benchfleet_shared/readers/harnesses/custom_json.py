@@ -24,7 +24,8 @@ def _read(document: Document, options: ReaderOptions) -> Findings:
     # and not one metric removed and another added.
     for value in json_values(document, _matches):
         for entry in listed(value):
-            name, unit = entry.text("name"), free_unit(entry.text("unit", ""), options.better)
+            name = entry.text("name").strip()
+            unit = free_unit(entry.text("unit", ""), options.better)
             if entry.fields.get("value", "absent") is None:
                 yield failure(name, VALUE, unit)
             else:

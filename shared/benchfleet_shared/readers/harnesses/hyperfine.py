@@ -18,9 +18,7 @@ _FIRST_SHELL_ERROR = 126
 
 
 def _matches(value: Any) -> bool:
-    return first_has(value, "results", "command") and first_has(
-        value, "results", "mean", "summary", "measurements"
-    )
+    return first_has(value, "results", "command") and first_has(value, "results", "mean", "summary")
 
 
 def _read(value: Any) -> Findings:
@@ -33,7 +31,7 @@ def _read(value: Any) -> Findings:
         if len(codes) > 1 or not all(0 <= code < _FIRST_SHELL_ERROR for code in codes):
             yield failure(name)
             continue
-        yield from (_version_1 if result.has("mean") else _version_2)(name, result)
+        yield from (_version_2 if result.has("summary") else _version_1)(name, result)
         # A steady non-zero code gets here only with --ignore-failure, as for a linter or grep.
         # As an exact metric, it still catches a command that has begun to fail quickly.
         for code in codes:

@@ -1,10 +1,11 @@
 """JMH: `-rf json`."""
 
+import re
 from typing import Any
 
 from benchfleet_shared.readers.json_nodes import Node, begins_with, listed
 from benchfleet_shared.readers.measurements import THROUGHPUT, measured, undirected
-from benchfleet_shared.readers.reader import Findings, json_reader
+from benchfleet_shared.readers.reader import Findings, console_refusal, json_reader
 from benchfleet_shared.samples import TIME, Better
 from benchfleet_shared.units import parse_unit
 
@@ -33,9 +34,10 @@ def _read(value: Any) -> Findings:
 
 
 def _name(result: Node) -> str:
-    settings = [f"{key}={value}" for key, value in result.optional_child("params").fields.items()]
-    if (threads := result.fields.get("threads", 1)) != 1:
-        settings.append(f"threads={threads}")
+    params = result.optional_child("params").fields
+    settings = [f"{key}={params[key]}" for key in sorted(params)]
+    if (threads := result.optional_number("threads") or 1) != 1:
+        settings.append(f"threads={threads:g}")
     parameters = f"({', '.join(settings)})" if settings else ""
     return f"{result.text('benchmark')}{parameters} [{result.text('mode')}]"
 
@@ -50,8 +52,9 @@ def _secondary(name: str, metrics: Node) -> Findings:
         yield measured(name, label, unit, metric.number("score"), primary=False)
 
 
+_EXPECTS = "JMH's JSON"
+_TABLE = re.compile(r"Benchmark ++(?:\(\S++ ++)*+Mode ++(?:Cnt|Samples) ")
 READERS = (
-    json_reader(
-        "the JSON of JMH's `-rf json`", lambda value: begins_with(value, "primaryMetric"), _read
-    ),
+    json_reader(_EXPECTS, lambda value: begins_with(value, "primaryMetric"), _read),
+    console_refusal(_EXPECTS, " Mode ", _TABLE, 'add -rf json -rff "$BENCH_OUTPUT"'),
 )

@@ -42,8 +42,8 @@ def _read(value: Any) -> Findings:
 
 def _state(name: str, state: Node) -> Findings:
     summaries = dict(_named(state, "summaries", "tag"))
-    for index, tag in enumerate(tag for tag in _TIMES if tag in summaries):
-        fastest = summaries.get(f"{tag.removesuffix('mean')}min")
+    for index, tag in enumerate(filter(summaries.__contains__, _TIMES)):
+        fastest = summaries.get(tag.replace("/mean", "/min")) if "/" in tag else None
         yield measured(
             name,
             _TIMES[tag] if index else TIME,
@@ -52,9 +52,9 @@ def _state(name: str, state: Node) -> Findings:
             best=_value(fastest) if fastest else None,
             primary=not index,
         )
-    for tag, (metric, unit) in _RATES.items():
-        if tag in summaries:
-            yield measured(name, metric, unit, _value(summaries[tag]), primary=False)
+    for tag in filter(summaries.__contains__, _RATES):
+        metric, unit = _RATES[tag]
+        yield measured(name, metric, unit, _value(summaries[tag]), primary=False)
 
 
 def _named(parent: Node, key: str, label: str) -> Iterator[tuple[str, Node]]:

@@ -3,11 +3,9 @@
 import re
 from typing import Any
 
-from benchfleet_shared.readers.document import Document
-from benchfleet_shared.readers.faults import ReadError
 from benchfleet_shared.readers.json_nodes import Node, first_has, has_keys
 from benchfleet_shared.readers.measurements import measured
-from benchfleet_shared.readers.reader import Findings, json_reader, text_reader
+from benchfleet_shared.readers.reader import Findings, console_refusal, json_reader
 from benchfleet_shared.samples import CPU_TIME, TIME
 
 _TABLE = re.compile(r"Name \(time in \w+\) ")
@@ -38,15 +36,8 @@ def _read(value: Any) -> Findings:
                 yield measured(name, metric, "", number, primary=False)
 
 
-def _refuse_table(document: Document) -> Findings:
-    """Read as a plain table it would mislead: its unit varies, and its names are not unique."""
-    line = next(number for number, text in document.numbered_lines() if _TABLE.match(text))
-    problem = "expected pytest-benchmark's JSON, found its table"
-    raise ReadError(f"line {line}", problem, 'run pytest with --benchmark-json="$BENCH_OUTPUT"')
-
-
-_EXPECTS = "the JSON of `pytest --benchmark-json FILE`"
+_EXPECTS = "pytest-benchmark's JSON"
 READERS = (
     json_reader(_EXPECTS, _matches, _read),
-    text_reader(_EXPECTS, "Name (time in ", _TABLE, _refuse_table),
+    console_refusal(_EXPECTS, "Name (time in ", _TABLE, 'add --benchmark-json="$BENCH_OUTPUT"'),
 )
