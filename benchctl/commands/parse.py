@@ -16,6 +16,7 @@ from benchfleet_shared.readers.formats import FORMATS
 from benchfleet_shared.readers.options import DecimalMark, MetricOptions, ReaderOptions
 from benchfleet_shared.samples import Better
 
+_MAX_ROWS = 2_000
 # One `=` after a plain word; a JMESPath comparison has two.
 _ASSIGNMENT = re.compile(r"([\w.-]+)=(?!=)(.+)", re.DOTALL)
 
@@ -126,13 +127,32 @@ def _read(file: str, options: ReaderOptions) -> Results:
 
 
 def _print_for_scripts(results: Results) -> None:
-    benchmarks = [found._asdict() for found in results.measurements]
+    benchmarks = list(map(_as_json, results.measurements))
     print_json({"format": results.format, "benchmarks": benchmarks, "notes": results.notes})
+
+
+def _as_json(found: Measurement) -> dict[str, object]:
+    name, metric, unit, better, value, samples, best, mean, primary, exact, failed = found
+    return {
+        "name": name,
+        "metric": metric,
+        "unit": unit,
+        "better": better,
+        "value": value,
+        "samples": samples,
+        "best": best,
+        "mean": mean,
+        "primary": primary,
+        "exact": exact,
+        "failed": failed,
+    }
 
 
 def _print_for_people(results: Results) -> None:
     headers = ("Benchmark", "Metric", "Value", "Samples", "Better", "Judged")
-    print_table(headers, map(_row, results.measurements), right=(2, 3))
+    print_table(headers, map(_row, results.measurements[:_MAX_ROWS]), right=(2, 3))
+    if (more := len(results.measurements) - _MAX_ROWS) > 0:
+        say(f"{plural(more, 'more row')} not shown; --json prints them all.", stderr=True)
     count = len({found.name for found in results.measurements})
     say(f"{plural(count, 'benchmark')}, read as {results.format}.", stderr=True)
     for note in results.notes:

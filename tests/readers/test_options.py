@@ -110,6 +110,13 @@ def test_parse_merges_files_and_prints_a_table(tmp_path):
     assert row.split() == ["[bold]x", "time", "2", "ms", "2", "lower", "yes"]
 
 
+def test_parse_says_how_many_rows_its_table_leaves_out(monkeypatch):
+    monkeypatch.setattr("benchctl.commands.parse._MAX_ROWS", 1)
+    result = run("-", stdin="name,time_ms\na,1\nb,2\nc,3\n")
+    assert len(result.stdout.splitlines()) == 2
+    assert "2 more rows not shown" in result.stderr
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

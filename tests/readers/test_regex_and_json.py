@@ -58,6 +58,12 @@ def test_json_lines_may_mix_results_with_events_and_logs():
     assert (results.format, results.measurements[0].samples) == ("json", (1, 3))
 
 
+def test_a_record_with_a_failed_status_and_no_number_is_a_failure():
+    records = [{"id": "a", "took": 1}, {"id": "b", "status": "error"}, {"status": "error"}]
+    results = read(records, name=("id",), metrics=(MetricOptions("took"),))
+    assert primary(results) == {"a": 1, "b": None}
+
+
 def test_without_options_the_fields_of_records_are_columns():
     results = read([{"case": "a", "stats": {"mean_ms": 2000}, "tags": [1]}], format="json")
     assert results.measurements[0][:5] == ("a", "stats-mean", "s", "lower", 2)

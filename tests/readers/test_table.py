@@ -82,6 +82,7 @@ def test_every_way_of_writing_a_table_gives_the_same_result(text):
         ("ops_s", "ops", "ops/s"),
         ("SM%(avg)", "sm-avg", "%"),
         ("latency_min", "latency-min", ""),
+        ("time\uff08ms\uff09", "time", "ms"),
         ("items", "items", ""),
         ("B", "b", ""),
         ("p99.9 (us)", "p99.9", "us"),
@@ -100,6 +101,10 @@ def test_a_column_of_unknown_direction_is_shown_and_not_judged():
         ("free", (1e6, "bytes", None)),
     ]
     assert [found.primary for found in results.measurements] == [True, False, False, False]
+
+
+def test_a_reference_time_is_not_the_primary_metric():
+    assert list(metrics(read("name,ref(ms),ours(ms)\na,2,1\n"))) == ["ours", "ref"]
 
 
 def test_a_rate_that_restates_the_time_is_left_out_unless_asked_for():

@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 from typing import NamedTuple
+from unicodedata import normalize
 
 from benchfleet_shared.samples import Better
 from benchfleet_shared.units import direction
@@ -25,7 +26,10 @@ _LOWER = frozenset(
     | {"failed", "failures", "errors", "skipped"}
 )
 _UNDIRECTED = frozenset({"free", "available"})
-_SPREAD = frozenset({"min", "max", "std", "stdev", "stddev", "sd", "dev", "error", "iqr", "ci"})
+_ASIDE = frozenset(
+    {"min", "max", "std", "stdev", "stddev", "sd", "dev", "error", "iqr", "ci"}
+    | {"ref", "reference", "baseline"}
+)
 
 
 class Heading(NamedTuple):
@@ -35,8 +39,8 @@ class Heading(NamedTuple):
     """What the words suggest, for when the unit does not tell."""
     undirected: bool
     """Free memory is in bytes, yet no better for being low."""
-    spread: bool
-    """A minimum or a deviation, which is not what a table is about."""
+    aside: bool
+    """A minimum, a deviation or a reference, which is not what a table is about."""
 
     @property
     def is_quantity(self) -> bool:
@@ -45,11 +49,11 @@ class Heading(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def parse_header(header: str) -> Heading:
-    stem, unit = _split(_CAMEL_HUMP.sub(" ", header).lower().strip())
+    stem, unit = _split(_CAMEL_HUMP.sub(" ", normalize("NFKC", header)).lower().strip())
     words = set(re.findall(r"[a-z]+", stem))
     hint = Better.HIGHER if words & _HIGHER else Better.LOWER if words & _LOWER else None
     metric = "-".join(filter(None, _SEPARATORS.split(stem))) or unit or header
-    return Heading(metric, unit, hint, bool(words & _UNDIRECTED), bool(words & _SPREAD))
+    return Heading(metric, unit, hint, bool(words & _UNDIRECTED), bool(words & _ASIDE))
 
 
 def folded(header: str) -> str:

@@ -17,6 +17,7 @@ from benchfleet_shared.readers.general.grid import Grid
 from benchfleet_shared.readers.general.roles import DESCRIBING
 from benchfleet_shared.readers.general.tabular import read_grid
 from benchfleet_shared.readers.limits import MAX_EXPRESSION_SECONDS
+from benchfleet_shared.readers.numbers import FAILED
 from benchfleet_shared.readers.options import DecimalMark, ReaderOptions
 from benchfleet_shared.readers.reader import Findings, Reader
 
@@ -47,7 +48,7 @@ def _read(document: Document, options: ReaderOptions) -> Findings:
         rows.append(row)
     # JSON Lines often mixes results with other events, which have none of the metrics.
     wanted = [metric.value for metric in options.metrics] or header
-    kept = [n for n, row in enumerate(rows) if any(map(row.get, wanted))]
+    kept = [n for n, row in enumerate(rows) if any(map(row.get, wanted)) or _failed(row, options)]
     if records and options.metrics:
         _require_values(options, rows, records[0])
     labels = {expression: _label(expression) for expression in paths}
@@ -98,6 +99,11 @@ def _describing(record: Any) -> list[tuple[str, str]]:
     """The unit, the status and the like, which count without being asked for."""
     members = record if isinstance(record, dict) else {}
     return [(key, members[key]) for key in DESCRIBING if isinstance(members.get(key), str)]
+
+
+def _failed(row: dict[str, str], options: ReaderOptions) -> bool:
+    is_named = any(map(row.get, options.name))
+    return is_named and row.get("status", "").lower() in FAILED
 
 
 def _label(expression: str) -> str:

@@ -124,8 +124,8 @@ def _rank(columns: Columns, metric: Metric) -> tuple[bool, ...]:
     is_value = heading.metric in ("value", "score", "result", "mean", "median", "avg")
     is_count = heading.metric in _COUNTS or heading.metric in ("n", "size", "threads", "batch")
     if directed:
-        return False, heading.spread, not is_speed
-    return True, not is_value, is_count or heading.spread
+        return False, heading.aside, not is_speed
+    return True, not is_value, is_count or heading.aside
 
 
 def _guess_names(columns: Columns, free: list[int], primary: int) -> tuple[list[str], set[int]]:

@@ -41,7 +41,7 @@ def _column(
     values, own_units = columns.numbers(metric.column)
     blank = [""] * len(values)
     # A `unit` column is for the main metric and its like, and not for a count beside them.
-    shares_unit = is_main or metric.heading.hint or metric.heading.spread
+    shares_unit = is_main or metric.heading.hint or metric.heading.aside
     row_units = columns.cells[roles.unit] if roles.unit is not None and shares_unit else blank
     kinds = blank if roles.metric is None else columns.cells[roles.metric]
     statuses = blank if roles.status is None else columns.cells[roles.status]
