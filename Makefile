@@ -1,4 +1,5 @@
 PYTHON ?= python3
+MARKS ?= not index
 BIN := .venv/bin
 PIP := -m pip install --quiet --disable-pip-version-check
 
@@ -8,7 +9,7 @@ demo: .venv/run.installed
 	$(BIN)/benchctl demo
 
 test: .venv/dev.installed
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 3 -m "$(MARKS)" $(ARGS)
 
 lint: .venv/dev.installed .venv/stubs.installed
 	$(BIN)/ruff check .

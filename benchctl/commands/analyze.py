@@ -1,5 +1,6 @@
 """`benchctl analyze`."""
 
+import gc
 import json
 import sys
 from pathlib import Path
@@ -39,6 +40,7 @@ def analyze(
     from benchfleet_shared.suite.planning import make_policy
     from benchfleet_shared.verdicts import GateResult
 
+    gc.disable()  # Samples hold no cycles, and searching a million of them takes half a second.
     rules = choose_suite(load_suite_file(_read(SUITE_FILE)), suite)[1] if suite else Suite(run=":")
     policy = make_policy(rules, options.parse_adjustments(None, None, threshold))
     gate_failed = False

@@ -28,6 +28,7 @@ class Runner:
         self._checkouts = {each.side: each for each in checkouts}
         self._shell = shell
         self._journal = journal
+        self._noted: set[str] = set()
         self._collectors = {e.side: Collector(plan.results, e) for e in checkouts if plan.results}
 
     def alone(
@@ -88,6 +89,9 @@ class Runner:
             except ResultsError as error:
                 cause = f"{ended} and" if code else f"`run` on {side}"
                 raise JobFailedError(f"{cause} gave no benchmark: {error}", tail) from error
+        for note in set(results.notes) - self._noted:
+            self._noted.add(note)
+            self._journal.log.note(note)
         if code:
             self._journal.caveat(f"{ended}; its results were read all the same.")
         return results

@@ -102,8 +102,8 @@ def retry(session: Session, run_id: str, submitted_by: str, now: datetime) -> Ru
         raise ConflictError(f"run {old.id} is still {old.state}; wait for it, or cancel it first")
     repositories.find(session, session.get_one(Repository, old.repository_id).name)
     fresh: dict[str, Any] = {"state": State.QUEUED, "created_at": now}
-    kept = old.model_dump(exclude={"id", "finished_at"})
-    run = Run(**kept | fresh | {"submitted_by": submitted_by})
+    kept = old.model_dump(exclude={"id", "finished_at", "submitted_by", *fresh})
+    run = Run(**kept, **fresh, submitted_by=submitted_by)
     jobs = [
         Job(run_id=run.id, queue_id=job.queue_id, cell=job.cell, plan=job.plan, **fresh)
         for job in runs.jobs_of(session, old.id)

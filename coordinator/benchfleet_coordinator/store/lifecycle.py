@@ -13,7 +13,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from sqlmodel import Session, select
+from sqlmodel import Session, col, select
 
 from benchfleet_coordinator.store import attempts, runs
 from benchfleet_coordinator.store.tables import Agent, Attempt, Event, Job, Result, Run

@@ -1,0 +1,98 @@
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from benchfleet_agent import spool
+from benchfleet_agent.environment import job_environment
+from benchfleet_agent.measuring.steering import Steering
+from benchfleet_agent.worker.log import CappedLog
+from benchfleet_shared.v1.agent_pb2 import (
+    ENDING_INTERRUPTED,
+    ENDING_MEASURED,
+    AttemptEvent,
+    Outcome,
+)
+
+
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.lists(st.integers(0, 70), max_size=12))
+def test_a_capped_log_is_its_start_then_its_end(sizes):
+    whole, kept = bytes(128 + n % 127 for n in range(sum(sizes))), []
+    log, written = CappedLog(100, kept.append), 0
+    for size in sizes:
+        log.write(whole[written : (written := written + size)])
+    caveat = log.close()
+    without_notes = bytes(byte for byte in b"".join(kept) if byte >= 128)
+    assert without_notes == (whole if len(whole) <= 100 else whole[:75] + whole[-25:])
+    assert bool(caveat) == (len(whole) > 100)
+
+
+def write(path, *events):
+    writer = spool.SpoolWriter(path)
+    for event in events:
+        writer.append(event)
+    writer.close()
+
+
+def test_a_spool_is_read_from_any_event(tmp_path):
+    events = [AttemptEvent(log=bytes([n]) * 900_000) for n in range(8)]
+    write(tmp_path / "spool", *events)
+    reader = spool.SpoolReader(tmp_path / "spool")
+    assert (reader.read(7), reader.read(1), reader.read(9)) == (events[7:], events[1:4], [])
+
+
+@pytest.mark.parametrize(
+    "torn", [b"", b"\x09\x00", b"\x09\x00\x00\x00half", bytes(4096)], ids=range(4)
+)
+def test_sealing_keeps_whole_events_and_adds_an_outcome(tmp_path, torn):
+    path = tmp_path / "spool"
+    write(path, AttemptEvent(log=b"kept"))
+    path.write_bytes(path.read_bytes() + torn)
+    spool.seal(path, "power cut")
+    log, last = spool.SpoolReader(path).read(0)
+    assert (log.log, last.outcome.ending) == (b"kept", ENDING_INTERRUPTED)
+
+
+def test_sealing_leaves_a_finished_spool_alone(tmp_path):
+    finished = AttemptEvent(outcome=Outcome(ending=ENDING_MEASURED))
+    write(tmp_path / "spool", finished)
+    spool.seal(tmp_path / "spool", "restart")
+    assert spool.SpoolReader(tmp_path / "spool").read(0) == [finished]
+
+
+def test_a_job_gets_neither_our_python_nor_our_tokens_unless_kept():
+    environ = {
+        "PATH": "/venv/bin:/usr/bin",
+        "VIRTUAL_ENV": "/venv",
+        "BENCHFLEET_JOIN_TOKEN": "x",
+        "CC": "clang",
+    }
+    assert job_environment(environ, Path("/venv"), []) == {"PATH": "/usr/bin", "CC": "clang"}
+    assert job_environment(environ, Path("/venv"), ["PATH"])["PATH"] == "/venv/bin:/usr/bin"
+
+
+def test_pytest_never_deselects_the_start_of_an_open_benchmarks_name():
+    steering = Steering("pytest-benchmark", wanted={"t::ab"}, settled={"t::a", "t::c['d e']"})
+    options = shlex.split(steering.applied_to({"PYTEST_ADDOPTS": "-q"})["PYTEST_ADDOPTS"])
+    assert options == ["-q", "--deselect=t::c['d e']"]
+
+
+def test_google_benchmarks_filter_matches_the_open_names_exactly():
+    steering = Steering("google-benchmark", wanted={"BM<a*>/8", "f(x|y)"}, settled={"BM<a*>/80"})
+    pattern = steering.applied_to({})["BENCHMARK_FILTER"]
+    assert [bool(re.search(pattern, n)) for n in ("BM<a*>/8", "f(x|y)", "BM<a*>/80")] == [
+        True,
+        True,
+        False,
+    ]
+
+
+@pytest.mark.parametrize("format_id", ["pytest-benchmark", "google-benchmark"])
+def test_a_filter_never_outgrows_an_environment_variable(format_id):
+    names = [f"tests/test_large.py::test_{n}_of_many" for n in range(20_000)]
+    env = Steering(format_id, wanted=names[::2], settled=names[1::2]).applied_to({})
+    assert sum(map(len, env.values())) < 128 << 10

@@ -1,0 +1,73 @@
+import os
+
+import pytest
+
+from tests.support.programs import Fleet, Latch
+from tests.support.repos import Repo
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _apart_from_the_users_settings(tmp_path_factory):
+    home = tmp_path_factory.mktemp("home")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in set(os.environ) - {"BENCHFLEET_REFERENCE_DATA"}:
+            if name.startswith(("BENCHFLEET_", "GIT_", "PYTEST_XDIST")) and "SSL" not in name:
+                patch.delenv(name)
+        patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+        patch.setenv("XDG_DATA_HOME", str(home / "data"))
+        patch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+        for who in ("AUTHOR", "COMMITTER"):
+            patch.setenv(f"GIT_{who}_NAME", "test")
+            patch.setenv(f"GIT_{who}_EMAIL", "test@example.invalid")
+        # Hundreds of processes start; each would otherwise compile the project anew.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        yield
+
+
+@pytest.fixture
+def repo(tmp_path):
+    return Repo(tmp_path / "repo")
+
+
+@pytest.fixture
+def latch(tmp_path):
+    latch = Latch(tmp_path)
+    yield latch
+    latch.open()
+
+
+@pytest.fixture(scope="session")
+def fleet(tmp_path_factory):
+    """A coordinator and one agent, for tests that leave them as they were."""
+    folder = tmp_path_factory.mktemp("fleet")
+    with Fleet(folder, "--log-limit=1MiB", "--http-listen=127.0.0.1:0") as fleet:
+        fleet.agent = fleet.start_agent("worker", "--label=fast", env={"PYTHONPATH": "/agent/own"})
+        yield fleet
+    assert "Traceback" not in fleet.coordinator.log + fleet.agent.log
+
+
+@pytest.fixture
+def new_fleet(tmp_path):
+    """Starts a coordinator of the test's own, with no agent."""
+    fleets = []
+
+    def start(*options):
+        fleets.append(Fleet(tmp_path, *options))
+        return fleets[-1]
+
+    yield start
+    for each in fleets:
+        each.close()
+    for log in tmp_path.glob("*.log"):
+        assert "Traceback" not in log.read_text()
+
+
+@pytest.fixture
+def needs():
+    """Skips a test whose program is missing; in CI, which installs them all, fails it."""
+
+    def check(present, what):
+        if not present:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+    return check

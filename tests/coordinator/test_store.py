@@ -1,0 +1,172 @@
+"""The queue's rules, on a real database."""
+
+import asyncio
+from datetime import timedelta
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+from sqlmodel import Session, SQLModel, select
+
+from benchfleet_coordinator.reporting.ingest import Ingest
+from benchfleet_coordinator.scheduling.queue import claim_jobs
+from benchfleet_coordinator.scheduling.requirements import Requirements
+from benchfleet_coordinator.store import agents, attempts, lifecycle, repositories, tokens
+from benchfleet_coordinator.store.blobs import Blobs
+from benchfleet_coordinator.store.database import Database, now, open_engine
+from benchfleet_coordinator.store.tables import Attempt, Event, Job, Run
+from benchfleet_shared.errors import ConflictError, ForbiddenError, InputError
+from benchfleet_shared.states import Role, State
+from benchfleet_shared.v1 import agent_pb2 as pb
+from benchfleet_shared.v1.jobs_pb2 import Plan
+
+TERMS = lifecycle.Terms(timedelta(seconds=30), max_attempts=2)
+START = now()
+LATER = START + timedelta(seconds=31)
+
+
+class World:
+    """Two agents and one queued job."""
+
+    def __init__(self, folder):
+        url = f"sqlite:///{folder}/db"
+        self.database, self.engine = Database(url), open_engine(url)
+        self.blobs = Blobs(folder / "blobs")
+        self.write(self._populate)
+
+    def _populate(self, session):
+        join = tokens.create(session, "join", Role.JOIN, "", START)
+        self.agents = [
+            agents.join(session, join, name, name, START - TERMS.lease).id for name in "ab"
+        ]
+        for agent_id in self.agents:
+            agents.greet(session, agent_id, pb.Hello(), TERMS, START)
+        queue = session.merge(Requirements("r", [], trusted=True).queue())
+        queued = {"state": State.QUEUED, "created_at": START}
+        self.run = Run(
+            repository_id=repositories.add(session, "r", "/r", START).id,
+            **dict.fromkeys(["suite", "head_sha", "head_ref", "base_ref", "submitted_by"], "x"),
+            trusted=True,
+            inputs={},
+            caveats=[],
+            **queued,
+        )
+        self.job = Job(run_id=self.run.id, queue_id=queue.id, cell={}, plan=Plan(), **queued)
+        lifecycle.enqueue(session, self.run, [self.job], START)
+
+    def write(self, change, *arguments):
+        with Session(self.engine, expire_on_commit=False) as session, session.begin():
+            return change(session, *arguments)
+
+    def claim(self, at=START):
+        self.write(agents.renew, dict.fromkeys(self.agents, ()), TERMS.lease, at)
+        [claim] = self.write(claim_jobs, self.agents, TERMS, at)
+        return claim.attempt
+
+    def report(self, attempt, first_event, *events, agent_id=None):
+        request = pb.ReportRequest(attempt_id=attempt.id, first_event=first_event, events=events)
+        ingest = Ingest(self.database, self.blobs, TERMS, 1 << 20)
+        return asyncio.run(ingest.report(agent_id or attempt.agent_id, request))
+
+    def log(self, attempt):
+        async def read():
+            chunks = await self.database.read(attempts.chunks, attempt.id, attempts.LOG)
+            return b"".join([await self.blobs.get(chunk.blob_key) for chunk in chunks])
+
+        return asyncio.run(read())
+
+    def history(self):
+        return self.write(
+            lambda session: session.exec(select(Event.state).order_by(Event.id)).all()
+        )
+
+
+@pytest.fixture
+def world(tmp_path):
+    world = World(tmp_path)
+    yield world
+    world.database.close()
+
+
+def log(data):
+    return pb.AttemptEvent(log=data)
+
+
+MEASURED = pb.AttemptEvent(outcome=pb.Outcome(ending=pb.ENDING_MEASURED))
+
+
+def test_the_migrations_build_the_schema_that_the_code_expects(world):
+    with world.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), SQLModel.metadata) == []
+
+
+def test_the_database_itself_refuses_a_second_live_attempt(world):
+    live = world.claim()
+    [other] = set(world.agents) - {live.agent_id}
+    second = Attempt(**live.model_dump() | {"id": "x", "number": 2, "agent_id": other})
+    with pytest.raises(sa.exc.IntegrityError):
+        world.write(Session.add, second)
+
+
+def test_repeated_and_overlapping_reports_are_stored_once(world):
+    attempt = world.claim()
+    assert world.report(attempt, 0, log(b"a"), log(b"b")) == 2
+    assert world.report(attempt, 0, log(b"a")) == 2
+    assert world.report(attempt, 5, log(b"too early")) == 2
+    assert world.report(attempt, 1, log(b"b"), log(b"c"), MEASURED) == 4
+    assert world.report(attempt, 3, MEASURED) == 4
+    assert world.log(attempt) == b"abc"
+    assert world.history() == ["queued", "running", "succeeded"]
+
+
+def test_a_result_from_an_expired_attempt_is_refused(world):
+    stale = world.claim()
+    world.write(lifecycle.expire_leases, TERMS, LATER)
+    assert world.claim(LATER).agent_id != stale.agent_id
+    with pytest.raises(ConflictError):
+        world.report(stale, 0, MEASURED)
+    assert world.history() == ["queued", "running", "queued", "running"]
+
+
+def test_an_agent_cannot_write_to_or_renew_anothers_attempt(world):
+    attempt = world.claim()
+    [other] = set(world.agents) - {attempt.agent_id}
+    with pytest.raises(ForbiddenError):
+        world.report(attempt, 0, MEASURED, agent_id=other)
+    world.write(agents.renew, {other: [attempt.id]}, TERMS.lease, LATER)
+    assert world.write(lifecycle.expire_leases, TERMS, LATER)
+
+
+def test_a_heartbeat_that_names_the_attempt_keeps_its_lease(world):
+    attempt = world.claim()
+    world.write(agents.renew, {attempt.agent_id: [attempt.id]}, TERMS.lease, LATER)
+    assert not world.write(lifecycle.expire_leases, TERMS, LATER)
+
+
+def test_a_cancelled_job_whose_agent_is_lost_is_not_queued_again(world):
+    world.claim()
+    world.write(
+        lambda session: lifecycle.cancel(session, session.get(Run, world.run.id), "x", START)
+    )
+    world.write(lifecycle.expire_leases, TERMS, LATER)
+    assert world.history()[-1] == "cancelled"
+
+
+@pytest.mark.parametrize("path", ["", "head", "/etc/passwd", "head/../../x", "other/x"])
+def test_an_artifact_must_lie_under_its_side(world, path):
+    with pytest.raises(InputError):
+        world.report(world.claim(), 0, pb.AttemptEvent(artifact=pb.ArtifactChunk(path=path)))
+
+
+@pytest.mark.parametrize(
+    ("jobs", "run"),
+    [
+        ("queued queued", "queued"),
+        ("queued succeeded", "running"),
+        ("succeeded timed-out", "timed-out"),
+        ("failed timed-out succeeded", "failed"),
+    ],
+)
+def test_a_runs_state_follows_from_its_jobs(jobs, run):
+    assert lifecycle.state_of_run([State(each) for each in jobs.split()]) == run

@@ -1,0 +1,73 @@
+"""What a person at a terminal sees."""
+
+import os
+import pty
+import subprocess
+import sys
+
+from tests.support.programs import BIN, benchctl
+
+
+class Terminal:
+    def __init__(self, env, *arguments):
+        self._screen, device = pty.openpty()
+        self.process = subprocess.Popen(
+            [BIN / "benchctl", *arguments],
+            env=os.environ | env | {"TERM": "xterm", "COLUMNS": "200"},
+            stdin=device,
+            stdout=device,
+            stderr=device,
+        )
+        os.close(device)
+        self.seen = b""
+
+    def shows(self, text):
+        while text.encode() not in self.seen:
+            self.seen += os.read(self._screen, 4096)
+
+
+def test_progress_goes_from_the_queue_through_the_build_to_the_rounds(
+    new_fleet, repo, latch, tmp_path
+):
+    fleet = new_fleet()
+    built = tmp_path / "built"
+    repo.with_change(
+        build=f"until [ -e {built} ]; do sleep 0.02; done",
+        run=f"case $BENCH_ROUND in 2) sleep 0.6;; 3) {latch.script};; esac; bash harness.sh",
+    )
+    terminal = Terminal(fleet.env, "submit", fleet.add(repo), "--head=change", "--wait")
+    terminal.shows("Queued at position 1")
+    fleet.start_agent("box")
+    terminal.shows("Building head on box")
+    built.touch()
+    terminal.shows("Measuring on box: round 3, 2 benchmarks open, at most ")
+    latch.open()
+    terminal.shows("The gate fails")
+    assert terminal.process.wait() == 1
+
+
+def test_a_log_on_a_terminal_keeps_colours_and_nothing_else(fleet, repo):
+    run = fleet.measure(
+        repo.with_change(build=r"printf '\033[31mred\033]0;title\007\033[2J done\n'")
+    )
+    terminal = Terminal(fleet.env, "logs", run.json["id"])
+    terminal.shows("Finished measuring")
+    assert b"\x1b[31mred done" in terminal.seen
+    assert terminal.process.wait() == 0
+
+
+def completions(line, **env):
+    words = {"COMP_WORDS": line, "COMP_CWORD": str(len(line.split()) - 1)}
+    return benchctl(env={"_BENCHCTL_COMPLETE": "complete_bash", **words, **env}).stdout.split()
+
+
+def test_the_shell_completes_commands_and_names(fleet):
+    assert completions("benchctl su") == ["submit"]
+    assert completions("benchctl agents drain wo", **fleet.env) == ["worker"]
+    assert completions("benchctl agents drain wo", **fleet.env | {"BENCHFLEET_TOKEN": "x"}) == []
+
+
+def test_help_loads_nothing_heavy():
+    code = "import sys, benchctl.main; print(*sys.modules)"
+    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    assert not loaded & {"grpc", "numpy", "pydantic", "rich", "yaml", "google.protobuf", "httpx"}

@@ -1,0 +1,68 @@
+import pytest
+
+from benchfleet_shared import quantities
+from benchfleet_shared.addresses import Address
+from benchfleet_shared.channels import Endpoint
+from benchfleet_shared.errors import InputError
+from benchfleet_shared.plain_text import last_lines, one_line
+from benchfleet_shared.submodules import resolve_url
+
+
+@pytest.mark.parametrize(
+    ("text", "seconds"), [("90s", 90), ("1h30m", 5400), ("1.5 M", 90), ("250ms", 0.25)]
+)
+def test_durations_are_read(text, seconds):
+    assert quantities.parse_duration(text) == seconds
+
+
+@pytest.mark.parametrize(
+    "text", ["", "10", "0s", "-5s", "5 minutes", "1e99s", "9" * 400 + "d"], ids=range(7)
+)
+def test_what_is_no_duration_is_refused(text):
+    with pytest.raises(InputError):
+        quantities.parse_duration(text)
+
+
+@pytest.mark.parametrize(
+    ("value", "unit", "text"),
+    [
+        (0.0105, "s", "10.5 ms"),
+        (0, "s", "0 s"),
+        (-2e-10, "s", "-0.2 ns"),
+        (3 << 20, "bytes", "3 MiB"),
+        (1571, "tests", "1,571 tests"),
+        (5, "", "5"),
+    ],
+)
+def test_values_are_shown_in_a_fitting_unit(value, unit, text):
+    assert quantities.format_value(value, unit) == text
+
+
+def test_durations_are_shown_to_two_units():
+    shown = [quantities.format_duration(each) for each in (0, 2.54, 59.7, 3725, 90_000)]
+    assert shown == ["0s", "2.5s", "1m", "1h2m", "1d1h"]
+
+
+@pytest.mark.parametrize(
+    ("parent", "resolved"),
+    [
+        ("https://host/org/app.git", "https://host/org/lib.git"),
+        ("git@host:org/app.git", "git@host:org/lib.git"),
+        ("/srv/git/app/", "/srv/git/lib.git"),
+        ("file:///srv/app", "file:///srv/lib.git"),
+    ],
+)
+def test_a_relative_submodule_url_is_read_against_its_parents(parent, resolved):
+    assert resolve_url("../lib.git", parent) == resolved
+
+
+def test_tls_is_the_default_everywhere_but_on_loopback():
+    hosts = ["127.0.0.1:1", "localhost:1", "[::1]:1", "bench.example:1", "192.0.2.1:1"]
+    assert [Endpoint(Address.parse(host, "")).uses_tls for host in hosts] == [False] * 3 + [
+        True
+    ] * 2
+
+
+def test_output_is_cut_to_its_last_lines_and_made_harmless():
+    assert last_lines(b"a\n\x1b[1mb\x1b[0m\n\n" + b"x" * 9 + b"\xff", 2, 4) == "b\n…xxx\ufffd"
+    assert one_line("a\r\nb\u202ec") == "a b\ufffdc"

@@ -1,0 +1,209 @@
+"""The three programs, as real processes."""
+
+import contextlib
+import json
+import os
+import secrets
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from benchctl.client import Client
+from benchfleet_shared.addresses import Address
+from benchfleet_shared.channels import Endpoint
+from benchfleet_shared.v1 import control_pb2 as pb
+
+BIN = Path(sys.executable).parent
+
+
+def until(condition):
+    """Wait for an event. Only the test's own time limit ends the wait."""
+    while not (result := condition()):
+        time.sleep(0.02)
+    return result
+
+
+def is_running(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+@dataclass
+class Outcome:
+    code: int
+    raw: bytes
+    stderr: str
+
+    @property
+    def stdout(self):
+        return self.raw.decode(errors="replace")
+
+    @property
+    def json(self):
+        assert self.raw, self.stderr
+        return json.loads(self.raw)
+
+    @property
+    def job(self):
+        [job] = self.json["jobs"]
+        return job
+
+    @property
+    def verdicts(self):
+        return {row["name"]: row["verdict"] for row in self.job["benchmarks"] if row["primary"]}
+
+    def refused(self, code, *words):
+        """It failed with this code, and one last line that holds these words."""
+        assert self.code == code, self.stderr
+        assert self.stderr.count("error: ") == 1, self.stderr
+        for word in words:
+            assert word in self.stderr.splitlines()[-1]
+
+
+def run(program, *arguments, env=None, cwd=None):
+    command = [BIN / program, *map(str, arguments)]
+    env = os.environ | (env or {})
+    done = subprocess.run(command, env=env, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True)
+    assert b"Traceback" not in done.stderr.replace(b"| Traceback", b""), done.stderr.decode()
+    return Outcome(done.returncode, done.stdout, done.stderr.decode(errors="replace"))
+
+
+def benchctl(*arguments, **options):
+    return run("benchctl", *arguments, **options)
+
+
+class Daemon:
+    def __init__(self, program, data_dir, arguments, env=None):
+        self.data_dir = data_dir
+        self.log_path = data_dir.with_suffix(".log")
+        with self.log_path.open("ab") as log:
+            self.process = subprocess.Popen(
+                [
+                    BIN / program,
+                    f"--data-dir={data_dir}",
+                    "--exit-with-stdin",
+                    *map(str, arguments),
+                ],
+                env=os.environ | (env or {}),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                text=True,
+            )
+
+    @property
+    def log(self):
+        return self.log_path.read_text()
+
+    def signal(self, number):
+        self.process.send_signal(number)
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def close(self):
+        self.signal(signal.SIGCONT)
+        self.process.stdin.close()
+        self.process.wait()
+        self.process.stdout.close()
+
+
+class Fleet(contextlib.ExitStack):
+    def __init__(self, folder, *options):
+        super().__init__()
+        self.folder = folder
+        self._options = options
+        self.address = "127.0.0.1:0"
+        self.start_coordinator()
+        self.token = (self.coordinator.data_dir / "admin.token").read_text().strip()
+        self.env = {"BENCHFLEET_COORDINATOR": self.address, "BENCHFLEET_TOKEN": self.token}
+        self.client = self.client_with(self.token)
+
+    def client_with(self, token):
+        return Client(Endpoint(Address.parse(self.address, "address")), token)
+
+    def start_coordinator(self):
+        """On the same port and data as before, if there was one."""
+        listeners = [f"--grpc-listen={self.address}", "--http-listen=off"]
+        self.coordinator = self._start(
+            "benchfleet-coordinator", "coordinator", [*listeners, *self._options]
+        )
+        ready = self.coordinator.process.stdout.readline()
+        assert ready.startswith("listening"), self.coordinator.log
+        self.listeners = dict(word.split("=") for word in ready.split()[1:])
+        self.address = self.listeners["grpc"]
+
+    def new_token(self, role, **fields):
+        request = pb.CreateTokenRequest(role=pb.Role.Value(f"ROLE_{role.upper()}"), **fields)
+        return self.client.call(self.client.stub.CreateToken, request).secret
+
+    def start_agent(self, name, *options, token=None, env=None):
+        connections = self.coordinator.log.count(f"event=agent_connected agent={name}\n")
+        agent = self._start(
+            "benchfleet-agent",
+            name,
+            [f"--coordinator={self.address}", f"--name={name}", *options],
+            {"BENCHFLEET_JOIN_TOKEN": token or self.new_token("join")} | (env or {}),
+        )
+
+        def connected():
+            assert agent.process.poll() is None, agent.log
+            return self.coordinator.log.count(f"event=agent_connected agent={name}\n") > connections
+
+        until(connected)
+        return agent
+
+    def ctl(self, *arguments, **env):
+        return benchctl(*arguments, env=self.env | env)
+
+    def add(self, repo):
+        name = f"repo-{secrets.token_hex(4)}"
+        request = pb.AddRepositoryRequest(name=name, url=str(repo.path))
+        return self.client.call(self.client.stub.AddRepository, request).name
+
+    def submit(self, repo, head="change", **fields):
+        """Returns the run's id."""
+        name = repo if isinstance(repo, str) else self.add(repo)
+        request = pb.SubmitRunRequest(repository=name, head=head, **fields)
+        return self.client.call(self.client.stub.SubmitRun, request).id
+
+    def finished(self, run_id):
+        return self.ctl("runs", "show", run_id, "--wait", "--json")
+
+    def measure(self, repo, **fields):
+        return self.finished(self.submit(repo, **fields))
+
+    def job(self, run_id):
+        return self.client.run(run_id).jobs[0]
+
+    def _start(self, program, name, arguments, env=None):
+        daemon = Daemon(program, self.folder / name, arguments, env)
+        self.callback(daemon.close)
+        return daemon
+
+
+class Latch:
+    """Holds a job's command until the test lets it go on, and tells the test its process ids."""
+
+    def __init__(self, folder):
+        self._arrivals, self._open = folder / "arrivals", folder / "open"
+        self._arrivals.touch()
+        self.script = f"echo $$ >> {self._arrivals}; until [ -e {self._open} ]; do sleep 0.02; done"
+
+    def arrivals(self):
+        return [int(line) for line in self._arrivals.read_text().split()]
+
+    def reached(self, times=1):
+        until(lambda: len(self.arrivals()) >= times)
+        return self.arrivals()[times - 1]
+
+    def open(self):
+        self._open.touch()

@@ -1,0 +1,75 @@
+"""Real git repositories, with a harness whose figures are in the commit and so have no noise."""
+
+import subprocess
+import textwrap
+
+import yaml
+
+# Prints `values` ("name nanoseconds" lines) as results.
+HARNESS = """\
+while read -r name value; do
+    rows+=${rows:+,}'{"name": "'$name'", "unit": "ns", "value": '$value'}'
+done < values
+echo "[$rows]"
+"""
+
+# A conftest.py that spares pytest-benchmark a second of describing the CPU, in every process.
+QUICK_PYTEST = """
+import pytest
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_benchmark_generate_machine_info(config):
+    return {}
+"""
+
+
+def suite_file(**keys):
+    """One suite, which reads the harness's results unless `results=None`."""
+    suite = {"run": "bash harness.sh", "results": {}} | {
+        key.replace("_", "-"): value for key, value in keys.items()
+    }
+    suite = {key: value for key, value in suite.items() if value is not None}
+    return yaml.safe_dump({"version": 1, "suites": {"bench": suite}})
+
+
+def values(**nanoseconds):
+    return "".join(f"{name} {value}\n" for name, value in nanoseconds.items())
+
+
+class Repo:
+    def __init__(self, path):
+        self.path = path
+        path.mkdir(parents=True, exist_ok=True)
+        if not (path / ".git").exists():
+            self.git("init", "--quiet", "--initial-branch=main")
+
+    def git(self, *arguments):
+        command = ["git", "-c", "protocol.file.allow=always", *map(str, arguments)]
+        done = subprocess.run(command, cwd=self.path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout.strip()
+
+    def write(self, files):
+        """None deletes a file."""
+        for name, text in files.items():
+            path = self.path / name
+            if text is None:
+                path.unlink()
+            else:
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_text(textwrap.dedent(text))
+
+    def commit(self, files=None, branch=None):
+        if branch:
+            self.git("checkout", "--quiet", "-B", branch)
+        self.write(files or {})
+        self.git("add", "--all")
+        self.git("commit", "--quiet", "--allow-empty", "--message=change")
+        return self.git("rev-parse", "HEAD")
+
+    def with_change(self, base=None, head=None, **suite):
+        """`main`, and a branch `change` on it; by default `parse` is 50% slower there."""
+        start = {".benchfleet.yml": suite_file(**suite), "harness.sh": HARNESS}
+        self.commit(start | {"values": values(parse=100, render=200)} | (base or {}))
+        self.commit({"values": values(parse=150, render=200)} | (head or {}), branch="change")
+        return self
