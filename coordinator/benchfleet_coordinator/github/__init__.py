@@ -1,0 +1,1 @@
+"""The bridge to GitHub: events in, comments and checks out."""
