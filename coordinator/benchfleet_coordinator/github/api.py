@@ -210,13 +210,12 @@ class RepositoryApi:
         try:
             # The answer pages through the commit's files, which we do not want.
             answer = await self._get(f"/commits/heads/{quote(name)}", per_page=1)
-        except GitHubNotFoundError:
-            await self.get()  # Raises if it is the repository that is missing.
-            return None
         except GitHubRefusedError as error:
-            if error.status in (409, 422):  # No commits at all; no such branch.
-                return None
-            raise
+            # 422 for a missing branch, and 409 in a repository with no commits.
+            if error.status not in (404, 409, 422):
+                raise
+            await self.get()  # Raises if it is the repository that we cannot see.
+            return None
         return answer.read(_Commit).sha
 
     async def may_write(self, login: str) -> bool:
