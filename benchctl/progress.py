@@ -18,7 +18,7 @@ from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import jobs_pb2, samples_pb2
 
 _DOING = {
-    jobs_pb2.STEP_CHECKOUT: "Checking out {side}",
+    jobs_pb2.STEP_CHECKOUT: "Checking out",
     jobs_pb2.STEP_BUILD: "Building {side}",
     jobs_pb2.STEP_WARMUP: "Warming up",
     jobs_pb2.STEP_MEASURE: "Measuring",

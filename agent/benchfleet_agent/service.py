@@ -13,7 +13,6 @@ from benchfleet_agent.connection.stream import Stream
 from benchfleet_agent.executors.launcher import adopt_orphans
 from benchfleet_agent.hardware import automatic_labels, describe_hardware
 from benchfleet_agent.layout import Layout
-from benchfleet_agent.supervision import Worker
 from benchfleet_agent.workshop import Workshop
 from benchfleet_shared import __version__, daemon
 from benchfleet_shared.channels import Endpoint
@@ -50,7 +49,7 @@ async def serve(settings: Settings) -> None:
         stack.enter_context(_sole_agent_in(layout))
         client = Client(settings.endpoint)
         stack.push_async_callback(client.close)
-        workshop = Workshop(client, layout, settings.job_env, await Worker.start())
+        workshop = Workshop(client, layout, settings.job_env)
         stack.push_async_callback(workshop.close, _LAST_REPORT_SECONDS)
         stream = Stream(client, _hello(settings), workshop)
 

@@ -1,6 +1,8 @@
 """The attempts that an agent holds: each from its assignment until its spool is delivered."""
 
 import asyncio
+import contextlib
+import time
 from collections.abc import Coroutine, Mapping
 from typing import Any
 
@@ -9,26 +11,28 @@ import structlog
 from benchfleet_agent import spool
 from benchfleet_agent.connection.client import Client
 from benchfleet_agent.connection.delivery import Delivery
+from benchfleet_agent.endings import STOPPED, EarlyEndError, InterruptedAttemptError
 from benchfleet_agent.layout import Layout, remove_tree
 from benchfleet_agent.supervision import Worker
-from benchfleet_shared.v1.agent_pb2 import Assignment
+from benchfleet_agent.worker.order import Order
+from benchfleet_agent.workspace.checkout import fetch
+from benchfleet_shared.errors import BenchfleetError
+from benchfleet_shared.git import Git
+from benchfleet_shared.v1.agent_pb2 import Assignment, AttemptEvent
+from benchfleet_shared.v1.jobs_pb2 import STEP_CHECKOUT, Progress
 
 log = structlog.get_logger()
 
 
 class Workshop:
-    def __init__(
-        self, client: Client, layout: Layout, env: Mapping[str, str], standby: Worker
-    ) -> None:
+    def __init__(self, client: Client, layout: Layout, env: Mapping[str, str]) -> None:
         self._client = client
         self._layout = layout
         self._env = env
-        self._worker = standby
-        self._working_on: str | None = None
         # The next job can arrive while one that we were told to stop is still cleaning up.
         self._bench = asyncio.Lock()
         self._held: dict[str, asyncio.Task[None]] = {}
-        self._stopped: set[str] = set()
+        self._stops: dict[str, asyncio.Event] = {}
 
     def held(self) -> list[str]:
         return list(self._held)
@@ -45,13 +49,12 @@ class Workshop:
 
     def accept(self, assignment: Assignment) -> None:
         log.info("attempt_started", run=assignment.run_id, attempt=assignment.attempt_id)
-        self._hold(assignment.attempt_id, self._attempt(assignment))
+        stop = self._stops[assignment.attempt_id] = asyncio.Event()
+        self._hold(assignment.attempt_id, self._attempt(assignment, stop))
 
     def stop(self, attempt_id: str) -> None:
-        if attempt_id in self._held:
-            self._stopped.add(attempt_id)
-        if attempt_id == self._working_on:
-            self._worker.stop()
+        if attempt_id in self._stops:
+            self._stops[attempt_id].set()
 
     async def until_idle(self) -> None:
         while self._held:
@@ -59,12 +62,11 @@ class Workshop:
 
     async def close(self, patience_seconds: float) -> None:
         """Stop the job, and try for a while to say so. What is not delivered stays spooled."""
-        for attempt_id in self._held:
-            self.stop(attempt_id)
+        for stop in self._stops.values():
+            stop.set()
         async with self._bench:
-            await self._worker.dismiss()
-        if self._held:
-            await asyncio.wait(self._held.values(), timeout=patience_seconds)
+            if self._held:
+                await asyncio.wait(self._held.values(), timeout=patience_seconds)
         for task in self._held.values():
             task.cancel()
 
@@ -78,36 +80,46 @@ class Workshop:
                 log.error("attempt_dropped", attempt=attempt_id, cause=str(errors.exceptions[0]))
             finally:
                 del self._held[attempt_id]
-                self._stopped.discard(attempt_id)
+                self._stops.pop(attempt_id, None)
             (self._layout.spools / attempt_id).unlink(missing_ok=True)
 
         self._held[attempt_id] = asyncio.create_task(holding())
 
-    async def _attempt(self, assignment: Assignment) -> None:
+    async def _attempt(self, assignment: Assignment, stop: asyncio.Event) -> None:
         path = self._layout.spools / assignment.attempt_id
-        path.touch()
+        with contextlib.closing(spool.SpoolWriter(path)) as writer:
+            writer.append(AttemptEvent(progress=Progress(step=STEP_CHECKOUT)))
+            writer.append(
+                AttemptEvent(log=f"==> Fetching {assignment.plan.repository_url}\n".encode())
+            )
         delivery = Delivery(self._client, path)
         async with asyncio.TaskGroup() as group:
-            sending = group.create_task(delivery.send_all())
             # If the coordinator takes no more, there is no point in going on.
-            sending.add_done_callback(lambda _: self.stop(assignment.attempt_id))
+            group.create_task(delivery.send_all()).add_done_callback(lambda _: stop.set())
             async with self._bench:
-                await self._work(assignment, delivery)
-                delivery.notify_complete()
-                self._worker = await Worker.start()
+                try:
+                    await self._work(assignment, delivery, stop)
+                except (EarlyEndError, BenchfleetError) as error:
+                    await asyncio.to_thread(remove_tree, self._layout.workspaces / path.name)
+                    await asyncio.to_thread(spool.seal, path, str(error))
+            delivery.notify_complete()
 
-    async def _work(self, assignment: Assignment, delivery: Delivery) -> None:
-        attempt_id = assignment.attempt_id
-        because = "the agent was stopped; start it again, or another"
-        if attempt_id not in self._stopped:
-            if not self._worker.is_alive:
-                self._worker = await Worker.start()
-            delivery.on_rest, self._working_on = self._worker.acknowledge, attempt_id
-            code = await self._worker.work(assignment, self._layout, self._env, delivery.notify)
-            self._working_on = None
-            if code == 0:
-                return
-            because = f"the agent's worker ended with code {code}; see the agent's log"
-        await self._worker.dismiss()
-        await asyncio.to_thread(remove_tree, self._layout.workspaces / attempt_id)
-        await asyncio.to_thread(spool.seal, self._layout.spools / attempt_id, because)
+    async def _work(self, assignment: Assignment, delivery: Delivery, stop: asyncio.Event) -> None:
+        """We fetch while the worker starts up; it never sees a credential."""
+        plan, deadline = assignment.plan, time.monotonic() + assignment.plan.timeout_seconds
+
+        def check_in() -> None:
+            if stop.is_set():
+                raise InterruptedAttemptError(STOPPED)
+
+        mirrors = Git(self._layout.mirrors, timeout_seconds=plan.timeout_seconds, check_in=check_in)
+        commits = [side.commit for side in plan.sides]
+        fetching = asyncio.get_running_loop().run_in_executor(
+            None, fetch, plan.repository_url, commits, mirrors
+        )
+        async with Worker.started() as worker:
+            await fetching
+            check_in()
+            delivery.on_rest = worker.acknowledge
+            order = Order(self._layout.root, self._env, deadline, assignment)
+            await worker.carry_out(order, stop, on_news=delivery.notify)

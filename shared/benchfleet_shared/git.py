@@ -8,7 +8,7 @@ import shutil
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -149,13 +149,13 @@ class Mirror:
         options = ["--quiet", "--prune", "--update-shallow", "--no-recurse-submodules"]
         self.git.run("fetch", *options, "--no-auto-maintenance", "--", self.url, *refspecs)
 
-    def ensure(self, sha: str) -> None:
-        """Fetch until the mirror holds this commit."""
-        if self.exists() and self.git.commit(sha):
+    def ensure(self, commits: Collection[str]) -> None:
+        """Fetch until the mirror holds these commits."""
+        if self.exists() and all(map(self.git.commit, commits)):
             return
         self.update()
-        if not self.git.commit(sha):
-            self.fetch(f"{sha}:refs/fetched/{sha}")
+        if missing := {sha for sha in commits if not self.git.commit(sha)}:
+            self.fetch(*(f"{sha}:refs/fetched/{sha}" for sha in missing))
 
     def _clone(self) -> None:
         self._mirrors.directory.mkdir(parents=True, exist_ok=True)

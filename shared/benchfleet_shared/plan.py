@@ -34,6 +34,7 @@ class Schedule:
     budget_seconds: float
     guaranteed_rounds: int
     spend_budget: bool
+    may_pin: bool
 
 
 @dataclass(frozen=True)

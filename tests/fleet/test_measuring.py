@@ -1,5 +1,6 @@
 """Stopping, narrowing to what is open, and duet mode."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -196,6 +197,25 @@ def test_a_duet_makes_pytest_benchmark_report_cpu_time(fleet, repo):
     )
     job = fleet.measure(repo).job
     assert (job["mode"], job["benchmarks"][0]["metric"]) == ("duet", "cpu-time"), job["caveats"]
+
+
+@pytest.mark.parametrize(
+    ("body", "pin", "pinned"),
+    [("spin()", True, True), ("spin()", False, False), (POOL, True, False)],
+)
+def test_a_command_is_pinned_only_if_both_sides_use_one_thread(fleet, repo, body, pin, pinned):
+    result = fleet.measure(spinning(repo, body, mode="interleaved", warmup=3, pin=pin))
+    cpus = 1 if pinned else len(os.sched_getaffinity(0))
+    assert fleet.ctl("logs", result.json["id"]).stdout.count(f"cpus 1 {cpus}\n") == 2
+
+
+def test_the_sides_of_a_round_share_a_hash_seed_that_no_other_round_has(fleet, repo, tmp_path):
+    fleet.measure(
+        repo.with_change(run=f"echo $PYTHONHASHSEED >> {tmp_path}/$BENCH_SIDE; bash harness.sh")
+    )
+    base, head = ((tmp_path / side).read_text().split() for side in ("base", "head"))
+    assert base == head
+    assert len(set(head)) == len(head) > 5
 
 
 def test_duet_is_suggested_for_a_command_that_qualifies(fleet, repo):

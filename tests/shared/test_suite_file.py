@@ -30,7 +30,7 @@ def plan(*lines, **adjustments):
         (["measure: {overrides: [{ignor: true}]}"], "did you mean 'ignore'?"),
         (["gate: {fail-abov: 2%}"], "did you mean 'fail-above'?"),
         (["inputs: {a: {requird: true}}"], "did you mean 'required'?"),
-        (["sides: {base: {evn: {}}, head: {}}"], "choose from env"),
+        (["sides: {base: {cpus: 1}, head: {}}"], "choose from env"),
         (["sides: both"], ":4: suites.a.sides: expected 'commits' or 'head', not 'both'"),
         (["measure: {threshold: 0.02}"], "write it with its sign"),
         (["measure: {min-rounds: 9, max-rounds: 3}"], "min-rounds is above max-rounds"),

@@ -4,6 +4,7 @@ Linux counts the memory of whoever forks a command into that command's peak, so 
 with `python -I -S`, and imports next to nothing. Requests and replies are marshalled, on a socket.
 """
 
+import ctypes
 import marshal
 import os
 import signal
@@ -19,8 +20,6 @@ _PR_SET_CHILD_SUBREAPER = 36
 def adopt_orphans() -> None:
     """From now on, a descendant whose parent dies becomes our child, not init's."""
     if sys.platform == "linux":
-        import ctypes
-
         ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
@@ -35,24 +34,23 @@ def reap() -> bool:
 
 
 def _launch(
-    script: str, directory: str, env: dict[str, str], merge_output: bool, cpu: int | None
+    bash: str, script: str, directory: str, env: dict[str, str], merge_output: bool, cpu: int | None
 ) -> dict[str, float]:
     gate, bash_end = socket.socketpair()
+    bash_end.set_inheritable(True)
+    env |= {"BENCH_GATE": str(bash_end.fileno()), "BENCH_THEN": env.get("BASH_ENV", "")}
+    env["BASH_ENV"] = _GATE
     started = time.perf_counter()
     pid = os.fork()
     if pid == 0:
         try:
             os.setsid()
-            for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT):
-                signal.signal(number, signal.SIG_DFL)
             if merge_output:
                 os.dup2(1, 2)
             if cpu is not None:
                 os.sched_setaffinity(0, {cpu})
             os.chdir(directory)
-            bash_end.set_inheritable(True)
-            gated = {"BENCH_GATE": str(bash_end.fileno()), "BENCH_THEN": env.get("BASH_ENV", "")}
-            os.execvpe("bash", [*_BASH, script], env | gated | {"BASH_ENV": _GATE})
+            os.execve(bash, [*_BASH, script], env)
         except OSError as error:
             os.write(2, f"benchfleet: cannot start bash in {directory}: {error}\n".encode())
         finally:
@@ -89,6 +87,9 @@ def _cpu_seconds_so_far(pid: int) -> float:
 
 def _serve(descriptor: int) -> None:
     adopt_orphans()
+    # Commands would inherit those that Python, or a shell's `&`, has set to be ignored.
+    for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT):
+        signal.signal(number, signal.SIG_DFL)
     os.set_inheritable(descriptor, False)
     with open(descriptor, "rb") as requests:
         while requests.peek(1):

@@ -4,6 +4,7 @@ import contextlib
 import fcntl
 import marshal
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -34,11 +35,12 @@ class _Launcher:
         self.done = self._control.fileno()
         self.parent_pid = self._process.pid
         self.busy = False
+        self._bash = shutil.which("bash") or "/bin/bash"
 
     def start(self, command: Command) -> None:
         self.busy = True
         directory, env = str(command.directory), dict(command.env)
-        request = command.script, directory, env, command.merge_output, command.cpu
+        request = self._bash, command.script, directory, env, command.merge_output, command.cpu
         self._control.sendall(marshal.dumps(request))
 
     def finish(self) -> Usage:

@@ -9,6 +9,9 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
+MIN_LOOKS = 10
+"""Fewer say nothing."""
+
 
 @dataclass(frozen=True)
 class Activity:

@@ -5,18 +5,15 @@ cannot see waiting, and one core cannot show parallel work, so a solo run checks
 """
 
 import dataclasses
-import os
 from collections.abc import Mapping
 
-from benchfleet_agent.measuring.activity import Activity
+from benchfleet_agent.measuring.activity import MIN_LOOKS, Activity
+from benchfleet_agent.measuring.pinning import CAN_PIN
 from benchfleet_agent.measuring.sampling import Reading
 from benchfleet_shared.quantities import format_percent
 from benchfleet_shared.readers import Measurement, Results
 from benchfleet_shared.samples import CPU_TIME, Side
 
-SOLO_CHECKS = 3
-"""Cold caches only ever add waiting, so one clean check out of these is enough."""
-_MIN_LOOKS = 10
 _MAX_WAITING = 0.10
 _MAX_WAITING_GAP = 0.02
 _MAX_PARALLEL = 0.15
@@ -26,14 +23,14 @@ def objection(readings: Mapping[Side, Reading], activities: Mapping[Side, Activi
     """Why a duet would mislead, worded to follow "because"."""
     if len(readings) < len(Side):
         return "there is only one side"
-    if not hasattr(os, "sched_setaffinity"):
+    if not CAN_PIN:
         return "this system cannot pin a process to a core"
     for side in (Side.HEAD, Side.BASE):
         measurements, activity = readings[side].results.measurements, activities[side]
         with_cpu_time = {each.name for each in measurements if each.metric == CPU_TIME}
         if any(_is_wall_clock(each) and each.name not in with_cpu_time for each in measurements):
             return f"the harness reports no metric named {CPU_TIME}"
-        if activity.looks < _MIN_LOOKS:
+        if activity.looks < MIN_LOOKS:
             return "the command ends too soon for the sides to take turns on a core"
         if activity.parallel > _MAX_PARALLEL:
             return f"{side} works on several threads or processes {_share(activity.parallel)}"
@@ -46,11 +43,6 @@ def objection(readings: Mapping[Side, Reading], activities: Mapping[Side, Activi
         if longer or pauses > 2 * others + 100:
             return f"{side} waits more than {other} does, which CPU time cannot see"
     return None
-
-
-def shared_cpu() -> int:
-    """The last one, since the first takes more of the interrupts."""
-    return max(os.sched_getaffinity(0))
 
 
 def by_cpu_time(results: Results) -> Results:

@@ -6,12 +6,13 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from benchfleet_agent.measuring import duet
+from benchfleet_agent.endings import JobFailedError
 from benchfleet_agent.measuring.activity import Activity, ActivityWatcher
+from benchfleet_agent.measuring.manner import WarmUp
+from benchfleet_agent.measuring.pinning import idlest_cpu
 from benchfleet_agent.measuring.runner import Runner
 from benchfleet_agent.measuring.sampling import Reading, failures, samples_of
 from benchfleet_agent.measuring.steering import Steering
-from benchfleet_agent.worker.endings import JobFailedError
 from benchfleet_agent.worker.journal import Journal
 from benchfleet_shared import machine, stats
 from benchfleet_shared.plan import Mode, Plan
@@ -47,6 +48,7 @@ class Rounds:
         self._experiment = stats.Experiment(plan.policy)
         self._steering = Steering(
             format=plan.results.options.format if plan.results else None,
+            cpu_timer=plan.schedule.mode == Mode.DUET,
             keep_collecting=bool(plan.from_head),
         )
         self._base_has_run = False
@@ -77,16 +79,10 @@ class Rounds:
         raise AssertionError("unreachable")
 
     def _warm_up(self) -> bool:
-        """Also chooses the mode. Returns whether the first run has already settled everything."""
-        schedule, wants_duet = self._plan.schedule, self._plan.schedule.mode == Mode.DUET
+        """Also chooses the manner. Returns whether the first run has already settled everything."""
         self._journal.progress.step = jobs_pb2.STEP_WARMUP
-        self._steering = dataclasses.replace(self._steering, cpu_timer=wants_duet)
-        objection: str | None = "it was not checked"
-        for done in itertools.count():
-            if done >= schedule.warmup_rounds and not (
-                wants_duet and objection and done < duet.SOLO_CHECKS
-            ):
-                break
+        warm_up = WarmUp(self._plan)
+        while warm_up.needs_a_round():
             self._journal.share(wait=True)
             before = machine.Counters.read()
             activities: dict[Side, Activity] = {}
@@ -95,17 +91,14 @@ class Rounds:
             if all(e.exact or e.failed for r in readings.values() for e in r.results.measurements):
                 self._record(1, readings, before)
                 return True
-            objection = objection and duet.objection(readings, activities)
-        if wants_duet and objection:
-            self._journal.caveat(f"The sides ran in turns, not as a duet, because {objection}.")
-            self._steering = dataclasses.replace(self._steering, cpu_timer=False)
-        elif wants_duet:
-            self.mode = Mode.DUET
-        elif not objection:
-            self._journal.caveat(
-                "Both sides compute on one thread, so duet mode (--mode duet) would see smaller "
-                "changes in fewer rounds."
-            )
+            warm_up.observe(readings, activities)
+        manner = warm_up.manner()
+        self.mode = manner.mode
+        self._steering = dataclasses.replace(self._steering, cpu_timer=self.mode == Mode.DUET)
+        if manner.pinned:
+            self._runner.pin_to(idlest_cpu())
+        if manner.caveat:
+            self._journal.caveat(manner.caveat)
         return False
 
     def _in_turns(

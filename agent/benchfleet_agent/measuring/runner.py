@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
+from benchfleet_agent.endings import JobFailedError
 from benchfleet_agent.executors.contract import Command
 from benchfleet_agent.measuring import duet
 from benchfleet_agent.measuring.collecting import Collector, whole_command
 from benchfleet_agent.measuring.sampling import Reading
 from benchfleet_agent.measuring.steering import Steering
-from benchfleet_agent.worker.endings import JobFailedError
 from benchfleet_agent.worker.journal import Journal
 from benchfleet_agent.worker.shell import Finished, Shell, Watcher
 from benchfleet_agent.workspace.sides import Checkout
@@ -22,14 +22,20 @@ _SHARE_EVERY_SECONDS = 4
 
 class Runner:
     def __init__(
-        self, plan: Plan, checkouts: Sequence[Checkout], shell: Shell, journal: Journal
+        self, plan: Plan, checkouts: Sequence[Checkout], shell: Shell, journal: Journal, seed: int
     ) -> None:
         self._plan = plan
         self._checkouts = {each.side: each for each in checkouts}
         self._shell = shell
         self._journal = journal
+        self._seed = seed
+        self._cpu: int | None = None
         self._noted: set[str] = set()
         self._collectors = {e.side: Collector(plan.results, e) for e in checkouts if plan.results}
+
+    def pin_to(self, cpu: int) -> None:
+        self._cpu = cpu
+        self._journal.log.note(f"Both sides run on CPU {cpu}")
 
     def alone(
         self, side: Side, number: int, steering: Steering, watcher: Watcher | None = None
@@ -40,7 +46,7 @@ class Runner:
     def together(
         self, sides: Sequence[Side], number: int, steering: Steering
     ) -> dict[Side, Reading]:
-        finished = self._run(sides, number, steering, cpu=duet.shared_cpu())
+        finished = self._run(sides, number, steering)
         return {
             side: Reading(duet.by_cpu_time(self._read(side, each)), each.usage)
             for side, each in zip(sides, finished, strict=True)
@@ -52,15 +58,17 @@ class Runner:
         number: int,
         steering: Steering,
         watcher: Watcher | None = None,
-        cpu: int | None = None,
     ) -> list[Finished]:
+        # Python's hash seed moves a program's speed by several percent. Shared by a round's sides,
+        # it cancels out of their ratio; changed between rounds, it favours neither.
+        shared = {"PYTHONHASHSEED": str((self._seed + number) % (2**32 - 1) + 1)}
         commands = []
         for side in sides:
-            checkout, env = self._checkouts[side], self._checkouts[side].env(number)
+            checkout, env = self._checkouts[side], shared | self._checkouts[side].env(number)
             if side in self._collectors:
                 self._collectors[side].before_run()
                 env = steering.applied_to(env)
-            commands.append(Command(self._plan.run, checkout.directory, env, cpu=cpu))
+            commands.append(Command(self._plan.run, checkout.directory, env, cpu=self._cpu))
         self._journal.progress.side = enum_number(sides[0], samples_pb2.Side)
         self._journal.log.note(
             f"{f'Round {number}' if number else 'Warm-up'}: {' and '.join(sides)}"

@@ -1,27 +1,24 @@
-"""Started ahead of its job, so that the job need not wait for Python. Its order comes on stdin."""
-
 import contextlib
-import marshal
-from pathlib import Path
+import sys
 
 from benchfleet_agent.executors.launcher import adopt_orphans
 from benchfleet_agent.layout import Layout
 from benchfleet_agent.spool import SpoolWriter
 from benchfleet_agent.worker.attempt import Attempt
-from benchfleet_agent.worker.journal import FROM_AGENT, Journal
-from benchfleet_shared.v1.agent_pb2 import Assignment, AttemptEvent
+from benchfleet_agent.worker.journal import Journal
+from benchfleet_agent.worker.order import Order
+from benchfleet_shared.v1.agent_pb2 import AttemptEvent
 
 
 def main() -> None:
     adopt_orphans()
     try:
-        with open(FROM_AGENT, "rb", closefd=False) as stdin:
-            data_dir, env, serialized = marshal.load(stdin)
+        order = Order.read(sys.stdin.buffer)
     except EOFError:
         return
-    layout, assignment = Layout(Path(data_dir)), Assignment.FromString(serialized)
+    layout, assignment = Layout(order.data_dir), order.assignment
     with contextlib.closing(SpoolWriter(layout.spools / assignment.attempt_id)) as spool:
-        outcome = Attempt(assignment, layout, env, Journal(spool, assignment)).carry_out()
+        outcome = Attempt(assignment, layout, order.env, Journal(spool, order)).carry_out()
         # Last: the coordinator may hand out the next job at once, and clean-up would disturb it.
         spool.append(AttemptEvent(outcome=outcome))
 

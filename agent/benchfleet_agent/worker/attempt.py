@@ -4,17 +4,17 @@ import contextlib
 import os
 from collections.abc import Mapping
 
+from benchfleet_agent.endings import (
+    EarlyEndError,
+    InterruptedAttemptError,
+    JobFailedError,
+)
 from benchfleet_agent.executors.launcher import reap
 from benchfleet_agent.executors.process import ProcessExecutor
 from benchfleet_agent.layout import Layout, remove_tree
 from benchfleet_agent.measuring.rounds import Roster, Rounds
 from benchfleet_agent.measuring.runner import Runner
 from benchfleet_agent.processes import stop_descendants
-from benchfleet_agent.worker.endings import (
-    EarlyEndError,
-    InterruptedAttemptError,
-    JobFailedError,
-)
 from benchfleet_agent.worker.journal import Journal
 from benchfleet_agent.worker.shell import Finished, Shell
 from benchfleet_agent.workspace import benchmark_files
@@ -44,6 +44,7 @@ class Attempt:
         self._journal = journal
         self._workspace = layout.workspaces / assignment.attempt_id
         self._mirrors = Git(layout.mirrors, check_in=journal.check_in)
+        self._mirror = Mirror(self._plan.repository_url, self._mirrors)
         self._checkouts = {s.side: Checkout(s, self._workspace, env) for s in self._plan.sides}
         self._roster = Roster(list(self._checkouts), self._base_cannot_run)
         self._benchmarks_are_new = False
@@ -79,7 +80,7 @@ class Attempt:
             self._enter(jobs_pb2.STEP_CHECKOUT, side, f"Checking out {side} at {commit[:10]}")
             self._workspace.mkdir(parents=True, exist_ok=True)
             checkout.only_file.touch()
-            check_out(self._plan.repository_url, commit, checkout.directory, self._mirrors)
+            check_out(self._mirror, commit, checkout.directory, self._mirrors)
         if base := self._checkouts.get(Side.BASE):
             head, from_head = self._checkouts[Side.HEAD], self._plan.from_head
             self._benchmarks_are_new = benchmark_files.are_new(
@@ -123,16 +124,17 @@ class Attempt:
 
     def _measure(self, shell: Shell) -> None:
         head = self._checkouts[Side.HEAD]
-        runner = Runner(self._plan, list(self._checkouts.values()), shell, self._journal)
+        runner = Runner(
+            self._plan, list(self._checkouts.values()), shell, self._journal, self._seed
+        )
         rounds = Rounds(self._plan, self._roster, runner, self._journal, head.only_file)
         reason = rounds.measure(self._seed)
         self._outcome.stop_reason = enum_number(reason, verdicts_pb2.StopReason)
         self._outcome.mode = enum_number(rounds.mode, jobs_pb2.Mode)
         self._journal.log.note(f"Finished measuring: {reason}")
         if Side.BASE in self._roster.sides:
-            mirror = Mirror(self._plan.repository_url, self._mirrors).git
             base = self._checkouts[Side.BASE]
-            modified = benchmark_files.modified(head, base, self._plan.from_head, mirror)
+            modified = benchmark_files.modified(head, base, self._plan.from_head, self._mirror.git)
             if caveat := benchmark_files.caveat_if_differing(modified, rounds.benchmarks):
                 self._journal.caveat(caveat)
 

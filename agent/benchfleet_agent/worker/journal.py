@@ -9,11 +9,12 @@ import os
 import select
 import time
 
+from benchfleet_agent.endings import STOPPED, InterruptedAttemptError, TimedOutError
 from benchfleet_agent.spool import SpoolWriter
-from benchfleet_agent.worker.endings import InterruptedAttemptError, TimedOutError
 from benchfleet_agent.worker.log import CappedLog
+from benchfleet_agent.worker.order import Order
 from benchfleet_shared.quantities import format_duration
-from benchfleet_shared.v1.agent_pb2 import Assignment, AttemptEvent
+from benchfleet_shared.v1.agent_pb2 import AttemptEvent
 from benchfleet_shared.v1.jobs_pb2 import Progress
 
 FROM_AGENT, _TO_AGENT = 0, 1
@@ -21,12 +22,12 @@ _MAX_WAIT_FOR_UPLOAD_SECONDS = 0.25
 
 
 class Journal:
-    def __init__(self, spool: SpoolWriter, assignment: Assignment) -> None:
+    def __init__(self, spool: SpoolWriter, order: Order) -> None:
         self._spool = spool
-        self._timeout_seconds = assignment.plan.timeout_seconds
-        self.deadline = time.monotonic() + self._timeout_seconds
+        self._timeout_seconds = order.assignment.plan.timeout_seconds
+        self.deadline = order.deadline
         self.log = CappedLog(
-            assignment.log_limit_bytes, lambda data: spool.append(AttemptEvent(log=data))
+            order.assignment.log_limit_bytes, lambda data: spool.append(AttemptEvent(log=data))
         )
         self.progress = Progress()
         self.caveats: list[str] = []
@@ -44,7 +45,7 @@ class Journal:
     def check_in(self) -> None:
         """Raises if the attempt must end. Whatever waits calls this several times a second."""
         if select.select([FROM_AGENT], [], [], 0)[0] and not os.read(FROM_AGENT, 4096):
-            raise InterruptedAttemptError("the agent was stopped; start it again, or another")
+            raise InterruptedAttemptError(STOPPED)
         if time.monotonic() >= self.deadline:
             limit = format_duration(self._timeout_seconds)
             raise TimedOutError(

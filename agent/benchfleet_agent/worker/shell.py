@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from benchfleet_agent.endings import TimedOutError
 from benchfleet_agent.executors.contract import Command, Executor, Running, Usage
-from benchfleet_agent.worker.endings import TimedOutError
 from benchfleet_agent.worker.journal import FROM_AGENT, Journal
 from benchfleet_agent.worker.log import Tail
 from benchfleet_shared.readers import MAX_BYTES

@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from benchfleet_agent.worker.endings import JobFailedError
+from benchfleet_agent.endings import JobFailedError
 from benchfleet_agent.workspace.sides import Checkout
 from benchfleet_shared.git import Git
 

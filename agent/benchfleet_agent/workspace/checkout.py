@@ -2,17 +2,19 @@
 
 import dataclasses
 import time
+from collections.abc import Sequence
 from pathlib import Path
 
-from benchfleet_agent.worker.endings import InterruptedAttemptError, JobFailedError
+from benchfleet_agent.endings import InterruptedAttemptError, JobFailedError
 from benchfleet_shared.git import Git, GitError, Mirror, is_local
 from benchfleet_shared.submodules import submodules_at
 
 _FETCH_RETRY_SECONDS = 2
 
 
-def check_out(url: str, commit: str, directory: Path, mirrors: Git) -> None:
-    _check_out(_mirror_with(url, commit, mirrors), url, commit, directory, mirrors)
+def check_out(mirror: Mirror, commit: str, directory: Path, mirrors: Git) -> None:
+    """The mirror has the commit already; submodules are fetched as they are met."""
+    _check_out(mirror, mirror.url, commit, directory, mirrors)
 
 
 def _check_out(mirror: Mirror, url: str, commit: str, directory: Path, mirrors: Git) -> None:
@@ -38,22 +40,22 @@ def _check_out(mirror: Mirror, url: str, commit: str, directory: Path, mirrors: 
                 raise JobFailedError(
                     f"submodule {submodule.path} points at a path on the agent; give it a URL"
                 )
-            source = _mirror_with(submodule.url, submodule.commit, mirrors)
+            source = fetch(submodule.url, [submodule.commit], mirrors)
         _check_out(source, submodule.url, submodule.commit, directory / submodule.path, mirrors)
 
 
-def _mirror_with(url: str, commit: str, mirrors: Git) -> Mirror:
+def fetch(url: str, commits: Sequence[str], mirrors: Git) -> Mirror:
     mirror = Mirror(url, mirrors)
     try:
         try:
-            mirror.ensure(commit)
+            mirror.ensure(commits)
         except GitError:
             # Or a moment's outage would use up all the job's attempts within a second.
             time.sleep(_FETCH_RETRY_SECONDS)
-            mirror.ensure(commit)
+            mirror.ensure(commits)
     except GitError as error:
         raise InterruptedAttemptError(
-            f"cannot fetch {commit[:10]} from {url}: {error}; "
+            f"cannot fetch from {url}: {error}; "
             "check that the commit is pushed and that the agent may read it"
         ) from error
     return mirror

@@ -92,6 +92,7 @@ class Measure(Section):
     warmup: NonNegativeInt = Field(default=1, le=1000)
     min_rounds: PositiveInt | None = Field(default=None, le=10_000)
     max_rounds: PositiveInt | None = Field(default=None, le=10_000)
+    pin: bool = True
     summary: Summary = Policy.summary
     overrides: tuple[OverrideSection, ...] = ()
 

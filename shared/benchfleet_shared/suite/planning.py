@@ -132,4 +132,5 @@ def _schedule(suite: Suite, policy: Policy, adjustments: Adjustments) -> Schedul
         budget_seconds=budget or DEFAULT_BUDGET_SECONDS,
         guaranteed_rounds=1 if budget_wins else policy.min_rounds,
         spend_budget=adjustments.against_itself,
+        may_pin=measure.pin,
     )

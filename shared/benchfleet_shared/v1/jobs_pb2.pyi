@@ -131,6 +131,7 @@ class Schedule(google.protobuf.message.Message):
     BUDGET_SECONDS_FIELD_NUMBER: builtins.int
     GUARANTEED_ROUNDS_FIELD_NUMBER: builtins.int
     SPEND_BUDGET_FIELD_NUMBER: builtins.int
+    MAY_PIN_FIELD_NUMBER: builtins.int
     mode: Global___Mode.ValueType
     warmup_rounds: builtins.int
     budget_seconds: builtins.float
@@ -138,6 +139,8 @@ class Schedule(google.protobuf.message.Message):
     """These run even when the budget is spent."""
     spend_budget: builtins.bool
     """Go on after every benchmark has settled."""
+    may_pin: builtins.bool
+    """Keep a whole command on one core, if it uses no more."""
     def __init__(
         self,
         *,
@@ -146,8 +149,9 @@ class Schedule(google.protobuf.message.Message):
         budget_seconds: builtins.float = ...,
         guaranteed_rounds: builtins.int = ...,
         spend_budget: builtins.bool = ...,
+        may_pin: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["budget_seconds", b"budget_seconds", "guaranteed_rounds", b"guaranteed_rounds", "mode", b"mode", "spend_budget", b"spend_budget", "warmup_rounds", b"warmup_rounds"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["budget_seconds", b"budget_seconds", "guaranteed_rounds", b"guaranteed_rounds", "may_pin", b"may_pin", "mode", b"mode", "spend_budget", b"spend_budget", "warmup_rounds", b"warmup_rounds"]) -> None: ...
 
 Global___Schedule: typing_extensions.TypeAlias = Schedule
 

@@ -3,6 +3,8 @@
 from benchfleet_shared.plain_text import last_lines, one_line
 from benchfleet_shared.v1 import agent_pb2
 
+STOPPED = "the agent was stopped; start it again, or another"
+
 
 class EarlyEndError(Exception):
     ending: agent_pb2.Ending.ValueType
