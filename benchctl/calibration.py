@@ -4,14 +4,13 @@ import dataclasses
 from collections.abc import Sequence
 from statistics import fmean
 
-from benchctl.documents import word
 from benchctl.terminal import Styled, print_json, print_table, say
 from benchfleet_shared import stats
 from benchfleet_shared.policy import Policy
 from benchfleet_shared.quantities import format_duration, format_percent, format_value, plural
 from benchfleet_shared.samples import Sample
 from benchfleet_shared.v1 import control_pb2, jobs_pb2, samples_pb2, verdicts_pb2
-from benchfleet_shared.wire import from_message
+from benchfleet_shared.wire import enum_word, from_message
 
 _FLAGS = (verdicts_pb2.VERDICT_REGRESSED, verdicts_pb2.VERDICT_IMPROVED)
 
@@ -32,7 +31,7 @@ def print_calibration(
     if as_json:
         print_json(
             {
-                "mode": word(jobs_pb2.Mode, job.mode),
+                "mode": enum_word(job.mode, jobs_pb2.Mode),
                 "rounds": len(rounds),
                 "seconds_per_round": a_round,
                 "threshold": policy.threshold,

@@ -9,17 +9,9 @@ from benchfleet_shared.samples import Sample
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import jobs_pb2, samples_pb2, verdicts_pb2
 from benchfleet_shared.verdicts import Comparison, Finding, Interval
-from benchfleet_shared.wire import from_message
+from benchfleet_shared.wire import enum_word, from_message
 
 Document = dict[str, Any]
-
-
-def word(enum: Any, number: int) -> str | None:
-    """`STATE_TIMED_OUT` as `timed-out`; None for the unspecified value and for unknown ones."""
-    if not number or number not in enum.values():
-        return None
-    name: str = enum.Name(number).removeprefix(enum.Name(0).removesuffix("UNSPECIFIED"))
-    return name.lower().replace("_", "-")
 
 
 def _time(moment: Timestamp) -> str | None:
@@ -29,13 +21,16 @@ def _time(moment: Timestamp) -> str | None:
 def run(run: pb.Run) -> Document:
     return {
         "id": run.id,
-        "state": word(pb.State, run.state),
+        "state": enum_word(run.state, pb.State),
         "repository": run.repository,
         "suite": run.suite,
         "base": {"sha": run.base.sha, "ref": run.base.ref} if run.HasField("base") else None,
         "head": {"sha": run.head.sha, "ref": run.head.ref},
         "trusted": run.trusted,
         "inputs": dict(run.inputs),
+        "trigger": enum_word(run.trigger.cause, pb.Cause) or "manual",
+        "pull_request": run.trigger.pull_number or None,
+        "approved_by": run.approved_by or None,
         "submitted_by": run.submitted_by,
         "created_at": _time(run.created_at),
         "finished_at": _time(run.finished_at),
@@ -49,11 +44,11 @@ def job(job: pb.Job) -> Document:
     return {
         "id": job.id,
         "cell": dict(job.cell),
-        "state": word(pb.State, job.state),
+        "state": enum_word(job.state, pb.State),
         "attempts": len(job.attempts),
         "agent": job.attempts[-1].agent if job.attempts else None,
-        "mode": word(jobs_pb2.Mode, job.mode),
-        "stop_reason": word(verdicts_pb2.StopReason, job.stop_reason),
+        "mode": enum_word(job.mode, jobs_pb2.Mode),
+        "stop_reason": enum_word(job.stop_reason, verdicts_pb2.StopReason),
         "threshold": job.policy.threshold,
         "false_alarm_rate": job.policy.false_alarm_rate,
         **comparison(from_message(job.comparison, Comparison)),
@@ -106,7 +101,10 @@ def _finding(finding: Finding) -> Document:
 
 
 def _place(message: jobs_pb2.Progress | jobs_pb2.Failure) -> Document:
-    return {"step": word(jobs_pb2.Step, message.step), "side": word(samples_pb2.Side, message.side)}
+    return {
+        "step": enum_word(message.step, jobs_pb2.Step),
+        "side": enum_word(message.side, samples_pb2.Side),
+    }
 
 
 def _attempt(attempt: pb.Attempt) -> Document:
@@ -136,7 +134,7 @@ def agent(agent: pb.Agent) -> Document:
     return {
         "id": agent.id,
         "name": agent.name,
-        "state": word(pb.AgentState, agent.state),
+        "state": enum_word(agent.state, pb.AgentState),
         "labels": list(agent.labels),
         "hardware": _hardware(agent.hardware),
         "version": agent.version,
@@ -152,7 +150,7 @@ def token(token: pb.Token) -> Document:
     return {
         "id": token.id,
         "name": token.name,
-        "role": word(pb.Role, token.role),
+        "role": enum_word(token.role, pb.Role),
         "repositories": list(token.repositories),
         "created_at": _time(token.created_at),
         "revoked_at": _time(token.revoked_at),
@@ -172,10 +170,33 @@ def job_round(each: pb.JobRound) -> Document:
     return {
         "job": each.job_id,
         "round": each.round.number,
-        "first": word(samples_pb2.Side, each.round.first),
+        "first": enum_word(each.round.first, samples_pb2.Side),
         "conditions": {field.name: value for field, value in each.round.conditions.ListFields()},
         "samples": [
             sample._asdict() | {"value": sample.value if math.isfinite(sample.value) else None}
             for sample in samples
         ],
+    }
+
+
+def delivery(delivery: pb.Delivery) -> Document:
+    return {
+        "id": delivery.id,
+        "event": delivery.event,
+        "repository": delivery.repository,
+        "received_at": _time(delivery.received_at),
+        "pending": delivery.pending,
+        "outcome": delivery.outcome or None,
+    }
+
+
+def outbox_message(message: pb.OutboxMessage) -> Document:
+    return {
+        "repository": message.repository,
+        "post": message.post,
+        "subject": message.subject,
+        "wanted_at": _time(message.wanted_at),
+        "tries": message.tries,
+        "error": message.error or None,
+        "given_up": message.given_up,
     }

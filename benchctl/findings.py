@@ -1,10 +1,9 @@
 """A comparison as people read it: the answer, then the table, then the notes."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 from benchctl.terminal import Cell, Styled, print_table, say
-from benchfleet_shared.quantities import format_percent, format_value
+from benchfleet_shared.reports import wording
 from benchfleet_shared.verdicts import Basis, Comparison, Finding, GateResult, Verdict
 
 _STYLES = {
@@ -39,67 +38,26 @@ def print_comparison(comparison: Comparison, *, everything: bool) -> None:
 
 
 def _headline(comparison: Comparison) -> list[Cell]:
-    counts = Counter(each.verdict for each in comparison.findings)
-    if len(counts) > 1:
-        del counts[Verdict.MEASURED]
     cells: list[Cell] = []
-    for verdict in filter(counts.__contains__, Verdict):
-        cells += [Styled(f"{counts[verdict]:,} {verdict}", _STYLES.get(verdict, "bold")), ", "]
-    gate = {
-        GateResult.FAILED: Styled(". The gate fails.", "bold red"),
-        GateResult.PASSED: Styled(". The gate passes.", "bold"),
-    }
-    return [*cells[:-1], gate[comparison.gate] if comparison.gate else "."]
+    for verdict, count in wording.tally(comparison).items():
+        cells += [Styled(f"{count:,} {verdict}", _STYLES.get(verdict, "bold")), ", "]
+    if comparison.gate is None:
+        return [*cells[:-1], "."]
+    style = "bold red" if comparison.gate == GateResult.FAILED else "bold"
+    return [*cells[:-1], ". ", Styled(wording.GATES[comparison.gate], style)]
 
 
 def _row(finding: Finding) -> list[Cell]:
-    def value(number: float | None) -> str:
-        return "-" if number is None else format_value(number, finding.unit)
-
-    def difference(number: float) -> str:
-        return f"{'+' if number > 0 else ''}{value(number)}"
-
-    def percent(fraction: float) -> str:
-        return format_percent(fraction, signed=True)
-
-    change = interval = ""
-    if finding.change is not None:
-        change = percent(finding.change)
-    elif finding.difference is not None:
-        change = difference(finding.difference)
-    if finding.basis == Basis.EXACT:
-        interval = "exact"
-    elif ends := finding.interval:
-        interval = f"{percent(ends.low)} to {percent(ends.high)}"
-    elif ends := finding.difference_interval:
-        interval = f"{difference(ends.low)} to {difference(ends.high)}"
-    if finding.basis == Basis.NEAR_NORMAL:
-        interval += " *"
     style = _STYLES.get(finding.verdict, "")
-    return [
-        Styled(finding.verdict, style),
-        finding.name,
-        finding.metric,
-        value(finding.base),
-        value(finding.head),
-        Styled(change, style),
-        interval,
-    ]
+    base, head, change, interval = wording.figures(finding)
+    verdict = Styled(finding.verdict, style)
+    return [verdict, finding.name, finding.metric, base, head, Styled(change, style), interval]
 
 
 def _notes(findings: Sequence[Finding], everything: bool) -> list[str]:
-    """Rows that have the same note share it."""
-    names: dict[str, list[str]] = {}
-    for each in findings:
-        if each.note:
-            label = each.name if each.primary else f"{each.name} ({each.metric})"
-            names.setdefault(each.note, []).append(label)
-    notes = [
-        f"{', '.join(which[:2])}{f' and {len(which) - 2:,} more' if which[2:] else ''}: {note}"
-        for note, which in names.items()
-    ]
+    notes = [f"{names}: {note}" for names, note in wording.notes(findings)]
     if len(notes) > _MAX_NOTES and not everything:
         notes[_MAX_NOTES:] = [f"and {len(notes) - _MAX_NOTES:,} more notes; --all shows them"]
     if any(each.basis == Basis.NEAR_NORMAL for each in findings):
-        notes.append("* assumes near-normal noise; the other intervals assume nothing of it.")
+        notes.append(wording.NEAR_NORMAL)
     return notes

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable
 
-from benchctl.documents import word
-from benchctl.progress import describe_job
-from benchctl.report import age, describe_commit, describe_hardware, state
+from benchctl.progress import UNFINISHED, describe_job
+from benchctl.report import age, state
 from benchctl.terminal import Styled, print_table, say
+from benchfleet_shared.reports.wording import describe_commit, describe_hardware
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import verdicts_pb2
+from benchfleet_shared.wire import enum_word
 
 
 def print_runs(runs: Iterable[pb.Run]) -> None:
@@ -27,9 +28,9 @@ def print_runs(runs: Iterable[pb.Run]) -> None:
 
 
 def _gist(job: pb.Job) -> str:
-    if job.state in (pb.STATE_QUEUED, pb.STATE_RUNNING):
+    if job.state in UNFINISHED:
         return describe_job(job)
-    gate = word(verdicts_pb2.GateResult, job.comparison.gate)
+    gate = enum_word(job.comparison.gate, verdicts_pb2.GateResult)
     return f"gate {gate}" if gate else job.failure.message.partition(";")[0][:80]
 
 
@@ -37,7 +38,7 @@ def print_agents(agents: Iterable[pb.Agent]) -> None:
     rows = (
         [
             each.name,
-            word(pb.AgentState, each.state) or "",
+            enum_word(each.state, pb.AgentState) or "",
             each.run_id,
             ", ".join(each.labels),
             describe_hardware(each.hardware),
@@ -50,7 +51,7 @@ def print_agents(agents: Iterable[pb.Agent]) -> None:
 def print_agent(agent: pb.Agent) -> None:
     facts = {
         "Name": f"{agent.name} ({agent.id})",
-        "State": f"{word(pb.AgentState, agent.state)}, last heard {age(agent.last_seen_at)}",
+        "State": f"{enum_word(agent.state, pb.AgentState)}, last heard {age(agent.last_seen_at)}",
         "Run": agent.run_id or "none",
         "Labels": ", ".join(agent.labels),
         "Hardware": describe_hardware(agent.hardware),

@@ -10,6 +10,7 @@ from benchctl.commands import (
     compare,
     demo,
     doctor,
+    github,
     logs,
     parse,
     repos,
@@ -55,7 +56,7 @@ for command in (
     logs.logs,
 ):
     app.command()(command)
-for group in (runs, agents, repos, tokens):
+for group in (runs, agents, repos, tokens, github):
     app.add_typer(group.app)
 
 

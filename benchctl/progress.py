@@ -10,13 +10,14 @@ from rich.live import Live
 from rich.text import Text
 
 from benchctl.client import Client
-from benchctl.documents import word
 from benchctl.terminal import Styled, as_text, console, say
 from benchfleet_shared.plain_text import without_controls
 from benchfleet_shared.quantities import format_duration, plural
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import jobs_pb2, samples_pb2
+from benchfleet_shared.wire import enum_word
 
+UNFINISHED = (pb.STATE_AWAITING_APPROVAL, pb.STATE_QUEUED, pb.STATE_RUNNING)
 _DOING = {
     jobs_pb2.STEP_CHECKOUT: "Checking out",
     jobs_pb2.STEP_BUILD: "Building {side}",
@@ -39,11 +40,13 @@ def describe_job(job: pb.Job, seconds_since: float = 0) -> str:
 
 
 def _phase(job: pb.Job) -> str:
+    if job.state == pb.STATE_AWAITING_APPROVAL:
+        return "Waiting for approval; see `benchctl runs approve`"
     if job.state == pb.STATE_QUEUED:
         return f"Queued at position {job.waiting.position}: {job.waiting.reason}"
     if job.state != pb.STATE_RUNNING:
-        return f"Job {word(pb.State, job.state)}"
-    side = word(samples_pb2.Side, job.progress.side)
+        return f"Job {enum_word(job.state, pb.State)}"
+    side = enum_word(job.progress.side, samples_pb2.Side)
     doing = _DOING.get(job.progress.step, "Starting").format(side=side)
     attempt = job.attempts[-1]
     return f"{doing} on {attempt.agent}" + (f" (attempt {attempt.number})" * (attempt.number > 1))

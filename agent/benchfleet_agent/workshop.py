@@ -17,7 +17,7 @@ from benchfleet_agent.supervision import Worker
 from benchfleet_agent.worker.order import Order
 from benchfleet_agent.workspace.checkout import fetch
 from benchfleet_shared.errors import BenchfleetError
-from benchfleet_shared.git import Git
+from benchfleet_shared.git import Git, token_environment
 from benchfleet_shared.v1.agent_pb2 import Assignment, AttemptEvent
 from benchfleet_shared.v1.jobs_pb2 import STEP_CHECKOUT, Progress
 
@@ -112,7 +112,9 @@ class Workshop:
             if stop.is_set():
                 raise InterruptedAttemptError(STOPPED)
 
-        mirrors = Git(self._layout.mirrors, timeout_seconds=plan.timeout_seconds, check_in=check_in)
+        token = assignment.has_fetch_token and await self._client.fetch_token(assignment.attempt_id)
+        env = token_environment(plan.repository_url, token or None)
+        mirrors = Git(self._layout.mirrors, env, plan.timeout_seconds, check_in)
         commits = [side.commit for side in plan.sides]
         fetching = asyncio.get_running_loop().run_in_executor(
             None, fetch, plan.repository_url, commits, mirrors

@@ -6,7 +6,7 @@ import sys
 import typer
 
 from benchctl.options import Json
-from benchctl.terminal import say
+from benchctl.terminal import Styled, say
 from benchfleet_shared.errors import ExitCode
 
 
@@ -34,6 +34,11 @@ def demo(as_json: Json = False) -> None:
         run = wait_for(client, client.call(client.stub.SubmitRun, request).id)
     say(stderr=True)
     print_run(run, as_json=as_json, titled=False)
+    if not as_json:
+        say()
+        say(Styled("On a pull request, this would be the comment:", "bold"))
+        say()
+        print_run(run, as_json=False, as_markdown=True)
     # The gate is meant to fail here; only a failure to measure is an error.
     raise typer.Exit(
         ExitCode.FINE if run.state == pb.STATE_SUCCEEDED else ExitCode.COULD_NOT_MEASURE

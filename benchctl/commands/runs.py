@@ -45,15 +45,17 @@ def show(
     run_id: RunId,
     wait: Wait = False,
     everything: All = False,
+    as_markdown: Annotated[bool, typer.Option("--markdown", help="As on a pull request.")] = False,
     as_json: Json = False,
 ) -> None:
     """Show a run's verdicts, or what it is doing."""
     from benchctl.report import print_run
 
     client = connect(ctx)
+    manner = {"as_json": as_json, "as_markdown": as_markdown, "everything": everything}
     if wait:
-        report_when_finished(client, run_id, as_json, everything)
-    print_run(client.run(run_id), as_json=as_json, everything=everything)
+        report_when_finished(client, run_id, **manner)
+    print_run(client.run(run_id), **manner)
 
 
 @app.command()
@@ -70,6 +72,17 @@ def cancel(ctx: typer.Context, run_id: RunId, as_json: Json = False) -> None:
         print_json(documents.run(run))
     else:
         say(f"Run {run.id}: {state(run)}.", stderr=True)
+
+
+@app.command()
+def approve(ctx: typer.Context, run_id: RunId, wait: Wait = False, as_json: Json = False) -> None:
+    """Let a waiting run's commit run. A later commit waits again."""
+    from benchfleet_shared.v1 import control_pb2 as pb
+
+    client = connect(ctx)
+    announce(
+        client, client.call(client.stub.ApproveRun, pb.RunRequest(run_id=run_id)), wait, as_json
+    )
 
 
 @app.command()

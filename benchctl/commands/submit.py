@@ -54,8 +54,8 @@ def announce(client: Client, run: Run, wait: bool, as_json: bool) -> None:
     from benchctl import documents
 
     if wait:
-        say(f"Submitted run {run.id}. Ctrl-C leaves it running.", stderr=True)
-        report_when_finished(client, run.id, as_json)
+        say(f"Run {run.id} is queued. Ctrl-C leaves it running.", stderr=True)
+        report_when_finished(client, run.id, as_json=as_json)
     if as_json:
         print_json(documents.run(run))
     else:
@@ -65,12 +65,10 @@ def announce(client: Client, run: Run, wait: bool, as_json: bool) -> None:
             say(f"No agent can take it yet: {job.waiting.reason}.", stderr=True)
 
 
-def report_when_finished(
-    client: Client, run_id: str, as_json: bool, everything: bool = False
-) -> NoReturn:
+def report_when_finished(client: Client, run_id: str, **manner: bool) -> NoReturn:
     from benchctl.progress import wait_for
     from benchctl.report import exit_code, print_run
 
     run = wait_for(client, run_id)
-    print_run(run, as_json=as_json, everything=everything)
+    print_run(run, **manner)
     raise typer.Exit(exit_code(run))

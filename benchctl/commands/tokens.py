@@ -50,6 +50,7 @@ def list_tokens(ctx: typer.Context, as_json: Json = False) -> None:
     from benchctl import documents
     from benchctl.report import age
     from benchfleet_shared.v1 import control_pb2 as pb
+    from benchfleet_shared.wire import enum_word
 
     client = connect(ctx)
     tokens = client.call(client.stub.ListTokens, pb.ListTokensRequest()).tokens
@@ -60,7 +61,7 @@ def list_tokens(ctx: typer.Context, as_json: Json = False) -> None:
         [
             each.id,
             each.name,
-            documents.word(pb.Role, each.role) or "",
+            enum_word(each.role, pb.Role) or "",
             ", ".join(each.repositories) or "all",
             age(each.created_at),
             age(each.revoked_at) if each.HasField("revoked_at") else "",

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from benchfleet_coordinator.settings import Settings, Tls
+from benchfleet_coordinator.settings import GitHubSettings, Settings, Tls
 from benchfleet_shared import program
 from benchfleet_shared.addresses import DEFAULT_GRPC, DEFAULT_HTTP, Address
 from benchfleet_shared.errors import InputError
@@ -30,7 +30,7 @@ def coordinator(
         str, setting("--grpc-listen", "For agents and benchctl.", metavar="HOST:PORT")
     ] = DEFAULT_GRPC,
     http_listen: Annotated[
-        str, setting("--http-listen", "For /healthz; or `off`.", metavar="HOST:PORT")
+        str, setting("--http-listen", "For webhooks and /healthz; or `off`.", metavar="HOST:PORT")
     ] = DEFAULT_HTTP,
     tls_cert: Annotated[
         Path | None, setting("--tls-cert", "A PEM certificate for both listeners.")
@@ -48,6 +48,35 @@ def coordinator(
     log_limit: Annotated[
         str, setting("--log-limit", "The most log that an attempt keeps.", metavar="SIZE")
     ] = "32MiB",
+    public_url: Annotated[
+        str | None,
+        setting("--public-url", "The HTTP listener's, for links to logs.", metavar="URL"),
+    ] = None,
+    github_api_url: Annotated[
+        str,
+        setting("--github-api-url", "https://HOST/api/v3 for Enterprise Server.", metavar="URL"),
+    ] = "https://api.github.com",
+    github_app_id: Annotated[
+        str | None, setting("--github-app-id", "From `benchctl github setup`.", metavar="ID")
+    ] = None,
+    github_app_key: Annotated[
+        Path | None, setting("--github-app-key", "The file of the App's private key.")
+    ] = None,
+    github_token: Annotated[
+        str | None, setting("--github-token", "In place of an App.", metavar="TOKEN")
+    ] = None,
+    github_fetch_token: Annotated[
+        str | None,
+        setting(
+            "--github-fetch-token", "With a token: a read-only one for agents.", metavar="TOKEN"
+        ),
+    ] = None,
+    github_webhook_secret: Annotated[
+        str | None, setting("--github-webhook-secret", "Signs each delivery.", metavar="SECRET")
+    ] = None,
+    github_poll: Annotated[
+        str | None, setting("--github-poll", "Ask GitHub for news this often.", metavar="TIME")
+    ] = None,
     exit_with_stdin: Annotated[bool, typer.Option("--exit-with-stdin", hidden=True)] = False,
     version: Annotated[bool, program.VERSION] = False,
 ) -> None:
@@ -63,6 +92,18 @@ def coordinator(
         raise InputError("--tls-cert and --tls-key go together; pass both")
     if parse_size(log_limit) < MIN_LOG_LIMIT:
         raise InputError(f"--log-limit is {log_limit}; give at least 64KiB")
+    github = None
+    if github_token or github_app_id or github_app_key or github_webhook_secret or github_poll:
+        github = GitHubSettings(
+            api_url=github_api_url,
+            token=github_token and github_token.strip(),
+            fetch_token=github_fetch_token and github_fetch_token.strip(),
+            app_id=github_app_id,
+            app_key=github_app_key,
+            webhook_secret=github_webhook_secret,
+            poll_seconds=parse_duration(github_poll) if github_poll else None,
+            public_url=public_url,
+        )
     data_dir = daemon.prepare_data_dir(data_dir or program.default_data_dir("coordinator"))
     settings = Settings(
         data_dir=data_dir,
@@ -75,6 +116,7 @@ def coordinator(
         max_attempts=max_attempts,
         log_limit_bytes=parse_size(log_limit),
         exit_with_stdin=exit_with_stdin,
+        github=github,
     )
     from benchfleet_coordinator.server import serve
 

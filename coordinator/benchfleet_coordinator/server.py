@@ -17,6 +17,7 @@ from benchfleet_coordinator.rpc.control_service import ControlService
 from benchfleet_coordinator.rpc.guard import Guard
 from benchfleet_coordinator.scheduling.dispatcher import Dispatcher
 from benchfleet_coordinator.scheduling.intake import Intake
+from benchfleet_coordinator.scheduling.mirrors import Mirrors
 from benchfleet_coordinator.settings import Settings
 from benchfleet_coordinator.store import tokens
 from benchfleet_coordinator.store.blobs import Blobs
@@ -45,17 +46,34 @@ async def serve(settings: Settings) -> None:
         listeners.check_tls(settings.tls)
     async with contextlib.AsyncExitStack() as stack:
         database = stack.enter_context(contextlib.closing(Database(settings.database_url)))
+        blobs = Blobs(settings.data_dir / "blobs")
         dispatcher = Dispatcher(database, settings)
-        server = _grpc_server(settings, database, dispatcher)
-        ready = f"grpc={listeners.listen_grpc(server, settings.grpc_listen, settings.tls)}"
-        if settings.http_listen:
-            from benchfleet_coordinator.web.app import serving_http
+        bridge = None
+        if settings.github:
+            from benchfleet_coordinator.github.bridge import Bridge
 
-            listener = listeners.listen(settings.http_listen, "--http-listen")
-            await stack.enter_async_context(serving_http(listener, settings.tls))
-            ready += (
-                f" http={dataclasses.replace(settings.http_listen, port=listener.getsockname()[1])}"
-            )
+            bridge = Bridge(settings.github, database)
+            stack.push_async_callback(bridge.close)
+        access = bridge.access if bridge else None
+        mirrors = Mirrors(
+            settings.data_dir / "mirrors", access.token_for_coordinator if access else None
+        )
+        ingest = Ingest(database, blobs, dispatcher.terms, settings.log_limit_bytes)
+        fetch_tokens = access.token_for_agent if access else None
+        server = _grpc_server(
+            Guard(database),
+            AgentService(database, dispatcher, ingest, fetch_tokens, settings.heartbeat_seconds),
+            ControlService(database, blobs, Intake(database, mirrors), dispatcher.terms),
+        )
+        ready = f"grpc={listeners.listen_grpc(server, settings.grpc_listen, settings.tls)}"
+        if address := settings.http_listen:
+            from benchfleet_coordinator.web.routes import create_app
+            from benchfleet_coordinator.web.serving import serving_http
+
+            listener = listeners.listen(address, "--http-listen")
+            app = create_app(database, blobs, bridge)
+            await stack.enter_async_context(serving_http(app, listener, settings.tls))
+            ready += f" http={dataclasses.replace(address, port=listener.getsockname()[1])}"
         await _ensure_admin_token(database, settings.data_dir / "admin.token")
         await server.start()
         # No grace: agents and followers hold streams that never end, and all of them resume.
@@ -63,6 +81,7 @@ async def serve(settings: Settings) -> None:
         print(f"listening {ready}", flush=True)
         async with asyncio.TaskGroup() as group:
             loops = [dispatcher.dispatch_forever(), dispatcher.keep_leases_forever()]
+            loops += bridge.loops(mirrors) if bridge else []
             tasks = [group.create_task(loop) for loop in loops]
             await stop.wait()
             for task in tasks:
@@ -70,17 +89,10 @@ async def serve(settings: Settings) -> None:
     log.info("stopped")
 
 
-def _grpc_server(settings: Settings, database: Database, dispatcher: Dispatcher) -> grpc.aio.Server:
-    blobs = Blobs(settings.data_dir / "blobs")
-    ingest = Ingest(database, blobs, dispatcher.terms, settings.log_limit_bytes)
-    intake = Intake(database, settings.data_dir / "mirrors")
-    server = grpc.aio.server(interceptors=[Guard(database)], options=_OPTIONS)
-    agent_pb2_grpc.add_AgentServiceServicer_to_server(
-        AgentService(database, dispatcher, ingest, settings.heartbeat_seconds), server
-    )
-    control_pb2_grpc.add_ControlServiceServicer_to_server(
-        ControlService(database, blobs, intake, dispatcher.terms), server
-    )
+def _grpc_server(guard: Guard, agents: AgentService, control: ControlService) -> grpc.aio.Server:
+    server = grpc.aio.server(interceptors=[guard], options=_OPTIONS)
+    agent_pb2_grpc.add_AgentServiceServicer_to_server(agents, server)
+    control_pb2_grpc.add_ControlServiceServicer_to_server(control, server)
     health_pb2_grpc.add_HealthServicer_to_server(health.aio.HealthServicer(), server)
     reflection.enable_server_reflection([*_SERVICES, reflection.SERVICE_NAME], server)
     return server

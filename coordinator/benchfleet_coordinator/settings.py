@@ -1,6 +1,7 @@
 """How a coordinator is set up."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchfleet_shared.addresses import Address
@@ -11,6 +12,34 @@ from benchfleet_shared.errors import InputError
 class Tls:
     certificate: Path
     key: Path
+
+
+@dataclass(frozen=True)
+class GitHubSettings:
+    api_url: str
+    token: str | None = field(repr=False)
+    fetch_token: str | None = field(repr=False)
+    app_id: str | None
+    app_key: Path | None
+    webhook_secret: str | None = field(repr=False)
+    poll_seconds: float | None
+    public_url: str | None
+
+    def __post_init__(self) -> None:
+        if bool(self.app_id) != bool(self.app_key):
+            raise InputError("--github-app-id and --github-app-key go together; pass both")
+        if bool(self.token) == bool(self.app_id):
+            raise InputError(
+                "GitHub needs either BENCHFLEET_GITHUB_TOKEN or an App's id and key, and not both; "
+                "see `benchctl github setup`"
+            )
+        if not (self.webhook_secret or self.poll_seconds):
+            raise InputError(
+                "nothing would come from GitHub; set BENCHFLEET_GITHUB_WEBHOOK_SECRET, "
+                "or pass --github-poll 1m"
+            )
+        if self.public_url and not re.fullmatch(r"https?://[\w.:/~%\[\]-]+", self.public_url):
+            raise InputError("--public-url must be a plain URL, such as https://bench.example")
 
 
 @dataclass(frozen=True)
@@ -25,6 +54,7 @@ class Settings:
     max_attempts: int
     log_limit_bytes: int
     exit_with_stdin: bool
+    github: GitHubSettings | None
 
     def __post_init__(self) -> None:
         for address in (self.grpc_listen, self.http_listen):

@@ -1,5 +1,6 @@
 """Running git, and the disposable mirrors that the coordinator and the agents keep."""
 
+import base64
 import contextlib
 import hashlib
 import os
@@ -48,6 +49,19 @@ def is_local(url: str) -> bool:
 
 def is_sha(text: str) -> bool:
     return re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", text) is not None
+
+
+def token_environment(url: str, token: str | None) -> dict[str, str]:
+    """Has git send `token` to `url` alone. Arguments can be seen by all users; these cannot."""
+    if not token:
+        return {}
+    index = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
+    basic = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+    return {
+        "GIT_CONFIG_COUNT": str(index + 1),
+        f"GIT_CONFIG_KEY_{index}": f"http.{url}.extraHeader",
+        f"GIT_CONFIG_VALUE_{index}": f"Authorization: Basic {basic}",
+    }
 
 
 @dataclass(frozen=True)

@@ -41,6 +41,14 @@ def enum_member(number: int, cls: type[E], wrapper: Any) -> E | None:
     return member
 
 
+def enum_word(number: int, wrapper: Any) -> str | None:
+    """`STATE_TIMED_OUT` as `timed-out`; None for the unspecified value and for unknown ones."""
+    if not number or number not in wrapper.values():
+        return None
+    name: str = wrapper.Name(number).removeprefix(wrapper.Name(0).removesuffix("UNSPECIFIED"))
+    return name.lower().replace("_", "-")
+
+
 @cache
 def _numbers(cls: type[Enum], descriptor: EnumDescriptor) -> dict[Any, int]:
     prefix = descriptor.values_by_number[0].name.removesuffix("UNSPECIFIED")

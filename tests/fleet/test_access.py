@@ -27,9 +27,9 @@ READS = {name for name in METHODS if name.startswith(("Get", "List", "Read", "Wa
 }
 ALLOWED = {
     "read": READS,
-    "submit": READS | {"SubmitRun", "CancelRun", "RetryRun"},
+    "submit": READS | {"SubmitRun", "CancelRun", "RetryRun", "ApproveRun"},
     "join": {"Join"},
-    "admin": METHODS.keys() - {"Join", "Attach", "Report"},
+    "admin": METHODS.keys() - {"Join", "Attach", "Report", "GetFetchToken"},
 }
 
 

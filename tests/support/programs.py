@@ -117,11 +117,11 @@ class Daemon:
 
 
 class Fleet(contextlib.ExitStack):
-    def __init__(self, folder, *options):
+    def __init__(self, folder, *options, env=None):
         super().__init__()
         self.folder = folder
-        self._options = options
-        self.address = "127.0.0.1:0"
+        self._options, self._env = options, env
+        self.coordinator, self.listeners = None, {"grpc": "127.0.0.1:0", "http": "off"}
         self.start_coordinator()
         self.token = (self.coordinator.data_dir / "admin.token").read_text().strip()
         self.env = {"BENCHFLEET_COORDINATOR": self.address, "BENCHFLEET_TOKEN": self.token}
@@ -131,14 +131,17 @@ class Fleet(contextlib.ExitStack):
         return Client(Endpoint(Address.parse(self.address, "address")), token)
 
     def start_coordinator(self):
-        """On the same port and data as before, if there was one."""
-        listeners = [f"--grpc-listen={self.address}", "--http-listen=off"]
-        self.coordinator = self._start(
-            "benchfleet-coordinator", "coordinator", [*listeners, *self._options]
+        """On the same ports and data as before, if there was one."""
+        listeners = [f"--{kind}-listen={address}" for kind, address in self.listeners.items()]
+        options = (
+            [*listeners, *self._options]
+            if self.coordinator is None
+            else [*self._options, *listeners]
         )
+        self.coordinator = self._start("benchfleet-coordinator", "coordinator", options, self._env)
         ready = self.coordinator.process.stdout.readline()
         assert ready.startswith("listening"), self.coordinator.log
-        self.listeners = dict(word.split("=") for word in ready.split()[1:])
+        self.listeners |= dict(word.split("=") for word in ready.split()[1:])
         self.address = self.listeners["grpc"]
 
     def new_token(self, role, **fields):

@@ -16,7 +16,7 @@ from benchfleet_shared.v1.agent_pb2_grpc import AgentServiceStub
 
 log = structlog.get_logger()
 RETRY_SECONDS = 0.5
-_CALL_SECONDS = 120
+_CALL_SECONDS, _TOKEN_SECONDS = 120, 20
 
 
 class Client:
@@ -50,6 +50,17 @@ class Client:
                 request, metadata=bearer(self._credential), timeout=_CALL_SECONDS
             )
         return response.next_event
+
+    async def fetch_token(self, attempt_id: str) -> str:
+        request = pb.GetFetchTokenRequest(attempt_id=attempt_id)
+        with self._explained():
+            response = await self._stub.GetFetchToken(
+                request,
+                metadata=bearer(self._credential),
+                timeout=_TOKEN_SECONDS,
+                wait_for_ready=True,
+            )
+        return response.token
 
     async def attach(
         self, outgoing: AsyncIterator[pb.AgentMessage]

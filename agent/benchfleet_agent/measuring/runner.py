@@ -11,6 +11,7 @@ from benchfleet_agent.measuring.steering import Steering
 from benchfleet_agent.worker.journal import Journal
 from benchfleet_agent.worker.shell import Finished, Shell, Watcher
 from benchfleet_agent.workspace.sides import Checkout
+from benchfleet_shared.plain_text import last_lines
 from benchfleet_shared.plan import Plan
 from benchfleet_shared.readers import Results, ResultsError
 from benchfleet_shared.samples import Side
@@ -29,6 +30,8 @@ class Runner:
         self._shell = shell
         self._journal = journal
         self._seed = seed
+        self.outputs: dict[Side, str] = {}
+        """What each side printed in its first run, when nothing was filtered out."""
         self._cpu: int | None = None
         self._noted: set[str] = set()
         self._collectors = {e.side: Collector(plan.results, e) for e in checkouts if plan.results}
@@ -97,6 +100,7 @@ class Runner:
             except ResultsError as error:
                 cause = f"{ended} and" if code else f"`run` on {side}"
                 raise JobFailedError(f"{cause} gave no benchmark: {error}", tail) from error
+        self.outputs.setdefault(side, last_lines(tail, count=50, width=200))
         for note in set(results.notes) - self._noted:
             self._noted.add(note)
             self._journal.log.note(note)

@@ -131,6 +131,11 @@ class Attempt:
         reason = rounds.measure(self._seed)
         self._outcome.stop_reason = enum_number(reason, verdicts_pb2.StopReason)
         self._outcome.mode = enum_number(rounds.mode, jobs_pb2.Mode)
+        self._outcome.outputs.extend(
+            jobs_pb2.RawOutput(side=enum_number(side, samples_pb2.Side), text=text)
+            for side, text in sorted(runner.outputs.items())
+            if text
+        )
         self._journal.log.note(f"Finished measuring: {reason}")
         if Side.BASE in self._roster.sides:
             base = self._checkouts[Side.BASE]

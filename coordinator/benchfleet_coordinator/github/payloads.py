@@ -177,6 +177,8 @@ class MergeGroupEvent(_Event):
 
 class WorkflowRunEvent(_Event):
     action: str
+    id: Id = Field(validation_alias=AliasPath("workflow_run", "id"))
+    attempt: int = Field(default=1, validation_alias=AliasPath("workflow_run", "run_attempt"))
     name: Text = Field(default="", validation_alias=AliasPath("workflow_run", "name"))
     workflow_name: Text = Field(default="", validation_alias=AliasPath("workflow", "name"))
     """The run's own `name` is usually the same, but may be empty."""

@@ -16,7 +16,7 @@ from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables import Attempt, Job, Result, Round
 from benchfleet_coordinator.store.wakeups import announce, log_topic, run_topic
-from benchfleet_shared.errors import ConflictError, InputError
+from benchfleet_shared.errors import InputError
 from benchfleet_shared.limits import MAX_ARTIFACT_BYTES
 from benchfleet_shared.samples import Side
 from benchfleet_shared.v1 import agent_pb2, jobs_pb2, samples_pb2
@@ -77,7 +77,7 @@ class Ingest:
         already_stored = attempt.next_event - request.first_event
         if already_stored >= len(request.events):
             return attempt.next_event
-        _require_live(attempt)
+        attempts.require_live(attempt)
         if already_stored < 0:
             return attempt.next_event
         batch = _Batch.of(request.events[already_stored:], attempt.next_event)
@@ -114,7 +114,7 @@ def _store(
     attempt = session.get_one(Attempt, attempt_id)
     if attempt.next_event != batch.first_event:
         return attempt.next_event  # A repeat of this call overtook it.
-    _require_live(attempt)
+    attempts.require_live(attempt)
     run_id = session.get_one(Job, attempt.job_id).run_id
     attempt.next_event = batch.next_event
     attempt.stored_bytes += batch.size
@@ -132,11 +132,6 @@ def _store(
     if result:
         lifecycle.finish_attempt(session, attempt, result, terms, now)
     return attempt.next_event
-
-
-def _require_live(attempt: Attempt) -> None:
-    if attempt.finished_at:
-        raise ConflictError(f"attempt {attempt.id} has ended: {attempt.lost_because or 'finished'}")
 
 
 def _artifact_path(path: str) -> str:

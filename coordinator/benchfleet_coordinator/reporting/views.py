@@ -7,6 +7,7 @@ from sqlmodel import Session, col, select
 
 from benchfleet_coordinator.scheduling import queue
 from benchfleet_coordinator.store import attempts, runs
+from benchfleet_coordinator.store.github_tables import Delivery, Message, Trigger
 from benchfleet_coordinator.store.tables import Agent, Attempt, Job, Repository, Result, Run, Token
 from benchfleet_shared.states import State
 from benchfleet_shared.v1 import control_pb2, verdicts_pb2
@@ -65,8 +66,40 @@ def run(session: Session, row: Run, now: datetime, *, findings: bool = True) -> 
         created_at=_timestamp(row.created_at),
         finished_at=_timestamp(row.finished_at),
         caveats=row.caveats,
+        trigger=_trigger(session.get(Trigger, row.id)),
+        approved_by=row.approved_by,
         jobs=[_job(session, job, now, findings) for job in runs.jobs_of(session, row.id)],
     )
+
+
+def delivery(row: Delivery) -> control_pb2.Delivery:
+    return control_pb2.Delivery(
+        id=row.id,
+        event=row.event,
+        repository=row.repository,
+        received_at=_timestamp(row.received_at),
+        pending=row.due_at is not None,
+        outcome=row.outcome,
+    )
+
+
+def outbox_message(session: Session, row: Message) -> control_pb2.OutboxMessage:
+    return control_pb2.OutboxMessage(
+        repository=session.get_one(Repository, row.repository_id).name,
+        post=row.post,
+        subject=row.subject,
+        wanted_at=_timestamp(row.wanted_at),
+        tries=row.tries,
+        error=row.error or "",
+        given_up=row.due_at is None,
+    )
+
+
+def _trigger(row: Trigger | None) -> control_pb2.Trigger | None:
+    if row is None:
+        return None
+    cause = enum_number(row.cause, control_pb2.Cause)
+    return control_pb2.Trigger(cause=cause, pull_number=row.pull_number, command=row.command)
 
 
 def _job(session: Session, row: Job, now: datetime, findings: bool) -> control_pb2.Job:
@@ -88,6 +121,7 @@ def _job(session: Session, row: Job, now: datetime, findings: bool) -> control_p
     outcome, gate, rounds = result
     job.stop_reason, job.mode = outcome.stop_reason, outcome.mode
     job.caveats.extend(outcome.caveats)
+    job.outputs.extend(outcome.outputs if findings else [])
     if outcome.HasField("failure"):
         job.failure.CopyFrom(outcome.failure)
     if findings and (comparison := session.get_one(Result, row.id).comparison):

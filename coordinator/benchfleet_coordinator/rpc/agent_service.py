@@ -8,7 +8,8 @@ import structlog
 from benchfleet_coordinator.reporting.ingest import Ingest
 from benchfleet_coordinator.rpc.guard import Context, caller
 from benchfleet_coordinator.scheduling.dispatcher import Dispatcher, Link
-from benchfleet_coordinator.store import agents, tokens
+from benchfleet_coordinator.scheduling.mirrors import TokenSource
+from benchfleet_coordinator.store import agents, attempts, tokens
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_shared import __version__
 from benchfleet_shared.errors import InputError
@@ -22,11 +23,17 @@ log = structlog.get_logger()
 
 class AgentService(AgentServiceServicer):
     def __init__(
-        self, database: Database, dispatcher: Dispatcher, ingest: Ingest, heartbeat_seconds: float
+        self,
+        database: Database,
+        dispatcher: Dispatcher,
+        ingest: Ingest,
+        token_for: TokenSource | None,
+        heartbeat_seconds: float,
     ) -> None:
         self._database = database
         self._dispatcher = dispatcher
         self._ingest = ingest
+        self._token_for = token_for
         self._heartbeat_seconds = heartbeat_seconds
 
     async def Join(self, request: pb.JoinRequest, context: Context) -> pb.JoinResponse:
@@ -58,6 +65,14 @@ class AgentService(AgentServiceServicer):
     async def Report(self, request: pb.ReportRequest, context: Context) -> pb.ReportResponse:
         agent = await self._database.read(agents.holding, caller.get())
         return pb.ReportResponse(next_event=await self._ingest.report(agent.id, request))
+
+    async def GetFetchToken(
+        self, request: pb.GetFetchTokenRequest, context: Context
+    ) -> pb.GetFetchTokenResponse:
+        agent = await self._database.read(agents.holding, caller.get())
+        repository = await self._database.read(attempts.repository_of, request.attempt_id, agent.id)
+        token = await self._token_for(repository) if self._token_for else None
+        return pb.GetFetchTokenResponse(token=token or "")
 
     async def _listen(self, messages: AsyncIterator[pb.AgentMessage], link: Link) -> None:
         try:

@@ -1,6 +1,7 @@
 """ControlService: see proto/benchfleet/v1/control.proto."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from datetime import datetime
 
 import structlog
 from google.protobuf.empty_pb2 import Empty
@@ -8,10 +9,20 @@ from sqlmodel import Session
 
 from benchfleet_coordinator.reporting import following, views
 from benchfleet_coordinator.rpc.guard import Context, caller
-from benchfleet_coordinator.scheduling import intake
-from benchfleet_coordinator.store import agents, attempts, lifecycle, repositories, runs, tokens
+from benchfleet_coordinator.scheduling import drafts, intake
+from benchfleet_coordinator.store import (
+    agents,
+    attempts,
+    deliveries,
+    lifecycle,
+    outbox,
+    repositories,
+    runs,
+    tokens,
+)
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, now
+from benchfleet_coordinator.store.tables import Run
 from benchfleet_shared.errors import ForbiddenError, InputError
 from benchfleet_shared.plan import Adjustments
 from benchfleet_shared.states import Role, State
@@ -20,7 +31,7 @@ from benchfleet_shared.v1.control_pb2_grpc import ControlServiceServicer
 from benchfleet_shared.wire import enum_member, from_message
 
 log = structlog.get_logger()
-DEFAULT_RUNS, MAX_RUNS = 20, 1000
+DEFAULT_ROWS, MAX_ROWS = 20, 1000
 
 
 class ControlService(ControlServiceServicer):
@@ -97,7 +108,7 @@ class ControlService(ControlServiceServicer):
 
     async def ListRuns(self, request: pb.ListRunsRequest, context: Context) -> pb.ListRunsResponse:
         state = enum_member(request.state, State, pb.State)
-        limit = min(request.limit or DEFAULT_RUNS, MAX_RUNS)
+        limit = min(request.limit or DEFAULT_ROWS, MAX_ROWS)
 
         def listed(session: Session) -> list[pb.Run]:
             rows = runs.listed(session, request.repository or None, state, limit)
@@ -112,14 +123,13 @@ class ControlService(ControlServiceServicer):
         return following.watch_run(self._database, request.run_id)
 
     async def CancelRun(self, request: pb.RunRequest, context: Context) -> pb.Run:
-        by = _caller_name()
-        await self._database.write(
-            lambda session: lifecycle.cancel(session, runs.find(session, request.run_id), by, now())
-        )
-        return await following.read_run(self._database, request.run_id)
+        return await self._change_run(lifecycle.cancel, request.run_id)
+
+    async def ApproveRun(self, request: pb.RunRequest, context: Context) -> pb.Run:
+        return await self._change_run(lifecycle.approve, request.run_id)
 
     async def RetryRun(self, request: pb.RunRequest, context: Context) -> pb.Run:
-        run = await self._database.write(intake.retry, request.run_id, _caller_name(), now())
+        run = await self._database.write(drafts.retry, request.run_id, _caller_name(), now())
         return await following.read_run(self._database, run.id)
 
     def ReadLog(self, request: pb.ReadLogRequest, context: Context) -> AsyncIterator[pb.LogChunk]:
@@ -173,6 +183,29 @@ class ControlService(ControlServiceServicer):
         await self._database.write(agents.remove, request.agent, self._terms, now())
         log.info("agent_removed", agent=request.agent, by=_caller_name())
         return Empty()
+
+    async def ListDeliveries(
+        self, request: pb.ListDeliveriesRequest, context: Context
+    ) -> pb.ListDeliveriesResponse:
+        rows = await self._database.read(
+            deliveries.listed, min(request.limit or DEFAULT_ROWS, MAX_ROWS)
+        )
+        return pb.ListDeliveriesResponse(deliveries=map(views.delivery, rows))
+
+    async def ListOutbox(
+        self, request: pb.ListOutboxRequest, context: Context
+    ) -> pb.ListOutboxResponse:
+        def listed(session: Session) -> list[pb.OutboxMessage]:
+            return [views.outbox_message(session, row) for row in outbox.undelivered(session)]
+
+        return pb.ListOutboxResponse(messages=await self._database.read(listed))
+
+    async def _change_run(
+        self, change: Callable[[Session, Run, str, datetime], None], run_id: str
+    ) -> pb.Run:
+        by = _caller_name()
+        await self._database.write(lambda s: change(s, runs.find(s, run_id), by, now()))
+        return await following.read_run(self._database, run_id)
 
 
 def _caller_name() -> str:

@@ -26,9 +26,10 @@ _SUBMITTERS = (Role.SUBMIT, Role.ADMIN)
 # A method that is not listed is for admins.
 _ROLES: dict[str, tuple[Role, ...]] = {
     "Join": (Role.JOIN,),
-    **dict.fromkeys(["Attach", "Report"], (Role.AGENT,)),
-    **dict.fromkeys(["SubmitRun", "CancelRun", "RetryRun"], _SUBMITTERS),
+    **dict.fromkeys(["Attach", "Report", "GetFetchToken"], (Role.AGENT,)),
+    **dict.fromkeys(["SubmitRun", "CancelRun", "RetryRun", "ApproveRun"], _SUBMITTERS),
     **dict.fromkeys(["ListRepositories", "ListAgents", "GetAgent"], _READERS),
+    **dict.fromkeys(["ListDeliveries", "ListOutbox"], _READERS),
     **dict.fromkeys(["ListRuns", "GetRun", "WatchRun", "ReadLog", "ReadRounds"], _READERS),
     **dict.fromkeys(["ListArtifacts", "ReadArtifact", "ServerReflectionInfo"], _READERS),
 }

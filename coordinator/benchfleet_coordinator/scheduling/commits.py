@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+from collections.abc import Iterator
 
 from benchfleet_shared.errors import NotFoundError
 from benchfleet_shared.git import GitError, Mirror, is_local, is_sha
@@ -9,15 +10,35 @@ from benchfleet_shared.suggest import did_you_mean
 
 
 class History:
-    """A repository as its mirror holds it just after an update."""
+    """A repository as it is now: making one updates its mirror."""
 
     def __init__(self, name: str, mirror: Mirror) -> None:
+        mirror.update()
         self._name = name
         self._mirror = mirror
         self._git = mirror.git
         listing = self._git.text("for-each-ref", "--format=%(refname) %(objectname)")
         self._refs = dict(line.split(" ") for line in listing.split("\n") if line)
-        self._tips = {sha for ref, sha in self._refs.items() if ref.startswith("refs/heads/")}
+
+    def tips(self) -> dict[str, str]:
+        """Each branch's commit."""
+        prefix = "refs/heads/"
+        return {
+            r.removeprefix(prefix): sha for r, sha in self._refs.items() if r.startswith(prefix)
+        }
+
+    def has(self, sha: str) -> bool:
+        """Fetching it, if it is on no branch."""
+        return bool(self._git.commit(sha) or self._fetch_unmirrored(sha))
+
+    def pull_head(self, number: int) -> str | None:
+        """A fork's commits too are fetched from the repository itself."""
+        return self._fetch_unmirrored(f"refs/pull/{number}/head")
+
+    def changed_paths(self, base: str | None, head: str) -> Iterator[str]:
+        """Git is asked only if the answer is read. With no base, every path has changed."""
+        command = ("diff-tree", base, head) if base else ("ls-tree", head)
+        yield from self._git.records(command[0], "-r", "-z", "--name-only", *command[1:])
 
     def resolve(self, ref: str) -> str:
         if f"refs/heads/{ref}" in self._refs:
@@ -47,7 +68,7 @@ class History:
         return int(ahead), int(behind)
 
     def is_on_a_branch(self, sha: str) -> bool:
-        return sha in self._tips or bool(
+        return sha in self.tips().values() or bool(
             self._git.text("for-each-ref", "--count=1", "--contains", sha, "refs/heads/")
         )
 

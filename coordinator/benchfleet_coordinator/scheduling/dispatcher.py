@@ -3,17 +3,16 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from dataclasses import dataclass, field
 from datetime import timedelta
 
-import sqlalchemy.exc
 import structlog
 
 from benchfleet_coordinator.scheduling.queue import claim_jobs
 from benchfleet_coordinator.settings import Settings
 from benchfleet_coordinator.store import agents, attempts, lifecycle
-from benchfleet_coordinator.store.database import Database, now
+from benchfleet_coordinator.store.database import Database, now, surviving_outage
 from benchfleet_coordinator.store.tables import Agent
 from benchfleet_coordinator.store.wakeups import FLEET
 from benchfleet_shared.v1 import agent_pb2
@@ -65,7 +64,7 @@ class Dispatcher:
         with self._database.wakeups.alarm(FLEET) as alarm:
             while True:
                 await alarm.wait(self._settings.heartbeat_seconds)
-                with _surviving_outage():
+                async with surviving_outage():
                     await self._assign_jobs()
                     await self._stop_unwanted_attempts()
 
@@ -78,7 +77,7 @@ class Dispatcher:
         steady_since = renewed_at = time.monotonic()
         while True:
             await asyncio.sleep(tick)
-            with _surviving_outage():
+            async with surviving_outage():
                 await self._renew_leases()
                 if time.monotonic() - renewed_at > lease / 2:
                     steady_since = time.monotonic()
@@ -96,6 +95,7 @@ class Dispatcher:
                 plan=claim.job.plan,
                 seed=attempt.seed,
                 log_limit_bytes=self._settings.log_limit_bytes,
+                has_fetch_token=self._settings.github is not None,
             )
             link.attempt_ids.add(attempt.id)
             link.outbox.put_nowait(agent_pb2.CoordinatorMessage(assignment=assignment))
@@ -122,11 +122,3 @@ class Dispatcher:
     async def _expire_leases(self) -> None:
         for attempt in await self._database.write(lifecycle.expire_leases, self.terms, now()):
             log.warning("lease_expired", attempt=attempt.id)
-
-
-@contextlib.contextmanager
-def _surviving_outage() -> Iterator[None]:
-    try:
-        yield
-    except sqlalchemy.exc.OperationalError as error:
-        log.error("database_unavailable", cause=str(error.orig))

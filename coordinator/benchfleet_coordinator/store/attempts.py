@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 
 from sqlmodel import Session, col, func, select
 
-from benchfleet_coordinator.store.tables import Attempt, Chunk, Job, Round
-from benchfleet_shared.errors import ForbiddenError
+from benchfleet_coordinator.store.tables import Attempt, Chunk, Job, Repository, Round, Run
+from benchfleet_shared.errors import ConflictError, ForbiddenError
 from benchfleet_shared.v1 import samples_pb2
 
 LIVE = col(Attempt.finished_at).is_(None)
@@ -22,6 +22,20 @@ def of_agent(session: Session, attempt_id: str, agent_id: str) -> Attempt:
     if attempt is None or attempt.agent_id != agent_id:
         raise ForbiddenError(f"attempt {attempt_id} was never leased to this agent")
     return attempt
+
+
+def require_live(attempt: Attempt) -> None:
+    if attempt.finished_at:
+        raise ConflictError(f"attempt {attempt.id} has ended: {attempt.lost_because or 'finished'}")
+
+
+def repository_of(session: Session, attempt_id: str, agent_id: str) -> Repository:
+    """For the agent that holds the attempt, and only while it does."""
+    attempt = of_agent(session, attempt_id, agent_id)
+    require_live(attempt)
+    return session.exec(
+        select(Repository).join(Run).join(Job).where(Job.id == attempt.job_id)
+    ).one()
 
 
 def of_job(session: Session, job_id: str) -> Sequence[Attempt]:

@@ -1,4 +1,4 @@
-"""Column types that behave alike on every database."""
+"""What tables are made of: types that behave alike on every database."""
 
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -6,6 +6,23 @@ from typing import Any
 
 import sqlalchemy as sa
 from google.protobuf.message import Message
+from sqlmodel import Field, SQLModel
+
+# SQLite alters a table by copying it, for which every constraint needs a name.
+SQLModel.metadata.naming_convention = {
+    "pk": "pk_%(table_name)s",
+    "fk": "fk_%(table_name)s_%(column_0_name)s",
+    "uq": "uq_%(table_name)s_%(column_0_N_name)s",
+    "ix": "ix_%(table_name)s_%(column_0_N_name)s",
+}
+
+
+class Row(SQLModel):
+    model_config = {"arbitrary_types_allowed": True}
+
+
+def column(column_type: Any, **options: Any) -> Any:
+    return Field(sa_type=column_type, **options)
 
 
 class Moment(sa.TypeDecorator[datetime]):

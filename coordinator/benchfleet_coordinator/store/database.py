@@ -1,7 +1,8 @@
 """Runs the store's functions in transactions, off the event loop."""
 
 import asyncio
-from collections.abc import Callable
+import contextlib
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -10,6 +11,7 @@ import alembic.command
 import alembic.config
 import alembic.util
 import sqlalchemy as sa
+import structlog
 from sqlmodel import Session
 
 from benchfleet_coordinator.store.wakeups import Wakeups
@@ -23,6 +25,16 @@ _READERS = 4
 
 def now() -> datetime:
     return datetime.now(UTC)
+
+
+@contextlib.asynccontextmanager
+async def surviving_outage() -> AsyncIterator[None]:
+    """For the body of a loop that must go on when the database is back."""
+    try:
+        yield
+    except sa.exc.OperationalError as error:
+        structlog.get_logger().error("database_unavailable", cause=str(error.orig))
+        await asyncio.sleep(1)
 
 
 def open_engine(url: str) -> sa.Engine:

@@ -1,10 +1,13 @@
 """Every change of a job's state, each with its event row.
 
+    awaiting-approval
+       | approve
+       v
     queued --start_attempt--> running --finish_attempt--> succeeded, failed, timed-out
        ^                         |
        +------lose_attempt-------+--(out of attempts)--> failed
 
-A queued job is cancelled at once; a running one when its attempt ends, so that `cancelled` also
+A waiting job is cancelled at once; a running one when its attempt ends, so that `cancelled` also
 says that its processes are gone.
 """
 
@@ -15,7 +18,8 @@ from datetime import datetime, timedelta
 
 from sqlmodel import Session, col, select
 
-from benchfleet_coordinator.store import attempts, runs
+from benchfleet_coordinator.store import attempts, outbox, runs, triggered
+from benchfleet_coordinator.store.github_tables import Trigger
 from benchfleet_coordinator.store.tables import Agent, Attempt, Event, Job, Result, Run
 from benchfleet_coordinator.store.wakeups import FLEET, announce, run_topic
 from benchfleet_shared.errors import ConflictError
@@ -34,13 +38,31 @@ class Terms:
     max_attempts: int
 
 
-def enqueue(session: Session, run: Run, jobs: Sequence[Job], now: datetime) -> None:
+def enqueue(
+    session: Session, run: Run, jobs: Sequence[Job], now: datetime, trigger: Trigger | None = None
+) -> None:
+    """On a pull request, it takes the place of an unfinished run of the same suite and commit."""
+    if trigger and trigger.pull_number:
+        for older, _ in triggered.of_pull(session, run.repository_id, trigger.pull_number):
+            if (older.suite, older.head_sha) == (run.suite, run.head_sha) and not older.finished_at:
+                cancel(session, older, f"run {run.id}", now)
+    waits = run.needs_approval and not run.approved_by
+    for row in (run, *jobs):
+        row.state, row.created_at = State.AWAITING_APPROVAL if waits else State.QUEUED, now
     session.add(run)
     session.flush()
-    session.add_all(jobs)
+    session.add_all([*jobs, *([trigger] if trigger else [])])
     session.flush()
     for job in jobs:
         _record(session, job, f"submitted by {run.submitted_by}", now)
+
+
+def approve(session: Session, run: Run, by: str, now: datetime) -> None:
+    if run.state != State.AWAITING_APPROVAL:
+        raise ConflictError(f"run {run.id} is {run.state}, and waits for no approval")
+    run.approved_by = by
+    for job in runs.jobs_of(session, run.id):
+        _move(session, job, State.AWAITING_APPROVAL, State.QUEUED, f"approved by {by}", now)
 
 
 def start_attempt(session: Session, job: Job, agent: Agent, terms: Terms, now: datetime) -> Attempt:
@@ -135,4 +157,5 @@ def _move(session: Session, job: Job, old: State, new: State, cause: str, now: d
 
 def _record(session: Session, job: Job, cause: str, now: datetime) -> None:
     session.add(Event(job_id=job.id, state=job.state, cause=cause, at=now))
+    outbox.run_changed(session, session.get_one(Run, job.run_id), now)
     announce(session, FLEET, run_topic(job.run_id))

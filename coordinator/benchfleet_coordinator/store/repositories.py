@@ -34,7 +34,9 @@ def add(session: Session, name: str, url: str, now: datetime) -> Repository:
         raise ConflictError(
             f"{name!r} is already {repository.url}; choose another name, or remove that one first"
         )
-    repository.url, repository.removed_at = url, None
+    if repository.removed_at:
+        forgotten = dict.fromkeys(["removed_at", "github_id", "github_name", "polled_tips"])
+        repository.sqlmodel_update({**forgotten, "url": url, "created_at": now})
     return repository
 
 

@@ -5,37 +5,21 @@ from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
-from sqlmodel import Field, SQLModel
+from sqlmodel import Field
 
-from benchfleet_coordinator.store.columns import Moment, Proto, words
+from benchfleet_coordinator.store.columns import Moment, Proto, Row, column, words
 from benchfleet_shared.states import Role, State
 from benchfleet_shared.v1 import agent_pb2, jobs_pb2, samples_pb2, verdicts_pb2
 from benchfleet_shared.verdicts import GateResult
-
-# SQLite alters a table by copying it, for which every constraint needs a name.
-SQLModel.metadata.naming_convention = {
-    "pk": "pk_%(table_name)s",
-    "fk": "fk_%(table_name)s_%(column_0_name)s",
-    "uq": "uq_%(table_name)s_%(column_0_N_name)s",
-    "ix": "ix_%(table_name)s_%(column_0_N_name)s",
-}
 
 
 def _id() -> Any:
     return Field(default_factory=lambda: secrets.token_hex(6), primary_key=True)
 
 
-def _column(column_type: Any, **options: Any) -> Any:
-    return Field(sa_type=column_type, **options)
-
-
-def _unique_while_null(name: str, column: str, null_column: str) -> sa.Index:
+def _unique_while_null(name: str, unique: str, null_column: str) -> sa.Index:
     where = sa.text(f"{null_column} IS NULL")
-    return sa.Index(name, column, unique=True, sqlite_where=where, postgresql_where=where)
-
-
-class Row(SQLModel):
-    model_config = {"arbitrary_types_allowed": True}
+    return sa.Index(name, unique, unique=True, sqlite_where=where, postgresql_where=where)
 
 
 class Token(Row, table=True):
@@ -43,12 +27,12 @@ class Token(Row, table=True):
 
     id: str = _id()
     name: str
-    role: Role = _column(words(Role))
+    role: Role = column(words(Role))
     secret_hash: str = Field(unique=True)
-    repositories: list[str] = _column(sa.JSON)
+    repositories: list[str] = column(sa.JSON)
     """For a join token, the repositories that its agents serve; empty for all."""
-    created_at: datetime = _column(Moment)
-    revoked_at: datetime | None = _column(Moment, default=None)
+    created_at: datetime = column(Moment)
+    revoked_at: datetime | None = column(Moment, default=None)
 
 
 class Repository(Row, table=True):
@@ -57,8 +41,13 @@ class Repository(Row, table=True):
     id: str = _id()
     name: str = Field(unique=True)
     url: str
-    created_at: datetime = _column(Moment)
-    removed_at: datetime | None = _column(Moment, default=None)
+    github_id: int | None = column(sa.BigInteger, default=None)
+    github_name: str | None = None
+    """Both are learnt from its first event."""
+    polled_tips: dict[str, str] | None = column(sa.JSON(none_as_null=True), default=None)
+    """Each branch's commit at the last poll."""
+    created_at: datetime = column(Moment)
+    removed_at: datetime | None = column(Moment, default=None)
 
 
 class Agent(Row, table=True):
@@ -68,16 +57,16 @@ class Agent(Row, table=True):
     id: str = _id()
     name: str
     token_id: str = Field(foreign_key="tokens.id", unique=True)
-    repositories: list[str] = _column(sa.JSON)
-    hello: agent_pb2.Hello = _column(Proto(agent_pb2.Hello))
+    repositories: list[str] = column(sa.JSON)
+    hello: agent_pb2.Hello = column(Proto(agent_pb2.Hello))
     """What the agent last said of itself."""
     drained: bool = False
     """By an operator; this outlasts the agent's restarts."""
     leaving: bool = False
-    online_until: datetime | None = _column(Moment, default=None)
-    last_seen_at: datetime = _column(Moment)
-    last_assigned_at: datetime = _column(Moment)
-    removed_at: datetime | None = _column(Moment, default=None)
+    online_until: datetime | None = column(Moment, default=None)
+    last_seen_at: datetime = column(Moment)
+    last_assigned_at: datetime = column(Moment)
+    removed_at: datetime | None = column(Moment, default=None)
 
 
 class Queue(Row, table=True):
@@ -90,7 +79,7 @@ class Queue(Row, table=True):
 
     id: str = Field(primary_key=True)
     """A digest of the requirements."""
-    requirements: dict[str, Any] = _column(sa.JSON)
+    requirements: dict[str, Any] = column(sa.JSON)
 
 
 class Run(Row, table=True):
@@ -100,17 +89,19 @@ class Run(Row, table=True):
     id: str = _id()
     repository_id: str = Field(foreign_key="repositories.id")
     suite: str
-    state: State = _column(words(State))
-    head_sha: str
+    state: State = column(words(State))
+    head_sha: str = Field(index=True)
     head_ref: str
     base_sha: str | None
     base_ref: str
     trusted: bool
-    inputs: dict[str, str] = _column(sa.JSON)
-    caveats: list[str] = _column(sa.JSON)
+    needs_approval: bool = False
+    approved_by: str | None = None
+    inputs: dict[str, str] = column(sa.JSON)
+    caveats: list[str] = column(sa.JSON)
     submitted_by: str
-    created_at: datetime = _column(Moment, index=True)
-    finished_at: datetime | None = _column(Moment, default=None)
+    created_at: datetime = column(Moment, index=True)
+    finished_at: datetime | None = column(Moment, default=None)
 
 
 class Job(Row, table=True):
@@ -120,11 +111,11 @@ class Job(Row, table=True):
     id: str = _id()
     run_id: str = Field(foreign_key="runs.id", index=True)
     queue_id: str = Field(foreign_key="queues.id")
-    cell: dict[str, str] = _column(sa.JSON)
-    plan: jobs_pb2.Plan = _column(Proto(jobs_pb2.Plan))
-    state: State = _column(words(State))
+    cell: dict[str, str] = column(sa.JSON)
+    plan: jobs_pb2.Plan = column(Proto(jobs_pb2.Plan))
+    state: State = column(words(State))
     cancel_requested: bool = False
-    created_at: datetime = _column(Moment)
+    created_at: datetime = column(Moment)
 
 
 class Attempt(Row, table=True):
@@ -139,15 +130,15 @@ class Attempt(Row, table=True):
     job_id: str = Field(foreign_key="jobs.id")
     number: int
     agent_id: str = Field(foreign_key="agents.id")
-    hardware: jobs_pb2.Hardware = _column(Proto(jobs_pb2.Hardware))
-    seed: int = _column(sa.BigInteger)
-    started_at: datetime = _column(Moment)
-    lease_expires_at: datetime = _column(Moment)
-    finished_at: datetime | None = _column(Moment, default=None)
+    hardware: jobs_pb2.Hardware = column(Proto(jobs_pb2.Hardware))
+    seed: int = column(sa.BigInteger)
+    started_at: datetime = column(Moment)
+    lease_expires_at: datetime = column(Moment)
+    finished_at: datetime | None = column(Moment, default=None)
     lost_because: str = ""
-    next_event: int = _column(sa.BigInteger, default=0)
-    stored_bytes: int = _column(sa.BigInteger, default=0)
-    progress: jobs_pb2.Progress | None = _column(Proto(jobs_pb2.Progress), default=None)
+    next_event: int = column(sa.BigInteger, default=0)
+    stored_bytes: int = column(sa.BigInteger, default=0)
+    progress: jobs_pb2.Progress | None = column(Proto(jobs_pb2.Progress), default=None)
 
 
 class Chunk(Row, table=True):
@@ -157,7 +148,7 @@ class Chunk(Row, table=True):
 
     attempt_id: str = Field(foreign_key="attempts.id", primary_key=True)
     path: str = Field(primary_key=True)
-    start: int = _column(sa.BigInteger, primary_key=True)
+    start: int = column(sa.BigInteger, primary_key=True)
     size: int
     blob_key: str
 
@@ -167,7 +158,7 @@ class Round(Row, table=True):
 
     attempt_id: str = Field(foreign_key="attempts.id", primary_key=True)
     number: int = Field(primary_key=True)
-    content: samples_pb2.Round = _column(Proto(samples_pb2.Round))
+    content: samples_pb2.Round = column(Proto(samples_pb2.Round))
 
 
 class Result(Row, table=True):
@@ -176,10 +167,10 @@ class Result(Row, table=True):
     __tablename__ = "results"
 
     job_id: str = Field(foreign_key="jobs.id", primary_key=True)
-    outcome: agent_pb2.Outcome = _column(Proto(agent_pb2.Outcome))
-    gate: GateResult | None = _column(words(GateResult), default=None)
+    outcome: agent_pb2.Outcome = column(Proto(agent_pb2.Outcome))
+    gate: GateResult | None = column(words(GateResult), default=None)
     rounds: int = 0
-    comparison: verdicts_pb2.Comparison | None = _column(
+    comparison: verdicts_pb2.Comparison | None = column(
         Proto(verdicts_pb2.Comparison), default=None
     )
 
@@ -191,6 +182,6 @@ class Event(Row, table=True):
 
     id: int | None = Field(default=None, primary_key=True)
     job_id: str = Field(foreign_key="jobs.id", index=True)
-    state: State = _column(words(State))
+    state: State = column(words(State))
     cause: str
-    at: datetime = _column(Moment)
+    at: datetime = column(Moment)

@@ -11,6 +11,8 @@ from sqlmodel import Session
 
 FLEET = "fleet"
 """A job or an agent changed its state."""
+INBOX = "inbox"
+OUTBOX = "outbox"
 
 
 def run_topic(run_id: str) -> str:

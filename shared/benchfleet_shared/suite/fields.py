@@ -1,5 +1,6 @@
 """The building blocks of the suite file's model."""
 
+import re
 from collections.abc import Callable
 from pathlib import PurePosixPath
 from typing import Annotated, Any
@@ -43,6 +44,23 @@ def inside_checkout(path: str) -> str:
     return PurePosixPath(path).as_posix()
 
 
+def matching(pattern: str, expected: str) -> AfterValidator:
+    def validate(text: str) -> str:
+        if not re.fullmatch(pattern, text, re.ASCII):
+            raise ValueError(f"{text!r} must be {expected}")
+        return text
+
+    return AfterValidator(validate)
+
+
+def _regular_expression(pattern: str) -> str:
+    try:
+        re.compile(pattern)
+    except re.error as error:
+        raise ValueError(f"{pattern!r} is not a regular expression: {error}") from error
+    return pattern
+
+
 def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
@@ -51,6 +69,7 @@ OneOrMany = BeforeValidator(_as_list)
 Duration = Annotated[float, _parsed_by(parse_duration)]
 Percent = Annotated[float, _parsed_by(parse_percent)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Pattern = Annotated[str, AfterValidator(_regular_expression)]
 RelativePath = Annotated[Text, AfterValidator(inside_checkout)]
 
 # For a key that takes a word or a mapping, so that an error speaks only of the form that was used.

@@ -1,9 +1,8 @@
 """The keys of a suite file."""
 
-import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from benchfleet_shared.plan import Mode
 from benchfleet_shared.policy import Policy, Summary
@@ -14,43 +13,29 @@ from benchfleet_shared.suite.fields import (
     WORD_OR_SECTION,
     Duration,
     OneOrMany,
+    Pattern,
     Percent,
     RelativePath,
     Section,
     Text,
+    matching,
 )
 from benchfleet_shared.suite.results import ResultsSection
+from benchfleet_shared.suite.triggers import DEFAULT_TRIGGERS, Logins, Triggers
 
 SUITE_FILE = ".benchfleet.yml"
 
 
-def _matching(pattern: str, expected: str) -> AfterValidator:
-    def validate(text: str) -> str:
-        if not re.fullmatch(pattern, text, re.ASCII):
-            raise ValueError(f"{text!r} must be {expected}")
-        return text
-
-    return AfterValidator(validate)
-
-
-def _regular_expression(pattern: str) -> str:
-    try:
-        re.compile(pattern)
-    except re.error as error:
-        raise ValueError(f"{pattern!r} is not a regular expression: {error}") from error
-    return pattern
-
-
-Name = Annotated[str, _matching(r"\w[\w.-]{0,63}", "up to 64 letters, digits, '.', '_' or '-'")]
-InputName = Annotated[str, _matching(r"[A-Za-z][\w-]*", "letters, digits, '_' or '-'")]
-Variable = Annotated[str, _matching(r"[A-Za-z_]\w*", "a variable's name: letters, digits and '_'")]
+Name = Annotated[str, matching(r"\w[\w.-]{0,63}", "up to 64 letters, digits, '.', '_' or '-'")]
+InputName = Annotated[str, matching(r"[A-Za-z][\w-]*", "letters, digits, '_' or '-'")]
+Variable = Annotated[str, matching(r"[A-Za-z_]\w*", "a variable's name: letters, digits and '_'")]
 Env = dict[Variable, str]
 
 
 class Input(Section):
     default: str | None = None
     required: bool = False
-    pattern: Annotated[str, AfterValidator(_regular_expression)] | None = None
+    pattern: Pattern | None = None
     description: str = ""
 
     @model_validator(mode="before")
@@ -106,6 +91,7 @@ class Measure(Section):
 class GateSection(Section):
     fail_above: Percent | None = None
     fail_inconclusive: bool = False
+    notify: Logins = ()
 
 
 class Suite(Section):
@@ -126,6 +112,7 @@ class Suite(Section):
     timeout: Duration | None = None
     measure: Measure = Measure()
     gate: Annotated[Annotated[bool, WORD] | Annotated[GateSection, SECTION], WORD_OR_SECTION] = True
+    triggers: Triggers = DEFAULT_TRIGGERS
 
 
 class SuiteFile(Section):

@@ -82,6 +82,37 @@ class JoinResponse(google.protobuf.message.Message):
 Global___JoinResponse: typing_extensions.TypeAlias = JoinResponse
 
 @typing.final
+class GetFetchTokenRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ATTEMPT_ID_FIELD_NUMBER: builtins.int
+    attempt_id: builtins.str
+    def __init__(
+        self,
+        *,
+        attempt_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["attempt_id", b"attempt_id"]) -> None: ...
+
+Global___GetFetchTokenRequest: typing_extensions.TypeAlias = GetFetchTokenRequest
+
+@typing.final
+class GetFetchTokenResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TOKEN_FIELD_NUMBER: builtins.int
+    token: builtins.str
+    """Empty: use the machine's own git credentials."""
+    def __init__(
+        self,
+        *,
+        token: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["token", b"token"]) -> None: ...
+
+Global___GetFetchTokenResponse: typing_extensions.TypeAlias = GetFetchTokenResponse
+
+@typing.final
 class AgentMessage(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -244,11 +275,14 @@ class Assignment(google.protobuf.message.Message):
     PLAN_FIELD_NUMBER: builtins.int
     SEED_FIELD_NUMBER: builtins.int
     LOG_LIMIT_BYTES_FIELD_NUMBER: builtins.int
+    HAS_FETCH_TOKEN_FIELD_NUMBER: builtins.int
     attempt_id: builtins.str
     run_id: builtins.str
     seed: builtins.int
     """Decides the order of the sides in each round."""
     log_limit_bytes: builtins.int
+    has_fetch_token: builtins.bool
+    """GetFetchToken may have a token for this repository."""
     @property
     def plan(self) -> benchfleet_shared.v1.jobs_pb2.Plan: ...
     def __init__(
@@ -259,9 +293,10 @@ class Assignment(google.protobuf.message.Message):
         plan: benchfleet_shared.v1.jobs_pb2.Plan | None = ...,
         seed: builtins.int = ...,
         log_limit_bytes: builtins.int = ...,
+        has_fetch_token: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["plan", b"plan"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["attempt_id", b"attempt_id", "log_limit_bytes", b"log_limit_bytes", "plan", b"plan", "run_id", b"run_id", "seed", b"seed"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["attempt_id", b"attempt_id", "has_fetch_token", b"has_fetch_token", "log_limit_bytes", b"log_limit_bytes", "plan", b"plan", "run_id", b"run_id", "seed", b"seed"]) -> None: ...
 
 Global___Assignment: typing_extensions.TypeAlias = Assignment
 
@@ -398,6 +433,7 @@ class Outcome(google.protobuf.message.Message):
     STOP_REASON_FIELD_NUMBER: builtins.int
     MODE_FIELD_NUMBER: builtins.int
     CAVEATS_FIELD_NUMBER: builtins.int
+    OUTPUTS_FIELD_NUMBER: builtins.int
     ending: Global___Ending.ValueType
     stop_reason: benchfleet_shared.v1.verdicts_pb2.StopReason.ValueType
     mode: benchfleet_shared.v1.jobs_pb2.Mode.ValueType
@@ -408,6 +444,8 @@ class Outcome(google.protobuf.message.Message):
     def caveats(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """What a reader of the verdicts should know, a sentence each."""
 
+    @property
+    def outputs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[benchfleet_shared.v1.jobs_pb2.RawOutput]: ...
     def __init__(
         self,
         *,
@@ -416,8 +454,9 @@ class Outcome(google.protobuf.message.Message):
         stop_reason: benchfleet_shared.v1.verdicts_pb2.StopReason.ValueType = ...,
         mode: benchfleet_shared.v1.jobs_pb2.Mode.ValueType = ...,
         caveats: collections.abc.Iterable[builtins.str] | None = ...,
+        outputs: collections.abc.Iterable[benchfleet_shared.v1.jobs_pb2.RawOutput] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["failure", b"failure"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["caveats", b"caveats", "ending", b"ending", "failure", b"failure", "mode", b"mode", "stop_reason", b"stop_reason"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["caveats", b"caveats", "ending", b"ending", "failure", b"failure", "mode", b"mode", "outputs", b"outputs", "stop_reason", b"stop_reason"]) -> None: ...
 
 Global___Outcome: typing_extensions.TypeAlias = Outcome

@@ -49,6 +49,11 @@ class AgentServiceStub(object):
                 request_serializer=benchfleet_dot_v1_dot_agent__pb2.ReportRequest.SerializeToString,
                 response_deserializer=benchfleet_dot_v1_dot_agent__pb2.ReportResponse.FromString,
                 _registered_method=True)
+        self.GetFetchToken = channel.unary_unary(
+                '/benchfleet.v1.AgentService/GetFetchToken',
+                request_serializer=benchfleet_dot_v1_dot_agent__pb2.GetFetchTokenRequest.SerializeToString,
+                response_deserializer=benchfleet_dot_v1_dot_agent__pb2.GetFetchTokenResponse.FromString,
+                _registered_method=True)
 
 
 class AgentServiceServicer(object):
@@ -76,6 +81,14 @@ class AgentServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def GetFetchToken(self, request, context):
+        """A read-only token for a live attempt's repository. It is for git alone: never for the disk or
+        the job.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_AgentServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -93,6 +106,11 @@ def add_AgentServiceServicer_to_server(servicer, server):
                     servicer.Report,
                     request_deserializer=benchfleet_dot_v1_dot_agent__pb2.ReportRequest.FromString,
                     response_serializer=benchfleet_dot_v1_dot_agent__pb2.ReportResponse.SerializeToString,
+            ),
+            'GetFetchToken': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetFetchToken,
+                    request_deserializer=benchfleet_dot_v1_dot_agent__pb2.GetFetchTokenRequest.FromString,
+                    response_serializer=benchfleet_dot_v1_dot_agent__pb2.GetFetchTokenResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -176,6 +194,33 @@ class AgentService(object):
             '/benchfleet.v1.AgentService/Report',
             benchfleet_dot_v1_dot_agent__pb2.ReportRequest.SerializeToString,
             benchfleet_dot_v1_dot_agent__pb2.ReportResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetFetchToken(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchfleet.v1.AgentService/GetFetchToken',
+            benchfleet_dot_v1_dot_agent__pb2.GetFetchTokenRequest.SerializeToString,
+            benchfleet_dot_v1_dot_agent__pb2.GetFetchTokenResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -73,7 +73,23 @@ _AgentServiceReportType = typing_extensions.TypeVar(
     ],
 )
 
-class AgentServiceStub(typing.Generic[_AgentServiceJoinType, _AgentServiceAttachType, _AgentServiceReportType]):
+_AgentServiceGetFetchTokenType = typing_extensions.TypeVar(
+    '_AgentServiceGetFetchTokenType',
+    grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.agent_pb2.GetFetchTokenRequest,
+        benchfleet_shared.v1.agent_pb2.GetFetchTokenResponse,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.agent_pb2.GetFetchTokenRequest,
+        benchfleet_shared.v1.agent_pb2.GetFetchTokenResponse,
+    ],
+    default=grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.agent_pb2.GetFetchTokenRequest,
+        benchfleet_shared.v1.agent_pb2.GetFetchTokenResponse,
+    ],
+)
+
+class AgentServiceStub(typing.Generic[_AgentServiceJoinType, _AgentServiceAttachType, _AgentServiceReportType, _AgentServiceGetFetchTokenType]):
     @typing.overload
     def __init__(self: AgentServiceStub[
         grpc.UnaryUnaryMultiCallable[
@@ -87,6 +103,10 @@ class AgentServiceStub(typing.Generic[_AgentServiceJoinType, _AgentServiceAttach
         grpc.UnaryUnaryMultiCallable[
             benchfleet_shared.v1.agent_pb2.ReportRequest,
             benchfleet_shared.v1.agent_pb2.ReportResponse,
+        ],
+        grpc.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.agent_pb2.GetFetchTokenRequest,
+            benchfleet_shared.v1.agent_pb2.GetFetchTokenResponse,
         ],
     ], channel: grpc.Channel) -> None: ...
 
@@ -104,6 +124,10 @@ class AgentServiceStub(typing.Generic[_AgentServiceJoinType, _AgentServiceAttach
             benchfleet_shared.v1.agent_pb2.ReportRequest,
             benchfleet_shared.v1.agent_pb2.ReportResponse,
         ],
+        grpc.aio.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.agent_pb2.GetFetchTokenRequest,
+            benchfleet_shared.v1.agent_pb2.GetFetchTokenResponse,
+        ],
     ], channel: grpc.aio.Channel) -> None: ...
 
     Join: _AgentServiceJoinType
@@ -115,6 +139,11 @@ class AgentServiceStub(typing.Generic[_AgentServiceJoinType, _AgentServiceAttach
     Report: _AgentServiceReportType
     """Deliver an attempt's events in order. Repeats are harmless; an attempt that is no longer live
     is refused with FAILED_PRECONDITION.
+    """
+
+    GetFetchToken: _AgentServiceGetFetchTokenType
+    """A read-only token for a live attempt's repository. It is for git alone: never for the disk or
+    the job.
     """
 
 AgentServiceAsyncStub: typing_extensions.TypeAlias = AgentServiceStub[
@@ -129,6 +158,10 @@ AgentServiceAsyncStub: typing_extensions.TypeAlias = AgentServiceStub[
     grpc.aio.UnaryUnaryMultiCallable[
         benchfleet_shared.v1.agent_pb2.ReportRequest,
         benchfleet_shared.v1.agent_pb2.ReportResponse,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.agent_pb2.GetFetchTokenRequest,
+        benchfleet_shared.v1.agent_pb2.GetFetchTokenResponse,
     ],
 ]
 
@@ -157,6 +190,16 @@ class AgentServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[benchfleet_shared.v1.agent_pb2.ReportResponse, collections.abc.Awaitable[benchfleet_shared.v1.agent_pb2.ReportResponse]]:
         """Deliver an attempt's events in order. Repeats are harmless; an attempt that is no longer live
         is refused with FAILED_PRECONDITION.
+        """
+
+    @abc.abstractmethod
+    def GetFetchToken(
+        self,
+        request: benchfleet_shared.v1.agent_pb2.GetFetchTokenRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[benchfleet_shared.v1.agent_pb2.GetFetchTokenResponse, collections.abc.Awaitable[benchfleet_shared.v1.agent_pb2.GetFetchTokenResponse]]:
+        """A read-only token for a live attempt's repository. It is for git alone: never for the disk or
+        the job.
         """
 
 def add_AgentServiceServicer_to_server(servicer: AgentServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

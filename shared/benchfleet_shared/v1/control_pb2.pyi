@@ -79,6 +79,29 @@ STATE_TIMED_OUT: State.ValueType  # 6
 STATE_CANCELLED: State.ValueType  # 7
 Global___State: typing_extensions.TypeAlias = State
 
+class _Cause:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _CauseEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Cause.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    CAUSE_UNSPECIFIED: _Cause.ValueType  # 0
+    CAUSE_PULL_REQUEST: _Cause.ValueType  # 1
+    CAUSE_COMMENT: _Cause.ValueType  # 2
+    CAUSE_MERGE_QUEUE: _Cause.ValueType  # 3
+    CAUSE_PUSH: _Cause.ValueType  # 4
+    CAUSE_WORKFLOW: _Cause.ValueType  # 5
+
+class Cause(_Cause, metaclass=_CauseEnumTypeWrapper): ...
+
+CAUSE_UNSPECIFIED: Cause.ValueType  # 0
+CAUSE_PULL_REQUEST: Cause.ValueType  # 1
+CAUSE_COMMENT: Cause.ValueType  # 2
+CAUSE_MERGE_QUEUE: Cause.ValueType  # 3
+CAUSE_PUSH: Cause.ValueType  # 4
+CAUSE_WORKFLOW: Cause.ValueType  # 5
+Global___Cause: typing_extensions.TypeAlias = Cause
+
 class _AgentState:
     ValueType = typing.NewType("ValueType", builtins.int)
     V: typing_extensions.TypeAlias = ValueType
@@ -456,6 +479,9 @@ class Run(google.protobuf.message.Message):
     FINISHED_AT_FIELD_NUMBER: builtins.int
     CAVEATS_FIELD_NUMBER: builtins.int
     JOBS_FIELD_NUMBER: builtins.int
+    TRIGGER_FIELD_NUMBER: builtins.int
+    APPROVED_BY_FIELD_NUMBER: builtins.int
+    LOG_URL_FIELD_NUMBER: builtins.int
     id: builtins.str
     repository: builtins.str
     suite: builtins.str
@@ -463,6 +489,9 @@ class Run(google.protobuf.message.Message):
     trusted: builtins.bool
     """Both commits are on the repository's own branches."""
     submitted_by: builtins.str
+    approved_by: builtins.str
+    log_url: builtins.str
+    """Where the log can be read without a token; set only in reports for GitHub."""
     @property
     def head(self) -> Global___Commit: ...
     @property
@@ -479,6 +508,10 @@ class Run(google.protobuf.message.Message):
     def caveats(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
     @property
     def jobs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Job]: ...
+    @property
+    def trigger(self) -> Global___Trigger:
+        """Absent for a run that was submitted by hand."""
+
     def __init__(
         self,
         *,
@@ -495,11 +528,39 @@ class Run(google.protobuf.message.Message):
         finished_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         caveats: collections.abc.Iterable[builtins.str] | None = ...,
         jobs: collections.abc.Iterable[Global___Job] | None = ...,
+        trigger: Global___Trigger | None = ...,
+        approved_by: builtins.str | None = ...,
+        log_url: builtins.str = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["base", b"base", "created_at", b"created_at", "finished_at", b"finished_at", "head", b"head"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["base", b"base", "caveats", b"caveats", "created_at", b"created_at", "finished_at", b"finished_at", "head", b"head", "id", b"id", "inputs", b"inputs", "jobs", b"jobs", "repository", b"repository", "state", b"state", "submitted_by", b"submitted_by", "suite", b"suite", "trusted", b"trusted"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_approved_by", b"_approved_by", "approved_by", b"approved_by", "base", b"base", "created_at", b"created_at", "finished_at", b"finished_at", "head", b"head", "trigger", b"trigger"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_approved_by", b"_approved_by", "approved_by", b"approved_by", "base", b"base", "caveats", b"caveats", "created_at", b"created_at", "finished_at", b"finished_at", "head", b"head", "id", b"id", "inputs", b"inputs", "jobs", b"jobs", "log_url", b"log_url", "repository", b"repository", "state", b"state", "submitted_by", b"submitted_by", "suite", b"suite", "trigger", b"trigger", "trusted", b"trusted"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_approved_by", b"_approved_by"]) -> typing.Literal["approved_by"] | None: ...
 
 Global___Run: typing_extensions.TypeAlias = Run
+
+@typing.final
+class Trigger(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    CAUSE_FIELD_NUMBER: builtins.int
+    PULL_NUMBER_FIELD_NUMBER: builtins.int
+    COMMAND_FIELD_NUMBER: builtins.int
+    cause: Global___Cause.ValueType
+    pull_number: builtins.int
+    command: builtins.str
+    """The word that the suite answers to in comments, if any."""
+    def __init__(
+        self,
+        *,
+        cause: Global___Cause.ValueType = ...,
+        pull_number: builtins.int | None = ...,
+        command: builtins.str = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_pull_number", b"_pull_number", "pull_number", b"pull_number"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_pull_number", b"_pull_number", "cause", b"cause", "command", b"command", "pull_number", b"pull_number"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_pull_number", b"_pull_number"]) -> typing.Literal["pull_number"] | None: ...
+
+Global___Trigger: typing_extensions.TypeAlias = Trigger
 
 @typing.final
 class Job(google.protobuf.message.Message):
@@ -533,6 +594,7 @@ class Job(google.protobuf.message.Message):
     MODE_FIELD_NUMBER: builtins.int
     FAILURE_FIELD_NUMBER: builtins.int
     CAVEATS_FIELD_NUMBER: builtins.int
+    OUTPUTS_FIELD_NUMBER: builtins.int
     id: builtins.str
     state: Global___State.ValueType
     stop_reason: benchfleet_shared.v1.verdicts_pb2.StopReason.ValueType
@@ -561,6 +623,8 @@ class Job(google.protobuf.message.Message):
     def failure(self) -> benchfleet_shared.v1.jobs_pb2.Failure: ...
     @property
     def caveats(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    @property
+    def outputs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[benchfleet_shared.v1.jobs_pb2.RawOutput]: ...
     def __init__(
         self,
         *,
@@ -576,9 +640,10 @@ class Job(google.protobuf.message.Message):
         mode: benchfleet_shared.v1.jobs_pb2.Mode.ValueType = ...,
         failure: benchfleet_shared.v1.jobs_pb2.Failure | None = ...,
         caveats: collections.abc.Iterable[builtins.str] | None = ...,
+        outputs: collections.abc.Iterable[benchfleet_shared.v1.jobs_pb2.RawOutput] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["comparison", b"comparison", "failure", b"failure", "policy", b"policy", "progress", b"progress", "waiting", b"waiting"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["attempts", b"attempts", "caveats", b"caveats", "cell", b"cell", "comparison", b"comparison", "failure", b"failure", "id", b"id", "mode", b"mode", "policy", b"policy", "progress", b"progress", "state", b"state", "stop_reason", b"stop_reason", "waiting", b"waiting"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["attempts", b"attempts", "caveats", b"caveats", "cell", b"cell", "comparison", b"comparison", "failure", b"failure", "id", b"id", "mode", b"mode", "outputs", b"outputs", "policy", b"policy", "progress", b"progress", "state", b"state", "stop_reason", b"stop_reason", "waiting", b"waiting"]) -> None: ...
 
 Global___Job: typing_extensions.TypeAlias = Job
 
@@ -944,3 +1009,131 @@ class AgentRequest(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["agent", b"agent"]) -> None: ...
 
 Global___AgentRequest: typing_extensions.TypeAlias = AgentRequest
+
+@typing.final
+class Delivery(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ID_FIELD_NUMBER: builtins.int
+    EVENT_FIELD_NUMBER: builtins.int
+    REPOSITORY_FIELD_NUMBER: builtins.int
+    RECEIVED_AT_FIELD_NUMBER: builtins.int
+    PENDING_FIELD_NUMBER: builtins.int
+    OUTCOME_FIELD_NUMBER: builtins.int
+    id: builtins.str
+    event: builtins.str
+    """With its action, as in "pull_request.opened"."""
+    repository: builtins.str
+    pending: builtins.bool
+    """It has yet to be acted on."""
+    outcome: builtins.str
+    """What it caused, or why nothing."""
+    @property
+    def received_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        id: builtins.str = ...,
+        event: builtins.str = ...,
+        repository: builtins.str = ...,
+        received_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        pending: builtins.bool = ...,
+        outcome: builtins.str = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["received_at", b"received_at"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["event", b"event", "id", b"id", "outcome", b"outcome", "pending", b"pending", "received_at", b"received_at", "repository", b"repository"]) -> None: ...
+
+Global___Delivery: typing_extensions.TypeAlias = Delivery
+
+@typing.final
+class ListDeliveriesRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    LIMIT_FIELD_NUMBER: builtins.int
+    limit: builtins.int
+    def __init__(
+        self,
+        *,
+        limit: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["limit", b"limit"]) -> None: ...
+
+Global___ListDeliveriesRequest: typing_extensions.TypeAlias = ListDeliveriesRequest
+
+@typing.final
+class ListDeliveriesResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    DELIVERIES_FIELD_NUMBER: builtins.int
+    @property
+    def deliveries(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Delivery]: ...
+    def __init__(
+        self,
+        *,
+        deliveries: collections.abc.Iterable[Global___Delivery] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["deliveries", b"deliveries"]) -> None: ...
+
+Global___ListDeliveriesResponse: typing_extensions.TypeAlias = ListDeliveriesResponse
+
+@typing.final
+class OutboxMessage(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    REPOSITORY_FIELD_NUMBER: builtins.int
+    POST_FIELD_NUMBER: builtins.int
+    SUBJECT_FIELD_NUMBER: builtins.int
+    WANTED_AT_FIELD_NUMBER: builtins.int
+    TRIES_FIELD_NUMBER: builtins.int
+    ERROR_FIELD_NUMBER: builtins.int
+    GIVEN_UP_FIELD_NUMBER: builtins.int
+    repository: builtins.str
+    post: builtins.str
+    """What it is, such as "comment" or "check", and what for: a pull request, a run or a commit."""
+    subject: builtins.str
+    tries: builtins.int
+    error: builtins.str
+    given_up: builtins.bool
+    @property
+    def wanted_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        repository: builtins.str = ...,
+        post: builtins.str = ...,
+        subject: builtins.str = ...,
+        wanted_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        tries: builtins.int = ...,
+        error: builtins.str = ...,
+        given_up: builtins.bool = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["wanted_at", b"wanted_at"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["error", b"error", "given_up", b"given_up", "post", b"post", "repository", b"repository", "subject", b"subject", "tries", b"tries", "wanted_at", b"wanted_at"]) -> None: ...
+
+Global___OutboxMessage: typing_extensions.TypeAlias = OutboxMessage
+
+@typing.final
+class ListOutboxRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+Global___ListOutboxRequest: typing_extensions.TypeAlias = ListOutboxRequest
+
+@typing.final
+class ListOutboxResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    MESSAGES_FIELD_NUMBER: builtins.int
+    @property
+    def messages(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___OutboxMessage]: ...
+    def __init__(
+        self,
+        *,
+        messages: collections.abc.Iterable[Global___OutboxMessage] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["messages", b"messages"]) -> None: ...
+
+Global___ListOutboxResponse: typing_extensions.TypeAlias = ListOutboxResponse

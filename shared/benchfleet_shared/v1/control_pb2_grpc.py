@@ -90,6 +90,11 @@ class ControlServiceStub(object):
                 request_serializer=benchfleet_dot_v1_dot_control__pb2.RunRequest.SerializeToString,
                 response_deserializer=benchfleet_dot_v1_dot_control__pb2.Run.FromString,
                 _registered_method=True)
+        self.ApproveRun = channel.unary_unary(
+                '/benchfleet.v1.ControlService/ApproveRun',
+                request_serializer=benchfleet_dot_v1_dot_control__pb2.RunRequest.SerializeToString,
+                response_deserializer=benchfleet_dot_v1_dot_control__pb2.Run.FromString,
+                _registered_method=True)
         self.RetryRun = channel.unary_unary(
                 '/benchfleet.v1.ControlService/RetryRun',
                 request_serializer=benchfleet_dot_v1_dot_control__pb2.RunRequest.SerializeToString,
@@ -139,6 +144,16 @@ class ControlServiceStub(object):
                 '/benchfleet.v1.ControlService/RemoveAgent',
                 request_serializer=benchfleet_dot_v1_dot_control__pb2.AgentRequest.SerializeToString,
                 response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
+        self.ListDeliveries = channel.unary_unary(
+                '/benchfleet.v1.ControlService/ListDeliveries',
+                request_serializer=benchfleet_dot_v1_dot_control__pb2.ListDeliveriesRequest.SerializeToString,
+                response_deserializer=benchfleet_dot_v1_dot_control__pb2.ListDeliveriesResponse.FromString,
+                _registered_method=True)
+        self.ListOutbox = channel.unary_unary(
+                '/benchfleet.v1.ControlService/ListOutbox',
+                request_serializer=benchfleet_dot_v1_dot_control__pb2.ListOutboxRequest.SerializeToString,
+                response_deserializer=benchfleet_dot_v1_dot_control__pb2.ListOutboxResponse.FromString,
                 _registered_method=True)
 
 
@@ -213,6 +228,13 @@ class ControlServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ApproveRun(self, request, context):
+        """Lets this run, and so its one commit, go into the queue.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def RetryRun(self, request, context):
         """A new run of the same commits and plan.
         """
@@ -276,6 +298,20 @@ class ControlServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListDeliveries(self, request, context):
+        """Events from GitHub, newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListOutbox(self, request, context):
+        """What has not reached GitHub, oldest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ControlServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -334,6 +370,11 @@ def add_ControlServiceServicer_to_server(servicer, server):
                     request_deserializer=benchfleet_dot_v1_dot_control__pb2.RunRequest.FromString,
                     response_serializer=benchfleet_dot_v1_dot_control__pb2.Run.SerializeToString,
             ),
+            'ApproveRun': grpc.unary_unary_rpc_method_handler(
+                    servicer.ApproveRun,
+                    request_deserializer=benchfleet_dot_v1_dot_control__pb2.RunRequest.FromString,
+                    response_serializer=benchfleet_dot_v1_dot_control__pb2.Run.SerializeToString,
+            ),
             'RetryRun': grpc.unary_unary_rpc_method_handler(
                     servicer.RetryRun,
                     request_deserializer=benchfleet_dot_v1_dot_control__pb2.RunRequest.FromString,
@@ -383,6 +424,16 @@ def add_ControlServiceServicer_to_server(servicer, server):
                     servicer.RemoveAgent,
                     request_deserializer=benchfleet_dot_v1_dot_control__pb2.AgentRequest.FromString,
                     response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'ListDeliveries': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListDeliveries,
+                    request_deserializer=benchfleet_dot_v1_dot_control__pb2.ListDeliveriesRequest.FromString,
+                    response_serializer=benchfleet_dot_v1_dot_control__pb2.ListDeliveriesResponse.SerializeToString,
+            ),
+            'ListOutbox': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListOutbox,
+                    request_deserializer=benchfleet_dot_v1_dot_control__pb2.ListOutboxRequest.FromString,
+                    response_serializer=benchfleet_dot_v1_dot_control__pb2.ListOutboxResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -693,6 +744,33 @@ class ControlService(object):
             _registered_method=True)
 
     @staticmethod
+    def ApproveRun(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchfleet.v1.ControlService/ApproveRun',
+            benchfleet_dot_v1_dot_control__pb2.RunRequest.SerializeToString,
+            benchfleet_dot_v1_dot_control__pb2.Run.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def RetryRun(request,
             target,
             options=(),
@@ -952,6 +1030,60 @@ class ControlService(object):
             '/benchfleet.v1.ControlService/RemoveAgent',
             benchfleet_dot_v1_dot_control__pb2.AgentRequest.SerializeToString,
             google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListDeliveries(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchfleet.v1.ControlService/ListDeliveries',
+            benchfleet_dot_v1_dot_control__pb2.ListDeliveriesRequest.SerializeToString,
+            benchfleet_dot_v1_dot_control__pb2.ListDeliveriesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListOutbox(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchfleet.v1.ControlService/ListOutbox',
+            benchfleet_dot_v1_dot_control__pb2.ListOutboxRequest.SerializeToString,
+            benchfleet_dot_v1_dot_control__pb2.ListOutboxResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -204,6 +204,22 @@ _ControlServiceCancelRunType = typing_extensions.TypeVar(
     ],
 )
 
+_ControlServiceApproveRunType = typing_extensions.TypeVar(
+    '_ControlServiceApproveRunType',
+    grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.RunRequest,
+        benchfleet_shared.v1.control_pb2.Run,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.RunRequest,
+        benchfleet_shared.v1.control_pb2.Run,
+    ],
+    default=grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.RunRequest,
+        benchfleet_shared.v1.control_pb2.Run,
+    ],
+)
+
 _ControlServiceRetryRunType = typing_extensions.TypeVar(
     '_ControlServiceRetryRunType',
     grpc.UnaryUnaryMultiCallable[
@@ -364,7 +380,39 @@ _ControlServiceRemoveAgentType = typing_extensions.TypeVar(
     ],
 )
 
-class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _ControlServiceListTokensType, _ControlServiceRevokeTokenType, _ControlServiceAddRepositoryType, _ControlServiceListRepositoriesType, _ControlServiceRemoveRepositoryType, _ControlServiceSubmitRunType, _ControlServiceListRunsType, _ControlServiceGetRunType, _ControlServiceWatchRunType, _ControlServiceCancelRunType, _ControlServiceRetryRunType, _ControlServiceReadLogType, _ControlServiceReadRoundsType, _ControlServiceListArtifactsType, _ControlServiceReadArtifactType, _ControlServiceListAgentsType, _ControlServiceGetAgentType, _ControlServiceDrainAgentType, _ControlServiceResumeAgentType, _ControlServiceRemoveAgentType]):
+_ControlServiceListDeliveriesType = typing_extensions.TypeVar(
+    '_ControlServiceListDeliveriesType',
+    grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.ListDeliveriesRequest,
+        benchfleet_shared.v1.control_pb2.ListDeliveriesResponse,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.ListDeliveriesRequest,
+        benchfleet_shared.v1.control_pb2.ListDeliveriesResponse,
+    ],
+    default=grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.ListDeliveriesRequest,
+        benchfleet_shared.v1.control_pb2.ListDeliveriesResponse,
+    ],
+)
+
+_ControlServiceListOutboxType = typing_extensions.TypeVar(
+    '_ControlServiceListOutboxType',
+    grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.ListOutboxRequest,
+        benchfleet_shared.v1.control_pb2.ListOutboxResponse,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.ListOutboxRequest,
+        benchfleet_shared.v1.control_pb2.ListOutboxResponse,
+    ],
+    default=grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.ListOutboxRequest,
+        benchfleet_shared.v1.control_pb2.ListOutboxResponse,
+    ],
+)
+
+class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _ControlServiceListTokensType, _ControlServiceRevokeTokenType, _ControlServiceAddRepositoryType, _ControlServiceListRepositoriesType, _ControlServiceRemoveRepositoryType, _ControlServiceSubmitRunType, _ControlServiceListRunsType, _ControlServiceGetRunType, _ControlServiceWatchRunType, _ControlServiceCancelRunType, _ControlServiceApproveRunType, _ControlServiceRetryRunType, _ControlServiceReadLogType, _ControlServiceReadRoundsType, _ControlServiceListArtifactsType, _ControlServiceReadArtifactType, _ControlServiceListAgentsType, _ControlServiceGetAgentType, _ControlServiceDrainAgentType, _ControlServiceResumeAgentType, _ControlServiceRemoveAgentType, _ControlServiceListDeliveriesType, _ControlServiceListOutboxType]):
     @typing.overload
     def __init__(self: ControlServiceStub[
         grpc.UnaryUnaryMultiCallable[
@@ -415,6 +463,10 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
             benchfleet_shared.v1.control_pb2.RunRequest,
             benchfleet_shared.v1.control_pb2.Run,
         ],
+        grpc.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.RunRequest,
+            benchfleet_shared.v1.control_pb2.Run,
+        ],
         grpc.UnaryStreamMultiCallable[
             benchfleet_shared.v1.control_pb2.ReadLogRequest,
             benchfleet_shared.v1.control_pb2.LogChunk,
@@ -450,6 +502,14 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
         grpc.UnaryUnaryMultiCallable[
             benchfleet_shared.v1.control_pb2.AgentRequest,
             google.protobuf.empty_pb2.Empty,
+        ],
+        grpc.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.ListDeliveriesRequest,
+            benchfleet_shared.v1.control_pb2.ListDeliveriesResponse,
+        ],
+        grpc.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.ListOutboxRequest,
+            benchfleet_shared.v1.control_pb2.ListOutboxResponse,
         ],
     ], channel: grpc.Channel) -> None: ...
 
@@ -503,6 +563,10 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
             benchfleet_shared.v1.control_pb2.RunRequest,
             benchfleet_shared.v1.control_pb2.Run,
         ],
+        grpc.aio.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.RunRequest,
+            benchfleet_shared.v1.control_pb2.Run,
+        ],
         grpc.aio.UnaryStreamMultiCallable[
             benchfleet_shared.v1.control_pb2.ReadLogRequest,
             benchfleet_shared.v1.control_pb2.LogChunk,
@@ -539,6 +603,14 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
             benchfleet_shared.v1.control_pb2.AgentRequest,
             google.protobuf.empty_pb2.Empty,
         ],
+        grpc.aio.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.ListDeliveriesRequest,
+            benchfleet_shared.v1.control_pb2.ListDeliveriesResponse,
+        ],
+        grpc.aio.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.ListOutboxRequest,
+            benchfleet_shared.v1.control_pb2.ListOutboxResponse,
+        ],
     ], channel: grpc.aio.Channel) -> None: ...
 
     CreateToken: _ControlServiceCreateTokenType
@@ -565,6 +637,9 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
 
     CancelRun: _ControlServiceCancelRunType
 
+    ApproveRun: _ControlServiceApproveRunType
+    """Lets this run, and so its one commit, go into the queue."""
+
     RetryRun: _ControlServiceRetryRunType
     """A new run of the same commits and plan."""
 
@@ -587,6 +662,12 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
 
     RemoveAgent: _ControlServiceRemoveAgentType
     """Revokes the agent's credential; its job goes back to the queue."""
+
+    ListDeliveries: _ControlServiceListDeliveriesType
+    """Events from GitHub, newest first."""
+
+    ListOutbox: _ControlServiceListOutboxType
+    """What has not reached GitHub, oldest first."""
 
 ControlServiceAsyncStub: typing_extensions.TypeAlias = ControlServiceStub[
     grpc.aio.UnaryUnaryMultiCallable[
@@ -637,6 +718,10 @@ ControlServiceAsyncStub: typing_extensions.TypeAlias = ControlServiceStub[
         benchfleet_shared.v1.control_pb2.RunRequest,
         benchfleet_shared.v1.control_pb2.Run,
     ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.RunRequest,
+        benchfleet_shared.v1.control_pb2.Run,
+    ],
     grpc.aio.UnaryStreamMultiCallable[
         benchfleet_shared.v1.control_pb2.ReadLogRequest,
         benchfleet_shared.v1.control_pb2.LogChunk,
@@ -672,6 +757,14 @@ ControlServiceAsyncStub: typing_extensions.TypeAlias = ControlServiceStub[
     grpc.aio.UnaryUnaryMultiCallable[
         benchfleet_shared.v1.control_pb2.AgentRequest,
         google.protobuf.empty_pb2.Empty,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.ListDeliveriesRequest,
+        benchfleet_shared.v1.control_pb2.ListDeliveriesResponse,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.ListOutboxRequest,
+        benchfleet_shared.v1.control_pb2.ListOutboxResponse,
     ],
 ]
 
@@ -756,6 +849,14 @@ class ControlServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[benchfleet_shared.v1.control_pb2.Run, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.Run]]: ...
 
     @abc.abstractmethod
+    def ApproveRun(
+        self,
+        request: benchfleet_shared.v1.control_pb2.RunRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[benchfleet_shared.v1.control_pb2.Run, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.Run]]:
+        """Lets this run, and so its one commit, go into the queue."""
+
+    @abc.abstractmethod
     def RetryRun(
         self,
         request: benchfleet_shared.v1.control_pb2.RunRequest,
@@ -827,5 +928,21 @@ class ControlServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[google.protobuf.empty_pb2.Empty, collections.abc.Awaitable[google.protobuf.empty_pb2.Empty]]:
         """Revokes the agent's credential; its job goes back to the queue."""
+
+    @abc.abstractmethod
+    def ListDeliveries(
+        self,
+        request: benchfleet_shared.v1.control_pb2.ListDeliveriesRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[benchfleet_shared.v1.control_pb2.ListDeliveriesResponse, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.ListDeliveriesResponse]]:
+        """Events from GitHub, newest first."""
+
+    @abc.abstractmethod
+    def ListOutbox(
+        self,
+        request: benchfleet_shared.v1.control_pb2.ListOutboxRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[benchfleet_shared.v1.control_pb2.ListOutboxResponse, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.ListOutboxResponse]]:
+        """What has not reached GitHub, oldest first."""
 
 def add_ControlServiceServicer_to_server(servicer: ControlServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

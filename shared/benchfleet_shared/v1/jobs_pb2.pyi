@@ -286,6 +286,26 @@ class Failure(google.protobuf.message.Message):
 Global___Failure: typing_extensions.TypeAlias = Failure
 
 @typing.final
+class RawOutput(google.protobuf.message.Message):
+    """The end of what a side's command printed in one round."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SIDE_FIELD_NUMBER: builtins.int
+    TEXT_FIELD_NUMBER: builtins.int
+    side: benchfleet_shared.v1.samples_pb2.Side.ValueType
+    text: builtins.str
+    def __init__(
+        self,
+        *,
+        side: benchfleet_shared.v1.samples_pb2.Side.ValueType = ...,
+        text: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["side", b"side", "text", b"text"]) -> None: ...
+
+Global___RawOutput: typing_extensions.TypeAlias = RawOutput
+
+@typing.final
 class Hardware(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 

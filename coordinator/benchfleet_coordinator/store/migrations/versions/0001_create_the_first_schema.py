@@ -9,6 +9,24 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "deliveries",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("event", sa.String(), nullable=False),
+        sa.Column("repository", sa.String(), nullable=False),
+        sa.Column("payload", sa.LargeBinary(), nullable=True),
+        sa.Column("received_at", sa.DateTime(), nullable=False),
+        sa.Column("due_at", sa.DateTime(), nullable=True),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("outcome", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_deliveries")),
+    )
+    with op.batch_alter_table("deliveries", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_deliveries_due_at"), ["due_at"], unique=False)
+        batch_op.create_index(
+            batch_op.f("ix_deliveries_received_at"), ["received_at"], unique=False
+        )
+
+    op.create_table(
         "queues",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("requirements", sa.JSON(), nullable=False),
@@ -19,6 +37,9 @@ def upgrade() -> None:
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("url", sa.String(), nullable=False),
+        sa.Column("github_id", sa.BigInteger(), nullable=True),
+        sa.Column("github_name", sa.String(), nullable=True),
+        sa.Column("polled_tips", sa.JSON(none_as_null=True), nullable=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("removed_at", sa.DateTime(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_repositories")),
@@ -63,6 +84,42 @@ def upgrade() -> None:
         )
 
     op.create_table(
+        "outbox",
+        sa.Column("repository_id", sa.String(), nullable=False),
+        sa.Column("post", sa.String(32), nullable=False),
+        sa.Column("subject", sa.String(), nullable=False),
+        sa.Column("text", sa.String(), nullable=False),
+        sa.Column("version", sa.Integer(), nullable=False),
+        sa.Column("wanted_at", sa.DateTime(), nullable=False),
+        sa.Column("due_at", sa.DateTime(), nullable=True),
+        sa.Column("tries", sa.Integer(), nullable=False),
+        sa.Column("error", sa.String(), nullable=True),
+        sa.Column("remote_id", sa.BigInteger(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["repository_id"], ["repositories.id"], name=op.f("fk_outbox_repository_id")
+        ),
+        sa.PrimaryKeyConstraint("repository_id", "post", "subject", name=op.f("pk_outbox")),
+    )
+    with op.batch_alter_table("outbox", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_outbox_due_at"), ["due_at"], unique=False)
+
+    op.create_table(
+        "pulls",
+        sa.Column("repository_id", sa.String(), nullable=False),
+        sa.Column("number", sa.Integer(), nullable=False),
+        sa.Column("is_open", sa.Boolean(), nullable=False),
+        sa.Column("head_sha", sa.String(), nullable=False),
+        sa.Column("base_ref", sa.String(), nullable=False),
+        sa.Column("head_seen_at", sa.DateTime(), nullable=False),
+        sa.Column("updated_at", sa.DateTime(), nullable=False),
+        sa.Column("revision", sa.Integer(), nullable=False),
+        sa.Column("problem", sa.String(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["repository_id"], ["repositories.id"], name=op.f("fk_pulls_repository_id")
+        ),
+        sa.PrimaryKeyConstraint("repository_id", "number", name=op.f("pk_pulls")),
+    )
+    op.create_table(
         "runs",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("repository_id", sa.String(), nullable=False),
@@ -73,6 +130,8 @@ def upgrade() -> None:
         sa.Column("base_sha", sa.String(), nullable=True),
         sa.Column("base_ref", sa.String(), nullable=False),
         sa.Column("trusted", sa.Boolean(), nullable=False),
+        sa.Column("needs_approval", sa.Boolean(), nullable=False),
+        sa.Column("approved_by", sa.String(), nullable=True),
         sa.Column("inputs", sa.JSON(), nullable=False),
         sa.Column("caveats", sa.JSON(), nullable=False),
         sa.Column("submitted_by", sa.String(), nullable=False),
@@ -85,6 +144,7 @@ def upgrade() -> None:
     )
     with op.batch_alter_table("runs", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_runs_created_at"), ["created_at"], unique=False)
+        batch_op.create_index(batch_op.f("ix_runs_head_sha"), ["head_sha"], unique=False)
         batch_op.create_index(
             batch_op.f("ix_runs_repository_id_created_at"),
             ["repository_id", "created_at"],
@@ -112,6 +172,33 @@ def upgrade() -> None:
             unique=False,
         )
         batch_op.create_index(batch_op.f("ix_jobs_run_id"), ["run_id"], unique=False)
+
+    op.create_table(
+        "triggers",
+        sa.Column("run_id", sa.String(), nullable=False),
+        sa.Column("repository_id", sa.String(), nullable=False),
+        sa.Column("cause", sa.String(32), nullable=False),
+        sa.Column("key", sa.String(), nullable=False),
+        sa.Column("pull_number", sa.Integer(), nullable=True),
+        sa.Column("command", sa.String(), nullable=False),
+        sa.Column("allow", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("notify", sa.JSON(), nullable=False),
+        sa.Column("log_key", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["repository_id"], ["repositories.id"], name=op.f("fk_triggers_repository_id")
+        ),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_triggers_run_id")),
+        sa.PrimaryKeyConstraint("run_id", name=op.f("pk_triggers")),
+    )
+    with op.batch_alter_table("triggers", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_triggers_repository_id_key"), ["repository_id", "key"], unique=False
+        )
+        batch_op.create_index(
+            batch_op.f("ix_triggers_repository_id_pull_number"),
+            ["repository_id", "pull_number"],
+            unique=False,
+        )
 
     op.create_table(
         "attempts",

@@ -1,4 +1,4 @@
-"""The HTTP routes, and the server that shares the coordinator's event loop."""
+"""The HTTP server, which shares the coordinator's event loop."""
 
 import asyncio
 import contextlib
@@ -11,16 +11,6 @@ from fastapi import FastAPI
 from benchfleet_coordinator.settings import Tls
 
 
-def create_app() -> FastAPI:
-    app = FastAPI(title="benchfleet", openapi_url=None)
-
-    @app.get("/healthz")
-    async def healthz() -> dict[str, str]:
-        return {"status": "ok"}
-
-    return app
-
-
 class _Server(uvicorn.Server):
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
@@ -29,9 +19,11 @@ class _Server(uvicorn.Server):
 
 
 @contextlib.asynccontextmanager
-async def serving_http(listener: socket.socket, tls: Tls | None) -> AsyncIterator[None]:
+async def serving_http(
+    app: FastAPI, listener: socket.socket, tls: Tls | None
+) -> AsyncIterator[None]:
     config = uvicorn.Config(
-        create_app(),
+        app,
         log_level="warning",
         lifespan="off",
         timeout_graceful_shutdown=2,

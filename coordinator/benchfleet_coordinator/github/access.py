@@ -1,0 +1,44 @@
+"""Tokens with which git may read a private repository."""
+
+import asyncio
+from urllib.parse import urlsplit
+
+import structlog
+
+from benchfleet_coordinator.github.api import GitHub
+from benchfleet_coordinator.github.credentials import Credentials, TokenCredentials
+from benchfleet_coordinator.github.registry import name_in_url
+from benchfleet_coordinator.store.tables import Repository
+from benchfleet_shared.errors import BenchfleetError
+
+log = structlog.get_logger()
+_PATIENCE_SECONDS = 10
+
+
+class Access:
+    def __init__(self, github: GitHub, credentials: Credentials) -> None:
+        self._github = github
+        self._credentials = credentials
+
+    async def token_for_agent(self, repository: Repository) -> str | None:
+        """Read-only, and never the one that posts. Without one, git tries the machine's own."""
+        if not (name := self._name(repository)):
+            return None
+        try:
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                return await self._github.repository(name).fetch_token()
+        except (BenchfleetError, TimeoutError) as error:
+            # A public repository can be fetched all the same.
+            log.warning("no_fetch_token", repository=name, cause=str(error))
+            return None
+
+    async def token_for_coordinator(self, repository: Repository) -> str | None:
+        if isinstance(self._credentials, TokenCredentials) and self._name(repository):
+            return self._credentials.fetch_token or self._credentials.token
+        return await self.token_for_agent(repository)
+
+    def _name(self, repository: Repository) -> str | None:
+        """A token goes only to GitHub's own host."""
+        name = name_in_url(repository.url, self._github.web_host)
+        is_http = urlsplit(repository.url).scheme in ("http", "https")
+        return (repository.github_name or name) if name and is_http else None

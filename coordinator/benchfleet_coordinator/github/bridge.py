@@ -1,0 +1,133 @@
+"""The bridge as a whole: what comes in from GitHub, and the loops that act on it and answer."""
+
+import asyncio
+import json
+from collections.abc import Coroutine, Mapping
+from datetime import timedelta
+from typing import Any
+
+import structlog
+
+from benchfleet_coordinator.github import polling, signatures
+from benchfleet_coordinator.github.access import Access
+from benchfleet_coordinator.github.api import GitHub
+from benchfleet_coordinator.github.courier import Courier
+from benchfleet_coordinator.github.credentials import AppCredentials, Credentials, TokenCredentials
+from benchfleet_coordinator.github.inbox import Inbox
+from benchfleet_coordinator.github.posts import Posts
+from benchfleet_coordinator.github.registry import github_name
+from benchfleet_coordinator.scheduling.commits import History
+from benchfleet_coordinator.scheduling.mirrors import Mirrors
+from benchfleet_coordinator.settings import GitHubSettings
+from benchfleet_coordinator.store import deliveries, repositories
+from benchfleet_coordinator.store.database import Database, now, surviving_outage
+from benchfleet_coordinator.store.github_tables import Delivery
+from benchfleet_shared.errors import AuthenticationError, BenchfleetError, InputError
+from benchfleet_shared.plain_text import one_line
+
+log = structlog.get_logger()
+_CATCH_UP_SECONDS = 300
+_REDELIVERY_WINDOW = timedelta(days=3)
+_OVERLAP = timedelta(hours=1)
+
+
+class Bridge:
+    def __init__(self, settings: GitHubSettings, database: Database) -> None:
+        self._settings = settings
+        self._database = database
+        credentials = _credentials(settings)
+        self._github = GitHub(settings.api_url, credentials)
+        self.access = Access(self._github, credentials)
+
+    async def close(self) -> None:
+        await self._github.close()
+
+    def loops(self, mirrors: Mirrors) -> list[Coroutine[Any, Any, None]]:
+        courier = Courier(self._database, self._github, Posts(self._settings.public_url))
+        inbox = Inbox(self._database, mirrors, self._github)
+        loops = [courier.deliver_forever(), inbox.work_forever(), self._catch_up_forever()]
+        if self._settings.poll_seconds:
+            loops.append(self._poll_forever(mirrors, self._settings.poll_seconds))
+        return loops
+
+    async def receive(self, headers: Mapping[str, str], body: bytes) -> bool:
+        """Store a webhook delivery, and no more than that. Returns whether it is new."""
+        secret = self._settings.webhook_secret
+        if not signatures.verify(secret or "", body, headers.get("x-hub-signature-256")):
+            raise AuthenticationError(
+                "wrong signature; the hook's secret must be BENCHFLEET_GITHUB_WEBHOOK_SECRET"
+            )
+        guid, event = headers.get("x-github-delivery"), headers.get("x-github-event")
+        if not (guid and event):
+            raise InputError("X-GitHub-Delivery or X-GitHub-Event is missing; check the proxy")
+        payload = signatures.json_of(body, headers.get("content-type"))
+        action, repository = _gist(payload)
+        delivery = Delivery(
+            id=guid[:100],
+            event=f"{event}.{action}"[:100].removesuffix("."),
+            repository=repository[:200],
+            payload=payload,
+            received_at=now(),
+            due_at=now(),
+        )
+        [is_new] = await self._database.write(deliveries.receive, [delivery])
+        return is_new
+
+    async def _catch_up_forever(self) -> None:
+        """GitHub never retries a delivery, but an App can ask for those that it missed."""
+        latest = await self._database.read(deliveries.latest_time)
+        since = (
+            max(latest - _OVERLAP, now() - _REDELIVERY_WINDOW)
+            if latest
+            else now() - _REDELIVERY_WINDOW
+        )
+        while True:
+            started, pause = now(), _CATCH_UP_SECONDS
+            try:
+                if self._github.is_app and self._settings.webhook_secret:
+                    for missed in await self._github.missed_deliveries(since):
+                        await self._github.redeliver(missed)
+                since = started - timedelta(minutes=1)
+            except BenchfleetError as error:
+                log.warning("catch_up_delayed", cause=str(error))
+                pause = 30
+            async with surviving_outage():
+                await self._database.write(deliveries.prune, now())
+            await asyncio.sleep(pause)
+
+    async def _poll_forever(self, mirrors: Mirrors, seconds: float) -> None:
+        while True:
+            async with surviving_outage():
+                for repository in await self._database.read(repositories.listed):
+                    if not (name := github_name(repository, self._github.web_host)):
+                        continue
+                    try:
+                        tips = await mirrors.read(repository, History.tips)
+                        api = self._github.repository(name)
+                        await polling.poll(self._database, api, repository, tips)
+                    except BenchfleetError as error:
+                        log.warning("poll_failed", repository=name, cause=str(error))
+            await asyncio.sleep(seconds)
+
+
+def _credentials(settings: GitHubSettings) -> Credentials:
+    if not (settings.app_id and settings.app_key):
+        return TokenCredentials(settings.token or "", settings.fetch_token)
+    try:
+        return AppCredentials(settings.app_id, settings.app_key.read_text())
+    except (OSError, UnicodeDecodeError) as error:
+        raise InputError(
+            "cannot read --github-app-key; give the path of the App's .pem file"
+        ) from error
+
+
+def _gist(payload: bytes) -> tuple[str, str]:
+    """The action and the repository, for the list of deliveries."""
+    try:
+        fields = json.loads(payload)
+        repository = (fields.get("repository") or {}).get("full_name", "")
+        return one_line(str(fields.get("action") or "")), one_line(str(repository))
+    except (ValueError, AttributeError, RecursionError) as error:
+        raise InputError(
+            "the payload is not a JSON object; check the hook's content type"
+        ) from error

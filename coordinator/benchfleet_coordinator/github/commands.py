@@ -1,0 +1,70 @@
+"""Commands in a comment, such as `/benchmark inference warmup=10`."""
+
+import re
+import shlex
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from markdown_it import MarkdownIt
+
+from benchfleet_shared.errors import InputError
+from benchfleet_shared.suite.triggers import COMMAND_WORD
+
+
+@dataclass(frozen=True)
+class Start:
+    suite: str | None = None
+    inputs: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Approve:
+    sha: str
+    """In full, or its start."""
+
+
+@dataclass(frozen=True)
+class Cancel:
+    pass
+
+
+@dataclass(frozen=True)
+class Help:
+    pass
+
+
+Command = Start | Approve | Cancel | Help
+
+
+def command_lines(body: str) -> list[tuple[str, str]]:
+    """Each line that may be a command, as its word and the rest. Quotes and code hold none."""
+    paragraphs = [
+        token.content
+        for token in MarkdownIt("commonmark").disable("inline").parse(body)
+        if token.type == "inline" and token.level == 1
+    ]
+    line = re.compile(rf"^({COMMAND_WORD})(?:[^\S\n]+(.*))?$", re.MULTILINE)
+    return [(m[1].lower(), m[2] or "") for each in paragraphs for m in line.finditer(each)]
+
+
+def parse_command(arguments: str) -> Command:
+    try:
+        words = shlex.split(arguments)
+    except ValueError as error:
+        raise InputError("a quote is not closed; close it") from error
+    match [words[0].lower(), *words[1:]] if words else []:
+        case ["help", *_]:
+            return Help()
+        case ["cancel"]:
+            return Cancel()
+        case ["cancel", *_]:
+            raise InputError("`cancel` stops every run of this pull request; drop what follows it")
+        case ["approve", sha] if re.fullmatch(r"[0-9a-fA-F]{7,64}", sha):
+            return Approve(sha.lower())
+        case ["approve", *_]:
+            raise InputError("`approve` needs the SHA of the commit that you have read")
+    suite = words.pop(0) if words and "=" not in words[0] else None
+    for word in words:
+        if "=" not in word:
+            raise InputError(f"{word!r} is not an input; write KEY=VALUE")
+    return Start(suite, dict(word.split("=", 1) for word in words))

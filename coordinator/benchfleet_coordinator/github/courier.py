@@ -1,0 +1,140 @@
+"""Delivers the outbox to GitHub, a message at a time.
+
+A write that timed out may have been accepted, so nothing is created without first looking for it.
+"""
+
+import contextlib
+from collections.abc import Awaitable, Callable
+from typing import assert_never
+
+import structlog
+
+from benchfleet_coordinator.github import markers
+from benchfleet_coordinator.github.api import GitHub, RepositoryApi
+from benchfleet_coordinator.github.errors import GitHubNotFoundError
+from benchfleet_coordinator.github.payloads import Comment
+from benchfleet_coordinator.github.posts import Posts, Standing, problem_standing
+from benchfleet_coordinator.github.retrying import wait_after
+from benchfleet_coordinator.store import outbox
+from benchfleet_coordinator.store.database import Database, now, surviving_outage
+from benchfleet_coordinator.store.github_tables import Message, Post
+from benchfleet_coordinator.store.tables import Repository
+from benchfleet_coordinator.store.wakeups import OUTBOX
+from benchfleet_shared.errors import BenchfleetError
+
+log = structlog.get_logger()
+_IDLE_SECONDS = 60
+
+
+class Courier:
+    def __init__(self, database: Database, github: GitHub, posts: Posts) -> None:
+        self._database = database
+        self._github = github
+        self._posts = posts
+
+    async def deliver_forever(self) -> None:
+        with self._database.wakeups.alarm(OUTBOX) as alarm:
+            while True:
+                async with surviving_outage():
+                    message = await self._database.read(outbox.first_due)
+                    due = message.due_at if message else None
+                    if message and due and due <= now():
+                        await self._deliver(message)
+                    else:
+                        await alarm.wait((due - now()).total_seconds() if due else _IDLE_SECONDS)
+
+    async def _deliver(self, message: Message) -> None:
+        await self._database.write(outbox.note_trying, message)
+        try:
+            remote_id = await self._send(message)
+        except Exception as error:
+            # A fault of ours included: one message must not stop the rest.
+            expected = isinstance(error, BenchfleetError)
+            log.warning("post_delayed", post=message.post, cause=str(error), exc_info=not expected)
+            wait = wait_after(error, message.tries)
+            await self._database.write(outbox.note_failed, message, str(error), wait, now())
+        else:
+            await self._database.write(outbox.note_delivered, message, remote_id)
+
+    async def _send(self, message: Message) -> int | None:
+        """Returns GitHub's id of what was made, if it can be changed later."""
+        read, posts, subject = self._database.read, self._posts, message.subject
+        repository = await read(lambda session: session.get_one(Repository, message.repository_id))
+        api = self._github.repository(repository.github_name or repository.name)
+        match message.post:
+            case Post.COMMENT:
+                body = await read(posts.comment, repository.id, int(subject), now())
+                return await self._report(api, int(subject), body, message.remote_id)
+            case Post.CHECK:
+                return await self._standing(
+                    api, await read(posts.standing, subject, now()), message
+                )
+            case Post.PROBLEM:
+                return await self._standing(api, problem_standing(subject, message.text), message)
+            case Post.REACTION:
+                with contextlib.suppress(GitHubNotFoundError):
+                    await api.react(int(subject))
+                return None
+            case Post.REPLY:
+                number, name = int(subject.partition("/")[0]), f"reply:{subject}"
+                return await self._once(
+                    message,
+                    name,
+                    lambda: api.comments(number),
+                    lambda: api.create_comment(number, markers.marked(message.text, name)),
+                )
+            case Post.COMMIT_COMMENT:
+                (sha, body), name = (
+                    await read(posts.commit_comment, subject, now()),
+                    f"run:{subject}",
+                )
+                return await self._once(
+                    message,
+                    name,
+                    lambda: api.commit_comments(sha),
+                    lambda: api.create_commit_comment(sha, markers.marked(body, name)),
+                )
+            case _:
+                assert_never(message.post)
+
+    async def _report(self, api: RepositoryApi, number: int, body: str, known: int | None) -> int:
+        body = markers.marked(body, "report")
+        if known:
+            with contextlib.suppress(GitHubNotFoundError):
+                await api.update_comment(known, body)
+                return known
+        if found := markers.find(await api.comments(number), "report", await self._github.login()):
+            await api.update_comment(found, body)
+            return found
+        return (await api.create_comment(number, body)).id
+
+    async def _once(
+        self,
+        message: Message,
+        name: str,
+        existing: Callable[[], Awaitable[list[Comment]]],
+        create: Callable[[], Awaitable[Comment]],
+    ) -> int:
+        found = message.remote_id
+        if not found and message.tries:
+            found = markers.find(await existing(), name, await self._github.login())
+        return found or (await create()).id
+
+    async def _standing(
+        self, api: RepositoryApi, standing: Standing, message: Message
+    ) -> int | None:
+        sha, check = standing.sha, standing.check
+        if not self._github.is_app:
+            if not standing.superseded:
+                await api.set_status(
+                    sha, standing.status, check.name, check.title, check.details_url
+                )
+            return None
+        known = message.remote_id
+        if not known and message.tries:
+            known = await api.find_check(sha, check.name, check.external_id)
+        if known:
+            await api.update_check(known, check)
+        check_id = known or await api.create_check(sha, check)
+        # A completed check cannot be opened again, so an approved run gets a new one.
+        return None if check.actions else check_id

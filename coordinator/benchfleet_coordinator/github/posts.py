@@ -1,0 +1,100 @@
+"""What each message of the outbox says, rendered from the database as it is now."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from sqlmodel import Session
+
+from benchfleet_coordinator.github.api import Action, Check, CheckStatus, Conclusion, StatusState
+from benchfleet_coordinator.github.checks import APPROVE
+from benchfleet_coordinator.reporting import views
+from benchfleet_coordinator.store import triggered
+from benchfleet_coordinator.store.github_tables import Pull, Trigger
+from benchfleet_coordinator.store.tables import Run
+from benchfleet_shared.reports import markdown, wording
+from benchfleet_shared.states import State
+from benchfleet_shared.v1 import control_pb2
+
+_CHECKS: dict[State, tuple[CheckStatus, Conclusion | None, StatusState]] = {
+    # GitHub shows a check's buttons only once it is complete.
+    State.AWAITING_APPROVAL: ("completed", "action_required", "pending"),
+    State.QUEUED: ("queued", None, "pending"),
+    State.RUNNING: ("in_progress", None, "pending"),
+    State.SUCCEEDED: ("completed", "success", "success"),
+    State.FAILED: ("completed", "failure", "error"),
+    State.TIMED_OUT: ("completed", "timed_out", "error"),
+    State.CANCELLED: ("completed", "cancelled", "error"),
+}
+_APPROVE = Action("Approve and run", "Run this commit, and no later one", APPROVE)
+
+
+@dataclass(frozen=True)
+class Standing:
+    """A commit's standing, as an App's check or as a token's status."""
+
+    sha: str
+    check: Check
+    status: StatusState
+    superseded: bool = False
+    """A newer run of the suite owns the commit's status, of which there is one for a name."""
+
+
+@dataclass(frozen=True)
+class Posts:
+    public_url: str | None
+
+    def comment(self, session: Session, repository_id: str, number: int, now: datetime) -> str:
+        pull = session.get_one(Pull, (repository_id, number))
+        found = triggered.of_pull(session, repository_id, number)
+        # However late an older commit is run again, the newest commit's runs come first.
+        by_age = sorted(found, key=lambda each: each[0].head_sha == pull.head_sha)
+        entries = [
+            markdown.Entry(self._view(session, run, now), run.head_sha != pull.head_sha)
+            for run, _ in triggered.newest_of_each_suite(by_age)
+        ]
+        if not (entries or pull.problem):
+            return "### The suite file is in order, and no suite runs for this commit."
+        return markdown.render(entries, pull.problem)
+
+    def standing(self, session: Session, run_id: str, now: datetime) -> Standing:
+        run = session.get_one(Run, run_id)
+        view = self._view(session, run, now)
+        status, conclusion, state = _CHECKS[run.state]
+        if wording.fails_gate(view):
+            conclusion, state = "failure", "failure"
+        waiting = run.state == State.AWAITING_APPROVAL
+        check = Check(
+            name=f"benchfleet / {run.suite}",
+            external_id=run.id,
+            status=status,
+            conclusion=conclusion,
+            title=markdown.headline(view),
+            summary=markdown.render([markdown.Entry(view)]),
+            details_url=view.log_url or None,
+            actions=(_APPROVE,) if waiting else (),
+        )
+        newest = triggered.newest_of_each_suite(
+            triggered.of_commit(session, run.repository_id, run.head_sha)
+        )
+        return Standing(run.head_sha, check, state, all(each.id != run.id for each, _ in newest))
+
+    def commit_comment(self, session: Session, run_id: str, now: datetime) -> tuple[str, str]:
+        """The commit, and the text."""
+        run = session.get_one(Run, run_id)
+        mentions = " ".join(f"@{each}" for each in session.get_one(Trigger, run_id).notify)
+        room = markdown.MAX_BYTES - len(mentions)
+        report = markdown.render([markdown.Entry(self._view(session, run, now))], max_bytes=room)
+        return run.head_sha, f"{report}\n{mentions}"
+
+    def _view(self, session: Session, run: Run, now: datetime) -> control_pb2.Run:
+        view = views.run(session, run, now)
+        if self.public_url:
+            key = session.get_one(Trigger, run.id).log_key
+            view.log_url = f"{self.public_url.rstrip('/')}/runs/{run.id}/log?key={key}"
+        return view
+
+
+def problem_standing(sha: str, problem: str) -> Standing:
+    summary = markdown.render([], problem)
+    check = Check("benchfleet", sha, "completed", "failure", problem, summary)
+    return Standing(sha, check, "error")

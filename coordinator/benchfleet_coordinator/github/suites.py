@@ -1,0 +1,56 @@
+"""The suites of a pull request. A change may say what to run, but not by which rules."""
+
+from dataclasses import dataclass
+
+from benchfleet_coordinator.github.payloads import PullRequest
+from benchfleet_coordinator.scheduling.commits import History
+from benchfleet_shared.errors import InputError, UnavailableError
+from benchfleet_shared.suite.load import load_suite_file
+from benchfleet_shared.suite.model import SUITE_FILE, Suite
+
+_FROM_HEAD = ("build", "run", "supported_if", "artifacts")
+
+
+def suites_at(history: History, sha: str, source: str = SUITE_FILE) -> dict[str, Suite]:
+    data = history.read_file(sha, SUITE_FILE)
+    return {} if data is None else load_suite_file(data, source).suites
+
+
+def combine(target: dict[str, Suite], head: dict[str, Suite], trusted: bool) -> dict[str, Suite]:
+    combined = {
+        name: suite.model_copy(
+            update={key: getattr(head.get(name, suite), key) for key in _FROM_HEAD}
+        )
+        for name, suite in target.items()
+    }
+    return head | combined if trusted else combined
+
+
+@dataclass(frozen=True)
+class PullSuites:
+    suites: dict[str, Suite]
+    problem: str | None
+    """With a broken suite file, `suites` serves to recognise commands, but nothing may start."""
+
+    @classmethod
+    def read(cls, pull: PullRequest, history: History) -> "PullSuites":
+        # Not every git host hands out a commit by its SHA alone.
+        sha = pull.head.sha
+        if not (history.has(sha) or (history.pull_head(pull.number) and history.has(sha))):
+            raise UnavailableError(f"commit {pull.head.sha[:10]} cannot be fetched yet")
+        trusted = not pull.is_fork and history.is_on_a_branch(pull.head.sha)
+        tip = history.resolve(pull.base.ref)
+        target, target_problem = _attempt(history, tip, f"{SUITE_FILE} on {pull.base.ref}")
+        head, head_problem = _attempt(history, pull.head.sha, SUITE_FILE)
+        # A trusted head that mends the target's broken file is as one that brings its first.
+        mends = trusted and bool(head)
+        return cls(
+            combine(target, head, trusted), head_problem or (None if mends else target_problem)
+        )
+
+
+def _attempt(history: History, sha: str, source: str) -> tuple[dict[str, Suite], str | None]:
+    try:
+        return suites_at(history, sha, source), None
+    except InputError as error:
+        return {}, str(error)

@@ -1,0 +1,42 @@
+"""Finding the runs that GitHub started, and their pull requests."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import ColumnElement
+from sqlmodel import Session, col, select
+
+from benchfleet_coordinator.store.github_tables import Pull, Trigger
+from benchfleet_coordinator.store.tables import Run
+
+Triggered = tuple[Run, Trigger]
+
+
+def _where(
+    session: Session, repository_id: str, condition: ColumnElement[bool]
+) -> Sequence[Triggered]:
+    """Oldest first."""
+    query = (
+        select(Run, Trigger).join(Trigger).where(Trigger.repository_id == repository_id, condition)
+    )
+    return session.exec(query.order_by(col(Run.created_at))).all()
+
+
+def of_pull(session: Session, repository_id: str, number: int) -> Sequence[Triggered]:
+    return _where(session, repository_id, col(Trigger.pull_number) == number)
+
+
+def of_key(session: Session, repository_id: str, key: str) -> Sequence[Triggered]:
+    return _where(session, repository_id, col(Trigger.key) == key)
+
+
+def of_commit(session: Session, repository_id: str, sha: str) -> Sequence[Triggered]:
+    return _where(session, repository_id, col(Run.head_sha) == sha)
+
+
+def newest_of_each_suite(found: Sequence[Triggered]) -> list[Triggered]:
+    return list({run.suite: (run, trigger) for run, trigger in found}.values())
+
+
+def pulls(session: Session, repository_id: str) -> dict[int, Pull]:
+    rows = session.exec(select(Pull).where(Pull.repository_id == repository_id))
+    return {row.number: row for row in rows}

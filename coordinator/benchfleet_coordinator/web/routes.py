@@ -1,0 +1,63 @@
+"""The HTTP routes."""
+
+import secrets
+from collections.abc import AsyncIterator
+
+from fastapi import FastAPI, Request
+from fastapi.responses import PlainTextResponse, Response, StreamingResponse
+
+from benchfleet_coordinator.github.bridge import Bridge
+from benchfleet_coordinator.reporting import following
+from benchfleet_coordinator.store.blobs import Blobs
+from benchfleet_coordinator.store.database import Database
+from benchfleet_coordinator.store.github_tables import Trigger
+from benchfleet_shared.errors import AuthenticationError, InputError
+
+MAX_WEBHOOK_BYTES = 25 << 20
+"""GitHub sends nothing larger."""
+_AS_TEXT_ALONE = {
+    "X-Content-Type-Options": "nosniff",
+    "Content-Security-Policy": "sandbox",
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "no-referrer",
+}
+
+
+def create_app(database: Database, blobs: Blobs, bridge: Bridge | None) -> FastAPI:
+    app = FastAPI(title="benchfleet", openapi_url=None)
+
+    @app.get("/healthz")
+    async def healthz() -> dict[str, str]:
+        return {"status": "ok"}
+
+    @app.post("/webhooks/github")
+    async def webhook(request: Request) -> Response:
+        if bridge is None:
+            return PlainTextResponse("GitHub is not set up here; see `benchctl github setup`", 503)
+        body = bytearray()
+        async for part in request.stream():
+            body += part
+            if len(body) > MAX_WEBHOOK_BYTES:
+                return PlainTextResponse("a delivery may be up to 25 MiB", 413)
+        try:
+            is_new = await bridge.receive(request.headers, bytes(body))
+        except InputError as error:
+            return PlainTextResponse(
+                str(error), 401 if isinstance(error, AuthenticationError) else 400
+            )
+        return PlainTextResponse("stored" if is_new else "stored before", 202 if is_new else 200)
+
+    @app.get("/runs/{run_id}/log")
+    async def log(run_id: str, key: str = "") -> Response:
+        """For readers of a pull request, who have its link but no token."""
+        trigger = await database.read(lambda session: session.get(Trigger, run_id))
+        if not (trigger and secrets.compare_digest(trigger.log_key.encode(), key.encode())):
+            return PlainTextResponse("no such log; use the link on the pull request", 404)
+
+        async def parts() -> AsyncIterator[bytes]:
+            async for chunk in following.read_log(database, blobs, run_id, {}, follow=True):
+                yield chunk.data
+
+        return StreamingResponse(parts(), media_type="text/plain", headers=_AS_TEXT_ALONE)
+
+    return app

@@ -1,0 +1,46 @@
+"""Other people's text in GitHub's Markdown: it breaks no table, links nowhere, mentions nobody."""
+
+import re
+
+from benchfleet_shared.plain_text import one_line, without_controls
+
+_BREAK = "\u200b"
+# What GitHub would make a mention, a reference, an emoji or a link of, even when it is escaped.
+_LINKABLE = re.compile(r"[@#](?=\w)|\bGH-(?=\d)|:(?=//|[\w+-]+:)|\bwww(?=\.)", re.IGNORECASE)
+
+
+def _cut(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length // 2]}…{text[-length // 2 + 1 :]}"
+
+
+def _fence_for(text: str, at_least: int) -> str:
+    return "`" * max([at_least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
+def text(words: str, length: int = 600) -> str:
+    """One line of prose. What it has between backticks stays code."""
+    parts = re.split(r"`([^`]+)`", _cut(one_line(words), length))
+    return "".join(code(part) if index % 2 else _plain(part) for index, part in enumerate(parts))
+
+
+def _plain(words: str) -> str:
+    unlinked = _LINKABLE.sub(rf"\g<0>{_BREAK}", words)
+    return re.sub(r"[\\`*_\[\]<>&|~$]|^#", r"\\\g<0>", unlinked)
+
+
+def code(name: str, length: int = 160) -> str:
+    name = _cut(one_line(name), length).strip() or " "
+    fence = _fence_for(name, 1)
+    padding = " " if "`" in name else ""
+    return f"{fence}{padding}{name}{padding}{fence}"
+
+
+def code_cell(name: str) -> str:
+    """A table is split at pipes before its code is read, and parsers differ over `\\|`."""
+    return code(name.replace("\\|", f"\\{_BREAK}|")).replace("|", "\\|")
+
+
+def block(output: str) -> str:
+    output = without_controls(output).replace("\r", "\n")
+    fence = _fence_for(output, 3)
+    return f"{fence}text\n{output}\n{fence}"

@@ -1,0 +1,115 @@
+"""The sentences and cells that the terminal and Markdown reports share, as plain text."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from benchfleet_shared.quantities import format_percent, format_value, plural
+from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_shared.v1 import jobs_pb2, verdicts_pb2
+from benchfleet_shared.verdicts import Basis, Comparison, Finding, GateResult, Verdict
+
+GATES = {GateResult.FAILED: "The gate fails.", GateResult.PASSED: "The gate passes."}
+NEAR_NORMAL = "* assumes near-normal noise; the other intervals assume nothing of it."
+_STOPS = {
+    verdicts_pb2.STOP_REASON_SETTLED: ", until all was settled",
+    verdicts_pb2.STOP_REASON_BUDGET: ", until the budget was spent",
+    verdicts_pb2.STOP_REASON_MAX_ROUNDS: ", which is max-rounds",
+}
+
+
+class Figures(NamedTuple):
+    base: str
+    head: str
+    change: str
+    interval: str
+
+
+def tally(comparison: Comparison) -> dict[Verdict, int]:
+    """Worst first. Rows that are not judged count only where there are no others."""
+    counts = Counter(each.verdict for each in comparison.findings)
+    if len(counts) > 1:
+        del counts[Verdict.MEASURED]
+    return {verdict: counts[verdict] for verdict in Verdict if verdict in counts}
+
+
+def figures(finding: Finding) -> Figures:
+    def value(number: float | None) -> str:
+        return "-" if number is None else format_value(number, finding.unit)
+
+    def difference(number: float) -> str:
+        return f"{'+' if number > 0 else ''}{value(number)}"
+
+    def percent(fraction: float) -> str:
+        return format_percent(fraction, signed=True)
+
+    change = interval = ""
+    if finding.change is not None:
+        change = percent(finding.change)
+    elif finding.difference is not None:
+        change = difference(finding.difference)
+    if finding.basis == Basis.EXACT:
+        interval = "exact"
+    elif ends := finding.interval:
+        interval = f"{percent(ends.low)} to {percent(ends.high)}"
+    elif ends := finding.difference_interval:
+        interval = f"{difference(ends.low)} to {difference(ends.high)}"
+    if finding.basis == Basis.NEAR_NORMAL:
+        interval += " *"
+    return Figures(value(finding.base), value(finding.head), change, interval)
+
+
+def notes(findings: Sequence[Finding]) -> list[tuple[str, str]]:
+    """Each note, after the names of the rows that share it."""
+    names: dict[str, list[str]] = {}
+    for each in findings:
+        if each.note:
+            label = each.name if each.primary else f"{each.name} ({each.metric})"
+            names.setdefault(each.note, []).append(label)
+    return [
+        (", ".join(which[:2]) + (f" and {len(which) - 2:,} more" if which[2:] else ""), note)
+        for note, which in names.items()
+    ]
+
+
+def caveats(run: pb.Run, job: pb.Job) -> list[str]:
+    lost = [each for each in job.attempts if each.lost_because]
+    return [
+        *run.caveats,
+        *job.caveats,
+        *(f"Attempt {a.number} was lost: {a.lost_because}." for a in lost),
+    ]
+
+
+def describe_commit(commit: pb.Commit) -> str:
+    named = commit.ref and not commit.sha.startswith(commit.ref)
+    return f"{commit.sha[:10]} ({commit.ref})" if named else commit.sha[:10]
+
+
+def describe_commits(run: pb.Run) -> str:
+    base = f"Base {describe_commit(run.base)}, head" if run.HasField("base") else "Head"
+    return f"{base} {describe_commit(run.head)}."
+
+
+def describe_hardware(hardware: jobs_pb2.Hardware) -> str:
+    if not hardware.cpus:
+        return ""
+    memory = format_value(hardware.memory_bytes, "bytes")
+    return f"{hardware.cpu_model}, {plural(hardware.cpus, 'CPU')}, {memory}"
+
+
+def describe_method(job: pb.Job) -> str:
+    if not job.comparison.rounds:
+        return ""
+    manner = " as a duet" if job.mode == jobs_pb2.MODE_DUET else ""
+    attempt, policy = job.attempts[-1], job.policy
+    return (
+        f"{plural(job.comparison.rounds, 'round')}{manner}{_STOPS.get(job.stop_reason, '')}, "
+        f"on {attempt.agent} ({describe_hardware(attempt.hardware)}). "
+        f"Threshold {format_percent(policy.threshold)}, "
+        f"false-alarm rate {format_percent(policy.false_alarm_rate)}."
+    )
+
+
+def fails_gate(run: pb.Run) -> bool:
+    return any(job.comparison.gate == verdicts_pb2.GATE_RESULT_FAILED for job in run.jobs)
