@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from benchfleet_shared.samples import Sample
@@ -47,6 +48,7 @@ def job(job: pb.Job) -> Document:
         "state": enum_word(job.state, pb.State),
         "attempts": len(job.attempts),
         "agent": job.attempts[-1].agent if job.attempts else None,
+        "gpus": [_gpu(each) for each in job.gpus],
         "mode": enum_word(job.mode, jobs_pb2.Mode),
         "stop_reason": enum_word(job.stop_reason, verdicts_pb2.StopReason),
         "threshold": job.policy.threshold,
@@ -127,7 +129,26 @@ def _hardware(hardware: jobs_pb2.Hardware) -> Document:
         "cpu_model": hardware.cpu_model,
         "cpus": hardware.cpus,
         "memory_bytes": hardware.memory_bytes,
+        "gpus": [_gpu(each) for each in hardware.nvidia.gpus],
+        "gpu_driver": hardware.nvidia.driver or None,
+        "cuda": hardware.nvidia.cuda or None,
+        "gpu_fault": hardware.nvidia.fault or None,
     }
+
+
+def _gpu(gpu: jobs_pb2.Gpu) -> Document:
+    return {
+        "uuid": gpu.uuid,
+        "model": gpu.model,
+        "memory_bytes": gpu.memory_bytes,
+        "compute_capability": gpu.compute_capability,
+        "mig": gpu.mig,
+        "fault": gpu.fault or None,
+    }
+
+
+def _known(message: Message) -> Document:
+    return {field.name: value for field, value in message.ListFields()}
 
 
 def agent(agent: pb.Agent) -> Document:
@@ -171,7 +192,21 @@ def job_round(each: pb.JobRound) -> Document:
         "job": each.job_id,
         "round": each.round.number,
         "first": enum_word(each.round.first, samples_pb2.Side),
-        "conditions": {field.name: value for field, value in each.round.conditions.ListFields()},
+        "conditions": _known(each.round.conditions),
+        "voided_by": [
+            {"side": enum_word(one.side, samples_pb2.Side), "cause": one.cause}
+            for one in each.round.disturbances
+        ],
+        "gpus": [
+            {
+                "side": enum_word(trace.side, samples_pb2.Side),
+                "uuid": trace.uuid,
+                "readings": [
+                    {"seconds": 0, "clock_reasons": 0} | _known(one) for one in trace.readings
+                ],
+            }
+            for trace in each.round.gpus
+        ],
         "samples": [
             sample._asdict() | {"value": sample.value if math.isfinite(sample.value) else None}
             for sample in samples

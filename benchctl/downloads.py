@@ -25,6 +25,7 @@ def samples_csv(client: Client, run_id: str) -> str:
             from_message(s, Sample),
         )
         for each in rounds(client, run_id)
+        if not each.round.disturbances
         for s in each.round.samples
     )
 

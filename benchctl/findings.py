@@ -41,10 +41,8 @@ def _headline(comparison: Comparison) -> list[Cell]:
     cells: list[Cell] = []
     for verdict, count in wording.tally(comparison).items():
         cells += [Styled(f"{count:,} {verdict}", _STYLES.get(verdict, "bold")), ", "]
-    if comparison.gate is None:
-        return [*cells[:-1], "."]
     style = "bold red" if comparison.gate == GateResult.FAILED else "bold"
-    return [*cells[:-1], ". ", Styled(wording.GATES[comparison.gate], style)]
+    return [*cells[:-1], ".", Styled(f" {wording.conclusion(comparison)}".rstrip(), style)]
 
 
 def _row(finding: Finding) -> list[Cell]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from benchctl.progress import UNFINISHED, describe_job
 from benchctl.report import age, state
 from benchctl.terminal import Styled, print_table, say
+from benchfleet_shared.quantities import format_value
 from benchfleet_shared.reports.wording import describe_commit, describe_hardware
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import verdicts_pb2
@@ -41,7 +42,7 @@ def print_agents(agents: Iterable[pb.Agent]) -> None:
             enum_word(each.state, pb.AgentState) or "",
             each.run_id,
             ", ".join(each.labels),
-            describe_hardware(each.hardware),
+            describe_hardware(each.hardware, each.hardware.nvidia.gpus),
         ]
         for each in agents
     )
@@ -54,11 +55,20 @@ def print_agent(agent: pb.Agent) -> None:
         "State": f"{enum_word(agent.state, pb.AgentState)}, last heard {age(agent.last_seen_at)}",
         "Run": agent.run_id or "none",
         "Labels": ", ".join(agent.labels),
-        "Hardware": describe_hardware(agent.hardware),
+        "Hardware": describe_hardware(agent.hardware, []),
         "Host": f"{agent.hardware.hostname}, {agent.hardware.os}",
         "Version": agent.version,
         "Serves": ", ".join(agent.repositories) or "all repositories",
         "Commits": "any" if agent.allow_untrusted else "those on a repository's own branches",
     }
+    nvidia = agent.hardware.nvidia
+    if nvidia.driver or nvidia.fault:
+        facts["Driver"] = nvidia.fault or f"{nvidia.driver}, for CUDA up to {nvidia.cuda}"
+    for number, gpu in enumerate(nvidia.gpus):
+        memory = format_value(gpu.memory_bytes, "bytes")
+        details = (
+            f"out of service: {gpu.fault}" if gpu.fault else f"compute {gpu.compute_capability}"
+        )
+        facts[f"GPU {number}"] = f"{gpu.model}, {memory}, {gpu.uuid}, {details}"
     for name, value in facts.items():
         say(Styled(f"{name:10}", "bold"), value)

@@ -64,6 +64,7 @@ Format = Annotated[
     str | None,
     typer.Option("--format", metavar="ID", help="Read COMMAND's results instead of timing it."),
 ]
+Gpus = Annotated[int, typer.Option("--gpus", min=0, help="Give COMMAND this many GPUs.")]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show the job's log as it runs.")]
 RunId = Annotated[
     str,

@@ -21,6 +21,7 @@ UNFINISHED = (pb.STATE_AWAITING_APPROVAL, pb.STATE_QUEUED, pb.STATE_RUNNING)
 _DOING = {
     jobs_pb2.STEP_CHECKOUT: "Checking out",
     jobs_pb2.STEP_BUILD: "Building {side}",
+    jobs_pb2.STEP_WAIT_FOR_GPU: "Waiting for a free, cool GPU",
     jobs_pb2.STEP_WARMUP: "Warming up",
     jobs_pb2.STEP_MEASURE: "Measuring",
     jobs_pb2.STEP_COLLECT: "Collecting artifacts",

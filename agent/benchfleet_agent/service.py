@@ -11,7 +11,7 @@ import structlog
 from benchfleet_agent.connection.client import Client
 from benchfleet_agent.connection.stream import Stream
 from benchfleet_agent.executors.launcher import adopt_orphans
-from benchfleet_agent.hardware import automatic_labels, describe_hardware
+from benchfleet_agent.hardware import automatic_labels, describe_hardware, refresh_gpus
 from benchfleet_agent.layout import Layout
 from benchfleet_agent.workshop import Workshop
 from benchfleet_shared import __version__, daemon
@@ -22,6 +22,7 @@ from benchfleet_shared.v1.agent_pb2 import Hello
 
 log = structlog.get_logger()
 _LAST_REPORT_SECONDS = 3
+_GPU_CHECK_SECONDS = 60
 
 
 @dataclass(frozen=True)
@@ -49,9 +50,22 @@ async def serve(settings: Settings) -> None:
         stack.enter_context(_sole_agent_in(layout))
         client = Client(settings.endpoint)
         stack.push_async_callback(client.close)
-        workshop = Workshop(client, layout, settings.job_env)
+        hello = _hello(settings)
+        await refresh_gpus(hello.hardware)
+
+        async def check_gpus() -> None:
+            if hello.hardware.HasField("nvidia") and await refresh_gpus(hello.hardware):
+                stream.nudge()
+
+        async def keep_checking_gpus() -> None:
+            while True:
+                await asyncio.sleep(_GPU_CHECK_SECONDS)
+                if not workshop.held():
+                    await check_gpus()
+
+        workshop = Workshop(client, layout, settings.job_env, after_work=check_gpus)
         stack.push_async_callback(workshop.close, _LAST_REPORT_SECONDS)
-        stream = Stream(client, _hello(settings), workshop)
+        stream = Stream(client, hello, workshop)
 
         async def work() -> None:
             await client.identify(layout.credential, settings.name, settings.join_token)
@@ -70,7 +84,7 @@ async def serve(settings: Settings) -> None:
             await stream.leave()
             await workshop.until_idle()
 
-        await _first_of(work(), drained(), halt.wait())
+        await _first_of(work(), drained(), keep_checking_gpus(), halt.wait())
     log.info("stopped")
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from typing import Any
 
 import structlog
@@ -25,10 +25,17 @@ log = structlog.get_logger()
 
 
 class Workshop:
-    def __init__(self, client: Client, layout: Layout, env: Mapping[str, str]) -> None:
+    def __init__(
+        self,
+        client: Client,
+        layout: Layout,
+        env: Mapping[str, str],
+        after_work: Callable[[], Awaitable[None]],
+    ) -> None:
         self._client = client
         self._layout = layout
         self._env = env
+        self._after_work = after_work
         # The next job can arrive while one that we were told to stop is still cleaning up.
         self._bench = asyncio.Lock()
         self._held: dict[str, asyncio.Task[None]] = {}
@@ -102,26 +109,43 @@ class Workshop:
                 except (EarlyEndError, BenchfleetError) as error:
                     await asyncio.to_thread(remove_tree, self._layout.workspaces / path.name)
                     await asyncio.to_thread(spool.seal, path, str(error))
+            # Before the outcome, or a job that met a dead GPU would be handed straight back.
+            await self._after_work()
             delivery.notify_complete()
 
     async def _work(self, assignment: Assignment, delivery: Delivery, stop: asyncio.Event) -> None:
         """We fetch while the worker starts up; it never sees a credential."""
-        plan, deadline = assignment.plan, time.monotonic() + assignment.plan.timeout_seconds
+        deadline = time.monotonic() + assignment.plan.timeout_seconds
+        fetching = asyncio.create_task(self._fetch(assignment, deadline, stop))
+        async with Worker.started() as worker:
+            await fetching
+            delivery.on_rest = worker.acknowledge
+            order = Order(self._layout.root, self._env, deadline, assignment)
+            await worker.carry_out(order, stop, on_news=delivery.notify)
+
+    async def _fetch(self, assignment: Assignment, deadline: float, stop: asyncio.Event) -> None:
+        """A private repository's job waits out a time in which no token can be had."""
+        plan = assignment.plan
 
         def check_in() -> None:
             if stop.is_set():
                 raise InterruptedAttemptError(STOPPED)
 
-        token = assignment.has_fetch_token and await self._client.fetch_token(assignment.attempt_id)
-        env = token_environment(plan.repository_url, token or None)
-        mirrors = Git(self._layout.mirrors, env, plan.timeout_seconds, check_in)
-        commits = [side.commit for side in plan.sides]
-        fetching = asyncio.get_running_loop().run_in_executor(
-            None, fetch, plan.repository_url, commits, mirrors
-        )
-        async with Worker.started() as worker:
-            await fetching
-            check_in()
-            delivery.on_rest = worker.acknowledge
-            order = Order(self._layout.root, self._env, deadline, assignment)
-            await worker.carry_out(order, stop, on_news=delivery.notify)
+        while True:
+            token, token_is_due = None, False
+            try:
+                if assignment.has_fetch_token:
+                    token = await self._client.fetch_token(assignment.attempt_id)
+            except BenchfleetError:
+                token_is_due = True
+            env = token_environment(plan.repository_url, token)
+            mirrors = Git(self._layout.mirrors, env, plan.timeout_seconds, check_in)
+            commits = [side.commit for side in plan.sides]
+            try:
+                await asyncio.to_thread(fetch, plan.repository_url, commits, mirrors)
+                return check_in()
+            except InterruptedAttemptError:
+                check_in()
+                if not token_is_due or time.monotonic() > deadline:
+                    raise
+                log.warning("waiting_for_token", attempt=assignment.attempt_id)

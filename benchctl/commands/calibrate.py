@@ -22,6 +22,7 @@ def calibrate(
     threshold: options.Threshold = None,
     build: options.Build = None,
     format_id: options.Format = None,
+    gpus: options.Gpus = 0,
     verbose: options.Verbose = False,
     as_json: options.Json = False,
 ) -> None:
@@ -33,7 +34,7 @@ def calibrate(
     from benchctl.calibration import print_calibration
     from benchctl.local.comparison import Request, compare_locally
     from benchctl.report import print_failures
-    from benchfleet_shared.errors import ExitCode
+    from benchfleet_shared.errors import BenchfleetError, ExitCode
     from benchfleet_shared.v1.control_pb2 import STATE_SUCCEEDED
 
     adjustments = options.parse_adjustments(mode, budget, threshold)
@@ -44,6 +45,7 @@ def calibrate(
         command=options.trailing_command(ctx),
         build=build,
         format=format_id,
+        gpus=gpus,
         suite=suite,
         inputs=options.parse_inputs(inputs),
         adjustments=dataclasses.replace(adjustments, against_itself=True),
@@ -54,4 +56,7 @@ def calibrate(
             print_failures(run)
             raise typer.Exit(ExitCode.COULD_NOT_MEASURE)
         rounds = [each.round for each in downloads.rounds(client, run.id)]
+    rounds = [each for each in rounds if not each.disturbances]
+    if not rounds:
+        raise BenchfleetError(" ".join(run.jobs[0].caveats))
     print_calibration(run.jobs[0], rounds, as_json=as_json)

@@ -25,6 +25,7 @@ def compare(
     threshold: options.Threshold = None,
     build: options.Build = None,
     format_id: options.Format = None,
+    gpus: options.Gpus = 0,
     from_head: Annotated[
         list[str] | None,
         typer.Option(metavar="PATH", help="Give base head's copy of this path. Repeatable."),
@@ -53,15 +54,17 @@ def compare(
         command=options.trailing_command(ctx),
         build=build,
         format=format_id,
+        gpus=gpus,
         suite=suite,
         inputs=options.parse_inputs(inputs),
         adjustments=options.parse_adjustments(mode, budget, threshold, from_head or []),
         verbose=verbose,
     )
+    if save:
+        save.mkdir(parents=True, exist_ok=True)  # Now, so that a bad folder costs no measuring.
     with compare_locally(request) as (client, run):
         print_run(run, as_json=as_json, everything=everything, titled=False)
         if save:
-            save.mkdir(parents=True, exist_ok=True)
             (save / "samples.csv").write_text(downloads.samples_csv(client, run.id), "utf-8")
             with (save / "log.txt").open("wb") as file:
                 write_log(client.log(run.id, follow=False), file)

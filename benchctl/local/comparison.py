@@ -40,6 +40,7 @@ class Request:
     command: str | None
     build: str | None
     format: str | None
+    gpus: int
     suite: str | None
     inputs: Mapping[str, str]
     adjustments: Adjustments
@@ -74,8 +75,14 @@ def compare_locally(request: Request) -> Iterator[tuple[Client, pb.Run]]:
                 adjustments=to_message(request.adjustments, pb.Adjustments),
                 suite_file=suite_file,
             )
-            run_id = client.call(client.stub.SubmitRun, submission, FETCH_SECONDS).id
-            run = wait_for(client, run_id, verbose=request.verbose)
+            run = client.call(client.stub.SubmitRun, submission, FETCH_SECONDS)
+            if run.jobs[0].waiting.unmet:
+                raise InputError("this machine lacks the GPUs that were asked for; see nvidia-smi")
+            run = wait_for(client, run.id, verbose=request.verbose)
+            if client.agents()[0].hardware.nvidia.gpus and not suite.runs_on.gpus:
+                run.caveats.append(
+                    "This machine's GPUs were hidden; --gpus or `runs-on` asks for them."
+                )
             run.head.ref = head.ref
             if run.base.sha == base.sha:
                 run.base.ref = base.ref
@@ -112,8 +119,10 @@ def _suite_file(
         if request.suite:
             raise InputError("--suite and a command after -- exclude each other; drop one")
         return _command_as_suite(request, request.command, repository.subfolder)
-    if request.build or request.format:
-        raise InputError("--build and --format go with a command after --; a suite has its own")
+    if request.build or request.format or request.gpus:
+        raise InputError(
+            "--build, --format and --gpus go with a command after --; a suite has its own"
+        )
     with contextlib.suppress(GitError):
         return snapshot.git.run("cat-file", "blob", f"{head.sha}:{SUITE_FILE}")
     # So that a suite written today can compare commits from before it.
@@ -129,6 +138,8 @@ def _command_as_suite(request: Request, command: str, subfolder: str) -> bytes:
     """Commands run where the user stands, in each side's checkout."""
     enter = f"cd -- {shlex.quote(subfolder)}\n" if subfolder else ""
     suite: dict[str, object] = {"run": enter + command, "measure": {"budget": COMMAND_BUDGET}}
+    if request.gpus:
+        suite["runs-on"] = {"gpus": request.gpus}
     if request.build:
         suite["build"] = enter + request.build
     if request.format or "BENCH_OUTPUT" in command:

@@ -33,6 +33,7 @@ class PrivateFleet(contextlib.ExitStack):
         # A long lease: the one agent has no stand-in, and a suspended laptop should carry on.
         options = ["--grpc-listen=127.0.0.1:0", "--http-listen=off", "--lease=2m"]
         process = self.enter_context(self._daemon("coordinator", "coordinator", options, {}))
+        self._coordinator = process
         assert process.stdout
         ready = process.stdout.readline().decode()
         if not ready:
@@ -59,11 +60,21 @@ class PrivateFleet(contextlib.ExitStack):
             )
             for name in names
         }
+        self._watch(processes | {"coordinator": self._coordinator})
         while sum(each.state == pb.AGENT_STATE_IDLE for each in client.agents()) < len(names):
+            time.sleep(0.03)
+
+    def _watch(self, processes: Mapping[str, subprocess.Popen[bytes]]) -> None:
+        """Whatever we are waiting for, a daemon's death ends the wait: nobody would replace it."""
+
+        def check(*_: object) -> None:
             for name, process in processes.items():
                 if process.poll() is not None:
+                    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
                     raise self._failure(name)
-            time.sleep(0.03)
+
+        self.callback(signal.signal, signal.SIGCHLD, signal.signal(signal.SIGCHLD, check))
+        check()
 
     def add_repository(self, name: str, path: Path) -> None:
         request = pb.AddRepositoryRequest(name=name, url=str(path))
@@ -95,7 +106,7 @@ class PrivateFleet(contextlib.ExitStack):
 
     def _failure(self, name: str) -> BenchfleetError:
         cause = last_lines((self._folder / f"{name}.log").read_bytes(), count=1)
-        return BenchfleetError(f"the private {name} did not start: {cause}")
+        return BenchfleetError(f"the private {name!r} process ended; its last words: {cause}")
 
 
 @contextlib.contextmanager

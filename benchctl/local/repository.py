@@ -51,8 +51,12 @@ class Repository:
     def default_base(self, head: str, *, tip: bool) -> tuple[str, str]:
         """The commit that `head` would be merged onto, and what to call it."""
         current = self.git.ask("symbolic-ref", "--short", "HEAD")
-        remote = [f"{r}/{name}" for r in _REMOTES for name in ("HEAD", *_DEFAULT_BRANCHES)]
-        branches = [b for b in (*_DEFAULT_BRANCHES, *remote) if b != current and self.git.commit(b)]
+        if current in _DEFAULT_BRANCHES:
+            names = [f"{remote}/{current}" for remote in _REMOTES]
+        else:
+            remotes = [f"{r}/{name}" for r in _REMOTES for name in ("HEAD", *_DEFAULT_BRANCHES)]
+            names = [*_DEFAULT_BRANCHES, *remotes]
+        branches = [name for name in names if self.git.commit(name)]
         if not branches:
             return head, "HEAD"
         if tip:

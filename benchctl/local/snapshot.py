@@ -39,6 +39,7 @@ class Snapshot:
 
     def _include(self, commit: str, url: str, directory: Path, modules: Path) -> None:
         self.git.run("update-ref", f"refs/heads/snapshot/{commit}", commit)
+        self._fill_in(commit, url)
         for submodule in submodules_at(self.git, commit, url):
             checkout, store = directory / submodule.path, modules / submodule.name
             for place in (checkout / ".git", store):
@@ -47,6 +48,28 @@ class Snapshot:
             if not self.git.commit(submodule.commit):
                 self._fetch(submodule)
             self._include(submodule.commit, submodule.url, checkout, store / "modules")
+
+    def _fill_in(self, commit: str, url: str) -> None:
+        """Fetch what a partial clone has left on its remote."""
+        listed = self.git.text("rev-list", "--objects", "--no-walk", "--missing=print", commit)
+        if missing := "".join(
+            f"{line[1:]}\n" for line in listed.split("\n") if line.startswith("?")
+        ):
+            fetch = [
+                "-c",
+                "fetch.negotiationAlgorithm=noop",
+                "fetch",
+                "--quiet",
+                "--no-tags",
+                "--stdin",
+            ]
+            try:
+                self.git.run(*fetch, "--", url, stdin=missing.encode())
+            except GitError as error:
+                raise InputError(
+                    f"this partial clone lacks files of {commit[:10]}, and {url} does not give "
+                    f"them: {error}; check that commit out once"
+                ) from error
 
     def _fetch(self, submodule: Submodule) -> None:
         try:
@@ -74,7 +97,12 @@ class Snapshot:
         private = {"GIT_INDEX_FILE": str(index), "GIT_OBJECT_DIRECTORY": str(self.path / "objects")}
         git = dataclasses.replace(repository.git, env={**repository.git.env, **private})
         whole_index = ("-c", "core.splitIndex=false")
-        git.run(*whole_index, "add", "--all")
+        try:
+            git.run(*whole_index, "add", "--all")
+        except GitError as error:
+            raise InputError(
+                f"cannot take the working tree: {error}; have git ignore it"
+            ) from error
         for entry in git.records("ls-files", "--stage", "-z"):
             details, _, path = entry.partition("\t")
             if details.startswith("160000") and (repository.root / path / ".git").exists():

@@ -9,6 +9,12 @@ from benchctl.scaffold.survey import Survey
 
 _VENV = ".bench-venv"
 WHY_VENV = "Each side gets an environment of its own, so that each imports its own code."
+# A project's own pytest settings that would spoil timing, and the flag that undoes each.
+_UNDO = {
+    "--benchmark-disable": "--benchmark-enable",
+    r"--cov\b": "--no-cov",
+    r"--numprocesses|[\s\"']-n[\s\"',]*(auto|logical|\d)": "-n0",
+}
 _DEVELOPMENT = ("benchmark", "benchmarks", "bench", "test", "tests", "testing", "dev")
 
 
@@ -45,6 +51,9 @@ def pytest_benchmark(survey: Survey) -> Draft | None:
         return None
     # Short slices: many short processes say more than a few long ones.
     options = '--benchmark-only --benchmark-max-time=0.1 --benchmark-json="$BENCH_OUTPUT"'
+    settings = "".join(map(survey.text, ("pyproject.toml", "pytest.ini", "setup.cfg", "tox.ini")))
+    undone = [flag for setting, flag in _UNDO.items() if re.search(setting, settings)]
+    options = " ".join([options, *undone])
     folders = benchmark_folders(files)
     # pytest finds only test_*.py in a folder, but takes any file that it is given.
     findable = all(re.search(r"(^|/)test_[^/]*$|_test\.py$", path) for path in files)

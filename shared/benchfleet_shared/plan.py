@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
+from benchfleet_shared.gpus import GpuNeed
 from benchfleet_shared.policy import Policy
 from benchfleet_shared.readers.options import ReaderOptions
 from benchfleet_shared.samples import Side
@@ -35,6 +36,7 @@ class Schedule:
     guaranteed_rounds: int
     spend_budget: bool
     may_pin: bool
+    gpu_wait_seconds: float
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,7 @@ class Plan:
     timeout_seconds: float
     schedule: Schedule
     policy: Policy
+    gpus: GpuNeed | None
 
 
 @dataclass(frozen=True)

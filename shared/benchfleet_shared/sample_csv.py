@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -78,18 +79,19 @@ def read_samples(data: bytes, source: str, job: str | None = None) -> list[Sampl
         return map(column.__getitem__, label_of_row)
 
     benchmarks = labels.column("benchmark", _name)
+    sides = labels.column("side", _side)
     metrics = labels.column("metric", _text)
     units = labels.column("unit", lambda cell: parse_unit(_text(cell)))
     failed = labels.column("status", partial(_choice, _STATUSES, default=False))
     fields = zip(
         numbers.column("round", _round_number),
-        by_row(labels.column("side", _side)),
+        by_row(sides),
         by_row(benchmarks),
         by_row(metrics),
         by_row([unit.name for unit in units]),
         map(Unit.convert, by_row(units), _values(numbers)),
         by_row(_directions(labels, units)),
-        by_row(_primaries(labels, benchmarks, metrics, failed)),
+        by_row(_primaries(labels, benchmarks, metrics, sides, failed)),
         by_row(labels.column("exact", partial(_choice, _BOOLEANS, default=False))),
         by_row(failed),
         strict=True,
@@ -244,13 +246,14 @@ def _directions(sheet: _Sheet, units: list[Unit]) -> list[Better | None]:
 
 
 def _primaries(
-    sheet: _Sheet, benchmarks: list[str], metrics: list[str], failed: list[bool]
+    sheet: _Sheet, benchmarks: list[str], metrics: list[str], sides: list[Side], failed: list[bool]
 ) -> list[bool]:
-    """Where a cell is blank, a benchmark's first metric is primary, unless another is marked."""
+    """Where a cell is blank, the primary is the one marked, else the first that both sides have."""
     stated: list[bool | None] = sheet.column("primary", partial(_choice, _BOOLEANS, default=None))
     rows = list(zip(benchmarks, metrics, stated, failed, strict=True))
     main: dict[str, str] = {}
-    for benchmark, metric, *_ in sorted(rows, key=lambda row: (row[3], not row[2])):
+    seen = Counter(key[:2] for key in set(zip(benchmarks, metrics, sides, strict=True)))
+    for benchmark, metric, *_ in sorted(rows, key=lambda r: (r[3], not r[2], -seen[r[:2]])):
         main.setdefault(benchmark, metric)
     return [main[name] == metric if said is None else said for name, metric, said, _ in rows]
 

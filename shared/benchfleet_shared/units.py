@@ -68,6 +68,8 @@ def parse_unit(text: str) -> Unit:
     text = text.strip()
     folded = text.casefold().replace("μ", "u").replace(" per ", "/")
     amount, slash, per = (part.strip() for part in folded.partition("/"))
+    if re.match(r"[kKMG]b/", text):
+        return Unit(text, Better.HIGHER)  # Spelt so, a rate is in bits.
     if slash and per in _TIMES:
         return _rate(text, amount, _TIMES[per])
     if amount in _TIMES:

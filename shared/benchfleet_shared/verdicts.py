@@ -38,6 +38,7 @@ class StopReason(StrEnum):
     BUDGET = "budget"
     MAX_ROUNDS = "max-rounds"
     NO_MORE_SAMPLES = "no-more-samples"
+    DISTURBED = "disturbed"
 
 
 @dataclass(frozen=True)

@@ -144,3 +144,67 @@ def test_a_removed_repository_keeps_its_results(fleet, repo):
     assert name not in fleet.ctl("repos", "list").stdout
     fleet.ctl("submit", name, "--head=change").refused(2, "no repository")
     assert fleet.finished(run.json["id"]).verdicts == run.verdicts
+
+
+PYTEST = f'{sys.executable} -m pytest --benchmark-max-time=0.01 --benchmark-json="$BENCH_OUTPUT"'
+BENCHMARK = "from lib import {0}\ndef test_{0}(benchmark): assert benchmark({0}) == 0\n"
+
+
+def test_a_benchmark_whose_assertion_fails_is_failed_however_fast_it_was(fleet, repo):
+    tests = {
+        "b/test_it.py": BENCHMARK.format("f") + BENCHMARK.format("ff"),
+        "conftest.py": QUICK_PYTEST,
+    }
+    repo.with_change(
+        base={"lib.py": "f = ff = int", **tests},
+        head={"lib.py": "f, ff = str, int"},
+        run=PYTEST,
+        allow_exit=[1],
+        measure={"max-rounds": 1, "warmup": 0},
+    )
+    result = fleet.measure(repo)
+    assert result.code == 1
+    assert result.verdicts == {
+        "b/test_it.py::test_f": "failed",
+        "b/test_it.py::test_ff": "inconclusive",
+    }
+
+
+def test_a_new_import_in_a_benchmark_file_does_not_make_its_old_benchmarks_added(fleet, repo):
+    others = {"b/test_other.py": BENCHMARK.format("other"), "conftest.py": QUICK_PYTEST}
+    repo.with_change(
+        base={"lib.py": "old = other = int", "b/test_it.py": BENCHMARK.format("old"), **others},
+        head={
+            "lib.py": "old = new = other = int",
+            "b/test_it.py": BENCHMARK.format("old") + BENCHMARK.format("new"),
+        },
+        run=PYTEST,
+        from_head=["b"],
+        measure={"max-rounds": 1, "warmup": 0},
+    )
+    result = fleet.measure(repo)
+    assert result.verdicts["b/test_it.py::test_old"] == "inconclusive"
+    assert result.verdicts["b/test_it.py::test_new"] == "added"
+
+
+@pytest.mark.parametrize("step", ["build", "run"])
+def test_base_falls_back_on_its_own_files_when_heads_do_not_work_there(fleet, repo, step):
+    head = {"harness.sh": f"test -e api\n[ $? = 0 ] || exit 1\n{HARNESS}", "api": ""}
+    result = fleet.measure(
+        repo.with_change(head=head, from_head=["harness.sh"], **{step: "bash harness.sh"})
+    )
+    assert (result.code, result.verdicts["parse"]) == (1, "regressed")
+    assert any("ran its own" in caveat for caveat in result.job["caveats"])
+
+
+def test_a_base_that_crashes_is_not_excused_by_a_path_that_is_new_in_head(fleet, repo):
+    sides = {"base": {"harness.sh": "exit 1"}, "head": {"harness.sh": HARNESS, "out/.keep": ""}}
+    fleet.measure(repo.with_change(**sides, run="mkdir -p out; bash harness.sh")).refused(
+        3, "could not compare"
+    )
+
+
+def test_a_round_too_large_to_store_fails_its_job(fleet, repo):
+    rows = """awk 'BEGIN { print "name,time(ns)"; for (n = 0; n < 4000; n++) printf "b%09000d,1\\n", n }'"""
+    result = fleet.measure(repo.with_change(run=f'{rows} > "$BENCH_OUTPUT"', measure={"warmup": 0}))
+    result.refused(3, "split the suite")

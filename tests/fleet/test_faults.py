@@ -10,6 +10,7 @@ import psutil
 
 from benchfleet_shared.v1 import control_pb2 as pb
 from tests.support.programs import BIN, is_running, until
+from tests.support.repos import Repo
 
 # Long enough that a healthy agent on a busy machine never misses it.
 SHORT_LEASE = "--lease=4s"
@@ -194,3 +195,21 @@ def test_damaged_mirrors_are_made_again(new_fleet, repo):
         [mirror] = (daemon.data_dir / "mirrors").iterdir()
         shutil.rmtree(mirror / "objects")
     assert fleet.measure(name).verdicts["parse"] == "regressed"
+
+
+def test_a_broken_agent_leaves_a_job_to_a_healthy_one_that_is_busy(
+    new_fleet, repo, latch, tmp_path
+):
+    fleet = new_fleet()
+    fleet.start_agent("good")
+    fleet.submit(Repo(tmp_path / "long").with_change(build=latch.script))
+    latch.reached()
+    nowhere = {"COUNT": "1", "KEY_0": "url./nowhere.insteadOf", "VALUE_0": "file://"}
+    fleet.start_agent(
+        "bad", "--share-machine", env={f"GIT_CONFIG_{k}": v for k, v in nowhere.items()}
+    )
+    fleet.ctl("repos", "add", "r", f"file://{repo.with_change().path}")
+    run_id = fleet.submit("r")
+    until(lambda: any(each.lost_because for each in fleet.job(run_id).attempts))
+    latch.open()
+    assert agents_tried(fleet.finished(run_id)) == ["bad", "good"]

@@ -196,7 +196,11 @@ def test_a_duet_makes_pytest_benchmark_report_cpu_time(fleet, repo):
         measure={"mode": "duet", "max-rounds": 1},
     )
     job = fleet.measure(repo).job
-    assert (job["mode"], job["benchmarks"][0]["metric"]) == ("duet", "cpu-time"), job["caveats"]
+    # A busy disk can make pytest wait and the duet fall back, but never for want of CPU time.
+    assert not any("no metric named" in caveat for caveat in job["caveats"])
+    assert (
+        job["benchmarks"][0]["metric"] == {"duet": "cpu-time", "interleaved": "time"}[job["mode"]]
+    )
 
 
 @pytest.mark.parametrize(

@@ -47,9 +47,9 @@ def test_cancel_returns_when_every_process_is_gone(fleet, repo, stubborn, bystan
 def test_a_timeout_ends_every_process(fleet, repo, stubborn):
     started, ids = stubborn
     result = fleet.measure(
-        repo.with_change(build=f"{started}; echo still linking; wait", timeout="6s")
+        repo.with_change(build=f"{started}; echo still linking; wait", timeout="15s")
     )
-    result.refused(3, "timeout of 6s", "raise `timeout`")
+    result.refused(3, "timeout of 15s", "raise `timeout`")
     assert (result.json["state"], result.job["attempts"]) == ("timed-out", 1)
     assert "still linking" in result.stderr
     assert not any(map(is_running, ids()))

@@ -118,7 +118,7 @@ def test_an_input_reaches_the_command_only_as_text(fleet, repo, tmp_path):
         build=f'printf "%s|%s" "$INPUT_BATCH_SIZE" "$INPUT_TITLE" > {tmp_path}/seen',
     )
     name, title = fleet.add(repo), f"a=b $(touch {tmp_path}/ran) `id`"
-    fleet.ctl("submit", name, "--head=change").refused(2, "--input title=")
+    fleet.ctl("submit", name, "--head=change").refused(2, "title=VALUE to --input")
     fleet.ctl("submit", name, "--head=change", "--input=titel=x").refused(2, "did you mean 'title'")
     fleet.ctl("submit", name, "--head=change", "--input", f"title={title}", "--wait")
     assert (tmp_path / "seen").read_text() == f"8|{title}"

@@ -113,8 +113,6 @@ async def test_pull_requests_branches_and_permissions_are_read(either, hosted):
     [pull] = await api.open_pulls()
     assert (pull.number, pull.is_fork, pull.labels, pull.draft) == (2, True, ("perf",), True)
     assert not (await api.pull(1)).is_fork
-    assert await api.branch_head("fix/#7") == SHA
-    assert await api.branch_head("gone") is None
     assert [role for role in roles if await api.may_write(role)] == roles[:3]
 
 
@@ -263,7 +261,7 @@ async def test_a_hidden_repository_is_not_taken_for_a_missing_thing(app, user, h
     hosted.app_installed = False
     error = await failure(GitHubRefusedError, app.repository(NAME).may_write("ada"))
     assert "not installed on acme/engine" in str(error)
-    await failure(GitHubNotFoundError, user.repository("acme/hidden").branch_head("main"))
+    await failure(GitHubNotFoundError, user.repository("acme/hidden").get())
 
 
 async def test_a_wrong_clock_is_suspected_when_the_app_is_refused(connect, app_credentials, clock):

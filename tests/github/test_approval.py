@@ -161,3 +161,23 @@ def test_a_command_that_is_only_mentioned_is_none(body):
 def test_a_malformed_command_is_a_mistake(arguments):
     with pytest.raises(InputError):
         commands.parse_command(arguments)
+
+
+def test_a_new_suite_does_not_get_round_approval_and_approving_twice_is_harmless(bridge):
+    hub = bridge()
+    with_new = {".benchfleet.yml": "suites: {bench: {run: a}, extra: {run: b}}"}
+    sha = hub.prepare(head=with_new, triggers={"pull-request": {"approval": "always"}})
+    hub.send(hub.remote.open_pull(sha))
+    assert hub.states() == ["awaiting_approval"] * 2
+    for _ in range(2):
+        hub.say(f"/benchmark approve {sha}")
+        assert hub.states() == ["queued"] * 2
+
+
+def test_a_command_that_arrives_after_a_later_cancel_starts_nothing(bridge):
+    hub = bridge()
+    hub.send(hub.remote.open_pull(hub.prepare(triggers=["comment"])))
+    late = hub.remote.comment_on(1, "maintainer", "/benchmark")
+    hub.say("/benchmark cancel")
+    assert "later comment" in hub.send(late)
+    assert not hub.runs()

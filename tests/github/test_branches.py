@@ -63,6 +63,7 @@ def test_another_workflows_success_starts_a_run_with_inputs_from_its_title(bridg
 
     assert "fork" in finished(fork=True)
     assert "none of our branches" in finished(sha=change)
+    assert "anybody can write" in finished(event="issue_comment")
     assert "not a success" in finished(conclusion="failure")
     assert "does not follow" in finished(name="Lint")
     assert "does not match" in finished("Bump versions")

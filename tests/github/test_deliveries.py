@@ -76,6 +76,29 @@ def test_with_github_down_the_delivery_is_taken_and_the_comment_comes_once_late(
     assert [check.conclusion for check in hub.remote.check_runs()] == ["failure"]
 
 
+def test_a_private_repositorys_job_waits_for_a_token_and_loses_no_attempt(bridge):
+    hub = bridge(app=True, private=True)
+    hub.send(hub.remote.open_pull(hub.prepare()))
+    hub.fleet.coordinator.kill()
+    with hub.github.down():
+        hub.fleet.start_coordinator()
+        agent = hub.fleet.start_agent("box")
+        until(lambda: "waiting_for_token" in agent.log)
+    hub.report("regressed")
+    assert len(hub.runs()[0].jobs[0].attempts) == 1
+
+
+def test_polling_goes_on_past_a_pull_request_that_has_vanished(bridge):
+    hub = bridge("--github-poll=200ms", webhooks=False)
+    sha = hub.prepare()
+    hub.remote.open_pull(sha)
+    hub.report("Queued")
+    hub.remote.pulls[1].state = "closed"
+    with hub.github.fail_next("GET .*/(pulls|issues)/1\\b", 404, times=1000):
+        hub.remote.open_pull(sha, branch="other")
+        until(lambda: hub.states() == ["cancelled", "queued"])
+
+
 def test_a_rate_limit_and_dropped_answers_double_nothing(bridge):
     hub = bridge(app=True)
     hub.github.rate_limit("POST .*/comments", status=429, retry_after=1)

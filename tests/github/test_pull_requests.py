@@ -216,3 +216,56 @@ def test_the_token_that_posts_never_reaches_an_agent(bridge):
     hub.fleet.start_agent("box")
     assert "cannot fetch" in hub.report("Could not measure").body
     assert not [fetch for fetch in hub.github.fetches if fetch.token]
+
+
+def test_base_can_be_the_branchs_tip(bridge):
+    hub = bridge()
+    sha = hub.prepare()
+    hub.repo.git("checkout", "main")
+    tip = hub.repo.commit({".benchfleet.yml": suite_file(base="tip")})
+    hub.remote.push("main", tip)
+    hub.send(hub.remote.open_pull(sha))
+    assert hub.runs()[0].base.sha == tip
+
+
+def test_a_push_with_rules_of_its_own_cannot_answer_for_the_pull_request(bridge):
+    hub = bridge()
+    sha = hub.prepare(
+        head={
+            ".benchfleet.yml": suite_file(gate=False, triggers={"push": {"branches": ["change"]}})
+        }
+    )
+    hub.send(hub.remote.open_pull(sha))
+    hub.send(hub.remote.push("change", sha))
+    hub.fleet.start_agent("box")
+    until(lambda: hub.states() == ["succeeded"] * 2)
+    hub.settle()
+    assert {each.context: each.state for each in hub.remote.statuses(sha)} == {
+        "benchfleet / bench": "failure",
+        "benchfleet / bench (push)": "success",
+    }
+
+
+def test_the_position_follows_the_queue(bridge):
+    hub = bridge()
+    sha = hub.prepare()
+    for branch in ("one", "two"):
+        hub.send(hub.remote.open_pull(sha, branch=branch))
+    hub.report("position 2", number=2)
+    hub.send(hub.remote.close_pull(1))
+    assert "position 1" in hub.report(number=2).body
+
+
+def test_a_problem_on_the_target_branch_clears_when_that_is_mended(bridge):
+    hub = bridge()
+    sha = hub.prepare(base={".benchfleet.yml": "suites: ["}, head={".benchfleet.yml": None})
+    hub.send(hub.remote.open_pull(sha))
+    assert ".benchfleet.yml on main:1" in hub.report("Could not start").body
+    hub.repo.git("checkout", "main")
+    hub.remote.push("main", hub.repo.commit({".benchfleet.yml": suite_file()}))
+    hub.say("/benchmark")
+    assert hub.report("Queued").body.startswith("### Queued")
+    assert [e.state for e in hub.remote.statuses(sha) if e.context == "benchfleet"] == [
+        "error",
+        "success",
+    ]

@@ -146,6 +146,28 @@ def test_a_shallow_clone_with_submodules_not_yet_fetched_works(repo, tmp_path):
     assert (result.verdicts["parse"], result.verdicts["extra"]) == ("regressed", "unchanged")
 
 
+def test_a_partial_clone_gets_the_files_that_it_lacks(repo, tmp_path):
+    repo.with_change().git("config", "uploadpack.allowFilter", "true")
+    repo.git("clone", "--filter=blob:none", f"file://{repo.path}", tmp_path / "partial")
+    partial = Repo(tmp_path / "partial")
+    assert compare(partial, "HEAD~1", "HEAD").verdicts["parse"] == "regressed"
+
+
+def test_on_the_default_branch_a_stale_namesake_is_not_the_base(repo):
+    repo.with_change().git("branch", "-M", "main", "master")
+    repo.git("branch", "-M", "main")
+    repo.write({"notes": ""})
+    assert compare(repo).verdicts["parse"] == "unchanged"
+
+
+def test_the_death_of_the_private_agent_ends_the_wait(repo, latch):
+    with start(repo.with_change(build=latch.script)) as process:
+        latch.reached()
+        children = psutil.Process(process.pid).children()
+        next(each for each in children if "benchfleet_agent.main" in each.cmdline()).kill()
+    assert process.returncode == 3
+
+
 def test_it_works_from_a_linked_worktree_and_from_a_git_hook(repo, tmp_path):
     repo.with_change().git("worktree", "add", "--detach", tmp_path / "linked")
     hook = {

@@ -47,6 +47,11 @@ def test_a_python_package_gets_an_environment_for_each_side(repo):
             "build/perf/speed ",
         ),
         ({"bench/speed.py": "def test_it(benchmark): pass"}, "pytest-benchmark", "bench/speed.py"),
+        (
+            PYTEST | {"pytest.ini": "addopts = -n auto --benchmark-disable"},
+            "pytest-benchmark",
+            "--benchmark-enable -n0",
+        ),
         ({"Makefile": "bench: all\n\t./a"}, None, "make bench"),
         ({"scripts/bench: all.sh": ""}, None, "bash 'scripts/bench: all.sh'"),
         (PACKAGE | {"tests/test_a.py": "def test_a(): pass"}, None, "activate\npython -m pytest"),

@@ -8,10 +8,12 @@ import structlog
 
 from benchfleet_agent.connection.client import RETRY_SECONDS, Client
 from benchfleet_agent.spool import SpoolReader
-from benchfleet_shared.errors import BenchfleetError, InputError
+from benchfleet_shared.errors import BenchfleetError, InputError, UnavailableError
 from benchfleet_shared.v1.agent_pb2 import ReportRequest
 
 log = structlog.get_logger()
+# We wait out any outage, but not a coordinator that is up and keeps failing on this report.
+_MAX_FAULTS = 120 / RETRY_SECONDS
 
 
 class Delivery:
@@ -34,7 +36,7 @@ class Delivery:
 
     async def send_all(self) -> None:
         """Returns when the whole spool is stored, or the coordinator will take no more of it."""
-        position, failing = 0, False
+        position, failing, faults = 0, False, 0
         while True:
             self._news.clear()
             events = self._reader.read(position)
@@ -48,11 +50,12 @@ class Delivery:
                 attempt_id=self._attempt_id, first_event=position, events=events
             )
             try:
-                position, failing = await self._client.report(request), False
-            except InputError as error:
-                log.warning("report_refused", attempt=self._attempt_id, cause=str(error))
-                return
+                position, failing, faults = await self._client.report(request), False, 0
             except BenchfleetError as error:
+                faults += not isinstance(error, UnavailableError)
+                if isinstance(error, InputError) or faults > _MAX_FAULTS:
+                    log.warning("report_refused", attempt=self._attempt_id, cause=str(error))
+                    return
                 if not failing:
                     log.warning("report_delayed", attempt=self._attempt_id, cause=str(error))
                 failing = True

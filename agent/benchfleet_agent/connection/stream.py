@@ -49,6 +49,10 @@ class Stream:
                 self._no_more_work.set()
             await asyncio.sleep(RETRY_SECONDS)
 
+    def nudge(self) -> None:
+        """Tell the coordinator now, if the hardware in our hello has changed."""
+        self._nudge.set()
+
     async def leave(self) -> None:
         """Returns once no assignment can arrive."""
         self._hello.leaving = True
@@ -61,13 +65,18 @@ class Stream:
     async def _outgoing(self) -> AsyncIterator[pb.AgentMessage]:
         self._nudge = nudge = asyncio.Event()
         self._hello.attempt_ids[:] = self._work.held()
-        yield pb.AgentMessage(hello=self._hello)
+        told = pb.AgentMessage(hello=self._hello)
+        yield told
+        hardware = told.hello.hardware
         while True:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(nudge.wait(), self._heartbeat_seconds)
             if nudge.is_set() and self._hello.leaving:
                 yield pb.AgentMessage(leaving=pb.Leaving())
             nudge.clear()
+            if hardware != self._hello.hardware:
+                yield (told := pb.AgentMessage(hardware=self._hello.hardware))
+                hardware = told.hardware
             yield pb.AgentMessage(heartbeat=pb.Heartbeat(attempt_ids=self._work.held()))
 
     def _receive(self, message: pb.CoordinatorMessage) -> None:

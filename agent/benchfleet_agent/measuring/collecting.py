@@ -1,10 +1,13 @@
 """What one run of a side's command measured."""
 
+import dataclasses
+import re
 from pathlib import Path
 
 from benchfleet_agent.executors.contract import Usage
 from benchfleet_agent.worker.shell import Output
 from benchfleet_agent.workspace.sides import Checkout
+from benchfleet_shared.plain_text import without_controls
 from benchfleet_shared.plan import ResultsPlan
 from benchfleet_shared.readers import (
     MAX_BYTES,
@@ -32,6 +35,27 @@ def whole_command(name: str, usage: Usage) -> Results:
             for metric, unit, value in figures
         ),
     )
+
+
+def with_failed_tests(results: Results, output: Output) -> Results:
+    """pytest-benchmark reports a time even for a test whose assertion then failed.
+
+    pytest's closing summary names those, by their path from the working folder.
+    """
+    if results.format != "pytest-benchmark":
+        return results
+    summary = without_controls(output.stdout.decode(errors="replace"))
+    lines = re.findall(r"^(?:FAILED|ERROR) (?:[^:\n]*/)?(.+::.+)", summary, re.MULTILINE)
+
+    def has_failed(name: str) -> bool:
+        short = re.sub(r"^[^:]*/", "", name)
+        return any(line == short or line.startswith(f"{short} - ") for line in lines)
+
+    measurements = tuple(
+        each._replace(failed=True) if has_failed(each.name) else each
+        for each in results.measurements
+    )
+    return dataclasses.replace(results, measurements=measurements)
 
 
 class Collector:

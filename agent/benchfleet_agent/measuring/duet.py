@@ -23,6 +23,8 @@ def objection(readings: Mapping[Side, Reading], activities: Mapping[Side, Activi
     """Why a duet would mislead, worded to follow "because"."""
     if len(readings) < len(Side):
         return "there is only one side"
+    if readings[Side.HEAD].gpu_use:
+        return "the job uses a GPU, whose work CPU time cannot see"
     if not CAN_PIN:
         return "this system cannot pin a process to a core"
     for side in (Side.HEAD, Side.BASE):

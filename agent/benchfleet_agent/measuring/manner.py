@@ -51,5 +51,5 @@ class WarmUp:
         if self._wants_duet:
             caveat = f"The sides ran in turns, not as a duet, because {self._objection}."
         # Pinning was not found to help a harness that picks the best of its own iterations.
-        helps = self._plan.results is None and self._plan.schedule.may_pin
+        helps = not (self._plan.results or self._plan.gpus) and self._plan.schedule.may_pin
         return Manner(pinned=helps and self._single_threaded, caveat=caveat)

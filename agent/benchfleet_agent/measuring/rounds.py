@@ -3,37 +3,30 @@
 import dataclasses
 import itertools
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from benchfleet_agent.endings import JobFailedError
 from benchfleet_agent.measuring.activity import Activity, ActivityWatcher
 from benchfleet_agent.measuring.manner import WarmUp
 from benchfleet_agent.measuring.pinning import idlest_cpu
+from benchfleet_agent.measuring.roster import Roster
 from benchfleet_agent.measuring.runner import Runner
-from benchfleet_agent.measuring.sampling import Reading, failures, samples_of
+from benchfleet_agent.measuring.sampling import Reading, failures, gpu_samples, round_of, samples_of
 from benchfleet_agent.measuring.steering import Steering
 from benchfleet_agent.worker.journal import Journal
 from benchfleet_shared import machine, stats
+from benchfleet_shared.limits import MAX_ROUND_BYTES
 from benchfleet_shared.plan import Mode, Plan
+from benchfleet_shared.quantities import format_value
 from benchfleet_shared.readers import Measurement
 from benchfleet_shared.samples import Side
 from benchfleet_shared.stats.order import first_sides
-from benchfleet_shared.v1 import agent_pb2, jobs_pb2, samples_pb2
+from benchfleet_shared.v1 import agent_pb2, jobs_pb2
 from benchfleet_shared.verdicts import StopReason
-from benchfleet_shared.wire import enum_number, to_message
 
 _SHARE_EVERY_SECONDS = 0.5
-
-
-@dataclasses.dataclass
-class Roster:
-    """The sides that still take part. Base may drop out; head may not."""
-
-    sides: list[Side]
-    on_base_failure: Callable[[JobFailedError], None]
-    base_lacks_benchmarks: bool = False
-    """Then all of head's are `added`."""
+_MAX_REPEATS = 3
 
 
 class Rounds:
@@ -52,18 +45,20 @@ class Rounds:
             keep_collecting=bool(plan.from_head),
         )
         self._base_has_run = False
+        self._counted = 0
         self.mode = Mode.INTERLEAVED
         self.benchmarks: dict[str, Measurement] = {}
         """The primary metric of each benchmark seen so far."""
 
     def measure(self, seed: int) -> StopReason:
+        self._runner.wait_for_gpus()
         if self._warm_up():
             return StopReason.SETTLED
-        orders, started = first_sides(seed), time.monotonic()
+        orders, started, repeats = first_sides(seed), time.monotonic(), 0
         self._journal.progress.step = jobs_pb2.STEP_MEASURE
         for number in itertools.count(1):
             self._journal.progress.round = number
-            self._narrow(number)
+            self._narrow()
             self._journal.share(every_seconds=_SHARE_EVERY_SECONDS * (number > 1), wait=True)
             self._journal.check_in()
             first = next(orders)
@@ -73,9 +68,16 @@ class Rounds:
                 readings = self._runner.together(order, number, self._steering)
             else:
                 readings = self._in_turns(order, number)
-            self._record(number, readings, before)
+            counts = self._record(number, readings, before)
+            repeats = 0 if counts else repeats + 1
+            if repeats > _MAX_REPEATS:
+                return StopReason.DISTURBED
             if reason := self._stop_reason(number, time.monotonic() - started):
                 return reason
+            if not counts:
+                paused_at = time.monotonic()
+                self._runner.wait_for_gpus()
+                started += time.monotonic() - paused_at
         raise AssertionError("unreachable")
 
     def _warm_up(self) -> bool:
@@ -89,7 +91,11 @@ class Rounds:
             readings = self._in_turns(self._roster.sides[:], 0, activities)
             # Counts need no warming up, and a test suite may take hours.
             if all(e.exact or e.failed for r in readings.values() for e in r.results.measurements):
-                self._record(1, readings, before)
+                self._record(
+                    1,
+                    {s: dataclasses.replace(r, gpu_use=None) for s, r in readings.items()},
+                    before,
+                )
                 return True
             warm_up.observe(readings, activities)
         manner = warm_up.manner()
@@ -112,11 +118,13 @@ class Rounds:
             except JobFailedError as error:
                 if side == Side.HEAD or self._base_has_run:
                     raise
-                self._roster.on_base_failure(error)
+                self._roster.base_failed(error, self._plan.run)
                 continue
-            self._base_has_run |= side == Side.BASE
             if watcher and activities is not None:
                 activities[side] = watcher.activity()
+        if not self._base_has_run:
+            self._roster.check_first_readings(readings)
+            self._base_has_run = Side.BASE in readings
         self._learn(readings)
         return readings
 
@@ -126,10 +134,10 @@ class Rounds:
             for each in reading.results.measurements:
                 self.benchmarks.setdefault(each.name, each)
 
-    def _narrow(self, number: int) -> None:
+    def _narrow(self) -> None:
         """Tell the harness which benchmarks still need rounds."""
         wanted = frozenset(self.benchmarks)
-        if number > self._plan.policy.min_rounds and not self._plan.schedule.spend_budget:
+        if self._counted >= self._plan.policy.min_rounds and not self._plan.schedule.spend_budget:
             wanted = self._experiment.open_benchmarks() or wanted
         if wanted != self._steering.wanted:
             settled = self.benchmarks.keys() - wanted
@@ -139,30 +147,37 @@ class Rounds:
 
     def _record(
         self, number: int, readings: Mapping[Side, Reading], before: machine.Counters
-    ) -> None:
+    ) -> bool:
+        """Returns whether the round counts. The GPU's state can void one; its values never."""
         cpu_seconds = sum(reading.usage.cpu_seconds for reading in readings.values())
         conditions = machine.conditions_since(before, cpu_seconds)
         expected = [e for name, e in self.benchmarks.items() if name not in self._steering.settled]
         samples = samples_of(number, readings, expected, self._plan.policy.summary)
         if self._roster.base_lacks_benchmarks:
             samples += failures(number, Side.BASE, expected)
-        self._experiment.add_round(samples)
-        finished = samples_pb2.Round(
-            number=number,
-            first=enum_number(next(iter(readings)), samples_pb2.Side),
-            samples=[to_message(sample, samples_pb2.Sample) for sample in samples],
-            conditions=conditions,
-        )
+        if not self._steering.settled:  # Or the command would be doing less than the whole.
+            samples += gpu_samples(number, readings, self._plan.suite)
+        finished = round_of(number, readings, samples, conditions)
+        if finished.ByteSize() > MAX_ROUND_BYTES:
+            limit = format_value(MAX_ROUND_BYTES, "bytes")
+            raise JobFailedError(f"one round's results are over {limit}; split the suite")
         self._journal.record(agent_pb2.AttemptEvent(round=finished))
+        if finished.disturbances:
+            self._journal.log.note(f"Round {number} is voided by {finished.disturbances[0].cause}")
+            return False
+        self._experiment.add_round(samples)
+        self._counted += 1
+        return True
 
-    def _stop_reason(self, done: int, elapsed: float) -> StopReason | None:
+    def _stop_reason(self, tried: int, elapsed: float) -> StopReason | None:
         schedule, max_rounds = self._plan.schedule, self._plan.policy.max_rounds
-        reason = self._experiment.stop_reason()
+        done = self._counted
+        reason = self._experiment.stop_reason() if done else None
         if reason and not schedule.spend_budget:
             return reason
         if done >= max_rounds:
             return StopReason.MAX_ROUNDS
-        a_round = elapsed / done
+        a_round = elapsed / tried
         left = max(schedule.budget_seconds - elapsed, (schedule.guaranteed_rounds - done) * a_round)
         if left < a_round:
             return StopReason.BUDGET

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from benchfleet_agent.endings import JobFailedError
 from benchfleet_agent.executors.contract import Command
+from benchfleet_agent.gpus.allotment import Allotment
 from benchfleet_agent.measuring import duet
-from benchfleet_agent.measuring.collecting import Collector, whole_command
+from benchfleet_agent.measuring.collecting import Collector, whole_command, with_failed_tests
 from benchfleet_agent.measuring.sampling import Reading
 from benchfleet_agent.measuring.steering import Steering
 from benchfleet_agent.worker.journal import Journal
@@ -19,17 +20,25 @@ from benchfleet_shared.v1 import samples_pb2
 from benchfleet_shared.wire import enum_number
 
 _SHARE_EVERY_SECONDS = 4
+_CANNOT_EXECUTE = 126
 
 
 class Runner:
     def __init__(
-        self, plan: Plan, checkouts: Sequence[Checkout], shell: Shell, journal: Journal, seed: int
+        self,
+        plan: Plan,
+        checkouts: Sequence[Checkout],
+        shell: Shell,
+        journal: Journal,
+        seed: int,
+        gpus: Allotment | None,
     ) -> None:
         self._plan = plan
         self._checkouts = {each.side: each for each in checkouts}
         self._shell = shell
         self._journal = journal
         self._seed = seed
+        self._gpus = gpus
         self.outputs: dict[Side, str] = {}
         """What each side printed in its first run, when nothing was filtered out."""
         self._cpu: int | None = None
@@ -40,11 +49,18 @@ class Runner:
         self._cpu = cpu
         self._journal.log.note(f"Both sides run on CPU {cpu}")
 
+    def wait_for_gpus(self) -> None:
+        if self._gpus:
+            self._gpus.wait_until_ready()
+
     def alone(
         self, side: Side, number: int, steering: Steering, watcher: Watcher | None = None
     ) -> Reading:
-        [finished] = self._run([side], number, steering, watcher=watcher)
-        return Reading(self._read(side, finished), finished.usage)
+        on_gpus = self._gpus.watcher() if self._gpus else None
+        [finished] = self._run([side], number, steering, [w for w in (watcher, on_gpus) if w])
+        # Before the exit code is looked at: a lost GPU is not the job's failure.
+        gpu_use = on_gpus.finish() if on_gpus else None
+        return Reading(self._read(side, finished), finished.usage, gpu_use)
 
     def together(
         self, sides: Sequence[Side], number: int, steering: Steering
@@ -60,7 +76,7 @@ class Runner:
         sides: Sequence[Side],
         number: int,
         steering: Steering,
-        watcher: Watcher | None = None,
+        watchers: Sequence[Watcher] = (),
     ) -> list[Finished]:
         # Python's hash seed moves a program's speed by several percent. Shared by a round's sides,
         # it cancels out of their ratio; changed between rounds, it favours neither.
@@ -80,7 +96,7 @@ class Runner:
             commands,
             share_every_seconds=_SHARE_EVERY_SECONDS,
             keep_output=bool(self._collectors),
-            watcher=watcher,
+            watchers=watchers,
         )
 
     def _read(self, side: Side, finished: Finished) -> Results:
@@ -90,7 +106,8 @@ class Runner:
         # Head's benchmarks may call what base lacks; the others' results still count.
         expected_of_base = side == Side.BASE and plan.from_head and plan.results
         if code and code not in plan.allow_exit and not expected_of_base:
-            remedy = "mend the command" + (", or add the code to `allow-exit`" if code > 0 else "")
+            may_allow = plan.results and 0 < code < _CANNOT_EXECUTE
+            remedy = "mend the command" + (", or add the code to `allow-exit`" if may_allow else "")
             raise JobFailedError(f"{ended}; {remedy}", tail)
         if plan.results is None:
             results = whole_command(plan.suite, finished.usage)
@@ -105,5 +122,6 @@ class Runner:
             self._noted.add(note)
             self._journal.log.note(note)
         if code:
+            results = with_failed_tests(results, finished.output)
             self._journal.caveat(f"{ended}; its results were read all the same.")
         return results

@@ -1,14 +1,17 @@
 """From what the sides reported in a round to its samples."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 
 from benchfleet_agent.executors.contract import Usage
+from benchfleet_agent.gpus.watching import GpuUse
 from benchfleet_shared.policy import Summary
 from benchfleet_shared.readers import Measurement, Results
 from benchfleet_shared.samples import Sample, Side
 from benchfleet_shared.stats.summary import summarise
+from benchfleet_shared.v1 import samples_pb2
+from benchfleet_shared.wire import enum_number, to_message
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,7 @@ class Reading:
 
     results: Results
     usage: Usage
+    gpu_use: GpuUse | None = None
 
 
 def samples_of(
@@ -34,6 +38,42 @@ def samples_of(
             # A harness that fails often just leaves out the row that broke.
             samples += failures(number, side, expected, but={each.name for each in reported})
     return samples
+
+
+def gpu_samples(number: int, readings: Mapping[Side, Reading], name: str) -> list[Sample]:
+    """Of the whole command, and shown beside what is judged."""
+    return [
+        Sample(number, side, name, metric, unit, value, primary=False)
+        for side, reading in readings.items()
+        if (use := reading.gpu_use)
+        for metric, unit, value in (
+            ("peak-gpu-memory", "bytes", use.peak_bytes),
+            ("gpu-energy", "J", use.joules),
+        )
+        if value is not None
+    ]
+
+
+def round_of(
+    number: int,
+    readings: Mapping[Side, Reading],
+    samples: Iterable[Sample],
+    conditions: samples_pb2.Conditions,
+) -> samples_pb2.Round:
+    """`readings` is in the order in which the sides ran."""
+    finished = samples_pb2.Round(
+        number=number,
+        first=enum_number(next(iter(readings)), samples_pb2.Side),
+        samples=[to_message(sample, samples_pb2.Sample) for sample in samples],
+        conditions=conditions,
+    )
+    for side, reading in readings.items():
+        use, its_number = reading.gpu_use, enum_number(side, samples_pb2.Side)
+        for trace in use.traces if use else ():
+            finished.gpus.add(side=its_number, uuid=trace.uuid, readings=trace.readings)
+        if use and use.disturbance:
+            finished.disturbances.add(side=its_number, cause=use.disturbance)
+    return finished
 
 
 def failures(

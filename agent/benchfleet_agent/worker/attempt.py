@@ -1,8 +1,9 @@
 """One attempt, from checkout to outcome."""
 
 import contextlib
+import dataclasses
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from benchfleet_agent.endings import (
     EarlyEndError,
@@ -11,14 +12,16 @@ from benchfleet_agent.endings import (
 )
 from benchfleet_agent.executors.launcher import reap
 from benchfleet_agent.executors.process import ProcessExecutor
+from benchfleet_agent.gpus.allotment import Allotment, allotted
 from benchfleet_agent.layout import Layout, remove_tree
-from benchfleet_agent.measuring.rounds import Roster, Rounds
+from benchfleet_agent.measuring.roster import BorrowedFilesError, Roster
+from benchfleet_agent.measuring.rounds import Rounds
 from benchfleet_agent.measuring.runner import Runner
 from benchfleet_agent.processes import stop_descendants
 from benchfleet_agent.worker.journal import Journal
 from benchfleet_agent.worker.shell import Finished, Shell
-from benchfleet_agent.workspace import benchmark_files
 from benchfleet_agent.workspace.artifacts import collect_artifacts
+from benchfleet_agent.workspace.benchmark_files import Differences, copy_from_head
 from benchfleet_agent.workspace.checkout import check_out
 from benchfleet_agent.workspace.sides import Checkout
 from benchfleet_shared.errors import BenchfleetError
@@ -46,19 +49,15 @@ class Attempt:
         self._mirrors = Git(layout.mirrors, check_in=journal.check_in)
         self._mirror = Mirror(self._plan.repository_url, self._mirrors)
         self._checkouts = {s.side: Checkout(s, self._workspace, env) for s in self._plan.sides}
-        self._roster = Roster(list(self._checkouts), self._base_cannot_run)
-        self._benchmarks_are_new = False
         self._outcome = agent_pb2.Outcome(ending=agent_pb2.ENDING_MEASURED)
 
     def carry_out(self) -> agent_pb2.Outcome:
         """When this returns, the job has no process and no file left."""
         try:
-            self._check_out()
-            with contextlib.closing(ProcessExecutor()) as executor:
-                shell = Shell(executor, self._journal)
+            self._check_out(*self._checkouts)
+            with self._gpus() as gpus, contextlib.closing(ProcessExecutor()) as executor:
                 try:
-                    self._build(shell)
-                    self._measure(shell)
+                    self._build_and_measure(Shell(executor, self._journal), gpus)
                 finally:
                     stop_descendants(os.getpid())
         except EarlyEndError as error:
@@ -74,61 +73,59 @@ class Attempt:
         self._outcome.caveats.extend([*self._journal.caveats, *([cut] if cut else [])])
         return self._outcome
 
-    def _check_out(self) -> None:
-        for side, checkout in self._checkouts.items():
+    def _check_out(self, *sides: Side) -> None:
+        for side in sides:
+            checkout = self._checkouts[side]
             commit = checkout.plan.commit
             self._enter(jobs_pb2.STEP_CHECKOUT, side, f"Checking out {side} at {commit[:10]}")
             self._workspace.mkdir(parents=True, exist_ok=True)
-            checkout.only_file.touch()
+            checkout.only_file.write_text("")
             check_out(self._mirror, commit, checkout.directory, self._mirrors)
+
+    @contextlib.contextmanager
+    def _gpus(self) -> Iterator[Allotment | None]:
+        if self._plan.gpus is None:
+            yield None
+            return
+        with allotted(self._plan.gpus, self._plan.schedule.gpu_wait_seconds, self._journal) as gpus:
+            self._outcome.gpus.extend(gpus.gpus)
+            uuids = [each.uuid for each in gpus.gpus]
+            for side, checkout in self._checkouts.items():
+                self._checkouts[side] = dataclasses.replace(checkout, gpu_uuids=uuids)
+            yield gpus
+
+    def _build_and_measure(self, shell: Shell, gpus: Allotment | None) -> None:
+        differences = Differences()
         if base := self._checkouts.get(Side.BASE):
             head, from_head = self._checkouts[Side.HEAD], self._plan.from_head
-            self._benchmarks_are_new = benchmark_files.are_new(
-                self._plan.run, from_head, head, base
-            )
-            benchmark_files.copy_from_head(from_head, head, base)
+            differences = Differences.between(head, base, from_head, self._mirror.git)
+            copy_from_head(from_head, head, base)
+        # Head first: if it fails, base's build would be wasted.
+        if not self._build_side(Side.HEAD, shell):
+            raise JobFailedError("`supported-if` fails on head; mend it, or run another suite")
+        caveats_so_far = len(self._journal.caveats)
+        try:
+            self._compare(differences, shell, gpus)
+        except BorrowedFilesError:
+            del self._journal.caveats[caveats_so_far:]
+            self._journal.caveat("Head's benchmark files do not work on base, which ran its own.")
+            remove_tree(self._checkouts[Side.BASE].directory)
+            self._check_out(Side.BASE)
+            own = Differences(differences.added, differences.modified)
+            self._compare(own, shell, gpus)
 
-    def _build(self, shell: Shell) -> None:
-        """Head first: if it fails, base's build would be wasted."""
-        for side in self._checkouts:
-            try:
-                self._build_side(side, shell)
-            except JobFailedError as error:
-                if side == Side.HEAD:
-                    raise
-                self._go_on_without_base(error)
-
-    def _build_side(self, side: Side, shell: Shell) -> None:
-        def run(script: str, doing: str) -> Finished:
-            self._enter(jobs_pb2.STEP_BUILD, side, f"{doing} {side}")
-            command = self._checkouts[side].step(script)
-            return shell.run([command], share_every_seconds=_SHARE_EVERY_SECONDS)[0]
-
-        if self._plan.supported_if:
-            check = run(self._plan.supported_if, "Asking `supported-if` of")
-            if check.usage.exit_code and side == Side.HEAD:
-                message = (
-                    f"`supported-if` {check.exit_words} on head; mend it, or run another suite"
-                )
-                raise JobFailedError(message, check.output.tail.read())
-            if check.usage.exit_code:
-                self._roster.sides.remove(side)
-                self._journal.caveat("Base fails `supported-if`, so head was measured alone.")
-                return
-        if self._plan.build:
-            build = run(self._plan.build, "Building")
-            if build.usage.exit_code:
-                remedy = "mend the build" if side == Side.HEAD else "choose a base that builds"
-                message = f"`build` {build.exit_words} on {side}; {remedy}"
-                raise JobFailedError(message, build.output.tail.read())
-
-    def _measure(self, shell: Shell) -> None:
-        head = self._checkouts[Side.HEAD]
-        runner = Runner(
-            self._plan, list(self._checkouts.values()), shell, self._journal, self._seed
-        )
-        rounds = Rounds(self._plan, self._roster, runner, self._journal, head.only_file)
+    def _compare(self, differences: Differences, shell: Shell, gpus: Allotment | None) -> None:
+        roster = Roster(self._checkouts, differences, self._journal)
+        try:
+            if Side.BASE in roster.sides and not self._build_side(Side.BASE, shell):
+                roster.base_is_unsupported()
+        except JobFailedError as error:
+            roster.base_failed(error)
+        checkouts = list(self._checkouts.values())
+        runner = Runner(self._plan, checkouts, shell, self._journal, self._seed, gpus)
+        rounds = Rounds(self._plan, roster, runner, self._journal, checkouts[0].only_file)
         reason = rounds.measure(self._seed)
+        self._journal.log.note(f"Finished measuring: {reason}")
         self._outcome.stop_reason = enum_number(reason, verdicts_pb2.StopReason)
         self._outcome.mode = enum_number(rounds.mode, jobs_pb2.Mode)
         self._outcome.outputs.extend(
@@ -136,26 +133,30 @@ class Attempt:
             for side, text in sorted(runner.outputs.items())
             if text
         )
-        self._journal.log.note(f"Finished measuring: {reason}")
-        if Side.BASE in self._roster.sides:
-            base = self._checkouts[Side.BASE]
-            modified = benchmark_files.modified(head, base, self._plan.from_head, self._mirror.git)
-            if caveat := benchmark_files.caveat_if_differing(modified, rounds.benchmarks):
-                self._journal.caveat(caveat)
+        if roster.failure:
+            self._outcome.ending = agent_pb2.ENDING_FAILED
+            self._outcome.failure.CopyFrom(roster.failure)
+        elif Side.BASE in roster.sides and (caveat := differences.caveat(rounds.benchmarks)):
+            self._journal.caveat(caveat)
 
-    def _base_cannot_run(self, error: JobFailedError) -> None:
-        if not self._benchmarks_are_new:
-            self._go_on_without_base(error)
-            return
-        self._roster.sides.remove(Side.BASE)
-        self._roster.base_lacks_benchmarks = True
-        hint = "" if self._plan.from_head else " `from-head` would try head's files on base."
-        self._journal.caveat(f"The benchmarks are new in head, and do not run on base.{hint}")
+    def _build_side(self, side: Side, shell: Shell) -> bool:
+        """Returns whether the side is supported."""
 
-    def _go_on_without_base(self, error: JobFailedError) -> None:
-        """The job has failed, but head's values are still worth showing."""
-        self._roster.sides.remove(Side.BASE)
-        self._end(error, "could not compare: ")
+        def run(script: str, doing: str) -> Finished:
+            self._enter(jobs_pb2.STEP_BUILD, side, f"{doing} {side}")
+            command = self._checkouts[side].step(script)
+            return shell.run([command], share_every_seconds=_SHARE_EVERY_SECONDS)[0]
+
+        check = self._plan.supported_if
+        if check and run(check, "Asking `supported-if` of").usage.exit_code:
+            return False
+        if self._plan.build:
+            build = run(self._plan.build, "Building")
+            if build.usage.exit_code:
+                remedy = "mend the build" if side == Side.HEAD else "choose a base that builds"
+                message = f"`build` {build.exit_words} on {side}; {remedy}"
+                raise JobFailedError(message, build.output.tail.read())
+        return True
 
     def _enter(self, step: jobs_pb2.Step.ValueType, side: Side | None, title: str) -> None:
         self._journal.progress = jobs_pb2.Progress(
@@ -164,15 +165,6 @@ class Attempt:
         self._journal.log.note(title)
         self._journal.share()
 
-    def _end(self, error: EarlyEndError, prefix: str = "") -> None:
-        progress = self._journal.progress
+    def _end(self, error: EarlyEndError) -> None:
         self._outcome.ending = error.ending
-        self._outcome.failure.CopyFrom(
-            jobs_pb2.Failure(
-                step=progress.step,
-                side=progress.side,
-                message=f"{prefix}{error}",
-                output=error.output,
-            )
-        )
-        self._journal.log.note(f"Ended: {prefix}{error}")
+        self._outcome.failure.CopyFrom(self._journal.failure(str(error), error.output))

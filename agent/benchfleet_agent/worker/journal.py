@@ -15,7 +15,7 @@ from benchfleet_agent.worker.log import CappedLog
 from benchfleet_agent.worker.order import Order
 from benchfleet_shared.quantities import format_duration
 from benchfleet_shared.v1.agent_pb2 import AttemptEvent
-from benchfleet_shared.v1.jobs_pb2 import Progress
+from benchfleet_shared.v1.jobs_pb2 import Failure, Progress
 
 FROM_AGENT, _TO_AGENT = 0, 1
 _MAX_WAIT_FOR_UPLOAD_SECONDS = 0.25
@@ -41,6 +41,13 @@ class Journal:
         if sentence not in self.caveats:
             self.caveats.append(sentence)
             self.log.note(sentence)
+
+    def failure(self, message: str, output: str) -> Failure:
+        """At the step and side that we are at."""
+        self.log.note(f"Failed: {message}")
+        return Failure(
+            step=self.progress.step, side=self.progress.side, message=message, output=output
+        )
 
     def check_in(self) -> None:
         """Raises if the attempt must end. Whatever waits calls this several times a second."""

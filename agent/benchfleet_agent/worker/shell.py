@@ -60,7 +60,7 @@ class Shell:
         *,
         share_every_seconds: float,
         keep_output: bool = False,
-        watcher: Watcher | None = None,
+        watchers: Sequence[Watcher] = (),
     ) -> list[Finished]:
         """Start all the commands at once, and return when all have ended."""
         started = [(self._executor.start(command), Output()) for command in commands]
@@ -68,13 +68,11 @@ class Shell:
         pipes = [pipe for running, _ in started for pipe in (running.stdout, running.stderr)]
         usages: dict[int, Usage] = {}
         share_at = time.monotonic() + share_every_seconds
+        period = min((each.period_seconds for each in watchers), default=_IDLE_SECONDS)
         moved = 0
         while waiting:
             napping = 0 < moved < _FLOOD_BYTES
-            timeout = min(
-                _NAP_SECONDS if napping else _IDLE_SECONDS,
-                watcher.period_seconds if watcher else _IDLE_SECONDS,
-            )
+            timeout = min(_NAP_SECONDS if napping else _IDLE_SECONDS, period)
             ready = select.select(
                 [FROM_AGENT, *waiting, *([] if napping else pipes)], [], [], timeout
             )[0]
@@ -83,7 +81,7 @@ class Shell:
             moved = sum(self._drain(running, output, keep_output) for running, output in started)
             if not waiting:
                 break
-            if watcher:
+            for watcher in watchers:
                 watcher.look(started[0][0].parent_pid)
             self._check_in(started[0][1])
             if time.monotonic() >= share_at:

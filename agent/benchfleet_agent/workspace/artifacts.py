@@ -29,13 +29,18 @@ def collect_artifacts(
         found |= matches
     room, count = MAX_ARTIFACT_BYTES, 0
     for path, name in found.items():
-        size = path.stat().st_size
-        if size > room or count == MAX_ARTIFACTS:
-            limits = f"{MAX_ARTIFACTS:,} files or {format_value(MAX_ARTIFACT_BYTES, 'bytes')}"
-            journal.caveat(f"Artifacts past the limit of {limits} were left out.")
+        try:
+            size = path.stat().st_size
+            if size > room or count == MAX_ARTIFACTS:
+                limits = f"{MAX_ARTIFACTS:,} files or {format_value(MAX_ARTIFACT_BYTES, 'bytes')}"
+                journal.caveat(f"Artifacts past the limit of {limits} were left out.")
+                continue
+            file = path.open("rb")
+        except OSError as error:
+            journal.caveat(f"The artifact {one_line(name)} was left out: {error.strerror}.")
             continue
         room, count = room - size, count + 1
-        with path.open("rb") as file:
+        with file:
             for _ in range(0, max(size, 1), _CHUNK_BYTES):
                 chunk = ArtifactChunk(path=one_line(name), data=file.read(_CHUNK_BYTES))
                 journal.record(AttemptEvent(artifact=chunk))

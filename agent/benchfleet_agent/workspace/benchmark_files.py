@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 from pathlib import Path
 
 from benchfleet_agent.endings import JobFailedError
@@ -11,6 +12,7 @@ from benchfleet_agent.workspace.sides import Checkout
 from benchfleet_shared.git import Git
 
 _BENCHMARK_PATH = re.compile(r"(^|[/_.-])(bench(es|marks?)?|perf)([/_.-]|$)", re.IGNORECASE)
+_WORD = re.compile(r"\w(?:[\w.-]*\w)?")
 _NOT_CODE = (".md", ".rst", ".yml", ".yaml")
 
 
@@ -33,34 +35,64 @@ def copy_from_head(paths: Iterable[str], head: Checkout, base: Checkout) -> None
             shutil.copy(source, target, follow_symlinks=False)
 
 
-def are_new(script: str, from_head: Collection[str], head: Checkout, base: Checkout) -> bool:
-    """Whether base predates the benchmarks. Ask before anything is copied or built."""
-    words = set(re.findall(r"\w[\w./-]*", script))
-    named = [word for word in words if ".." not in word and os.path.lexists(head.directory / word)]
-    if from_head and not any(os.path.lexists(base.directory / path) for path in from_head):
-        return True
-    return any(not os.path.lexists(base.directory / path) for path in named)
+def files_of(benchmarks: Iterable[str]) -> set[str]:
+    """The files in names such as `tests/a.py::test_b`."""
+    return {name.partition("::")[0] for name in benchmarks if "::" in name}
 
 
-def modified(head: Checkout, base: Checkout, from_head: Collection[str], mirror: Git) -> list[str]:
-    """Files that both sides have, with different content."""
-    commits = base.plan.commit, head.plan.commit
-    paths = mirror.records("diff-tree", "-r", "-z", "--name-only", "--diff-filter=M", *commits)
-    return [path for path in paths if not any(Path(path).is_relative_to(p) for p in from_head)]
+@dataclass(frozen=True)
+class Differences:
+    """Between the two commits."""
 
+    added: Collection[str] = ()
+    modified: Collection[str] = ()
+    from_head: Collection[str] = ()
+    """The paths that base has been given."""
+    from_head_is_new: bool = False
+    """Base had none of them."""
 
-def caveat_if_differing(modified: Iterable[str], benchmarks: Iterable[str]) -> str | None:
-    """A benchmark file is one named like it, or the file in a name such as `tests/a.py::test_b`."""
-    homes = {name.partition("::")[0] for name in benchmarks if "::" in name}
-    differing = [
-        path
-        for path in modified
-        if path in homes or (_BENCHMARK_PATH.search(path) and not path.endswith(_NOT_CODE))
-    ]
-    if not differing:
-        return None
-    listed = ", ".join(differing[:3]) + (f" and {len(differing) - 3} more" if differing[3:] else "")
-    return (
-        f"Benchmark files differ between the sides ({listed}), so they may not do the same work; "
-        "`from-head` gives both head's."
-    )
+    @classmethod
+    def between(
+        cls, head: Checkout, base: Checkout, from_head: Collection[str], mirror: Git
+    ) -> "Differences":
+        """Ask before anything is copied."""
+        listed = mirror.records(
+            "diff-tree", "-r", "-z", "--name-status", base.plan.commit, head.plan.commit
+        )
+        changes = list(zip(listed[::2], listed[1::2], strict=True))
+        added, modified = ([path for kind, path in changes if kind == k] for k in "AM")
+        had_some = any(os.path.lexists(base.directory / path) for path in from_head)
+        return cls(added, modified, from_head, bool(from_head) and not had_some)
+
+    @property
+    def borrowed(self) -> bool:
+        return any(map(self._is_given, (*self.added, *self.modified)))
+
+    @property
+    def overwritten(self) -> set[str]:
+        return set(filter(self._is_given, self.modified))
+
+    def benchmarks_are_new(self, script: str, complaint: str) -> bool:
+        """Base had none of the files that it was given, or says that it lacks the script."""
+        missed = set(_WORD.findall(script)) & set(_WORD.findall(complaint))
+        return self.from_head_is_new or any(Path(path).name in missed for path in self.added)
+
+    def caveat(self, benchmarks: Iterable[str]) -> str | None:
+        """A benchmark file is one named like it, or one that a benchmark's name points to."""
+        homes = files_of(benchmarks)
+        differing = [
+            path
+            for path in self.modified
+            if path in homes or (_BENCHMARK_PATH.search(path) and not path.endswith(_NOT_CODE))
+            if not self._is_given(path)
+        ]
+        if not differing:
+            return None
+        more = f" and {len(differing) - 3} more" if differing[3:] else ""
+        return (
+            f"Benchmark files differ between the sides ({', '.join(differing[:3])}{more}), so they "
+            "may not do the same work; `from-head` gives both head's."
+        )
+
+    def _is_given(self, path: str) -> bool:
+        return any(Path(path).is_relative_to(given) for given in self.from_head)

@@ -28,6 +28,9 @@ def _check_out(mirror: Mirror, url: str, commit: str, directory: Path, mirrors: 
             # git cannot share a shallow mirror, and copies only what its branches hold.
             git.run("fetch", "--quiet", "--update-shallow", "--", mirror.path, commit)
         git.run("checkout", "--quiet", "--detach", commit)
+        # git succeeds even when it could not read a file's content, as in a partial clone.
+        if missing := git.records("ls-files", "--deleted", "-z"):
+            raise GitError(f"the repository lacks the content of {missing[0]}; use a full clone")
     except GitError as error:
         raise JobFailedError(f"cannot check out {commit[:10]} of {url}: {error}") from error
     if not (directory / ".gitmodules").exists():

@@ -1,7 +1,7 @@
 """A side's folders, and the environment of its commands."""
 
 import glob
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +17,7 @@ class Checkout:
     plan: SidePlan
     workspace: Path
     inherited_env: Mapping[str, str]
+    gpu_uuids: Sequence[str] = ()
 
     @property
     def side(self) -> Side:
@@ -38,6 +39,8 @@ class Checkout:
         return {
             **self.inherited_env,
             **self.plan.env,
+            # By UUID, since CUDA and NVML number the cards differently.
+            "CUDA_VISIBLE_DEVICES": ",".join(self.gpu_uuids),
             "BENCH_SIDE": self.side.value,
             "BENCH_ROUND": str(round_number),
             "BENCH_OUTPUT": str(self.output_file),

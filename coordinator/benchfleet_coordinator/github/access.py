@@ -7,9 +7,10 @@ import structlog
 
 from benchfleet_coordinator.github.api import GitHub
 from benchfleet_coordinator.github.credentials import Credentials, TokenCredentials
+from benchfleet_coordinator.github.errors import GitHubRefusedError
 from benchfleet_coordinator.github.registry import name_in_url
 from benchfleet_coordinator.store.tables import Repository
-from benchfleet_shared.errors import BenchfleetError
+from benchfleet_shared.errors import UnavailableError
 
 log = structlog.get_logger()
 _PATIENCE_SECONDS = 10
@@ -27,15 +28,19 @@ class Access:
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS):
                 return await self._github.repository(name).fetch_token()
-        except (BenchfleetError, TimeoutError) as error:
-            # A public repository can be fetched all the same.
+        except TimeoutError as error:
+            raise UnavailableError("GitHub is slow to give a token; try again later") from error
+        except GitHubRefusedError as error:
             log.warning("no_fetch_token", repository=name, cause=str(error))
             return None
 
     async def token_for_coordinator(self, repository: Repository) -> str | None:
         if isinstance(self._credentials, TokenCredentials) and self._name(repository):
             return self._credentials.fetch_token or self._credentials.token
-        return await self.token_for_agent(repository)
+        try:
+            return await self.token_for_agent(repository)
+        except UnavailableError:
+            return None  # A public repository can be fetched all the same.
 
     def _name(self, repository: Repository) -> str | None:
         """A token goes only to GitHub's own host."""

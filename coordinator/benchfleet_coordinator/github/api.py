@@ -22,7 +22,6 @@ from benchfleet_coordinator.github.payloads import (
     Payload,
     PullRequest,
     Repository,
-    Sha,
     Time,
     User,
 )
@@ -36,10 +35,6 @@ from benchfleet_shared.errors import InputError
 from benchfleet_shared.plain_text import one_line
 
 T = TypeVar("T")
-
-# The caller keeps these two, since only it knows what to leave out of a report.
-MAX_COMMENT_CHARACTERS = 65_536
-MAX_CHECK_SUMMARY_BYTES = 65_535
 
 CheckStatus = Literal["queued", "in_progress", "completed"]
 Conclusion = Literal[
@@ -78,10 +73,7 @@ class _Delivery(Payload):
     guid: str
     delivered_at: Time
     status_code: int
-
-
-class _Commit(Payload):
-    sha: Sha
+    redelivery: bool = False
 
 
 class _Permission(Payload):
@@ -140,7 +132,7 @@ class GitHub:
             self._login = await (self._app_login() if self.is_app else self._user_login())
         return self._login
 
-    async def missed_deliveries(self, since: datetime) -> list[int]:
+    async def missed_deliveries(self, since: datetime, even_redelivered: bool = True) -> list[int]:
         """An id for each event since then that never reached us, oldest first. Only for an App."""
         attempts: list[_Delivery] = []
         pages = self._transport.pages(self._identity, "/app/hook/deliveries", list[_Delivery])
@@ -152,6 +144,7 @@ class GitHub:
                 if not page or page[-1].delivered_at < since:
                     break
         arrived = {each.guid for each in attempts if 200 <= each.status_code < 300}
+        arrived |= {each.guid for each in attempts if each.redelivery and not even_redelivered}
         missed = {each.guid: each.id for each in reversed(attempts) if each.guid not in arrived}
         return list(missed.values())
 
@@ -205,18 +198,6 @@ class RepositoryApi:
 
     async def open_pulls(self) -> list[PullRequest]:
         return await self._list("/pulls", list[PullRequest], state="open")
-
-    async def branch_head(self, name: str) -> str | None:
-        try:
-            # The answer pages through the commit's files, which we do not want.
-            answer = await self._get(f"/commits/heads/{quote(name)}", per_page=1)
-        except GitHubRefusedError as error:
-            # 422 for a missing branch, and 409 in a repository with no commits.
-            if error.status not in (404, 409, 422):
-                raise
-            await self.get()  # Raises if it is the repository that we cannot see.
-            return None
-        return answer.read(_Commit).sha
 
     async def may_write(self, login: str) -> bool:
         try:

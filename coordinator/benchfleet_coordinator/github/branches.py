@@ -83,6 +83,9 @@ async def on_workflow_run(context: Context, event: WorkflowRunEvent) -> Effect:
     if event.is_fork:
         raise IgnoredError("the workflow ran for a fork")
 
+    if event.event.startswith(("issue", "discussion", "pull_request_")):
+        raise IgnoredError(f"anybody can write the title of a workflow run for {event.event}")
+
     def choose(history: History) -> Choices:
         if not (history.has(event.head_sha) and history.is_on_a_branch(event.head_sha)):
             raise IgnoredError("the workflow ran for a commit that is on none of our branches")

@@ -1,9 +1,10 @@
 """The bridge as a whole: what comes in from GitHub, and the loops that act on it and answer."""
 
 import asyncio
+import contextlib
 import json
-from collections.abc import Coroutine, Mapping
-from datetime import timedelta
+from collections.abc import Coroutine, Iterator, Mapping
+from datetime import datetime, timedelta
 from typing import Any
 
 import structlog
@@ -13,6 +14,7 @@ from benchfleet_coordinator.github.access import Access
 from benchfleet_coordinator.github.api import GitHub
 from benchfleet_coordinator.github.courier import Courier
 from benchfleet_coordinator.github.credentials import AppCredentials, Credentials, TokenCredentials
+from benchfleet_coordinator.github.errors import GitHubRefusedError
 from benchfleet_coordinator.github.inbox import Inbox
 from benchfleet_coordinator.github.posts import Posts
 from benchfleet_coordinator.github.registry import github_name
@@ -20,15 +22,15 @@ from benchfleet_coordinator.scheduling.commits import History
 from benchfleet_coordinator.scheduling.mirrors import Mirrors
 from benchfleet_coordinator.settings import GitHubSettings
 from benchfleet_coordinator.store import deliveries, repositories
-from benchfleet_coordinator.store.database import Database, now, surviving_outage
+from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.github_tables import Delivery
 from benchfleet_shared.errors import AuthenticationError, BenchfleetError, InputError
 from benchfleet_shared.plain_text import one_line
 
 log = structlog.get_logger()
-_CATCH_UP_SECONDS = 300
+_CATCH_UP_SECONDS, _RETRY_SECONDS = 300, 30
 _REDELIVERY_WINDOW = timedelta(days=3)
-_OVERLAP = timedelta(hours=1)
+_OVERLAP = timedelta(minutes=1)
 
 
 class Bridge:
@@ -75,39 +77,45 @@ class Bridge:
 
     async def _catch_up_forever(self) -> None:
         """GitHub never retries a delivery, but an App can ask for those that it missed."""
-        latest = await self._database.read(deliveries.latest_time)
-        since = (
-            max(latest - _OVERLAP, now() - _REDELIVERY_WINDOW)
-            if latest
-            else now() - _REDELIVERY_WINDOW
-        )
+        since = None
         while True:
-            started, pause = now(), _CATCH_UP_SECONDS
-            try:
+            started, pause = now(), _RETRY_SECONDS
+            with _logging_failure("catch_up_delayed"):
+                await self._database.write(deliveries.prune, started)
                 if self._github.is_app and self._settings.webhook_secret:
-                    for missed in await self._github.missed_deliveries(since):
-                        await self._github.redeliver(missed)
-                since = started - timedelta(minutes=1)
-            except BenchfleetError as error:
-                log.warning("catch_up_delayed", cause=str(error))
-                pause = 30
-            async with surviving_outage():
-                await self._database.write(deliveries.prune, now())
+                    await self._catch_up(since)
+                since, pause = started - _OVERLAP, _CATCH_UP_SECONDS
             await asyncio.sleep(pause)
+
+    async def _catch_up(self, since: datetime | None) -> None:
+        """A redelivery that fails too is asked for again only at our next start."""
+        missed = await self._github.missed_deliveries(
+            since or now() - _REDELIVERY_WINDOW, even_redelivered=since is None
+        )
+        for delivery_id in missed:
+            with contextlib.suppress(GitHubRefusedError):
+                await self._github.redeliver(delivery_id)
 
     async def _poll_forever(self, mirrors: Mirrors, seconds: float) -> None:
         while True:
-            async with surviving_outage():
+            with _logging_failure("poll_failed"):
                 for repository in await self._database.read(repositories.listed):
-                    if not (name := github_name(repository, self._github.web_host)):
-                        continue
-                    try:
-                        tips = await mirrors.read(repository, History.tips)
-                        api = self._github.repository(name)
-                        await polling.poll(self._database, api, repository, tips)
-                    except BenchfleetError as error:
-                        log.warning("poll_failed", repository=name, cause=str(error))
+                    if name := github_name(repository, self._github.web_host):
+                        with _logging_failure("poll_failed", repository=name):
+                            tips = await mirrors.read(repository, History.tips)
+                            api = self._github.repository(name)
+                            await polling.poll(self._database, api, repository, tips)
             await asyncio.sleep(seconds)
+
+
+@contextlib.contextmanager
+def _logging_failure(event: str, **fields: str) -> Iterator[None]:
+    """Whatever goes wrong in a loop's turn, there is a next one."""
+    try:
+        yield
+    except Exception as error:
+        expected = isinstance(error, BenchfleetError | OSError)
+        log.warning(event, **fields, cause=str(error), exc_info=not expected)
 
 
 def _credentials(settings: GitHubSettings) -> Credentials:

@@ -56,6 +56,6 @@ def _rerun(session: Session, run: Run, trigger: Trigger, login: str, now: dateti
     pull = (
         session.get(Pull, (run.repository_id, trigger.pull_number)) if trigger.pull_number else None
     )
-    if pull and not (pull.is_open and pull.head_sha == run.head_sha):
-        return f"nothing: #{pull.number} has moved on from that commit"
+    if pull and not (pull.is_open and pull.key == trigger.key):
+        return f"nothing: #{pull.number} has moved on since that run"
     return describe(retry(session, run.id, login, now))

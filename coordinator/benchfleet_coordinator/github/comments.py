@@ -1,7 +1,7 @@
 """Commands given in a pull request's comments."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from datetime import datetime
 
 from sqlmodel import Session
@@ -9,7 +9,7 @@ from sqlmodel import Session
 from benchfleet_coordinator.github import commands, markers
 from benchfleet_coordinator.github.context import Context, Effect, IgnoredError, Launch, describe
 from benchfleet_coordinator.github.payloads import Comment, IssueCommentEvent, PullRequest
-from benchfleet_coordinator.github.pulls import known_pull, launch_for, record_pull
+from benchfleet_coordinator.github.pulls import known_pull, launch_for, record_pull, report_problem
 from benchfleet_coordinator.github.suites import PullSuites
 from benchfleet_coordinator.scheduling.commits import History
 from benchfleet_coordinator.store import lifecycle, outbox, triggered
@@ -44,7 +44,8 @@ async def on_comment(context: Context, event: IssueCommentEvent) -> Effect:
     word, arguments, suites = await _addressed(context, comment, lines, found)
     order = _Order(context, pull, comment, word, suites)
     try:
-        act = await order.understand(commands.parse_command(arguments), found.problem)
+        command = commands.parse_command(arguments)
+        act = await order.understand(command, found.problem)
     except InputError as mistake:
         reply = (
             f"Nothing was done: {text(str(mistake))}. {code(f'{word} help')} lists the commands."
@@ -55,7 +56,12 @@ async def on_comment(context: Context, event: IssueCommentEvent) -> Effect:
         if session.get(Message, (context.repository.id, Post.REACTION, str(comment.id))):
             return "this comment has been acted on already"
         outbox.want(session, context.repository.id, Post.REACTION, comment.id, now)
-        outcomes = record_pull(session, context, pull, now)[1]
+        row, outcomes = record_pull(session, context, pull, now)
+        report_problem(session, row, found.problem, now)
+        if isinstance(command, commands.Cancel):
+            row.last_cancel_id = max(row.last_cancel_id, comment.id)
+        elif comment.id < row.last_cancel_id and not isinstance(command, commands.Help):
+            return "nothing: a later comment has cancelled it"
         return f"#{pull.number}: {'; '.join([*outcomes, act(session, now)])}"
 
     return apply
@@ -135,9 +141,7 @@ class _Order:
             await self._require_head_was_known()
         repository_id, number = self.context.repository.id, self.pull.number
         runs = await self.context.database.read(triggered.of_pull, repository_id, number)
-        if not any(
-            run.head_sha == head and run.state == State.AWAITING_APPROVAL for run, _ in runs
-        ):
+        if not any(run.head_sha == head and run.state != State.CANCELLED for run, _ in runs):
             # The commit's own event may still be on its way, or its suites start only by command.
             return await self._start(commands.Start(), head_was_named=True)
         return self._on_runs(
@@ -171,9 +175,7 @@ class _Order:
 
     def _chosen(self, command: commands.Start) -> dict[str, Suite]:
         if command.suite is None:
-            fitting = {
-                n: s for n, s in self.suites.items() if command.inputs.keys() <= s.inputs.keys()
-            }
+            fitting = {n: s for n, s in self.suites.items() if _takes(s, command.inputs.keys())}
             return fitting or self.suites
         if command.suite not in self.suites:
             remedy = did_you_mean(command.suite, [*self.suites, "approve", "cancel", "help"])
@@ -217,3 +219,8 @@ class _Order:
             f"{code(f'{self.word} cancel')} stops this pull request's runs.",
         ]
         return "\n".join(f"- {line}" for line in lines)
+
+
+def _takes(suite: Suite, given: Set[str]) -> bool:
+    required = {name for name, each in suite.inputs.items() if each.required and not each.default}
+    return required <= given <= suite.inputs.keys()

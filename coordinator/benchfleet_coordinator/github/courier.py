@@ -135,6 +135,7 @@ class Courier:
             known = await api.find_check(sha, check.name, check.external_id)
         if known:
             await api.update_check(known, check)
-        check_id = known or await api.create_check(sha, check)
+        elif not standing.superseded:
+            known = await api.create_check(sha, check)
         # A completed check cannot be opened again, so an approved run gets a new one.
-        return None if check.actions else check_id
+        return None if check.actions else known

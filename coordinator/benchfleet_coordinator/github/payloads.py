@@ -189,7 +189,6 @@ class WorkflowRunEvent(_Event):
         default=None, validation_alias=AliasPath("workflow_run", "conclusion")
     )
     event: Text = Field(default="", validation_alias=AliasPath("workflow_run", "event"))
-    head_branch: Text = Field(default="", validation_alias=AliasPath("workflow_run", "head_branch"))
     head_sha: Sha = Field(validation_alias=AliasPath("workflow_run", "head_sha"))
     head_repository: Repository | None = Field(
         default=None, validation_alias=AliasPath("workflow_run", "head_repository")
@@ -213,10 +212,6 @@ class CheckRunEvent(_Event):
 class CheckSuiteEvent(_Event):
     action: str
     head_sha: Sha = Field(validation_alias=AliasPath("check_suite", "head_sha"))
-
-    @property
-    def rerequested(self) -> bool:
-        return self.action == "rerequested"
 
 
 Event = (

@@ -3,6 +3,7 @@
 Requests are conditional, so a repository in which nothing happens costs none of the rate limit.
 """
 
+import contextlib
 import hashlib
 import json
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from sqlmodel import Session
 from benchfleet_coordinator.github import payloads
 from benchfleet_coordinator.github.api import RepositoryApi
 from benchfleet_coordinator.github.commands import command_lines
+from benchfleet_coordinator.github.errors import GitHubNotFoundError
 from benchfleet_coordinator.store import deliveries, triggered
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.github_tables import Delivery, Pull
@@ -36,12 +38,17 @@ async def poll(
     since = max(ours.created_at.replace(microsecond=0), now() - _LOOK_BACK)
     pulls = await api.open_pulls()
     closed = {n for n, row in known.items() if row.is_open} - {pull.number for pull in pulls}
-    pulls += [await api.pull(number) for number in sorted(closed)]
     findings: list[Finding] = []
+    for number in sorted(closed):
+        try:
+            pulls.append(await api.pull(number))
+        except GitHubNotFoundError:
+            pulls.append(_vanished(known[number]))
     for pull in pulls:
         if pull.updated_at >= since or pull.number in closed:
             findings.append(_of_pull(pull, known.get(pull.number)))
-            findings += _of_comments(pull, await api.comments(pull.number), since)
+            with contextlib.suppress(GitHubNotFoundError):
+                findings += _of_comments(pull, await api.comments(pull.number), since)
     findings += _of_pushes(ours.polled_tips, tips)
     about = {"repository": theirs.model_dump(mode="json")}
     found = [
@@ -61,6 +68,12 @@ async def poll(
         session.get_one(Repository, ours.id).polled_tips = tips
 
     await database.write(store)
+
+
+def _vanished(known: Pull) -> payloads.PullRequest:
+    """One that GitHub has taken down, as it does spam, is as good as closed."""
+    end = payloads.Branch(ref=known.base_ref, sha=known.head_sha)
+    return payloads.PullRequest(number=known.number, state="closed", head=end, base=end)
 
 
 def _of_pull(pull: payloads.PullRequest, known: Pull | None) -> Finding:

@@ -9,7 +9,7 @@ from benchfleet_coordinator.github.api import Action, Check, CheckStatus, Conclu
 from benchfleet_coordinator.github.checks import APPROVE
 from benchfleet_coordinator.reporting import views
 from benchfleet_coordinator.store import triggered
-from benchfleet_coordinator.store.github_tables import Pull, Trigger
+from benchfleet_coordinator.store.github_tables import Cause, Pull, Trigger
 from benchfleet_coordinator.store.tables import Run
 from benchfleet_shared.reports import markdown, wording
 from benchfleet_shared.states import State
@@ -36,7 +36,7 @@ class Standing:
     check: Check
     status: StatusState
     superseded: bool = False
-    """A newer run of the suite owns the commit's status, of which there is one for a name."""
+    """A newer run has the same name on this commit, where GitHub shows what came last."""
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,7 @@ class Posts:
             conclusion, state = "failure", "failure"
         waiting = run.state == State.AWAITING_APPROVAL
         check = Check(
-            name=f"benchfleet / {run.suite}",
+            name=_check_name(run, session.get_one(Trigger, run.id)),
             external_id=run.id,
             status=status,
             conclusion=conclusion,
@@ -73,10 +73,11 @@ class Posts:
             details_url=view.log_url or None,
             actions=(_APPROVE,) if waiting else (),
         )
-        newest = triggered.newest_of_each_suite(
-            triggered.of_commit(session, run.repository_id, run.head_sha)
+        on_commit = triggered.of_commit(session, run.repository_id, run.head_sha)
+        *_, newest = (
+            each for each, trigger in on_commit if _check_name(each, trigger) == check.name
         )
-        return Standing(run.head_sha, check, state, all(each.id != run.id for each, _ in newest))
+        return Standing(run.head_sha, check, state, superseded=newest.id != run.id)
 
     def commit_comment(self, session: Session, run_id: str, now: datetime) -> tuple[str, str]:
         """The commit, and the text."""
@@ -94,7 +95,18 @@ class Posts:
         return view
 
 
+def _check_name(run: Run, trigger: Trigger) -> str:
+    """A push brings its own rules, so it must not answer for the check that guards merging."""
+    guards_merging = trigger.cause not in (Cause.PUSH, Cause.WORKFLOW)
+    return f"benchfleet / {run.suite}" + ("" if guards_merging else f" ({trigger.cause})")
+
+
 def problem_standing(sha: str, problem: str) -> Standing:
+    if not problem:
+        mended = "The suite file is in order."
+        return Standing(
+            sha, Check("benchfleet", sha, "completed", "success", mended, mended), "success"
+        )
     summary = markdown.render([], problem)
     check = Check("benchfleet", sha, "completed", "failure", problem, summary)
     return Standing(sha, check, "error")

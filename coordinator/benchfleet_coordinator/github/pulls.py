@@ -14,7 +14,7 @@ from benchfleet_coordinator.scheduling.drafts import Pinned, Wanted, draft
 from benchfleet_coordinator.scheduling.intake import base_on
 from benchfleet_coordinator.store import lifecycle, outbox, triggered
 from benchfleet_coordinator.store.database import now
-from benchfleet_coordinator.store.github_tables import Cause, Post, Pull
+from benchfleet_coordinator.store.github_tables import Cause, Message, Post, Pull
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.suite.model import SUITE_FILE, Suite
 from benchfleet_shared.suite.planning import resolve_inputs
@@ -114,8 +114,9 @@ def report_problem(session: Session, row: Pull, problem: str | None, now: dateti
     if row.is_open and problem != row.problem:
         row.problem = problem
         outbox.want(session, row.repository_id, Post.COMMENT, row.number, now)
-    if problem:
-        outbox.want(session, row.repository_id, Post.PROBLEM, row.head_sha, now, problem)
+    reported = session.get(Message, (row.repository_id, Post.PROBLEM, row.head_sha))
+    if row.is_open and (problem or "") != (reported.text if reported else ""):
+        outbox.want(session, row.repository_id, Post.PROBLEM, row.head_sha, now, problem or "")
 
 
 def _survey(context: Context, pull: PullRequest, sender: str, history: History) -> _Survey:

@@ -7,6 +7,7 @@ from benchfleet_coordinator.scheduling.commits import History
 from benchfleet_shared.errors import InputError, UnavailableError
 from benchfleet_shared.suite.load import load_suite_file
 from benchfleet_shared.suite.model import SUITE_FILE, Suite
+from benchfleet_shared.suite.triggers import Triggers
 
 _FROM_HEAD = ("build", "run", "supported_if", "artifacts")
 
@@ -23,7 +24,24 @@ def combine(target: dict[str, Suite], head: dict[str, Suite], trusted: bool) -> 
         )
         for name, suite in target.items()
     }
-    return head | combined if trusted else combined
+    if not trusted:
+        return combined
+    # Or adding a suite would be a way to run a commit that waits for approval.
+    guarded = [s.triggers for s in target.values() if _always_asks(s.triggers)]
+    for name in head.keys() - combined.keys():
+        combined[name] = _guarded_by(guarded[0], head[name]) if guarded else head[name]
+    return dict(sorted(combined.items()))
+
+
+def _always_asks(triggers: Triggers) -> bool:
+    return triggers.pull_request is not None and triggers.pull_request.approval == "always"
+
+
+def _guarded_by(guard: Triggers, suite: Suite) -> Suite:
+    own = suite.triggers.pull_request
+    asking = own and own.model_copy(update={"approval": "always"})
+    triggers = suite.triggers.model_copy(update={"pull_request": asking, "comment": guard.comment})
+    return suite.model_copy(update={"triggers": triggers})
 
 
 @dataclass(frozen=True)

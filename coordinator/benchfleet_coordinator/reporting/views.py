@@ -121,6 +121,7 @@ def _job(session: Session, row: Job, now: datetime, findings: bool) -> control_p
     outcome, gate, rounds = result
     job.stop_reason, job.mode = outcome.stop_reason, outcome.mode
     job.caveats.extend(outcome.caveats)
+    job.gpus.extend(outcome.gpus)
     job.outputs.extend(outcome.outputs if findings else [])
     if outcome.HasField("failure"):
         job.failure.CopyFrom(outcome.failure)

@@ -79,6 +79,10 @@ class AgentService(AgentServiceServicer):
             async for message in messages:
                 if message.HasField("heartbeat"):
                     link.heartbeat = message.heartbeat
+                elif message.HasField("hardware"):
+                    await self._database.write(
+                        agents.note_hardware, link.agent_id, message.hardware
+                    )
                 elif message.HasField("leaving"):
                     await self._database.write(agents.note_leaving, link.agent_id)
                     link.outbox.put_nowait(pb.CoordinatorMessage(farewell=pb.Farewell()))

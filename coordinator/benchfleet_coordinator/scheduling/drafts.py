@@ -84,7 +84,9 @@ def draft(wanted: Wanted, repository: Repository, history: History, now: datetim
         submitted_by=wanted.submitted_by,
         created_at=now,
     )
-    queue = Requirements(repository.name, list(suite.runs_on.labels), run.trusted).queue()
+    queue = Requirements(
+        repository.name, list(suite.runs_on.labels), run.trusted, plan.gpus
+    ).queue()
     job = Job(
         run_id=run.id,
         queue_id=queue.id,

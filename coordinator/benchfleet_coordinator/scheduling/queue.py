@@ -42,15 +42,23 @@ def claim_jobs(
     fleet = agents.listed(session)
     busy = set(session.exec(select(Attempt.agent_id).where(attempts.LIVE)))
     busy_machines = {agent.hello.hardware.machine_id for agent in fleet if agent.id in busy}
+    serving = [agent for agent in fleet if is_online(agent, now) and in_service(agent)]
+
+    def suits(agent: Agent, job: Job, needs: Requirements) -> bool:
+        """An agent that has lost the job leaves it to one that has not, even to a busy one."""
+        if needs.unmet_by(agent):
+            return False
+        tried = {attempt.agent_id for attempt in attempts.of_job(session, job.id)}
+        return agent.id not in tried or all(e.id in tried or needs.unmet_by(e) for e in serving)
+
     claims = []
-    # Longest idle first, which also moves a job away from the agent that has just lost it.
-    for agent in sorted(fleet, key=lambda agent: agent.last_assigned_at):
+    for agent in sorted(serving, key=lambda agent: agent.last_assigned_at):
         machine = agent.hello.hardware.machine_id
         if agent.id in busy or (machine in busy_machines and not agent.hello.share_machine):
             continue
-        if not (agent.id in connected and is_online(agent, now) and in_service(agent)):
+        if agent.id not in connected:
             continue
-        suitable = [job for job, needs in fronts.values() if not needs.unmet_by(agent)]
+        suitable = [job for job, needs in fronts.values() if suits(agent, job, needs)]
         if not suitable:
             continue
         job = min(suitable, key=lambda job: job.created_at)

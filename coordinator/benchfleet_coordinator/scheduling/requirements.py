@@ -6,6 +6,7 @@ import json
 from dataclasses import dataclass
 
 from benchfleet_coordinator.store.tables import Agent, Queue
+from benchfleet_shared.gpus import GpuNeed
 
 
 @dataclass(frozen=True)
@@ -13,10 +14,13 @@ class Requirements:
     repository: str
     labels: list[str]
     trusted: bool
+    gpus: GpuNeed | None = None
 
     @classmethod
     def of(cls, queue: Queue) -> "Requirements":
-        return cls(**queue.requirements)
+        fields = dict(queue.requirements)
+        gpus = fields.pop("gpus")
+        return cls(**fields, gpus=GpuNeed(**gpus) if gpus else None)
 
     def queue(self) -> Queue:
         fields = dataclasses.asdict(self) | {"labels": sorted(set(self.labels))}
@@ -29,6 +33,8 @@ class Requirements:
         unmet = [
             f"has the label {each!r}" for each in self.labels if each.casefold() not in offered
         ]
+        if self.gpus and not self.gpus.candidates(agent.hello.hardware.nvidia.gpus):
+            unmet.append(f"has {self.gpus} in service")
         if agent.repositories and self.repository not in agent.repositories:
             unmet.append(f"joined with a token good for {self.repository!r}")
         if not (self.trusted or agent.hello.allow_untrusted):

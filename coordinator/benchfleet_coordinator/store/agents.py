@@ -1,5 +1,6 @@
 """The agents of the fleet."""
 
+import copy
 import itertools
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -13,7 +14,7 @@ from benchfleet_coordinator.store.wakeups import FLEET, announce
 from benchfleet_shared.errors import InputError, NotFoundError
 from benchfleet_shared.states import Role
 from benchfleet_shared.suggest import did_you_mean
-from benchfleet_shared.v1 import agent_pb2
+from benchfleet_shared.v1 import agent_pb2, jobs_pb2
 
 _PRESENT = col(Agent.removed_at).is_(None)
 
@@ -67,6 +68,14 @@ def renew(
         .where(tuple_(col(Attempt.agent_id), col(Attempt.id)).in_(pairs), attempts.LIVE)
         .values(lease_expires_at=now + lease)
     )
+
+
+def note_hardware(session: Session, agent_id: str, hardware: jobs_pb2.Hardware) -> None:
+    agent = session.get_one(Agent, agent_id)
+    hello = copy.deepcopy(agent.hello)
+    hello.hardware.CopyFrom(hardware)
+    agent.hello = hello
+    announce(session, FLEET)
 
 
 def note_leaving(session: Session, agent_id: str) -> None:

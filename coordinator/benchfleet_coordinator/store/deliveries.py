@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
-from sqlmodel import Session, col, delete, func, select
+from sqlmodel import Session, col, delete, select
 
 from benchfleet_coordinator.store.github_tables import Delivery
 from benchfleet_coordinator.store.wakeups import INBOX, announce
@@ -52,10 +52,6 @@ def listed(session: Session, limit: int) -> Sequence[Delivery]:
     return session.exec(
         select(Delivery).order_by(col(Delivery.received_at).desc()).limit(limit)
     ).all()
-
-
-def latest_time(session: Session) -> datetime | None:
-    return session.exec(select(func.max(Delivery.received_at))).one()
 
 
 def prune(session: Session, now: datetime) -> None:

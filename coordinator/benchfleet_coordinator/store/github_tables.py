@@ -63,6 +63,8 @@ class Pull(Row, table=True):
     """By GitHub's."""
     revision: int = 1
     """Goes up when the pull request needs measuring anew: a push, another base, a reopening."""
+    last_cancel_id: int = column(sa.BigInteger, default=0)
+    """Of a comment. An earlier command that reaches us late must not undo it."""
     problem: str | None = None
     """Why nothing could be started for this revision."""
 

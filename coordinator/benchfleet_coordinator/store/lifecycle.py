@@ -153,6 +153,8 @@ def _move(session: Session, job: Job, old: State, new: State, cause: str, now: d
     run.state = state_of_run(session.exec(select(col(Job.state)).where(Job.run_id == run.id)).all())
     run.finished_at = now if run.state.is_final else None
     _record(session, job, cause, now)
+    if old == State.QUEUED:
+        outbox.queue_moved(session, job.queue_id, now)
 
 
 def _record(session: Session, job: Job, cause: str, now: datetime) -> None:

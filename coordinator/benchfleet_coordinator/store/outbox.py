@@ -8,6 +8,7 @@ from sqlmodel import Session, col, or_, select
 from benchfleet_coordinator.store.github_tables import Cause, Message, Post, Trigger
 from benchfleet_coordinator.store.tables import Job, Result, Run
 from benchfleet_coordinator.store.wakeups import OUTBOX, announce
+from benchfleet_shared.states import State
 from benchfleet_shared.verdicts import GateResult
 
 GIVE_UP_AFTER = timedelta(days=3)
@@ -40,6 +41,15 @@ def run_changed(session: Session, run: Run, now: datetime) -> None:
     )
     if trigger.cause == Cause.PUSH and run.state.is_final and session.exec(failed).first():
         want(session, run.repository_id, Post.COMMIT_COMMENT, run.id, now)
+
+
+def queue_moved(session: Session, queue_id: str, now: datetime) -> None:
+    """Tell the next few pull requests their position. Telling all would spend the rate limit."""
+    waiting = select(Trigger).join(Job, col(Job.run_id) == Trigger.run_id)
+    waiting = waiting.where(Job.queue_id == queue_id, Job.state == State.QUEUED)
+    for trigger in session.exec(waiting.order_by(col(Job.created_at)).limit(3)).all():
+        if trigger.pull_number:
+            want(session, trigger.repository_id, Post.COMMENT, trigger.pull_number, now)
 
 
 def first_due(session: Session) -> Message | None:

@@ -47,9 +47,9 @@ def headline(run: pb.Run) -> str:
             return f"Could not {verb}: failed{_place(job.failure)}."
     comparison = from_message(job.comparison, Comparison)
     counts = ", ".join(f"{n:,} {verdict}" for verdict, n in wording.tally(comparison).items())
-    if not any(each.base is not None for each in comparison.findings):
+    if all(each.base is None and each.head is not None for each in comparison.findings):
         counts = f"Head alone: {counts}"
-    return f"{counts}. {wording.GATES[comparison.gate]}" if comparison.gate else f"{counts}."
+    return f"{counts}. {wording.conclusion(comparison)}".rstrip()
 
 
 def render(entries: Sequence[Entry], problem: str | None = None, max_bytes: int = MAX_BYTES) -> str:

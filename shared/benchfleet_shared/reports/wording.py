@@ -9,12 +9,13 @@ from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import jobs_pb2, verdicts_pb2
 from benchfleet_shared.verdicts import Basis, Comparison, Finding, GateResult, Verdict
 
-GATES = {GateResult.FAILED: "The gate fails.", GateResult.PASSED: "The gate passes."}
+_GATES = {GateResult.FAILED: "The gate fails.", GateResult.PASSED: "The gate passes."}
 NEAR_NORMAL = "* assumes near-normal noise; the other intervals assume nothing of it."
 _STOPS = {
     verdicts_pb2.STOP_REASON_SETTLED: ", until all was settled",
     verdicts_pb2.STOP_REASON_BUDGET: ", until the budget was spent",
     verdicts_pb2.STOP_REASON_MAX_ROUNDS: ", which is max-rounds",
+    verdicts_pb2.STOP_REASON_DISTURBED: ", until too many were voided",
 }
 
 
@@ -31,6 +32,13 @@ def tally(comparison: Comparison) -> dict[Verdict, int]:
     if len(counts) > 1:
         del counts[Verdict.MEASURED]
     return {verdict: counts[verdict] for verdict in Verdict if verdict in counts}
+
+
+def conclusion(comparison: Comparison) -> str:
+    if comparison.gate:
+        return _GATES[comparison.gate]
+    unpaired = {Verdict.ADDED, Verdict.REMOVED, Verdict.INCOMPARABLE}
+    return "Nothing could be compared." if tally(comparison).keys() <= unpaired else ""
 
 
 def figures(finding: Finding) -> Figures:
@@ -91,21 +99,23 @@ def describe_commits(run: pb.Run) -> str:
     return f"{base} {describe_commit(run.head)}."
 
 
-def describe_hardware(hardware: jobs_pb2.Hardware) -> str:
+def describe_hardware(hardware: jobs_pb2.Hardware, gpus: Sequence[jobs_pb2.Gpu]) -> str:
     if not hardware.cpus:
         return ""
     memory = format_value(hardware.memory_bytes, "bytes")
-    return f"{hardware.cpu_model}, {plural(hardware.cpus, 'CPU')}, {memory}"
+    kinds = Counter(each.model + " out of service" * bool(each.fault) for each in gpus)
+    cards = "".join(f"{count} × {kind}, " for kind, count in kinds.items())
+    return f"{cards}{hardware.cpu_model}, {plural(hardware.cpus, 'CPU')}, {memory}"
 
 
 def describe_method(job: pb.Job) -> str:
-    if not job.comparison.rounds:
+    if not job.comparison.findings:
         return ""
     manner = " as a duet" if job.mode == jobs_pb2.MODE_DUET else ""
     attempt, policy = job.attempts[-1], job.policy
     return (
         f"{plural(job.comparison.rounds, 'round')}{manner}{_STOPS.get(job.stop_reason, '')}, "
-        f"on {attempt.agent} ({describe_hardware(attempt.hardware)}). "
+        f"on {attempt.agent} ({describe_hardware(attempt.hardware, job.gpus)}). "
         f"Threshold {format_percent(policy.threshold)}, "
         f"false-alarm rate {format_percent(policy.false_alarm_rate)}."
     )

@@ -11,12 +11,13 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Discriminator,
+    Field,
     StringConstraints,
     Tag,
 )
 
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.quantities import parse_duration, parse_percent
+from benchfleet_shared.quantities import parse_duration, parse_percent, parse_size
 
 
 class Section(BaseModel):
@@ -68,6 +69,7 @@ def _as_list(value: Any) -> Any:
 OneOrMany = BeforeValidator(_as_list)
 Duration = Annotated[float, _parsed_by(parse_duration)]
 Percent = Annotated[float, _parsed_by(parse_percent)]
+Size = Annotated[int, _parsed_by(parse_size), Field(lt=2**63)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Pattern = Annotated[str, AfterValidator(_regular_expression)]
 RelativePath = Annotated[Text, AfterValidator(inside_checkout)]

@@ -17,6 +17,7 @@ from benchfleet_shared.suite.fields import (
     Percent,
     RelativePath,
     Section,
+    Size,
     Text,
     matching,
 )
@@ -55,7 +56,19 @@ class Variants(Section):
     head: Variant
 
 
+class Gpus(Section):
+    count: int = Field(default=1, ge=0, le=64)
+    model: Text | None = None
+    memory: Size | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bare_count(cls, value: Any) -> Any:
+        return {"count": value} if isinstance(value, str) else value
+
+
 class RunsOn(Section):
+    gpus: Gpus | None = None
     labels: Annotated[tuple[Text, ...], OneOrMany] = ()
 
 
@@ -78,6 +91,7 @@ class Measure(Section):
     min_rounds: PositiveInt | None = Field(default=None, le=10_000)
     max_rounds: PositiveInt | None = Field(default=None, le=10_000)
     pin: bool = True
+    gpu_wait: Duration = 120
     summary: Summary = Policy.summary
     overrides: tuple[OverrideSection, ...] = ()
 

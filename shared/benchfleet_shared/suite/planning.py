@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import regex
 
 from benchfleet_shared.errors import InputError
+from benchfleet_shared.gpus import GpuNeed
 from benchfleet_shared.plan import Adjustments, Plan, ResultsPlan, Schedule, SidePlan
 from benchfleet_shared.policy import Gate, Override, Policy
 from benchfleet_shared.samples import Side
@@ -26,7 +27,9 @@ def resolve_inputs(suite: Suite, given: Mapping[str, str]) -> dict[str, str]:
     for name, declared in suite.inputs.items():
         value = given.get(name, declared.default)
         if declared.required and not value:
-            raise InputError(f"the suite needs the input {name!r}; pass --input {name}=VALUE")
+            raise InputError(
+                f"the input {name!r} is required; give {name}=VALUE to --input or the command"
+            )
         if value is not None:
             _check_input(name, value, declared.pattern)
         values[name] = value or ""
@@ -69,7 +72,7 @@ def make_plan(
         from_head = (*suite.from_head, *map(inside_checkout, adjustments.from_head))
     except ValueError as error:
         raise InputError(f"--from-head: {error}") from error
-    results = suite.results
+    results, gpus = suite.results, suite.runs_on.gpus
     policy = make_policy(suite, adjustments)
     schedule = _schedule(suite, policy, adjustments)
     return Plan(
@@ -86,6 +89,7 @@ def make_plan(
         timeout_seconds=suite.timeout or schedule.budget_seconds + DEFAULT_BUILD_SECONDS,
         schedule=schedule,
         policy=policy,
+        gpus=GpuNeed(gpus.count, gpus.model, gpus.memory) if gpus and gpus.count else None,
     )
 
 
@@ -133,4 +137,5 @@ def _schedule(suite: Suite, policy: Policy, adjustments: Adjustments) -> Schedul
         guaranteed_rounds=1 if budget_wins else policy.min_rounds,
         spend_budget=adjustments.against_itself,
         may_pin=measure.pin,
+        gpu_wait_seconds=measure.gpu_wait,
     )

@@ -11,7 +11,7 @@ from benchfleet_shared.errors import InputError
 from benchfleet_shared.suite.fields import OneOrMany, Pattern, Section, Text, matching
 
 DEFAULT_COMMAND = "/benchmark"
-COMMAND_WORD = r"[/!@][\w-]{1,40}"
+COMMAND_WORD = r"[/!][\w-]{1,40}"
 Texts = Annotated[tuple[Text, ...], OneOrMany]
 Login = Annotated[str, matching(r"[\w-]+(/[\w-]+)?", "a GitHub login, without its @")]
 Logins = Annotated[tuple[Login, ...], OneOrMany]
@@ -49,7 +49,7 @@ class BranchTrigger(Section):
 
 
 class CommentTrigger(Section):
-    command: Annotated[str, matching(COMMAND_WORD, "a word that starts with /, ! or @")] = (
+    command: Annotated[str, matching(COMMAND_WORD, "a word that starts with / or !")] = (
         DEFAULT_COMMAND
     )
     allow: Logins | None = None

@@ -119,22 +119,28 @@ class AgentMessage(google.protobuf.message.Message):
     HELLO_FIELD_NUMBER: builtins.int
     HEARTBEAT_FIELD_NUMBER: builtins.int
     LEAVING_FIELD_NUMBER: builtins.int
+    HARDWARE_FIELD_NUMBER: builtins.int
     @property
     def hello(self) -> Global___Hello: ...
     @property
     def heartbeat(self) -> Global___Heartbeat: ...
     @property
     def leaving(self) -> Global___Leaving: ...
+    @property
+    def hardware(self) -> benchfleet_shared.v1.jobs_pb2.Hardware:
+        """When it has changed since Hello, as when a GPU is lost."""
+
     def __init__(
         self,
         *,
         hello: Global___Hello | None = ...,
         heartbeat: Global___Heartbeat | None = ...,
         leaving: Global___Leaving | None = ...,
+        hardware: benchfleet_shared.v1.jobs_pb2.Hardware | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["heartbeat", b"heartbeat", "hello", b"hello", "kind", b"kind", "leaving", b"leaving"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["heartbeat", b"heartbeat", "hello", b"hello", "kind", b"kind", "leaving", b"leaving"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["kind", b"kind"]) -> typing.Literal["hello", "heartbeat", "leaving"] | None: ...
+    def HasField(self, field_name: typing.Literal["hardware", b"hardware", "heartbeat", b"heartbeat", "hello", b"hello", "kind", b"kind", "leaving", b"leaving"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["hardware", b"hardware", "heartbeat", b"heartbeat", "hello", b"hello", "kind", b"kind", "leaving", b"leaving"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["kind", b"kind"]) -> typing.Literal["hello", "heartbeat", "leaving", "hardware"] | None: ...
 
 Global___AgentMessage: typing_extensions.TypeAlias = AgentMessage
 
@@ -434,6 +440,7 @@ class Outcome(google.protobuf.message.Message):
     MODE_FIELD_NUMBER: builtins.int
     CAVEATS_FIELD_NUMBER: builtins.int
     OUTPUTS_FIELD_NUMBER: builtins.int
+    GPUS_FIELD_NUMBER: builtins.int
     ending: Global___Ending.ValueType
     stop_reason: benchfleet_shared.v1.verdicts_pb2.StopReason.ValueType
     mode: benchfleet_shared.v1.jobs_pb2.Mode.ValueType
@@ -446,6 +453,10 @@ class Outcome(google.protobuf.message.Message):
 
     @property
     def outputs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[benchfleet_shared.v1.jobs_pb2.RawOutput]: ...
+    @property
+    def gpus(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[benchfleet_shared.v1.jobs_pb2.Gpu]:
+        """Those that the job was given."""
+
     def __init__(
         self,
         *,
@@ -455,8 +466,9 @@ class Outcome(google.protobuf.message.Message):
         mode: benchfleet_shared.v1.jobs_pb2.Mode.ValueType = ...,
         caveats: collections.abc.Iterable[builtins.str] | None = ...,
         outputs: collections.abc.Iterable[benchfleet_shared.v1.jobs_pb2.RawOutput] | None = ...,
+        gpus: collections.abc.Iterable[benchfleet_shared.v1.jobs_pb2.Gpu] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["failure", b"failure"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["caveats", b"caveats", "ending", b"ending", "failure", b"failure", "mode", b"mode", "outputs", b"outputs", "stop_reason", b"stop_reason"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["caveats", b"caveats", "ending", b"ending", "failure", b"failure", "gpus", b"gpus", "mode", b"mode", "outputs", b"outputs", "stop_reason", b"stop_reason"]) -> None: ...
 
 Global___Outcome: typing_extensions.TypeAlias = Outcome

@@ -595,6 +595,7 @@ class Job(google.protobuf.message.Message):
     FAILURE_FIELD_NUMBER: builtins.int
     CAVEATS_FIELD_NUMBER: builtins.int
     OUTPUTS_FIELD_NUMBER: builtins.int
+    GPUS_FIELD_NUMBER: builtins.int
     id: builtins.str
     state: Global___State.ValueType
     stop_reason: benchfleet_shared.v1.verdicts_pb2.StopReason.ValueType
@@ -625,6 +626,8 @@ class Job(google.protobuf.message.Message):
     def caveats(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
     @property
     def outputs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[benchfleet_shared.v1.jobs_pb2.RawOutput]: ...
+    @property
+    def gpus(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[benchfleet_shared.v1.jobs_pb2.Gpu]: ...
     def __init__(
         self,
         *,
@@ -641,9 +644,10 @@ class Job(google.protobuf.message.Message):
         failure: benchfleet_shared.v1.jobs_pb2.Failure | None = ...,
         caveats: collections.abc.Iterable[builtins.str] | None = ...,
         outputs: collections.abc.Iterable[benchfleet_shared.v1.jobs_pb2.RawOutput] | None = ...,
+        gpus: collections.abc.Iterable[benchfleet_shared.v1.jobs_pb2.Gpu] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["comparison", b"comparison", "failure", b"failure", "policy", b"policy", "progress", b"progress", "waiting", b"waiting"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["attempts", b"attempts", "caveats", b"caveats", "cell", b"cell", "comparison", b"comparison", "failure", b"failure", "id", b"id", "mode", b"mode", "outputs", b"outputs", "policy", b"policy", "progress", b"progress", "state", b"state", "stop_reason", b"stop_reason", "waiting", b"waiting"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["attempts", b"attempts", "caveats", b"caveats", "cell", b"cell", "comparison", b"comparison", "failure", b"failure", "gpus", b"gpus", "id", b"id", "mode", b"mode", "outputs", b"outputs", "policy", b"policy", "progress", b"progress", "state", b"state", "stop_reason", b"stop_reason", "waiting", b"waiting"]) -> None: ...
 
 Global___Job: typing_extensions.TypeAlias = Job
 

@@ -27,7 +27,7 @@ from benchfleet_shared.v1 import samples_pb2 as benchfleet_dot_v1_dot_samples__p
 from benchfleet_shared.v1 import verdicts_pb2 as benchfleet_dot_v1_dot_verdicts__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x62\x65nchfleet/v1/jobs.proto\x12\rbenchfleet.v1\x1a\x1b\x62\x65nchfleet/v1/results.proto\x1a\x1b\x62\x65nchfleet/v1/samples.proto\x1a\x1c\x62\x65nchfleet/v1/verdicts.proto\"\x98\x01\n\x08SidePlan\x12!\n\x04side\x18\x01 \x01(\x0e\x32\x13.benchfleet.v1.Side\x12\x0e\n\x06\x63ommit\x18\x02 \x01(\t\x12-\n\x03\x65nv\x18\x03 \x03(\x0b\x32 .benchfleet.v1.SidePlan.EnvEntry\x1a*\n\x08\x45nvEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\\\n\x0bResultsPlan\x12\x13\n\x06source\x18\x01 \x01(\tH\x00\x88\x01\x01\x12-\n\x07options\x18\x02 \x01(\x0b\x32\x1c.benchfleet.v1.ReaderOptionsB\t\n\x07_source\"\x9e\x01\n\x08Schedule\x12!\n\x04mode\x18\x01 \x01(\x0e\x32\x13.benchfleet.v1.Mode\x12\x15\n\rwarmup_rounds\x18\x02 \x01(\r\x12\x16\n\x0e\x62udget_seconds\x18\x03 \x01(\x01\x12\x19\n\x11guaranteed_rounds\x18\x04 \x01(\r\x12\x14\n\x0cspend_budget\x18\x05 \x01(\x08\x12\x0f\n\x07may_pin\x18\x06 \x01(\x08\"\xfe\x02\n\x04Plan\x12\x16\n\x0erepository_url\x18\x01 \x01(\t\x12&\n\x05sides\x18\x02 \x03(\x0b\x32\x17.benchfleet.v1.SidePlan\x12\x19\n\x0csupported_if\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05\x62uild\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x0b\n\x03run\x18\x05 \x01(\t\x12+\n\x07results\x18\x06 \x01(\x0b\x32\x1a.benchfleet.v1.ResultsPlan\x12\x12\n\nallow_exit\x18\x07 \x03(\x05\x12\x11\n\tartifacts\x18\x08 \x03(\t\x12\x11\n\tfrom_head\x18\t \x03(\t\x12\x17\n\x0ftimeout_seconds\x18\n \x01(\x01\x12)\n\x08schedule\x18\x0b \x01(\x0b\x32\x17.benchfleet.v1.Schedule\x12%\n\x06policy\x18\x0c \x01(\x0b\x32\x15.benchfleet.v1.Policy\x12\r\n\x05suite\x18\r \x01(\tB\x0f\n\r_supported_ifB\x08\n\x06_build\"\xbd\x01\n\x08Progress\x12!\n\x04step\x18\x01 \x01(\x0e\x32\x13.benchfleet.v1.Step\x12!\n\x04side\x18\x02 \x01(\x0e\x32\x13.benchfleet.v1.Side\x12\r\n\x05round\x18\x03 \x01(\r\x12\x19\n\x0cseconds_left\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x1c\n\x0fopen_benchmarks\x18\x05 \x01(\rH\x01\x88\x01\x01\x42\x0f\n\r_seconds_leftB\x12\n\x10_open_benchmarks\"p\n\x07\x46\x61ilure\x12!\n\x04step\x18\x01 \x01(\x0e\x32\x13.benchfleet.v1.Step\x12!\n\x04side\x18\x02 \x01(\x0e\x32\x13.benchfleet.v1.Side\x12\x0f\n\x07message\x18\x03 \x01(\t\x12\x0e\n\x06output\x18\x04 \x01(\t\"<\n\tRawOutput\x12!\n\x04side\x18\x01 \x01(\x0e\x32\x13.benchfleet.v1.Side\x12\x0c\n\x04text\x18\x02 \x01(\t\"\x89\x01\n\x08Hardware\x12\x10\n\x08hostname\x18\x01 \x01(\t\x12\x12\n\nmachine_id\x18\x02 \x01(\t\x12\n\n\x02os\x18\x03 \x01(\t\x12\x14\n\x0c\x61rchitecture\x18\x04 \x01(\t\x12\x11\n\tcpu_model\x18\x05 \x01(\t\x12\x0c\n\x04\x63pus\x18\x06 \x01(\r\x12\x14\n\x0cmemory_bytes\x18\x07 \x01(\x04*A\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\x14\n\x10MODE_INTERLEAVED\x10\x01\x12\r\n\tMODE_DUET\x10\x02*t\n\x04Step\x12\x14\n\x10STEP_UNSPECIFIED\x10\x00\x12\x11\n\rSTEP_CHECKOUT\x10\x01\x12\x0e\n\nSTEP_BUILD\x10\x02\x12\x0f\n\x0bSTEP_WARMUP\x10\x03\x12\x10\n\x0cSTEP_MEASURE\x10\x04\x12\x10\n\x0cSTEP_COLLECT\x10\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x18\x62\x65nchfleet/v1/jobs.proto\x12\rbenchfleet.v1\x1a\x1b\x62\x65nchfleet/v1/results.proto\x1a\x1b\x62\x65nchfleet/v1/samples.proto\x1a\x1c\x62\x65nchfleet/v1/verdicts.proto\"\x98\x01\n\x08SidePlan\x12!\n\x04side\x18\x01 \x01(\x0e\x32\x13.benchfleet.v1.Side\x12\x0e\n\x06\x63ommit\x18\x02 \x01(\t\x12-\n\x03\x65nv\x18\x03 \x03(\x0b\x32 .benchfleet.v1.SidePlan.EnvEntry\x1a*\n\x08\x45nvEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\\\n\x0bResultsPlan\x12\x13\n\x06source\x18\x01 \x01(\tH\x00\x88\x01\x01\x12-\n\x07options\x18\x02 \x01(\x0b\x32\x1c.benchfleet.v1.ReaderOptionsB\t\n\x07_source\"\xb8\x01\n\x08Schedule\x12!\n\x04mode\x18\x01 \x01(\x0e\x32\x13.benchfleet.v1.Mode\x12\x15\n\rwarmup_rounds\x18\x02 \x01(\r\x12\x16\n\x0e\x62udget_seconds\x18\x03 \x01(\x01\x12\x19\n\x11guaranteed_rounds\x18\x04 \x01(\r\x12\x14\n\x0cspend_budget\x18\x05 \x01(\x08\x12\x0f\n\x07may_pin\x18\x06 \x01(\x08\x12\x18\n\x10gpu_wait_seconds\x18\x07 \x01(\x01\"b\n\x07GpuNeed\x12\r\n\x05\x63ount\x18\x01 \x01(\r\x12\x12\n\x05model\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x19\n\x0cmemory_bytes\x18\x03 \x01(\x04H\x01\x88\x01\x01\x42\x08\n\x06_modelB\x0f\n\r_memory_bytes\"\xa4\x03\n\x04Plan\x12\x16\n\x0erepository_url\x18\x01 \x01(\t\x12&\n\x05sides\x18\x02 \x03(\x0b\x32\x17.benchfleet.v1.SidePlan\x12\x19\n\x0csupported_if\x18\x03 \x01(\tH\x00\x88\x01\x01\x12\x12\n\x05\x62uild\x18\x04 \x01(\tH\x01\x88\x01\x01\x12\x0b\n\x03run\x18\x05 \x01(\t\x12+\n\x07results\x18\x06 \x01(\x0b\x32\x1a.benchfleet.v1.ResultsPlan\x12\x12\n\nallow_exit\x18\x07 \x03(\x05\x12\x11\n\tartifacts\x18\x08 \x03(\t\x12\x11\n\tfrom_head\x18\t \x03(\t\x12\x17\n\x0ftimeout_seconds\x18\n \x01(\x01\x12)\n\x08schedule\x18\x0b \x01(\x0b\x32\x17.benchfleet.v1.Schedule\x12%\n\x06policy\x18\x0c \x01(\x0b\x32\x15.benchfleet.v1.Policy\x12\r\n\x05suite\x18\r \x01(\t\x12$\n\x04gpus\x18\x0e \x01(\x0b\x32\x16.benchfleet.v1.GpuNeedB\x0f\n\r_supported_ifB\x08\n\x06_build\"\xbd\x01\n\x08Progress\x12!\n\x04step\x18\x01 \x01(\x0e\x32\x13.benchfleet.v1.Step\x12!\n\x04side\x18\x02 \x01(\x0e\x32\x13.benchfleet.v1.Side\x12\r\n\x05round\x18\x03 \x01(\r\x12\x19\n\x0cseconds_left\x18\x04 \x01(\x01H\x00\x88\x01\x01\x12\x1c\n\x0fopen_benchmarks\x18\x05 \x01(\rH\x01\x88\x01\x01\x42\x0f\n\r_seconds_leftB\x12\n\x10_open_benchmarks\"p\n\x07\x46\x61ilure\x12!\n\x04step\x18\x01 \x01(\x0e\x32\x13.benchfleet.v1.Step\x12!\n\x04side\x18\x02 \x01(\x0e\x32\x13.benchfleet.v1.Side\x12\x0f\n\x07message\x18\x03 \x01(\t\x12\x0e\n\x06output\x18\x04 \x01(\t\"<\n\tRawOutput\x12!\n\x04side\x18\x01 \x01(\x0e\x32\x13.benchfleet.v1.Side\x12\x0c\n\x04text\x18\x02 \x01(\t\"\x7f\n\x03Gpu\x12\x0c\n\x04uuid\x18\x01 \x01(\t\x12\r\n\x05index\x18\x02 \x01(\r\x12\r\n\x05model\x18\x03 \x01(\t\x12\x14\n\x0cmemory_bytes\x18\x04 \x01(\x04\x12\x1a\n\x12\x63ompute_capability\x18\x05 \x01(\t\x12\x0b\n\x03mig\x18\x06 \x01(\x08\x12\r\n\x05\x66\x61ult\x18\x07 \x01(\t\"]\n\x0cGpuInventory\x12 \n\x04gpus\x18\x01 \x03(\x0b\x32\x12.benchfleet.v1.Gpu\x12\x0e\n\x06\x64river\x18\x02 \x01(\t\x12\x0c\n\x04\x63uda\x18\x03 \x01(\t\x12\r\n\x05\x66\x61ult\x18\x04 \x01(\t\"\xb6\x01\n\x08Hardware\x12\x10\n\x08hostname\x18\x01 \x01(\t\x12\x12\n\nmachine_id\x18\x02 \x01(\t\x12\n\n\x02os\x18\x03 \x01(\t\x12\x14\n\x0c\x61rchitecture\x18\x04 \x01(\t\x12\x11\n\tcpu_model\x18\x05 \x01(\t\x12\x0c\n\x04\x63pus\x18\x06 \x01(\r\x12\x14\n\x0cmemory_bytes\x18\x07 \x01(\x04\x12+\n\x06nvidia\x18\x08 \x01(\x0b\x32\x1b.benchfleet.v1.GpuInventory*A\n\x04Mode\x12\x14\n\x10MODE_UNSPECIFIED\x10\x00\x12\x14\n\x10MODE_INTERLEAVED\x10\x01\x12\r\n\tMODE_DUET\x10\x02*\x8b\x01\n\x04Step\x12\x14\n\x10STEP_UNSPECIFIED\x10\x00\x12\x11\n\rSTEP_CHECKOUT\x10\x01\x12\x0e\n\nSTEP_BUILD\x10\x02\x12\x0f\n\x0bSTEP_WARMUP\x10\x03\x12\x10\n\x0cSTEP_MEASURE\x10\x04\x12\x10\n\x0cSTEP_COLLECT\x10\x05\x12\x15\n\x11STEP_WAIT_FOR_GPU\x10\x06\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,10 +36,10 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_SIDEPLAN_ENVENTRY']._loaded_options = None
   _globals['_SIDEPLAN_ENVENTRY']._serialized_options = b'8\001'
-  _globals['_MODE']._serialized_start=1434
-  _globals['_MODE']._serialized_end=1499
-  _globals['_STEP']._serialized_start=1501
-  _globals['_STEP']._serialized_end=1617
+  _globals['_MODE']._serialized_start=1867
+  _globals['_MODE']._serialized_end=1932
+  _globals['_STEP']._serialized_start=1935
+  _globals['_STEP']._serialized_end=2074
   _globals['_SIDEPLAN']._serialized_start=132
   _globals['_SIDEPLAN']._serialized_end=284
   _globals['_SIDEPLAN_ENVENTRY']._serialized_start=242
@@ -47,15 +47,21 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RESULTSPLAN']._serialized_start=286
   _globals['_RESULTSPLAN']._serialized_end=378
   _globals['_SCHEDULE']._serialized_start=381
-  _globals['_SCHEDULE']._serialized_end=539
-  _globals['_PLAN']._serialized_start=542
-  _globals['_PLAN']._serialized_end=924
-  _globals['_PROGRESS']._serialized_start=927
-  _globals['_PROGRESS']._serialized_end=1116
-  _globals['_FAILURE']._serialized_start=1118
-  _globals['_FAILURE']._serialized_end=1230
-  _globals['_RAWOUTPUT']._serialized_start=1232
-  _globals['_RAWOUTPUT']._serialized_end=1292
-  _globals['_HARDWARE']._serialized_start=1295
-  _globals['_HARDWARE']._serialized_end=1432
+  _globals['_SCHEDULE']._serialized_end=565
+  _globals['_GPUNEED']._serialized_start=567
+  _globals['_GPUNEED']._serialized_end=665
+  _globals['_PLAN']._serialized_start=668
+  _globals['_PLAN']._serialized_end=1088
+  _globals['_PROGRESS']._serialized_start=1091
+  _globals['_PROGRESS']._serialized_end=1280
+  _globals['_FAILURE']._serialized_start=1282
+  _globals['_FAILURE']._serialized_end=1394
+  _globals['_RAWOUTPUT']._serialized_start=1396
+  _globals['_RAWOUTPUT']._serialized_end=1456
+  _globals['_GPU']._serialized_start=1458
+  _globals['_GPU']._serialized_end=1585
+  _globals['_GPUINVENTORY']._serialized_start=1587
+  _globals['_GPUINVENTORY']._serialized_end=1680
+  _globals['_HARDWARE']._serialized_start=1683
+  _globals['_HARDWARE']._serialized_end=1865
 # @@protoc_insertion_point(module_scope)

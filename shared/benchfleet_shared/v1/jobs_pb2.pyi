@@ -51,6 +51,7 @@ class _StepEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeW
     STEP_WARMUP: _Step.ValueType  # 3
     STEP_MEASURE: _Step.ValueType  # 4
     STEP_COLLECT: _Step.ValueType  # 5
+    STEP_WAIT_FOR_GPU: _Step.ValueType  # 6
 
 class Step(_Step, metaclass=_StepEnumTypeWrapper): ...
 
@@ -60,6 +61,7 @@ STEP_BUILD: Step.ValueType  # 2
 STEP_WARMUP: Step.ValueType  # 3
 STEP_MEASURE: Step.ValueType  # 4
 STEP_COLLECT: Step.ValueType  # 5
+STEP_WAIT_FOR_GPU: Step.ValueType  # 6
 Global___Step: typing_extensions.TypeAlias = Step
 
 @typing.final
@@ -132,6 +134,7 @@ class Schedule(google.protobuf.message.Message):
     GUARANTEED_ROUNDS_FIELD_NUMBER: builtins.int
     SPEND_BUDGET_FIELD_NUMBER: builtins.int
     MAY_PIN_FIELD_NUMBER: builtins.int
+    GPU_WAIT_SECONDS_FIELD_NUMBER: builtins.int
     mode: Global___Mode.ValueType
     warmup_rounds: builtins.int
     budget_seconds: builtins.float
@@ -141,6 +144,8 @@ class Schedule(google.protobuf.message.Message):
     """Go on after every benchmark has settled."""
     may_pin: builtins.bool
     """Keep a whole command on one core, if it uses no more."""
+    gpu_wait_seconds: builtins.float
+    """The longest wait, each time, for GPUs that are free and cool."""
     def __init__(
         self,
         *,
@@ -150,10 +155,38 @@ class Schedule(google.protobuf.message.Message):
         guaranteed_rounds: builtins.int = ...,
         spend_budget: builtins.bool = ...,
         may_pin: builtins.bool = ...,
+        gpu_wait_seconds: builtins.float = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["budget_seconds", b"budget_seconds", "guaranteed_rounds", b"guaranteed_rounds", "may_pin", b"may_pin", "mode", b"mode", "spend_budget", b"spend_budget", "warmup_rounds", b"warmup_rounds"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["budget_seconds", b"budget_seconds", "gpu_wait_seconds", b"gpu_wait_seconds", "guaranteed_rounds", b"guaranteed_rounds", "may_pin", b"may_pin", "mode", b"mode", "spend_budget", b"spend_budget", "warmup_rounds", b"warmup_rounds"]) -> None: ...
 
 Global___Schedule: typing_extensions.TypeAlias = Schedule
+
+@typing.final
+class GpuNeed(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    COUNT_FIELD_NUMBER: builtins.int
+    MODEL_FIELD_NUMBER: builtins.int
+    MEMORY_BYTES_FIELD_NUMBER: builtins.int
+    count: builtins.int
+    model: builtins.str
+    """Words that the model's name must hold."""
+    memory_bytes: builtins.int
+    def __init__(
+        self,
+        *,
+        count: builtins.int = ...,
+        model: builtins.str | None = ...,
+        memory_bytes: builtins.int | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_memory_bytes", b"_memory_bytes", "_model", b"_model", "memory_bytes", b"memory_bytes", "model", b"model"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_memory_bytes", b"_memory_bytes", "_model", b"_model", "count", b"count", "memory_bytes", b"memory_bytes", "model", b"model"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_memory_bytes", b"_memory_bytes"]) -> typing.Literal["memory_bytes"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_model", b"_model"]) -> typing.Literal["model"] | None: ...
+
+Global___GpuNeed: typing_extensions.TypeAlias = GpuNeed
 
 @typing.final
 class Plan(google.protobuf.message.Message):
@@ -174,6 +207,7 @@ class Plan(google.protobuf.message.Message):
     SCHEDULE_FIELD_NUMBER: builtins.int
     POLICY_FIELD_NUMBER: builtins.int
     SUITE_FIELD_NUMBER: builtins.int
+    GPUS_FIELD_NUMBER: builtins.int
     repository_url: builtins.str
     supported_if: builtins.str
     build: builtins.str
@@ -199,6 +233,10 @@ class Plan(google.protobuf.message.Message):
     def schedule(self) -> Global___Schedule: ...
     @property
     def policy(self) -> benchfleet_shared.v1.verdicts_pb2.Policy: ...
+    @property
+    def gpus(self) -> Global___GpuNeed:
+        """Absent: the job sees no GPU."""
+
     def __init__(
         self,
         *,
@@ -215,9 +253,10 @@ class Plan(google.protobuf.message.Message):
         schedule: Global___Schedule | None = ...,
         policy: benchfleet_shared.v1.verdicts_pb2.Policy | None = ...,
         suite: builtins.str = ...,
+        gpus: Global___GpuNeed | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_build", b"_build", "_supported_if", b"_supported_if", "build", b"build", "policy", b"policy", "results", b"results", "schedule", b"schedule", "supported_if", b"supported_if"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_build", b"_build", "_supported_if", b"_supported_if", "allow_exit", b"allow_exit", "artifacts", b"artifacts", "build", b"build", "from_head", b"from_head", "policy", b"policy", "repository_url", b"repository_url", "results", b"results", "run", b"run", "schedule", b"schedule", "sides", b"sides", "suite", b"suite", "supported_if", b"supported_if", "timeout_seconds", b"timeout_seconds"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_build", b"_build", "_supported_if", b"_supported_if", "build", b"build", "gpus", b"gpus", "policy", b"policy", "results", b"results", "schedule", b"schedule", "supported_if", b"supported_if"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_build", b"_build", "_supported_if", b"_supported_if", "allow_exit", b"allow_exit", "artifacts", b"artifacts", "build", b"build", "from_head", b"from_head", "gpus", b"gpus", "policy", b"policy", "repository_url", b"repository_url", "results", b"results", "run", b"run", "schedule", b"schedule", "sides", b"sides", "suite", b"suite", "supported_if", b"supported_if", "timeout_seconds", b"timeout_seconds"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_build", b"_build"]) -> typing.Literal["build"] | None: ...
     @typing.overload
@@ -306,6 +345,69 @@ class RawOutput(google.protobuf.message.Message):
 Global___RawOutput: typing_extensions.TypeAlias = RawOutput
 
 @typing.final
+class Gpu(google.protobuf.message.Message):
+    """A card, or a MIG instance of one."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    UUID_FIELD_NUMBER: builtins.int
+    INDEX_FIELD_NUMBER: builtins.int
+    MODEL_FIELD_NUMBER: builtins.int
+    MEMORY_BYTES_FIELD_NUMBER: builtins.int
+    COMPUTE_CAPABILITY_FIELD_NUMBER: builtins.int
+    MIG_FIELD_NUMBER: builtins.int
+    FAULT_FIELD_NUMBER: builtins.int
+    uuid: builtins.str
+    index: builtins.int
+    """The card's, in NVML's order."""
+    model: builtins.str
+    memory_bytes: builtins.int
+    compute_capability: builtins.str
+    mig: builtins.bool
+    fault: builtins.str
+    """Why it is out of service, if it is."""
+    def __init__(
+        self,
+        *,
+        uuid: builtins.str = ...,
+        index: builtins.int = ...,
+        model: builtins.str = ...,
+        memory_bytes: builtins.int = ...,
+        compute_capability: builtins.str = ...,
+        mig: builtins.bool = ...,
+        fault: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["compute_capability", b"compute_capability", "fault", b"fault", "index", b"index", "memory_bytes", b"memory_bytes", "mig", b"mig", "model", b"model", "uuid", b"uuid"]) -> None: ...
+
+Global___Gpu: typing_extensions.TypeAlias = Gpu
+
+@typing.final
+class GpuInventory(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    GPUS_FIELD_NUMBER: builtins.int
+    DRIVER_FIELD_NUMBER: builtins.int
+    CUDA_FIELD_NUMBER: builtins.int
+    FAULT_FIELD_NUMBER: builtins.int
+    driver: builtins.str
+    cuda: builtins.str
+    fault: builtins.str
+    """Why no GPU can be used, where there is a driver but it does not work."""
+    @property
+    def gpus(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Gpu]: ...
+    def __init__(
+        self,
+        *,
+        gpus: collections.abc.Iterable[Global___Gpu] | None = ...,
+        driver: builtins.str = ...,
+        cuda: builtins.str = ...,
+        fault: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["cuda", b"cuda", "driver", b"driver", "fault", b"fault", "gpus", b"gpus"]) -> None: ...
+
+Global___GpuInventory: typing_extensions.TypeAlias = GpuInventory
+
+@typing.final
 class Hardware(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -316,6 +418,7 @@ class Hardware(google.protobuf.message.Message):
     CPU_MODEL_FIELD_NUMBER: builtins.int
     CPUS_FIELD_NUMBER: builtins.int
     MEMORY_BYTES_FIELD_NUMBER: builtins.int
+    NVIDIA_FIELD_NUMBER: builtins.int
     hostname: builtins.str
     machine_id: builtins.str
     """The same for all agents that share a running kernel."""
@@ -324,6 +427,8 @@ class Hardware(google.protobuf.message.Message):
     cpu_model: builtins.str
     cpus: builtins.int
     memory_bytes: builtins.int
+    @property
+    def nvidia(self) -> Global___GpuInventory: ...
     def __init__(
         self,
         *,
@@ -334,7 +439,9 @@ class Hardware(google.protobuf.message.Message):
         cpu_model: builtins.str = ...,
         cpus: builtins.int = ...,
         memory_bytes: builtins.int = ...,
+        nvidia: Global___GpuInventory | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["architecture", b"architecture", "cpu_model", b"cpu_model", "cpus", b"cpus", "hostname", b"hostname", "machine_id", b"machine_id", "memory_bytes", b"memory_bytes", "os", b"os"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["nvidia", b"nvidia"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["architecture", b"architecture", "cpu_model", b"cpu_model", "cpus", b"cpus", "hostname", b"hostname", "machine_id", b"machine_id", "memory_bytes", b"memory_bytes", "nvidia", b"nvidia", "os", b"os"]) -> None: ...
 
 Global___Hardware: typing_extensions.TypeAlias = Hardware

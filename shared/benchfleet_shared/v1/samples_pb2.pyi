@@ -163,6 +163,97 @@ class Conditions(google.protobuf.message.Message):
 Global___Conditions: typing_extensions.TypeAlias = Conditions
 
 @typing.final
+class GpuReading(google.protobuf.message.Message):
+    """One look at a GPU. What it cannot tell is absent."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SECONDS_FIELD_NUMBER: builtins.int
+    CORE_MHZ_FIELD_NUMBER: builtins.int
+    MEMORY_MHZ_FIELD_NUMBER: builtins.int
+    CELSIUS_FIELD_NUMBER: builtins.int
+    WATTS_FIELD_NUMBER: builtins.int
+    USED_BYTES_FIELD_NUMBER: builtins.int
+    CLOCK_REASONS_FIELD_NUMBER: builtins.int
+    seconds: builtins.float
+    """Since the command started."""
+    core_mhz: builtins.int
+    memory_mhz: builtins.int
+    celsius: builtins.int
+    watts: builtins.float
+    used_bytes: builtins.int
+    clock_reasons: builtins.int
+    """NVML's bits."""
+    def __init__(
+        self,
+        *,
+        seconds: builtins.float = ...,
+        core_mhz: builtins.int | None = ...,
+        memory_mhz: builtins.int | None = ...,
+        celsius: builtins.int | None = ...,
+        watts: builtins.float | None = ...,
+        used_bytes: builtins.int | None = ...,
+        clock_reasons: builtins.int = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_celsius", b"_celsius", "_core_mhz", b"_core_mhz", "_memory_mhz", b"_memory_mhz", "_used_bytes", b"_used_bytes", "_watts", b"_watts", "celsius", b"celsius", "core_mhz", b"core_mhz", "memory_mhz", b"memory_mhz", "used_bytes", b"used_bytes", "watts", b"watts"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_celsius", b"_celsius", "_core_mhz", b"_core_mhz", "_memory_mhz", b"_memory_mhz", "_used_bytes", b"_used_bytes", "_watts", b"_watts", "celsius", b"celsius", "clock_reasons", b"clock_reasons", "core_mhz", b"core_mhz", "memory_mhz", b"memory_mhz", "seconds", b"seconds", "used_bytes", b"used_bytes", "watts", b"watts"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_celsius", b"_celsius"]) -> typing.Literal["celsius"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_core_mhz", b"_core_mhz"]) -> typing.Literal["core_mhz"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_memory_mhz", b"_memory_mhz"]) -> typing.Literal["memory_mhz"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_used_bytes", b"_used_bytes"]) -> typing.Literal["used_bytes"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_watts", b"_watts"]) -> typing.Literal["watts"] | None: ...
+
+Global___GpuReading: typing_extensions.TypeAlias = GpuReading
+
+@typing.final
+class GpuTrace(google.protobuf.message.Message):
+    """One GPU through one side's run, thinned to about a hundred readings."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SIDE_FIELD_NUMBER: builtins.int
+    UUID_FIELD_NUMBER: builtins.int
+    READINGS_FIELD_NUMBER: builtins.int
+    side: Global___Side.ValueType
+    uuid: builtins.str
+    @property
+    def readings(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___GpuReading]: ...
+    def __init__(
+        self,
+        *,
+        side: Global___Side.ValueType = ...,
+        uuid: builtins.str = ...,
+        readings: collections.abc.Iterable[Global___GpuReading] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["readings", b"readings", "side", b"side", "uuid", b"uuid"]) -> None: ...
+
+Global___GpuTrace: typing_extensions.TypeAlias = GpuTrace
+
+@typing.final
+class Disturbance(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SIDE_FIELD_NUMBER: builtins.int
+    CAUSE_FIELD_NUMBER: builtins.int
+    side: Global___Side.ValueType
+    """The side that was running."""
+    cause: builtins.str
+    def __init__(
+        self,
+        *,
+        side: Global___Side.ValueType = ...,
+        cause: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["cause", b"cause", "side", b"side"]) -> None: ...
+
+Global___Disturbance: typing_extensions.TypeAlias = Disturbance
+
+@typing.final
 class Round(google.protobuf.message.Message):
     """Each side, run once. A round is stored whole or not at all."""
 
@@ -172,6 +263,8 @@ class Round(google.protobuf.message.Message):
     FIRST_FIELD_NUMBER: builtins.int
     SAMPLES_FIELD_NUMBER: builtins.int
     CONDITIONS_FIELD_NUMBER: builtins.int
+    GPUS_FIELD_NUMBER: builtins.int
+    DISTURBANCES_FIELD_NUMBER: builtins.int
     number: builtins.int
     """From 1; warm-up rounds are not reported."""
     first: Global___Side.ValueType
@@ -180,6 +273,12 @@ class Round(google.protobuf.message.Message):
     def samples(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Sample]: ...
     @property
     def conditions(self) -> Global___Conditions: ...
+    @property
+    def gpus(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___GpuTrace]: ...
+    @property
+    def disturbances(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Disturbance]:
+        """With any of these the round is voided: it is kept, but is no evidence."""
+
     def __init__(
         self,
         *,
@@ -187,8 +286,10 @@ class Round(google.protobuf.message.Message):
         first: Global___Side.ValueType = ...,
         samples: collections.abc.Iterable[Global___Sample] | None = ...,
         conditions: Global___Conditions | None = ...,
+        gpus: collections.abc.Iterable[Global___GpuTrace] | None = ...,
+        disturbances: collections.abc.Iterable[Global___Disturbance] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["conditions", b"conditions"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["conditions", b"conditions", "first", b"first", "number", b"number", "samples", b"samples"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["conditions", b"conditions", "disturbances", b"disturbances", "first", b"first", "gpus", b"gpus", "number", b"number", "samples", b"samples"]) -> None: ...
 
 Global___Round: typing_extensions.TypeAlias = Round

@@ -117,6 +117,7 @@ class _StopReasonEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enu
     STOP_REASON_BUDGET: _StopReason.ValueType  # 2
     STOP_REASON_MAX_ROUNDS: _StopReason.ValueType  # 3
     STOP_REASON_NO_MORE_SAMPLES: _StopReason.ValueType  # 4
+    STOP_REASON_DISTURBED: _StopReason.ValueType  # 5
 
 class StopReason(_StopReason, metaclass=_StopReasonEnumTypeWrapper): ...
 
@@ -125,6 +126,7 @@ STOP_REASON_SETTLED: StopReason.ValueType  # 1
 STOP_REASON_BUDGET: StopReason.ValueType  # 2
 STOP_REASON_MAX_ROUNDS: StopReason.ValueType  # 3
 STOP_REASON_NO_MORE_SAMPLES: StopReason.ValueType  # 4
+STOP_REASON_DISTURBED: StopReason.ValueType  # 5
 Global___StopReason: typing_extensions.TypeAlias = StopReason
 
 @typing.final

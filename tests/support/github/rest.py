@@ -241,11 +241,6 @@ def react(call, number):
     return Response(201, {"content": content})
 
 
-@route("GET", f"{REPO}/commits/heads/(?P<branch>.+)", "contents=read")
-def get_branch_head(call, branch):
-    return Response(200, {"sha": _commit(call, f"refs/heads/{branch}")})
-
-
 @route("GET", rf"{REPO}/commits/(?P<sha>\w+)/comments", ANY_TOKEN)
 def list_commit_comments(call, sha):
     return _page(call, call.repository.commit_comments(sha))

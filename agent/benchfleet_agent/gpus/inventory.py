@@ -1,0 +1,46 @@
+"""The GPUs that this agent may use."""
+
+import os
+from collections.abc import Iterator
+
+from benchfleet_agent.gpus import nvml
+from benchfleet_shared.errors import BenchfleetError
+from benchfleet_shared.v1.jobs_pb2 import Gpu, GpuInventory
+
+
+def devices() -> Iterator[tuple[int, nvml.Device | nvml.GpuLostError]]:
+    """With each card's index. The agent's own CUDA_VISIBLE_DEVICES, if set, narrows them."""
+    listed = os.environ.get("CUDA_VISIBLE_DEVICES")
+    allowed = None if listed is None else [each.strip() for each in listed.split(",")]
+    uuids = tuple(each for each in allowed or () if each.startswith(("GPU-", "MIG-")))
+    for index in range(nvml.ask("DeviceGetCount") or 0):
+        by_index = allowed is None or str(index) in allowed
+        try:
+            for device in nvml.Device.at(index):
+                if by_index or device.gpu.uuid.startswith(uuids):
+                    device.gpu.index = index
+                    yield index, device
+        except nvml.GpuLostError as error:
+            if by_index or uuids:
+                yield index, error
+
+
+def take_inventory(earlier: GpuInventory) -> GpuInventory:
+    """A lost card cannot say what it is, so it keeps its description from `earlier`."""
+    inventory = GpuInventory()
+    try:
+        with nvml.session():
+            inventory.driver, inventory.cuda = nvml.versions()
+            for index, found in devices():
+                if isinstance(found, nvml.Device):
+                    inventory.gpus.append(found.gpu)
+                    continue
+                known = [each for each in earlier.gpus if each.index == index]
+                for gpu in known or [Gpu(index=index, model="unknown GPU")]:
+                    inventory.gpus.append(gpu)
+                    inventory.gpus[-1].fault = str(found)
+    except nvml.NoDriverError as error:
+        inventory.fault = str(error) if earlier.gpus or earlier.fault else ""
+    except BenchfleetError as error:
+        inventory.fault = str(error)
+    return inventory

@@ -1,0 +1,8 @@
+version: 1
+suites:
+  attention:
+    run: python bench.py > "$BENCH_OUTPUT"
+    results: {format: table}
+    from-head: [bench.py]
+    runs-on: {gpus: 1}
+    measure: {budget: 3m}
