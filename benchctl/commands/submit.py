@@ -54,7 +54,7 @@ def announce(client: Client, run: Run, wait: bool, as_json: bool) -> None:
     from benchctl import documents
 
     if wait:
-        say(f"Run {run.id} is queued. Ctrl-C leaves it running.", stderr=True)
+        say(f"Waiting for run {run.id}. Ctrl-C leaves it running.", stderr=True)
         report_when_finished(client, run.id, as_json=as_json)
     if as_json:
         print_json(documents.run(run))

@@ -16,7 +16,10 @@ def init(
     repo: options.RepoPath = Path(),
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
-    """Look at the repository, and write a .benchfleet.yml for its benchmarks, or for COMMAND."""
+    """Write a .benchfleet.yml for this repository's benchmarks.
+
+    It looks for a harness that it knows, or else times COMMAND.
+    """
     from benchctl.local.repository import Repository
     from benchctl.scaffold.drafts import render
     from benchctl.scaffold.recipes import draft_suites

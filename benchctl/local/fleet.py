@@ -113,6 +113,7 @@ class PrivateFleet(contextlib.ExitStack):
 def scratch_folder() -> Iterator[Path]:
     """Removed also when we are terminated."""
     for number in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda number, _frame: sys.exit(128 + number))
+        if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, lambda number, _frame: sys.exit(128 + number))
     with tempfile.TemporaryDirectory(prefix="benchfleet-", ignore_cleanup_errors=True) as folder:
         yield Path(folder).resolve()

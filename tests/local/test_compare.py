@@ -67,6 +67,8 @@ def test_with_no_arguments_the_working_tree_meets_its_merge_base(repo):
 
 
 def start(repo, *arguments, **env):
+    # A test run that was started in the background has SIGINT ignored, and would pass that on.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     command = [BIN / "benchctl", "compare", *arguments]
     return subprocess.Popen(
         command, cwd=repo.path, env=os.environ | env, stdout=subprocess.PIPE, text=True
