@@ -1,5 +1,6 @@
 """`benchctl analyze`."""
 
+import dataclasses
 import gc
 import json
 import sys
@@ -11,6 +12,8 @@ import typer
 from benchctl import options
 from benchctl.terminal import Styled, say
 from benchfleet_shared.errors import ExitCode, InputError
+from benchfleet_shared.plan import Adjustments
+from benchfleet_shared.policy import Gate, Policy
 from benchfleet_shared.quantities import format_percent, plural
 
 
@@ -35,14 +38,13 @@ def analyze(
     from benchctl.findings import print_comparison
     from benchfleet_shared import stats
     from benchfleet_shared.sample_csv import read_samples
-    from benchfleet_shared.suite.load import choose_suite, load_suite_file
-    from benchfleet_shared.suite.model import SUITE_FILE, Suite
-    from benchfleet_shared.suite.planning import make_policy
     from benchfleet_shared.verdicts import GateResult
 
     gc.disable()  # Samples hold no cycles, and searching a million of them takes half a second.
-    rules = choose_suite(load_suite_file(_read(SUITE_FILE)), suite)[1] if suite else Suite(run=":")
-    policy = make_policy(rules, options.parse_adjustments(None, None, threshold))
+    adjustments = options.parse_adjustments(None, None, threshold)
+    policy = _policy_of(suite, adjustments) if suite else Policy(gate=Gate())
+    if adjustments.threshold is not None:
+        policy = dataclasses.replace(policy, threshold=adjustments.threshold)
     gate_failed = False
     for index, name in enumerate(files):
         comparison, reason = stats.replay(read_samples(_read(name), name, job), policy)
@@ -60,6 +62,14 @@ def analyze(
         used = f"{plural(comparison.rounds, 'round')} of {name} ({reason})"
         say(Styled(f"{used}. Threshold {format_percent(policy.threshold)}.", "dim"))
     raise typer.Exit(ExitCode.GATE_FAILED if gate_failed else ExitCode.FINE)
+
+
+def _policy_of(suite: str, adjustments: Adjustments) -> Policy:
+    from benchfleet_shared.suite.load import choose_suite, load_suite_file
+    from benchfleet_shared.suite.model import SUITE_FILE
+    from benchfleet_shared.suite.planning import make_policy
+
+    return make_policy(choose_suite(load_suite_file(_read(SUITE_FILE)), suite)[1], adjustments)
 
 
 def _read(name: str) -> bytes:

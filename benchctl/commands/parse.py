@@ -1,5 +1,6 @@
 """`benchctl parse`."""
 
+import gc
 import re
 import sys
 from dataclasses import replace
@@ -72,6 +73,7 @@ def parse(
 
     The options are the keys of a suite's `results`. Several files are merged, as for a glob.
     """
+    gc.disable()  # Results hold no cycles, and a large file makes millions of objects.
     metrics = {
         key or field: MetricOptions(field, key) for key, field in map(_assignment, metric or ())
     }

@@ -1,5 +1,6 @@
 """benchfleet-coordinator."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -121,6 +122,8 @@ def coordinator(
     from benchfleet_coordinator.server import serve
 
     daemon.configure_logging()
+    # A call passes between threads several times, and by default each pass can wait 5 ms.
+    sys.setswitchinterval(0.0005)
     asyncio.run(serve(settings))
 
 

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import dataclasses
+import gc
 from pathlib import Path
 
 import grpc
@@ -78,6 +79,7 @@ async def serve(settings: Settings) -> None:
         await server.start()
         # No grace: agents and followers hold streams that never end, and all of them resume.
         stack.push_async_callback(server.stop, None)
+        gc.freeze()  # Or each full collection would pause us to search all that was imported.
         print(f"listening {ready}", flush=True)
         async with asyncio.TaskGroup() as group:
             loops = [dispatcher.dispatch_forever(), dispatcher.keep_leases_forever()]

@@ -5,6 +5,7 @@ import contextlib
 import hashlib
 import os
 import re
+import selectors
 import shutil
 import signal
 import subprocess
@@ -87,7 +88,7 @@ class Git:
         except FileNotFoundError as error:
             raise BenchfleetError("git is not on PATH; install it") from error
         with process:
-            output, errors = self._finish(process, stdin or None)
+            output, errors = self._finish(process, stdin)
         if process.returncode:
             raise GitError(_cause(errors) or f"git {arguments[0]} exited with {process.returncode}")
         return output
@@ -112,18 +113,32 @@ class Git:
         sha = self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
         return sha if sha and is_sha(sha) else None
 
-    def _finish(self, process: subprocess.Popen[bytes], stdin: bytes | None) -> tuple[bytes, bytes]:
+    def _finish(self, process: subprocess.Popen[bytes], stdin: bytes) -> tuple[bytes, bytes]:
+        """Not `communicate`: given a timeout, it naps while the process exits."""
         deadline = time.monotonic() + self.timeout_seconds
+        output, errors = bytearray(), bytearray()
         try:
-            while time.monotonic() < deadline:
-                with contextlib.suppress(subprocess.TimeoutExpired):
-                    return process.communicate(stdin, timeout=0.2)
-                stdin = None
-                self.check_in()
-            raise GitError(f"git did not finish in {self.timeout_seconds:.0f} s")
+            if process.stdin:
+                with contextlib.suppress(BrokenPipeError), process.stdin:
+                    process.stdin.write(stdin)
+            with selectors.DefaultSelector() as pipes:
+                for pipe, kept in ((process.stdout, output), (process.stderr, errors)):
+                    assert pipe
+                    pipes.register(pipe, selectors.EVENT_READ, kept)
+                while pipes.get_map():
+                    for key, _ in pipes.select(0.2):
+                        data = os.read(key.fd, 1 << 16)
+                        key.data.extend(data)
+                        if not data:
+                            pipes.unregister(key.fileobj)
+                    self.check_in()
+                    if time.monotonic() > deadline:
+                        raise GitError(f"git did not finish in {self.timeout_seconds:.0f} s")
+            process.wait()
         finally:
             if process.returncode is None:
                 os.killpg(process.pid, signal.SIGKILL)
+        return bytes(output), bytes(errors)
 
 
 def _cause(errors: bytes) -> str:
@@ -161,7 +176,15 @@ class Mirror:
 
     def fetch(self, *refspecs: str) -> None:
         options = ["--quiet", "--prune", "--update-shallow", "--no-recurse-submodules"]
-        self.git.run("fetch", *options, "--no-auto-maintenance", "--", self.url, *refspecs)
+        self.git.run(
+            "fetch",
+            *options,
+            "--no-auto-maintenance",
+            "--no-write-fetch-head",
+            "--",
+            self.url,
+            *refspecs,
+        )
 
     def ensure(self, commits: Collection[str]) -> None:
         """Fetch until the mirror holds these commits."""

@@ -3,7 +3,9 @@
 import asyncio
 import contextlib
 import json
+import time
 from collections.abc import Coroutine, Iterator, Mapping
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -30,7 +32,15 @@ from benchfleet_shared.plain_text import one_line
 log = structlog.get_logger()
 _CATCH_UP_SECONDS, _RETRY_SECONDS = 300, 30
 _REDELIVERY_WINDOW = timedelta(days=3)
+_LULL_SECONDS = 0.04
 _OVERLAP = timedelta(minutes=1)
+
+
+@dataclass(eq=False)
+class _Arrival:
+    delivery: Delivery
+    is_new: bool | None = None
+    """None until it is stored."""
 
 
 class Bridge:
@@ -39,6 +49,9 @@ class Bridge:
         self._database = database
         credentials = _credentials(settings)
         self._github = GitHub(settings.api_url, credentials)
+        self._arrivals: list[_Arrival] = []
+        self._arrived_at = 0.0
+        self._storing = asyncio.Lock()
         self.access = Access(self._github, credentials)
 
     async def close(self) -> None:
@@ -46,7 +59,7 @@ class Bridge:
 
     def loops(self, mirrors: Mirrors) -> list[Coroutine[Any, Any, None]]:
         courier = Courier(self._database, self._github, Posts(self._settings.public_url))
-        inbox = Inbox(self._database, mirrors, self._github)
+        inbox = Inbox(self._database, mirrors, self._github, self._lull)
         loops = [courier.deliver_forever(), inbox.work_forever(), self._catch_up_forever()]
         if self._settings.poll_seconds:
             loops.append(self._poll_forever(mirrors, self._settings.poll_seconds))
@@ -72,8 +85,30 @@ class Bridge:
             received_at=now(),
             due_at=now(),
         )
-        [is_new] = await self._database.write(deliveries.receive, [delivery])
-        return is_new
+        return await self._store(_Arrival(delivery))
+
+    async def _store(self, arrival: _Arrival) -> bool:
+        """Those that arrive during one commit share the next, so a burst builds no backlog."""
+        self._arrivals.append(arrival)
+        self._arrived_at = time.monotonic()
+        try:
+            async with self._storing:
+                if arrival.is_new is None:
+                    batch = [each for each in self._arrivals if each.is_new is None]
+                    rows = [each.delivery for each in batch]
+                    stored = await self._database.write(deliveries.receive, rows)
+                    for each, is_new in zip(batch, stored, strict=True):
+                        each.is_new = is_new
+        finally:
+            self._arrivals.remove(arrival)
+        return bool(arrival.is_new)
+
+    async def _lull(self) -> None:
+        """In a burst, answering comes before acting; but for no more than a second at a time."""
+        for _ in range(round(1 / _LULL_SECONDS)):
+            if time.monotonic() - self._arrived_at > _LULL_SECONDS:
+                return
+            await asyncio.sleep(_LULL_SECONDS)
 
     async def _catch_up_forever(self) -> None:
         """GitHub never retries a delivery, but an App can ask for those that it missed."""

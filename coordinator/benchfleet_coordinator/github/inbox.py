@@ -1,6 +1,7 @@
 """Acts on stored deliveries: one at a time for a repository, and several repositories at once."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from typing import assert_never
 
 import structlog
@@ -24,10 +25,17 @@ _MAX_AT_ONCE = 4
 
 
 class Inbox:
-    def __init__(self, database: Database, mirrors: Mirrors, github: GitHub) -> None:
+    def __init__(
+        self,
+        database: Database,
+        mirrors: Mirrors,
+        github: GitHub,
+        lull: Callable[[], Awaitable[None]],
+    ) -> None:
         self._database = database
         self._mirrors = mirrors
         self._github = github
+        self._lull = lull
 
     async def work_forever(self) -> None:
         busy: set[str] = set()
@@ -41,6 +49,7 @@ class Inbox:
         with self._database.wakeups.alarm(INBOX) as alarm:
             async with asyncio.TaskGroup() as group:
                 while True:
+                    await self._lull()
                     delivery = None
                     if len(busy) < _MAX_AT_ONCE:
                         async with surviving_outage():
