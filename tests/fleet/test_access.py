@@ -23,7 +23,8 @@ METHODS = {
     for method in service.methods
 }
 READS = {name for name in METHODS if name.startswith(("Get", "List", "Read", "Watch"))} - {
-    "ListTokens"
+    "ListTokens",
+    "GetFetchToken",
 }
 ALLOWED = {
     "read": READS,
