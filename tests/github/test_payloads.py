@@ -63,7 +63,7 @@ def test_a_minimal_pull_request_is_read():
 @pytest.mark.parametrize("head", [None, OURS | {"id": 2}, OURS | {"full_name": "other/engine"}])
 def test_a_head_that_is_not_plainly_ours_is_a_fork(head):
     assert pull_request({"repo": head}).is_fork
-    run = {"head_sha": SHA, "head_repository": head}
+    run = {"id": 1, "head_sha": SHA, "head_repository": head}
     assert parse("workflow_run", action="completed", workflow_run=run).is_fork
 
 
