@@ -58,7 +58,7 @@ class Client:
         request: Request,
         timeout_seconds: float | None = None,
     ) -> Response:
-        with self._explained():
+        with self._endpoint.explaining():
             timeout = timeout_seconds or self._timeout_seconds
             return method(request, metadata=self._metadata, timeout=timeout)
 
@@ -67,7 +67,7 @@ class Client:
     ) -> Iterator[Response]:
         call = method(request, metadata=self._metadata)
         try:
-            with self._explained():
+            with self._endpoint.explaining():
                 yield from call
         finally:
             call.cancel()
@@ -112,10 +112,3 @@ class Client:
                     say("The coordinator has gone; waiting for it to come back.", stderr=True)
                     lost_at = time.monotonic()
                 time.sleep(0.5)
-
-    @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except grpc.RpcError as error:
-            raise self._endpoint.explain(error) from error

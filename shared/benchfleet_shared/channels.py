@@ -1,5 +1,7 @@
 """How clients reach the coordinator, and how its errors cross the wire."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -65,7 +67,15 @@ class Endpoint:
             ("grpc.enable_http_proxy", int(not self.address.is_loopback)),
         ]
 
-    def explain(self, error: grpc.RpcError) -> errors.BenchfleetError:
+    @contextlib.contextmanager
+    def explaining(self) -> Iterator[None]:
+        """Raises our errors in place of gRPC's."""
+        try:
+            yield
+        except grpc.RpcError as error:
+            raise self._explain(error) from error
+
+    def _explain(self, error: grpc.RpcError) -> errors.BenchfleetError:
         """The error that the coordinator raised, or why it did not answer."""
         code, details = error.code(), error.details() or ""
         for cls, its_code in STATUS_CODES.items():

@@ -1,8 +1,7 @@
 """The agent's calls to the coordinator, with our errors in place of gRPC's."""
 
 import asyncio
-import contextlib
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from pathlib import Path
 
 import grpc
@@ -45,7 +44,7 @@ class Client:
         self._credential = credential_file.read_text()
 
     async def report(self, request: pb.ReportRequest) -> int:
-        with self._explained():
+        with self._endpoint.explaining():
             response = await self._stub.Report(
                 request, metadata=bearer(self._credential), timeout=_CALL_SECONDS
             )
@@ -53,7 +52,7 @@ class Client:
 
     async def fetch_token(self, attempt_id: str) -> str:
         request = pb.GetFetchTokenRequest(attempt_id=attempt_id)
-        with self._explained():
+        with self._endpoint.explaining():
             response = await self._stub.GetFetchToken(
                 request,
                 metadata=bearer(self._credential),
@@ -67,7 +66,7 @@ class Client:
     ) -> AsyncIterator[pb.CoordinatorMessage]:
         call = self._stub.Attach(outgoing, metadata=bearer(self._credential))
         try:
-            with self._explained():
+            with self._endpoint.explaining():
                 async for message in call:
                     yield message
         finally:
@@ -80,7 +79,7 @@ class Client:
         complained = False
         while True:
             try:
-                with self._explained():
+                with self._endpoint.explaining():
                     request = pb.JoinRequest(name=name)
                     return await self._stub.Join(
                         request, metadata=bearer(token), timeout=_CALL_SECONDS
@@ -90,10 +89,3 @@ class Client:
                     log.warning("waiting_for_coordinator", cause=str(error))
                 complained = True
                 await asyncio.sleep(RETRY_SECONDS)
-
-    @contextlib.contextmanager
-    def _explained(self) -> Iterator[None]:
-        try:
-            yield
-        except grpc.RpcError as error:
-            raise self._endpoint.explain(error) from error
