@@ -29,7 +29,7 @@ stubs: .venv/stubs.installed
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 lock:
 	$(LOCK) pyproject.toml -o requirements/run.lock
-	$(LOCK) pyproject.toml --group dev -c requirements/run.lock -o requirements/dev.lock
+	$(LOCK) pyproject.toml --all-extras --group dev -c requirements/run.lock -o requirements/dev.lock
 	$(LOCK) --group stubs -o requirements/stubs.lock
 
 $(BIN)/pip:

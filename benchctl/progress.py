@@ -24,7 +24,7 @@ _DOING = {
     jobs_pb2.STEP_WAIT_FOR_GPU: "Waiting for a free, cool GPU",
     jobs_pb2.STEP_WARMUP: "Warming up",
     jobs_pb2.STEP_MEASURE: "Measuring",
-    jobs_pb2.STEP_COLLECT: "Collecting artifacts",
+    jobs_pb2.STEP_ARTIFACTS: "Collecting artifacts",
 }
 
 

@@ -4,13 +4,12 @@ import time
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from benchctl import documents
 from benchctl.findings import print_comparison
 from benchctl.progress import UNFINISHED, describe_job
 from benchctl.terminal import Styled, print_json, say
 from benchfleet_shared.errors import ExitCode
 from benchfleet_shared.quantities import format_duration
-from benchfleet_shared.reports import markdown, wording
+from benchfleet_shared.reports import documents, markdown, wording
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.verdicts import Comparison
 from benchfleet_shared.wire import enum_word, from_message

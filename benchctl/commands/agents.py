@@ -12,8 +12,8 @@ app = new_app(name="agents", help="See and manage the agents.", no_args_is_help=
 @app.command("list")
 def list_agents(ctx: typer.Context, as_json: Json = False) -> None:
     """List the agents."""
-    from benchctl import documents
     from benchctl.listings import print_agents
+    from benchfleet_shared.reports import documents
 
     agents = connect(ctx).agents()
     if as_json:
@@ -28,8 +28,8 @@ def list_agents(ctx: typer.Context, as_json: Json = False) -> None:
 @app.command()
 def show(ctx: typer.Context, name: AgentName, as_json: Json = False) -> None:
     """Show one agent."""
-    from benchctl import documents
     from benchctl.listings import print_agent
+    from benchfleet_shared.reports import documents
     from benchfleet_shared.v1 import control_pb2 as pb
 
     client = connect(ctx)

@@ -34,9 +34,9 @@ def analyze(
     as_json: options.Json = False,
 ) -> None:
     """Judge recorded samples, stopping where a live run would have."""
-    from benchctl import documents
     from benchctl.findings import print_comparison
     from benchfleet_shared import stats
+    from benchfleet_shared.reports import documents
     from benchfleet_shared.sample_csv import read_samples
     from benchfleet_shared.verdicts import GateResult
 

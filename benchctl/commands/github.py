@@ -54,8 +54,8 @@ def deliveries(
     as_json: Json = False,
 ) -> None:
     """Show what each event from GitHub caused, or why nothing; newest first."""
-    from benchctl import documents
     from benchctl.report import age
+    from benchfleet_shared.reports import documents
     from benchfleet_shared.v1 import control_pb2 as pb
 
     client = connect(ctx)
@@ -79,8 +79,8 @@ def deliveries(
 @app.command()
 def outbox(ctx: typer.Context, as_json: Json = False) -> None:
     """Show the comments and checks that have not reached GitHub, and why."""
-    from benchctl import documents
     from benchctl.report import age
+    from benchfleet_shared.reports import documents
     from benchfleet_shared.v1 import control_pb2 as pb
 
     client = connect(ctx)

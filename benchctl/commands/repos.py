@@ -20,8 +20,8 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Register a repository. The coordinator and the agents must be able to fetch it."""
-    from benchctl import documents
     from benchctl.client import FETCH_SECONDS
+    from benchfleet_shared.reports import documents
     from benchfleet_shared.v1 import control_pb2 as pb
 
     if ":" not in url and Path(url).exists():
@@ -40,7 +40,7 @@ def add(
 @app.command("list")
 def list_repositories(ctx: typer.Context, as_json: Json = False) -> None:
     """List the repositories."""
-    from benchctl import documents
+    from benchfleet_shared.reports import documents
 
     repositories = connect(ctx).repositories()
     if as_json:

@@ -25,8 +25,8 @@ def list_runs(
     as_json: Json = False,
 ) -> None:
     """List runs, newest first."""
-    from benchctl import documents
     from benchctl.listings import print_runs
+    from benchfleet_shared.reports import documents
     from benchfleet_shared.v1 import control_pb2 as pb
     from benchfleet_shared.wire import enum_number
 
@@ -61,8 +61,8 @@ def show(
 @app.command()
 def cancel(ctx: typer.Context, run_id: RunId, as_json: Json = False) -> None:
     """Cancel a run, and wait until its processes are gone."""
-    from benchctl import documents
     from benchctl.report import state
+    from benchfleet_shared.reports import documents
     from benchfleet_shared.v1 import control_pb2 as pb
 
     client = connect(ctx)
@@ -97,7 +97,8 @@ def retry(ctx: typer.Context, run_id: RunId, wait: Wait = False, as_json: Json =
 @app.command()
 def samples(ctx: typer.Context, run_id: RunId, as_json: Json = False) -> None:
     """Print a run's samples as CSV; as JSON, with the machine's state in each round."""
-    from benchctl import documents, downloads
+    from benchctl import downloads
+    from benchfleet_shared.reports import documents
 
     client = connect(ctx)
     if as_json:

@@ -51,7 +51,7 @@ def submit(
 
 def announce(client: Client, run: Run, wait: bool, as_json: bool) -> None:
     """Tell of a run that has just been queued."""
-    from benchctl import documents
+    from benchfleet_shared.reports import documents
 
     if wait:
         say(f"Waiting for run {run.id}. Ctrl-C leaves it running.", stderr=True)

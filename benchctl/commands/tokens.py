@@ -31,7 +31,7 @@ def create(
     as_json: Json = False,
 ) -> None:
     """Print a new token. It is shown this once."""
-    from benchctl import documents
+    from benchfleet_shared.reports import documents
     from benchfleet_shared.v1 import control_pb2 as pb
     from benchfleet_shared.wire import enum_number
 
@@ -47,8 +47,8 @@ def create(
 @app.command("list")
 def list_tokens(ctx: typer.Context, as_json: Json = False) -> None:
     """List the tokens, without their secrets."""
-    from benchctl import documents
     from benchctl.report import age
+    from benchfleet_shared.reports import documents
     from benchfleet_shared.v1 import control_pb2 as pb
     from benchfleet_shared.wire import enum_word
 

@@ -66,7 +66,7 @@ class Attempt:
             self._end(InterruptedAttemptError(f"the agent could not go on: {error}"))
         reap()
         if self._plan.artifacts and self._outcome.ending != agent_pb2.ENDING_INTERRUPTED:
-            self._enter(jobs_pb2.STEP_COLLECT, None, "Collecting artifacts")
+            self._enter(jobs_pb2.STEP_ARTIFACTS, None, "Collecting artifacts")
             collect_artifacts(self._plan.artifacts, list(self._checkouts.values()), self._journal)
         remove_tree(self._workspace)
         cut = self._journal.log.close()

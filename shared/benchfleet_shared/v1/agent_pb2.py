@@ -27,15 +27,17 @@ from benchfleet_shared.v1 import samples_pb2 as benchfleet_dot_v1_dot_samples__p
 from benchfleet_shared.v1 import verdicts_pb2 as benchfleet_dot_v1_dot_verdicts__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62\x65nchfleet/v1/agent.proto\x12\rbenchfleet.v1\x1a\x18\x62\x65nchfleet/v1/jobs.proto\x1a\x1b\x62\x65nchfleet/v1/samples.proto\x1a\x1c\x62\x65nchfleet/v1/verdicts.proto\"\x1b\n\x0bJoinRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"0\n\x0cJoinResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ncredential\x18\x02 \x01(\t\"*\n\x14GetFetchTokenRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\"&\n\x15GetFetchTokenResponse\x12\r\n\x05token\x18\x01 \x01(\t\"\xc4\x01\n\x0c\x41gentMessage\x12%\n\x05hello\x18\x01 \x01(\x0b\x32\x14.benchfleet.v1.HelloH\x00\x12-\n\theartbeat\x18\x02 \x01(\x0b\x32\x18.benchfleet.v1.HeartbeatH\x00\x12)\n\x07leaving\x18\x03 \x01(\x0b\x32\x16.benchfleet.v1.LeavingH\x00\x12+\n\x08hardware\x18\x04 \x01(\x0b\x32\x17.benchfleet.v1.HardwareH\x00\x42\x06\n\x04kind\"\xd5\x01\n\x05Hello\x12\x14\n\x0cmin_protocol\x18\x01 \x01(\r\x12\x14\n\x0cmax_protocol\x18\x02 \x01(\r\x12\x0f\n\x07version\x18\x03 \x01(\t\x12\x0e\n\x06labels\x18\x04 \x03(\t\x12)\n\x08hardware\x18\x05 \x01(\x0b\x32\x17.benchfleet.v1.Hardware\x12\x15\n\rshare_machine\x18\x06 \x01(\x08\x12\x17\n\x0f\x61llow_untrusted\x18\x07 \x01(\x08\x12\x13\n\x0b\x61ttempt_ids\x18\x08 \x03(\t\x12\x0f\n\x07leaving\x18\t \x01(\x08\" \n\tHeartbeat\x12\x13\n\x0b\x61ttempt_ids\x18\x01 \x03(\t\"\t\n\x07Leaving\"\xca\x01\n\x12\x43oordinatorMessage\x12)\n\x07welcome\x18\x01 \x01(\x0b\x32\x16.benchfleet.v1.WelcomeH\x00\x12/\n\nassignment\x18\x02 \x01(\x0b\x32\x19.benchfleet.v1.AssignmentH\x00\x12#\n\x04stop\x18\x03 \x01(\x0b\x32\x13.benchfleet.v1.StopH\x00\x12+\n\x08\x66\x61rewell\x18\x04 \x01(\x0b\x32\x17.benchfleet.v1.FarewellH\x00\x42\x06\n\x04kind\"D\n\x07Welcome\x12\x10\n\x08protocol\x18\x01 \x01(\r\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x19\n\x11heartbeat_seconds\x18\x03 \x01(\x01\"\x93\x01\n\nAssignment\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12!\n\x04plan\x18\x03 \x01(\x0b\x32\x13.benchfleet.v1.Plan\x12\x0c\n\x04seed\x18\x04 \x01(\x04\x12\x17\n\x0flog_limit_bytes\x18\x05 \x01(\x04\x12\x17\n\x0fhas_fetch_token\x18\x06 \x01(\x08\"\x1a\n\x04Stop\x12\x12\n\nattempt_id\x18\x01 \x01(\t\"\n\n\x08\x46\x61rewell\"e\n\rReportRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x13\n\x0b\x66irst_event\x18\x02 \x01(\x04\x12+\n\x06\x65vents\x18\x03 \x03(\x0b\x32\x1b.benchfleet.v1.AttemptEvent\"$\n\x0eReportResponse\x12\x12\n\nnext_event\x18\x01 \x01(\x04\"\xd6\x01\n\x0c\x41ttemptEvent\x12\r\n\x03log\x18\x01 \x01(\x0cH\x00\x12+\n\x08progress\x18\x02 \x01(\x0b\x32\x17.benchfleet.v1.ProgressH\x00\x12%\n\x05round\x18\x03 \x01(\x0b\x32\x14.benchfleet.v1.RoundH\x00\x12\x30\n\x08\x61rtifact\x18\x04 \x01(\x0b\x32\x1c.benchfleet.v1.ArtifactChunkH\x00\x12)\n\x07outcome\x18\x05 \x01(\x0b\x32\x16.benchfleet.v1.OutcomeH\x00\x42\x06\n\x04kind\"+\n\rArtifactChunk\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"\x8a\x02\n\x07Outcome\x12%\n\x06\x65nding\x18\x01 \x01(\x0e\x32\x15.benchfleet.v1.Ending\x12\'\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x16.benchfleet.v1.Failure\x12.\n\x0bstop_reason\x18\x03 \x01(\x0e\x32\x19.benchfleet.v1.StopReason\x12!\n\x04mode\x18\x04 \x01(\x0e\x32\x13.benchfleet.v1.Mode\x12\x0f\n\x07\x63\x61veats\x18\x05 \x03(\t\x12)\n\x07outputs\x18\x06 \x03(\x0b\x32\x18.benchfleet.v1.RawOutput\x12 \n\x04gpus\x18\x07 \x03(\x0b\x32\x12.benchfleet.v1.Gpu*v\n\x06\x45nding\x12\x16\n\x12\x45NDING_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x45NDING_MEASURED\x10\x01\x12\x11\n\rENDING_FAILED\x10\x02\x12\x14\n\x10\x45NDING_TIMED_OUT\x10\x03\x12\x16\n\x12\x45NDING_INTERRUPTED\x10\x04\x32\xc0\x02\n\x0c\x41gentService\x12?\n\x04Join\x12\x1a.benchfleet.v1.JoinRequest\x1a\x1b.benchfleet.v1.JoinResponse\x12L\n\x06\x41ttach\x12\x1b.benchfleet.v1.AgentMessage\x1a!.benchfleet.v1.CoordinatorMessage(\x01\x30\x01\x12\x45\n\x06Report\x12\x1c.benchfleet.v1.ReportRequest\x1a\x1d.benchfleet.v1.ReportResponse\x12Z\n\rGetFetchToken\x12#.benchfleet.v1.GetFetchTokenRequest\x1a$.benchfleet.v1.GetFetchTokenResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62\x65nchfleet/v1/agent.proto\x12\rbenchfleet.v1\x1a\x18\x62\x65nchfleet/v1/jobs.proto\x1a\x1b\x62\x65nchfleet/v1/samples.proto\x1a\x1c\x62\x65nchfleet/v1/verdicts.proto\"\x1b\n\x0bJoinRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"0\n\x0cJoinResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ncredential\x18\x02 \x01(\t\"*\n\x14GetFetchTokenRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\"&\n\x15GetFetchTokenResponse\x12\r\n\x05token\x18\x01 \x01(\t\"\'\n\x11\x46\x65tchCellsRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\"\xc4\x01\n\x0c\x41gentMessage\x12%\n\x05hello\x18\x01 \x01(\x0b\x32\x14.benchfleet.v1.HelloH\x00\x12-\n\theartbeat\x18\x02 \x01(\x0b\x32\x18.benchfleet.v1.HeartbeatH\x00\x12)\n\x07leaving\x18\x03 \x01(\x0b\x32\x16.benchfleet.v1.LeavingH\x00\x12+\n\x08hardware\x18\x04 \x01(\x0b\x32\x17.benchfleet.v1.HardwareH\x00\x42\x06\n\x04kind\"\x81\x02\n\x05Hello\x12\x14\n\x0cmin_protocol\x18\x01 \x01(\r\x12\x14\n\x0cmax_protocol\x18\x02 \x01(\r\x12\x0f\n\x07version\x18\x03 \x01(\t\x12\x0e\n\x06labels\x18\x04 \x03(\t\x12)\n\x08hardware\x18\x05 \x01(\x0b\x32\x17.benchfleet.v1.Hardware\x12\x15\n\rshare_machine\x18\x06 \x01(\x08\x12\x17\n\x0f\x61llow_untrusted\x18\x07 \x01(\x08\x12\x13\n\x0b\x61ttempt_ids\x18\x08 \x03(\t\x12\x0f\n\x07leaving\x18\t \x01(\x08\x12*\n\texecutors\x18\n \x03(\x0e\x32\x17.benchfleet.v1.Executor\" \n\tHeartbeat\x12\x13\n\x0b\x61ttempt_ids\x18\x01 \x03(\t\"\t\n\x07Leaving\"\xca\x01\n\x12\x43oordinatorMessage\x12)\n\x07welcome\x18\x01 \x01(\x0b\x32\x16.benchfleet.v1.WelcomeH\x00\x12/\n\nassignment\x18\x02 \x01(\x0b\x32\x19.benchfleet.v1.AssignmentH\x00\x12#\n\x04stop\x18\x03 \x01(\x0b\x32\x13.benchfleet.v1.StopH\x00\x12+\n\x08\x66\x61rewell\x18\x04 \x01(\x0b\x32\x17.benchfleet.v1.FarewellH\x00\x42\x06\n\x04kind\"D\n\x07Welcome\x12\x10\n\x08protocol\x18\x01 \x01(\r\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x19\n\x11heartbeat_seconds\x18\x03 \x01(\x01\"\xa7\x02\n\nAssignment\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12!\n\x04plan\x18\x03 \x01(\x0b\x32\x13.benchfleet.v1.Plan\x12\x0c\n\x04seed\x18\x04 \x01(\x04\x12\x17\n\x0flog_limit_bytes\x18\x05 \x01(\x04\x12\x17\n\x0fhas_fetch_token\x18\x06 \x01(\x08\x12)\n\x08\x65xecutor\x18\x07 \x01(\x0e\x32\x17.benchfleet.v1.Executor\x12\x37\n\x07secrets\x18\x08 \x03(\x0b\x32&.benchfleet.v1.Assignment.SecretsEntry\x1a.\n\x0cSecretsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x1a\n\x04Stop\x12\x12\n\nattempt_id\x18\x01 \x01(\t\"\n\n\x08\x46\x61rewell\"e\n\rReportRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x13\n\x0b\x66irst_event\x18\x02 \x01(\x04\x12+\n\x06\x65vents\x18\x03 \x03(\x0b\x32\x1b.benchfleet.v1.AttemptEvent\"$\n\x0eReportResponse\x12\x12\n\nnext_event\x18\x01 \x01(\x04\"\xd6\x01\n\x0c\x41ttemptEvent\x12\r\n\x03log\x18\x01 \x01(\x0cH\x00\x12+\n\x08progress\x18\x02 \x01(\x0b\x32\x17.benchfleet.v1.ProgressH\x00\x12%\n\x05round\x18\x03 \x01(\x0b\x32\x14.benchfleet.v1.RoundH\x00\x12\x30\n\x08\x61rtifact\x18\x04 \x01(\x0b\x32\x1c.benchfleet.v1.ArtifactChunkH\x00\x12)\n\x07outcome\x18\x05 \x01(\x0b\x32\x16.benchfleet.v1.OutcomeH\x00\x42\x06\n\x04kind\"+\n\rArtifactChunk\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"\xde\x02\n\x07Outcome\x12%\n\x06\x65nding\x18\x01 \x01(\x0e\x32\x15.benchfleet.v1.Ending\x12\'\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x16.benchfleet.v1.Failure\x12.\n\x0bstop_reason\x18\x03 \x01(\x0e\x32\x19.benchfleet.v1.StopReason\x12!\n\x04mode\x18\x04 \x01(\x0e\x32\x13.benchfleet.v1.Mode\x12\x0f\n\x07\x63\x61veats\x18\x05 \x03(\t\x12)\n\x07outputs\x18\x06 \x03(\x0b\x32\x18.benchfleet.v1.RawOutput\x12 \n\x04gpus\x18\x07 \x03(\x0b\x32\x12.benchfleet.v1.Gpu\x12)\n\x08\x65xecutor\x18\x08 \x01(\x0e\x32\x17.benchfleet.v1.Executor\x12\r\n\x05image\x18\t \x01(\t\x12\x18\n\x10published_commit\x18\n \x01(\t*v\n\x06\x45nding\x12\x16\n\x12\x45NDING_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x45NDING_MEASURED\x10\x01\x12\x11\n\rENDING_FAILED\x10\x02\x12\x14\n\x10\x45NDING_TIMED_OUT\x10\x03\x12\x16\n\x12\x45NDING_INTERRUPTED\x10\x04\x32\x90\x03\n\x0c\x41gentService\x12?\n\x04Join\x12\x1a.benchfleet.v1.JoinRequest\x1a\x1b.benchfleet.v1.JoinResponse\x12L\n\x06\x41ttach\x12\x1b.benchfleet.v1.AgentMessage\x1a!.benchfleet.v1.CoordinatorMessage(\x01\x30\x01\x12\x45\n\x06Report\x12\x1c.benchfleet.v1.ReportRequest\x1a\x1d.benchfleet.v1.ReportResponse\x12Z\n\rGetFetchToken\x12#.benchfleet.v1.GetFetchTokenRequest\x1a$.benchfleet.v1.GetFetchTokenResponse\x12N\n\nFetchCells\x12 .benchfleet.v1.FetchCellsRequest\x1a\x1c.benchfleet.v1.ArtifactChunk0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'benchfleet_shared.v1.agent_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_ENDING']._serialized_start=1889
-  _globals['_ENDING']._serialized_end=2007
+  _globals['_ASSIGNMENT_SECRETSENTRY']._loaded_options = None
+  _globals['_ASSIGNMENT_SECRETSENTRY']._serialized_options = b'8\001'
+  _globals['_ENDING']._serialized_start=2206
+  _globals['_ENDING']._serialized_end=2324
   _globals['_JOINREQUEST']._serialized_start=129
   _globals['_JOINREQUEST']._serialized_end=156
   _globals['_JOINRESPONSE']._serialized_start=158
@@ -44,34 +46,38 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETFETCHTOKENREQUEST']._serialized_end=250
   _globals['_GETFETCHTOKENRESPONSE']._serialized_start=252
   _globals['_GETFETCHTOKENRESPONSE']._serialized_end=290
-  _globals['_AGENTMESSAGE']._serialized_start=293
-  _globals['_AGENTMESSAGE']._serialized_end=489
-  _globals['_HELLO']._serialized_start=492
-  _globals['_HELLO']._serialized_end=705
-  _globals['_HEARTBEAT']._serialized_start=707
-  _globals['_HEARTBEAT']._serialized_end=739
-  _globals['_LEAVING']._serialized_start=741
-  _globals['_LEAVING']._serialized_end=750
-  _globals['_COORDINATORMESSAGE']._serialized_start=753
-  _globals['_COORDINATORMESSAGE']._serialized_end=955
-  _globals['_WELCOME']._serialized_start=957
-  _globals['_WELCOME']._serialized_end=1025
-  _globals['_ASSIGNMENT']._serialized_start=1028
-  _globals['_ASSIGNMENT']._serialized_end=1175
-  _globals['_STOP']._serialized_start=1177
-  _globals['_STOP']._serialized_end=1203
-  _globals['_FAREWELL']._serialized_start=1205
-  _globals['_FAREWELL']._serialized_end=1215
-  _globals['_REPORTREQUEST']._serialized_start=1217
-  _globals['_REPORTREQUEST']._serialized_end=1318
-  _globals['_REPORTRESPONSE']._serialized_start=1320
-  _globals['_REPORTRESPONSE']._serialized_end=1356
-  _globals['_ATTEMPTEVENT']._serialized_start=1359
-  _globals['_ATTEMPTEVENT']._serialized_end=1573
-  _globals['_ARTIFACTCHUNK']._serialized_start=1575
-  _globals['_ARTIFACTCHUNK']._serialized_end=1618
-  _globals['_OUTCOME']._serialized_start=1621
-  _globals['_OUTCOME']._serialized_end=1887
-  _globals['_AGENTSERVICE']._serialized_start=2010
-  _globals['_AGENTSERVICE']._serialized_end=2330
+  _globals['_FETCHCELLSREQUEST']._serialized_start=292
+  _globals['_FETCHCELLSREQUEST']._serialized_end=331
+  _globals['_AGENTMESSAGE']._serialized_start=334
+  _globals['_AGENTMESSAGE']._serialized_end=530
+  _globals['_HELLO']._serialized_start=533
+  _globals['_HELLO']._serialized_end=790
+  _globals['_HEARTBEAT']._serialized_start=792
+  _globals['_HEARTBEAT']._serialized_end=824
+  _globals['_LEAVING']._serialized_start=826
+  _globals['_LEAVING']._serialized_end=835
+  _globals['_COORDINATORMESSAGE']._serialized_start=838
+  _globals['_COORDINATORMESSAGE']._serialized_end=1040
+  _globals['_WELCOME']._serialized_start=1042
+  _globals['_WELCOME']._serialized_end=1110
+  _globals['_ASSIGNMENT']._serialized_start=1113
+  _globals['_ASSIGNMENT']._serialized_end=1408
+  _globals['_ASSIGNMENT_SECRETSENTRY']._serialized_start=1362
+  _globals['_ASSIGNMENT_SECRETSENTRY']._serialized_end=1408
+  _globals['_STOP']._serialized_start=1410
+  _globals['_STOP']._serialized_end=1436
+  _globals['_FAREWELL']._serialized_start=1438
+  _globals['_FAREWELL']._serialized_end=1448
+  _globals['_REPORTREQUEST']._serialized_start=1450
+  _globals['_REPORTREQUEST']._serialized_end=1551
+  _globals['_REPORTRESPONSE']._serialized_start=1553
+  _globals['_REPORTRESPONSE']._serialized_end=1589
+  _globals['_ATTEMPTEVENT']._serialized_start=1592
+  _globals['_ATTEMPTEVENT']._serialized_end=1806
+  _globals['_ARTIFACTCHUNK']._serialized_start=1808
+  _globals['_ARTIFACTCHUNK']._serialized_end=1851
+  _globals['_OUTCOME']._serialized_start=1854
+  _globals['_OUTCOME']._serialized_end=2204
+  _globals['_AGENTSERVICE']._serialized_start=2327
+  _globals['_AGENTSERVICE']._serialized_end=2727
 # @@protoc_insertion_point(module_scope)

@@ -113,6 +113,21 @@ class GetFetchTokenResponse(google.protobuf.message.Message):
 Global___GetFetchTokenResponse: typing_extensions.TypeAlias = GetFetchTokenResponse
 
 @typing.final
+class FetchCellsRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ATTEMPT_ID_FIELD_NUMBER: builtins.int
+    attempt_id: builtins.str
+    def __init__(
+        self,
+        *,
+        attempt_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["attempt_id", b"attempt_id"]) -> None: ...
+
+Global___FetchCellsRequest: typing_extensions.TypeAlias = FetchCellsRequest
+
+@typing.final
 class AgentMessage(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -157,13 +172,14 @@ class Hello(google.protobuf.message.Message):
     ALLOW_UNTRUSTED_FIELD_NUMBER: builtins.int
     ATTEMPT_IDS_FIELD_NUMBER: builtins.int
     LEAVING_FIELD_NUMBER: builtins.int
+    EXECUTORS_FIELD_NUMBER: builtins.int
     min_protocol: builtins.int
     max_protocol: builtins.int
     version: builtins.str
     share_machine: builtins.bool
     """Take work while another agent on this machine is busy."""
     allow_untrusted: builtins.bool
-    """Run commits that are on none of their repository's branches."""
+    """Run commits that are on none of their repository's branches, even with no isolation."""
     leaving: builtins.bool
     @property
     def labels(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
@@ -173,6 +189,8 @@ class Hello(google.protobuf.message.Message):
     def attempt_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The attempts that the agent still holds. Any other that is leased to it is lost."""
 
+    @property
+    def executors(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[benchfleet_shared.v1.jobs_pb2.Executor.ValueType]: ...
     def __init__(
         self,
         *,
@@ -185,9 +203,10 @@ class Hello(google.protobuf.message.Message):
         allow_untrusted: builtins.bool = ...,
         attempt_ids: collections.abc.Iterable[builtins.str] | None = ...,
         leaving: builtins.bool = ...,
+        executors: collections.abc.Iterable[benchfleet_shared.v1.jobs_pb2.Executor.ValueType] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["hardware", b"hardware"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["allow_untrusted", b"allow_untrusted", "attempt_ids", b"attempt_ids", "hardware", b"hardware", "labels", b"labels", "leaving", b"leaving", "max_protocol", b"max_protocol", "min_protocol", b"min_protocol", "share_machine", b"share_machine", "version", b"version"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["allow_untrusted", b"allow_untrusted", "attempt_ids", b"attempt_ids", "executors", b"executors", "hardware", b"hardware", "labels", b"labels", "leaving", b"leaving", "max_protocol", b"max_protocol", "min_protocol", b"min_protocol", "share_machine", b"share_machine", "version", b"version"]) -> None: ...
 
 Global___Hello: typing_extensions.TypeAlias = Hello
 
@@ -276,12 +295,30 @@ Global___Welcome: typing_extensions.TypeAlias = Welcome
 class Assignment(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class SecretsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     ATTEMPT_ID_FIELD_NUMBER: builtins.int
     RUN_ID_FIELD_NUMBER: builtins.int
     PLAN_FIELD_NUMBER: builtins.int
     SEED_FIELD_NUMBER: builtins.int
     LOG_LIMIT_BYTES_FIELD_NUMBER: builtins.int
     HAS_FETCH_TOKEN_FIELD_NUMBER: builtins.int
+    EXECUTOR_FIELD_NUMBER: builtins.int
+    SECRETS_FIELD_NUMBER: builtins.int
     attempt_id: builtins.str
     run_id: builtins.str
     seed: builtins.int
@@ -289,8 +326,13 @@ class Assignment(google.protobuf.message.Message):
     log_limit_bytes: builtins.int
     has_fetch_token: builtins.bool
     """GetFetchToken may have a token for this repository."""
+    executor: benchfleet_shared.v1.jobs_pb2.Executor.ValueType
     @property
     def plan(self) -> benchfleet_shared.v1.jobs_pb2.Plan: ...
+    @property
+    def secrets(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """Those of the plan's that are set."""
+
     def __init__(
         self,
         *,
@@ -300,9 +342,11 @@ class Assignment(google.protobuf.message.Message):
         seed: builtins.int = ...,
         log_limit_bytes: builtins.int = ...,
         has_fetch_token: builtins.bool = ...,
+        executor: benchfleet_shared.v1.jobs_pb2.Executor.ValueType = ...,
+        secrets: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["plan", b"plan"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["attempt_id", b"attempt_id", "has_fetch_token", b"has_fetch_token", "log_limit_bytes", b"log_limit_bytes", "plan", b"plan", "run_id", b"run_id", "seed", b"seed"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["attempt_id", b"attempt_id", "executor", b"executor", "has_fetch_token", b"has_fetch_token", "log_limit_bytes", b"log_limit_bytes", "plan", b"plan", "run_id", b"run_id", "secrets", b"secrets", "seed", b"seed"]) -> None: ...
 
 Global___Assignment: typing_extensions.TypeAlias = Assignment
 
@@ -418,7 +462,7 @@ class ArtifactChunk(google.protobuf.message.Message):
     PATH_FIELD_NUMBER: builtins.int
     DATA_FIELD_NUMBER: builtins.int
     path: builtins.str
-    """Relative, and under "base/" or "head/"."""
+    """Relative. In a report, under "base/", "head/" or "published/"."""
     data: builtins.bytes
     def __init__(
         self,
@@ -441,10 +485,18 @@ class Outcome(google.protobuf.message.Message):
     CAVEATS_FIELD_NUMBER: builtins.int
     OUTPUTS_FIELD_NUMBER: builtins.int
     GPUS_FIELD_NUMBER: builtins.int
+    EXECUTOR_FIELD_NUMBER: builtins.int
+    IMAGE_FIELD_NUMBER: builtins.int
+    PUBLISHED_COMMIT_FIELD_NUMBER: builtins.int
     ending: Global___Ending.ValueType
     stop_reason: benchfleet_shared.v1.verdicts_pb2.StopReason.ValueType
     mode: benchfleet_shared.v1.jobs_pb2.Mode.ValueType
     """As measured, which differs from the plan when a duet fell back."""
+    executor: benchfleet_shared.v1.jobs_pb2.Executor.ValueType
+    image: builtins.str
+    """The id of head's container image."""
+    published_commit: builtins.str
+    """The commit of the publishing branch that `collect` was given; empty if there was none."""
     @property
     def failure(self) -> benchfleet_shared.v1.jobs_pb2.Failure: ...
     @property
@@ -467,8 +519,11 @@ class Outcome(google.protobuf.message.Message):
         caveats: collections.abc.Iterable[builtins.str] | None = ...,
         outputs: collections.abc.Iterable[benchfleet_shared.v1.jobs_pb2.RawOutput] | None = ...,
         gpus: collections.abc.Iterable[benchfleet_shared.v1.jobs_pb2.Gpu] | None = ...,
+        executor: benchfleet_shared.v1.jobs_pb2.Executor.ValueType = ...,
+        image: builtins.str = ...,
+        published_commit: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["failure", b"failure"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["caveats", b"caveats", "ending", b"ending", "failure", b"failure", "gpus", b"gpus", "mode", b"mode", "outputs", b"outputs", "stop_reason", b"stop_reason"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["caveats", b"caveats", "ending", b"ending", "executor", b"executor", "failure", b"failure", "gpus", b"gpus", "image", b"image", "mode", b"mode", "outputs", b"outputs", "published_commit", b"published_commit", "stop_reason", b"stop_reason"]) -> None: ...
 
 Global___Outcome: typing_extensions.TypeAlias = Outcome

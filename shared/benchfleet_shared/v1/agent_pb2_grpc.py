@@ -54,6 +54,11 @@ class AgentServiceStub(object):
                 request_serializer=benchfleet_dot_v1_dot_agent__pb2.GetFetchTokenRequest.SerializeToString,
                 response_deserializer=benchfleet_dot_v1_dot_agent__pb2.GetFetchTokenResponse.FromString,
                 _registered_method=True)
+        self.FetchCells = channel.unary_stream(
+                '/benchfleet.v1.AgentService/FetchCells',
+                request_serializer=benchfleet_dot_v1_dot_agent__pb2.FetchCellsRequest.SerializeToString,
+                response_deserializer=benchfleet_dot_v1_dot_agent__pb2.ArtifactChunk.FromString,
+                _registered_method=True)
 
 
 class AgentServiceServicer(object):
@@ -89,6 +94,13 @@ class AgentServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def FetchCells(self, request, context):
+        """For a live attempt at `collect`: "results.json", and the cells' files under "artifacts/".
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_AgentServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -111,6 +123,11 @@ def add_AgentServiceServicer_to_server(servicer, server):
                     servicer.GetFetchToken,
                     request_deserializer=benchfleet_dot_v1_dot_agent__pb2.GetFetchTokenRequest.FromString,
                     response_serializer=benchfleet_dot_v1_dot_agent__pb2.GetFetchTokenResponse.SerializeToString,
+            ),
+            'FetchCells': grpc.unary_stream_rpc_method_handler(
+                    servicer.FetchCells,
+                    request_deserializer=benchfleet_dot_v1_dot_agent__pb2.FetchCellsRequest.FromString,
+                    response_serializer=benchfleet_dot_v1_dot_agent__pb2.ArtifactChunk.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -221,6 +238,33 @@ class AgentService(object):
             '/benchfleet.v1.AgentService/GetFetchToken',
             benchfleet_dot_v1_dot_agent__pb2.GetFetchTokenRequest.SerializeToString,
             benchfleet_dot_v1_dot_agent__pb2.GetFetchTokenResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FetchCells(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/benchfleet.v1.AgentService/FetchCells',
+            benchfleet_dot_v1_dot_agent__pb2.FetchCellsRequest.SerializeToString,
+            benchfleet_dot_v1_dot_agent__pb2.ArtifactChunk.FromString,
             options,
             channel_credentials,
             insecure,

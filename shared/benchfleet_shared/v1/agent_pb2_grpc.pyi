@@ -89,7 +89,23 @@ _AgentServiceGetFetchTokenType = typing_extensions.TypeVar(
     ],
 )
 
-class AgentServiceStub(typing.Generic[_AgentServiceJoinType, _AgentServiceAttachType, _AgentServiceReportType, _AgentServiceGetFetchTokenType]):
+_AgentServiceFetchCellsType = typing_extensions.TypeVar(
+    '_AgentServiceFetchCellsType',
+    grpc.UnaryStreamMultiCallable[
+        benchfleet_shared.v1.agent_pb2.FetchCellsRequest,
+        benchfleet_shared.v1.agent_pb2.ArtifactChunk,
+    ],
+    grpc.aio.UnaryStreamMultiCallable[
+        benchfleet_shared.v1.agent_pb2.FetchCellsRequest,
+        benchfleet_shared.v1.agent_pb2.ArtifactChunk,
+    ],
+    default=grpc.UnaryStreamMultiCallable[
+        benchfleet_shared.v1.agent_pb2.FetchCellsRequest,
+        benchfleet_shared.v1.agent_pb2.ArtifactChunk,
+    ],
+)
+
+class AgentServiceStub(typing.Generic[_AgentServiceJoinType, _AgentServiceAttachType, _AgentServiceReportType, _AgentServiceGetFetchTokenType, _AgentServiceFetchCellsType]):
     @typing.overload
     def __init__(self: AgentServiceStub[
         grpc.UnaryUnaryMultiCallable[
@@ -107,6 +123,10 @@ class AgentServiceStub(typing.Generic[_AgentServiceJoinType, _AgentServiceAttach
         grpc.UnaryUnaryMultiCallable[
             benchfleet_shared.v1.agent_pb2.GetFetchTokenRequest,
             benchfleet_shared.v1.agent_pb2.GetFetchTokenResponse,
+        ],
+        grpc.UnaryStreamMultiCallable[
+            benchfleet_shared.v1.agent_pb2.FetchCellsRequest,
+            benchfleet_shared.v1.agent_pb2.ArtifactChunk,
         ],
     ], channel: grpc.Channel) -> None: ...
 
@@ -128,6 +148,10 @@ class AgentServiceStub(typing.Generic[_AgentServiceJoinType, _AgentServiceAttach
             benchfleet_shared.v1.agent_pb2.GetFetchTokenRequest,
             benchfleet_shared.v1.agent_pb2.GetFetchTokenResponse,
         ],
+        grpc.aio.UnaryStreamMultiCallable[
+            benchfleet_shared.v1.agent_pb2.FetchCellsRequest,
+            benchfleet_shared.v1.agent_pb2.ArtifactChunk,
+        ],
     ], channel: grpc.aio.Channel) -> None: ...
 
     Join: _AgentServiceJoinType
@@ -146,6 +170,9 @@ class AgentServiceStub(typing.Generic[_AgentServiceJoinType, _AgentServiceAttach
     the job.
     """
 
+    FetchCells: _AgentServiceFetchCellsType
+    """For a live attempt at `collect`: "results.json", and the cells' files under "artifacts/"."""
+
 AgentServiceAsyncStub: typing_extensions.TypeAlias = AgentServiceStub[
     grpc.aio.UnaryUnaryMultiCallable[
         benchfleet_shared.v1.agent_pb2.JoinRequest,
@@ -162,6 +189,10 @@ AgentServiceAsyncStub: typing_extensions.TypeAlias = AgentServiceStub[
     grpc.aio.UnaryUnaryMultiCallable[
         benchfleet_shared.v1.agent_pb2.GetFetchTokenRequest,
         benchfleet_shared.v1.agent_pb2.GetFetchTokenResponse,
+    ],
+    grpc.aio.UnaryStreamMultiCallable[
+        benchfleet_shared.v1.agent_pb2.FetchCellsRequest,
+        benchfleet_shared.v1.agent_pb2.ArtifactChunk,
     ],
 ]
 
@@ -201,5 +232,13 @@ class AgentServiceServicer(metaclass=abc.ABCMeta):
         """A read-only token for a live attempt's repository. It is for git alone: never for the disk or
         the job.
         """
+
+    @abc.abstractmethod
+    def FetchCells(
+        self,
+        request: benchfleet_shared.v1.agent_pb2.FetchCellsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[collections.abc.Iterator[benchfleet_shared.v1.agent_pb2.ArtifactChunk], collections.abc.AsyncIterator[benchfleet_shared.v1.agent_pb2.ArtifactChunk]]:
+        """For a live attempt at `collect`: "results.json", and the cells' files under "artifacts/"."""
 
 def add_AgentServiceServicer_to_server(servicer: AgentServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

@@ -5,6 +5,7 @@ The coordinator as benchctl sees it. Every call carries "authorization: Bearer T
 A run's id may be cut to any prefix that is unique.
 """
 
+import benchfleet_shared.v1.history_pb2
 import benchfleet_shared.v1.jobs_pb2
 import benchfleet_shared.v1.samples_pb2
 import benchfleet_shared.v1.verdicts_pb2
@@ -79,6 +80,25 @@ STATE_TIMED_OUT: State.ValueType  # 6
 STATE_CANCELLED: State.ValueType  # 7
 Global___State: typing_extensions.TypeAlias = State
 
+class _PublicationState:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _PublicationStateEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_PublicationState.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    PUBLICATION_STATE_UNSPECIFIED: _PublicationState.ValueType  # 0
+    PUBLICATION_STATE_PENDING: _PublicationState.ValueType  # 1
+    PUBLICATION_STATE_PUBLISHED: _PublicationState.ValueType  # 2
+    PUBLICATION_STATE_GIVEN_UP: _PublicationState.ValueType  # 3
+
+class PublicationState(_PublicationState, metaclass=_PublicationStateEnumTypeWrapper): ...
+
+PUBLICATION_STATE_UNSPECIFIED: PublicationState.ValueType  # 0
+PUBLICATION_STATE_PENDING: PublicationState.ValueType  # 1
+PUBLICATION_STATE_PUBLISHED: PublicationState.ValueType  # 2
+PUBLICATION_STATE_GIVEN_UP: PublicationState.ValueType  # 3
+Global___PublicationState: typing_extensions.TypeAlias = PublicationState
+
 class _Cause:
     ValueType = typing.NewType("ValueType", builtins.int)
     V: typing_extensions.TypeAlias = ValueType
@@ -91,6 +111,7 @@ class _CauseEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumType
     CAUSE_MERGE_QUEUE: _Cause.ValueType  # 3
     CAUSE_PUSH: _Cause.ValueType  # 4
     CAUSE_WORKFLOW: _Cause.ValueType  # 5
+    CAUSE_SCHEDULE: _Cause.ValueType  # 6
 
 class Cause(_Cause, metaclass=_CauseEnumTypeWrapper): ...
 
@@ -100,6 +121,7 @@ CAUSE_COMMENT: Cause.ValueType  # 2
 CAUSE_MERGE_QUEUE: Cause.ValueType  # 3
 CAUSE_PUSH: Cause.ValueType  # 4
 CAUSE_WORKFLOW: Cause.ValueType  # 5
+CAUSE_SCHEDULE: Cause.ValueType  # 6
 Global___Cause: typing_extensions.TypeAlias = Cause
 
 class _AgentState:
@@ -115,6 +137,8 @@ class _AgentStateEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enu
     AGENT_STATE_DRAINING: _AgentState.ValueType  # 4
     """Finishing its last job."""
     AGENT_STATE_DRAINED: _AgentState.ValueType  # 5
+    AGENT_STATE_DISK_FULL: _AgentState.ValueType  # 6
+    """It takes no work until there is room."""
 
 class AgentState(_AgentState, metaclass=_AgentStateEnumTypeWrapper): ...
 
@@ -125,6 +149,8 @@ AGENT_STATE_BUSY: AgentState.ValueType  # 3
 AGENT_STATE_DRAINING: AgentState.ValueType  # 4
 """Finishing its last job."""
 AGENT_STATE_DRAINED: AgentState.ValueType  # 5
+AGENT_STATE_DISK_FULL: AgentState.ValueType  # 6
+"""It takes no work until there is room."""
 Global___AgentState: typing_extensions.TypeAlias = AgentState
 
 @typing.final
@@ -255,8 +281,11 @@ class Repository(google.protobuf.message.Message):
     NAME_FIELD_NUMBER: builtins.int
     URL_FIELD_NUMBER: builtins.int
     CREATED_AT_FIELD_NUMBER: builtins.int
+    PUBLIC_FIELD_NUMBER: builtins.int
     name: builtins.str
     url: builtins.str
+    public: builtins.bool
+    """Its pages of the dashboard can be read without signing in."""
     @property
     def created_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
     def __init__(
@@ -265,9 +294,10 @@ class Repository(google.protobuf.message.Message):
         name: builtins.str = ...,
         url: builtins.str = ...,
         created_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        public: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["created_at", b"created_at"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["created_at", b"created_at", "name", b"name", "url", b"url"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["created_at", b"created_at", "name", b"name", "public", b"public", "url", b"url"]) -> None: ...
 
 Global___Repository: typing_extensions.TypeAlias = Repository
 
@@ -316,6 +346,26 @@ class ListRepositoriesResponse(google.protobuf.message.Message):
 Global___ListRepositoriesResponse: typing_extensions.TypeAlias = ListRepositoriesResponse
 
 @typing.final
+class UpdateRepositoryRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: builtins.int
+    PUBLIC_FIELD_NUMBER: builtins.int
+    name: builtins.str
+    public: builtins.bool
+    def __init__(
+        self,
+        *,
+        name: builtins.str = ...,
+        public: builtins.bool | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_public", b"_public", "public", b"public"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_public", b"_public", "name", b"name", "public", b"public"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_public", b"_public"]) -> typing.Literal["public"] | None: ...
+
+Global___UpdateRepositoryRequest: typing_extensions.TypeAlias = UpdateRepositoryRequest
+
+@typing.final
 class RemoveRepositoryRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -329,6 +379,96 @@ class RemoveRepositoryRequest(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["name", b"name"]) -> None: ...
 
 Global___RemoveRepositoryRequest: typing_extensions.TypeAlias = RemoveRepositoryRequest
+
+@typing.final
+class Secret(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: builtins.int
+    UPDATED_AT_FIELD_NUMBER: builtins.int
+    name: builtins.str
+    @property
+    def updated_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        name: builtins.str = ...,
+        updated_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["updated_at", b"updated_at"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["name", b"name", "updated_at", b"updated_at"]) -> None: ...
+
+Global___Secret: typing_extensions.TypeAlias = Secret
+
+@typing.final
+class SetSecretRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    REPOSITORY_FIELD_NUMBER: builtins.int
+    NAME_FIELD_NUMBER: builtins.int
+    VALUE_FIELD_NUMBER: builtins.int
+    repository: builtins.str
+    name: builtins.str
+    value: builtins.str
+    def __init__(
+        self,
+        *,
+        repository: builtins.str = ...,
+        name: builtins.str = ...,
+        value: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["name", b"name", "repository", b"repository", "value", b"value"]) -> None: ...
+
+Global___SetSecretRequest: typing_extensions.TypeAlias = SetSecretRequest
+
+@typing.final
+class ListSecretsRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    REPOSITORY_FIELD_NUMBER: builtins.int
+    repository: builtins.str
+    def __init__(
+        self,
+        *,
+        repository: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["repository", b"repository"]) -> None: ...
+
+Global___ListSecretsRequest: typing_extensions.TypeAlias = ListSecretsRequest
+
+@typing.final
+class ListSecretsResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SECRETS_FIELD_NUMBER: builtins.int
+    @property
+    def secrets(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Secret]: ...
+    def __init__(
+        self,
+        *,
+        secrets: collections.abc.Iterable[Global___Secret] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["secrets", b"secrets"]) -> None: ...
+
+Global___ListSecretsResponse: typing_extensions.TypeAlias = ListSecretsResponse
+
+@typing.final
+class RemoveSecretRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    REPOSITORY_FIELD_NUMBER: builtins.int
+    NAME_FIELD_NUMBER: builtins.int
+    repository: builtins.str
+    name: builtins.str
+    def __init__(
+        self,
+        *,
+        repository: builtins.str = ...,
+        name: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["name", b"name", "repository", b"repository"]) -> None: ...
+
+Global___RemoveSecretRequest: typing_extensions.TypeAlias = RemoveSecretRequest
 
 @typing.final
 class Adjustments(google.protobuf.message.Message):
@@ -482,6 +622,10 @@ class Run(google.protobuf.message.Message):
     TRIGGER_FIELD_NUMBER: builtins.int
     APPROVED_BY_FIELD_NUMBER: builtins.int
     LOG_URL_FIELD_NUMBER: builtins.int
+    COLLECT_FIELD_NUMBER: builtins.int
+    BRANCH_FIELD_NUMBER: builtins.int
+    PUBLICATIONS_FIELD_NUMBER: builtins.int
+    COMMIT_URL_FIELD_NUMBER: builtins.int
     id: builtins.str
     repository: builtins.str
     suite: builtins.str
@@ -492,6 +636,10 @@ class Run(google.protobuf.message.Message):
     approved_by: builtins.str
     log_url: builtins.str
     """Where the log can be read without a token; set only in reports for GitHub."""
+    branch: builtins.str
+    """The branch whose history the run is part of, if any."""
+    commit_url: builtins.str
+    """With a commit added, its page on the git host. Empty if there is none."""
     @property
     def head(self) -> Global___Commit: ...
     @property
@@ -507,11 +655,19 @@ class Run(google.protobuf.message.Message):
     @property
     def caveats(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
     @property
-    def jobs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Job]: ...
+    def jobs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Job]:
+        """One for each cell of the matrix, in its order."""
+
     @property
     def trigger(self) -> Global___Trigger:
         """Absent for a run that was submitted by hand."""
 
+    @property
+    def collect(self) -> Global___Job:
+        """The job of the suite's `collect`, which measures nothing."""
+
+    @property
+    def publications(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Publication]: ...
     def __init__(
         self,
         *,
@@ -531,12 +687,72 @@ class Run(google.protobuf.message.Message):
         trigger: Global___Trigger | None = ...,
         approved_by: builtins.str | None = ...,
         log_url: builtins.str = ...,
+        collect: Global___Job | None = ...,
+        branch: builtins.str = ...,
+        publications: collections.abc.Iterable[Global___Publication] | None = ...,
+        commit_url: builtins.str = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_approved_by", b"_approved_by", "approved_by", b"approved_by", "base", b"base", "created_at", b"created_at", "finished_at", b"finished_at", "head", b"head", "trigger", b"trigger"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_approved_by", b"_approved_by", "approved_by", b"approved_by", "base", b"base", "caveats", b"caveats", "created_at", b"created_at", "finished_at", b"finished_at", "head", b"head", "id", b"id", "inputs", b"inputs", "jobs", b"jobs", "log_url", b"log_url", "repository", b"repository", "state", b"state", "submitted_by", b"submitted_by", "suite", b"suite", "trigger", b"trigger", "trusted", b"trusted"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_approved_by", b"_approved_by", "approved_by", b"approved_by", "base", b"base", "collect", b"collect", "created_at", b"created_at", "finished_at", b"finished_at", "head", b"head", "trigger", b"trigger"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_approved_by", b"_approved_by", "approved_by", b"approved_by", "base", b"base", "branch", b"branch", "caveats", b"caveats", "collect", b"collect", "commit_url", b"commit_url", "created_at", b"created_at", "finished_at", b"finished_at", "head", b"head", "id", b"id", "inputs", b"inputs", "jobs", b"jobs", "log_url", b"log_url", "publications", b"publications", "repository", b"repository", "state", b"state", "submitted_by", b"submitted_by", "suite", b"suite", "trigger", b"trigger", "trusted", b"trusted"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_approved_by", b"_approved_by"]) -> typing.Literal["approved_by"] | None: ...
 
 Global___Run: typing_extensions.TypeAlias = Run
+
+@typing.final
+class Publication(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    TARGET_FIELD_NUMBER: builtins.int
+    STATE_FIELD_NUMBER: builtins.int
+    ERROR_FIELD_NUMBER: builtins.int
+    target: builtins.str
+    """Such as "branch gh-pages"."""
+    state: Global___PublicationState.ValueType
+    error: builtins.str
+    """Why the latest try failed."""
+    def __init__(
+        self,
+        *,
+        target: builtins.str = ...,
+        state: Global___PublicationState.ValueType = ...,
+        error: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["error", b"error", "state", b"state", "target", b"target"]) -> None: ...
+
+Global___Publication: typing_extensions.TypeAlias = Publication
+
+@typing.final
+class PublishRunRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    RUN_ID_FIELD_NUMBER: builtins.int
+    BRANCH_FIELD_NUMBER: builtins.int
+    HUB_FIELD_NUMBER: builtins.int
+    PATH_FIELD_NUMBER: builtins.int
+    run_id: builtins.str
+    branch: builtins.str
+    """Absent: what the run's suite names. Otherwise for admins, and one of these two."""
+    hub: builtins.str
+    path: builtins.str
+    """The folder on the branch."""
+    def __init__(
+        self,
+        *,
+        run_id: builtins.str = ...,
+        branch: builtins.str | None = ...,
+        hub: builtins.str | None = ...,
+        path: builtins.str | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_branch", b"_branch", "_hub", b"_hub", "_path", b"_path", "branch", b"branch", "hub", b"hub", "path", b"path"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_branch", b"_branch", "_hub", b"_hub", "_path", b"_path", "branch", b"branch", "hub", b"hub", "path", b"path", "run_id", b"run_id"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_branch", b"_branch"]) -> typing.Literal["branch"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_hub", b"_hub"]) -> typing.Literal["hub"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_path", b"_path"]) -> typing.Literal["path"] | None: ...
+
+Global___PublishRunRequest: typing_extensions.TypeAlias = PublishRunRequest
 
 @typing.final
 class Trigger(google.protobuf.message.Message):
@@ -596,10 +812,17 @@ class Job(google.protobuf.message.Message):
     CAVEATS_FIELD_NUMBER: builtins.int
     OUTPUTS_FIELD_NUMBER: builtins.int
     GPUS_FIELD_NUMBER: builtins.int
+    EXECUTOR_FIELD_NUMBER: builtins.int
+    BASE_NAME_FIELD_NUMBER: builtins.int
+    HEAD_NAME_FIELD_NUMBER: builtins.int
     id: builtins.str
     state: Global___State.ValueType
     stop_reason: benchfleet_shared.v1.verdicts_pb2.StopReason.ValueType
     mode: benchfleet_shared.v1.jobs_pb2.Mode.ValueType
+    executor: benchfleet_shared.v1.jobs_pb2.Executor.ValueType
+    base_name: builtins.str
+    """What to call the sides where they are not two commits, as "reference" and "kernel"."""
+    head_name: builtins.str
     @property
     def cell(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
     @property
@@ -645,9 +868,12 @@ class Job(google.protobuf.message.Message):
         caveats: collections.abc.Iterable[builtins.str] | None = ...,
         outputs: collections.abc.Iterable[benchfleet_shared.v1.jobs_pb2.RawOutput] | None = ...,
         gpus: collections.abc.Iterable[benchfleet_shared.v1.jobs_pb2.Gpu] | None = ...,
+        executor: benchfleet_shared.v1.jobs_pb2.Executor.ValueType = ...,
+        base_name: builtins.str = ...,
+        head_name: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["comparison", b"comparison", "failure", b"failure", "policy", b"policy", "progress", b"progress", "waiting", b"waiting"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["attempts", b"attempts", "caveats", b"caveats", "cell", b"cell", "comparison", b"comparison", "failure", b"failure", "gpus", b"gpus", "id", b"id", "mode", b"mode", "outputs", b"outputs", "policy", b"policy", "progress", b"progress", "state", b"state", "stop_reason", b"stop_reason", "waiting", b"waiting"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["attempts", b"attempts", "base_name", b"base_name", "caveats", b"caveats", "cell", b"cell", "comparison", b"comparison", "executor", b"executor", "failure", b"failure", "gpus", b"gpus", "head_name", b"head_name", "id", b"id", "mode", b"mode", "outputs", b"outputs", "policy", b"policy", "progress", b"progress", "state", b"state", "stop_reason", b"stop_reason", "waiting", b"waiting"]) -> None: ...
 
 Global___Job: typing_extensions.TypeAlias = Job
 
@@ -659,7 +885,7 @@ class Waiting(google.protobuf.message.Message):
     REASON_FIELD_NUMBER: builtins.int
     UNMET_FIELD_NUMBER: builtins.int
     position: builtins.int
-    """From 1, among the jobs that need the same kind of agent."""
+    """From 1, among the jobs that need the same kind of agent; 0 while it waits for other jobs."""
     reason: builtins.str
     unmet: builtins.bool
     """No agent that is connected and in service could take the job."""
@@ -789,9 +1015,12 @@ class ReadLogRequest(google.protobuf.message.Message):
     RUN_ID_FIELD_NUMBER: builtins.int
     FOLLOW_FIELD_NUMBER: builtins.int
     OFFSETS_FIELD_NUMBER: builtins.int
+    JOB_ID_FIELD_NUMBER: builtins.int
     run_id: builtins.str
     follow: builtins.bool
     """Go on until the run has finished."""
+    job_id: builtins.str
+    """Absent: every job's."""
     @property
     def offsets(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
         """The bytes already read, by attempt id."""
@@ -802,8 +1031,11 @@ class ReadLogRequest(google.protobuf.message.Message):
         run_id: builtins.str = ...,
         follow: builtins.bool = ...,
         offsets: collections.abc.Mapping[builtins.str, builtins.int] | None = ...,
+        job_id: builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["follow", b"follow", "offsets", b"offsets", "run_id", b"run_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_job_id", b"_job_id", "job_id", b"job_id"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_job_id", b"_job_id", "follow", b"follow", "job_id", b"job_id", "offsets", b"offsets", "run_id", b"run_id"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_job_id", b"_job_id"]) -> typing.Literal["job_id"] | None: ...
 
 Global___ReadLogRequest: typing_extensions.TypeAlias = ReadLogRequest
 
@@ -814,17 +1046,20 @@ class LogChunk(google.protobuf.message.Message):
     ATTEMPT_ID_FIELD_NUMBER: builtins.int
     OFFSET_FIELD_NUMBER: builtins.int
     DATA_FIELD_NUMBER: builtins.int
+    JOB_ID_FIELD_NUMBER: builtins.int
     attempt_id: builtins.str
     offset: builtins.int
     data: builtins.bytes
+    job_id: builtins.str
     def __init__(
         self,
         *,
         attempt_id: builtins.str = ...,
         offset: builtins.int = ...,
         data: builtins.bytes = ...,
+        job_id: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["attempt_id", b"attempt_id", "data", b"data", "offset", b"offset"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["attempt_id", b"attempt_id", "data", b"data", "job_id", b"job_id", "offset", b"offset"]) -> None: ...
 
 Global___LogChunk: typing_extensions.TypeAlias = LogChunk
 
@@ -855,17 +1090,21 @@ class Artifact(google.protobuf.message.Message):
     JOB_ID_FIELD_NUMBER: builtins.int
     PATH_FIELD_NUMBER: builtins.int
     SIZE_BYTES_FIELD_NUMBER: builtins.int
+    FOLDER_FIELD_NUMBER: builtins.int
     job_id: builtins.str
     path: builtins.str
     size_bytes: builtins.int
+    folder: builtins.str
+    """Names the job's cell; empty in a run of one job."""
     def __init__(
         self,
         *,
         job_id: builtins.str = ...,
         path: builtins.str = ...,
         size_bytes: builtins.int = ...,
+        folder: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["job_id", b"job_id", "path", b"path", "size_bytes", b"size_bytes"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["folder", b"folder", "job_id", b"job_id", "path", b"path", "size_bytes", b"size_bytes"]) -> None: ...
 
 Global___Artifact: typing_extensions.TypeAlias = Artifact
 
@@ -919,6 +1158,213 @@ class ArtifactData(google.protobuf.message.Message):
 Global___ArtifactData: typing_extensions.TypeAlias = ArtifactData
 
 @typing.final
+class SeriesFilter(google.protobuf.message.Message):
+    """In `benchmark` and `metric`, `*` is any text and `?` any character. Empty fields match all."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class CellEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    REPOSITORY_FIELD_NUMBER: builtins.int
+    BRANCH_FIELD_NUMBER: builtins.int
+    SUITE_FIELD_NUMBER: builtins.int
+    BENCHMARK_FIELD_NUMBER: builtins.int
+    METRIC_FIELD_NUMBER: builtins.int
+    CELL_FIELD_NUMBER: builtins.int
+    LIMIT_FIELD_NUMBER: builtins.int
+    OFFSET_FIELD_NUMBER: builtins.int
+    repository: builtins.str
+    branch: builtins.str
+    suite: builtins.str
+    benchmark: builtins.str
+    metric: builtins.str
+    limit: builtins.int
+    """0: all."""
+    offset: builtins.int
+    @property
+    def cell(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        repository: builtins.str = ...,
+        branch: builtins.str = ...,
+        suite: builtins.str = ...,
+        benchmark: builtins.str = ...,
+        metric: builtins.str = ...,
+        cell: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        limit: builtins.int = ...,
+        offset: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["benchmark", b"benchmark", "branch", b"branch", "cell", b"cell", "limit", b"limit", "metric", b"metric", "offset", b"offset", "repository", b"repository", "suite", b"suite"]) -> None: ...
+
+Global___SeriesFilter: typing_extensions.TypeAlias = SeriesFilter
+
+@typing.final
+class ListSeriesResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SERIES_FIELD_NUMBER: builtins.int
+    TOTAL_FIELD_NUMBER: builtins.int
+    total: builtins.int
+    """How many match, whatever the limit."""
+    @property
+    def series(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[benchfleet_shared.v1.history_pb2.Series]: ...
+    def __init__(
+        self,
+        *,
+        series: collections.abc.Iterable[benchfleet_shared.v1.history_pb2.Series] | None = ...,
+        total: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["series", b"series", "total", b"total"]) -> None: ...
+
+Global___ListSeriesResponse: typing_extensions.TypeAlias = ListSeriesResponse
+
+@typing.final
+class GetTrendRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SERIES_ID_FIELD_NUMBER: builtins.int
+    LIMIT_FIELD_NUMBER: builtins.int
+    SKIP_FIELD_NUMBER: builtins.int
+    series_id: builtins.str
+    limit: builtins.int
+    """At most this many points (0: 1,000), after leaving out the `skip` newest."""
+    skip: builtins.int
+    def __init__(
+        self,
+        *,
+        series_id: builtins.str = ...,
+        limit: builtins.int = ...,
+        skip: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["limit", b"limit", "series_id", b"series_id", "skip", b"skip"]) -> None: ...
+
+Global___GetTrendRequest: typing_extensions.TypeAlias = GetTrendRequest
+
+@typing.final
+class ImportHistoryRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    REPOSITORY_FIELD_NUMBER: builtins.int
+    RECORDS_FIELD_NUMBER: builtins.int
+    repository: builtins.str
+    @property
+    def records(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[benchfleet_shared.v1.history_pb2.Record]:
+        """A series with no branch is the default branch's."""
+
+    def __init__(
+        self,
+        *,
+        repository: builtins.str = ...,
+        records: collections.abc.Iterable[benchfleet_shared.v1.history_pb2.Record] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["records", b"records", "repository", b"repository"]) -> None: ...
+
+Global___ImportHistoryRequest: typing_extensions.TypeAlias = ImportHistoryRequest
+
+@typing.final
+class ImportHistoryResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SERIES_FIELD_NUMBER: builtins.int
+    ADDED_FIELD_NUMBER: builtins.int
+    KNOWN_FIELD_NUMBER: builtins.int
+    series: builtins.int
+    added: builtins.int
+    known: builtins.int
+    def __init__(
+        self,
+        *,
+        series: builtins.int = ...,
+        added: builtins.int = ...,
+        known: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["added", b"added", "known", b"known", "series", b"series"]) -> None: ...
+
+Global___ImportHistoryResponse: typing_extensions.TypeAlias = ImportHistoryResponse
+
+@typing.final
+class Scoreboard(google.protobuf.message.Message):
+    """The cells of a suite on one branch, side by side."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    REPOSITORY_FIELD_NUMBER: builtins.int
+    BRANCH_FIELD_NUMBER: builtins.int
+    SUITE_FIELD_NUMBER: builtins.int
+    RUN_ID_FIELD_NUMBER: builtins.int
+    SCORES_FIELD_NUMBER: builtins.int
+    repository: builtins.str
+    branch: builtins.str
+    suite: builtins.str
+    run_id: builtins.str
+    """The newest run that has finished, whose cells these are."""
+    @property
+    def scores(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Score]: ...
+    def __init__(
+        self,
+        *,
+        repository: builtins.str = ...,
+        branch: builtins.str = ...,
+        suite: builtins.str = ...,
+        run_id: builtins.str = ...,
+        scores: collections.abc.Iterable[Global___Score] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["branch", b"branch", "repository", b"repository", "run_id", b"run_id", "scores", b"scores", "suite", b"suite"]) -> None: ...
+
+Global___Scoreboard: typing_extensions.TypeAlias = Scoreboard
+
+@typing.final
+class Score(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    JOB_FIELD_NUMBER: builtins.int
+    MEASURED_FIELD_NUMBER: builtins.int
+    MEASURED_RUN_ID_FIELD_NUMBER: builtins.int
+    MEASURED_AT_FIELD_NUMBER: builtins.int
+    STALE_FIELD_NUMBER: builtins.int
+    measured_run_id: builtins.str
+    stale: builtins.bool
+    """`measured` is an older job."""
+    @property
+    def job(self) -> Global___Job:
+        """As it ended in the newest run."""
+
+    @property
+    def measured(self) -> Global___Job:
+        """The newest job of that cell that succeeded: `job` itself, an older one, or none."""
+
+    @property
+    def measured_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    def __init__(
+        self,
+        *,
+        job: Global___Job | None = ...,
+        measured: Global___Job | None = ...,
+        measured_run_id: builtins.str = ...,
+        measured_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        stale: builtins.bool = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["job", b"job", "measured", b"measured", "measured_at", b"measured_at"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["job", b"job", "measured", b"measured", "measured_at", b"measured_at", "measured_run_id", b"measured_run_id", "stale", b"stale"]) -> None: ...
+
+Global___Score: typing_extensions.TypeAlias = Score
+
+@typing.final
 class Agent(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -933,6 +1379,7 @@ class Agent(google.protobuf.message.Message):
     ALLOW_UNTRUSTED_FIELD_NUMBER: builtins.int
     RUN_ID_FIELD_NUMBER: builtins.int
     LAST_SEEN_AT_FIELD_NUMBER: builtins.int
+    EXECUTORS_FIELD_NUMBER: builtins.int
     id: builtins.str
     name: builtins.str
     state: Global___AgentState.ValueType
@@ -951,6 +1398,8 @@ class Agent(google.protobuf.message.Message):
 
     @property
     def last_seen_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    @property
+    def executors(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[benchfleet_shared.v1.jobs_pb2.Executor.ValueType]: ...
     def __init__(
         self,
         *,
@@ -965,9 +1414,10 @@ class Agent(google.protobuf.message.Message):
         allow_untrusted: builtins.bool = ...,
         run_id: builtins.str | None = ...,
         last_seen_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        executors: collections.abc.Iterable[benchfleet_shared.v1.jobs_pb2.Executor.ValueType] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_run_id", b"_run_id", "hardware", b"hardware", "last_seen_at", b"last_seen_at", "run_id", b"run_id"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_run_id", b"_run_id", "allow_untrusted", b"allow_untrusted", "hardware", b"hardware", "id", b"id", "labels", b"labels", "last_seen_at", b"last_seen_at", "name", b"name", "repositories", b"repositories", "run_id", b"run_id", "share_machine", b"share_machine", "state", b"state", "version", b"version"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_run_id", b"_run_id", "allow_untrusted", b"allow_untrusted", "executors", b"executors", "hardware", b"hardware", "id", b"id", "labels", b"labels", "last_seen_at", b"last_seen_at", "name", b"name", "repositories", b"repositories", "run_id", b"run_id", "share_machine", b"share_machine", "state", b"state", "version", b"version"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_run_id", b"_run_id"]) -> typing.Literal["run_id"] | None: ...
 
 Global___Agent: typing_extensions.TypeAlias = Agent

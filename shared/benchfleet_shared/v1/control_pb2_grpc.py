@@ -4,6 +4,7 @@ import grpc
 import warnings
 
 from benchfleet_shared.v1 import control_pb2 as benchfleet_dot_v1_dot_control__pb2
+from benchfleet_shared.v1 import history_pb2 as benchfleet_dot_v1_dot_history__pb2
 from google.protobuf import empty_pb2 as google_dot_protobuf_dot_empty__pb2
 
 GRPC_GENERATED_VERSION = '1.76.0'
@@ -60,9 +61,29 @@ class ControlServiceStub(object):
                 request_serializer=benchfleet_dot_v1_dot_control__pb2.ListRepositoriesRequest.SerializeToString,
                 response_deserializer=benchfleet_dot_v1_dot_control__pb2.ListRepositoriesResponse.FromString,
                 _registered_method=True)
+        self.UpdateRepository = channel.unary_unary(
+                '/benchfleet.v1.ControlService/UpdateRepository',
+                request_serializer=benchfleet_dot_v1_dot_control__pb2.UpdateRepositoryRequest.SerializeToString,
+                response_deserializer=benchfleet_dot_v1_dot_control__pb2.Repository.FromString,
+                _registered_method=True)
         self.RemoveRepository = channel.unary_unary(
                 '/benchfleet.v1.ControlService/RemoveRepository',
                 request_serializer=benchfleet_dot_v1_dot_control__pb2.RemoveRepositoryRequest.SerializeToString,
+                response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+                _registered_method=True)
+        self.SetSecret = channel.unary_unary(
+                '/benchfleet.v1.ControlService/SetSecret',
+                request_serializer=benchfleet_dot_v1_dot_control__pb2.SetSecretRequest.SerializeToString,
+                response_deserializer=benchfleet_dot_v1_dot_control__pb2.Secret.FromString,
+                _registered_method=True)
+        self.ListSecrets = channel.unary_unary(
+                '/benchfleet.v1.ControlService/ListSecrets',
+                request_serializer=benchfleet_dot_v1_dot_control__pb2.ListSecretsRequest.SerializeToString,
+                response_deserializer=benchfleet_dot_v1_dot_control__pb2.ListSecretsResponse.FromString,
+                _registered_method=True)
+        self.RemoveSecret = channel.unary_unary(
+                '/benchfleet.v1.ControlService/RemoveSecret',
+                request_serializer=benchfleet_dot_v1_dot_control__pb2.RemoveSecretRequest.SerializeToString,
                 response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
                 _registered_method=True)
         self.SubmitRun = channel.unary_unary(
@@ -119,6 +140,31 @@ class ControlServiceStub(object):
                 '/benchfleet.v1.ControlService/ReadArtifact',
                 request_serializer=benchfleet_dot_v1_dot_control__pb2.ReadArtifactRequest.SerializeToString,
                 response_deserializer=benchfleet_dot_v1_dot_control__pb2.ArtifactData.FromString,
+                _registered_method=True)
+        self.PublishRun = channel.unary_unary(
+                '/benchfleet.v1.ControlService/PublishRun',
+                request_serializer=benchfleet_dot_v1_dot_control__pb2.PublishRunRequest.SerializeToString,
+                response_deserializer=benchfleet_dot_v1_dot_control__pb2.Run.FromString,
+                _registered_method=True)
+        self.ListSeries = channel.unary_unary(
+                '/benchfleet.v1.ControlService/ListSeries',
+                request_serializer=benchfleet_dot_v1_dot_control__pb2.SeriesFilter.SerializeToString,
+                response_deserializer=benchfleet_dot_v1_dot_control__pb2.ListSeriesResponse.FromString,
+                _registered_method=True)
+        self.GetTrend = channel.unary_unary(
+                '/benchfleet.v1.ControlService/GetTrend',
+                request_serializer=benchfleet_dot_v1_dot_control__pb2.GetTrendRequest.SerializeToString,
+                response_deserializer=benchfleet_dot_v1_dot_history__pb2.Trend.FromString,
+                _registered_method=True)
+        self.ImportHistory = channel.unary_unary(
+                '/benchfleet.v1.ControlService/ImportHistory',
+                request_serializer=benchfleet_dot_v1_dot_control__pb2.ImportHistoryRequest.SerializeToString,
+                response_deserializer=benchfleet_dot_v1_dot_control__pb2.ImportHistoryResponse.FromString,
+                _registered_method=True)
+        self.ReadHistory = channel.unary_stream(
+                '/benchfleet.v1.ControlService/ReadHistory',
+                request_serializer=benchfleet_dot_v1_dot_control__pb2.SeriesFilter.SerializeToString,
+                response_deserializer=benchfleet_dot_v1_dot_history__pb2.Trend.FromString,
                 _registered_method=True)
         self.ListAgents = channel.unary_unary(
                 '/benchfleet.v1.ControlService/ListAgents',
@@ -190,7 +236,32 @@ class ControlServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def UpdateRepository(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def RemoveRepository(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def SetSecret(self, request, context):
+        """A value can be replaced, but never read back.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListSecrets(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RemoveSecret(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -266,6 +337,39 @@ class ControlServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def PublishRun(self, request, context):
+        """Puts a trusted run's publications into the outbox.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ListSeries(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetTrend(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ImportHistory(self, request, context):
+        """Importing the same records again changes nothing.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def ReadHistory(self, request, context):
+        """Every point of the series that match, a series at a time.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListAgents(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -306,7 +410,7 @@ class ControlServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListOutbox(self, request, context):
-        """What has not reached GitHub, oldest first.
+        """What has not reached GitHub or been published, oldest first.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -340,9 +444,29 @@ def add_ControlServiceServicer_to_server(servicer, server):
                     request_deserializer=benchfleet_dot_v1_dot_control__pb2.ListRepositoriesRequest.FromString,
                     response_serializer=benchfleet_dot_v1_dot_control__pb2.ListRepositoriesResponse.SerializeToString,
             ),
+            'UpdateRepository': grpc.unary_unary_rpc_method_handler(
+                    servicer.UpdateRepository,
+                    request_deserializer=benchfleet_dot_v1_dot_control__pb2.UpdateRepositoryRequest.FromString,
+                    response_serializer=benchfleet_dot_v1_dot_control__pb2.Repository.SerializeToString,
+            ),
             'RemoveRepository': grpc.unary_unary_rpc_method_handler(
                     servicer.RemoveRepository,
                     request_deserializer=benchfleet_dot_v1_dot_control__pb2.RemoveRepositoryRequest.FromString,
+                    response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'SetSecret': grpc.unary_unary_rpc_method_handler(
+                    servicer.SetSecret,
+                    request_deserializer=benchfleet_dot_v1_dot_control__pb2.SetSecretRequest.FromString,
+                    response_serializer=benchfleet_dot_v1_dot_control__pb2.Secret.SerializeToString,
+            ),
+            'ListSecrets': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListSecrets,
+                    request_deserializer=benchfleet_dot_v1_dot_control__pb2.ListSecretsRequest.FromString,
+                    response_serializer=benchfleet_dot_v1_dot_control__pb2.ListSecretsResponse.SerializeToString,
+            ),
+            'RemoveSecret': grpc.unary_unary_rpc_method_handler(
+                    servicer.RemoveSecret,
+                    request_deserializer=benchfleet_dot_v1_dot_control__pb2.RemoveSecretRequest.FromString,
                     response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
             ),
             'SubmitRun': grpc.unary_unary_rpc_method_handler(
@@ -399,6 +523,31 @@ def add_ControlServiceServicer_to_server(servicer, server):
                     servicer.ReadArtifact,
                     request_deserializer=benchfleet_dot_v1_dot_control__pb2.ReadArtifactRequest.FromString,
                     response_serializer=benchfleet_dot_v1_dot_control__pb2.ArtifactData.SerializeToString,
+            ),
+            'PublishRun': grpc.unary_unary_rpc_method_handler(
+                    servicer.PublishRun,
+                    request_deserializer=benchfleet_dot_v1_dot_control__pb2.PublishRunRequest.FromString,
+                    response_serializer=benchfleet_dot_v1_dot_control__pb2.Run.SerializeToString,
+            ),
+            'ListSeries': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListSeries,
+                    request_deserializer=benchfleet_dot_v1_dot_control__pb2.SeriesFilter.FromString,
+                    response_serializer=benchfleet_dot_v1_dot_control__pb2.ListSeriesResponse.SerializeToString,
+            ),
+            'GetTrend': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetTrend,
+                    request_deserializer=benchfleet_dot_v1_dot_control__pb2.GetTrendRequest.FromString,
+                    response_serializer=benchfleet_dot_v1_dot_history__pb2.Trend.SerializeToString,
+            ),
+            'ImportHistory': grpc.unary_unary_rpc_method_handler(
+                    servicer.ImportHistory,
+                    request_deserializer=benchfleet_dot_v1_dot_control__pb2.ImportHistoryRequest.FromString,
+                    response_serializer=benchfleet_dot_v1_dot_control__pb2.ImportHistoryResponse.SerializeToString,
+            ),
+            'ReadHistory': grpc.unary_stream_rpc_method_handler(
+                    servicer.ReadHistory,
+                    request_deserializer=benchfleet_dot_v1_dot_control__pb2.SeriesFilter.FromString,
+                    response_serializer=benchfleet_dot_v1_dot_history__pb2.Trend.SerializeToString,
             ),
             'ListAgents': grpc.unary_unary_rpc_method_handler(
                     servicer.ListAgents,
@@ -582,6 +731,33 @@ class ControlService(object):
             _registered_method=True)
 
     @staticmethod
+    def UpdateRepository(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchfleet.v1.ControlService/UpdateRepository',
+            benchfleet_dot_v1_dot_control__pb2.UpdateRepositoryRequest.SerializeToString,
+            benchfleet_dot_v1_dot_control__pb2.Repository.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
     def RemoveRepository(request,
             target,
             options=(),
@@ -597,6 +773,87 @@ class ControlService(object):
             target,
             '/benchfleet.v1.ControlService/RemoveRepository',
             benchfleet_dot_v1_dot_control__pb2.RemoveRepositoryRequest.SerializeToString,
+            google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SetSecret(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchfleet.v1.ControlService/SetSecret',
+            benchfleet_dot_v1_dot_control__pb2.SetSecretRequest.SerializeToString,
+            benchfleet_dot_v1_dot_control__pb2.Secret.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListSecrets(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchfleet.v1.ControlService/ListSecrets',
+            benchfleet_dot_v1_dot_control__pb2.ListSecretsRequest.SerializeToString,
+            benchfleet_dot_v1_dot_control__pb2.ListSecretsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RemoveSecret(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchfleet.v1.ControlService/RemoveSecret',
+            benchfleet_dot_v1_dot_control__pb2.RemoveSecretRequest.SerializeToString,
             google_dot_protobuf_dot_empty__pb2.Empty.FromString,
             options,
             channel_credentials,
@@ -895,6 +1152,141 @@ class ControlService(object):
             '/benchfleet.v1.ControlService/ReadArtifact',
             benchfleet_dot_v1_dot_control__pb2.ReadArtifactRequest.SerializeToString,
             benchfleet_dot_v1_dot_control__pb2.ArtifactData.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PublishRun(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchfleet.v1.ControlService/PublishRun',
+            benchfleet_dot_v1_dot_control__pb2.PublishRunRequest.SerializeToString,
+            benchfleet_dot_v1_dot_control__pb2.Run.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListSeries(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchfleet.v1.ControlService/ListSeries',
+            benchfleet_dot_v1_dot_control__pb2.SeriesFilter.SerializeToString,
+            benchfleet_dot_v1_dot_control__pb2.ListSeriesResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetTrend(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchfleet.v1.ControlService/GetTrend',
+            benchfleet_dot_v1_dot_control__pb2.GetTrendRequest.SerializeToString,
+            benchfleet_dot_v1_dot_history__pb2.Trend.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ImportHistory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchfleet.v1.ControlService/ImportHistory',
+            benchfleet_dot_v1_dot_control__pb2.ImportHistoryRequest.SerializeToString,
+            benchfleet_dot_v1_dot_control__pb2.ImportHistoryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ReadHistory(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/benchfleet.v1.ControlService/ReadHistory',
+            benchfleet_dot_v1_dot_control__pb2.SeriesFilter.SerializeToString,
+            benchfleet_dot_v1_dot_history__pb2.Trend.FromString,
             options,
             channel_credentials,
             insecure,

@@ -7,6 +7,7 @@ A run's id may be cut to any prefix that is unique.
 
 import abc
 import benchfleet_shared.v1.control_pb2
+import benchfleet_shared.v1.history_pb2
 import collections.abc
 import google.protobuf.empty_pb2
 import grpc
@@ -108,6 +109,22 @@ _ControlServiceListRepositoriesType = typing_extensions.TypeVar(
     ],
 )
 
+_ControlServiceUpdateRepositoryType = typing_extensions.TypeVar(
+    '_ControlServiceUpdateRepositoryType',
+    grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.UpdateRepositoryRequest,
+        benchfleet_shared.v1.control_pb2.Repository,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.UpdateRepositoryRequest,
+        benchfleet_shared.v1.control_pb2.Repository,
+    ],
+    default=grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.UpdateRepositoryRequest,
+        benchfleet_shared.v1.control_pb2.Repository,
+    ],
+)
+
 _ControlServiceRemoveRepositoryType = typing_extensions.TypeVar(
     '_ControlServiceRemoveRepositoryType',
     grpc.UnaryUnaryMultiCallable[
@@ -120,6 +137,54 @@ _ControlServiceRemoveRepositoryType = typing_extensions.TypeVar(
     ],
     default=grpc.UnaryUnaryMultiCallable[
         benchfleet_shared.v1.control_pb2.RemoveRepositoryRequest,
+        google.protobuf.empty_pb2.Empty,
+    ],
+)
+
+_ControlServiceSetSecretType = typing_extensions.TypeVar(
+    '_ControlServiceSetSecretType',
+    grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.SetSecretRequest,
+        benchfleet_shared.v1.control_pb2.Secret,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.SetSecretRequest,
+        benchfleet_shared.v1.control_pb2.Secret,
+    ],
+    default=grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.SetSecretRequest,
+        benchfleet_shared.v1.control_pb2.Secret,
+    ],
+)
+
+_ControlServiceListSecretsType = typing_extensions.TypeVar(
+    '_ControlServiceListSecretsType',
+    grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.ListSecretsRequest,
+        benchfleet_shared.v1.control_pb2.ListSecretsResponse,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.ListSecretsRequest,
+        benchfleet_shared.v1.control_pb2.ListSecretsResponse,
+    ],
+    default=grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.ListSecretsRequest,
+        benchfleet_shared.v1.control_pb2.ListSecretsResponse,
+    ],
+)
+
+_ControlServiceRemoveSecretType = typing_extensions.TypeVar(
+    '_ControlServiceRemoveSecretType',
+    grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.RemoveSecretRequest,
+        google.protobuf.empty_pb2.Empty,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.RemoveSecretRequest,
+        google.protobuf.empty_pb2.Empty,
+    ],
+    default=grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.RemoveSecretRequest,
         google.protobuf.empty_pb2.Empty,
     ],
 )
@@ -300,6 +365,86 @@ _ControlServiceReadArtifactType = typing_extensions.TypeVar(
     ],
 )
 
+_ControlServicePublishRunType = typing_extensions.TypeVar(
+    '_ControlServicePublishRunType',
+    grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.PublishRunRequest,
+        benchfleet_shared.v1.control_pb2.Run,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.PublishRunRequest,
+        benchfleet_shared.v1.control_pb2.Run,
+    ],
+    default=grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.PublishRunRequest,
+        benchfleet_shared.v1.control_pb2.Run,
+    ],
+)
+
+_ControlServiceListSeriesType = typing_extensions.TypeVar(
+    '_ControlServiceListSeriesType',
+    grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.SeriesFilter,
+        benchfleet_shared.v1.control_pb2.ListSeriesResponse,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.SeriesFilter,
+        benchfleet_shared.v1.control_pb2.ListSeriesResponse,
+    ],
+    default=grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.SeriesFilter,
+        benchfleet_shared.v1.control_pb2.ListSeriesResponse,
+    ],
+)
+
+_ControlServiceGetTrendType = typing_extensions.TypeVar(
+    '_ControlServiceGetTrendType',
+    grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.GetTrendRequest,
+        benchfleet_shared.v1.history_pb2.Trend,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.GetTrendRequest,
+        benchfleet_shared.v1.history_pb2.Trend,
+    ],
+    default=grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.GetTrendRequest,
+        benchfleet_shared.v1.history_pb2.Trend,
+    ],
+)
+
+_ControlServiceImportHistoryType = typing_extensions.TypeVar(
+    '_ControlServiceImportHistoryType',
+    grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.ImportHistoryRequest,
+        benchfleet_shared.v1.control_pb2.ImportHistoryResponse,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.ImportHistoryRequest,
+        benchfleet_shared.v1.control_pb2.ImportHistoryResponse,
+    ],
+    default=grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.ImportHistoryRequest,
+        benchfleet_shared.v1.control_pb2.ImportHistoryResponse,
+    ],
+)
+
+_ControlServiceReadHistoryType = typing_extensions.TypeVar(
+    '_ControlServiceReadHistoryType',
+    grpc.UnaryStreamMultiCallable[
+        benchfleet_shared.v1.control_pb2.SeriesFilter,
+        benchfleet_shared.v1.history_pb2.Trend,
+    ],
+    grpc.aio.UnaryStreamMultiCallable[
+        benchfleet_shared.v1.control_pb2.SeriesFilter,
+        benchfleet_shared.v1.history_pb2.Trend,
+    ],
+    default=grpc.UnaryStreamMultiCallable[
+        benchfleet_shared.v1.control_pb2.SeriesFilter,
+        benchfleet_shared.v1.history_pb2.Trend,
+    ],
+)
+
 _ControlServiceListAgentsType = typing_extensions.TypeVar(
     '_ControlServiceListAgentsType',
     grpc.UnaryUnaryMultiCallable[
@@ -412,7 +557,7 @@ _ControlServiceListOutboxType = typing_extensions.TypeVar(
     ],
 )
 
-class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _ControlServiceListTokensType, _ControlServiceRevokeTokenType, _ControlServiceAddRepositoryType, _ControlServiceListRepositoriesType, _ControlServiceRemoveRepositoryType, _ControlServiceSubmitRunType, _ControlServiceListRunsType, _ControlServiceGetRunType, _ControlServiceWatchRunType, _ControlServiceCancelRunType, _ControlServiceApproveRunType, _ControlServiceRetryRunType, _ControlServiceReadLogType, _ControlServiceReadRoundsType, _ControlServiceListArtifactsType, _ControlServiceReadArtifactType, _ControlServiceListAgentsType, _ControlServiceGetAgentType, _ControlServiceDrainAgentType, _ControlServiceResumeAgentType, _ControlServiceRemoveAgentType, _ControlServiceListDeliveriesType, _ControlServiceListOutboxType]):
+class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _ControlServiceListTokensType, _ControlServiceRevokeTokenType, _ControlServiceAddRepositoryType, _ControlServiceListRepositoriesType, _ControlServiceUpdateRepositoryType, _ControlServiceRemoveRepositoryType, _ControlServiceSetSecretType, _ControlServiceListSecretsType, _ControlServiceRemoveSecretType, _ControlServiceSubmitRunType, _ControlServiceListRunsType, _ControlServiceGetRunType, _ControlServiceWatchRunType, _ControlServiceCancelRunType, _ControlServiceApproveRunType, _ControlServiceRetryRunType, _ControlServiceReadLogType, _ControlServiceReadRoundsType, _ControlServiceListArtifactsType, _ControlServiceReadArtifactType, _ControlServicePublishRunType, _ControlServiceListSeriesType, _ControlServiceGetTrendType, _ControlServiceImportHistoryType, _ControlServiceReadHistoryType, _ControlServiceListAgentsType, _ControlServiceGetAgentType, _ControlServiceDrainAgentType, _ControlServiceResumeAgentType, _ControlServiceRemoveAgentType, _ControlServiceListDeliveriesType, _ControlServiceListOutboxType]):
     @typing.overload
     def __init__(self: ControlServiceStub[
         grpc.UnaryUnaryMultiCallable[
@@ -436,7 +581,23 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
             benchfleet_shared.v1.control_pb2.ListRepositoriesResponse,
         ],
         grpc.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.UpdateRepositoryRequest,
+            benchfleet_shared.v1.control_pb2.Repository,
+        ],
+        grpc.UnaryUnaryMultiCallable[
             benchfleet_shared.v1.control_pb2.RemoveRepositoryRequest,
+            google.protobuf.empty_pb2.Empty,
+        ],
+        grpc.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.SetSecretRequest,
+            benchfleet_shared.v1.control_pb2.Secret,
+        ],
+        grpc.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.ListSecretsRequest,
+            benchfleet_shared.v1.control_pb2.ListSecretsResponse,
+        ],
+        grpc.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.RemoveSecretRequest,
             google.protobuf.empty_pb2.Empty,
         ],
         grpc.UnaryUnaryMultiCallable[
@@ -482,6 +643,26 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
         grpc.UnaryStreamMultiCallable[
             benchfleet_shared.v1.control_pb2.ReadArtifactRequest,
             benchfleet_shared.v1.control_pb2.ArtifactData,
+        ],
+        grpc.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.PublishRunRequest,
+            benchfleet_shared.v1.control_pb2.Run,
+        ],
+        grpc.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.SeriesFilter,
+            benchfleet_shared.v1.control_pb2.ListSeriesResponse,
+        ],
+        grpc.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.GetTrendRequest,
+            benchfleet_shared.v1.history_pb2.Trend,
+        ],
+        grpc.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.ImportHistoryRequest,
+            benchfleet_shared.v1.control_pb2.ImportHistoryResponse,
+        ],
+        grpc.UnaryStreamMultiCallable[
+            benchfleet_shared.v1.control_pb2.SeriesFilter,
+            benchfleet_shared.v1.history_pb2.Trend,
         ],
         grpc.UnaryUnaryMultiCallable[
             benchfleet_shared.v1.control_pb2.ListAgentsRequest,
@@ -536,7 +717,23 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
             benchfleet_shared.v1.control_pb2.ListRepositoriesResponse,
         ],
         grpc.aio.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.UpdateRepositoryRequest,
+            benchfleet_shared.v1.control_pb2.Repository,
+        ],
+        grpc.aio.UnaryUnaryMultiCallable[
             benchfleet_shared.v1.control_pb2.RemoveRepositoryRequest,
+            google.protobuf.empty_pb2.Empty,
+        ],
+        grpc.aio.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.SetSecretRequest,
+            benchfleet_shared.v1.control_pb2.Secret,
+        ],
+        grpc.aio.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.ListSecretsRequest,
+            benchfleet_shared.v1.control_pb2.ListSecretsResponse,
+        ],
+        grpc.aio.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.RemoveSecretRequest,
             google.protobuf.empty_pb2.Empty,
         ],
         grpc.aio.UnaryUnaryMultiCallable[
@@ -584,6 +781,26 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
             benchfleet_shared.v1.control_pb2.ArtifactData,
         ],
         grpc.aio.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.PublishRunRequest,
+            benchfleet_shared.v1.control_pb2.Run,
+        ],
+        grpc.aio.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.SeriesFilter,
+            benchfleet_shared.v1.control_pb2.ListSeriesResponse,
+        ],
+        grpc.aio.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.GetTrendRequest,
+            benchfleet_shared.v1.history_pb2.Trend,
+        ],
+        grpc.aio.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.ImportHistoryRequest,
+            benchfleet_shared.v1.control_pb2.ImportHistoryResponse,
+        ],
+        grpc.aio.UnaryStreamMultiCallable[
+            benchfleet_shared.v1.control_pb2.SeriesFilter,
+            benchfleet_shared.v1.history_pb2.Trend,
+        ],
+        grpc.aio.UnaryUnaryMultiCallable[
             benchfleet_shared.v1.control_pb2.ListAgentsRequest,
             benchfleet_shared.v1.control_pb2.ListAgentsResponse,
         ],
@@ -623,7 +840,16 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
 
     ListRepositories: _ControlServiceListRepositoriesType
 
+    UpdateRepository: _ControlServiceUpdateRepositoryType
+
     RemoveRepository: _ControlServiceRemoveRepositoryType
+
+    SetSecret: _ControlServiceSetSecretType
+    """A value can be replaced, but never read back."""
+
+    ListSecrets: _ControlServiceListSecretsType
+
+    RemoveSecret: _ControlServiceRemoveSecretType
 
     SubmitRun: _ControlServiceSubmitRunType
 
@@ -651,6 +877,19 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
 
     ReadArtifact: _ControlServiceReadArtifactType
 
+    PublishRun: _ControlServicePublishRunType
+    """Puts a trusted run's publications into the outbox."""
+
+    ListSeries: _ControlServiceListSeriesType
+
+    GetTrend: _ControlServiceGetTrendType
+
+    ImportHistory: _ControlServiceImportHistoryType
+    """Importing the same records again changes nothing."""
+
+    ReadHistory: _ControlServiceReadHistoryType
+    """Every point of the series that match, a series at a time."""
+
     ListAgents: _ControlServiceListAgentsType
 
     GetAgent: _ControlServiceGetAgentType
@@ -667,7 +906,7 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
     """Events from GitHub, newest first."""
 
     ListOutbox: _ControlServiceListOutboxType
-    """What has not reached GitHub, oldest first."""
+    """What has not reached GitHub or been published, oldest first."""
 
 ControlServiceAsyncStub: typing_extensions.TypeAlias = ControlServiceStub[
     grpc.aio.UnaryUnaryMultiCallable[
@@ -691,7 +930,23 @@ ControlServiceAsyncStub: typing_extensions.TypeAlias = ControlServiceStub[
         benchfleet_shared.v1.control_pb2.ListRepositoriesResponse,
     ],
     grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.UpdateRepositoryRequest,
+        benchfleet_shared.v1.control_pb2.Repository,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
         benchfleet_shared.v1.control_pb2.RemoveRepositoryRequest,
+        google.protobuf.empty_pb2.Empty,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.SetSecretRequest,
+        benchfleet_shared.v1.control_pb2.Secret,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.ListSecretsRequest,
+        benchfleet_shared.v1.control_pb2.ListSecretsResponse,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.RemoveSecretRequest,
         google.protobuf.empty_pb2.Empty,
     ],
     grpc.aio.UnaryUnaryMultiCallable[
@@ -737,6 +992,26 @@ ControlServiceAsyncStub: typing_extensions.TypeAlias = ControlServiceStub[
     grpc.aio.UnaryStreamMultiCallable[
         benchfleet_shared.v1.control_pb2.ReadArtifactRequest,
         benchfleet_shared.v1.control_pb2.ArtifactData,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.PublishRunRequest,
+        benchfleet_shared.v1.control_pb2.Run,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.SeriesFilter,
+        benchfleet_shared.v1.control_pb2.ListSeriesResponse,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.GetTrendRequest,
+        benchfleet_shared.v1.history_pb2.Trend,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.ImportHistoryRequest,
+        benchfleet_shared.v1.control_pb2.ImportHistoryResponse,
+    ],
+    grpc.aio.UnaryStreamMultiCallable[
+        benchfleet_shared.v1.control_pb2.SeriesFilter,
+        benchfleet_shared.v1.history_pb2.Trend,
     ],
     grpc.aio.UnaryUnaryMultiCallable[
         benchfleet_shared.v1.control_pb2.ListAgentsRequest,
@@ -805,9 +1080,38 @@ class ControlServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[benchfleet_shared.v1.control_pb2.ListRepositoriesResponse, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.ListRepositoriesResponse]]: ...
 
     @abc.abstractmethod
+    def UpdateRepository(
+        self,
+        request: benchfleet_shared.v1.control_pb2.UpdateRepositoryRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[benchfleet_shared.v1.control_pb2.Repository, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.Repository]]: ...
+
+    @abc.abstractmethod
     def RemoveRepository(
         self,
         request: benchfleet_shared.v1.control_pb2.RemoveRepositoryRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[google.protobuf.empty_pb2.Empty, collections.abc.Awaitable[google.protobuf.empty_pb2.Empty]]: ...
+
+    @abc.abstractmethod
+    def SetSecret(
+        self,
+        request: benchfleet_shared.v1.control_pb2.SetSecretRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[benchfleet_shared.v1.control_pb2.Secret, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.Secret]]:
+        """A value can be replaced, but never read back."""
+
+    @abc.abstractmethod
+    def ListSecrets(
+        self,
+        request: benchfleet_shared.v1.control_pb2.ListSecretsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[benchfleet_shared.v1.control_pb2.ListSecretsResponse, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.ListSecretsResponse]]: ...
+
+    @abc.abstractmethod
+    def RemoveSecret(
+        self,
+        request: benchfleet_shared.v1.control_pb2.RemoveSecretRequest,
         context: _ServicerContext,
     ) -> typing.Union[google.protobuf.empty_pb2.Empty, collections.abc.Awaitable[google.protobuf.empty_pb2.Empty]]: ...
 
@@ -893,6 +1197,44 @@ class ControlServiceServicer(metaclass=abc.ABCMeta):
     ) -> typing.Union[collections.abc.Iterator[benchfleet_shared.v1.control_pb2.ArtifactData], collections.abc.AsyncIterator[benchfleet_shared.v1.control_pb2.ArtifactData]]: ...
 
     @abc.abstractmethod
+    def PublishRun(
+        self,
+        request: benchfleet_shared.v1.control_pb2.PublishRunRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[benchfleet_shared.v1.control_pb2.Run, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.Run]]:
+        """Puts a trusted run's publications into the outbox."""
+
+    @abc.abstractmethod
+    def ListSeries(
+        self,
+        request: benchfleet_shared.v1.control_pb2.SeriesFilter,
+        context: _ServicerContext,
+    ) -> typing.Union[benchfleet_shared.v1.control_pb2.ListSeriesResponse, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.ListSeriesResponse]]: ...
+
+    @abc.abstractmethod
+    def GetTrend(
+        self,
+        request: benchfleet_shared.v1.control_pb2.GetTrendRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[benchfleet_shared.v1.history_pb2.Trend, collections.abc.Awaitable[benchfleet_shared.v1.history_pb2.Trend]]: ...
+
+    @abc.abstractmethod
+    def ImportHistory(
+        self,
+        request: benchfleet_shared.v1.control_pb2.ImportHistoryRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[benchfleet_shared.v1.control_pb2.ImportHistoryResponse, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.ImportHistoryResponse]]:
+        """Importing the same records again changes nothing."""
+
+    @abc.abstractmethod
+    def ReadHistory(
+        self,
+        request: benchfleet_shared.v1.control_pb2.SeriesFilter,
+        context: _ServicerContext,
+    ) -> typing.Union[collections.abc.Iterator[benchfleet_shared.v1.history_pb2.Trend], collections.abc.AsyncIterator[benchfleet_shared.v1.history_pb2.Trend]]:
+        """Every point of the series that match, a series at a time."""
+
+    @abc.abstractmethod
     def ListAgents(
         self,
         request: benchfleet_shared.v1.control_pb2.ListAgentsRequest,
@@ -943,6 +1285,6 @@ class ControlServiceServicer(metaclass=abc.ABCMeta):
         request: benchfleet_shared.v1.control_pb2.ListOutboxRequest,
         context: _ServicerContext,
     ) -> typing.Union[benchfleet_shared.v1.control_pb2.ListOutboxResponse, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.ListOutboxResponse]]:
-        """What has not reached GitHub, oldest first."""
+        """What has not reached GitHub or been published, oldest first."""
 
 def add_ControlServiceServicer_to_server(servicer: ControlServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

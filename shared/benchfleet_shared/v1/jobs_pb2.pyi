@@ -39,6 +39,25 @@ MODE_INTERLEAVED: Mode.ValueType  # 1
 MODE_DUET: Mode.ValueType  # 2
 Global___Mode: typing_extensions.TypeAlias = Mode
 
+class _Executor:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _ExecutorEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_Executor.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    EXECUTOR_UNSPECIFIED: _Executor.ValueType  # 0
+    EXECUTOR_PROCESS: _Executor.ValueType  # 1
+    EXECUTOR_SANDBOX: _Executor.ValueType  # 2
+    EXECUTOR_CONTAINER: _Executor.ValueType  # 3
+
+class Executor(_Executor, metaclass=_ExecutorEnumTypeWrapper): ...
+
+EXECUTOR_UNSPECIFIED: Executor.ValueType  # 0
+EXECUTOR_PROCESS: Executor.ValueType  # 1
+EXECUTOR_SANDBOX: Executor.ValueType  # 2
+EXECUTOR_CONTAINER: Executor.ValueType  # 3
+Global___Executor: typing_extensions.TypeAlias = Executor
+
 class _Step:
     ValueType = typing.NewType("ValueType", builtins.int)
     V: typing_extensions.TypeAlias = ValueType
@@ -50,8 +69,10 @@ class _StepEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeW
     STEP_BUILD: _Step.ValueType  # 2
     STEP_WARMUP: _Step.ValueType  # 3
     STEP_MEASURE: _Step.ValueType  # 4
-    STEP_COLLECT: _Step.ValueType  # 5
+    STEP_ARTIFACTS: _Step.ValueType  # 5
     STEP_WAIT_FOR_GPU: _Step.ValueType  # 6
+    STEP_CONTAINER: _Step.ValueType  # 7
+    STEP_COLLECT: _Step.ValueType  # 8
 
 class Step(_Step, metaclass=_StepEnumTypeWrapper): ...
 
@@ -60,8 +81,10 @@ STEP_CHECKOUT: Step.ValueType  # 1
 STEP_BUILD: Step.ValueType  # 2
 STEP_WARMUP: Step.ValueType  # 3
 STEP_MEASURE: Step.ValueType  # 4
-STEP_COLLECT: Step.ValueType  # 5
+STEP_ARTIFACTS: Step.ValueType  # 5
 STEP_WAIT_FOR_GPU: Step.ValueType  # 6
+STEP_CONTAINER: Step.ValueType  # 7
+STEP_COLLECT: Step.ValueType  # 8
 Global___Step: typing_extensions.TypeAlias = Step
 
 @typing.final
@@ -87,8 +110,11 @@ class SidePlan(google.protobuf.message.Message):
     SIDE_FIELD_NUMBER: builtins.int
     COMMIT_FIELD_NUMBER: builtins.int
     ENV_FIELD_NUMBER: builtins.int
+    NAME_FIELD_NUMBER: builtins.int
     side: benchfleet_shared.v1.samples_pb2.Side.ValueType
     commit: builtins.str
+    name: builtins.str
+    """A variant's; empty for a commit."""
     @property
     def env(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
     def __init__(
@@ -97,8 +123,9 @@ class SidePlan(google.protobuf.message.Message):
         side: benchfleet_shared.v1.samples_pb2.Side.ValueType = ...,
         commit: builtins.str = ...,
         env: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        name: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["commit", b"commit", "env", b"env", "side", b"side"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["commit", b"commit", "env", b"env", "name", b"name", "side", b"side"]) -> None: ...
 
 Global___SidePlan: typing_extensions.TypeAlias = SidePlan
 
@@ -189,10 +216,152 @@ class GpuNeed(google.protobuf.message.Message):
 Global___GpuNeed: typing_extensions.TypeAlias = GpuNeed
 
 @typing.final
+class ContainerPlan(google.protobuf.message.Message):
+    """Paths are relative to a side's checkout."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class ArgsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    IMAGE_FIELD_NUMBER: builtins.int
+    DOCKERFILE_FIELD_NUMBER: builtins.int
+    CONTEXT_FIELD_NUMBER: builtins.int
+    ARGS_FIELD_NUMBER: builtins.int
+    ENV_FILE_FIELD_NUMBER: builtins.int
+    USER_FIELD_NUMBER: builtins.int
+    AFRESH_FIELD_NUMBER: builtins.int
+    image: builtins.str
+    """One of these two."""
+    dockerfile: builtins.str
+    context: builtins.str
+    env_file: builtins.str
+    user: builtins.str
+    """Absent: the agent's."""
+    afresh: builtins.bool
+    """Reuse no layer of an earlier build."""
+    @property
+    def args(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        image: builtins.str | None = ...,
+        dockerfile: builtins.str | None = ...,
+        context: builtins.str = ...,
+        args: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        env_file: builtins.str | None = ...,
+        user: builtins.str | None = ...,
+        afresh: builtins.bool = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_dockerfile", b"_dockerfile", "_env_file", b"_env_file", "_image", b"_image", "_user", b"_user", "dockerfile", b"dockerfile", "env_file", b"env_file", "image", b"image", "user", b"user"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_dockerfile", b"_dockerfile", "_env_file", b"_env_file", "_image", b"_image", "_user", b"_user", "afresh", b"afresh", "args", b"args", "context", b"context", "dockerfile", b"dockerfile", "env_file", b"env_file", "image", b"image", "user", b"user"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_dockerfile", b"_dockerfile"]) -> typing.Literal["dockerfile"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_env_file", b"_env_file"]) -> typing.Literal["env_file"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_image", b"_image"]) -> typing.Literal["image"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_user", b"_user"]) -> typing.Literal["user"] | None: ...
+
+Global___ContainerPlan: typing_extensions.TypeAlias = ContainerPlan
+
+@typing.final
+class CachePlan(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ENV_FIELD_NUMBER: builtins.int
+    PATH_FIELD_NUMBER: builtins.int
+    KEY_FILES_FIELD_NUMBER: builtins.int
+    env: builtins.str
+    """One of these two: a variable that is to name the folder, or its place in the checkout."""
+    path: builtins.str
+    @property
+    def key_files(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        env: builtins.str | None = ...,
+        path: builtins.str | None = ...,
+        key_files: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_env", b"_env", "_path", b"_path", "env", b"env", "path", b"path"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_env", b"_env", "_path", b"_path", "env", b"env", "key_files", b"key_files", "path", b"path"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_env", b"_env"]) -> typing.Literal["env"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_path", b"_path"]) -> typing.Literal["path"] | None: ...
+
+Global___CachePlan: typing_extensions.TypeAlias = CachePlan
+
+@typing.final
+class CollectPlan(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    BRANCH_FIELD_NUMBER: builtins.int
+    branch: builtins.str
+    """The branch whose present content the command is given."""
+    def __init__(
+        self,
+        *,
+        branch: builtins.str | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_branch", b"_branch", "branch", b"branch"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_branch", b"_branch", "branch", b"branch"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_branch", b"_branch"]) -> typing.Literal["branch"] | None: ...
+
+Global___CollectPlan: typing_extensions.TypeAlias = CollectPlan
+
+@typing.final
 class Plan(google.protobuf.message.Message):
     """A suite with its commits pinned and its inputs filled in."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class CellEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    @typing.final
+    class AliasesEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
     REPOSITORY_URL_FIELD_NUMBER: builtins.int
     SIDES_FIELD_NUMBER: builtins.int
@@ -208,6 +377,14 @@ class Plan(google.protobuf.message.Message):
     POLICY_FIELD_NUMBER: builtins.int
     SUITE_FIELD_NUMBER: builtins.int
     GPUS_FIELD_NUMBER: builtins.int
+    TRUSTED_FIELD_NUMBER: builtins.int
+    CELL_FIELD_NUMBER: builtins.int
+    CONTAINER_FIELD_NUMBER: builtins.int
+    NETWORK_FIELD_NUMBER: builtins.int
+    CACHES_FIELD_NUMBER: builtins.int
+    SECRETS_FIELD_NUMBER: builtins.int
+    ALIASES_FIELD_NUMBER: builtins.int
+    COLLECT_FIELD_NUMBER: builtins.int
     repository_url: builtins.str
     supported_if: builtins.str
     build: builtins.str
@@ -215,6 +392,10 @@ class Plan(google.protobuf.message.Message):
     timeout_seconds: builtins.float
     suite: builtins.str
     """Names the benchmark when the whole command is timed."""
+    trusted: builtins.bool
+    """Both commits are on the repository's own branches."""
+    network: builtins.bool
+    """Whether an isolated command has a network while it is measured."""
     @property
     def sides(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___SidePlan]:
         """Head, then base if there is one."""
@@ -237,6 +418,24 @@ class Plan(google.protobuf.message.Message):
     def gpus(self) -> Global___GpuNeed:
         """Absent: the job sees no GPU."""
 
+    @property
+    def cell(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
+    @property
+    def container(self) -> Global___ContainerPlan: ...
+    @property
+    def caches(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___CachePlan]: ...
+    @property
+    def secrets(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Their names; the values come with the assignment."""
+
+    @property
+    def aliases(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """Each benchmark's present name, by an earlier one."""
+
+    @property
+    def collect(self) -> Global___CollectPlan:
+        """If present, `run` is run once with the cells' results at hand, and nothing is measured."""
+
     def __init__(
         self,
         *,
@@ -254,9 +453,17 @@ class Plan(google.protobuf.message.Message):
         policy: benchfleet_shared.v1.verdicts_pb2.Policy | None = ...,
         suite: builtins.str = ...,
         gpus: Global___GpuNeed | None = ...,
+        trusted: builtins.bool = ...,
+        cell: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        container: Global___ContainerPlan | None = ...,
+        network: builtins.bool = ...,
+        caches: collections.abc.Iterable[Global___CachePlan] | None = ...,
+        secrets: collections.abc.Iterable[builtins.str] | None = ...,
+        aliases: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        collect: Global___CollectPlan | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_build", b"_build", "_supported_if", b"_supported_if", "build", b"build", "gpus", b"gpus", "policy", b"policy", "results", b"results", "schedule", b"schedule", "supported_if", b"supported_if"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_build", b"_build", "_supported_if", b"_supported_if", "allow_exit", b"allow_exit", "artifacts", b"artifacts", "build", b"build", "from_head", b"from_head", "gpus", b"gpus", "policy", b"policy", "repository_url", b"repository_url", "results", b"results", "run", b"run", "schedule", b"schedule", "sides", b"sides", "suite", b"suite", "supported_if", b"supported_if", "timeout_seconds", b"timeout_seconds"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_build", b"_build", "_supported_if", b"_supported_if", "build", b"build", "collect", b"collect", "container", b"container", "gpus", b"gpus", "policy", b"policy", "results", b"results", "schedule", b"schedule", "supported_if", b"supported_if"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_build", b"_build", "_supported_if", b"_supported_if", "aliases", b"aliases", "allow_exit", b"allow_exit", "artifacts", b"artifacts", "build", b"build", "caches", b"caches", "cell", b"cell", "collect", b"collect", "container", b"container", "from_head", b"from_head", "gpus", b"gpus", "network", b"network", "policy", b"policy", "repository_url", b"repository_url", "results", b"results", "run", b"run", "schedule", b"schedule", "secrets", b"secrets", "sides", b"sides", "suite", b"suite", "supported_if", b"supported_if", "timeout_seconds", b"timeout_seconds", "trusted", b"trusted"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_build", b"_build"]) -> typing.Literal["build"] | None: ...
     @typing.overload
@@ -419,6 +626,7 @@ class Hardware(google.protobuf.message.Message):
     CPUS_FIELD_NUMBER: builtins.int
     MEMORY_BYTES_FIELD_NUMBER: builtins.int
     NVIDIA_FIELD_NUMBER: builtins.int
+    DISK_FAULT_FIELD_NUMBER: builtins.int
     hostname: builtins.str
     machine_id: builtins.str
     """The same for all agents that share a running kernel."""
@@ -427,6 +635,8 @@ class Hardware(google.protobuf.message.Message):
     cpu_model: builtins.str
     cpus: builtins.int
     memory_bytes: builtins.int
+    disk_fault: builtins.str
+    """Why the agent takes no work, if its disk is nearly full."""
     @property
     def nvidia(self) -> Global___GpuInventory: ...
     def __init__(
@@ -440,8 +650,9 @@ class Hardware(google.protobuf.message.Message):
         cpus: builtins.int = ...,
         memory_bytes: builtins.int = ...,
         nvidia: Global___GpuInventory | None = ...,
+        disk_fault: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["nvidia", b"nvidia"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["architecture", b"architecture", "cpu_model", b"cpu_model", "cpus", b"cpus", "hostname", b"hostname", "machine_id", b"machine_id", "memory_bytes", b"memory_bytes", "nvidia", b"nvidia", "os", b"os"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["architecture", b"architecture", "cpu_model", b"cpu_model", "cpus", b"cpus", "disk_fault", b"disk_fault", "hostname", b"hostname", "machine_id", b"machine_id", "memory_bytes", b"memory_bytes", "nvidia", b"nvidia", "os", b"os"]) -> None: ...
 
 Global___Hardware: typing_extensions.TypeAlias = Hardware
