@@ -1,0 +1,1 @@
+"""Publishing results to a git branch and to the Hugging Face Hub."""
