@@ -1,0 +1,103 @@
+"""The two pictures that are not plots: the race and the badge."""
+
+import statistics
+from collections import Counter
+from typing import Any
+
+import jinja2
+
+from benchfleet_shared.charts import rows
+from benchfleet_shared.charts.labels import label, speed_words
+from benchfleet_shared.charts.row_layout import text_width
+from benchfleet_shared.charts.spec import WIDTH, heading
+from benchfleet_shared.charts.theme import FONT, LIGHT, Theme
+from benchfleet_shared.quantities import format_value
+from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_shared.verdicts import Verdict
+from benchfleet_shared.wire import enum_word
+
+_MAX_RACES = 6
+_SLOWEST_TRIP = 4.0
+_FASTEST_TRIP = 0.2
+"""Any faster, and the ball would flicker or seem to stand still."""
+_TEMPLATES = jinja2.Environment(
+    loader=jinja2.PackageLoader(__package__),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    keep_trailing_newline=True,
+)
+
+
+def race(run: pb.Run, theme: Theme) -> bytes | None:
+    """Animated by CSS alone, which plays even where the SVG is an image."""
+    found = [row for row in rows.times(run) or rows.rates(run) if row.speedup]
+    shown = rows.by_name(rows.most_telling(found, _MAX_RACES))
+    if not shown:
+        return None
+    races = [_race(row, theme) for row in shown]
+    lanes = [lane for each in races for lane in each["lanes"]]
+    notes = [f"The slower side takes {_SLOWEST_TRIP:g} s for a round trip."]
+    if any(lane["seconds"] == _FASTEST_TRIP for lane in lanes):
+        notes.append(f"No ball goes more than {_SLOWEST_TRIP / _FASTEST_TRIP:g} times as fast.")
+    notes.append(rows.omissions(run, len(shown), len(found)))
+    return _draw(
+        "race.svg",
+        theme=theme,
+        width=WIDTH,
+        notes=heading("Race", notes)["subtitle"],
+        races=races,
+        start=32 + text_width([lane["side"] for lane in lanes]),
+        finish=WIDTH - 32 - text_width([lane["value"] for lane in lanes]),
+    )
+
+
+def _race(row: rows.Row, theme: Theme) -> dict[str, Any]:
+    assert row.speedup
+    speeds = (1, row.speedup)
+    return {
+        "label": label(row.label, 76 - len(row.speed_words)),
+        "room": WIDTH - 60 - text_width([row.speed_words]),
+        "summary": row.speed_words,
+        "colour": row.colour(theme),
+        "lanes": [
+            {
+                "side": label(row.sides[side], 14),
+                "value": label(format_value(value, row.finding.unit), 20),
+                "colour": (theme.base, theme.head)[side],
+                "seconds": max(_SLOWEST_TRIP * min(speeds) / speeds[side], _FASTEST_TRIP),
+                "reached": speeds[side] / max(speeds),
+            }
+            for side, value in row.values
+        ],
+    }
+
+
+def badge(run: pb.Run) -> bytes:
+    name = label(run.suite, 30)
+    message, colour = _status(run)
+    return _draw("badge.svg", name=name, message=message, colour=colour)
+
+
+def _status(run: pb.Run) -> tuple[str, str]:
+    broken = sum(job.state in (pb.STATE_FAILED, pb.STATE_TIMED_OUT) for job in run.jobs)
+    if 0 < broken < len(run.jobs):
+        return f"{broken} of {len(run.jobs)} cells failed", LIGHT.bad
+    if run.state != pb.STATE_SUCCEEDED:
+        state = enum_word(run.state, pb.State) or "unknown"
+        return state.replace("-", " "), LIGHT.bad if broken else LIGHT.muted
+    counts = Counter(each.verdict for job in run.jobs for each in rows.findings(job))
+    # Variants are meant to differ, so the news is by how much.
+    variants = [row.speedup for row in rows.times(run) if row.sides != ("base", "head")]
+    if (speedups := list(filter(None, variants))) and not counts[Verdict.FAILED]:
+        return speed_words(statistics.geometric_mean(speedups)), LIGHT.head
+    # Added and removed benchmarks are no news beside those that were judged.
+    order = sorted(Verdict, key=lambda verdict: verdict in (Verdict.ADDED, Verdict.REMOVED))
+    worst = next((verdict for verdict in order if counts[verdict]), Verdict.MEASURED)
+    colours = {Verdict.FAILED: LIGHT.bad, Verdict.UNCHANGED: LIGHT.good}
+    return f"{counts[worst]:,} {worst}", colours.get(worst, LIGHT.of_verdict(worst))
+
+
+def _draw(template: str, **values: Any) -> bytes:
+    return _TEMPLATES.get_template(template).render(font=FONT, **values).encode()

@@ -1,0 +1,53 @@
+"""Names and numbers as a picture shows them."""
+
+import re
+from collections.abc import Iterable
+
+from benchfleet_shared.plain_text import one_line
+from benchfleet_shared.quantities import format_value
+from benchfleet_shared.units import parse_unit
+from benchfleet_shared.v1 import control_pb2 as pb
+
+
+def label(text: str, length: int = 300) -> str:
+    """One line that XML can hold. It is cut in the middle, since names differ at their ends."""
+    text = re.sub("[\ufffe\uffff]", "\ufffd", one_line(text))
+    if len(text) <= length:
+        return text
+    start = (length - 1) // 2
+    return f"{text[:start]}…{text[start + 1 - length :]}"
+
+
+def joined(parts: Iterable[str]) -> str:
+    return " · ".join(filter(None, parts))
+
+
+def natural_order(text: str) -> list[str]:
+    """A key that puts `sort[20]` before `sort[100]`."""
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", text)]
+
+
+def side_names(job: pb.Job) -> tuple[str, str]:
+    return label(job.base_name) or "base", label(job.head_name) or "head"
+
+
+def signed_value(value: float, unit: str) -> str:
+    return f"{'+' if value > 0 else ''}{format_value(value, unit)}"
+
+
+def factor(ratio: float) -> str:
+    """The larger side over the smaller."""
+    size = max(ratio, 1 / ratio)
+    return f"{size:,.{2 if size < 10 else 1 if size < 100 else 0}f}×"
+
+
+def speed_words(speedup: float) -> str:
+    if factor(speedup) == factor(1):
+        return "as fast"
+    return f"{factor(speedup)} {'faster' if speedup > 1 else 'slower'}"
+
+
+def axis_unit(values: Iterable[float], unit: str) -> tuple[float, str]:
+    """The multiple of `unit` that suits these values: its size and its name."""
+    name = format_value(max(map(abs, values)), unit).partition(" ")[2]
+    return (1.0, unit) if name == unit.rstrip() else (parse_unit(name).convert(1), name)

@@ -1,0 +1,39 @@
+"""From specs to SVG. vl-convert holds about 170 MB, so a short-lived process does the work."""
+
+import json
+import re
+import subprocess
+import sys
+from collections.abc import Mapping
+
+from benchfleet_shared.charts.spec import Spec
+from benchfleet_shared.errors import BenchfleetError
+from benchfleet_shared.plain_text import last_lines
+
+BUNDLE = "vega.js"
+_TIMEOUT = 300
+
+
+def render(specs: Mapping[str, Spec], *, with_bundle: bool = False) -> dict[str, bytes]:
+    """An SVG under each spec's name, and if asked for, the script that pages need as `BUNDLE`."""
+    if not specs and not with_bundle:
+        return {}
+    request = {"specs": specs, "bundle": BUNDLE if with_bundle else None}
+    # Vega cuts long texts by UTF-16 units, and half an emoji makes vl-convert fail.
+    text = re.sub("[\U00010000-\U0010ffff]", "\ufffd", json.dumps(request, ensure_ascii=False))
+    try:
+        worker = subprocess.run(
+            [sys.executable, "-P", "-m", "benchfleet_shared.charts.worker"],
+            input=text.encode(),
+            capture_output=True,
+            timeout=_TIMEOUT,
+        )
+    except subprocess.TimeoutExpired:
+        raise BenchfleetError(f"the charts were not drawn in {_TIMEOUT} s; try again") from None
+    if worker.returncode:
+        lines = last_lines(worker.stderr, count=100).splitlines()
+        # Both Python and JavaScript indent their stack traces.
+        causes = [line for line in lines if not line[0].isspace()]
+        cause = causes[-1] if causes else f"the worker ended with status {worker.returncode}"
+        raise BenchfleetError(f"could not draw the charts: {cause}")
+    return {name: file.encode() for name, file in json.loads(worker.stdout).items()}

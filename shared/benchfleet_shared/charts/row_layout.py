@@ -1,0 +1,36 @@
+"""Charts with a row for each benchmark. Names stand above the marks, so that any width will do."""
+
+from collections.abc import Sequence
+
+from benchfleet_shared.charts.spec import TIP, Datum, Spec, as_given, layer, number, words
+
+Y = number("y", scale=None)
+"""In pixels from the top."""
+_LETTER, _BOLD_LETTER = 7.4, 8.4
+
+
+def row_headings(data: Sequence[Datum]) -> list[Spec]:
+    """At each `y`, a `label` on the left, and on the right a `summary` in its `colour`."""
+    room = f"width - 14 - {_BOLD_LETTER} * length(datum.summary)"
+    name = {
+        "type": "text",
+        "align": "left",
+        "text": {"expr": f"truncate(datum.label, floor(({room}) / {_LETTER}), 'center')"},
+        # For scripts with wider letters.
+        "limit": {"expr": room},
+    }
+    return [
+        layer(data, name, x={"value": 0}, y=Y, tooltip=TIP, description=TIP),
+        layer(
+            data,
+            {"type": "text", "align": "right", "fontWeight": "bold"},
+            x={"value": "width"},
+            y=Y,
+            text=words("summary"),
+            color=as_given("colour"),
+        ),
+    ]
+
+
+def text_width(texts: Sequence[str]) -> int:
+    return round(_LETTER * max(map(len, texts)))

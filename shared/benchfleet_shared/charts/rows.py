@@ -1,0 +1,185 @@
+"""Which findings of a run its charts show, and under what names."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from benchfleet_shared.cells import cell_label
+from benchfleet_shared.charts.labels import (
+    factor,
+    joined,
+    label,
+    natural_order,
+    side_names,
+    speed_words,
+)
+from benchfleet_shared.charts.theme import Theme
+from benchfleet_shared.quantities import plural
+from benchfleet_shared.readers.harnesses.kernels import REFERENCE_TIME
+from benchfleet_shared.samples import Better
+from benchfleet_shared.units import OPS_PER_SECOND, SECONDS
+from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_shared.verdicts import Comparison, Finding, Verdict
+from benchfleet_shared.wire import from_message
+
+_NEWS = (Verdict.REGRESSED, Verdict.IMPROVED)
+_NO_NEWS = (Verdict.UNCHANGED, Verdict.INCONCLUSIVE)
+
+
+@dataclass(frozen=True)
+class Row:
+    label: str
+    job: pb.Job
+    sides: tuple[str, str]
+    finding: Finding
+
+    @property
+    def values(self) -> list[tuple[int, float]]:
+        """Those that there are, each after its index in `sides`."""
+        both = enumerate((self.finding.base, self.finding.head))
+        return [(side, value) for side, value in both if value is not None]
+
+    @property
+    def ratio(self) -> float | None:
+        change = self.finding.change
+        return 1 + change if change is not None and change > -1 else None
+
+    @property
+    def is_speed(self) -> bool:
+        return _is_time(self.finding) or _is_rate(self.finding)
+
+    @property
+    def speedup(self) -> float | None:
+        """Of a time or a rate."""
+        return self.ratio and (1 / self.ratio if self.finding.unit == SECONDS else self.ratio)
+
+    @property
+    def speed_words(self) -> str:
+        """Says "faster" or "slower" only where no verdict denies it."""
+        verdict = self.finding.verdict
+        if self.speedup is None:
+            return "" if verdict == Verdict.MEASURED else verdict
+        if verdict in _NO_NEWS:
+            return f"{factor(self.speedup)} {verdict}"
+        return speed_words(self.speedup)
+
+    def colour(self, theme: Theme) -> str:
+        verdict = self.finding.verdict
+        return theme.ink if verdict == Verdict.MEASURED else theme.of_verdict(verdict)
+
+
+def findings(job: pb.Job) -> Sequence[Finding]:
+    return from_message(job.comparison, Comparison).findings
+
+
+def times(run: pb.Run) -> list[Row]:
+    return _each_benchmark(run, lambda found: _measure(found, _is_time, SECONDS))
+
+
+def rates(run: pb.Run) -> list[Row]:
+    return _each_benchmark(run, lambda found: _measure(found, _is_rate, OPS_PER_SECOND))
+
+
+def primaries(run: pb.Run) -> list[Row]:
+    return _each_benchmark(run, lambda found: found[0])
+
+
+def judged(run: pb.Run) -> list[Row]:
+    """Every metric that has a verdict on its change."""
+    return [
+        Row(label(joined([name, "" if each.primary else each.metric])), job, sides, each)
+        for name, job, sides, found in _benchmarks(run)
+        for each in found
+        if each.verdict in (*_NEWS, *_NO_NEWS)
+    ]
+
+
+def most_telling(rows: Sequence[Row], limit: int) -> list[Row]:
+    """Regressions, then improvements, then the largest changes, then the largest values."""
+
+    def rank(row: Row) -> tuple[bool, bool, float, float]:
+        verdict, size = row.finding.verdict, abs(math.log(row.ratio or 1))
+        return verdict != _NEWS[0], verdict != _NEWS[1], -size, -abs(row.finding.head or 0)
+
+    return sorted(rows, key=rank)[:limit]
+
+
+def by_name(rows: Sequence[Row]) -> list[Row]:
+    return sorted(rows, key=lambda row: natural_order(row.label))
+
+
+def omissions(run: pb.Run, shown: int, total: int) -> str:
+    """What a chart must own up to."""
+    notes = [f"The {shown} most telling of {total:,} rows."] if shown < total else []
+    if missing := sum(job.state != pb.STATE_SUCCEEDED for job in run.jobs):
+        notes.append(f"Leaves out {plural(missing, 'cell')} with no result.")
+    return " ".join(notes)
+
+
+def _each_benchmark(run: pb.Run, pick: Callable[[list[Finding]], Finding | None]) -> list[Row]:
+    rows = [
+        Row(label(name), job, sides, finding)
+        for name, job, sides, found in _benchmarks(run)
+        if (finding := pick(found))
+    ]
+    return [row for row in rows if row.values]
+
+
+def _benchmarks(run: pb.Run) -> Iterator[tuple[str, pb.Job, tuple[str, str], list[Finding]]]:
+    """Each benchmark of each cell, with its primary metric first."""
+    jobs = [job for job in run.jobs if job.state == pb.STATE_SUCCEEDED]
+    names = {each.name for job in jobs for each in job.comparison.findings}
+    for job in jobs:
+        cell = cell_label(job.cell) if len(run.jobs) > 1 else ""
+        by_benchmark: defaultdict[str, list[Finding]] = defaultdict(list)
+        for each in sorted(findings(job), key=lambda each: not each.primary):
+            by_benchmark[each.name].append(each)
+        for name, found in by_benchmark.items():
+            shown = cell if cell and len(names) == 1 else joined([name, cell])
+            if paired := _against_reference(found):
+                yield shown, job, ("reference", "kernel"), [paired]
+            else:
+                yield shown, job, side_names(job), found
+
+
+def _against_reference(found: Sequence[Finding]) -> Finding | None:
+    """`kernels benchmark` times its reference itself, so head alone already holds a pair."""
+    main = found[0]
+    reference = next((each.head for each in found[1:] if each.metric == REFERENCE_TIME), None)
+    if main.verdict != Verdict.MEASURED or main.base is not None or not (reference and main.head):
+        return None
+    change, difference = main.head / reference - 1, main.head - reference
+    return replace(main, base=reference, change=change, difference=difference)
+
+
+def _is_time(finding: Finding) -> bool:
+    return finding.unit == SECONDS
+
+
+def _is_rate(finding: Finding) -> bool:
+    return finding.better == Better.HIGHER and finding.unit.endswith(("/s", "/sec", "ps", "PS"))
+
+
+def _measure(
+    found: Sequence[Finding], fits: Callable[[Finding], bool], unit: str
+) -> Finding | None:
+    """The first metric that fits, or else the reciprocal of one, in `unit`."""
+    main = found[0]
+    if fitting := next(filter(fits, found), None):
+        # A metric that is not judged should claim no more than its benchmark's verdict does.
+        unjudged = fitting.verdict == Verdict.MEASURED and main.verdict in _NO_NEWS
+        return replace(fitting, verdict=main.verdict) if unjudged else fitting
+    source = next((each for each in found if each.unit in (SECONDS, OPS_PER_SECOND)), None)
+    if source is None:
+        return None
+    base, head = (_reciprocal(each) for each in (source.base, source.head))
+    ratio = None if source.change is None else _reciprocal(1 + source.change)
+    change = None if ratio is None else ratio - 1
+    return Finding(
+        source.name, source.metric, unit, None, source.verdict, base=base, head=head, change=change
+    )
+
+
+def _reciprocal(value: float | None) -> float | None:
+    return 1 / value if value and value > 0 and math.isfinite(1 / value) else None

@@ -1,0 +1,122 @@
+"""The parts that all Vega-Lite specs here share."""
+
+import math
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from benchfleet_shared.charts.labels import label
+from benchfleet_shared.charts.theme import FONT, Theme
+
+Spec = dict[str, Any]
+Datum = dict[str, Any]
+
+WIDTH = 620
+TIP = {"field": "tip", "type": "nominal"}
+_SHAPES = ["circle", "square", "diamond", "triangle-up", "cross", "triangle-down"]
+
+
+def number(field: str, **options: Any) -> Spec:
+    return {"field": field, "type": "quantitative", "title": None, **options}
+
+
+def value_axis(values: Sequence[float]) -> Spec:
+    """For the field `y`. It is logarithmic where small values would otherwise lie flat."""
+    low, high = min(values), max(values)
+    scale: Spec = {"padding": 8, "nice": False}
+    axis: Spec = {"tickCount": 4, "format": ",.6~g", "labelOverlap": "greedy"}
+    if 0 < low < high / 30:
+        powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)))
+        ticks = [step * 10.0**power for power in powers for step in (1, 3)]
+        axis["values"] = ticks[::2] if len(powers) > 3 else ticks
+        return number("y", scale=scale | {"type": "log"}, axis=axis)
+    if low == high:
+        margin = abs(low) / 10 or 1
+        low, high = low and low - margin, high + margin
+    return number("y", scale=scale | {"domain": [low, high], "zero": False}, axis=axis)
+
+
+def as_given(field: str) -> Spec:
+    """A channel whose data are already colours, shapes or texts."""
+    return {"field": field, "type": "nominal", "scale": None}
+
+
+def layer(data: Sequence[Datum] | None, mark: Spec, **encoding: Spec) -> Spec:
+    """With no data of its own, a layer draws its chart's."""
+    own = {} if data is None else {"data": {"values": data}}
+    # Vega-Lite would describe each mark by its fields' names, which mean nothing to a listener.
+    return {**own, "mark": {"aria": "description" in encoding, **mark}, "encoding": encoding}
+
+
+def words(field: str) -> Spec:
+    return {"field": field, "type": "nominal"}
+
+
+def tip(*lines: str) -> str:
+    return "\n".join(label(line) for line in lines if line)
+
+
+def key(names: Sequence[str], colours: Sequence[str], offset: int = 4) -> dict[str, Spec]:
+    """Channels that tell the `line` of each datum by shape as well as by colour."""
+    direction = "vertical" if sum(len(name) + 4 for name in names) > 44 else "horizontal"
+    legend = {"title": None, "direction": direction, "offset": offset} if names[1:] else None
+    return {
+        channel: words("line") | {"scale": {"domain": names, "range": choices}, "legend": legend}
+        for channel, choices in (("color", colours), ("shape", _SHAPES))
+    }
+
+
+def line_colours(theme: Theme) -> list[str]:
+    """Red and green are kept for verdicts."""
+    return [theme.head, theme.unsure, theme.other, theme.base, theme.ink]
+
+
+def heading(title: str, notes: Iterable[str]) -> Spec:
+    subtitle = label(" ".join(filter(None, notes)), 600)
+    return {"text": label(title), "subtitle": textwrap.wrap(subtitle, 92, break_on_hyphens=False)}
+
+
+def document(body: Spec, theme: Theme) -> Spec:
+    """Makes a whole spec of a view. One that is not a concatenation fits any `width`."""
+    sized = {"width": WIDTH, "autosize": {"type": "fit-x", "contains": "padding"}}
+    return {
+        "$schema": "https://vega.github.io/schema/vega-lite/v6.json",
+        "description": body["title"]["text"],
+        "background": theme.paper,
+        "padding": 16,
+        **({} if "concat" in body else sized),
+        **body,
+        "config": _config(theme),
+    }
+
+
+def _config(theme: Theme) -> Spec:
+    labels = {"labelColor": theme.muted, "labelFontSize": 12}
+    return {
+        "font": FONT,
+        "view": {"stroke": None},
+        "text": {"color": theme.ink, "fontSize": 13, "baseline": "middle"},
+        "title": {
+            "anchor": "start",
+            "frame": "bounds",
+            "color": theme.ink,
+            "fontSize": 16,
+            "limit": WIDTH - 32,
+            "offset": 14,
+            "subtitleColor": theme.muted,
+            "subtitleFontSize": 12,
+            "subtitleLineHeight": 17,
+            "subtitlePadding": 6,
+        },
+        "axis": {
+            **labels,
+            "domain": False,
+            "ticks": False,
+            "labelPadding": 6,
+            "gridColor": theme.rule,
+            "titleColor": theme.muted,
+            "titleFontSize": 12,
+            "titleFontWeight": "normal",
+        },
+        "legend": {**labels, "orient": "bottom", "labelLimit": 300},
+    }

@@ -1,0 +1,123 @@
+"""The state of the machine through a job's rounds."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from benchfleet_shared.charts.labels import joined
+from benchfleet_shared.charts.rounds import round_axis, voided_layers, voided_note
+from benchfleet_shared.charts.spec import (
+    TIP,
+    Spec,
+    document,
+    heading,
+    key,
+    layer,
+    line_colours,
+    tip,
+    value_axis,
+)
+from benchfleet_shared.charts.theme import Theme
+from benchfleet_shared.quantities import format_value
+from benchfleet_shared.v1.samples_pb2 import GpuReading, Round
+
+_Line = list[tuple[float, float]]
+_MAX_POINTS = 300
+
+
+class _Gauge(NamedTuple):
+    title: str
+    unit: str
+    fields: dict[str, str]
+    """The name of each line, by the field that it draws."""
+    factor: float = 1
+
+
+_WAITS = {"cpu_pressure": "CPU", "memory_pressure": "memory", "io_pressure": "I/O"}
+_MACHINE = (
+    _Gauge("Other work", "cores", {"other_cores": "other processes", "load_average": "load"}),
+    _Gauge("Time spent waiting", "%", _WAITS | {"steal": "hypervisor"}, 100),
+    _Gauge("CPU clock", "MHz", {"frequency_mhz": "CPU"}),
+)
+_GPU = {
+    "core_mhz": ("GPU clock", "MHz", 1.0),
+    "celsius": ("GPU temperature", "°C", 1.0),
+    "watts": ("GPU power", "W", 1.0),
+    "used_bytes": ("GPU memory in use", "GiB", 2**-30),
+}
+
+
+def telemetry(rounds: Sequence[Round], theme: Theme) -> list[Spec]:
+    """A chart for each thing that the machine could tell."""
+    panels: list[tuple[str, str, dict[str, _Line]]] = []
+    for title, unit, fields, factor in _MACHINE:
+        lines: defaultdict[str, _Line] = defaultdict(list)
+        for each in rounds:
+            for field, value in each.conditions.ListFields():
+                if field.name in fields:
+                    lines[fields[field.name]].append((each.number, value * factor))
+        panels.append((title, unit, lines))
+    readings = list(_gpu_readings(rounds))
+    for name, (title, unit, factor) in _GPU.items():
+        lines = defaultdict(list)
+        for gpu, x, reading in readings:
+            if reading.HasField(name):  # type: ignore[arg-type]
+                lines[gpu].append((x, getattr(reading, name) * factor))
+        panels.append((title, unit, lines))
+    return [_chart(title, unit, found, rounds, theme) for title, unit, found in panels if found]
+
+
+def _gpu_readings(rounds: Sequence[Round]) -> Iterator[tuple[str, float, GpuReading]]:
+    """Each with its GPU, and its place among the rounds: a round's sides share it in turn."""
+    uuids = sorted({trace.uuid for each in rounds for trace in each.gpus})
+    for each in rounds:
+        for index, uuid in enumerate(uuids):
+            traces = [trace for trace in each.gpus if trace.uuid == uuid and trace.readings]
+            traces.sort(key=lambda trace: trace.side != each.first)
+            whole, passed = sum(trace.readings[-1].seconds for trace in traces) or 1, 0.0
+            for trace in traces:
+                for reading in trace.readings:
+                    x = each.number - 0.5 + (passed + reading.seconds) / whole
+                    yield f"GPU {index + 1}", x, reading
+                passed += trace.readings[-1].seconds
+
+
+def _thinned(line: _Line) -> _Line:
+    """Keeps each stretch's extremes, since a brief dip is what one looks for."""
+    if len(line) <= _MAX_POINTS:
+        return line
+    size = -(-2 * len(line) // _MAX_POINTS)
+    stretches = (line[start : start + size] for start in range(0, len(line), size))
+    return sorted({end(each, key=lambda p: p[1]) for each in stretches for end in (min, max)})
+
+
+def _chart(
+    title: str, unit: str, lines: dict[str, _Line], rounds: Sequence[Round], theme: Theme
+) -> Spec:
+    data = [
+        {
+            "x": round(x, 3),
+            "y": round(y, 3),
+            "line": name,
+            "tip": tip(f"Round {x:.0f}", f"{name}: {format_value(y, unit)}"),
+        }
+        for name, line in lines.items()
+        for x, y in _thinned(line)
+    ]
+    x = round_axis(rounds)
+    # From zero, so that a quiet machine looks quiet.
+    y = value_axis([0, *(value for line in lines.values() for _, value in line)])
+    channels = key(list(lines), line_colours(theme))
+    dot = {"type": "point", "filled": True, "opacity": 1, "size": 24 if len(data) < 200 else 6}
+    only = list(lines) if len(lines) == 1 else []
+    body = {
+        "title": heading(title, [joined([*only, unit, voided_note(rounds)])]),
+        "height": 120,
+        "data": {"values": data},
+        "layer": [
+            *voided_layers(rounds, theme),
+            layer(None, {"type": "line", "strokeWidth": 1.25}, x=x, y=y, color=channels["color"]),
+            layer(None, dot, x=x, y=y, tooltip=TIP, **channels),
+        ],
+    }
+    return document(body, theme)

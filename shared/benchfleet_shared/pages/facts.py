@@ -1,0 +1,30 @@
+"""Small facts about runs and commits, for templates."""
+
+from google.protobuf.timestamp_pb2 import Timestamp
+
+from benchfleet_shared.reports import wording
+from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_shared.v1 import verdicts_pb2
+from benchfleet_shared.wire import enum_word
+
+
+def commit_link(commit_url: str, commit: str) -> str:
+    """Empty where there is no web page to link to."""
+    linkable = commit.isalnum() and commit_url.startswith(("https://", "http://"))
+    return commit_url + commit if linkable else ""
+
+
+def moment(time: Timestamp) -> str:
+    return time.ToDatetime().strftime("%Y-%m-%d %H:%M UTC") if time.seconds else ""
+
+
+def state_word(state: int) -> str:
+    return (enum_word(state, pb.State) or "unknown").replace("-", " ")
+
+
+def outcome(run: pb.Run) -> str:
+    """`bad`, `good` or `neutral`: the class that gives a run's headline its sign."""
+    if wording.fails_gate(run) or run.state in (pb.STATE_FAILED, pb.STATE_TIMED_OUT):
+        return "bad"
+    passed = any(job.comparison.gate == verdicts_pb2.GATE_RESULT_PASSED for job in run.jobs)
+    return "good" if passed and run.state == pb.STATE_SUCCEEDED else "neutral"

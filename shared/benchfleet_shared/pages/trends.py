@@ -1,0 +1,95 @@
+"""A trend's chart, and the same facts as rows for those who cannot point at it."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from benchfleet_shared.charts import series
+from benchfleet_shared.charts.spec import Spec
+from benchfleet_shared.charts.theme import PAGE
+from benchfleet_shared.charts.trends import trend
+from benchfleet_shared.pages.facts import commit_link
+from benchfleet_shared.quantities import format_value
+from benchfleet_shared.v1 import verdicts_pb2
+from benchfleet_shared.v1.history_pb2 import Point, StepChange, Trend
+from benchfleet_shared.wire import enum_word
+
+RunUrl = Callable[[str], str]
+"""From a run's id to its page; empty if it has none."""
+
+
+class PointRow(NamedTuple):
+    day: str
+    value: str
+    commit: str
+    commit_url: str
+    subject: str
+    run_id: str
+    run_url: str
+
+
+class StepRow(NamedTuple):
+    verdict: str
+    size: str
+    levels: str
+    note: str
+    at: PointRow
+
+
+class Line(NamedTuple):
+    name: str
+    """Empty for a chart's only line."""
+    steps: list[StepRow]
+    points: list[PointRow]
+    """Both are newest first."""
+    total: int
+
+
+class View(NamedTuple):
+    spec: Spec
+    lines: list[Line]
+
+
+def view(trends: Sequence[Trend], run_url: RunUrl, listed: int) -> View | None:
+    """`listed` is how many of each line's newest points get a row."""
+
+    def url(each: Trend, point: Point) -> str:
+        run = point.run_id and run_url(point.run_id)
+        return run or commit_link(each.commit_url, point.commit)
+
+    trends = [each for each in trends if each.points]
+    if not (spec := trend(trends, PAGE, url)):
+        return None
+    names = series.line_names(trends) if trends[1:] else [""]
+    lines = [
+        Line(
+            name,
+            [_step(each, step, run_url) for step in reversed(each.steps)],
+            [_point(each, point, run_url) for point in reversed(each.points[-listed:])],
+            len(each.points),
+        )
+        for each, name in zip(trends, names, strict=True)
+    ]
+    return View(spec, lines)
+
+
+def _point(each: Trend, point: Point, run_url: RunUrl) -> PointRow:
+    return PointRow(
+        series.day(point),
+        format_value(point.value, each.series.unit),
+        point.commit,
+        commit_link(each.commit_url, point.commit),
+        point.subject,
+        point.run_id,
+        point.run_id and run_url(point.run_id),
+    )
+
+
+def _step(each: Trend, step: StepChange, run_url: RunUrl) -> StepRow:
+    unit = each.series.unit
+    return StepRow(
+        enum_word(step.verdict, verdicts_pb2.Verdict) or "measured",
+        series.step_size(step, unit),
+        f"{format_value(step.before, unit)} → {format_value(step.after, unit)}",
+        step.note or ("The commit stayed the same." if step.same_commit else ""),
+        _point(each, each.points[step.index], run_url),
+    )
