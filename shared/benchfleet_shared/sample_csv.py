@@ -1,15 +1,12 @@
 """Samples as CSV, a row for each value; docs/statistics.md describes the columns."""
 
-import csv
-import io
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache, partial
-from itertools import accumulate, compress, islice
+from itertools import accumulate, compress
 from operator import itemgetter
 from typing import TypeVar
 
@@ -17,7 +14,22 @@ from benchfleet_shared.errors import InputError
 from benchfleet_shared.readers.numbers import MISSING, evident_mark, split_quantity, to_float
 from benchfleet_shared.readers.options import DecimalMark
 from benchfleet_shared.samples import Better, Sample, Side
-from benchfleet_shared.text import decode
+from benchfleet_shared.sheets import (
+    BOOLEANS,
+    DIRECTIONS,
+    Header,
+    Sheet,
+    bare,
+    choice,
+    fitted,
+    guarded,
+    is_filler,
+    possible_headers,
+    quoted,
+    rows_below,
+    sheet_text,
+    unguarded,
+)
 from benchfleet_shared.units import Unit, parse_unit
 
 T = TypeVar("T")
@@ -26,26 +38,13 @@ _REQUIRED = ("round", "side", "benchmark", "metric", "unit", "value")
 _OPTIONAL = ("job", "better", "primary", "exact", "status")
 _HEADER = "job,round,side,order,benchmark,metric,unit,value,better,primary,exact,status"
 _ALIASES = {"direction": "better", "exactness": "exact"}
-_DELIMITERS = ",;\t|"
-_LINES_BEFORE_HEADER = 30
-
 _SIDES = {side.value: side for side in Side}
-_DIRECTIONS: dict[str, Better | None] = {
-    "lower": Better.LOWER,
-    "higher": Better.HIGHER,
-    "none": None,
-}
-_BOOLEANS = {"true": True, "false": False, "yes": True, "no": False, "1": True, "0": False}
 _STATUSES = {"ok": False, "failed": True}
-
-# A spreadsheet would run these as formulas, or a reader trim them; an apostrophe prevents both.
-_NEEDS_GUARD = re.compile(r"'*(?:[=+\-@\s]|.*\s\Z)", re.DOTALL)
-_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
 def write_samples(rows: Iterable[tuple[str, Side | None, Sample]]) -> str:
     """Each row is a job's id, the side that went first in the round, if one did, and a sample."""
-    text = cache(_text_cell)
+    text = cache(lambda text: quoted(guarded(text)))
     lines = [_HEADER]
     for job, first, sample in rows:
         cells = (
@@ -68,7 +67,7 @@ def write_samples(rows: Iterable[tuple[str, Side | None, Sample]]) -> str:
 
 def read_samples(data: bytes, source: str, job: str | None = None) -> list[Sample]:
     """A sample a row, in base units. `job` is an id, or its start, in a file that has several."""
-    labels, numbers, label_of_row = _read_sheets(_text_of(data, source), source)
+    labels, numbers, label_of_row = _read_sheets(sheet_text(data, source, _HEADER), source)
     if not all(in_job := _in_job(labels, job)):
         rows_in_job = [in_job[index] for index in label_of_row]
         renumbered = list(accumulate(in_job, initial=0))
@@ -80,9 +79,9 @@ def read_samples(data: bytes, source: str, job: str | None = None) -> list[Sampl
 
     benchmarks = labels.column("benchmark", _name)
     sides = labels.column("side", _side)
-    metrics = labels.column("metric", _text)
-    units = labels.column("unit", lambda cell: parse_unit(_text(cell)))
-    failed = labels.column("status", partial(_choice, _STATUSES, default=False))
+    metrics = labels.column("metric", unguarded)
+    units = labels.column("unit", lambda cell: parse_unit(unguarded(cell)))
+    failed = labels.column("status", partial(choice, _STATUSES, default=False))
     fields = zip(
         numbers.column("round", _round_number),
         by_row(sides),
@@ -92,54 +91,22 @@ def read_samples(data: bytes, source: str, job: str | None = None) -> list[Sampl
         map(Unit.convert, by_row(units), _values(numbers)),
         by_row(_directions(labels, units)),
         by_row(_primaries(labels, benchmarks, metrics, sides, failed)),
-        by_row(labels.column("exact", partial(_choice, _BOOLEANS, default=False))),
+        by_row(labels.column("exact", partial(choice, BOOLEANS, default=False))),
         by_row(failed),
         strict=True,
     )
     return list(map(Sample._make, fields))
 
 
-@dataclass(frozen=True)
-class _Sheet:
-    source: str
-    columns: Mapping[str, Sequence[str]]
-    lines: Sequence[int]
-
-    def only(self, rows: Sequence[bool]) -> "_Sheet":
-        columns = {name: list(compress(cells, rows)) for name, cells in self.columns.items()}
-        return _Sheet(self.source, columns, list(compress(self.lines, rows)))
-
-    def column(self, name: str, parse: Callable[[str], T]) -> list[T]:
-        """`parse` raises ValueError with the remedy. An absent column reads as blank cells."""
-        cells = self.columns.get(name) or [""] * len(self.lines)
-        parsed = {}
-        for cell in dict.fromkeys(cells):
-            try:
-                parsed[cell] = parse(cell)
-            except ValueError as remedy:
-                place = f"{self.source}:{self.lines[cells.index(cell)]}"
-                raise InputError(f"{place}: {name} is {cell[:40]!r}; {remedy}") from None
-        return list(map(parsed.__getitem__, cells))
-
-
-def _text_of(data: bytes, source: str) -> str:
-    # `decode` tidies odd characters, but names in a file of our own must come back unchanged.
-    if data.startswith(f"{_HEADER}\n".encode()):
-        with suppress(UnicodeDecodeError):
-            return data.decode().rstrip("\0\x1a")
-    return decode(data, source)
-
-
-def _read_sheets(text: str, source: str) -> tuple[_Sheet, _Sheet, list[int]]:
+def _read_sheets(text: str, source: str) -> tuple[Sheet, Sheet, list[int]]:
     """The distinct labels, every row's numbers, and which labels each row has.
 
     Every round repeats the same labels, and keeping one copy halves the time for a large file.
     """
-    # Not StringIO, which holds four bytes for each character.
-    stream = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8", newline="")
-    header_line, delimiter, names = _find_header(stream, source)
+    header = _find_header(text, source)
+    names = _column_names(header.cells)
     if twice := [name for name in (*_REQUIRED, *_OPTIONAL) if names.count(name) > 1]:
-        raise InputError(f"{source}:{header_line}: two columns are {twice[0]}; rename one")
+        raise InputError(f"{source}:{header.line}: two columns are {twice[0]}; rename one")
     label_names = [
         name for name in (*_REQUIRED, *_OPTIONAL) if name in set(names) - {"round", "value"}
     ]
@@ -149,7 +116,7 @@ def _read_sheets(text: str, source: str) -> tuple[_Sheet, _Sheet, list[int]]:
     labels: dict[tuple[str, ...], int] = {}
     label_lines: list[int] = []
     label_of_row, rounds, values, lines = [], [], [], []
-    for line, row in _rows(stream, source, header_line, delimiter, names):
+    for line, row in _rows(text, source, header, names):
         index = labels.setdefault(labels_of(row), len(labels))
         if index == len(label_lines):
             label_lines.append(line)
@@ -158,50 +125,35 @@ def _read_sheets(text: str, source: str) -> tuple[_Sheet, _Sheet, list[int]]:
         values.append(row[value_at])
         lines.append(line)
     if not lines:
-        raise InputError(f"{source}:{header_line}: no samples follow the header; add a row a value")
+        raise InputError(f"{source}:{header.line}: no samples follow the header; add a row a value")
     return (
-        _Sheet(source, dict(zip(label_names, zip(*labels, strict=True), strict=True)), label_lines),
-        _Sheet(source, {"round": rounds, "value": values}, lines),
+        Sheet(source, dict(zip(label_names, zip(*labels, strict=True), strict=True)), label_lines),
+        Sheet(source, {"round": rounds, "value": values}, lines),
         label_of_row,
     )
 
 
 def _rows(
-    stream: Iterator[str], source: str, header_line: int, delimiter: str, names: list[str]
+    text: str, source: str, header: Header, names: list[str]
 ) -> Iterator[tuple[int, list[str]]]:
     """Each sample's line and cells, one for every column."""
-    reader = csv.reader(stream, delimiter=delimiter, skipinitialspace=True)
     width, fewest, side_at = len(names), 1 + max(map(names.index, _REQUIRED)), names.index("side")
-    line = header_line + 1
-    try:
-        for row in reader:
-            if len(row) == width and row[side_at] in _SIDES:
-                yield line, row
-            elif not _is_filler(row, names):
-                if len(row) < fewest or "".join(row[width:]).strip():
-                    raise InputError(
-                        f"{source}:{line}: the header has {width} cells and this row {len(row)};"
-                        f" complete the row, and quote any cell that holds {delimiter!r}"
-                    )
-                yield line, row + [""] * (width - len(row))
-            line = header_line + reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{source}:{line}: {error}; look for an unclosed quote") from None
+    for line, row in rows_below(header, text, source):
+        if len(row) == width and row[side_at] in _SIDES:
+            yield line, row
+        elif any(cell.strip().lower() in _SIDES for cell in row) or not is_filler(row, header):
+            yield line, fitted(row, header, fewest, f"{source}:{line}")
 
 
-def _find_header(stream: Iterator[str], source: str) -> tuple[int, str, list[str]]:
-    """The header's line, delimiter and column names, leaving `stream` just after it."""
+def _find_header(text: str, source: str) -> Header:
     nearest_line, fewest_missing = 1, list(_REQUIRED)
-    for number, line in enumerate(islice(stream, _LINES_BEFORE_HEADER), 1):
-        for delimiter in _DELIMITERS:
-            start = line[: csv.field_size_limit()]
-            cells = next(csv.reader([start], delimiter=delimiter, skipinitialspace=True))
-            names = _column_names(cells)
-            missing = [name for name in _REQUIRED if name not in names]
-            if not missing:
-                return number, delimiter, names
-            if len(missing) < len(fewest_missing):
-                nearest_line, fewest_missing = number, missing
+    for header in possible_headers(text):
+        names = _column_names(header.cells)
+        missing = [name for name in _REQUIRED if name not in names]
+        if not missing:
+            return header
+        if len(missing) < len(fewest_missing):
+            nearest_line, fewest_missing = header.line, missing
     raise InputError(
         f"{source}:{nearest_line}: no column is named {', '.join(fewest_missing)};"
         f" samples need a header with {','.join(_REQUIRED)}"
@@ -212,15 +164,8 @@ def _column_names(cells: Iterable[str]) -> list[str]:
     return [_ALIASES.get(name, name) for name in (cell.strip().lower() for cell in cells)]
 
 
-def _is_filler(row: list[str], names: list[str]) -> bool:
-    """A blank row, a comment, or the header again, as where two files were joined."""
-    start = "".join(row).strip()[:1]
-    is_sample = any(cell.strip().lower() in _SIDES for cell in row)
-    return not is_sample and (start in ("", "#") or _column_names(row) == names)
-
-
-def _in_job(sheet: _Sheet, wanted: str | None) -> list[bool]:
-    jobs = sheet.column("job", _text)
+def _in_job(sheet: Sheet, wanted: str | None) -> list[bool]:
+    jobs = sheet.column("job", unguarded)
     known = list(dict.fromkeys(jobs))
     matches = (
         [wanted] if wanted in known else [job for job in known if job.startswith(wanted or "")]
@@ -236,20 +181,20 @@ def _in_job(sheet: _Sheet, wanted: str | None) -> list[bool]:
     return [job == matches[0] for job in jobs]
 
 
-def _directions(sheet: _Sheet, units: list[Unit]) -> list[Better | None]:
+def _directions(sheet: Sheet, units: list[Unit]) -> list[Better | None]:
     stated = sheet.column(
-        "better", partial(_choice, {name: name for name in _DIRECTIONS}, default="")
+        "better", partial(choice, {name: name for name in DIRECTIONS}, default="")
     )
     return [
-        _DIRECTIONS[name] if name else unit.better for name, unit in zip(stated, units, strict=True)
+        DIRECTIONS[name] if name else unit.better for name, unit in zip(stated, units, strict=True)
     ]
 
 
 def _primaries(
-    sheet: _Sheet, benchmarks: list[str], metrics: list[str], sides: list[Side], failed: list[bool]
+    sheet: Sheet, benchmarks: list[str], metrics: list[str], sides: list[Side], failed: list[bool]
 ) -> list[bool]:
     """Where a cell is blank, the primary is the one marked, else the first that both sides have."""
-    stated: list[bool | None] = sheet.column("primary", partial(_choice, _BOOLEANS, default=None))
+    stated: list[bool | None] = sheet.column("primary", partial(choice, BOOLEANS, default=None))
     rows = list(zip(benchmarks, metrics, stated, failed, strict=True))
     main: dict[str, str] = {}
     seen = Counter(key[:2] for key in set(zip(benchmarks, metrics, sides, strict=True)))
@@ -258,16 +203,16 @@ def _primaries(
     return [main[name] == metric if said is None else said for name, metric, said, _ in rows]
 
 
-def _values(sheet: _Sheet) -> list[float]:
+def _values(sheet: Sheet) -> list[float]:
     cells = sheet.columns["value"]
     with suppress(ValueError):
         return list(map(float, cells))
-    mark = evident_mark(map(_bare, cells))
+    mark = evident_mark(map(bare, cells))
     return sheet.column("value", partial(_number, mark=mark))
 
 
 def _number(cell: str, mark: DecimalMark | None) -> float:
-    text = _bare(cell)
+    text = bare(cell).lower()
     if text in MISSING:
         return math.nan
     if text in ("inf", "-inf"):
@@ -281,12 +226,8 @@ def _number(cell: str, mark: DecimalMark | None) -> float:
     return value
 
 
-def _bare(cell: str) -> str:
-    return cell.strip().removeprefix("'").lower()
-
-
 def _round_number(cell: str) -> int:
-    if match := re.fullmatch(r"(\d{1,18})(?:[.,]0{1,2})?", _bare(cell)):
+    if match := re.fullmatch(r"(\d{1,18})(?:[.,]0{1,2})?", bare(cell)):
         return int(match[1])
     raise ValueError("write a whole number, as in 1")
 
@@ -297,25 +238,7 @@ def _side(cell: str) -> Side:
     raise ValueError("write base or head")
 
 
-def _choice(choices: Mapping[str, T], cell: str, default: T) -> T:
-    if not (text := cell.strip().lower()):
-        return default
-    if text not in choices:
-        raise ValueError(f"write one of {', '.join(choices)}, or leave the cell blank")
-    return choices[text]
-
-
 def _name(cell: str) -> str:
-    if name := _text(cell):
+    if name := unguarded(cell):
         return name
     raise ValueError("name the benchmark in every row")
-
-
-def _text(cell: str) -> str:
-    guarded = cell.startswith("'") and _NEEDS_GUARD.match(cell[1:])
-    return cell[1:] if guarded else cell.strip()
-
-
-def _text_cell(text: str) -> str:
-    guarded = f"'{text}" if _NEEDS_GUARD.match(text) else text
-    return '"' + guarded.replace('"', '""') + '"' if _NEEDS_QUOTES.search(guarded) else guarded
