@@ -1,10 +1,18 @@
-"""Limits that both ends of the wire keep."""
+"""Limits and names that both ends of the wire keep."""
 
 MAX_MESSAGE_BYTES = 256 << 20
 MAX_ROUND_BYTES = 64 << 20
 MAX_ARTIFACT_BYTES = 1 << 30
 MAX_ARTIFACTS = 1000
 MAX_SUITE_FILE_BYTES = 256 << 10
+MAX_CELLS = 256
+MIN_SECRET_LENGTH, MAX_SECRET_BYTES = 4, 64 << 10
+MAX_PUBLISHED_BYTES = 100 << 20
+
+PUBLISHED = "published"
+"""The folder of the artifacts that `collect` made for the publishing branch."""
+CELLS_RESULTS, CELLS_ARTIFACTS = "results.json", "artifacts"
+"""What `collect` is given."""
 
 PROTOCOLS = range(1, 2)
 """The versions of the agent protocol that this release speaks."""

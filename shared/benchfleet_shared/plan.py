@@ -15,11 +15,18 @@ class Mode(StrEnum):
     DUET = "duet"
 
 
+class Executor(StrEnum):
+    PROCESS = "process"
+    SANDBOX = "sandbox"
+    CONTAINER = "container"
+
+
 @dataclass(frozen=True)
 class SidePlan:
     side: Side
     commit: str
     env: Mapping[str, str]
+    name: str = ""
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,29 @@ class Schedule:
 
 
 @dataclass(frozen=True)
+class ContainerPlan:
+    image: str | None
+    dockerfile: str | None
+    context: str
+    args: Mapping[str, str]
+    env_file: str | None
+    user: str | None
+    afresh: bool
+
+
+@dataclass(frozen=True)
+class CachePlan:
+    env: str | None
+    path: str | None
+    key_files: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class CollectPlan:
+    branch: str | None
+
+
+@dataclass(frozen=True)
 class Plan:
     suite: str
     repository_url: str
@@ -56,6 +86,15 @@ class Plan:
     schedule: Schedule
     policy: Policy
     gpus: GpuNeed | None
+    trusted: bool
+    cell: Mapping[str, str]
+    container: ContainerPlan | None
+    network: bool
+    caches: tuple[CachePlan, ...]
+    secrets: tuple[str, ...]
+    aliases: Mapping[str, str]
+    reference: str | None
+    collect: CollectPlan | None = None
 
 
 @dataclass(frozen=True)

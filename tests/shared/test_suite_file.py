@@ -2,8 +2,9 @@ import pytest
 
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.plan import Adjustments, Mode, Plan
+from benchfleet_shared.suite.inputs import resolve_inputs
 from benchfleet_shared.suite.load import choose_suite, load_suite_file
-from benchfleet_shared.suite.planning import make_plan, resolve_inputs
+from benchfleet_shared.suite.planning import Occasion, plan_jobs
 from benchfleet_shared.v1 import jobs_pb2
 from benchfleet_shared.wire import from_message, to_message
 
@@ -15,10 +16,10 @@ def suite(*lines):
 
 
 def plan(*lines, **adjustments):
-    commits = {"repository_url": "/r", "head": "h", "base": "b"}
-    return make_plan(
-        "a", suite(*lines), **commits, inputs={}, adjustments=Adjustments(**adjustments)
+    [job] = plan_jobs(
+        suite(*lines), Occasion("a", "/r", "h", "b", True, {}, Adjustments(**adjustments))
     )
+    return job.plan
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from pydantic import (
     Field,
     StringConstraints,
     Tag,
+    model_validator,
 )
 
 from benchfleet_shared.errors import InputError
@@ -45,6 +46,11 @@ def inside_checkout(path: str) -> str:
     return PurePosixPath(path).as_posix()
 
 
+def folder(path: str) -> str:
+    """Inside the repository, or its root. A closing slash is kept."""
+    return "./" if path in (".", "./") else inside_checkout(path) + "/" * path.endswith("/")
+
+
 def matching(pattern: str, expected: str) -> AfterValidator:
     def validate(text: str) -> str:
         if not re.fullmatch(pattern, text, re.ASCII):
@@ -62,18 +68,35 @@ def _regular_expression(pattern: str) -> str:
     return pattern
 
 
+def bare(key: str) -> Any:
+    """Lets a section be written as just the value of this key."""
+
+    def expand(_cls: type, value: Any) -> Any:
+        return {key: value} if isinstance(value, str) else value
+
+    return model_validator(mode="before")(classmethod(expand))  # type: ignore[arg-type]
+
+
 def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str) else value
 
 
+def _as_sections(value: Any) -> Any:
+    return [value] if isinstance(value, str | dict) else value
+
+
 OneOrMany = BeforeValidator(_as_list)
+OneOrManySections = BeforeValidator(_as_sections)
 Duration = Annotated[float, _parsed_by(parse_duration)]
 Percent = Annotated[float, _parsed_by(parse_percent)]
 Size = Annotated[int, _parsed_by(parse_size), Field(lt=2**63)]
 Text = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Pattern = Annotated[str, AfterValidator(_regular_expression)]
 RelativePath = Annotated[Text, AfterValidator(inside_checkout)]
+Key = Annotated[str, matching(r"[A-Za-z][\w-]*", "letters, digits, '_' or '-'")]
+Variable = Annotated[str, matching(r"[A-Za-z_]\w*", "a variable's name: letters, digits and '_'")]
+Env = dict[Variable, str]
 
 # For a key that takes a word or a mapping, so that an error speaks only of the form that was used.
-WORD, SECTION = Tag("<word>"), Tag("<section>")
+WORD, SECTION, OTHER_SECTION = TAGS = Tag("<word>"), Tag("<section>"), Tag("<other section>")
 WORD_OR_SECTION = Discriminator(lambda value: (SECTION if isinstance(value, dict) else WORD).tag)

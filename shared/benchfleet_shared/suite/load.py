@@ -1,7 +1,8 @@
 """From the bytes of a suite file to its model, or to one error with its line."""
 
+import re
 import typing
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -11,8 +12,10 @@ from benchfleet_shared.errors import InputError
 from benchfleet_shared.limits import MAX_SUITE_FILE_BYTES
 from benchfleet_shared.suggest import did_you_mean
 from benchfleet_shared.suite.document import Document, Location
-from benchfleet_shared.suite.fields import SECTION, WORD
+from benchfleet_shared.suite.fields import TAGS
+from benchfleet_shared.suite.matrix import cells_of
 from benchfleet_shared.suite.model import SUITE_FILE, Suite, SuiteFile
+from benchfleet_shared.suite.placeholders import misplaced
 from benchfleet_shared.text import decode
 
 _EXAMPLE = "the smallest suite file is `suites: {bench: {run: ./bench.sh}}`"
@@ -34,7 +37,7 @@ def load_suite_file(data: bytes, source: str = SUITE_FILE) -> SuiteFile:
     if not isinstance(document.value, dict):
         raise document.error((), f"has no suites; {_EXAMPLE}")
     try:
-        return SuiteFile.model_validate(_with_empty_results(document.value))
+        file = SuiteFile.model_validate(_with_empty_results(document.value))
     except ValidationError as invalid:
         # A misspelt key also makes the right one missing; the misspelling is the better message.
         error = min(
@@ -42,6 +45,11 @@ def load_suite_file(data: bytes, source: str = SUITE_FILE) -> SuiteFile:
             key=lambda error: (error["type"] == "missing", document.line(_location(error))),
         )
         raise document.error(_location(error), _explain(error)) from invalid
+    for name, suite in file.suites.items():
+        for location, problem in misplaced(document.value["suites"][name], _fillable(suite)):
+            where = ("suites", name, *location)
+            raise document.error(where, f"{'.'.join(map(str, where))}: {problem}")
+    return file
 
 
 def choose_suite(file: SuiteFile, name: str | None) -> tuple[str, Suite]:
@@ -55,6 +63,14 @@ def choose_suite(file: SuiteFile, name: str | None) -> tuple[str, Suite]:
     return name, file.suites[name]
 
 
+def _fillable(suite: Suite) -> dict[str, set[str]]:
+    title = suite.triggers.workflow and suite.triggers.workflow.title
+    return {
+        "inputs": {*suite.inputs, *re.compile(title or "").groupindex},
+        "matrix": {key for cell in cells_of(suite.matrix) for key in cell.values},
+    }
+
+
 def _with_empty_results(value: dict[str, Any]) -> dict[str, Any]:
     """A bare `results:` asks for results with the defaults, where None would time the command."""
     suites = value.get("suites")
@@ -65,7 +81,8 @@ def _with_empty_results(value: dict[str, Any]) -> dict[str, Any]:
 
 
 def _location(error: ErrorDetails) -> Location:
-    return tuple(part for part in error["loc"] if part not in (WORD.tag, SECTION.tag, "[key]"))
+    unwritten = ["[key]", *(each.tag for each in TAGS)]
+    return tuple(part for part in error["loc"] if part not in unwritten)
 
 
 def _explain(error: ErrorDetails) -> str:
@@ -89,15 +106,22 @@ def _explain(error: ErrorDetails) -> str:
 
 def _keys_at(location: Location) -> list[str]:
     """The keys of the section at `location`, which skips over names and indexes."""
-    model: type[BaseModel] = SuiteFile
+    fields = _fields_of([SuiteFile])
     parts = iter(location)
     for part in parts:
-        fields = {field.alias: field for field in model.model_fields.values()}
-        annotation = fields[str(part)].annotation
-        model = next(_models_in(annotation))
+        annotation = fields[str(part)]
+        fields = _fields_of(_models_in(annotation))
         if any(typing.get_origin(hint) in (dict, tuple) for hint in _hints_in(annotation)):
             next(parts, None)
-    return [field.alias or name for name, field in model.model_fields.items()]
+    return list(fields)
+
+
+def _fields_of(models: Iterable[type[BaseModel]]) -> dict[str, Any]:
+    return {
+        field.alias or name: field.annotation
+        for model in models
+        for name, field in model.model_fields.items()
+    }
 
 
 def _hints_in(annotation: Any) -> Iterator[Any]:

@@ -1,26 +1,43 @@
 """The keys of a suite file."""
 
-from typing import Annotated, Any, Literal, Self
+import itertools
+from pathlib import PurePosixPath
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
+from pydantic import (
+    Discriminator,
+    Field,
+    NonNegativeInt,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
 
 from benchfleet_shared.plan import Mode
 from benchfleet_shared.policy import Policy, Summary
 from benchfleet_shared.samples import Better
 from benchfleet_shared.suite.fields import (
+    OTHER_SECTION,
     SECTION,
     WORD,
     WORD_OR_SECTION,
     Duration,
+    Env,
+    Key,
     OneOrMany,
+    OneOrManySections,
     Pattern,
     Percent,
     RelativePath,
     Section,
-    Size,
     Text,
+    Variable,
+    bare,
     matching,
 )
+from benchfleet_shared.suite.matrix import Matrix
+from benchfleet_shared.suite.placement import Cache, Collect, Container, RunsOn
+from benchfleet_shared.suite.publications import Publication
 from benchfleet_shared.suite.results import ResultsSection
 from benchfleet_shared.suite.triggers import DEFAULT_TRIGGERS, Logins, Triggers
 
@@ -28,9 +45,6 @@ SUITE_FILE = ".benchfleet.yml"
 
 
 Name = Annotated[str, matching(r"\w[\w.-]{0,63}", "up to 64 letters, digits, '.', '_' or '-'")]
-InputName = Annotated[str, matching(r"[A-Za-z][\w-]*", "letters, digits, '_' or '-'")]
-Variable = Annotated[str, matching(r"[A-Za-z_]\w*", "a variable's name: letters, digits and '_'")]
-Env = dict[Variable, str]
 
 
 class Input(Section):
@@ -39,13 +53,11 @@ class Input(Section):
     pattern: Pattern | None = None
     description: str = ""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _bare_default(cls, value: Any) -> Any:
-        return {"default": value} if isinstance(value, str) else value
+    _bare = bare("default")
 
 
 class Variant(Section):
+    name: Text | None = None
     env: Env = {}
 
 
@@ -55,21 +67,32 @@ class Variants(Section):
     base: Variant
     head: Variant
 
-
-class Gpus(Section):
-    count: int = Field(default=1, ge=0, le=64)
-    model: Text | None = None
-    memory: Size | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _bare_count(cls, value: Any) -> Any:
-        return {"count": value} if isinstance(value, str) else value
+    @model_validator(mode="after")
+    def _named_apart(self) -> Self:
+        if (self.base.name or "base") == (self.head.name or "head"):
+            raise ValueError("the variants have one name; give each its own")
+        return self
 
 
-class RunsOn(Section):
-    gpus: Gpus | None = None
-    labels: Annotated[tuple[Text, ...], OneOrMany] = ()
+class Reference(Section):
+    """Head alone, against a figure that its harness prints beside each of its own."""
+
+    reference: Text
+    name: Text = "head"
+
+
+def _form_of_sides(value: object) -> str:
+    if not isinstance(value, dict):
+        return WORD.tag
+    return (OTHER_SECTION if "reference" in value else SECTION).tag
+
+
+Sides = Annotated[
+    Annotated[Literal["commits", "head"], WORD]
+    | Annotated[Variants, SECTION]
+    | Annotated[Reference, OTHER_SECTION],
+    Discriminator(_form_of_sides),
+]
 
 
 class OverrideSection(Section):
@@ -92,7 +115,7 @@ class Measure(Section):
     max_rounds: PositiveInt | None = Field(default=None, le=10_000)
     pin: bool = True
     gpu_wait: Duration = 120
-    summary: Summary = Policy.summary
+    summary: Summary | None = None
     overrides: tuple[OverrideSection, ...] = ()
 
     @model_validator(mode="after")
@@ -116,17 +139,52 @@ class Suite(Section):
     allow_exit: Annotated[tuple[Annotated[int, Field(ge=0, le=255)], ...], OneOrMany] = ()
     artifacts: Annotated[tuple[RelativePath, ...], OneOrMany] = ()
     from_head: Annotated[tuple[RelativePath, ...], OneOrMany] = ()
-    sides: Annotated[
-        Annotated[Literal["commits", "head"], WORD] | Annotated[Variants, SECTION], WORD_OR_SECTION
-    ] = "commits"
+    sides: Sides = "commits"
     base: Literal["merge-base", "tip"] = "merge-base"
     env: Env = {}
-    inputs: dict[InputName, Input] = {}
+    secrets: Annotated[tuple[Variable, ...], OneOrMany] = ()
+    inputs: dict[Key, Input] = {}
+    matrix: Matrix | None = None
     runs_on: RunsOn = RunsOn()
+    container: Container | None = None
+    network: bool = False
+    cache: Annotated[tuple[Cache, ...], OneOrManySections] = ()
     timeout: Duration | None = None
+    concurrency: Text | None = None
+    aliases: dict[Text, Text] = {}
     measure: Measure = Measure()
     gate: Annotated[Annotated[bool, WORD] | Annotated[GateSection, SECTION], WORD_OR_SECTION] = True
     triggers: Triggers = DEFAULT_TRIGGERS
+    collect: Collect | None = None
+    publish: Annotated[tuple[Publication, ...], OneOrManySections] = ()
+
+    @property
+    def to_notify(self) -> tuple[str, ...]:
+        return self.gate.notify if isinstance(self.gate, GateSection) else ()
+
+    @field_validator("aliases")
+    @classmethod
+    def _to_present_names(cls, aliases: dict[str, str]) -> dict[str, str]:
+        for name in sorted(aliases.keys() & aliases.values()):
+            raise ValueError(f"{name!r} is an old and a new name; map each old one to today's")
+        return aliases
+
+    @field_validator("cache")
+    @classmethod
+    def _apart(cls, caches: tuple[Cache, ...]) -> tuple[Cache, ...]:
+        places = [PurePosixPath(each.path or f"/{each.env}") for each in caches]
+        if any(one.is_relative_to(other) for one, other in itertools.permutations(places, 2)):
+            raise ValueError("two entries share a folder; keep one of them")
+        return caches
+
+    @model_validator(mode="after")
+    def _can_run_as_it_says(self) -> Self:
+        lacking = [name for name, each in self.inputs.items() if each.required and not each.default]
+        if self.triggers.schedule and lacking:
+            raise ValueError(f"a schedule cannot give the input {lacking[0]!r}; add a default")
+        if isinstance(self.sides, Reference) and self.results is None:
+            raise ValueError("a reference is read from the results; add `results`")
+        return self
 
 
 class SuiteFile(Section):

@@ -1,107 +1,173 @@
-"""From a suite, its commits and its inputs to the plan of a job."""
+"""From a suite, its commits and its inputs to the plans of its jobs."""
 
-from collections.abc import Mapping
-
-import regex
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.gpus import GpuNeed
-from benchfleet_shared.plan import Adjustments, Plan, ResultsPlan, Schedule, SidePlan
-from benchfleet_shared.policy import Gate, Override, Policy
+from benchfleet_shared.plan import (
+    Adjustments,
+    CachePlan,
+    CollectPlan,
+    ContainerPlan,
+    Plan,
+    ResultsPlan,
+    Schedule,
+    SidePlan,
+)
+from benchfleet_shared.policy import Gate, Override, Policy, Summary
 from benchfleet_shared.samples import Side
-from benchfleet_shared.suggest import did_you_mean
 from benchfleet_shared.suite.fields import inside_checkout
-from benchfleet_shared.suite.model import GateSection, Suite, Variants
+from benchfleet_shared.suite.matrix import cells_of
+from benchfleet_shared.suite.model import GateSection, Reference, Suite, Variants
+from benchfleet_shared.suite.placeholders import Filler, needs_a_cell
+from benchfleet_shared.suite.placement import IMAGE, Collect, Container, RunsOn
+from benchfleet_shared.suite.publications import Publication
 
 DEFAULT_BUDGET_SECONDS = 300
 DEFAULT_BUILD_SECONDS = 3600
-MAX_INPUT_LENGTH = 4096
 
 
-def resolve_inputs(suite: Suite, given: Mapping[str, str]) -> dict[str, str]:
-    """Every input of the suite with its value: the one given, else its default, else empty."""
-    for name in sorted(given.keys() - suite.inputs.keys()):
-        remedy = did_you_mean(name, suite.inputs) if suite.inputs else "declare it under `inputs`"
-        raise InputError(f"the suite has no input {name!r}; {remedy}")
-    values = {}
-    for name, declared in suite.inputs.items():
-        value = given.get(name, declared.default)
-        if declared.required and not value:
-            raise InputError(
-                f"the input {name!r} is required; give {name}=VALUE to --input or the command"
-            )
-        if value is not None:
-            _check_input(name, value, declared.pattern)
-        values[name] = value or ""
-    return values
+@dataclass(frozen=True)
+class Occasion:
+    """What a run adds to its suite."""
+
+    suite_name: str
+    repository_url: str
+    head: str
+    base: str | None
+    trusted: bool
+    inputs: Mapping[str, str]
+    adjustments: Adjustments
+    scheduled: bool = False
+    publishes: bool = False
 
 
-def _check_input(name: str, value: str, pattern: str | None) -> None:
-    if len(value) > MAX_INPUT_LENGTH or "\0" in value:
-        raise InputError(f"input {name!r} must be text of up to {MAX_INPUT_LENGTH} characters")
-    try:
-        if pattern and not regex.fullmatch(pattern, value, timeout=1):
-            raise InputError(f"input {name!r} is {value!r}; give a value that matches {pattern}")
-    except TimeoutError as error:
-        raise InputError(f"the pattern of input {name!r} takes too long; simplify it") from error
+class PlannedJob(NamedTuple):
+    plan: Plan
+    labels: tuple[str, ...]
+    """Those that its agent must have."""
 
 
-def make_plan(
-    name: str,
-    suite: Suite,
-    *,
-    repository_url: str,
-    head: str,
-    base: str | None,
-    inputs: Mapping[str, str],
-    adjustments: Adjustments,
-) -> Plan:
-    env = suite.env | {f"INPUT_{k.upper().replace('-', '_')}": v for k, v in inputs.items()}
-    if isinstance(suite.sides, Variants):
-        base_variant = suite.sides.head if adjustments.against_itself else suite.sides.base
-        sides = [
-            SidePlan(Side.HEAD, head, env | suite.sides.head.env),
-            SidePlan(Side.BASE, head, env | base_variant.env),
-        ]
-    else:
-        sides = [
-            SidePlan(Side.HEAD, head, env),
-            *([SidePlan(Side.BASE, base, env)] if base else []),
-        ]
-    try:
-        from_head = (*suite.from_head, *map(inside_checkout, adjustments.from_head))
-    except ValueError as error:
-        raise InputError(f"--from-head: {error}") from error
-    results, gpus = suite.results, suite.runs_on.gpus
+def plan_jobs(suite: Suite, occasion: Occasion) -> list[PlannedJob]:
+    """One for each cell, then one for `collect` if there is one."""
+    jobs = [_plan(cell.applied_to(suite), cell.values, occasion) for cell in cells_of(suite.matrix)]
+    if occasion.adjustments.against_itself:
+        return jobs[:1]  # It is the machine that is measured.
+    return [*jobs, _plan_collect(suite, suite.collect, occasion)] if suite.collect else jobs
+
+
+def _plan_collect(suite: Suite, collect: Collect, occasion: Occasion) -> PlannedJob:
+    labels = tuple(each for each in suite.runs_on.labels if not needs_a_cell(each))
+    as_suite = Suite(run=collect.run).model_copy(
+        update={
+            "artifacts": collect.artifacts,
+            "runs_on": collect.runs_on or RunsOn(labels=labels),
+            "container": collect.container,
+            "env": {name: value for name, value in suite.env.items() if not needs_a_cell(value)},
+            "secrets": suite.secrets,
+            "timeout": suite.timeout,
+        }
+    )
+    plan, labels = _plan(as_suite, {}, replace(occasion, base=None, adjustments=Adjustments()))
+    publications = publications_of(suite, occasion.inputs) if occasion.publishes else []
+    collecting = CollectPlan(next((each.branch for each in publications if each.branch), None))
+    return PlannedJob(replace(plan, collect=collecting, network=True), labels)
+
+
+def _plan(suite: Suite, cell: Mapping[str, str], occasion: Occasion) -> PlannedJob:
+    suite = Filler(occasion.inputs, cell).suite(suite)
+    adjustments, results, gpus = occasion.adjustments, suite.results, suite.runs_on.gpus
     policy = make_policy(suite, adjustments)
     schedule = _schedule(suite, policy, adjustments)
-    return Plan(
-        suite=name,
-        repository_url=repository_url,
-        sides=tuple(sides),
+    plan = Plan(
+        suite=occasion.suite_name,
+        repository_url=occasion.repository_url,
+        sides=_sides(suite, cell, occasion),
         supported_if=suite.supported_if,
         build=suite.build,
         run=suite.run,
-        results=ResultsPlan(results.source, results.reader_options()) if results else None,
+        results=ResultsPlan(_path(results.source), results.reader_options()) if results else None,
         allow_exit=suite.allow_exit,
-        artifacts=suite.artifacts,
-        from_head=from_head,
+        artifacts=_paths(suite.artifacts),
+        from_head=_paths([*suite.from_head, *adjustments.from_head]),
         timeout_seconds=suite.timeout or schedule.budget_seconds + DEFAULT_BUILD_SECONDS,
         schedule=schedule,
         policy=policy,
         gpus=GpuNeed(gpus.count, gpus.model, gpus.memory) if gpus and gpus.count else None,
+        trusted=occasion.trusted,
+        cell=cell,
+        container=_container(suite.container, occasion.scheduled) if suite.container else None,
+        network=suite.network,
+        caches=tuple(CachePlan(e.env, _path(e.path), _paths(e.key_files)) for e in suite.cache),
+        secrets=suite.secrets if occasion.trusted else (),
+        aliases=suite.aliases,
+        reference=suite.sides.reference if isinstance(suite.sides, Reference) else None,
     )
+    return PlannedJob(plan, suite.runs_on.labels)
+
+
+def _sides(suite: Suite, cell: Mapping[str, str], occasion: Occasion) -> tuple[SidePlan, ...]:
+    env = suite.env | _variables("INPUT", occasion.inputs) | _variables("MATRIX", cell)
+    head, base = occasion.head, occasion.base
+    if isinstance(suite.sides, Reference):
+        return (SidePlan(Side.HEAD, head, env, suite.sides.name),)
+    if not isinstance(suite.sides, Variants):
+        return SidePlan(Side.HEAD, head, env), *([SidePlan(Side.BASE, base, env)] if base else [])
+    variants = {Side.HEAD: suite.sides.head, Side.BASE: suite.sides.base}
+    if occasion.adjustments.against_itself:
+        variants[Side.BASE] = suite.sides.head
+    return tuple(SidePlan(side, head, env | v.env, v.name or side) for side, v in variants.items())
+
+
+def _variables(prefix: str, values: Mapping[str, str]) -> dict[str, str]:
+    return {f"{prefix}_{key.upper().replace('-', '_')}": value for key, value in values.items()}
+
+
+def _container(container: Container, afresh: bool) -> ContainerPlan:
+    if container.image and not re.fullmatch(IMAGE, container.image):
+        raise InputError(f"{container.image!r} is not an image's name; write it as in ubuntu:24.04")
+    return ContainerPlan(
+        image=container.image,
+        dockerfile=_path(container.dockerfile),
+        context="." if container.context == "./" else _paths([container.context])[0],
+        args=container.args,
+        env_file=_path(container.env_file),
+        user=container.user,
+        afresh=afresh,
+    )
+
+
+def _paths(paths: Iterable[str]) -> tuple[str, ...]:
+    """Checked once more, now that their placeholders are filled in."""
+    try:
+        return tuple(map(inside_checkout, paths))
+    except ValueError as error:
+        raise InputError(str(error)) from error
+
+
+def _path(path: str | None) -> str | None:
+    return path and _paths([path])[0]
+
+
+def publications_of(suite: Suite, inputs: Mapping[str, str]) -> list[Publication]:
+    """A file's place may still name a cell's values."""
+    return [Filler(inputs).section(each) for each in suite.publish]
 
 
 def make_policy(suite: Suite, adjustments: Adjustments) -> Policy:
     measure = suite.measure
     max_rounds = measure.max_rounds or max(Policy.max_rounds, measure.min_rounds or 0)
+    # A reference is one figure, with which the best of many iterations would not be comparable.
+    with_reference = isinstance(suite.sides, Reference)
     return Policy(
         threshold=measure.threshold if adjustments.threshold is None else adjustments.threshold,
         false_alarm_rate=measure.false_alarm_rate,
         min_rounds=measure.min_rounds or min(Policy.min_rounds, max_rounds),
         max_rounds=max_rounds,
-        summary=measure.summary,
+        summary=measure.summary or (Summary.MEAN if with_reference else Policy.summary),
         overrides=tuple(
             Override(
                 benchmark=each.benchmark,
@@ -119,7 +185,7 @@ def make_policy(suite: Suite, adjustments: Adjustments) -> Policy:
 
 
 def _gate(suite: Suite) -> Gate | None:
-    if suite.gate is False or isinstance(suite.sides, Variants):
+    if suite.gate is False or isinstance(suite.sides, Variants | Reference):
         return None
     section = suite.gate if isinstance(suite.gate, GateSection) else GateSection()
     return Gate(section.fail_above, section.fail_inconclusive)

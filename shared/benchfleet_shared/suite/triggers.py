@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Collection, Iterable
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 import regex
-from pydantic import model_validator
+from cronsim import CronSim, CronSimError
+from pydantic import AfterValidator, model_validator
 
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.suite.fields import OneOrMany, Pattern, Section, Text, matching
@@ -70,12 +72,29 @@ class WorkflowTrigger(Section):
         return {k: v for k, v in match.groupdict().items() if v is not None} if match else None
 
 
+def next_firing(cron: str, after: datetime) -> datetime:
+    return next(CronSim(cron, after.astimezone(UTC)))
+
+
+def _cron(text: str) -> str:
+    example = 'five fields, as in "17 10 * * 1" for Mondays at 10:17 UTC'
+    if len(text.split()) != 5:
+        raise ValueError(f"{text!r} is not a cron schedule; give {example}")
+    try:
+        next_firing(text, datetime.now(UTC))
+    except (CronSimError, StopIteration) as error:
+        cause = str(error).lower() or "it never fires"
+        raise ValueError(f"{text!r} is not a cron schedule ({cause}); give {example}") from error
+    return " ".join(text.split())
+
+
 class Triggers(Section):
     pull_request: PullRequestTrigger | None = None
     comment: CommentTrigger | None = None
     merge_queue: BranchTrigger | None = None
     push: BranchTrigger | None = None
     workflow: WorkflowTrigger | None = None
+    schedule: Annotated[tuple[Annotated[str, AfterValidator(_cron)], ...], OneOrMany] = ()
 
     @model_validator(mode="before")
     @classmethod

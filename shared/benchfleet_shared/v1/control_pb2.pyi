@@ -729,12 +729,15 @@ class PublishRunRequest(google.protobuf.message.Message):
     BRANCH_FIELD_NUMBER: builtins.int
     HUB_FIELD_NUMBER: builtins.int
     PATH_FIELD_NUMBER: builtins.int
+    TYPE_FIELD_NUMBER: builtins.int
     run_id: builtins.str
     branch: builtins.str
     """Absent: what the run's suite names. Otherwise for admins, and one of these two."""
     hub: builtins.str
     path: builtins.str
     """The folder on the branch."""
+    type: builtins.str
+    """Of the Hub's repository: "model", "dataset" or "kernel"."""
     def __init__(
         self,
         *,
@@ -742,15 +745,18 @@ class PublishRunRequest(google.protobuf.message.Message):
         branch: builtins.str | None = ...,
         hub: builtins.str | None = ...,
         path: builtins.str | None = ...,
+        type: builtins.str | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_branch", b"_branch", "_hub", b"_hub", "_path", b"_path", "branch", b"branch", "hub", b"hub", "path", b"path"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_branch", b"_branch", "_hub", b"_hub", "_path", b"_path", "branch", b"branch", "hub", b"hub", "path", b"path", "run_id", b"run_id"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_branch", b"_branch", "_hub", b"_hub", "_path", b"_path", "_type", b"_type", "branch", b"branch", "hub", b"hub", "path", b"path", "type", b"type"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_branch", b"_branch", "_hub", b"_hub", "_path", b"_path", "_type", b"_type", "branch", b"branch", "hub", b"hub", "path", b"path", "run_id", b"run_id", "type", b"type"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_branch", b"_branch"]) -> typing.Literal["branch"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_hub", b"_hub"]) -> typing.Literal["hub"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_path", b"_path"]) -> typing.Literal["path"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_type", b"_type"]) -> typing.Literal["type"] | None: ...
 
 Global___PublishRunRequest: typing_extensions.TypeAlias = PublishRunRequest
 

@@ -114,7 +114,7 @@ class SidePlan(google.protobuf.message.Message):
     side: benchfleet_shared.v1.samples_pb2.Side.ValueType
     commit: builtins.str
     name: builtins.str
-    """A variant's; empty for a commit."""
+    """Empty where the sides are commits."""
     @property
     def env(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
     def __init__(
@@ -385,6 +385,7 @@ class Plan(google.protobuf.message.Message):
     SECRETS_FIELD_NUMBER: builtins.int
     ALIASES_FIELD_NUMBER: builtins.int
     COLLECT_FIELD_NUMBER: builtins.int
+    REFERENCE_FIELD_NUMBER: builtins.int
     repository_url: builtins.str
     supported_if: builtins.str
     build: builtins.str
@@ -396,6 +397,8 @@ class Plan(google.protobuf.message.Message):
     """Both commits are on the repository's own branches."""
     network: builtins.bool
     """Whether an isolated command has a network while it is measured."""
+    reference: builtins.str
+    """The metric that the harness prints as base's value of each benchmark."""
     @property
     def sides(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___SidePlan]:
         """Head, then base if there is one."""
@@ -461,11 +464,14 @@ class Plan(google.protobuf.message.Message):
         secrets: collections.abc.Iterable[builtins.str] | None = ...,
         aliases: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         collect: Global___CollectPlan | None = ...,
+        reference: builtins.str | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_build", b"_build", "_supported_if", b"_supported_if", "build", b"build", "collect", b"collect", "container", b"container", "gpus", b"gpus", "policy", b"policy", "results", b"results", "schedule", b"schedule", "supported_if", b"supported_if"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_build", b"_build", "_supported_if", b"_supported_if", "aliases", b"aliases", "allow_exit", b"allow_exit", "artifacts", b"artifacts", "build", b"build", "caches", b"caches", "cell", b"cell", "collect", b"collect", "container", b"container", "from_head", b"from_head", "gpus", b"gpus", "network", b"network", "policy", b"policy", "repository_url", b"repository_url", "results", b"results", "run", b"run", "schedule", b"schedule", "secrets", b"secrets", "sides", b"sides", "suite", b"suite", "supported_if", b"supported_if", "timeout_seconds", b"timeout_seconds", "trusted", b"trusted"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_build", b"_build", "_reference", b"_reference", "_supported_if", b"_supported_if", "build", b"build", "collect", b"collect", "container", b"container", "gpus", b"gpus", "policy", b"policy", "reference", b"reference", "results", b"results", "schedule", b"schedule", "supported_if", b"supported_if"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_build", b"_build", "_reference", b"_reference", "_supported_if", b"_supported_if", "aliases", b"aliases", "allow_exit", b"allow_exit", "artifacts", b"artifacts", "build", b"build", "caches", b"caches", "cell", b"cell", "collect", b"collect", "container", b"container", "from_head", b"from_head", "gpus", b"gpus", "network", b"network", "policy", b"policy", "reference", b"reference", "repository_url", b"repository_url", "results", b"results", "run", b"run", "schedule", b"schedule", "secrets", b"secrets", "sides", b"sides", "suite", b"suite", "supported_if", b"supported_if", "timeout_seconds", b"timeout_seconds", "trusted", b"trusted"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_build", b"_build"]) -> typing.Literal["build"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_reference", b"_reference"]) -> typing.Literal["reference"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_supported_if", b"_supported_if"]) -> typing.Literal["supported_if"] | None: ...
 

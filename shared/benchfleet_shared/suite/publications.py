@@ -1,0 +1,58 @@
+"""A suite's `publish` section."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from benchfleet_shared.suite.fields import (
+    OneOrManySections,
+    RelativePath,
+    Section,
+    Text,
+    Variable,
+    folder,
+    matching,
+)
+from benchfleet_shared.suite.placeholders import owner_is_fixed
+
+_HUB_KEYS = {"hub", "type", "secret", "message"}
+_BRANCH_KEYS = {"branch", "path", "site", "files", "message", "author", "signoff"}
+_PART = r"[\w{][\w.{}-]*"
+
+
+class File(Section):
+    source: RelativePath = Field(alias="from")
+    """A glob over the artifacts."""
+    to: Annotated[Text, AfterValidator(folder)]
+    """A folder if it ends in a slash."""
+
+
+class Publication(Section):
+    branch: Annotated[str, matching(rf"{_PART}(/{_PART})*", "a branch's name")] | None = None
+    path: Annotated[Text, AfterValidator(folder)] = "bench"
+    site: bool = True
+    files: Annotated[tuple[File, ...], OneOrManySections] = ()
+    author: Annotated[str, matching(r"[^<>\n]+ <[^<>\s]+>", "NAME <EMAIL>")] = (
+        "benchfleet <benchfleet@localhost>"
+    )
+    signoff: bool = False
+    hub: (
+        Annotated[str, matching(f"{_PART}/{_PART}", "OWNER/NAME"), AfterValidator(owner_is_fixed)]
+        | None
+    ) = None
+    type: Literal["model", "dataset", "kernel"] = "model"
+    secret: Variable = "HF_TOKEN"
+    message: Text | None = None
+
+    @property
+    def target(self) -> str:
+        return f"branch {self.branch}" if self.branch else f"Hub {self.type} {self.hub}"
+
+    @model_validator(mode="after")
+    def _one_target(self) -> Self:
+        if (self.branch is None) == (self.hub is None):
+            raise ValueError("takes either `branch` or `hub`; give one of the two")
+        kind, keys = ("branch", _BRANCH_KEYS) if self.branch else ("hub", _HUB_KEYS)
+        for key in sorted(self.model_fields_set - keys):
+            raise ValueError(f"`{key}` does not go with `{kind}`; remove it")
+        return self
