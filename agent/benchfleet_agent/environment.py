@@ -5,9 +5,12 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 
 from benchfleet_shared.git import REPOSITORY_VARIABLES
+from benchfleet_shared.plan import Executor
 from benchfleet_shared.program import GRPC_ENVIRONMENT
 
 _OURS = {"PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "VIRTUAL_ENV_PROMPT", "PWD", "OLDPWD", "_"}
+# Any other may hold a credential.
+_HARMLESS = {"PATH", "LD_LIBRARY_PATH", "CUDA_HOME", "JAVA_HOME", "LANG", "LC_ALL", "TZ", "USER"}
 
 
 def job_environment(
@@ -25,3 +28,13 @@ def job_environment(
     own_bin = own_venv and (own_venv / "bin").resolve()
     env["PATH"] = os.pathsep.join(each for each in folders if Path(each).resolve() != own_bin)
     return env | {name: environ[name] for name in keep if name in environ}
+
+
+def by_executor(env: Mapping[str, str], keep: Collection[str]) -> dict[Executor, dict[str, str]]:
+    """A container has its image's variables, and the host's paths mean nothing there."""
+    passed = {
+        Executor.PROCESS: env.keys(),
+        Executor.SANDBOX: {*_HARMLESS, *keep},
+        Executor.CONTAINER: {*keep} - _OURS - {"PATH"},
+    }
+    return {kind: {k: v for k, v in env.items() if k in names} for kind, names in passed.items()}

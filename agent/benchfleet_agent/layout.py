@@ -1,8 +1,10 @@
 """What lies where in an agent's data directory."""
 
 import contextlib
+import hashlib
 import os
 import shutil
+import socket
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -25,9 +27,23 @@ class Layout:
         return self.root / "spools"
 
     @property
-    def workspaces(self) -> Path:
-        """A folder for each attempt, named by its id."""
+    def caches(self) -> Path:
+        """A folder for each scope, and in it one for each key."""
+        return self.root / "caches"
+
+    @property
+    def workspace(self) -> Path:
+        """The same for every attempt, since what a build caches often holds its path."""
         return self.root / "work"
+
+    @property
+    def given(self) -> Path:
+        return self.workspace / "given"
+
+    @property
+    def mark(self) -> str:
+        """Tells this agent's processes and containers from another's."""
+        return hashlib.sha256(f"{socket.gethostname()}:{self.root}".encode()).hexdigest()[:16]
 
 
 def remove_tree(path: Path) -> None:

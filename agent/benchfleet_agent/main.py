@@ -9,7 +9,9 @@ import typer
 
 from benchfleet_shared import program
 from benchfleet_shared.addresses import DEFAULT_GRPC, Address
+from benchfleet_shared.plan import Executor
 from benchfleet_shared.program import setting
+from benchfleet_shared.quantities import parse_size
 
 app = program.new_app(add_completion=False)
 
@@ -38,8 +40,29 @@ def agent(
         bool, setting("--share-machine", "Take work while another agent on this machine is busy.")
     ] = False,
     allow_untrusted: Annotated[
-        bool, setting("--allow-untrusted", "Run commits that are on no branch, unisolated.")
+        bool, setting("--allow-untrusted", "With no sandbox, run untrusted commits all the same.")
     ] = False,
+    executor: Annotated[
+        list[Executor] | None,
+        setting("--executor", "Offer only this one. Repeatable. [default: all that work here]"),
+    ] = None,
+    container_engine: Annotated[
+        str | None, setting("--container-engine", "[default: podman, else docker]", metavar="PATH")
+    ] = None,
+    mount: Annotated[
+        list[Path] | None,
+        setting("--mount", "Let sandboxes and containers read this. Repeatable.", exists=True),
+    ] = None,
+    submodule_host: Annotated[
+        list[str] | None,
+        setting("--submodule-host", "One for untrusted submodules. Repeatable.", metavar="HOST"),
+    ] = None,
+    disk_limit: Annotated[
+        str, setting("--disk-limit", "The most to keep of caches and mirrors.", metavar="SIZE")
+    ] = "50GiB",
+    min_free_disk: Annotated[
+        str, setting("--min-free-disk", "With less, take no work.", metavar="SIZE")
+    ] = "1GiB",
     tls: Annotated[bool | None, program.TLS] = None,
     tls_ca: Annotated[Path | None, program.TLS_CA] = None,
     exit_with_stdin: Annotated[bool, typer.Option("--exit-with-stdin", hidden=True)] = False,
@@ -52,20 +75,33 @@ def agent(
     import asyncio
     import socket
 
-    from benchfleet_agent.environment import job_environment
+    from benchfleet_agent.environment import by_executor, job_environment
+    from benchfleet_agent.house_rules import HouseRules
     from benchfleet_agent.layout import Layout
     from benchfleet_agent.service import Settings, serve
     from benchfleet_shared import daemon
     from benchfleet_shared.channels import Endpoint
 
     own_venv = Path(sys.prefix) if sys.prefix != sys.base_prefix else None
+    layout = Layout(daemon.prepare_data_dir(data_dir or program.default_data_dir("agent")))
+    kept = keep_env or []
+    rules = HouseRules(
+        env=by_executor(job_environment(os.environ, own_venv, kept), kept),
+        mounts=[each.absolute() for each in mount or []],
+        secret=[layout.root, program.config_path().absolute()],
+        submodule_hosts=[each.lower() for each in submodule_host or []],
+        min_free_bytes=parse_size(min_free_disk),
+    )
     settings = Settings(
         endpoint=Endpoint(Address.parse(coordinator, "--coordinator"), tls, tls_ca),
-        layout=Layout(daemon.prepare_data_dir(data_dir or program.default_data_dir("agent"))),
+        layout=layout,
         name=name or socket.gethostname(),
         labels=label or [],
         join_token=join_token,
-        job_env=job_environment(os.environ, own_venv, keep_env or []),
+        rules=rules,
+        executors=list(dict.fromkeys(executor or [])),
+        container_engine=container_engine,
+        disk_limit_bytes=parse_size(disk_limit),
         share_machine=share_machine,
         allow_untrusted=allow_untrusted,
         exit_with_stdin=exit_with_stdin,

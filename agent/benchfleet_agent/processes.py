@@ -1,23 +1,46 @@
 """Ending every process that a job started."""
 
 import contextlib
+import os
 import signal
 import time
+from collections.abc import Callable, Iterable
 
 import psutil
 
 GRACE_SECONDS = 5
+MARK = "BENCH_AGENT"
+"""The variable by which an agent knows its jobs' processes again after it was killed."""
 
 
 def stop_descendants(ancestor: int, grace_seconds: float = GRACE_SECONDS) -> None:
-    """TERM, then KILL for whatever is left after the grace time.
+    """The ancestor must have called `adopt_orphans`: then no setsid or double fork hides one."""
+    _stop(lambda: _descendants(ancestor), grace_seconds)
 
-    The ancestor must have called `adopt_orphans`: then neither setsid nor a double fork hides one.
-    """
+
+def stop_marked(mark: str) -> int:
+    """Also their descendants, which may have cleared their environment. Returns how many."""
+    known: set[psutil.Process] = set()
+
+    def find() -> Iterable[psutil.Process]:
+        for process in psutil.process_iter():
+            with contextlib.suppress(psutil.Error, OSError):
+                if process.pid != os.getpid() and process.environ().get(MARK) == mark:
+                    known.add(process)
+        for process in [each for each in known if each.is_running()]:
+            known.update(_descendants(process.pid))
+        return known
+
+    _stop(find, GRACE_SECONDS)
+    return len(known)
+
+
+def _stop(find: Callable[[], Iterable[psutil.Process]], grace_seconds: float) -> None:
+    """TERM, then KILL for whatever is left after the grace time."""
     deadline = time.monotonic() + grace_seconds
     told: set[psutil.Process] = set()
     # A process in uninterruptible sleep outlasts KILL, and must not hold us for ever.
-    while (alive := _running(ancestor)) and time.monotonic() < deadline + GRACE_SECONDS:
+    while (alive := [*filter(_runs, find())]) and time.monotonic() < deadline + GRACE_SECONDS:
         for process in alive:
             with contextlib.suppress(psutil.Error):
                 if time.monotonic() >= deadline:
@@ -29,11 +52,16 @@ def stop_descendants(ancestor: int, grace_seconds: float = GRACE_SECONDS) -> Non
         time.sleep(0.005)
 
 
-def _running(ancestor: int) -> list[psutil.Process]:
-    running = []
-    for process in psutil.Process(ancestor).children(recursive=True):
-        with contextlib.suppress(psutil.Error):
-            # A zombie's other threads may still run.
-            if process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1:
-                running.append(process)
-    return running
+def _descendants(ancestor: int) -> list[psutil.Process]:
+    try:
+        return psutil.Process(ancestor).children(recursive=True)
+    except psutil.NoSuchProcess:
+        return []
+
+
+def _runs(process: psutil.Process) -> bool:
+    with contextlib.suppress(psutil.Error):
+        # A zombie's other threads may still run.
+        is_zombie = process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
+        return process.is_running() and not is_zombie
+    return False

@@ -3,26 +3,32 @@
 import asyncio
 import contextlib
 import fcntl
-from collections.abc import Awaitable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Awaitable, Iterator
+from dataclasses import dataclass, replace
 
 import structlog
 
 from benchfleet_agent.connection.client import Client
 from benchfleet_agent.connection.stream import Stream
 from benchfleet_agent.executors.launcher import adopt_orphans
+from benchfleet_agent.executors.offer import Offer
 from benchfleet_agent.hardware import automatic_labels, describe_hardware, refresh_gpus
+from benchfleet_agent.house_rules import HouseRules
+from benchfleet_agent.housekeeping import Disk
 from benchfleet_agent.layout import Layout
 from benchfleet_agent.workshop import Workshop
 from benchfleet_shared import __version__, daemon
 from benchfleet_shared.channels import Endpoint
 from benchfleet_shared.errors import AuthenticationError, InputError
 from benchfleet_shared.limits import PROTOCOLS
+from benchfleet_shared.plan import Executor
+from benchfleet_shared.v1 import jobs_pb2
 from benchfleet_shared.v1.agent_pb2 import Hello
+from benchfleet_shared.wire import enum_number
 
 log = structlog.get_logger()
 _LAST_REPORT_SECONDS = 3
-_GPU_CHECK_SECONDS = 60
+_CHECK_SECONDS, _FULL_CHECK_SECONDS = 60, 2
 
 
 @dataclass(frozen=True)
@@ -32,7 +38,11 @@ class Settings:
     name: str
     labels: list[str]
     join_token: str | None
-    job_env: Mapping[str, str]
+    rules: HouseRules
+    executors: list[Executor]
+    """Empty for all that work here."""
+    container_engine: str | None
+    disk_limit_bytes: int
     share_machine: bool
     allow_untrusted: bool
     exit_with_stdin: bool
@@ -50,26 +60,35 @@ async def serve(settings: Settings) -> None:
         stack.enter_context(_sole_agent_in(layout))
         client = Client(settings.endpoint)
         stack.push_async_callback(client.close)
-        hello = _hello(settings)
-        await refresh_gpus(hello.hardware)
+        offer = Offer.here(settings.executors, settings.container_engine, layout.mark)
+        hello, rules = _hello(settings, offer), replace(settings.rules, engine=offer.engine)
+        hardware, disk = (
+            hello.hardware,
+            Disk(layout, settings.disk_limit_bytes, rules.min_free_bytes),
+        )
+        await refresh_gpus(hardware)
 
-        async def check_gpus() -> None:
-            if hello.hardware.HasField("nvidia") and await refresh_gpus(hello.hardware):
+        async def check_machine() -> None:
+            changed = hardware.HasField("nvidia") and await refresh_gpus(hardware)
+            if (fault := await asyncio.to_thread(disk.tidy)) != hardware.disk_fault:
+                log.warning("disk_full" if fault else "disk_has_room", cause=fault)
+                hardware.disk_fault, changed = fault, True
+            if changed:
                 stream.nudge()
 
-        async def keep_checking_gpus() -> None:
+        async def keep_checking() -> None:
             while True:
-                await asyncio.sleep(_GPU_CHECK_SECONDS)
-                if not workshop.held():
-                    await check_gpus()
+                await asyncio.sleep(_FULL_CHECK_SECONDS if hardware.disk_fault else _CHECK_SECONDS)
+                await workshop.between_jobs(check_machine)
 
-        workshop = Workshop(client, layout, settings.job_env, after_work=check_gpus)
+        workshop = Workshop(client, layout, rules, after_work=check_machine)
         stack.push_async_callback(workshop.close, _LAST_REPORT_SECONDS)
         stream = Stream(client, hello, workshop)
 
         async def work() -> None:
             await client.identify(layout.credential, settings.name, settings.join_token)
             await workshop.recover()
+            await check_machine()
             try:
                 await stream.hold_forever()
             except AuthenticationError as error:
@@ -84,11 +103,11 @@ async def serve(settings: Settings) -> None:
             await stream.leave()
             await workshop.until_idle()
 
-        await _first_of(work(), drained(), keep_checking_gpus(), halt.wait())
+        await _first_of(work(), drained(), keep_checking(), halt.wait())
     log.info("stopped")
 
 
-def _hello(settings: Settings) -> Hello:
+def _hello(settings: Settings, offer: Offer) -> Hello:
     return Hello(
         min_protocol=min(PROTOCOLS),
         max_protocol=max(PROTOCOLS),
@@ -97,6 +116,7 @@ def _hello(settings: Settings) -> Hello:
         hardware=describe_hardware(),
         share_machine=settings.share_machine,
         allow_untrusted=settings.allow_untrusted,
+        executors=[enum_number(each, jobs_pb2.Executor) for each in offer.executors],
     )
 
 

@@ -9,7 +9,7 @@ from collections.abc import AsyncIterator, Callable
 
 from benchfleet_agent.endings import InterruptedAttemptError
 from benchfleet_agent.executors.launcher import reap
-from benchfleet_agent.processes import stop_descendants
+from benchfleet_agent.processes import MARK, stop_descendants
 from benchfleet_agent.worker.order import Order
 
 # A worker ends by itself when told to, or at its deadline. This is for one that hangs.
@@ -24,14 +24,14 @@ class Worker:
 
     @classmethod
     @contextlib.asynccontextmanager
-    async def started(cls) -> AsyncIterator["Worker"]:
+    async def started(cls, mark: str) -> AsyncIterator["Worker"]:
         """Afterwards, nothing is left of the worker or of what it started."""
         process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", "benchfleet_agent.worker"),
             stdin=asyncio.subprocess.PIPE,
             stdout=asyncio.subprocess.PIPE,
             # Idle BLAS threads spin for a while after NumPy loads, beside the first rounds.
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1", MARK: mark},
             # Ctrl-C at the agent's terminal drains it, and must not reach the job.
             start_new_session=True,
         )

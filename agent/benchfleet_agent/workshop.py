@@ -3,20 +3,22 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Awaitable, Callable, Coroutine, Mapping
+from collections.abc import Awaitable, Callable, Coroutine
 from typing import Any
 
 import structlog
 
 from benchfleet_agent import spool
-from benchfleet_agent.connection.client import Client
+from benchfleet_agent.connection.client import RETRY_SECONDS, Client
 from benchfleet_agent.connection.delivery import Delivery
 from benchfleet_agent.endings import STOPPED, EarlyEndError, InterruptedAttemptError
+from benchfleet_agent.house_rules import HouseRules
+from benchfleet_agent.housekeeping import clear_leftovers
 from benchfleet_agent.layout import Layout, remove_tree
 from benchfleet_agent.supervision import Worker
 from benchfleet_agent.worker.order import Order
 from benchfleet_agent.workspace.checkout import fetch
-from benchfleet_shared.errors import BenchfleetError
+from benchfleet_shared.errors import BenchfleetError, UnavailableError
 from benchfleet_shared.git import Git, token_environment
 from benchfleet_shared.v1.agent_pb2 import Assignment, AttemptEvent
 from benchfleet_shared.v1.jobs_pb2 import STEP_CHECKOUT, Progress
@@ -29,12 +31,12 @@ class Workshop:
         self,
         client: Client,
         layout: Layout,
-        env: Mapping[str, str],
+        rules: HouseRules,
         after_work: Callable[[], Awaitable[None]],
     ) -> None:
         self._client = client
         self._layout = layout
-        self._env = env
+        self._rules = rules
         self._after_work = after_work
         # The next job can arrive while one that we were told to stop is still cleaning up.
         self._bench = asyncio.Lock()
@@ -52,7 +54,7 @@ class Workshop:
             delivery = Delivery(self._client, path)
             delivery.notify_complete()
             self._hold(path.name, delivery.send_all())
-        remove_tree(self._layout.workspaces)
+        await self._clear_leftovers()
 
     def accept(self, assignment: Assignment) -> None:
         log.info("attempt_started", run=assignment.run_id, attempt=assignment.attempt_id)
@@ -62,6 +64,11 @@ class Workshop:
     def stop(self, attempt_id: str) -> None:
         if attempt_id in self._stops:
             self._stops[attempt_id].set()
+
+    async def between_jobs(self, chore: Callable[[], Awaitable[None]]) -> None:
+        if not self._held:
+            async with self._bench:
+                await chore()
 
     async def until_idle(self) -> None:
         while self._held:
@@ -107,21 +114,52 @@ class Workshop:
                 try:
                     await self._work(assignment, delivery, stop)
                 except (EarlyEndError, BenchfleetError) as error:
-                    await asyncio.to_thread(remove_tree, self._layout.workspaces / path.name)
+                    await self._clear_leftovers()
                     await asyncio.to_thread(spool.seal, path, str(error))
-            # Before the outcome, or a job that met a dead GPU would be handed straight back.
-            await self._after_work()
+                # Before the outcome, or a job that met a dead GPU would be handed straight back.
+                await self._after_work()
             delivery.notify_complete()
+
+    async def _clear_leftovers(self) -> None:
+        await asyncio.to_thread(clear_leftovers, self._layout, self._rules.engine)
 
     async def _work(self, assignment: Assignment, delivery: Delivery, stop: asyncio.Event) -> None:
         """We fetch while the worker starts up; it never sees a credential."""
         deadline = time.monotonic() + assignment.plan.timeout_seconds
+        await asyncio.to_thread(self._clear_workspace)
         fetching = asyncio.create_task(self._fetch(assignment, deadline, stop))
-        async with Worker.started() as worker:
+        async with Worker.started(self._layout.mark) as worker:
             await fetching
+            if assignment.plan.HasField("collect"):
+                await self._fetch_cells(assignment.attempt_id, deadline, stop)
             delivery.on_rest = worker.acknowledge
-            order = Order(self._layout.root, self._env, deadline, assignment)
+            order = Order(self._layout, self._rules, deadline, assignment)
             await worker.carry_out(order, stop, on_news=delivery.notify)
+
+    def _clear_workspace(self) -> None:
+        """Files that a container's user left may be beyond us; they must not be in the way."""
+        workspace = self._layout.workspace
+        if workspace.exists():
+            remove_tree(aside := workspace.rename(workspace.with_suffix(f".{time.time_ns()}")))
+            if aside.exists():
+                log.warning("workspace_not_removed", path=str(aside))
+
+    async def _fetch_cells(self, attempt_id: str, deadline: float, stop: asyncio.Event) -> None:
+        """From the start again after an outage."""
+        given = self._layout.given
+        while not stop.is_set() and time.monotonic() < deadline:
+            remove_tree(given)
+            try:
+                async for chunk in self._client.fetch_cells(attempt_id):
+                    path = (given / chunk.path).resolve()
+                    if path.is_relative_to(given):
+                        path.parent.mkdir(parents=True, exist_ok=True)
+                        with path.open("ab") as file:
+                            file.write(chunk.data)
+                return
+            except UnavailableError:
+                await asyncio.sleep(RETRY_SECONDS)
+        raise InterruptedAttemptError(STOPPED)
 
     async def _fetch(self, assignment: Assignment, deadline: float, stop: asyncio.Event) -> None:
         """A private repository's job waits out a time in which no token can be had."""
@@ -142,7 +180,9 @@ class Workshop:
             mirrors = Git(self._layout.mirrors, env, plan.timeout_seconds, check_in)
             commits = [side.commit for side in plan.sides]
             try:
-                await asyncio.to_thread(fetch, plan.repository_url, commits, mirrors)
+                await asyncio.to_thread(
+                    fetch, plan.repository_url, commits, mirrors, branches=plan.HasField("collect")
+                )
                 return check_in()
             except InterruptedAttemptError:
                 check_in()

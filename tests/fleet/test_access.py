@@ -24,13 +24,14 @@ METHODS = {
 }
 READS = {name for name in METHODS if name.startswith(("Get", "List", "Read", "Watch"))} - {
     "ListTokens",
+    "ListSecrets",
     "GetFetchToken",
 }
 ALLOWED = {
     "read": READS,
-    "submit": READS | {"SubmitRun", "CancelRun", "RetryRun", "ApproveRun"},
+    "submit": READS | {"SubmitRun", "CancelRun", "RetryRun", "ApproveRun", "PublishRun"},
     "join": {"Join"},
-    "admin": METHODS.keys() - {"Join", "Attach", "Report", "GetFetchToken"},
+    "admin": METHODS.keys() - {"Join", "Attach", "Report", "GetFetchToken", "FetchCells"},
 }
 
 

@@ -40,7 +40,7 @@ def test_cancel_returns_when_every_process_is_gone(fleet, repo, stubborn, bystan
 
     assert not any(map(is_running, pids))
     assert bystander.poll() is None
-    assert not list((fleet.agent.data_dir / "work").iterdir())
+    assert not (fleet.agent.data_dir / "work").exists()
     assert (fleet.finished(run_id).code, fleet.finished(run_id).job["attempts"]) == (3, 1)
 
 

@@ -105,6 +105,7 @@ def test_the_sides_are_treated_alike_and_see_nothing_of_the_agent(fleet, repo, t
         if name.startswith(("BENCHFLEET_", "GRPC_VERBOSITY", "BASH_ENV", "PYTHONPATH"))
     ]
     assert {name for name in env if name.startswith("BENCH_")} == {
+        "BENCH_AGENT",
         "BENCH_OUTPUT",
         "BENCH_SIDE",
         "BENCH_ROUND",

@@ -19,6 +19,8 @@ from benchfleet_shared.channels import Endpoint
 from benchfleet_shared.v1 import control_pb2 as pb
 
 BIN = Path(sys.executable).parent
+# The same on every machine, whatever it has installed; a test's own flags go over these.
+_AGENT_DEFAULTS = {"BENCHFLEET_EXECUTOR": "process", "BENCHFLEET_MIN_FREE_DISK": "16MiB"}
 
 
 def until(condition):
@@ -154,7 +156,9 @@ class Fleet(contextlib.ExitStack):
             "benchfleet-agent",
             name,
             [f"--coordinator={self.address}", f"--name={name}", *options],
-            {"BENCHFLEET_JOIN_TOKEN": token or self.new_token("join")} | (env or {}),
+            _AGENT_DEFAULTS
+            | {"BENCHFLEET_JOIN_TOKEN": token or self.new_token("join")}
+            | (env or {}),
         )
 
         def connected():

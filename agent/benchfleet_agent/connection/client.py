@@ -61,6 +61,16 @@ class Client:
             )
         return response.token
 
+    async def fetch_cells(self, attempt_id: str) -> AsyncIterator[pb.ArtifactChunk]:
+        request = pb.FetchCellsRequest(attempt_id=attempt_id)
+        call = self._stub.FetchCells(request, metadata=bearer(self._credential))
+        try:
+            with self._endpoint.explaining():
+                async for chunk in call:
+                    yield chunk
+        finally:
+            call.cancel()
+
     async def attach(
         self, outgoing: AsyncIterator[pb.AgentMessage]
     ) -> AsyncIterator[pb.CoordinatorMessage]:

@@ -2,20 +2,23 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Protocol
+
+from benchfleet_agent.executors.room import Room
 
 
 @dataclass(frozen=True)
 class Command:
     script: str
-    """Run by `bash -eo pipefail`."""
-    directory: Path
+    """Run by `bash -eo pipefail`, in the room's checkout."""
+    room: Room
     env: Mapping[str, str]
     merge_output: bool = False
     """Send stderr to stdout, which keeps their order."""
     cpu: int | None = None
     """Pin it to this one."""
+    network: bool = True
+    """A plain process always has one. A room that has gone without does not get it back."""
 
 
 @dataclass(frozen=True)
@@ -23,14 +26,14 @@ class Usage:
     """Taken inside the executor: none of its own start-up or memory is counted."""
 
     exit_code: int
-    """Negative for a signal."""
+    """Negative for a signal, where the executor can tell."""
     wall_seconds: float
     cpu_seconds: float
-    peak_memory_bytes: int
-    """Of its largest process."""
-    voluntary_switches: int
     left_processes: bool
     """Some outlived the command, and were stopped."""
+    peak_memory_bytes: int | None = None
+    """Of its largest process. This and the next are None where they cannot be measured."""
+    voluntary_switches: int | None = None
 
 
 class Running(Protocol):
@@ -38,7 +41,7 @@ class Running(Protocol):
 
     stdout: int
     stderr: int
-    """Descriptors that do not block."""
+    """Descriptors that do not block, and stay open until the next command starts."""
     done: int
     """A descriptor that is readable once the command has ended."""
     parent_pid: int
@@ -49,7 +52,13 @@ class Running(Protocol):
 
 
 class Executor(Protocol):
-    def start(self, command: Command) -> Running:
-        """Two commands may run at once."""
+    can_pin: bool
 
-    def close(self) -> None: ...
+    def start(self, command: Command) -> Running:
+        """Two commands may run at once, in two rooms."""
+
+    def vacate(self, room: Room) -> None:
+        """Leave its files to the agent's user. The next command there starts afresh."""
+
+    def close(self) -> None:
+        """Stop all that runs, by TERM and then KILL, and vacate every room."""

@@ -1,7 +1,7 @@
 """Starts and times commands, as a process of its own.
 
 Linux counts the memory of whoever forks a command into that command's peak, so this is run by path
-with `python -I -S`, and imports next to nothing. Requests and replies are marshalled, on a socket.
+with `python -I -S`, and imports next to nothing. It takes marshalled requests on a socket.
 """
 
 import ctypes
@@ -9,9 +9,12 @@ import marshal
 import os
 import signal
 import socket
+import struct
 import sys
 import time
 
+REPLY = "qdd?qq"
+"""The fields of a Usage. Packed, since a sandbox's words must be safe to read."""
 _GATE = os.path.join(os.path.dirname(__file__), "gate.bash")
 _BASH = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c"]
 _PR_SET_CHILD_SUBREAPER = 36
@@ -35,16 +38,19 @@ def reap() -> bool:
 
 def _launch(
     bash: str, script: str, directory: str, env: dict[str, str], merge_output: bool, cpu: int | None
-) -> dict[str, float]:
+) -> bytes:
     gate, bash_end = socket.socketpair()
     bash_end.set_inheritable(True)
-    env |= {"BENCH_GATE": str(bash_end.fileno()), "BENCH_THEN": env.get("BASH_ENV", "")}
-    env["BASH_ENV"] = _GATE
+    env |= dict.fromkeys(["BENCH_READY", "BENCH_GATE"], str(bash_end.fileno()))
+    env |= {"BENCH_THEN": env.get("BASH_ENV", ""), "BASH_ENV": _GATE}
     started = time.perf_counter()
     pid = os.fork()
     if pid == 0:
         try:
             os.setsid()
+            # It would inherit those that Python, or a shell's `&`, has set to be ignored.
+            for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT):
+                signal.signal(number, signal.SIG_DFL)
             if merge_output:
                 os.dup2(1, 2)
             if cpu is not None:
@@ -60,24 +66,25 @@ def _launch(
         # Bash waits at the gate once it has started up, so that only the command is counted.
         start_up_cpu = 0.0
         if gate.recv(1):
-            start_up_cpu = _cpu_seconds_so_far(pid)
+            start_up_cpu = cpu_seconds_so_far(pid)
             started = time.perf_counter()
             gate.send(b"\n")
         ended, status, usage = os.wait4(-1, 0)
         while ended != pid:
             ended, status, usage = os.wait4(-1, 0)
         wall_seconds = time.perf_counter() - started
-    return {
-        "exit_code": os.waitstatus_to_exitcode(status),
-        "wall_seconds": wall_seconds,
-        "cpu_seconds": max(usage.ru_utime + usage.ru_stime - start_up_cpu, 1e-6),
-        "peak_memory_bytes": usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024),
-        "voluntary_switches": usage.ru_nvcsw,
-        "left_processes": reap(),
-    }
+    return struct.pack(
+        REPLY,
+        os.waitstatus_to_exitcode(status),
+        wall_seconds,
+        max(usage.ru_utime + usage.ru_stime - start_up_cpu, 1e-6),
+        reap(),
+        usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024),
+        usage.ru_nvcsw,
+    )
 
 
-def _cpu_seconds_so_far(pid: int) -> float:
+def cpu_seconds_so_far(pid: int) -> float:
     try:
         with open(f"/proc/{pid}/schedstat", "rb") as file:
             return int(file.read().split()[0]) / 1e9
@@ -87,13 +94,17 @@ def _cpu_seconds_so_far(pid: int) -> float:
 
 def _serve(descriptor: int) -> None:
     adopt_orphans()
-    # Commands would inherit those that Python, or a shell's `&`, has set to be ignored.
-    for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT):
-        signal.signal(number, signal.SIG_DFL)
     os.set_inheritable(descriptor, False)
-    with open(descriptor, "rb") as requests:
-        while requests.peek(1):
-            os.write(descriptor, marshal.dumps(_launch(*marshal.load(requests))))
+    os.write(descriptor, str(os.getpid()).encode())
+    try:
+        with open(descriptor, "rb") as requests:
+            while requests.peek(1):
+                os.write(descriptor, _launch(*marshal.load(requests)))
+    except ConnectionError:
+        pass
+    # Our worker was killed. While we live, the next agent can find our orphans through us.
+    while reap():
+        time.sleep(1)
 
 
 if __name__ == "__main__":

@@ -26,6 +26,7 @@ class Allotment:
         self._wait_seconds = wait_seconds
         self._journal = journal
         self.gpus = [device.gpu for device in devices]
+        self.device_files = sorted({path for device in devices for path in device.files()})
 
     def watcher(self) -> GpuWatcher:
         return GpuWatcher(self._devices)

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import pynvml
@@ -81,6 +82,15 @@ class Device:
         slots = range(ask("DeviceGetMaxMigDeviceCount", card) or 0)
         handles = (ask("DeviceGetMigDeviceHandleByIndex", card, slot) for slot in slots)
         return [cls(handle, card) for handle in handles if handle is not None]
+
+    def files(self) -> list[Path]:
+        """What a process must be able to open to use it."""
+        minor = ask("DeviceGetMinorNumber", self._card)
+        cards = (
+            Path("/dev").glob("nvidia[0-9]*") if minor is None else [Path(f"/dev/nvidia{minor}")]
+        )
+        shared = ["nvidiactl", "nvidia-uvm", "nvidia-uvm-tools", *["nvidia-caps"] * self.gpu.mig]
+        return [*cards, *(Path("/dev", name) for name in shared)]
 
     def read(self) -> GpuReading:
         card, memory = self._card, ask("DeviceGetMemoryInfo", self._handle)

@@ -1,7 +1,6 @@
 """Watches a job's GPUs through one run of its command."""
 
 import contextlib
-import os
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -59,7 +58,7 @@ class GpuWatcher:
             self._placed.add(pid)
             # An id that we cannot see may be the host's name for one of ours; finish() will tell.
             with contextlib.suppress(psutil.Error):
-                ours = os.getpid() in (each.pid for each in psutil.Process(pid).parents())
+                ours = parent_pid in (each.pid for each in psutil.Process(pid).parents())
                 if not ours and _NOT_FOREIGN not in _describe(pid):
                     self._foreign = self._foreign or _describe(pid)
 

@@ -1,7 +1,9 @@
 """What one run of a side's command measured."""
 
 import dataclasses
+import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from benchfleet_agent.executors.contract import Usage
@@ -33,8 +35,19 @@ def whole_command(name: str, usage: Usage) -> Results:
         tuple(
             Measurement(name, metric, unit, Better.LOWER, value, primary=metric == TIME)
             for metric, unit, value in figures
+            if value is not None
         ),
     )
+
+
+def renamed(results: Results, aliases: Mapping[str, str]) -> Results:
+    """So that a base from before a rename is still compared with head."""
+    present = {each.name for each in results.measurements}
+    names = {old: new for old, new in aliases.items() if old in present and new not in present}
+    if not names:
+        return results
+    rows = (each._replace(name=names.get(each.name, each.name)) for each in results.measurements)
+    return dataclasses.replace(results, measurements=tuple(rows))
 
 
 def with_failed_tests(results: Results, output: Output) -> Results:
@@ -71,7 +84,7 @@ class Collector:
     def before_run(self) -> None:
         # Removed, not just remembered: a harness that appends would bring their rows back.
         for path in (self._checkout.output_file, *self._read_before):
-            path.unlink(missing_ok=True)
+            self._checkout.room.remove(path)
         self._already_there = self._matches()
 
     def read(self, output: Output) -> Results:
@@ -83,11 +96,9 @@ class Collector:
             names = {
                 str(path.relative_to(self._checkout.directory)): path for path in self._read_before
             }
-            return merge_results(
-                [read_results(_head(p), options, name) for name, p in names.items()]
-            )
+            return merge_results([self._read_file(p, name) for name, p in names.items()])
         if self._plan.source is None and self._checkout.output_file.is_file():
-            return read_results(_head(self._checkout.output_file), options, "$BENCH_OUTPUT")
+            return self._read_file(self._checkout.output_file, "$BENCH_OUTPUT")
         if self._plan.source == "stderr":
             return read_results(bytes(output.stderr), options, "stderr")
         source = "stdout" if self._plan.source else "stdout (nothing was written to $BENCH_OUTPUT)"
@@ -97,8 +108,11 @@ class Collector:
         paths = self._checkout.files(self._glob) if self._glob else []
         return {(path, path.stat().st_ctime_ns) for path in paths}
 
-
-def _head(path: Path) -> bytes:
-    """Enough for a reader to see that a file is too large."""
-    with path.open("rb") as file:
-        return file.read(min(path.stat().st_size, MAX_BYTES + 1))
+    def _read_file(self, path: Path, name: str) -> Results:
+        try:
+            with self._checkout.room.open(path) as file:
+                # Enough for a reader to see that a file is too large.
+                data = file.read(min(os.fstat(file.fileno()).st_size, MAX_BYTES + 1))
+        except OSError as error:
+            raise ResultsError(f"{name} cannot be read: {error.strerror}") from error
+        return read_results(data, self._plan.options, name)

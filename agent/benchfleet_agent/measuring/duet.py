@@ -8,7 +8,6 @@ import dataclasses
 from collections.abc import Mapping
 
 from benchfleet_agent.measuring.activity import MIN_LOOKS, Activity
-from benchfleet_agent.measuring.pinning import CAN_PIN
 from benchfleet_agent.measuring.sampling import Reading
 from benchfleet_shared.quantities import format_percent
 from benchfleet_shared.readers import Measurement, Results
@@ -19,14 +18,16 @@ _MAX_WAITING_GAP = 0.02
 _MAX_PARALLEL = 0.15
 
 
-def objection(readings: Mapping[Side, Reading], activities: Mapping[Side, Activity]) -> str | None:
+def objection(
+    readings: Mapping[Side, Reading], activities: Mapping[Side, Activity], can_pin: bool
+) -> str | None:
     """Why a duet would mislead, worded to follow "because"."""
     if len(readings) < len(Side):
         return "there is only one side"
     if readings[Side.HEAD].gpu_use:
         return "the job uses a GPU, whose work CPU time cannot see"
-    if not CAN_PIN:
-        return "this system cannot pin a process to a core"
+    if not can_pin:
+        return "the agent cannot pin these commands to a core"
     for side in (Side.HEAD, Side.BASE):
         measurements, activity = readings[side].results.measurements, activities[side]
         with_cpu_time = {each.name for each in measurements if each.metric == CPU_TIME}
@@ -41,7 +42,7 @@ def objection(readings: Mapping[Side, Reading], activities: Mapping[Side, Activi
     for side, other in ((Side.HEAD, Side.BASE), (Side.BASE, Side.HEAD)):
         longer = activities[side].waiting - activities[other].waiting > _MAX_WAITING_GAP
         # Many short sleeps in one benchmark of a long harness show only in their number.
-        pauses, others = (readings[each].usage.voluntary_switches for each in (side, other))
+        pauses, others = (readings[each].usage.voluntary_switches or 0 for each in (side, other))
         if longer or pauses > 2 * others + 100:
             return f"{side} waits more than {other} does, which CPU time cannot see"
     return None

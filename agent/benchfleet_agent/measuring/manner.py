@@ -26,7 +26,8 @@ class Manner:
 class WarmUp:
     """Cold caches only ever add waiting and threads, so one clean look is enough."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, can_pin: bool) -> None:
+        self._can_pin = can_pin
         self._plan = plan
         self._wants_duet = plan.schedule.mode == Mode.DUET
         self._rounds = 0
@@ -41,8 +42,8 @@ class WarmUp:
         self, readings: Mapping[Side, Reading], activities: Mapping[Side, Activity]
     ) -> None:
         self._rounds += 1
-        self._objection = self._objection and duet.objection(readings, activities)
-        self._single_threaded |= pinning.is_harmless(activities.values())
+        self._objection = self._objection and duet.objection(readings, activities, self._can_pin)
+        self._single_threaded |= self._can_pin and pinning.is_harmless(activities.values())
 
     def manner(self) -> Manner:
         if self._wants_duet and not self._objection:

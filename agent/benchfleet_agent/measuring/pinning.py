@@ -7,15 +7,12 @@ import psutil
 
 from benchfleet_agent.measuring.activity import MIN_LOOKS, Activity
 
-CAN_PIN = hasattr(os, "sched_setaffinity")
 # Stricter than for a duet, which is asked for: pinning must not change what is measured.
 _MAX_PARALLEL = 0.03
 
 
 def is_harmless(activities: Collection[Activity]) -> bool:
-    return CAN_PIN and all(
-        each.looks >= MIN_LOOKS and each.parallel <= _MAX_PARALLEL for each in activities
-    )
+    return all(each.looks >= MIN_LOOKS and each.parallel <= _MAX_PARALLEL for each in activities)
 
 
 def idlest_cpu() -> int:

@@ -12,7 +12,14 @@ from benchfleet_agent.measuring.manner import WarmUp
 from benchfleet_agent.measuring.pinning import idlest_cpu
 from benchfleet_agent.measuring.roster import Roster
 from benchfleet_agent.measuring.runner import Runner
-from benchfleet_agent.measuring.sampling import Reading, failures, gpu_samples, round_of, samples_of
+from benchfleet_agent.measuring.sampling import (
+    Reading,
+    failures,
+    gpu_samples,
+    round_of,
+    samples_of,
+    with_reference_as_base,
+)
 from benchfleet_agent.measuring.steering import Steering
 from benchfleet_agent.worker.journal import Journal
 from benchfleet_shared import machine, stats
@@ -43,6 +50,7 @@ class Rounds:
             format=plan.results.options.format if plan.results else None,
             cpu_timer=plan.schedule.mode == Mode.DUET,
             keep_collecting=bool(plan.from_head),
+            aliases=plan.aliases,
         )
         self._base_has_run = False
         self._counted = 0
@@ -83,7 +91,7 @@ class Rounds:
     def _warm_up(self) -> bool:
         """Also chooses the manner. Returns whether the first run has already settled everything."""
         self._journal.progress.step = jobs_pb2.STEP_WARMUP
-        warm_up = WarmUp(self._plan)
+        warm_up = WarmUp(self._plan, self._runner.can_pin)
         while warm_up.needs_a_round():
             self._journal.share(wait=True)
             before = machine.Counters.read()
@@ -142,7 +150,8 @@ class Rounds:
         if wanted != self._steering.wanted:
             settled = self.benchmarks.keys() - wanted
             self._steering = dataclasses.replace(self._steering, wanted=wanted, settled=settled)
-            self._only_file.write_text("".join(f"{name}\n" for name in sorted(wanted)), "utf-8")
+            names = sorted(self._steering.wanted_by_any_name)
+            self._only_file.write_text("".join(f"{name}\n" for name in names), "utf-8")
         self._journal.progress.open_benchmarks = len(wanted)
 
     def _record(
@@ -153,6 +162,10 @@ class Rounds:
         conditions = machine.conditions_since(before, cpu_seconds)
         expected = [e for name, e in self.benchmarks.items() if name not in self._steering.settled]
         samples = samples_of(number, readings, expected, self._plan.policy.summary)
+        if reference := self._plan.reference:
+            samples = with_reference_as_base(samples, reference)
+            if all(each.side == Side.HEAD for each in samples):
+                self._journal.caveat(f"The harness reported no {reference}, so head stands alone.")
         if self._roster.base_lacks_benchmarks:
             samples += failures(number, Side.BASE, expected)
         if not self._steering.settled:  # Or the command would be doing less than the whole.

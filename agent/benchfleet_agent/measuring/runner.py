@@ -6,7 +6,12 @@ from benchfleet_agent.endings import JobFailedError
 from benchfleet_agent.executors.contract import Command
 from benchfleet_agent.gpus.allotment import Allotment
 from benchfleet_agent.measuring import duet
-from benchfleet_agent.measuring.collecting import Collector, whole_command, with_failed_tests
+from benchfleet_agent.measuring.collecting import (
+    Collector,
+    renamed,
+    whole_command,
+    with_failed_tests,
+)
 from benchfleet_agent.measuring.sampling import Reading
 from benchfleet_agent.measuring.steering import Steering
 from benchfleet_agent.worker.journal import Journal
@@ -44,6 +49,10 @@ class Runner:
         self._cpu: int | None = None
         self._noted: set[str] = set()
         self._collectors = {e.side: Collector(plan.results, e) for e in checkouts if plan.results}
+
+    @property
+    def can_pin(self) -> bool:
+        return self._shell.executor.can_pin
 
     def pin_to(self, cpu: int) -> None:
         self._cpu = cpu
@@ -87,7 +96,11 @@ class Runner:
             if side in self._collectors:
                 self._collectors[side].before_run()
                 env = steering.applied_to(env)
-            commands.append(Command(self._plan.run, checkout.directory, env, cpu=self._cpu))
+            commands.append(
+                Command(
+                    self._plan.run, checkout.room, env, cpu=self._cpu, network=self._plan.network
+                )
+            )
         self._journal.progress.side = enum_number(sides[0], samples_pb2.Side)
         self._journal.log.note(
             f"{f'Round {number}' if number else 'Warm-up'}: {' and '.join(sides)}"
@@ -124,4 +137,4 @@ class Runner:
         if code:
             results = with_failed_tests(results, finished.output)
             self._journal.caveat(f"{ended}; its results were read all the same.")
-        return results
+        return renamed(results, plan.aliases)

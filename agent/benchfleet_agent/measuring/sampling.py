@@ -1,7 +1,7 @@
 """From what the sides reported in a round to its samples."""
 
 import math
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from benchfleet_agent.executors.contract import Usage
@@ -38,6 +38,17 @@ def samples_of(
             # A harness that fails often just leaves out the row that broke.
             samples += failures(number, side, expected, but={each.name for each in reported})
     return samples
+
+
+def with_reference_as_base(samples: Sequence[Sample], reference: str) -> list[Sample]:
+    """A benchmark's metric of this name becomes base's value of its first."""
+    first = {each.benchmark: each for each in reversed(samples) if each.metric != reference}
+    return [
+        first[each.benchmark]._replace(side=Side.BASE, unit=each.unit, value=each.value)
+        if each.metric == reference and each.benchmark in first and not each.failed
+        else each
+        for each in samples
+    ]
 
 
 def gpu_samples(number: int, readings: Mapping[Side, Reading], name: str) -> list[Sample]:

@@ -6,7 +6,7 @@ No suite has to change, and a flag on the command line still wins.
 import re
 import shlex
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 # Linux refuses to start a program with a variable over 128 KiB.
 _MAX_VARIABLE_BYTES = 100_000
@@ -22,6 +22,11 @@ class Steering:
     """Run the rest when one file cannot be imported, as a new benchmark often cannot on base."""
     wanted: Collection[str] = ()
     settled: Collection[str] = ()
+    aliases: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def wanted_by_any_name(self) -> set[str]:
+        return {*self.wanted, *(old for old, new in self.aliases.items() if new in self.wanted)}
 
     def applied_to(self, env: Mapping[str, str]) -> dict[str, str]:
         added = {}
@@ -31,7 +36,7 @@ class Steering:
             )
         if self.format == "google-benchmark" and self.settled:
             pattern = "|".join(
-                re.sub(r"[][.^$*+?(){}|\\]", r"\\\g<0>", n) for n in sorted(self.wanted)
+                re.sub(r"[][.^$*+?(){}|\\]", r"\\\g<0>", n) for n in sorted(self.wanted_by_any_name)
             )
             if len(pattern.encode()) < _MAX_VARIABLE_BYTES:
                 added["BENCHMARK_FILTER"] = f"^({pattern})$"
@@ -42,7 +47,7 @@ class Steering:
         if self.cpu_timer:
             options.append("--benchmark-timer=time.process_time")
         # pytest deselects by prefix, so leaving out test_a would also leave out test_ab.
-        prefixes = {name[:end] for name in self.wanted for end in range(len(name))}
+        prefixes = {name[:end] for name in self.wanted_by_any_name for end in range(len(name))}
         room = _MAX_VARIABLE_BYTES
         for name in sorted(set(self.settled) - prefixes):
             option = f"--deselect={name}"

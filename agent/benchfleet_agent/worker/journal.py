@@ -7,15 +7,20 @@ stdin says that it has sent them. The end of stdin means stop, whether asked for
 import contextlib
 import os
 import select
+import shutil
 import time
 
 from benchfleet_agent.endings import STOPPED, InterruptedAttemptError, TimedOutError
 from benchfleet_agent.spool import SpoolWriter
 from benchfleet_agent.worker.log import CappedLog
+from benchfleet_agent.worker.masking import Masker
 from benchfleet_agent.worker.order import Order
 from benchfleet_shared.quantities import format_duration
+from benchfleet_shared.samples import Side
+from benchfleet_shared.v1 import samples_pb2
 from benchfleet_shared.v1.agent_pb2 import AttemptEvent
-from benchfleet_shared.v1.jobs_pb2 import Failure, Progress
+from benchfleet_shared.v1.jobs_pb2 import Failure, Progress, Step
+from benchfleet_shared.wire import enum_number
 
 FROM_AGENT, _TO_AGENT = 0, 1
 _MAX_WAIT_FOR_UPLOAD_SECONDS = 0.25
@@ -26,8 +31,14 @@ class Journal:
         self._spool = spool
         self._timeout_seconds = order.assignment.plan.timeout_seconds
         self.deadline = order.deadline
+        self._root = order.layout.root
+        # Part of what the agent keeps free, so that there is room to say what happened.
+        self._last_free_bytes = order.rules.min_free_bytes // 4
+        self.masker = Masker(order.assignment.secrets.values())
         self.log = CappedLog(
-            order.assignment.log_limit_bytes, lambda data: spool.append(AttemptEvent(log=data))
+            order.assignment.log_limit_bytes,
+            lambda data: spool.append(AttemptEvent(log=data)),
+            self.masker.mask,
         )
         self.progress = Progress()
         self.caveats: list[str] = []
@@ -35,7 +46,13 @@ class Journal:
         self._shared_at = 0.0
 
     def record(self, event: AttemptEvent) -> None:
+        self.masker.scrub(event)
         self._spool.append(event)
+
+    def enter(self, step: Step.ValueType, side: Side | None, title: str) -> None:
+        self.progress = Progress(step=step, side=enum_number(side, samples_pb2.Side))
+        self.log.note(title)
+        self.share()
 
     def caveat(self, sentence: str) -> None:
         if sentence not in self.caveats:
@@ -58,6 +75,8 @@ class Journal:
             raise TimedOutError(
                 f"the job passed its timeout of {limit}; raise `timeout` in the suite"
             )
+        if shutil.disk_usage(self._root).free < self._last_free_bytes:
+            raise InterruptedAttemptError("the agent's disk filled up; make room there")
 
     def share(self, *, every_seconds: float = 0, wait: bool = False) -> None:
         """Have the agent send what is new; with `wait`, be done with it before we go on."""

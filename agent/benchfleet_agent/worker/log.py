@@ -24,9 +24,16 @@ class Tail:
 
 
 class CappedLog:
-    def __init__(self, limit_bytes: int, emit: Callable[[bytes], None]) -> None:
+    def __init__(
+        self,
+        limit_bytes: int,
+        emit: Callable[[bytes], None],
+        mask: Callable[[bytes], bytes] = bytes,
+    ) -> None:
+        """`mask` is for our own notes, which may quote what a command wrote."""
         tail_bytes = min(limit_bytes // 4, _MAX_TAIL_BYTES)
         self._emit = emit
+        self._mask = mask
         self._room = limit_bytes - tail_bytes
         self._pending = bytearray()
         self._tail = Tail(tail_bytes)
@@ -50,7 +57,7 @@ class CappedLog:
     def note(self, text: str) -> None:
         """A line of our own among the job's."""
         line = f"==> {text}\n" if self._at_line_start else f"\n==> {text}\n"
-        self.write(line.encode(errors="replace"))
+        self.write(self._mask(line.encode(errors="replace")))
 
     def flush(self) -> None:
         for start in range(0, len(self._pending), _CHUNK_BYTES):

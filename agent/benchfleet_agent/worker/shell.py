@@ -10,11 +10,12 @@ from typing import Protocol
 
 from benchfleet_agent.endings import TimedOutError
 from benchfleet_agent.executors.contract import Command, Executor, Running, Usage
+from benchfleet_agent.executors.pipes import PIPE_BYTES
 from benchfleet_agent.worker.journal import FROM_AGENT, Journal
 from benchfleet_agent.worker.log import Tail
+from benchfleet_agent.worker.masking import MaskedStream
 from benchfleet_shared.readers import MAX_BYTES
 
-_READ_BYTES = 1 << 20
 _FLOOD_BYTES = 32 << 10
 # After a little output we look away this long, or each line printed would wake us mid-measurement.
 _NAP_SECONDS = 0.02
@@ -51,8 +52,9 @@ class Finished:
 
 class Shell:
     def __init__(self, executor: Executor, journal: Journal) -> None:
-        self._executor = executor
+        self.executor = executor
         self._journal = journal
+        self._masked: dict[int, MaskedStream] = {}
 
     def run(
         self,
@@ -63,9 +65,11 @@ class Shell:
         watchers: Sequence[Watcher] = (),
     ) -> list[Finished]:
         """Start all the commands at once, and return when all have ended."""
-        started = [(self._executor.start(command), Output()) for command in commands]
+        started = [(self.executor.start(command), Output()) for command in commands]
         waiting = {running.done: running for running, _ in started}
         pipes = [pipe for running, _ in started for pipe in (running.stdout, running.stderr)]
+        # A stream each, or what goes to one could split a secret on the other.
+        self._masked = {pipe: self._journal.masker.stream() for pipe in pipes}
         usages: dict[int, Usage] = {}
         share_at = time.monotonic() + share_every_seconds
         period = min((each.period_seconds for each in watchers), default=_IDLE_SECONDS)
@@ -78,7 +82,10 @@ class Shell:
             )[0]
             for done in waiting.keys() & ready:
                 usages[done] = waiting.pop(done).finish()
-            moved = sum(self._drain(running, output, keep_output) for running, output in started)
+            moved = sum(
+                self._drain(running, output, keep_output, running.done in usages)
+                for running, output in started
+            )
             if not waiting:
                 break
             for watcher in watchers:
@@ -99,17 +106,18 @@ class Shell:
         except TimedOutError as error:
             raise TimedOutError(str(error), output.tail.read()) from None
 
-    def _drain(self, running: Running, output: Output, keep: bool) -> int:
+    def _drain(self, running: Running, output: Output, keep: bool, ended: bool) -> int:
         """One read takes all that a pipe can hold."""
         moved = 0
         for pipe, kept in ((running.stdout, output.stdout), (running.stderr, output.stderr)):
             try:
-                data = os.read(pipe, _READ_BYTES)
+                data = os.read(pipe, PIPE_BYTES)
             except BlockingIOError:
-                continue
+                data = b""
             moved += len(data)
-            self._journal.log.write(data)
-            output.tail.write(data)
+            masked = self._masked[pipe].feed(data, last=ended)
+            self._journal.log.write(masked)
+            output.tail.write(masked)
             if keep:
                 kept += data[: MAX_BYTES + 1 - len(kept)]
         return moved

@@ -21,7 +21,7 @@ def copy_from_head(paths: Iterable[str], head: Checkout, base: Checkout) -> None
         source, target = head.directory / path, base.directory / path
         if not os.path.lexists(source):
             raise JobFailedError(f"`from-head` names {path}, which head lacks; correct the path")
-        if not (head.holds(source.parent) and base.holds(target.parent)):
+        if not (head.room.holds(source.parent) and base.room.holds(target.parent)):
             raise JobFailedError(
                 f"`from-head` names {path}, behind a link that leaves the checkout"
             )

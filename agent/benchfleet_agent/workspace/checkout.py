@@ -1,23 +1,28 @@
 """Checks a commit out of the agent's mirrors, with its submodules."""
 
 import dataclasses
+import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from benchfleet_agent.endings import InterruptedAttemptError, JobFailedError
-from benchfleet_shared.git import Git, GitError, Mirror, is_local
-from benchfleet_shared.submodules import submodules_at
+from benchfleet_shared.git import Git, GitError, Mirror
+from benchfleet_shared.submodules import Submodule, submodules_at
 
 _FETCH_RETRY_SECONDS = 2
 
 
-def check_out(mirror: Mirror, commit: str, directory: Path, mirrors: Git) -> None:
-    """The mirror has the commit already; submodules are fetched as they are met."""
-    _check_out(mirror, mirror.url, commit, directory, mirrors)
-
-
-def _check_out(mirror: Mirror, url: str, commit: str, directory: Path, mirrors: Git) -> None:
+def check_out(
+    mirror: Mirror,
+    commit: str,
+    directory: Path,
+    mirrors: Git,
+    find: Callable[[Submodule, str], Mirror],
+    url: str | None = None,
+) -> set[Path]:
+    """Returns the mirrors that it borrows from. `find` gets a submodule, and its parent's URL."""
+    url, used = url or mirror.url, {mirror.path}
     git = dataclasses.replace(mirrors, directory=directory)
     try:
         # Shared: the checkout borrows the mirror's objects, and so costs no more than its files.
@@ -33,32 +38,36 @@ def _check_out(mirror: Mirror, url: str, commit: str, directory: Path, mirrors: 
             raise GitError(f"the repository lacks the content of {missing[0]}; use a full clone")
     except GitError as error:
         raise JobFailedError(f"cannot check out {commit[:10]} of {url}: {error}") from error
-    if not (directory / ".gitmodules").exists():
-        return
-    for submodule in submodules_at(git, commit, url):
+    for submodule in (
+        submodules_at(git, commit, url) if (directory / ".gitmodules").exists() else ()
+    ):
         # A snapshot of a working tree carries its submodules' commits with it.
-        source = mirror
-        if not mirror.git.commit(submodule.commit):
-            if is_local(submodule.url) and not is_local(url):
-                raise JobFailedError(
-                    f"submodule {submodule.path} points at a path on the agent; give it a URL"
-                )
-            source = fetch(submodule.url, [submodule.commit], mirrors)
-        _check_out(source, submodule.url, submodule.commit, directory / submodule.path, mirrors)
+        source = mirror if mirror.git.commit(submodule.commit) else find(submodule, url)
+        folder = directory / submodule.path
+        used |= check_out(source, submodule.commit, folder, mirrors, find, submodule.url)
+    return used
 
 
-def fetch(url: str, commits: Sequence[str], mirrors: Git) -> Mirror:
+def fetch(url: str, commits: Sequence[str], mirrors: Git, *, branches: bool = False) -> Mirror:
+    """With `branches`, these are brought up to date even if the commits are there."""
     mirror = Mirror(url, mirrors)
+
+    def bring() -> None:
+        if branches:
+            mirror.update()
+        mirror.ensure(commits)
+
     try:
         try:
-            mirror.ensure(commits)
+            bring()
         except GitError:
             # Or a moment's outage would use up all the job's attempts within a second.
             time.sleep(_FETCH_RETRY_SECONDS)
-            mirror.ensure(commits)
+            bring()
     except GitError as error:
         raise InterruptedAttemptError(
             f"cannot fetch from {url}: {error}; "
             "check that the commit is pushed and that the agent may read it"
         ) from error
+    os.utime(mirror.path)  # Those used longest ago go first when the disk is full.
     return mirror

@@ -1,11 +1,11 @@
-"""A side's folders, and the environment of its commands."""
+"""A side's checkout, and the environment of its commands."""
 
 import glob
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchfleet_agent.executors.contract import Command
+from benchfleet_agent.executors.room import Room
 from benchfleet_shared.plan import SidePlan
 from benchfleet_shared.samples import Side
 
@@ -15,9 +15,10 @@ class Checkout:
     """Both sides' paths have the same length: even that can move a program's speed."""
 
     plan: SidePlan
-    workspace: Path
+    room: Room
     inherited_env: Mapping[str, str]
-    gpu_uuids: Sequence[str] = ()
+    """The suite's `env` goes over this, and `own_env` over both."""
+    own_env: Mapping[str, str]
 
     @property
     def side(self) -> Side:
@@ -25,38 +26,30 @@ class Checkout:
 
     @property
     def directory(self) -> Path:
-        return self.workspace / self.side
+        return self.room.checkout
 
     @property
     def output_file(self) -> Path:
-        return self.workspace / f"{self.side}.out"
+        return self.room.scratch / "output"
 
     @property
     def only_file(self) -> Path:
-        return self.workspace / "unsettled"
+        return self.room.given / "unsettled"
 
     def env(self, round_number: int = 0) -> dict[str, str]:
         return {
             **self.inherited_env,
             **self.plan.env,
-            # By UUID, since CUDA and NVML number the cards differently.
-            "CUDA_VISIBLE_DEVICES": ",".join(self.gpu_uuids),
+            **self.own_env,
             "BENCH_SIDE": self.side.value,
             "BENCH_ROUND": str(round_number),
-            "BENCH_OUTPUT": str(self.output_file),
-            "BENCH_ONLY": str(self.only_file),
+            "BENCH_OUTPUT": self.room.seen(self.output_file),
+            "BENCH_ONLY": self.room.seen(self.only_file),
         }
-
-    def step(self, script: str) -> Command:
-        """A command that is not measured."""
-        return Command(script, self.directory, self.env(), merge_output=True)
 
     def files(self, pattern: str) -> list[Path]:
         """The regular files that match a glob, but for those that a link leads out to."""
         # Path.glob would find only folders for a pattern that ends in **.
         names = glob.iglob(pattern, root_dir=self.directory, recursive=True)  # noqa: PTH207
         paths = (self.directory / name for name in sorted(names))
-        return [path for path in paths if path.is_file() and self.holds(path)]
-
-    def holds(self, path: Path) -> bool:
-        return path.resolve().is_relative_to(self.directory)
+        return [path for path in paths if self.room.holds(path) and path.is_file()]

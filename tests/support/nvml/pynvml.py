@@ -65,6 +65,7 @@ _FUNCTIONS = {
     "DeviceGetCount": lambda: len(_state()["cards"]),
     "DeviceGetHandleByIndex": lambda index: _get((index,), "uuid") and (index,),
     "DeviceGetUUID": lambda h: _get(h, "uuid"),
+    "DeviceGetMinorNumber": lambda h: h[0],
     "DeviceGetName": lambda h: _get(h, "name"),
     "DeviceGetCudaComputeCapability": lambda h: tuple(_get(h, "capability")),
     "DeviceGetMemoryInfo": lambda h: SimpleNamespace(total=_get(h, "total"), used=_get(h, "used")),

@@ -1,0 +1,132 @@
+"""Runs a side's commands in one container, which lasts from its build to its last round."""
+
+import contextlib
+import json
+import os
+import secrets
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+from benchfleet_agent.endings import JobFailedError
+from benchfleet_agent.executors.bash_launching import SCRIPT, BashLauncher
+from benchfleet_agent.executors.contract import Command, Running
+from benchfleet_agent.executors.engine import Engine, EngineError
+from benchfleet_agent.executors.launching import LEFTOVER_GRACE_SECONDS
+from benchfleet_agent.executors.room import CONTROL, Mount, Room
+from benchfleet_agent.processes import GRACE_SECONDS
+
+
+@dataclass
+class _Container:
+    name: str
+    launcher: BashLauncher
+    networks: Sequence[str] = ()
+
+
+class ContainerExecutor:
+    def __init__(
+        self,
+        engine: Engine,
+        images: Mapping[Room, str],
+        user: str | None = None,
+        gpu_uuids: Sequence[str] = (),
+        mounts: Sequence[Path] = (),
+    ) -> None:
+        """A room's image must be there by the time of its first command."""
+        self._engine = engine
+        self._images = images
+        self._user = user
+        self._options = [
+            *engine.gpu_options(gpu_uuids),
+            *(f"--volume={path}:{path}:ro" for path in mounts),
+        ]
+        self._containers: dict[Room, _Container] = {}
+        self.can_pin = user is None or os.geteuid() == 0
+
+    def start(self, command: Command) -> Running:
+        container = self._containers.get(command.room) or self._create(
+            command.room, command.network
+        )
+        if not command.network:
+            for network in container.networks:
+                self._engine.run("network", "disconnect", network, container.name)
+            container.networks = ()
+        container.launcher.start(command)
+        return container.launcher
+
+    def vacate(self, room: Room) -> None:
+        container = self._containers.pop(room, None)
+        if container is None:
+            return
+        if container.launcher.busy:
+            with contextlib.suppress(EngineError):
+                self._engine.run("stop", "-t", str(GRACE_SECONDS + 1), container.name)
+        container.launcher.close()
+        self._engine.run("rm", "--force", "--volumes", container.name)
+        if self._user:
+            own = [each for each in room.mounts() if each.writable]
+            options = ["--rm", "--user=0:0", "--network=none", "--entrypoint=chown"]
+            handed_back = ["-hR", self._engine.agents_user, *(str(each.target) for each in own)]
+            self._run(options, own, room, handed_back)
+
+    def close(self) -> None:
+        with contextlib.ExitStack() as each_whatever_fails:
+            for room in self._containers:
+                each_whatever_fails.callback(self.vacate, room)
+
+    def _create(self, room: Room, network: bool) -> _Container:
+        control = room.root / "control"
+        container = _Container(f"benchfleet-{secrets.token_hex(6)}", BashLauncher(control))
+        options = [
+            *("--detach", f"--name={container.name}", "--init=false", "--entrypoint=bash"),
+            *("--stop-signal=TERM", "--shm-size=8g", *self._options),
+            f"--network={'bridge' if network else 'none'}",
+            f"--user={self._user or self._engine.agents_user}",
+            # A suite names a user to get that user's powers, as for installing packages.
+            *([] if self._user else ["--cap-drop=ALL", "--security-opt=no-new-privileges"]),
+        ]
+        if self._user:
+            _open_to_all(room)
+        umask, graces = "000" if self._user else "022", (GRACE_SECONDS, LEFTOVER_GRACE_SECONDS)
+        argv = [str(CONTROL / SCRIPT), umask, *map(str, graces), container.name]
+        try:
+            self._run(options, [*room.mounts(), Mount(control, CONTROL)], room, argv)
+            [state] = json.loads(self._engine.run("container", "inspect", container.name))
+            self._check_is_here(state["State"]["Pid"], container.name)
+        except EngineError as error:
+            container.launcher.close()
+            with contextlib.suppress(EngineError):
+                self._engine.run("rm", "--force", "--volumes", container.name)
+            message = f"the container did not start: {error}; check that its image has bash"
+            raise JobFailedError(message) from error
+        self._containers[room] = container
+        container.launcher.meet(state["State"]["Pid"])
+        container.networks = list(state["NetworkSettings"]["Networks"]) if network else []
+        return container
+
+    def _check_is_here(self, pid: int, name: str) -> None:
+        with contextlib.suppress(psutil.Error):
+            if pid and name in psutil.Process(pid).cmdline():
+                return
+        if pid:
+            raise EngineError("the agent cannot see its processes, as they are on another host")
+        raise EngineError(self._engine.run("logs", "--tail=1", name) or "it ended at once")
+
+    def _run(self, options: list[str], mounts: list[Mount], room: Room, argv: list[str]) -> None:
+        # z: under SELinux, these folders of ours may be used by containers.
+        volumes = [
+            f"--volume={e.source}:{e.target}:{'rw' if e.writable else 'ro'},z" for e in mounts
+        ]
+        fixed = ["--pull=never", f"--label={self._engine.label}"]
+        self._engine.run("run", *fixed, *options, *volumes, self._images[room], *argv)
+
+
+def _open_to_all(room: Room) -> None:
+    """For a user who is not the agent's. The data directory above keeps the host's users out."""
+    for top in (room.checkout, room.scratch):
+        for path in (top, *top.rglob("*")):
+            if not path.is_symlink():
+                path.chmod(path.stat().st_mode | (0o777 if path.is_dir() else 0o666))

@@ -1,0 +1,85 @@
+"""The folders of one side: all that an isolated command can change."""
+
+import contextlib
+import os
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import BinaryIO, NamedTuple
+
+INSIDE = Path("/bench")
+CONTROL = INSIDE / "control"
+"""Where an isolated command finds its launcher."""
+
+
+class Mount(NamedTuple):
+    source: Path
+    target: Path
+    writable: bool = False
+
+
+@dataclass(frozen=True)
+class Room:
+    root: Path
+    """Never mounted itself, so no command can swap one of the folders in it for a link."""
+    given: Path
+    """Files of ours, for commands to read."""
+    isolated: bool
+    borrowed: set[Path] = field(default_factory=set, compare=False)
+    """The mirrors that hold the checkout's git objects."""
+
+    @property
+    def checkout(self) -> Path:
+        return self.root / "src"
+
+    @property
+    def scratch(self) -> Path:
+        return self.root / "scratch"
+
+    def make(self) -> None:
+        for folder in (self.given, self.scratch / "home", self.scratch / "tmp"):
+            folder.mkdir(parents=True, exist_ok=True)
+
+    def mounts(self) -> list[Mount]:
+        return [
+            Mount(self.checkout, INSIDE / "src", writable=True),
+            Mount(self.scratch, INSIDE / "scratch", writable=True),
+            Mount(self.given, INSIDE / "given"),
+            *(Mount(mirror, mirror) for mirror in sorted(self.borrowed)),
+        ]
+
+    def seen(self, path: Path) -> str:
+        """As commands know it. Isolated, both sides have the very same paths."""
+        if not self.isolated:
+            return str(path)
+        mount = next(each for each in self.mounts() if path.is_relative_to(each.source))
+        return str(mount.target / path.relative_to(mount.source))
+
+    def holds(self, path: Path) -> bool:
+        """Also after its links are followed."""
+        resolved = Path(os.path.realpath(path))
+        return resolved.is_relative_to(self.checkout) or resolved.is_relative_to(self.scratch)
+
+    def open(self, path: Path) -> BinaryIO:
+        """A regular file of the room, whatever a command has put in its way."""
+        with self._pinned(path) as pinned:
+            if not stat.S_ISREG(pinned.stat().st_mode):
+                raise PermissionError(0, "it is not a regular file")
+            return pinned.open("rb")
+
+    def remove(self, path: Path) -> None:
+        with contextlib.suppress(OSError), self._pinned(path.parent) as folder:
+            (folder / path.name).unlink()
+
+    @contextlib.contextmanager
+    def _pinned(self, path: Path) -> Iterator[Path]:
+        """Checked once it is open, so that a link which changes meanwhile cannot lead out."""
+        with contextlib.ExitStack() as stack:
+            if self.isolated:
+                descriptor = os.open(path, os.O_PATH)
+                stack.callback(os.close, descriptor)
+                path = Path(f"/proc/self/fd/{descriptor}")
+            if not self.holds(path):
+                raise PermissionError(0, "it is behind a link that leaves the workspace")
+            yield path

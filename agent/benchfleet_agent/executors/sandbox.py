@@ -1,0 +1,107 @@
+"""Runs each command in a bubblewrap sandbox of its own, which sees the system and its room."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchfleet_agent.executors import launcher
+from benchfleet_agent.executors.contract import Command, Running, Usage
+from benchfleet_agent.executors.launching import Launcher
+from benchfleet_agent.executors.room import CONTROL, Mount, Room
+from benchfleet_agent.processes import MARK
+from benchfleet_shared.plain_text import last_lines
+
+# A list of what is seen, not of what is hidden: /run and /var hold sockets, /srv and /home data.
+_SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix", "/sys"]
+_APART = ["--unshare-all", "--as-pid-1", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
+_PYTHON = os.path.realpath(sys.executable)
+
+
+@dataclass(frozen=True)
+class View:
+    """What a sandbox sees of the machine."""
+
+    mounts: Sequence[Path] = ()
+    """Beside the system's folders, and like them read-only."""
+    secret: Sequence[Path] = ()
+    """Hidden even where they lie in one of those."""
+    devices: Sequence[Path] = ()
+
+    def arguments(self, mounts: Iterable[Mount]) -> list[str]:
+        system = [*map(Path, _SYSTEM), Path(os.path.realpath("/etc/resolv.conf"))]
+        # The launcher's Python may well be installed in the home folder.
+        prefix = Path(sys.base_prefix)
+        granted = [Path(_PYTHON), prefix / "lib", prefix / "lib64", *self.mounts]
+        home = [path for path in [Path.home()] if _shows(system, path)]
+        secret = [path for path in self.secret if _shows([*system, *granted], path)]
+        words: list[Sequence[object]] = [
+            ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"],
+            *(["--dev-bind-try", path, path] for path in self.devices),
+            *(["--ro-bind-try", path, path] for path in system),
+            *map(_covering, home),
+            *(["--ro-bind-try", path, path] for path in granted),
+            *map(_covering, secret),
+            *(["--bind" if e.writable else "--ro-bind", e.source, e.target] for e in mounts),
+            *(["--remount-ro", path] for path in [Path("/"), *home, *secret] if path.is_dir()),
+        ]
+        return [*_APART, *(str(word) for group in words for word in group)]
+
+
+def _shows(folders: Iterable[Path], path: Path) -> bool:
+    return path.exists() and any(path.resolve().is_relative_to(folder) for folder in folders)
+
+
+def _covering(path: Path) -> list[str | Path]:
+    return ["--tmpfs", path] if path.is_dir() else ["--ro-bind", os.devnull, path]
+
+
+def obstacle() -> str | None:
+    """Why this machine cannot make a sandbox, if that is so."""
+    if not shutil.which("bwrap"):
+        return "bubblewrap is not installed"
+    argv = ["bwrap", *View().arguments([]), "/bin/true"]
+    tried = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True)
+    return f"bubblewrap does not work ({last_lines(tried.stderr, 1)})" if tried.returncode else None
+
+
+class _Sandbox(Launcher):
+    def finish(self) -> Usage:
+        usage = super().finish()
+        self.end()
+        return usage
+
+
+class SandboxExecutor:
+    can_pin = True
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self._bwrap = shutil.which("bwrap") or "bwrap"
+        self._sandboxes: dict[Room, _Sandbox] = {}
+
+    def start(self, command: Command) -> Running:
+        self.vacate(command.room)
+        own = Path(launcher.__file__)
+        argv = [
+            self._bwrap,
+            *self._view.arguments([*command.room.mounts(), Mount(own.parent, CONTROL)]),
+            *["--share-net"] * command.network,
+            *(_PYTHON, "-I", "-S", str(CONTROL / own.name)),
+        ]
+        # A command can read its launcher's environment.
+        env = {name: os.environ[name] for name in (MARK, "LD_LIBRARY_PATH") if name in os.environ}
+        sandbox = self._sandboxes[command.room] = _Sandbox(argv, env)
+        sandbox.start(command)
+        return sandbox
+
+    def vacate(self, room: Room) -> None:
+        if sandbox := self._sandboxes.pop(room, None):
+            sandbox.close()
+
+    def close(self) -> None:
+        for room in list(self._sandboxes):
+            self.vacate(room)

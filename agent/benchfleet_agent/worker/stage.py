@@ -1,0 +1,138 @@
+"""Where an attempt plays: each side's room, and the executor that runs commands in them."""
+
+import contextlib
+import dataclasses
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchfleet_agent.executors import contract
+from benchfleet_agent.executors.container import ContainerExecutor
+from benchfleet_agent.executors.process import ProcessExecutor
+from benchfleet_agent.executors.room import Room
+from benchfleet_agent.executors.sandbox import SandboxExecutor, View
+from benchfleet_agent.gpus.allotment import Allotment
+from benchfleet_agent.layout import remove_tree
+from benchfleet_agent.processes import MARK
+from benchfleet_agent.worker.journal import Journal
+from benchfleet_agent.worker.order import Order
+from benchfleet_agent.worker.shell import Finished, Shell
+from benchfleet_agent.workspace.caches import Caches
+from benchfleet_agent.workspace.checkout import check_out
+from benchfleet_agent.workspace.images import Images
+from benchfleet_agent.workspace.sides import Checkout
+from benchfleet_agent.workspace.submodules import SubmoduleSource
+from benchfleet_shared.git import Git, Mirror
+from benchfleet_shared.plan import Executor, Plan
+from benchfleet_shared.samples import Side
+from benchfleet_shared.v1 import jobs_pb2
+from benchfleet_shared.wire import enum_member
+
+_SHARE_EVERY_SECONDS = 0.25
+
+
+class Stage:
+    shell: Shell
+    """There while the stage is open."""
+
+    def __init__(self, plan: Plan, order: Order, journal: Journal) -> None:
+        self._plan = plan
+        self._rules = order.rules
+        self._journal = journal
+        layout, assignment = order.layout, order.assignment
+        self._kind = (
+            enum_member(assignment.executor, Executor, jobs_pb2.Executor) or Executor.SANDBOX
+        )
+        self._mirrors = Git(layout.mirrors, check_in=journal.check_in)
+        self.mirror = Mirror(plan.repository_url, self._mirrors)
+        self._submodules = SubmoduleSource(
+            self.mirror, self._mirrors, plan.trusted, self._rules.submodule_hosts, layout.workspace
+        )
+        self.caches = Caches(layout.caches, plan, self._kind, journal)
+        self.images = Images(self._rules.engine, plan, journal)
+        self.checkouts = {}
+        for side in plan.sides:
+            room = Room(layout.workspace / side.side, layout.given, self._kind != Executor.PROCESS)
+            inherited = {**self._rules.env[self._kind], **self._homes(room), MARK: layout.mark}
+            self.checkouts[side.side] = Checkout(side, room, inherited, dict(assignment.secrets))
+
+    def check_out(self, side: Side) -> None:
+        room, commit = self.checkouts[side].room, self.checkouts[side].plan.commit
+        self._journal.enter(jobs_pb2.STEP_CHECKOUT, side, f"Checking out {side} at {commit[:10]}")
+        room.make()
+        self.checkouts[side].only_file.write_text("")
+        used = check_out(self.mirror, commit, room.checkout, self._mirrors, self._submodules.find)
+        room.borrowed.update(used)
+
+    def start_over(self, side: Side) -> None:
+        room = self.checkouts[side].room
+        self.shell.executor.vacate(room)
+        self.caches.forget(side)
+        remove_tree(room.root)
+        self.check_out(side)
+
+    @contextlib.contextmanager
+    def opened(self, gpus: Allotment | None) -> Iterator[None]:
+        uuids = [each.uuid for each in gpus.gpus] if gpus else []
+        for side in self.checkouts:
+            self._add_variables(side, {"CUDA_VISIBLE_DEVICES": ",".join(uuids)})
+        with contextlib.closing(self._executor(uuids, gpus)) as executor:
+            self.shell = Shell(executor, self._journal)
+            yield
+
+    def furnish(self, side: Side) -> None:
+        """Give a side its image and its caches, before its first command."""
+        checkout, head = self.checkouts[side], self.checkouts[Side.HEAD]
+        if self._plan.container:
+            self.images.provide(checkout, head)
+            inherited = {**checkout.inherited_env, **self.images.variables(checkout, head)}
+            self.checkouts[side] = dataclasses.replace(checkout, inherited_env=inherited)
+        if self._plan.caches:
+            if side == Side.BASE:
+                _touch_all(checkout.directory)
+            self._add_variables(side, self.caches.restore(checkout))
+
+    def run(self, side: Side, script: str, **variables: str) -> Finished:
+        """A command that is not measured."""
+        checkout = self.checkouts[side]
+        env = checkout.env() | variables
+        command = contract.Command(script, checkout.room, env, merge_output=True)
+        return self.shell.run([command], share_every_seconds=_SHARE_EVERY_SECONDS)[0]
+
+    def _add_variables(self, side: Side, variables: dict[str, str]) -> None:
+        checkout = self.checkouts[side]
+        self.checkouts[side] = dataclasses.replace(
+            checkout, own_env={**checkout.own_env, **variables}
+        )
+
+    def _executor(self, uuids: list[str], gpus: Allotment | None) -> contract.Executor:
+        rules, container = self._rules, self._plan.container
+        if self._kind == Executor.CONTAINER:
+            assert container
+            assert rules.engine
+            return ContainerExecutor(
+                rules.engine, self.images.ids, container.user, uuids, rules.mounts
+            )
+        if self._kind == Executor.SANDBOX:
+            return SandboxExecutor(
+                View(rules.mounts, rules.secret, gpus.device_files if gpus else [])
+            )
+        return ProcessExecutor()
+
+    def _homes(self, room: Room) -> dict[str, str]:
+        """An image has a home only for its own users."""
+        home, engine = {"HOME": room.seen(room.scratch / "home")}, self._rules.engine
+        if self._kind == Executor.SANDBOX:
+            return home | {"TMPDIR": room.seen(room.scratch / "tmp")}
+        named = self._plan.container and self._plan.container.user
+        is_stranger = engine and not named and not engine.agents_user.startswith("0:")
+        return home if self._kind == Executor.CONTAINER and is_stranger else {}
+
+
+def _touch_all(checkout: Path) -> None:
+    """Or make would take what head has just built into a cache for newer than base's sources."""
+    now = time.time_ns()
+    for folder, _, names in os.walk(checkout):
+        for name in names:
+            os.utime(Path(folder, name), ns=(now, now), follow_symlinks=False)

@@ -1,0 +1,136 @@
+"""The folders that a suite declares as caches, kept on the agent from job to job."""
+
+import dataclasses
+import hashlib
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchfleet_agent.layout import remove_tree
+from benchfleet_agent.worker.journal import Journal
+from benchfleet_agent.workspace.sides import Checkout
+from benchfleet_shared.plain_text import last_lines
+from benchfleet_shared.plan import CachePlan, Executor, Plan
+from benchfleet_shared.samples import Side
+
+_CCACHE = "CCACHE_DIR"
+
+
+@dataclass(frozen=True)
+class _Copy:
+    """A side's own, and where in the store it belongs."""
+
+    checkout: Checkout
+    folder: Path
+    entry: Path
+
+    @property
+    def is_sound(self) -> bool:
+        folder = self.folder
+        return folder.is_dir() and not folder.is_symlink() and self.checkout.room.holds(folder)
+
+
+class Caches:
+    def __init__(self, store: Path, plan: Plan, executor: Executor, journal: Journal) -> None:
+        self._store = store
+        self._plan = plan
+        self._executor = executor
+        self._journal = journal
+        self._restored: dict[Side, list[_Copy]] = {}
+        self._to_save: dict[Side, list[_Copy]] = {}
+
+    def restore(self, checkout: Checkout) -> dict[str, str]:
+        """Returns the variables that tell the side's commands of them."""
+        room, variables = checkout.room, {}
+        self._restored[checkout.side] = []
+        for cache in self._plan.caches:
+            name = cache.env or cache.path or ""
+            folder = (room.scratch / "caches" if cache.env else room.checkout) / name
+            if not room.holds(folder.parent) or os.path.lexists(folder):
+                self._journal.caveat(f"The cache {name} was not used: the commit has that path.")
+                continue
+            copy = _Copy(
+                checkout, folder, self._scope(cache, checkout, folder) / _key(cache, checkout)
+            )
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            self._journal.log.note(f"Cache {name} of {checkout.side}: {self._fill(copy)}")
+            self._restored[checkout.side].append(copy)
+            if cache.env:
+                folder.mkdir(exist_ok=True)
+                variables[cache.env] = room.seen(folder)
+            if cache.env == _CCACHE:
+                # Or the checkout's path is part of every hash, and the other side never hits.
+                above = str(Path(room.seen(room.checkout)).parent)
+                variables |= {"CCACHE_BASEDIR": above, "CCACHE_NOHASHDIR": "1"}
+        return variables
+
+    def note_built(self, side: Side) -> None:
+        """What a failed build or an untrusted commit left is passed on to nobody."""
+        if self._plan.trusted:
+            self._to_save[side] = self._restored.get(side, [])
+
+    def forget(self, side: Side) -> None:
+        self._to_save.pop(side, None)
+
+    def save(self) -> None:
+        """Base's last: it began as head's, and so holds what both need."""
+        for copy in (each for copies in self._to_save.values() for each in copies):
+            try:
+                if copy.is_sound:
+                    # Aside first, so that a crash leaves no half of an entry.
+                    if copy.entry.exists():
+                        copy.entry.rename(copy.checkout.room.root / copy.entry.parent.name)
+                    copy.entry.parent.mkdir(parents=True, exist_ok=True)
+                    copy.folder.rename(copy.entry)
+                    os.utime(copy.entry)
+            except OSError as error:
+                self._journal.caveat(f"A cache was not saved: {error.strerror}.")
+
+    def _scope(self, cache: CachePlan, checkout: Checkout, folder: Path) -> Path:
+        """Most tools write a cache's own path into it, and some their secrets."""
+        plan = self._plan
+        place = None if cache.env == _CCACHE else checkout.room.seen(folder)
+        container = plan.container and dataclasses.replace(plan.container, afresh=False, args={})
+        whose = plan.repository_url, plan.suite, sorted(plan.cell.items()), checkout.plan.name
+        how = self._executor, container, place, plan.secrets
+        return self._store / _digest(repr((whose, how)).encode())
+
+    def _fill(self, copy: _Copy) -> str:
+        """Returns what it was filled from."""
+        scope = copy.entry.parent
+        heads = [
+            e for e in self._to_save.get(Side.HEAD, []) if e.entry.parent == scope and e.is_sound
+        ]
+        sources = [
+            *((each.folder, "head's") for each in heads if each.entry == copy.entry),
+            *([(copy.entry, "the same key")] if copy.entry.is_dir() else []),
+            *((each.folder, "head's") for each in heads),
+            *((e, "the latest, of another key") for e in sorted(scope.glob("*"), key=_age)),
+        ]
+        if not sources:
+            return "empty"
+        source, words = sources[0]
+        # cp, for its reflinks: where the file system has them, a copy costs nothing.
+        copied = subprocess.run(
+            ["cp", "-a", "--reflink=auto", "--", source, copy.folder], capture_output=True
+        )
+        self._journal.check_in()
+        if copied.returncode:
+            remove_tree(copy.folder)
+            return f"empty, as it could not be copied ({last_lines(copied.stderr, 1)})"
+        return words
+
+
+def _key(cache: CachePlan, checkout: Checkout) -> str:
+    paths = sorted({path for pattern in cache.key_files for path in checkout.files(pattern)})
+    named = [(str(e.relative_to(checkout.directory)), _digest(e.read_bytes())) for e in paths]
+    return _digest(repr(named).encode())
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+def _age(entry: Path) -> int:
+    return -entry.stat().st_mtime_ns
