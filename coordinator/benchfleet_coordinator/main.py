@@ -31,7 +31,8 @@ def coordinator(
         str, setting("--grpc-listen", "For agents and benchctl.", metavar="HOST:PORT")
     ] = DEFAULT_GRPC,
     http_listen: Annotated[
-        str, setting("--http-listen", "For webhooks and /healthz; or `off`.", metavar="HOST:PORT")
+        str,
+        setting("--http-listen", "For the dashboard and webhooks; or `off`.", metavar="HOST:PORT"),
     ] = DEFAULT_HTTP,
     tls_cert: Annotated[
         Path | None, setting("--tls-cert", "A PEM certificate for both listeners.")
@@ -49,6 +50,20 @@ def coordinator(
     log_limit: Annotated[
         str, setting("--log-limit", "The most log that an attempt keeps.", metavar="SIZE")
     ] = "32MiB",
+    keep_logs: Annotated[
+        str, setting("--keep-logs", "Prune a run's log after this, as in 90d.", metavar="TIME")
+    ] = "forever",
+    keep_artifacts: Annotated[
+        str, setting("--keep-artifacts", "Prune a run's artifacts after this.", metavar="TIME")
+    ] = "forever",
+    look_every: Annotated[
+        str,
+        setting("--look-every", "How often to read each repository's schedules.", metavar="TIME"),
+    ] = "5m",
+    secrets_key: Annotated[
+        Path | None,
+        setting("--secrets-key", "The file of the secrets' key. [default: in the data directory]"),
+    ] = None,
     public_url: Annotated[
         str | None,
         setting("--public-url", "The HTTP listener's, for links to logs.", metavar="URL"),
@@ -118,6 +133,12 @@ def coordinator(
         log_limit_bytes=parse_size(log_limit),
         exit_with_stdin=exit_with_stdin,
         github=github,
+        secrets_key=secrets_key or data_dir / "secrets.key",
+        look_seconds=None if look_every == "off" else parse_duration(look_every),
+        keep_logs_seconds=None if keep_logs == "forever" else parse_duration(keep_logs),
+        keep_artifacts_seconds=None
+        if keep_artifacts == "forever"
+        else parse_duration(keep_artifacts),
     )
     from benchfleet_coordinator.server import serve
 

@@ -55,6 +55,10 @@ class Settings:
     log_limit_bytes: int
     exit_with_stdin: bool
     github: GitHubSettings | None
+    secrets_key: Path
+    look_seconds: float | None
+    keep_logs_seconds: float | None
+    keep_artifacts_seconds: float | None
 
     def __post_init__(self) -> None:
         for address in (self.grpc_listen, self.http_listen):

@@ -38,3 +38,5 @@ class ForbiddenError(InputError):
 
 class UnavailableError(BenchfleetError):
     """Something we depend on did not answer; trying again may help."""
+
+    retry_after_seconds: float | None = None

@@ -43,6 +43,11 @@ _ENV = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:s
 class GitError(BenchfleetError):
     """Git's own words for what went wrong."""
 
+    def __init__(self, cause: str, output: str = "") -> None:
+        super().__init__(cause)
+        self.output = output or cause
+        """All that it said: why a push was refused is seldom on the first line."""
+
 
 def is_local(url: str) -> bool:
     return url.startswith(("/", "file://"))
@@ -90,7 +95,8 @@ class Git:
         with process:
             output, errors = self._finish(process, stdin)
         if process.returncode:
-            raise GitError(_cause(errors) or f"git {arguments[0]} exited with {process.returncode}")
+            cause = _cause(errors) or f"git {arguments[0]} exited with {process.returncode}"
+            raise GitError(cause, errors.decode(errors="replace"))
         return output
 
     def text(self, *arguments: str | Path, stdin: bytes = b"") -> str:

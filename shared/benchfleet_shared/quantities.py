@@ -20,7 +20,7 @@ def parse_duration(text: str) -> float:
     """Seconds in `90s`, `10m` or `1h30m`."""
     cleaned = text.strip().lower()
     seconds = sum(float(n) * _SECONDS[unit] for n, unit in _DURATION_PART.findall(cleaned))
-    if _DURATION_PART.sub("", cleaned) or not 0 < seconds <= 365 * 86400:
+    if _DURATION_PART.sub("", cleaned) or not 0 < seconds <= 10 * 365 * 86400:
         raise InputError(f"{text!r} is not a duration; give it a unit, as in 90s, 10m or 1h30m")
     return seconds
 

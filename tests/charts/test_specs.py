@@ -41,13 +41,6 @@ def test_bars_are_labelled_with_the_sides_their_values_and_the_factor():
     assert column(latency, "summary") == column(throughput, "summary") == ["1.72× faster"]
 
 
-def test_a_reference_that_the_harness_timed_makes_a_pair():
-    reference = finding("silu", None, 0.004, metric="reference-time", primary=False)
-    spec = bars.latency(run(job(finding("silu", None, 0.001), reference)), LIGHT)
-    assert column(spec, "side") == ["reference", "kernel"]
-    assert column(spec, "summary") == ["4.00× faster"]
-
-
 def test_throughput_is_the_rate_metric_and_claims_no_more_than_the_verdict():
     rate = finding("a", 1e9, 1.01e9, unit="bytes/s", primary=False, verdict=Verdict.MEASURED)
     spec = bars.throughput(run(job(finding("a", 1.01, 1), rate)), LIGHT)

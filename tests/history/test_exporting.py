@@ -7,9 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchfleet_shared.errors import InputError
+from benchfleet_shared.history import documents
 from benchfleet_shared.history.exporting import (
-    point_document,
-    series_document,
     write_csv,
     write_json,
 )
@@ -108,9 +107,9 @@ def test_an_empty_export_is_well_formed():
 
 
 def test_documents_have_every_field_with_words_for_enums_and_null_for_absent():
-    assert set(series_document(Series())) == set(Series.DESCRIPTOR.fields_by_name)
-    assert set(point_document(Point())) == set(Point.DESCRIPTOR.fields_by_name)
-    assert point_document(Point())["measured_at"] is None
-    document = series_document(trend(latest=Point(measured_at=WHEN)).series)
+    assert set(documents.series(Series())) == set(Series.DESCRIPTOR.fields_by_name)
+    assert set(documents.point(Point())) == set(Point.DESCRIPTOR.fields_by_name)
+    assert documents.point(Point())["measured_at"] is None
+    document = documents.series(trend(latest=Point(measured_at=WHEN)).series)
     assert (document["mode"], document["better"], document["id"]) == ("duet", "higher", None)
     assert document["latest"]["measured_at"] == "2023-11-14T22:13:20.123456789Z"

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.history.exporting import point_document, series_document
+from benchfleet_shared.history import documents
 from benchfleet_shared.history.importing import read_history
 from benchfleet_shared.history.options import ImportOptions
 from benchfleet_shared.readers.options import DecimalMark
@@ -38,7 +38,7 @@ def imported(content, **options):
 def read(content, fields, **options):
     """The named fields of each record."""
     records = imported(content, **options).records
-    rows = [series_document(each.series) | point_document(each.point) for each in records]
+    rows = [documents.series(each.series) | documents.point(each.point) for each in records]
     return [tuple(row[name] for name in fields.split()) for row in rows]
 
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.history.exporting import series_document
+from benchfleet_shared.history import documents
 from benchfleet_shared.history.importing import read_history
 from benchfleet_shared.history.options import ImportOptions
 from benchfleet_shared.readers import ReaderOptions, read_results
@@ -88,7 +88,7 @@ def test_history_lines_up_with_what_our_reader_gives(tool):
     fields = ("benchmark", "metric", "unit", "better", "primary")
     assert [
         (
-            *map(series_document(each.series).get, fields),
+            *map(documents.series(each.series).get, fields),
             each.point.value,
             tuple(each.point.samples),
         )

@@ -1,4 +1,4 @@
-"""Tokens with which git may read a private repository."""
+"""Tokens with which git may read a private repository, or publish to one."""
 
 import asyncio
 from urllib.parse import urlsplit
@@ -41,6 +41,10 @@ class Access:
             return await self.token_for_agent(repository)
         except UnavailableError:
             return None  # A public repository can be fetched all the same.
+
+    async def token_for_publishing(self, repository: Repository) -> str | None:
+        name = self._name(repository)
+        return await self._github.repository(name).push_token() if name else None
 
     def _name(self, repository: Repository) -> str | None:
         """A token goes only to GitHub's own host."""

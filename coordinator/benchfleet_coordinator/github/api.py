@@ -190,6 +190,9 @@ class RepositoryApi:
         """A read-only password for git's `x-access-token`, good for 30 minutes or more."""
         return await self._access.git.token() if self._access.git else None
 
+    async def push_token(self) -> str:
+        return await self._access.writing.token()
+
     async def get(self) -> Repository:
         return (await self._get("")).read(Repository)
 
@@ -226,7 +229,7 @@ class RepositoryApi:
         return await self._list(f"/commits/{sha}/comments", list[Comment])
 
     async def create_commit_comment(self, sha: str, body: str) -> Comment:
-        who, path = self._access.commit_comments, f"{self._path}/commits/{sha}/comments"
+        who, path = self._access.writing, f"{self._path}/commits/{sha}/comments"
         return (await self._transport.write(who, "POST", path, {"body": body})).read(Comment)
 
     async def create_check(self, sha: str, check: Check) -> int:

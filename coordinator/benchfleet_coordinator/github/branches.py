@@ -1,23 +1,25 @@
 """Events on the repository's own branches: a push, a merge group, another workflow's success."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from datetime import datetime
 
 from sqlmodel import Session
 
 from benchfleet_coordinator.github.context import Context, Effect, IgnoredError, Launch
 from benchfleet_coordinator.github.payloads import MergeGroupEvent, PushEvent, WorkflowRunEvent
-from benchfleet_coordinator.github.suites import combine, suites_at
+from benchfleet_coordinator.github.suites import combine
 from benchfleet_coordinator.scheduling.commits import History
 from benchfleet_coordinator.scheduling.drafts import Pinned, Wanted, draft
 from benchfleet_coordinator.scheduling.intake import parent_of
-from benchfleet_coordinator.store import lifecycle, outbox, triggered
+from benchfleet_coordinator.scheduling.requirements import Priority
+from benchfleet_coordinator.store import lifecycle, outbox, repositories, series, triggered
 from benchfleet_coordinator.store.database import now
 from benchfleet_coordinator.store.github_tables import Cause, Post
+from benchfleet_coordinator.store.tables import Repository
 from benchfleet_shared.errors import InputError, UnavailableError
-from benchfleet_shared.suite.model import SUITE_FILE
-from benchfleet_shared.suite.planning import resolve_inputs
+from benchfleet_shared.suite.inputs import resolve_inputs
+from benchfleet_shared.suite.model import SUITE_FILE, Suite
 
 Choices = dict[str, Wanted | str]
 """For each suite, the run that an event calls for, or why there is none."""
@@ -27,31 +29,49 @@ async def on_push(context: Context, event: PushEvent) -> Effect:
     branch = event.branch
     if branch is None or event.deleted:
         raise IgnoredError("it deleted a branch" if branch else "it pushed a tag")
+    measured = await context.database.read(series.measured_commits, context.repository.id, branch)
 
     def choose(history: History) -> Choices:
         if not history.has(event.after):
             raise IgnoredError("the pushed commit is gone")
         head, default = Pinned(event.after, branch), _default_branch(event, history)
         # After a forced push, what the branch held before says nothing of this change.
-        continues = history.merge_base(event.before, head.sha) == event.before
-        base = (
+        continues = history.leads_to(event.before, head.sha)
+        before = (
             Pinned(event.before, "before the push") if continues else parent_of(head.sha, history)
         )
         try:
-            suites = suites_at(history, head.sha)
+            suites = history.suites_at(head.sha)
         except InputError as error:
             if branch == default:
                 raise
             raise IgnoredError(str(error)) from error  # Its pull request will say so.
         choices: Choices = {}
         for name, suite in suites.items():
-            changed = history.changed_paths(base.sha if base else None, head.sha)
+            changed = history.changed_paths(before.sha if before else None, head.sha)
             trigger = suite.triggers.push
             objection = trigger.objection(branch, default, changed) if trigger else _none("push")
-            choices[name] = objection or Wanted(name, suite, head, base, event.sender.login)
+            base = _last_measured(measured.get(name, []), head.sha, history) or before
+            choices[name] = objection or _on_branch(name, suite, head, base, event.sender.login)
         return choices
 
-    return await _launching(context, Cause.PUSH, f"{branch}:{event.after}", event.after, choose)
+    launch = await _launching(context, Cause.PUSH, f"{branch}:{event.after}", event.after, choose)
+
+    def apply(session: Session, now: datetime) -> str:
+        repositories.ask_for_look(session, session.get_one(Repository, context.repository.id))
+        return launch(session, now)
+
+    return apply
+
+
+def _last_measured(newest_first: Sequence[str], head: str, history: History) -> Pinned | None:
+    """So that the change of a commit that was skipped, or failed, is not lost from view."""
+    earlier = (sha for sha in newest_first if sha != head and history.leads_to(sha, head))
+    return next((Pinned(sha, "last measured") for sha in earlier), None)
+
+
+def _on_branch(name: str, suite: Suite, head: Pinned, base: Pinned | None, by: str) -> Wanted:
+    return Wanted(name, suite, head, base, by, priority=Priority.BRANCH, branch=head.ref)
 
 
 async def on_merge_group(context: Context, event: MergeGroupEvent) -> Effect:
@@ -64,9 +84,9 @@ async def on_merge_group(context: Context, event: MergeGroupEvent) -> Effect:
         branch, default = event.base_branch, _default_branch(event, history)
         head, base = Pinned(event.head_sha, "merge queue"), Pinned(event.base_sha, branch)
         # The group is not merged yet, so as for a pull request the rules are the branch's.
-        rules = suites_at(history, history.resolve(branch), f"{SUITE_FILE} on {branch}")
+        rules = history.suites_at(history.resolve(branch), f"{SUITE_FILE} on {branch}")
         choices: Choices = {}
-        for name, suite in combine(rules, suites_at(history, head.sha), trusted=True).items():
+        for name, suite in combine(rules, history.suites_at(head.sha), trusted=True).items():
             changed, trigger = history.changed_paths(base.sha, head.sha), suite.triggers.merge_queue
             objection = (
                 trigger.objection(branch, default, changed) if trigger else _none("merge-queue")
@@ -92,14 +112,15 @@ async def on_workflow_run(context: Context, event: WorkflowRunEvent) -> Effect:
         default = _default_branch(event, history)
         head = Pinned(history.resolve(default), default)
         choices: Choices = {}
-        for name, suite in suites_at(history, head.sha).items():
+        for name, suite in history.suites_at(head.sha).items():
             trigger = suite.triggers.workflow
             if not (trigger and trigger.name in (event.name, event.workflow_name)):
                 choices[name] = f"it does not follow {event.workflow_name or event.name!r}"
             elif (inputs := trigger.inputs_from(event.display_title)) is None:
                 choices[name] = "the run's title does not match `title`"
             else:
-                choices[name] = Wanted(name, suite, head, None, event.sender.login, inputs)
+                wanted = _on_branch(name, suite, head, None, event.sender.login)
+                choices[name] = dataclasses.replace(wanted, inputs=inputs)
         return choices
 
     return await _launching(context, Cause.WORKFLOW, f"{event.id}:{event.attempt}", None, choose)

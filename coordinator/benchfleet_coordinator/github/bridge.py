@@ -4,32 +4,31 @@ import asyncio
 import contextlib
 import json
 import time
-from collections.abc import Coroutine, Iterator, Mapping
+from collections.abc import Coroutine, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-import structlog
-
+from benchfleet_coordinator.courier import Courier
 from benchfleet_coordinator.github import polling, signatures
 from benchfleet_coordinator.github.access import Access
 from benchfleet_coordinator.github.api import GitHub
-from benchfleet_coordinator.github.courier import Courier
 from benchfleet_coordinator.github.credentials import AppCredentials, Credentials, TokenCredentials
 from benchfleet_coordinator.github.errors import GitHubRefusedError
 from benchfleet_coordinator.github.inbox import Inbox
+from benchfleet_coordinator.github.poster import POSTS, Poster
 from benchfleet_coordinator.github.posts import Posts
 from benchfleet_coordinator.github.registry import github_name
+from benchfleet_coordinator.loops import logging_failure
 from benchfleet_coordinator.scheduling.commits import History
 from benchfleet_coordinator.scheduling.mirrors import Mirrors
 from benchfleet_coordinator.settings import GitHubSettings
 from benchfleet_coordinator.store import deliveries, repositories
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.github_tables import Delivery
-from benchfleet_shared.errors import AuthenticationError, BenchfleetError, InputError
+from benchfleet_shared.errors import AuthenticationError, InputError
 from benchfleet_shared.plain_text import one_line
 
-log = structlog.get_logger()
 _CATCH_UP_SECONDS, _RETRY_SECONDS = 300, 30
 _REDELIVERY_WINDOW = timedelta(days=3)
 _LULL_SECONDS = 0.04
@@ -58,7 +57,8 @@ class Bridge:
         await self._github.close()
 
     def loops(self, mirrors: Mirrors) -> list[Coroutine[Any, Any, None]]:
-        courier = Courier(self._database, self._github, Posts(self._settings.public_url))
+        poster = Poster(self._database, self._github, Posts(self._settings.public_url))
+        courier = Courier(self._database, POSTS, poster.send)
         inbox = Inbox(self._database, mirrors, self._github, self._lull)
         loops = [courier.deliver_forever(), inbox.work_forever(), self._catch_up_forever()]
         if self._settings.poll_seconds:
@@ -115,7 +115,7 @@ class Bridge:
         since = None
         while True:
             started, pause = now(), _RETRY_SECONDS
-            with _logging_failure("catch_up_delayed"):
+            with logging_failure("catch_up_delayed"):
                 await self._database.write(deliveries.prune, started)
                 if self._github.is_app and self._settings.webhook_secret:
                     await self._catch_up(since)
@@ -133,24 +133,14 @@ class Bridge:
 
     async def _poll_forever(self, mirrors: Mirrors, seconds: float) -> None:
         while True:
-            with _logging_failure("poll_failed"):
+            with logging_failure("poll_failed"):
                 for repository in await self._database.read(repositories.listed):
                     if name := github_name(repository, self._github.web_host):
-                        with _logging_failure("poll_failed", repository=name):
+                        with logging_failure("poll_failed", repository=name):
                             tips = await mirrors.read(repository, History.tips)
                             api = self._github.repository(name)
                             await polling.poll(self._database, api, repository, tips)
             await asyncio.sleep(seconds)
-
-
-@contextlib.contextmanager
-def _logging_failure(event: str, **fields: str) -> Iterator[None]:
-    """Whatever goes wrong in a loop's turn, there is a next one."""
-    try:
-        yield
-    except Exception as error:
-        expected = isinstance(error, BenchfleetError | OSError)
-        log.warning(event, **fields, cause=str(error), exc_info=not expected)
 
 
 def _credentials(settings: GitHubSettings) -> Credentials:

@@ -13,7 +13,7 @@ from benchfleet_coordinator.store import triggered
 from benchfleet_coordinator.store.database import Database
 from benchfleet_coordinator.store.github_tables import Cause, Trigger
 from benchfleet_coordinator.store.tables import Repository, Run
-from benchfleet_shared.suite.model import GateSection, Suite
+from benchfleet_shared.suite.model import Suite
 
 Effect = Callable[[Session, datetime], str]
 """A handler only reads. Its effect is applied in the transaction that marks the delivery as done,
@@ -58,7 +58,7 @@ class Launch:
         return self.enqueue(session, key, now, pull_number)
 
     def enqueue(self, session: Session, key: str, now: datetime, pull_number: int | None) -> str:
-        run, comment, gate = self.draft.run, self.suite.triggers.comment, self.suite.gate
+        run, comment = self.draft.run, self.suite.triggers.comment
         trigger = Trigger(
             run_id=run.id,
             repository_id=run.repository_id,
@@ -67,7 +67,7 @@ class Launch:
             pull_number=pull_number,
             command=comment.command if comment else "",
             allow=list(comment.allow) if comment and comment.allow is not None else None,
-            notify=list(gate.notify) if isinstance(gate, GateSection) else [],
+            notify=list(self.suite.to_notify),
         )
         return describe(self.draft.enqueue(session, now, trigger))
 

@@ -19,8 +19,9 @@ API_PERMISSIONS = {
     "pull_requests": "write",
     "statuses": "write",
 }
-# GitHub documents read as enough, but workflows' tokens are reported to need write.
-COMMIT_COMMENT_PERMISSIONS = {"contents": "write"}
+# For publishing. Also for commit comments: GitHub documents read as enough for those, but
+# workflows' tokens are reported to need write.
+WRITING_PERMISSIONS = {"contents": "write"}
 GIT_PERMISSIONS = {"contents": "read"}
 
 _TOKEN = r"[!-~]+"
@@ -84,7 +85,7 @@ class RepositoryAccess:
     """Whom to be in one repository, for each purpose."""
 
     api: Identity
-    commit_comments: Identity
+    writing: Identity
     git: Identity | None
     app_id: str | None = None
 
@@ -98,7 +99,7 @@ class UserIdentity:
     def access_to(self, full_name: str) -> RepositoryAccess:
         fetch_token = self._credentials.fetch_token
         git = UserIdentity(TokenCredentials(fetch_token)) if fetch_token else None
-        return RepositoryAccess(api=self, commit_comments=self, git=git)
+        return RepositoryAccess(api=self, writing=self, git=git)
 
     async def token(self) -> str:
         return self._credentials.token
@@ -124,7 +125,7 @@ class AppIdentity:
         app_id = self._credentials.app_id
         return RepositoryAccess(
             api=installed(API_PERMISSIONS),
-            commit_comments=installed(COMMIT_COMMENT_PERMISSIONS),
+            writing=installed(WRITING_PERMISSIONS),
             git=installed(GIT_PERMISSIONS, min_life_seconds=30 * 60),
             app_id=app_id if app_id.isdecimal() else None,  # A client ID is no use as a filter.
         )

@@ -11,7 +11,7 @@ from benchfleet_coordinator.github import branches, checks, comments, payloads, 
 from benchfleet_coordinator.github.api import GitHub
 from benchfleet_coordinator.github.context import Context, Effect, IgnoredError
 from benchfleet_coordinator.github.registry import registered
-from benchfleet_coordinator.github.retrying import wait_after
+from benchfleet_coordinator.loops import wait_after
 from benchfleet_coordinator.scheduling.mirrors import Mirrors
 from benchfleet_coordinator.store import deliveries
 from benchfleet_coordinator.store.database import Database, now, surviving_outage

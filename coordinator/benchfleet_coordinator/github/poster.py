@@ -1,62 +1,30 @@
-"""Delivers the outbox to GitHub, a message at a time.
+"""Puts a message of the outbox on GitHub.
 
 A write that timed out may have been accepted, so nothing is created without first looking for it.
 """
 
 import contextlib
 from collections.abc import Awaitable, Callable
-from typing import assert_never
-
-import structlog
 
 from benchfleet_coordinator.github import markers
 from benchfleet_coordinator.github.api import GitHub, RepositoryApi
 from benchfleet_coordinator.github.errors import GitHubNotFoundError
 from benchfleet_coordinator.github.payloads import Comment
 from benchfleet_coordinator.github.posts import Posts, Standing, problem_standing
-from benchfleet_coordinator.github.retrying import wait_after
-from benchfleet_coordinator.store import outbox
-from benchfleet_coordinator.store.database import Database, now, surviving_outage
+from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.github_tables import Message, Post
 from benchfleet_coordinator.store.tables import Repository
-from benchfleet_coordinator.store.wakeups import OUTBOX
-from benchfleet_shared.errors import BenchfleetError
 
-log = structlog.get_logger()
-_IDLE_SECONDS = 60
+POSTS = frozenset(Post) - {Post.PUBLICATION}
 
 
-class Courier:
+class Poster:
     def __init__(self, database: Database, github: GitHub, posts: Posts) -> None:
         self._database = database
         self._github = github
         self._posts = posts
 
-    async def deliver_forever(self) -> None:
-        with self._database.wakeups.alarm(OUTBOX) as alarm:
-            while True:
-                async with surviving_outage():
-                    message = await self._database.read(outbox.first_due)
-                    due = message.due_at if message else None
-                    if message and due and due <= now():
-                        await self._deliver(message)
-                    else:
-                        await alarm.wait((due - now()).total_seconds() if due else _IDLE_SECONDS)
-
-    async def _deliver(self, message: Message) -> None:
-        await self._database.write(outbox.note_trying, message)
-        try:
-            remote_id = await self._send(message)
-        except Exception as error:
-            # A fault of ours included: one message must not stop the rest.
-            expected = isinstance(error, BenchfleetError)
-            log.warning("post_delayed", post=message.post, cause=str(error), exc_info=not expected)
-            wait = wait_after(error, message.tries)
-            await self._database.write(outbox.note_failed, message, str(error), wait, now())
-        else:
-            await self._database.write(outbox.note_delivered, message, remote_id)
-
-    async def _send(self, message: Message) -> int | None:
+    async def send(self, message: Message) -> int | None:
         """Returns GitHub's id of what was made, if it can be changed later."""
         read, posts, subject = self._database.read, self._posts, message.subject
         repository = await read(lambda session: session.get_one(Repository, message.repository_id))
@@ -95,7 +63,7 @@ class Courier:
                     lambda: api.create_commit_comment(sha, markers.marked(body, name)),
                 )
             case _:
-                assert_never(message.post)
+                raise AssertionError(f"{message.post} is not for GitHub")
 
     async def _report(self, api: RepositoryApi, number: int, body: str, known: int | None) -> int:
         body = markers.marked(body, "report")

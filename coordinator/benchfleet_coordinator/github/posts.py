@@ -97,7 +97,7 @@ class Posts:
 
 def _check_name(run: Run, trigger: Trigger) -> str:
     """A push brings its own rules, so it must not answer for the check that guards merging."""
-    guards_merging = trigger.cause not in (Cause.PUSH, Cause.WORKFLOW)
+    guards_merging = trigger.cause not in (Cause.PUSH, Cause.WORKFLOW, Cause.SCHEDULE)
     return f"benchfleet / {run.suite}" + ("" if guards_merging else f" ({trigger.cause})")
 
 

@@ -16,8 +16,8 @@ from benchfleet_coordinator.store import lifecycle, outbox, triggered
 from benchfleet_coordinator.store.database import now
 from benchfleet_coordinator.store.github_tables import Cause, Message, Post, Pull
 from benchfleet_shared.errors import InputError
+from benchfleet_shared.suite.inputs import resolve_inputs
 from benchfleet_shared.suite.model import SUITE_FILE, Suite
-from benchfleet_shared.suite.planning import resolve_inputs
 from benchfleet_shared.suite.triggers import PullRequestTrigger
 
 _ACTIONS = ("opened", "reopened", "synchronize", "ready_for_review", "labeled", "edited", "closed")
@@ -160,5 +160,8 @@ def launch_for(
     drafted = draft(wanted, context.repository, history, now())
     approval = (suite.triggers.pull_request or PullRequestTrigger()).approval
     from_outside = pull.is_fork or not drafted.run.trusted
+    if drafted.run.concurrency:
+        # One pull request never cancels another's runs, or a branch's.
+        drafted.run.concurrency = f"#{pull.number}: {drafted.run.concurrency}"
     drafted.run.needs_approval = approval == "always" or (approval == "forks" and from_outside)
     return Launch(drafted, suite, Cause.PULL_REQUEST)

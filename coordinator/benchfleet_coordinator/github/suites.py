@@ -5,16 +5,10 @@ from dataclasses import dataclass
 from benchfleet_coordinator.github.payloads import PullRequest
 from benchfleet_coordinator.scheduling.commits import History
 from benchfleet_shared.errors import InputError, UnavailableError
-from benchfleet_shared.suite.load import load_suite_file
 from benchfleet_shared.suite.model import SUITE_FILE, Suite
 from benchfleet_shared.suite.triggers import Triggers
 
 _FROM_HEAD = ("build", "run", "supported_if", "artifacts")
-
-
-def suites_at(history: History, sha: str, source: str = SUITE_FILE) -> dict[str, Suite]:
-    data = history.read_file(sha, SUITE_FILE)
-    return {} if data is None else load_suite_file(data, source).suites
 
 
 def combine(target: dict[str, Suite], head: dict[str, Suite], trusted: bool) -> dict[str, Suite]:
@@ -29,7 +23,8 @@ def combine(target: dict[str, Suite], head: dict[str, Suite], trusted: bool) -> 
     # Or adding a suite would be a way to run a commit that waits for approval.
     guarded = [s.triggers for s in target.values() if _always_asks(s.triggers)]
     for name in head.keys() - combined.keys():
-        combined[name] = _guarded_by(guarded[0], head[name]) if guarded else head[name]
+        new = head[name].model_copy(update={"secrets": (), "publish": ()})
+        combined[name] = _guarded_by(guarded[0], new) if guarded else new
     return dict(sorted(combined.items()))
 
 
@@ -69,6 +64,6 @@ class PullSuites:
 
 def _attempt(history: History, sha: str, source: str) -> tuple[dict[str, Suite], str | None]:
     try:
-        return suites_at(history, sha, source), None
+        return history.suites_at(sha, source), None
     except InputError as error:
         return {}, str(error)

@@ -6,7 +6,6 @@ import hashlib
 import random
 import re
 import shutil
-import subprocess
 import time
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
@@ -70,14 +69,14 @@ def push_files(git: Git, url: str, branch: str, change: Change) -> str | None:
             try:
                 return _publish(copy, change)
             except GitError as error:
-                if re.search(_OUTAGE, str(error)) or re.search(_NO_ACCESS, str(error)):
+                if re.search(_OUTAGE, error.output) or re.search(_NO_ACCESS, error.output):
                     raise
             # Damage has too many symptoms to list; what also fails in a new copy is not damage.
             copy.replace()
             return _publish(copy, change)
     except GitError as error:
         # Without the cause, whose text may show a password in the URL.
-        raise _explained(str(error), url, branch) from None
+        raise _explained(error.output, url, branch) from None
     except OSError as error:
         raise UnavailableError(
             f"cannot work in {git.directory} ({error.strerror}); check its disk and permissions"
@@ -102,7 +101,7 @@ def _publish(copy: "_Copy", change: Change) -> str | None:
             if tip == commit:
                 return commit
             # Hosts word a lost race in many ways, so a tip that has moved counts as one too.
-            if tip == parent and not re.search(_RACE, str(error)):
+            if tip == parent and not re.search(_RACE, error.output):
                 raise
     raise UnavailableError(f"others kept pushing to {copy.branch!r} first; try again later")
 
@@ -210,16 +209,6 @@ def _explained(output: str, url: str, branch: str) -> BenchfleetError:
     return UnavailableError(f"{cause}; try again later")
 
 
-class _VerboseGit(Git):
-    """Fails with all that git said: why a push was refused is seldom on the first line."""
-
-    def _finish(self, process: subprocess.Popen[bytes], stdin: bytes) -> tuple[bytes, bytes]:
-        output, errors = super()._finish(process, stdin)
-        if process.returncode and errors:
-            raise GitError(errors.decode(errors="replace"))
-        return output, errors
-
-
 class _Copy:
     """A disposable bare repository that holds the tip of a remote branch."""
 
@@ -231,7 +220,7 @@ class _Copy:
         self._tip = f"refs/tips/{_digest(branch)}"
         # GIT_DIR, or git would take a damaged copy for a folder of some repository around it.
         env = {**copies.env, "GIT_DIR": str(self._path)}
-        self._git = _VerboseGit(self._path, env, copies.timeout_seconds, copies.check_in)
+        self._git = Git(self._path, env, copies.timeout_seconds, copies.check_in)
 
     @contextlib.contextmanager
     def held(self) -> Iterator[None]:
@@ -258,7 +247,7 @@ class _Copy:
         try:
             self._fetch(f"+refs/heads/{self.branch}:{self._tip}", depth)
         except GitError as error:
-            if "couldn't find remote ref" in str(error):
+            if "couldn't find remote ref" in error.output:
                 return None
             raise
         return self._git.text("rev-parse", "--verify", self._tip)
@@ -311,7 +300,7 @@ class _Copy:
         try:
             self._git.run(*command, f"--depth={depth}", "--", self._url, refspec)
         except GitError as error:
-            if "does not support shallow" not in str(error):
+            if "does not support shallow" not in error.output:
                 raise
             self._git.run(*command, "--", self._url, refspec)
 

@@ -1,6 +1,6 @@
 """Streams of a run's state, log and files."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping
 
 from sqlmodel import Session
 
@@ -37,17 +37,25 @@ async def watch_run(database: Database, run_id: str) -> AsyncIterator[control_pb
 
 
 async def read_log(
-    database: Database, blobs: Blobs, run_id: str, offsets: Mapping[str, int], *, follow: bool
+    database: Database,
+    blobs: Blobs,
+    run_id: str,
+    offsets: Mapping[str, int],
+    *,
+    follow: bool,
+    job_id: str | None = None,
 ) -> AsyncIterator[control_pb2.LogChunk]:
     run_id = (await database.read(runs.find, run_id)).id
     offsets = dict(offsets)
     with database.wakeups.alarm(run_topic(run_id), log_topic(run_id)) as alarm:
         while True:
-            chunks, finished = await database.read(_unread_log, run_id, offsets)
-            for chunk in chunks:
+            chunks, finished = await database.read(_unread_log, run_id, job_id, offsets)
+            for its_job, chunk in chunks:
                 offset = max(offsets.get(chunk.attempt_id, 0), chunk.start)
                 data = (await blobs.get(chunk.blob_key))[offset - chunk.start :]
-                yield control_pb2.LogChunk(attempt_id=chunk.attempt_id, offset=offset, data=data)
+                yield control_pb2.LogChunk(
+                    attempt_id=chunk.attempt_id, offset=offset, data=data, job_id=its_job
+                )
                 offsets[chunk.attempt_id] = chunk.start + chunk.size
             if finished or not follow:
                 return
@@ -55,34 +63,22 @@ async def read_log(
 
 
 def _unread_log(
-    session: Session, run_id: str, offsets: Mapping[str, int]
-) -> tuple[list[Chunk], bool]:
+    session: Session, run_id: str, job_id: str | None, offsets: Mapping[str, int]
+) -> tuple[list[tuple[str, Chunk]], bool]:
     """Both answers come from one snapshot, so a finished run's last chunk is never missed."""
+    jobs = [job for job in runs.jobs_of(session, run_id) if job_id in (None, job.id)]
+    if not jobs:
+        raise NotFoundError(f"run {run_id} has no job {job_id!r}; see `benchctl runs show --json`")
     chunks = [
-        chunk
-        for job in runs.jobs_of(session, run_id)
+        (job.id, chunk)
+        for job in jobs
         for attempt in attempts.of_job(session, job.id)
         for chunk in attempts.chunks(session, attempt.id, attempts.LOG, offsets.get(attempt.id, 0))
     ]
-    return chunks, runs.find(session, run_id).state.is_final
+    return chunks, all(job.state.is_final for job in jobs)
 
 
 def latest_attempts(session: Session, run_id: str) -> dict[str, str]:
     """The id of each job's latest attempt, by the job's id."""
     jobs = runs.jobs_of(session, runs.find(session, run_id).id)
     return {job.id: attempt.id for job in jobs if (attempt := attempts.latest(session, job.id))}
-
-
-def list_artifacts(session: Session, run_id: str) -> list[control_pb2.Artifact]:
-    return [
-        control_pb2.Artifact(job_id=job_id, path=path, size_bytes=size)
-        for job_id, attempt_id in latest_attempts(session, run_id).items()
-        for path, size in attempts.artifact_sizes(session, attempt_id).items()
-    ]
-
-
-def artifact_chunks(session: Session, job_id: str, path: str) -> Sequence[Chunk]:
-    attempt = attempts.latest(session, job_id)
-    if attempt is None or path not in attempts.artifact_sizes(session, attempt.id):
-        raise NotFoundError(f"job {job_id} has no artifact {path!r}; see `benchctl runs artifacts`")
-    return attempts.chunks(session, attempt.id, path)

@@ -6,18 +6,26 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 import structlog
 from sqlmodel import Session
 
-from benchfleet_coordinator.reporting.judging import judge
+from benchfleet_coordinator.history.recording import (
+    Measured,
+    Previous,
+    Recording,
+    previous_counts,
+    record,
+)
+from benchfleet_coordinator.reporting.judging import evidence, judge
 from benchfleet_coordinator.store import attempts, lifecycle
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, now
-from benchfleet_coordinator.store.tables import Attempt, Job, Result, Round
+from benchfleet_coordinator.store.tables import Attempt, Job, Result, Round, Run
 from benchfleet_coordinator.store.wakeups import announce, log_topic, run_topic
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.limits import MAX_ARTIFACT_BYTES
+from benchfleet_shared.limits import MAX_ARTIFACT_BYTES, PUBLISHED
 from benchfleet_shared.samples import Side
 from benchfleet_shared.v1 import agent_pb2, jobs_pb2, samples_pb2
 
@@ -61,6 +69,11 @@ class _Batch:
         return f"{attempt_id}/{self.first_event}-{self.next_event}.{index}"
 
 
+class _Conclusion(NamedTuple):
+    result: Result
+    recording: Recording | None
+
+
 class Ingest:
     def __init__(
         self, database: Database, blobs: Blobs, terms: lifecycle.Terms, log_limit_bytes: int
@@ -86,28 +99,36 @@ class Ingest:
         # Blobs first: a row must never point at one that is not there.
         for index, data in enumerate(batch.files.values()):
             await self._blobs.put(batch.blob_key(attempt.id, index), bytes(data))
-        result = await self._result(attempt, batch.rounds, batch.outcome) if batch.outcome else None
-        next_event = await self._database.write(
-            _store, attempt.id, batch, result, self._terms, now()
-        )
+        end = await self._conclude(attempt, batch.rounds, batch.outcome) if batch.outcome else None
+        next_event = await self._database.write(_store, attempt.id, batch, end, self._terms, now())
         if batch.outcome:
             ending = agent_pb2.Ending.Name(batch.outcome.ending)
             log.info("attempt_finished", attempt=attempt.id, ending=ending)
         return next_event
 
-    async def _result(
+    async def _conclude(
         self, attempt: Attempt, last_rounds: list[samples_pb2.Round], outcome: agent_pb2.Outcome
-    ) -> Result:
-        job = await self._database.read(lambda session: session.get_one(Job, attempt.job_id))
-        rounds = [*await self._database.read(attempts.rounds, attempt.id), *last_rounds]
-        return await asyncio.to_thread(judge, job, rounds, outcome)
+    ) -> _Conclusion:
+        def read(session: Session) -> tuple[Measured, list[samples_pb2.Round], Previous | None]:
+            job = session.get_one(Job, attempt.job_id)
+            measured = Measured(session.get_one(Run, job.run_id), job, attempt, outcome)
+            previous = previous_counts(session, measured) if measured.lacks_a_base else None
+            return measured, [*attempts.rounds(session, attempt.id), *last_rounds], previous
+
+        def conclude() -> _Conclusion:
+            samples = evidence(rounds)
+            recording = record(measured, samples, now()) if samples and measured.counts else None
+            return _Conclusion(judge(measured.job, rounds, samples, outcome, previous), recording)
+
+        measured, rounds, previous = await self._database.read(read)
+        return await asyncio.to_thread(conclude)
 
 
 def _store(
     session: Session,
     attempt_id: str,
     batch: _Batch,
-    result: Result | None,
+    end: _Conclusion | None,
     terms: lifecycle.Terms,
     now: datetime,
 ) -> int:
@@ -129,14 +150,16 @@ def _store(
     if batch.progress:
         attempt.progress = batch.progress
         announce(session, run_topic(run_id))
-    if result:
-        lifecycle.finish_attempt(session, attempt, result, terms, now)
+    if end and end.recording:
+        end.recording.store(session)
+    if end:
+        lifecycle.finish_attempt(session, attempt, end.result, terms, now)
     return attempt.next_event
 
 
 def _artifact_path(path: str) -> str:
     """Clients save an artifact under this path, so it must stay below their folder."""
     parts = PurePosixPath(path).parts
-    if len(parts) < 2 or parts[0] not in list(Side) or ".." in parts or "\0" in path:
+    if len(parts) < 2 or parts[0] not in (*Side, PUBLISHED) or ".." in parts or "\0" in path:
         raise InputError(f"an artifact's path must lie under base/ or head/, unlike {path!r}")
     return path

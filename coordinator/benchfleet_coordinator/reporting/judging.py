@@ -1,34 +1,55 @@
 """Computes a job's verdicts from its stored rounds."""
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+from benchfleet_coordinator.history.recording import Previous
 from benchfleet_coordinator.reporting import disturbances
 from benchfleet_coordinator.reporting.noise import describe_noise
 from benchfleet_coordinator.store.tables import Job, Result
+from benchfleet_shared import stats
 from benchfleet_shared.policy import Policy
 from benchfleet_shared.samples import Sample
 from benchfleet_shared.v1 import agent_pb2, samples_pb2, verdicts_pb2
+from benchfleet_shared.verdicts import Comparison, Finding, GateResult, Verdict
 from benchfleet_shared.wire import from_message, to_message
 
 
-def judge(job: Job, rounds: Sequence[samples_pb2.Round], outcome: agent_pb2.Outcome) -> Result:
+def evidence(rounds: Sequence[samples_pb2.Round]) -> list[Sample]:
+    """The samples of the rounds that count."""
+    return [
+        from_message(s, Sample) for each in rounds if not each.disturbances for s in each.samples
+    ]
+
+
+def judge(
+    job: Job,
+    rounds: Sequence[samples_pb2.Round],
+    samples: Sequence[Sample],
+    outcome: agent_pb2.Outcome,
+    previous: Previous | None,
+) -> Result:
     result = Result(job_id=job.id, outcome=outcome)
     if not rounds or outcome.ending == agent_pb2.ENDING_INTERRUPTED:
         return result
-    from benchfleet_shared.stats import compare  # NumPy loads with the first result, not at start.
-
     policy = from_message(job.plan.policy, Policy)
     if outcome.ending != agent_pb2.ENDING_MEASURED:
         # What a broken job did measure is worth showing, but must never read as a pass.
         policy = dataclasses.replace(policy, gate=None)
-    counted = [each for each in rounds if not each.disturbances]
-    samples = [
-        from_message(sample, Sample) for each in counted or rounds for sample in each.samples
-    ]
-    comparison = compare(samples, policy)
-    if not counted:
-        comparison = disturbances.nothing_shown(comparison, policy)
+    if not samples:
+        voided = [from_message(sample, Sample) for each in rounds for sample in each.samples]
+        comparison = disturbances.nothing_shown(stats.compare(voided, policy), policy)
+    elif previous:
+        comparison = _against_previous(samples, previous.samples, policy)
+        commit = f" at {previous.sha[:10]}" if previous.sha else ""
+        outcome.caveats.append(
+            f"Exact metrics are judged against their previous point, "
+            f"measured{commit} on {previous.measured_at:%Y-%m-%d}."
+        )
+    else:
+        comparison = stats.compare(samples, policy)
+    if job.plan.HasField("reference"):
+        comparison = _with_nothing_added(comparison)
     if rounds[-1].disturbances:
         comparison = disturbances.blaming(comparison, rounds[-1].disturbances[0].cause)
     outcome.caveats.extend(disturbances.describe_gpus(rounds))
@@ -36,3 +57,35 @@ def judge(job: Job, rounds: Sequence[samples_pb2.Round], outcome: agent_pb2.Outc
     result.gate, result.rounds = comparison.gate, comparison.rounds
     result.comparison = to_message(comparison, verdicts_pb2.Comparison)
     return result
+
+
+def _with_nothing_added(comparison: Comparison) -> Comparison:
+    """A row for which the harness has no reference is not new."""
+    findings = [
+        dataclasses.replace(each, verdict=Verdict.MEASURED)
+        if each.verdict == Verdict.ADDED
+        else each
+        for each in comparison.findings
+    ]
+    return dataclasses.replace(comparison, findings=_worst_first(findings))
+
+
+def _worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    return tuple(sorted(findings, key=lambda finding: list(Verdict).index(finding.verdict)))
+
+
+def _against_previous(
+    samples: Sequence[Sample], previous: Sequence[Sample], policy: Policy
+) -> Comparison:
+    """Apart from the other rows, which have no base and would otherwise all be `added`."""
+    broken = {each.benchmark for each in samples if each.failed}
+    base = [each for each in previous if each.benchmark not in broken]
+    paired, numbers = {(e.benchmark, e.metric) for e in base}, {each.round for each in samples}
+    counts = [each._replace(round=number) for number in numbers for each in base]
+    counts += [each for each in samples if (each.benchmark, each.metric) in paired]
+    others = [each for each in samples if (each.benchmark, each.metric) not in paired]
+    parts = [stats.compare(part, policy) for part in (counts, others) if part]
+    findings = _worst_first(finding for part in parts for finding in part.findings)
+    gates = [part.gate for part in parts if part.gate]
+    gate = GateResult.FAILED if GateResult.FAILED in gates else next(iter(gates), None)
+    return Comparison(parts[0].method, len(numbers), findings, gate)

@@ -5,10 +5,22 @@ from datetime import datetime
 from google.protobuf.timestamp_pb2 import Timestamp
 from sqlmodel import Session, col, select
 
+from benchfleet_coordinator.history.recording import variant_names
 from benchfleet_coordinator.scheduling import queue
-from benchfleet_coordinator.store import attempts, runs
-from benchfleet_coordinator.store.github_tables import Delivery, Message, Trigger
-from benchfleet_coordinator.store.tables import Agent, Attempt, Job, Repository, Result, Run, Token
+from benchfleet_coordinator.store import attempts, publications, repositories, runs
+from benchfleet_coordinator.store.github_tables import Delivery, Message, Post, Trigger
+from benchfleet_coordinator.store.tables import (
+    Agent,
+    Attempt,
+    Job,
+    Publication,
+    Repository,
+    Result,
+    Run,
+    Secret,
+    Token,
+)
+from benchfleet_shared.samples import Side
 from benchfleet_shared.states import State
 from benchfleet_shared.v1 import control_pb2, verdicts_pb2
 from benchfleet_shared.wire import enum_number
@@ -26,13 +38,21 @@ def token(row: Token) -> control_pb2.Token:
 
 
 def repository(row: Repository) -> control_pb2.Repository:
-    return control_pb2.Repository(name=row.name, url=row.url, created_at=_timestamp(row.created_at))
+    return control_pb2.Repository(
+        name=row.name, url=row.url, created_at=_timestamp(row.created_at), public=row.public
+    )
+
+
+def secret(row: Secret) -> control_pb2.Secret:
+    return control_pb2.Secret(name=row.name, updated_at=_timestamp(row.updated_at))
 
 
 def agent(session: Session, row: Agent, now: datetime) -> control_pb2.Agent:
     attempt = attempts.live_on(session, row.id)
     if not queue.is_online(row, now):
         state = control_pb2.AGENT_STATE_OFFLINE
+    elif row.hello.hardware.disk_fault and not attempt:
+        state = control_pb2.AGENT_STATE_DISK_FULL
     elif queue.in_service(row):
         state = control_pb2.AGENT_STATE_BUSY if attempt else control_pb2.AGENT_STATE_IDLE
     else:
@@ -47,15 +67,19 @@ def agent(session: Session, row: Agent, now: datetime) -> control_pb2.Agent:
         repositories=row.repositories,
         share_machine=row.hello.share_machine,
         allow_untrusted=row.hello.allow_untrusted,
+        executors=row.hello.executors,
         run_id=session.get_one(Job, attempt.job_id).run_id if attempt else None,
         last_seen_at=_timestamp(row.last_seen_at),
     )
 
 
 def run(session: Session, row: Run, now: datetime, *, findings: bool = True) -> control_pb2.Run:
+    its_repository = session.get_one(Repository, row.repository_id)
+    jobs = runs.jobs_of(session, row.id)
+    collect = jobs[-1] if jobs[-1].collects else None
     return control_pb2.Run(
         id=row.id,
-        repository=session.get_one(Repository, row.repository_id).name,
+        repository=its_repository.name,
         suite=row.suite,
         state=enum_number(row.state, control_pb2.State),
         head=control_pb2.Commit(sha=row.head_sha, ref=row.head_ref),
@@ -68,8 +92,29 @@ def run(session: Session, row: Run, now: datetime, *, findings: bool = True) -> 
         caveats=row.caveats,
         trigger=_trigger(session.get(Trigger, row.id)),
         approved_by=row.approved_by,
-        jobs=[_job(session, job, now, findings) for job in runs.jobs_of(session, row.id)],
+        jobs=[job(session, each, now, findings) for each in jobs if not each.collects],
+        collect=job(session, collect, now, findings) if collect else None,
+        branch=row.branch or "",
+        publications=_publications(session, row, collect) if row.finished_at else [],
+        commit_url=repositories.commit_url(its_repository),
     )
+
+
+def _publications(session: Session, row: Run, collect: Job | None) -> list[control_pb2.Publication]:
+    views = []
+    for publication, _, message in publications.of_run(session, row.id):
+        if message.due_at or (collect and not collect.state.is_final):
+            state = control_pb2.PUBLICATION_STATE_PENDING
+        elif message.error:
+            state = control_pb2.PUBLICATION_STATE_GIVEN_UP
+        else:
+            state = control_pb2.PUBLICATION_STATE_PUBLISHED
+        views.append(
+            control_pb2.Publication(
+                target=publication.target, state=state, error=message.error or ""
+            )
+        )
+    return sorted(views, key=lambda view: view.target)
 
 
 def delivery(row: Delivery) -> control_pb2.Delivery:
@@ -87,12 +132,18 @@ def outbox_message(session: Session, row: Message) -> control_pb2.OutboxMessage:
     return control_pb2.OutboxMessage(
         repository=session.get_one(Repository, row.repository_id).name,
         post=row.post,
-        subject=row.subject,
+        subject=_publication_in_words(session, row)
+        if row.post == Post.PUBLICATION
+        else row.subject,
         wanted_at=_timestamp(row.wanted_at),
         tries=row.tries,
         error=row.error or "",
         given_up=row.due_at is None,
     )
+
+
+def _publication_in_words(session: Session, message: Message) -> str:
+    return f"{session.get_one(Publication, message.subject).run_id} to {message.text}"
 
 
 def _trigger(row: Trigger | None) -> control_pb2.Trigger | None:
@@ -102,9 +153,9 @@ def _trigger(row: Trigger | None) -> control_pb2.Trigger | None:
     return control_pb2.Trigger(cause=cause, pull_number=row.pull_number, command=row.command)
 
 
-def _job(session: Session, row: Job, now: datetime, findings: bool) -> control_pb2.Job:
-    tried = attempts.of_job(session, row.id)
-    job = control_pb2.Job(
+def job(session: Session, row: Job, now: datetime, findings: bool = True) -> control_pb2.Job:
+    tried, names = attempts.of_job(session, row.id), variant_names(row.plan)
+    view = control_pb2.Job(
         id=row.id,
         cell=row.cell,
         state=enum_number(row.state, control_pb2.State),
@@ -112,25 +163,31 @@ def _job(session: Session, row: Job, now: datetime, findings: bool) -> control_p
         waiting=queue.explain_wait(session, row, now) if row.state == State.QUEUED else None,
         progress=tried[-1].progress if row.state == State.RUNNING else None,
         policy=row.plan.policy,
+        base_name=names.get(Side.BASE, ""),
+        head_name=names[Side.HEAD],
     )
     brief = select(col(Result.outcome), col(Result.gate), Result.rounds).where(
         Result.job_id == row.id
     )
     if not row.state.is_final or not (result := session.exec(brief).first()):
-        return job
+        return view
     outcome, gate, rounds = result
-    job.stop_reason, job.mode = outcome.stop_reason, outcome.mode
-    job.caveats.extend(outcome.caveats)
-    job.gpus.extend(outcome.gpus)
-    job.outputs.extend(outcome.outputs if findings else [])
+    view.stop_reason, view.mode, view.executor = outcome.stop_reason, outcome.mode, outcome.executor
+    view.caveats.extend(outcome.caveats)
+    if any(each.log_pruned for each in tried):
+        view.caveats.append("The log has been pruned, as --keep-logs says.")
+    if any(each.artifacts_pruned for each in tried):
+        view.caveats.append("The artifacts have been pruned, as --keep-artifacts says.")
+    view.gpus.extend(outcome.gpus)
+    view.outputs.extend(outcome.outputs if findings else [])
     if outcome.HasField("failure"):
-        job.failure.CopyFrom(outcome.failure)
+        view.failure.CopyFrom(outcome.failure)
     if findings and (comparison := session.get_one(Result, row.id).comparison):
-        job.comparison.CopyFrom(comparison)
+        view.comparison.CopyFrom(comparison)
     elif rounds:
-        job.comparison.rounds = rounds
-        job.comparison.gate = enum_number(gate, verdicts_pb2.GateResult)
-    return job
+        view.comparison.rounds = rounds
+        view.comparison.gate = enum_number(gate, verdicts_pb2.GateResult)
+    return view
 
 
 def _attempt(session: Session, row: Attempt) -> control_pb2.Attempt:

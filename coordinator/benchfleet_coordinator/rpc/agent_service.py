@@ -5,11 +5,13 @@ from collections.abc import AsyncIterator
 
 import structlog
 
+from benchfleet_coordinator.reporting import files
 from benchfleet_coordinator.reporting.ingest import Ingest
 from benchfleet_coordinator.rpc.guard import Context, caller
 from benchfleet_coordinator.scheduling.dispatcher import Dispatcher, Link
 from benchfleet_coordinator.scheduling.mirrors import TokenSource
 from benchfleet_coordinator.store import agents, attempts, tokens
+from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_shared import __version__
 from benchfleet_shared.errors import InputError
@@ -25,12 +27,14 @@ class AgentService(AgentServiceServicer):
     def __init__(
         self,
         database: Database,
+        blobs: Blobs,
         dispatcher: Dispatcher,
         ingest: Ingest,
         token_for: TokenSource | None,
         heartbeat_seconds: float,
     ) -> None:
         self._database = database
+        self._blobs = blobs
         self._dispatcher = dispatcher
         self._ingest = ingest
         self._token_for = token_for
@@ -73,6 +77,15 @@ class AgentService(AgentServiceServicer):
         repository = await self._database.read(attempts.repository_of, request.attempt_id, agent.id)
         token = await self._token_for(repository) if self._token_for else None
         return pb.GetFetchTokenResponse(token=token or "")
+
+    async def FetchCells(
+        self, request: pb.FetchCellsRequest, context: Context
+    ) -> AsyncIterator[pb.ArtifactChunk]:
+        agent = await self._database.read(agents.holding, caller.get())
+        async for chunk in files.for_collect(
+            self._database, self._blobs, request.attempt_id, agent.id
+        ):
+            yield chunk
 
     async def _listen(self, messages: AsyncIterator[pb.AgentMessage], link: Link) -> None:
         try:

@@ -7,9 +7,11 @@ import structlog
 from google.protobuf.empty_pb2 import Empty
 from sqlmodel import Session
 
-from benchfleet_coordinator.reporting import following, views
+from benchfleet_coordinator.reporting import files, following, views
 from benchfleet_coordinator.rpc.guard import Context, caller
+from benchfleet_coordinator.rpc.history_calls import HistoryCalls
 from benchfleet_coordinator.scheduling import drafts, intake
+from benchfleet_coordinator.scheduling.mirrors import Mirrors
 from benchfleet_coordinator.store import (
     agents,
     attempts,
@@ -19,6 +21,7 @@ from benchfleet_coordinator.store import (
     repositories,
     runs,
     tokens,
+    vault,
 )
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, now
@@ -34,13 +37,20 @@ log = structlog.get_logger()
 DEFAULT_ROWS, MAX_ROWS = 20, 1000
 
 
-class ControlService(ControlServiceServicer):
+class ControlService(HistoryCalls, ControlServiceServicer):
     def __init__(
-        self, database: Database, blobs: Blobs, intake: intake.Intake, terms: lifecycle.Terms
+        self,
+        database: Database,
+        blobs: Blobs,
+        mirrors: Mirrors,
+        vault: vault.Vault,
+        terms: lifecycle.Terms,
     ) -> None:
         self._database = database
         self._blobs = blobs
-        self._intake = intake
+        self._mirrors = mirrors
+        self._intake = intake.Intake(database, mirrors)
+        self._vault = vault
         self._terms = terms
 
     async def CreateToken(
@@ -83,10 +93,39 @@ class ControlService(ControlServiceServicer):
         rows = await self._database.read(repositories.listed)
         return pb.ListRepositoriesResponse(repositories=map(views.repository, rows))
 
+    async def UpdateRepository(
+        self, request: pb.UpdateRepositoryRequest, context: Context
+    ) -> pb.Repository:
+        if not request.HasField("public"):
+            raise InputError("nothing was asked to change; pass --public or --private")
+        row = await self._database.write(repositories.set_public, request.name, request.public)
+        log.info("repository_updated", repository=row.name, public=row.public, by=_caller_name())
+        return views.repository(row)
+
     async def RemoveRepository(
         self, request: pb.RemoveRepositoryRequest, context: Context
     ) -> Empty:
         await self._database.write(repositories.remove, request.name, now())
+        return Empty()
+
+    async def SetSecret(self, request: pb.SetSecretRequest, context: Context) -> pb.Secret:
+        row = await self._database.write(
+            self._vault.put, request.repository, request.name, request.value, now()
+        )
+        log.info("secret_set", repository=request.repository, name=row.name, by=_caller_name())
+        return views.secret(row)
+
+    async def ListSecrets(
+        self, request: pb.ListSecretsRequest, context: Context
+    ) -> pb.ListSecretsResponse:
+        rows = await self._database.read(vault.listed, request.repository)
+        return pb.ListSecretsResponse(secrets=map(views.secret, rows))
+
+    async def RemoveSecret(self, request: pb.RemoveSecretRequest, context: Context) -> Empty:
+        await self._database.write(vault.remove, request.repository, request.name)
+        log.info(
+            "secret_removed", repository=request.repository, name=request.name, by=_caller_name()
+        )
         return Empty()
 
     async def SubmitRun(self, request: pb.SubmitRunRequest, context: Context) -> pb.Run:
@@ -134,7 +173,12 @@ class ControlService(ControlServiceServicer):
 
     def ReadLog(self, request: pb.ReadLogRequest, context: Context) -> AsyncIterator[pb.LogChunk]:
         return following.read_log(
-            self._database, self._blobs, request.run_id, request.offsets, follow=request.follow
+            self._database,
+            self._blobs,
+            request.run_id,
+            request.offsets,
+            follow=request.follow,
+            job_id=request.job_id or None,
         )
 
     async def ReadRounds(
@@ -148,13 +192,13 @@ class ControlService(ControlServiceServicer):
     async def ListArtifacts(
         self, request: pb.RunRequest, context: Context
     ) -> pb.ListArtifactsResponse:
-        artifacts = await self._database.read(following.list_artifacts, request.run_id)
+        artifacts = await self._database.read(files.list_artifacts, request.run_id)
         return pb.ListArtifactsResponse(artifacts=artifacts)
 
     async def ReadArtifact(
         self, request: pb.ReadArtifactRequest, context: Context
     ) -> AsyncIterator[pb.ArtifactData]:
-        chunks = await self._database.read(following.artifact_chunks, request.job_id, request.path)
+        chunks = await self._database.read(files.artifact_chunks, request.job_id, request.path)
         for chunk in chunks:
             yield pb.ArtifactData(data=await self._blobs.get(chunk.blob_key))
 

@@ -26,11 +26,14 @@ _SUBMITTERS = (Role.SUBMIT, Role.ADMIN)
 # A method that is not listed is for admins.
 _ROLES: dict[str, tuple[Role, ...]] = {
     "Join": (Role.JOIN,),
-    **dict.fromkeys(["Attach", "Report", "GetFetchToken"], (Role.AGENT,)),
-    **dict.fromkeys(["SubmitRun", "CancelRun", "RetryRun", "ApproveRun"], _SUBMITTERS),
+    **dict.fromkeys(["Attach", "Report", "GetFetchToken", "FetchCells"], (Role.AGENT,)),
+    **dict.fromkeys(
+        ["SubmitRun", "CancelRun", "RetryRun", "ApproveRun", "PublishRun"], _SUBMITTERS
+    ),
     **dict.fromkeys(["ListRepositories", "ListAgents", "GetAgent"], _READERS),
     **dict.fromkeys(["ListDeliveries", "ListOutbox"], _READERS),
     **dict.fromkeys(["ListRuns", "GetRun", "WatchRun", "ReadLog", "ReadRounds"], _READERS),
+    **dict.fromkeys(["ListSeries", "GetTrend", "ReadHistory"], _READERS),
     **dict.fromkeys(["ListArtifacts", "ReadArtifact", "ServerReflectionInfo"], _READERS),
 }
 # Probes carry no token, and learn only that we are up.

@@ -2,11 +2,14 @@
 
 import contextlib
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from benchfleet_shared.errors import NotFoundError
 from benchfleet_shared.git import GitError, Mirror, is_local, is_sha
+from benchfleet_shared.plain_text import one_line
 from benchfleet_shared.suggest import did_you_mean
+from benchfleet_shared.suite.load import load_suite_file
+from benchfleet_shared.suite.model import SUITE_FILE, Suite
 
 
 class History:
@@ -67,6 +70,28 @@ class History:
         ).split()
         return int(ahead), int(behind)
 
+    def leads_to(self, earlier: str, later: str) -> bool:
+        return self.merge_base(earlier, later) == earlier
+
+    def depth(self, sha: str) -> int:
+        """How many commits lead up to this one, itself included."""
+        return int(self._git.text("rev-list", "--count", sha))
+
+    def subject(self, sha: str) -> str:
+        return one_line(self._git.text("log", "-1", "--format=%s", sha))[:200]
+
+    def dates(self, sha: str) -> dict[str, int]:
+        """When each commit that leads up to this one was made, in seconds, oldest first."""
+        lines = self._git.text("rev-list", "--date-order", "--reverse", "--timestamp", sha)
+        return {line.split()[1]: int(line.split()[0]) for line in lines.split("\n")}
+
+    def reachable(self, commits: Collection[str], tip: str) -> set[str]:
+        """Those of `commits` that lead up to `tip`."""
+        listed = ["rev-list", "--ignore-missing", "--stdin"]
+        names = "".join(f"{sha}\n" for sha in commits).encode()
+        present = self._git.text(*listed, "--no-walk", stdin=names).split() if names else []
+        return {*present} - {*self._git.text(*listed, stdin=f"^{tip}\n".encode() + names).split()}
+
     def is_on_a_branch(self, sha: str) -> bool:
         return sha in self.tips().values() or bool(
             self._git.text("for-each-ref", "--count=1", "--contains", sha, "refs/heads/")
@@ -76,6 +101,10 @@ class History:
         with contextlib.suppress(GitError):
             return self._git.run("cat-file", "blob", f"{sha}:{path}")
         return None
+
+    def suites_at(self, sha: str, source: str = SUITE_FILE) -> dict[str, Suite]:
+        data = self.read_file(sha, SUITE_FILE)
+        return {} if data is None else load_suite_file(data, source).suites
 
     def _fetch_unmirrored(self, ref: str) -> str | None:
         """HEAD, refs/pull/N/head and commits on no branch are fetched only when asked for."""

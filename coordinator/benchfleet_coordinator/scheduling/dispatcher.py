@@ -14,8 +14,10 @@ from benchfleet_coordinator.settings import Settings
 from benchfleet_coordinator.store import agents, attempts, lifecycle
 from benchfleet_coordinator.store.database import Database, now, surviving_outage
 from benchfleet_coordinator.store.tables import Agent
+from benchfleet_coordinator.store.vault import Vault
 from benchfleet_coordinator.store.wakeups import FLEET
-from benchfleet_shared.v1 import agent_pb2
+from benchfleet_shared.v1 import agent_pb2, jobs_pb2
+from benchfleet_shared.wire import enum_number
 
 log = structlog.get_logger()
 
@@ -36,7 +38,8 @@ class Link:
 
 
 class Dispatcher:
-    def __init__(self, database: Database, settings: Settings) -> None:
+    def __init__(self, database: Database, vault: Vault, settings: Settings) -> None:
+        self._vault = vault
         self._database = database
         self._settings = settings
         self._links: dict[str, Link] = {}
@@ -96,6 +99,8 @@ class Dispatcher:
                 seed=attempt.seed,
                 log_limit_bytes=self._settings.log_limit_bytes,
                 has_fetch_token=self._settings.github is not None,
+                executor=enum_number(claim.executor, jobs_pb2.Executor),
+                secrets=await self._vault.reveal(claim.repository_id, claim.job.plan.secrets),
             )
             link.attempt_ids.add(attempt.id)
             link.outbox.put_nowait(agent_pb2.CoordinatorMessage(assignment=assignment))

@@ -1,21 +1,25 @@
 """A run that is ready to be queued: its commits pinned, and its suite planned."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 from sqlmodel import Session
 
 from benchfleet_coordinator.scheduling.commits import History
-from benchfleet_coordinator.scheduling.requirements import Requirements
-from benchfleet_coordinator.store import lifecycle, repositories, runs
+from benchfleet_coordinator.scheduling.requirements import Priority, Requirements
+from benchfleet_coordinator.store import lifecycle, publications, repositories, runs
 from benchfleet_coordinator.store.github_tables import Trigger
 from benchfleet_coordinator.store.tables import Job, Queue, Repository, Run
+from benchfleet_shared.cells import file_name
 from benchfleet_shared.errors import ConflictError
 from benchfleet_shared.plan import Adjustments
 from benchfleet_shared.states import State
-from benchfleet_shared.suite.model import Suite
-from benchfleet_shared.suite.planning import make_plan
+from benchfleet_shared.suite.inputs import departures
+from benchfleet_shared.suite.model import Reference, Suite, Variants
+from benchfleet_shared.suite.placeholders import Filler
+from benchfleet_shared.suite.planning import Occasion, plan_jobs, publications_of
 from benchfleet_shared.v1 import jobs_pb2
 from benchfleet_shared.wire import to_message
 
@@ -38,38 +42,77 @@ class Wanted:
     inputs: Mapping[str, str] = field(default_factory=dict)
     adjustments: Adjustments = field(default_factory=Adjustments)
     caveats: tuple[str, ...] = ()
+    priority: Priority = Priority.AWAITED
+    branch: str | None = None
+    """The one whose history it is to be part of."""
 
 
 @dataclass(frozen=True)
 class Draft:
     run: Run
-    job: Job
-    queue: Queue
+    jobs: Sequence[Job]
+    queues: Sequence[Queue]
 
     def enqueue(self, session: Session, now: datetime, trigger: Trigger | None = None) -> Run:
-        session.merge(self.queue)
-        lifecycle.enqueue(session, self.run, [self.job], now, trigger)
+        for queue in self.queues:
+            session.merge(queue)
+        lifecycle.enqueue(session, self.run, self.jobs, now, trigger)
         return self.run
 
 
 def draft(wanted: Wanted, repository: Repository, history: History, now: datetime) -> Draft:
+    run = _run(wanted, repository, history, now)
+    occasion = Occasion(
+        suite_name=run.suite,
+        repository_url=repository.url,
+        head=run.head_sha,
+        base=run.base_sha,
+        trusted=run.trusted,
+        inputs=run.inputs,
+        adjustments=wanted.adjustments,
+        scheduled=wanted.priority == Priority.SCHEDULED,
+        publishes=bool(run.publications),
+    )
+    jobs, queues = [], {}
+    for position, (plan, labels) in enumerate(plan_jobs(wanted.suite, occasion)):
+        queue = Requirements(
+            repository.name,
+            [*labels],
+            run.trusted,
+            plan.gpus,
+            bool(plan.container),
+            wanted.priority,
+        ).queue()
+        queues[queue.id] = queue
+        job = Job(
+            run_id=run.id,
+            queue_id=queue.id,
+            cell=dict(plan.cell),
+            plan=to_message(plan, jobs_pb2.Plan),
+            state=State.QUEUED,
+            position=position,
+            collects=bool(plan.collect),
+        )
+        jobs.append(job)
+    return Draft(run, jobs, list(queues.values()))
+
+
+def _run(wanted: Wanted, repository: Repository, history: History, now: datetime) -> Run:
     suite, head, base, caveats = wanted.suite, wanted.head, wanted.base, list(wanted.caveats)
-    if wanted.adjustments.against_itself:
+    if isinstance(suite.sides, Reference):
+        base = None
+        caveats.append("Base is the reference that the harness reports, in its own order.")
+    elif wanted.adjustments.against_itself:
         base = head
     elif suite.sides == "head":
         base = None
-    elif suite.sides != "commits":
+    elif isinstance(suite.sides, Variants):
         base = head
-        caveats.append("The sides are two variants of one commit.")
-    plan = make_plan(
-        wanted.suite_name,
-        suite,
-        repository_url=repository.url,
-        head=head.sha,
-        base=base.sha if base else None,
-        inputs=wanted.inputs,
-        adjustments=wanted.adjustments,
-    )
+        names = f"{suite.sides.base.name or 'base'} and {suite.sides.head.name or 'head'}"
+        caveats.append(f"The sides, {names}, are two variants of one commit.")
+    trusted = all(history.is_on_a_branch(each.sha) for each in (head, base) if each)
+    if suite.secrets and not trusted:
+        caveats.append("A commit is on none of the repository's branches, so it gets no secrets.")
     run = Run(
         repository_id=repository.id,
         suite=wanted.suite_name,
@@ -78,24 +121,35 @@ def draft(wanted: Wanted, repository: Repository, history: History, now: datetim
         head_ref=head.ref,
         base_sha=base.sha if base else None,
         base_ref=base.ref if base else "",
-        trusted=all(history.is_on_a_branch(each.sha) for each in (head, base) if each),
+        trusted=trusted,
         inputs=dict(wanted.inputs),
+        departures=departures(suite, wanted.inputs),
+        concurrency=suite.concurrency
+        and Filler(wanted.inputs).text(suite.concurrency, "concurrency"),
         caveats=caveats,
         submitted_by=wanted.submitted_by,
         created_at=now,
     )
-    queue = Requirements(
-        repository.name, list(suite.runs_on.labels), run.trusted, plan.gpus
-    ).queue()
-    job = Job(
-        run_id=run.id,
-        queue_id=queue.id,
-        cell={},
-        plan=to_message(plan, jobs_pb2.Plan),
-        state=State.QUEUED,
-        created_at=now,
-    )
-    return Draft(run, job, queue)
+    if wanted.branch and trusted and not wanted.adjustments.against_itself:
+        run.branch, run.depth = wanted.branch, history.depth(head.sha)
+        run.subject = history.subject(head.sha)
+        run.publications = _publications(suite, run, history) if suite.publish else []
+    if run.concurrency and not trusted:
+        # Or a stranger's commit could cancel the repository's own runs.
+        run.concurrency = f"{head.ref}: {run.concurrency}"
+    return run
+
+
+def _publications(suite: Suite, run: Run, history: History) -> list[dict[str, Any]]:
+    """Another branch's site goes below the default branch's."""
+    assert run.branch
+    below = "" if run.branch == history.default_branch() else f"/branches/{file_name(run.branch)}"
+    return [
+        publications.settings_of(
+            each.model_copy(update={"path": each.path.rstrip("/") + below}) if each.branch else each
+        )
+        for each in publications_of(suite, run.inputs)
+    ]
 
 
 def retry(session: Session, run_id: str, submitted_by: str, now: datetime) -> Run:
@@ -109,7 +163,7 @@ def retry(session: Session, run_id: str, submitted_by: str, now: datetime) -> Ru
     )
     jobs = [
         Job(**job.model_dump(exclude={"id", "run_id", "cancel_requested"}), run_id=run.id)
-        for job in runs.jobs_of(session, old.id)
+        for job in runs.jobs_of(session, old.id)[: len(runs.cells_of(session, old.id)) + 1]
     ]
     trigger = session.get(Trigger, old.id)
     if trigger:

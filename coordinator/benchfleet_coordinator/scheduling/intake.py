@@ -12,9 +12,9 @@ from benchfleet_coordinator.store.tables import Repository, Run
 from benchfleet_shared.errors import InputError, NotFoundError
 from benchfleet_shared.plan import Adjustments
 from benchfleet_shared.quantities import plural
+from benchfleet_shared.suite.inputs import resolve_inputs
 from benchfleet_shared.suite.load import choose_suite, load_suite_file
 from benchfleet_shared.suite.model import SUITE_FILE, Suite
-from benchfleet_shared.suite.planning import resolve_inputs
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,17 @@ def _wanted(submission: Submission, history: History) -> Wanted:
         inputs=resolve_inputs(suite, submission.inputs),
         adjustments=submission.adjustments,
         caveats=(caveat,) if caveat else (),
+        branch=None if submission.suite_file else _branch_of(submission.head, head, history),
     )
+
+
+def _branch_of(ref: str, head: str, history: History) -> str | None:
+    """The branch that was named; or the default one, for an earlier commit of it."""
+    tips, name = history.tips(), ref.removeprefix("refs/heads/")
+    if name in tips:
+        return name
+    default = history.default_branch()
+    return default if default and history.leads_to(head, tips[default]) else None
 
 
 def _named_base(ref: str, head: str, history: History) -> tuple[Pinned, str | None]:

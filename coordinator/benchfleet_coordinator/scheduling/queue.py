@@ -1,23 +1,57 @@
 """Matching queued jobs with agents."""
 
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement
-from sqlmodel import Session, and_, col, func, select
+from sqlmodel import Session, and_, col, func, or_, select
 
-from benchfleet_coordinator.scheduling.requirements import Requirements
+from benchfleet_coordinator.scheduling.requirements import Priority, Requirements
 from benchfleet_coordinator.store import agents, attempts, lifecycle
-from benchfleet_coordinator.store.tables import Agent, Attempt, Job, Queue
+from benchfleet_coordinator.store.tables import Agent, Attempt, Job, Queue, Repository, Run
+from benchfleet_shared.plan import Executor
 from benchfleet_shared.states import State
 from benchfleet_shared.v1 import control_pb2
+
+LONGEST_PASSED_OVER = timedelta(hours=1)
 
 
 @dataclass(frozen=True)
 class Claim:
     job: Job
     attempt: Attempt
+    executor: Executor | None
+    repository_id: str
+
+
+@dataclass(frozen=True)
+class _Front:
+    """The first job of a queue."""
+
+    job: Job
+    needs: Requirements
+    repository: Repository
+
+    @classmethod
+    def of(cls, session: Session, queue: Queue) -> "_Front | None":
+        query = select(Job).where(_ready_in(queue.id))
+        job = session.exec(query.order_by(col(Job.ready_at), col(Job.position)).limit(1)).first()
+        if job is None:
+            return None
+        repository = session.get_one(Repository, session.get_one(Run, job.run_id).repository_id)
+        return cls(job, Requirements.of(queue), repository)
+
+    def rank(self, running: Mapping[str, int], now: datetime) -> tuple[object, ...]:
+        """By priority; then repositories take turns, that with the fewest machines first."""
+        assert self.job.ready_at
+        served_at = self.repository.served_at or self.repository.created_at
+        starves = now - max(served_at, self.job.ready_at) > LONGEST_PASSED_OVER
+        priority = Priority.AWAITED if starves else self.needs.priority
+        machines = running.get(self.repository.id, 0)
+        turn = self.repository.served_at is not None, served_at
+        return priority, machines, turn, self.needs.priority, self.job.ready_at, self.job.position
 
 
 def is_online(agent: Agent, now: datetime) -> bool:
@@ -25,22 +59,21 @@ def is_online(agent: Agent, now: datetime) -> bool:
 
 
 def in_service(agent: Agent) -> bool:
-    return not (agent.drained or agent.leaving)
+    return not (agent.drained or agent.leaving or agent.hello.hardware.disk_fault)
 
 
 def claim_jobs(
     session: Session, connected: Collection[str], terms: lifecycle.Terms, now: datetime
 ) -> list[Claim]:
-    """Lease the oldest jobs to those of the `connected` agents that are free and can take them."""
-    fronts = {
-        job.id: (job, Requirements.of(queue))
-        for queue in session.exec(select(Queue).where(_has_jobs())).all()
-        if (job := _front(session, queue.id))
-    }
+    """Lease jobs to those of the `connected` agents that are free and can take them."""
+    queues = session.exec(select(Queue).where(_has_jobs())).all()
+    fronts = {queue.id: front for queue in queues if (front := _Front.of(session, queue))}
     if not fronts:
         return []
     fleet = agents.listed(session)
-    busy = set(session.exec(select(Attempt.agent_id).where(attempts.LIVE)))
+    live = select(Attempt.agent_id, Run.repository_id).join(Job, col(Job.id) == Attempt.job_id)
+    busy = dict(session.exec(live.join(Run).where(attempts.LIVE)).all())
+    running = Counter(busy.values())
     busy_machines = {agent.hello.hardware.machine_id for agent in fleet if agent.id in busy}
     serving = [agent for agent in fleet if is_online(agent, now) and in_service(agent)]
 
@@ -58,20 +91,28 @@ def claim_jobs(
             continue
         if agent.id not in connected:
             continue
-        suitable = [job for job, needs in fronts.values() if suits(agent, job, needs)]
+        suitable = [each for each in fronts.values() if suits(agent, each.job, each.needs)]
         if not suitable:
             continue
-        job = min(suitable, key=lambda job: job.created_at)
-        claims.append(Claim(job, lifecycle.start_attempt(session, job, agent, terms, now)))
+        front = min(suitable, key=lambda each: each.rank(running, now))
+        job, attempt = front.job, lifecycle.start_attempt(session, front.job, agent, terms, now)
+        claims.append(Claim(job, attempt, front.needs.executor_on(agent), front.repository.id))
         busy_machines.add(machine)
-        _, needs = fronts.pop(job.id)
-        if following := _front(session, job.queue_id):
-            fronts[following.id] = following, needs
+        running[front.repository.id] += 1
+        del fronts[job.queue_id]
+        if following := _Front.of(session, session.get_one(Queue, job.queue_id)):
+            fronts[job.queue_id] = following
     return claims
 
 
 def explain_wait(session: Session, job: Job, now: datetime) -> control_pb2.Waiting:
-    ahead = select(func.count()).where(_queued_in(job.queue_id), Job.created_at < job.created_at)
+    if job.ready_at is None:
+        return control_pb2.Waiting(reason="waiting for the cells to end")
+    earlier = or_(
+        col(Job.ready_at) < job.ready_at,
+        and_(Job.ready_at == job.ready_at, Job.position < job.position),
+    )
+    ahead = select(func.count()).where(_ready_in(job.queue_id), earlier)
     waiting = control_pb2.Waiting(position=session.exec(ahead).one() + 1, unmet=True)
     needs = Requirements.of(session.get_one(Queue, job.queue_id))
     fleet = agents.listed(session)
@@ -87,6 +128,10 @@ def explain_wait(session: Session, job: Job, now: datetime) -> control_pb2.Waiti
         )
     elif not online:
         waiting.reason = f"every agent that can take it is offline ({_names(able)}); start one"
+    elif all(agent.hello.hardware.disk_fault for agent in online):
+        waiting.reason = (
+            f"every agent that can take it is short of disk ({_names(online)}); make room there"
+        )
     elif not any(map(in_service, online)):
         waiting.reason = (
             f"every agent that can take it is drained ({_names(online)}); "
@@ -101,14 +146,10 @@ def _names(fleet: list[Agent]) -> str:
     return ", ".join(agent.name for agent in fleet[:3]) + (", …" if len(fleet) > 3 else "")
 
 
-def _queued_in(queue_id: object) -> ColumnElement[bool]:
-    return and_(col(Job.queue_id) == queue_id, col(Job.state) == State.QUEUED)
+def _ready_in(queue_id: object) -> ColumnElement[bool]:
+    queued = col(Job.queue_id) == queue_id, col(Job.state) == State.QUEUED
+    return and_(*queued, col(Job.ready_at).is_not(None))
 
 
 def _has_jobs() -> ColumnElement[bool]:
-    return select(Job.id).where(_queued_in(Queue.id)).exists()
-
-
-def _front(session: Session, queue_id: str) -> Job | None:
-    query = select(Job).where(_queued_in(queue_id)).order_by(col(Job.created_at)).limit(1)
-    return session.exec(query).first()
+    return select(Job.id).where(_ready_in(Queue.id)).exists()

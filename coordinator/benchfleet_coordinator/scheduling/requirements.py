@@ -1,12 +1,24 @@
 """Which agents can take a job, and why the others cannot."""
 
 import dataclasses
-import hashlib
-import json
 from dataclasses import dataclass
+from enum import IntEnum
 
+from benchfleet_coordinator.store.columns import digest
 from benchfleet_coordinator.store.tables import Agent, Queue
 from benchfleet_shared.gpus import GpuNeed
+from benchfleet_shared.plan import Executor
+from benchfleet_shared.v1 import jobs_pb2
+from benchfleet_shared.wire import enum_member
+
+
+class Priority(IntEnum):
+    """The lowest goes first."""
+
+    AWAITED = 0
+    """Somebody waits for the answer: a pull request, a merge queue, or a run started by hand."""
+    BRANCH = 1
+    SCHEDULED = 2
 
 
 @dataclass(frozen=True)
@@ -15,6 +27,8 @@ class Requirements:
     labels: list[str]
     trusted: bool
     gpus: GpuNeed | None = None
+    container: bool = False
+    priority: int = Priority.AWAITED
 
     @classmethod
     def of(cls, queue: Queue) -> "Requirements":
@@ -24,8 +38,17 @@ class Requirements:
 
     def queue(self) -> Queue:
         fields = dataclasses.asdict(self) | {"labels": sorted(set(self.labels))}
-        digest = hashlib.sha256(json.dumps(fields, sort_keys=True).encode()).hexdigest()
-        return Queue(id=digest[:16], requirements=fields)
+        return Queue(id=digest(fields), requirements=fields)
+
+    def executor_on(self, agent: Agent) -> Executor | None:
+        if self.container:
+            acceptable = [Executor.CONTAINER]
+        elif self.trusted:
+            acceptable = [Executor.PROCESS, Executor.SANDBOX]
+        else:
+            acceptable = [Executor.SANDBOX] + [Executor.PROCESS] * agent.hello.allow_untrusted
+        offered = [enum_member(e, Executor, jobs_pb2.Executor) for e in agent.hello.executors]
+        return next((each for each in acceptable if each in offered), None)
 
     def unmet_by(self, agent: Agent) -> list[str]:
         """Each unmet requirement, worded to follow "an agent that"."""
@@ -37,6 +60,14 @@ class Requirements:
             unmet.append(f"has {self.gpus} in service")
         if agent.repositories and self.repository not in agent.repositories:
             unmet.append(f"joined with a token good for {self.repository!r}")
-        if not (self.trusted or agent.hello.allow_untrusted):
-            unmet.append("runs commits that are on no branch (--allow-untrusted)")
+        if not self.executor_on(agent):
+            unmet.append(self._executor_in_words)
         return unmet
+
+    @property
+    def _executor_in_words(self) -> str:
+        if self.container:
+            return "runs containers (Podman or Docker)"
+        if self.trusted:
+            return "runs jobs outside containers (--executor)"
+        return "can isolate a commit that is on no branch (bubblewrap), or has --allow-untrusted"

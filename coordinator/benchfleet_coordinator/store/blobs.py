@@ -1,5 +1,6 @@
 """Logs and artifacts, as blobs that are written once."""
 
+import contextlib
 from pathlib import Path
 
 from obstore.exceptions import BaseError
@@ -10,7 +11,7 @@ from benchfleet_shared.errors import NotFoundError, UnavailableError
 
 class Blobs:
     def __init__(self, folder: Path) -> None:
-        self._store = LocalStore(folder, mkdir=True)
+        self._store = LocalStore(folder, mkdir=True, automatic_cleanup=True)
 
     async def put(self, key: str, data: bytes) -> None:
         try:
@@ -18,6 +19,10 @@ class Blobs:
         except (BaseError, OSError) as error:
             cause = str(error).partition("\n")[0]
             raise UnavailableError(f"cannot store a blob: {cause}; check the disk") from error
+
+    async def delete(self, key: str) -> None:
+        with contextlib.suppress(FileNotFoundError):
+            await self._store.delete_async(key)
 
     async def get(self, key: str) -> bytes:
         try:

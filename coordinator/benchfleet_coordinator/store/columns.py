@@ -1,5 +1,9 @@
 """What tables are made of: types that behave alike on every database."""
 
+import hashlib
+import json
+import secrets
+import struct
 from datetime import UTC, datetime
 from enum import StrEnum
 from typing import Any
@@ -23,6 +27,15 @@ class Row(SQLModel):
 
 def column(column_type: Any, **options: Any) -> Any:
     return Field(sa_type=column_type, **options)
+
+
+def random_id() -> Any:
+    return Field(default_factory=lambda: secrets.token_hex(6), primary_key=True)
+
+
+def digest(value: object) -> str:
+    """The id of a row that is known by its content."""
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
 class Moment(sa.TypeDecorator[datetime]):
@@ -53,6 +66,17 @@ class Proto(sa.TypeDecorator[Message]):
 
     def process_result_value(self, value: Any, dialect: sa.Dialect) -> Message | None:
         return None if value is None else self.message_type.FromString(value)
+
+
+class Doubles(sa.TypeDecorator[list[float]]):
+    impl = sa.LargeBinary
+    cache_ok = True
+
+    def process_bind_param(self, value: list[float] | None, dialect: sa.Dialect) -> Any:
+        return None if value is None else struct.pack(f"<{len(value)}d", *value)
+
+    def process_result_value(self, value: Any, dialect: sa.Dialect) -> list[float] | None:
+        return None if value is None else list(struct.unpack(f"<{len(value) // 8}d", value))
 
 
 def words(enum: type[StrEnum]) -> sa.Enum:

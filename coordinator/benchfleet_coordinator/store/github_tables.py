@@ -16,10 +16,11 @@ class Cause(StrEnum):
     MERGE_QUEUE = "merge-queue"
     PUSH = "push"
     WORKFLOW = "workflow"
+    SCHEDULE = "schedule"
 
 
 class Post(StrEnum):
-    """What a message of the outbox puts on GitHub."""
+    """What a message of the outbox sends. All but the last go to GitHub's API."""
 
     COMMENT = "comment"
     CHECK = "check"
@@ -27,6 +28,7 @@ class Post(StrEnum):
     COMMIT_COMMENT = "commit-comment"
     REACTION = "reaction"
     REPLY = "reply"
+    PUBLICATION = "publication"
 
 
 class Delivery(Row, table=True):
@@ -74,7 +76,7 @@ class Pull(Row, table=True):
 
 
 class Trigger(Row, table=True):
-    """What on GitHub started a run, and the rules that held at the time."""
+    """What started a run that nobody submitted, and the rules that held at the time."""
 
     __tablename__ = "triggers"
     __table_args__ = (
@@ -97,7 +99,7 @@ class Trigger(Row, table=True):
 
 
 class Message(Row, table=True):
-    """Something that GitHub should show. It is rendered when it is sent, from the state then."""
+    """Something to be shown elsewhere. It is rendered when it is sent, from the state then."""
 
     __tablename__ = "outbox"
 

@@ -8,7 +8,8 @@
        +------lose_attempt-------+--(out of attempts)--> failed
 
 A waiting job is cancelled at once; a running one when its attempt ends, so that `cancelled` also
-says that its processes are gone.
+says that its processes are gone. A `collect` is queued with its cells, but is not ready for an
+agent until they have ended.
 """
 
 import secrets
@@ -18,9 +19,9 @@ from datetime import datetime, timedelta
 
 from sqlmodel import Session, col, select
 
-from benchfleet_coordinator.store import attempts, outbox, runs, triggered
+from benchfleet_coordinator.store import attempts, outbox, publications, runs, triggered
 from benchfleet_coordinator.store.github_tables import Trigger
-from benchfleet_coordinator.store.tables import Agent, Attempt, Event, Job, Result, Run
+from benchfleet_coordinator.store.tables import Agent, Attempt, Event, Job, Repository, Result, Run
 from benchfleet_coordinator.store.wakeups import FLEET, announce, run_topic
 from benchfleet_shared.errors import ConflictError
 from benchfleet_shared.states import State
@@ -41,28 +42,44 @@ class Terms:
 def enqueue(
     session: Session, run: Run, jobs: Sequence[Job], now: datetime, trigger: Trigger | None = None
 ) -> None:
-    """On a pull request, it takes the place of an unfinished run of the same suite and commit."""
+    """It takes the place of the unfinished runs of its group.
+
+    On a pull request, also of one of the same suite and commit.
+    """
+    for older in runs.unfinished_in_group(session, run) if run.concurrency else ():
+        cancel(session, older, f"run {run.id}", now)
     if trigger and trigger.pull_number:
         for older, _ in triggered.of_pull(session, run.repository_id, trigger.pull_number):
             if (older.suite, older.head_sha) == (run.suite, run.head_sha) and not older.finished_at:
                 cancel(session, older, f"run {run.id}", now)
     waits = run.needs_approval and not run.approved_by
-    for row in (run, *jobs):
-        row.state, row.created_at = State.AWAITING_APPROVAL if waits else State.QUEUED, now
+    run.state, run.created_at = State.AWAITING_APPROVAL if waits else State.QUEUED, now
+    for job in jobs:
+        job.state, job.ready_at = run.state, None if job.collects else now
     session.add(run)
     session.flush()
     session.add_all([*jobs, *([trigger] if trigger else [])])
     session.flush()
-    for job in jobs:
-        _record(session, job, f"submitted by {run.submitted_by}", now)
+    _record(session, run, jobs, f"submitted by {run.submitted_by}", now)
 
 
 def approve(session: Session, run: Run, by: str, now: datetime) -> None:
     if run.state != State.AWAITING_APPROVAL:
         raise ConflictError(f"run {run.id} is {run.state}, and waits for no approval")
     run.approved_by = by
-    for job in runs.jobs_of(session, run.id):
-        _move(session, job, State.AWAITING_APPROVAL, State.QUEUED, f"approved by {by}", now)
+    jobs = runs.jobs_of(session, run.id)
+    _move(session, jobs, State.AWAITING_APPROVAL, State.QUEUED, f"approved by {by}", now)
+
+
+def collect_again(session: Session, run: Run, now: datetime) -> None:
+    """For when what it read has changed before its work was published. The run stays finished."""
+    last = runs.collect_of(session, run.id)
+    if last and last.state.is_final:
+        job = Job(**last.model_dump(exclude={"id", "cancel_requested"}))
+        job.state, job.position, job.ready_at = State.QUEUED, last.position + 1, now
+        session.add(job)
+        session.flush()
+        _record(session, run, [job], "the branch has changed since it was read", now)
 
 
 def start_attempt(session: Session, job: Job, agent: Agent, terms: Terms, now: datetime) -> Attempt:
@@ -78,7 +95,8 @@ def start_attempt(session: Session, job: Job, agent: Agent, terms: Terms, now: d
     )
     session.add(attempt)
     agent.last_assigned_at = now
-    _move(session, job, State.QUEUED, State.RUNNING, f"leased to {agent.name}", now)
+    session.get_one(Repository, session.get_one(Run, job.run_id).repository_id).served_at = now
+    _move(session, [job], State.QUEUED, State.RUNNING, f"leased to {agent.name}", now)
     return attempt
 
 
@@ -93,7 +111,7 @@ def finish_attempt(
     session.add(result)
     job = session.get_one(Job, attempt.job_id)
     state = _ENDINGS.get(outcome.ending, State.FAILED)
-    _move(session, job, State.RUNNING, state, outcome.failure.message or "measured", now)
+    _move(session, [job], State.RUNNING, state, outcome.failure.message or "measured", now)
 
 
 def lose_attempt(
@@ -103,16 +121,16 @@ def lose_attempt(
     attempt.finished_at = now
     job = session.get_one(Job, attempt.job_id)
     if job.cancel_requested:
-        _move(session, job, State.RUNNING, State.CANCELLED, "stopped on request", now)
+        _move(session, [job], State.RUNNING, State.CANCELLED, "stopped on request", now)
         return
     attempt.lost_because = because
     if attempt.number < terms.max_attempts:
-        _move(session, job, State.RUNNING, State.QUEUED, because, now)
+        _move(session, [job], State.RUNNING, State.QUEUED, because, now)
         return
     outcome = agent_pb2.Outcome(ending=agent_pb2.ENDING_FAILED)
     outcome.failure.message = f"gave up after attempt {attempt.number}: {because}"
     session.add(Result(job_id=job.id, outcome=outcome))
-    _move(session, job, State.RUNNING, State.FAILED, outcome.failure.message, now)
+    _move(session, [job], State.RUNNING, State.FAILED, outcome.failure.message, now)
 
 
 def expire_leases(session: Session, terms: Terms, now: datetime) -> Sequence[Attempt]:
@@ -128,12 +146,13 @@ def expire_leases(session: Session, terms: Terms, now: datetime) -> Sequence[Att
 def cancel(session: Session, run: Run, by: str, now: datetime) -> None:
     if run.state.is_final and run.state != State.CANCELLED:
         raise ConflictError(f"run {run.id} has already ended ({run.state}); nothing to cancel")
-    for job in runs.jobs_of(session, run.id):
-        if job.state == State.RUNNING:
+    unfinished = [job for job in runs.jobs_of(session, run.id) if not job.state.is_final]
+    if running := [job for job in unfinished if job.state == State.RUNNING]:
+        for job in running:
             job.cancel_requested = True
-            _record(session, job, f"cancel requested by {by}", now)
-        elif not job.state.is_final:
-            _move(session, job, job.state, State.CANCELLED, f"cancelled by {by}", now)
+        _record(session, run, running, f"cancel requested by {by}", now)
+    if waiting := [job for job in unfinished if job.state != State.RUNNING]:
+        _move(session, waiting, waiting[0].state, State.CANCELLED, f"cancelled by {by}", now)
 
 
 def state_of_run(jobs: Collection[State]) -> State:
@@ -145,19 +164,31 @@ def state_of_run(jobs: Collection[State]) -> State:
     return next(state for state in worst_first if state in jobs)
 
 
-def _move(session: Session, job: Job, old: State, new: State, cause: str, now: datetime) -> None:
-    if job.state != old:
-        raise ConflictError(f"job {job.id} is {job.state}, so it cannot become {new}")
-    job.state = new
-    run = session.get_one(Run, job.run_id)
-    run.state = state_of_run(session.exec(select(col(Job.state)).where(Job.run_id == run.id)).all())
-    run.finished_at = now if run.state.is_final else None
-    _record(session, job, cause, now)
-    if old == State.QUEUED:
-        outbox.queue_moved(session, job.queue_id, now)
+def _move(
+    session: Session, jobs: Sequence[Job], old: State, new: State, cause: str, now: datetime
+) -> None:
+    """The jobs are of one run."""
+    for job in jobs:
+        if job.state != old:
+            raise ConflictError(f"job {job.id} is {job.state}, so it cannot become {new}")
+        job.state = new
+    run = session.get_one(Run, jobs[0].run_id)
+    states = session.exec(select(col(Job.state), Job.collects).where(Job.run_id == run.id)).all()
+    if not run.finished_at:
+        run.state = state_of_run([state for state, _ in states])
+        run.finished_at = now if run.state.is_final else None
+    if [collects for state, collects in states if not state.is_final] == [True]:
+        collect = runs.collect_of(session, run.id)
+        assert collect
+        collect.ready_at = collect.ready_at or now
+    _record(session, run, jobs, cause, now)
+    if new.is_final and run.finished_at and run.state != State.CANCELLED:
+        publications.want_all(session, run, now)
+    for queue_id in {job.queue_id for job in jobs if old == State.QUEUED}:
+        outbox.queue_moved(session, queue_id, now)
 
 
-def _record(session: Session, job: Job, cause: str, now: datetime) -> None:
-    session.add(Event(job_id=job.id, state=job.state, cause=cause, at=now))
-    outbox.run_changed(session, session.get_one(Run, job.run_id), now)
-    announce(session, FLEET, run_topic(job.run_id))
+def _record(session: Session, run: Run, jobs: Sequence[Job], cause: str, now: datetime) -> None:
+    session.add_all(Event(job_id=job.id, state=job.state, cause=cause, at=now) for job in jobs)
+    outbox.run_changed(session, run, now)
+    announce(session, FLEET, run_topic(run.id))

@@ -1,12 +1,12 @@
 """What is to be sent outward. Each is wanted in the transaction of its cause, so none is lost."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
 from sqlmodel import Session, col, or_, select
 
 from benchfleet_coordinator.store.github_tables import Cause, Message, Post, Trigger
-from benchfleet_coordinator.store.tables import Job, Result, Run
+from benchfleet_coordinator.store.tables import Job, Repository, Result, Run
 from benchfleet_coordinator.store.wakeups import OUTBOX, announce
 from benchfleet_shared.states import State
 from benchfleet_shared.verdicts import GateResult
@@ -23,13 +23,14 @@ def want(
     )
     message.text, message.version = text, message.version + 1
     message.wanted_at = message.due_at = now
+    message.error = None
     session.add(message)
     announce(session, OUTBOX)
 
 
 def run_changed(session: Session, run: Run, now: datetime) -> None:
     trigger = session.get(Trigger, run.id)
-    if trigger is None:
+    if trigger is None or not session.get_one(Repository, run.repository_id).github_name:
         return
     if trigger.pull_number:
         want(session, run.repository_id, Post.COMMENT, trigger.pull_number, now)
@@ -39,7 +40,8 @@ def run_changed(session: Session, run: Run, now: datetime) -> None:
         .join(Job)
         .where(Job.run_id == run.id, Result.gate == GateResult.FAILED)
     )
-    if trigger.cause == Cause.PUSH and run.state.is_final and session.exec(failed).first():
+    on_a_branch = trigger.cause in (Cause.PUSH, Cause.SCHEDULE)
+    if on_a_branch and run.state.is_final and session.exec(failed).first():
         want(session, run.repository_id, Post.COMMIT_COMMENT, run.id, now)
 
 
@@ -47,13 +49,13 @@ def queue_moved(session: Session, queue_id: str, now: datetime) -> None:
     """Tell the next few pull requests their position. Telling all would spend the rate limit."""
     waiting = select(Trigger).join(Job, col(Job.run_id) == Trigger.run_id)
     waiting = waiting.where(Job.queue_id == queue_id, Job.state == State.QUEUED)
-    for trigger in session.exec(waiting.order_by(col(Job.created_at)).limit(3)).all():
+    for trigger in session.exec(waiting.order_by(col(Job.ready_at)).limit(3)).all():
         if trigger.pull_number:
             want(session, trigger.repository_id, Post.COMMENT, trigger.pull_number, now)
 
 
-def first_due(session: Session) -> Message | None:
-    query = select(Message).where(col(Message.due_at).is_not(None))
+def first_due(session: Session, posts: Collection[Post]) -> Message | None:
+    query = select(Message).where(col(Message.due_at).is_not(None), col(Message.post).in_(posts))
     return session.exec(
         query.order_by(col(Message.due_at), col(Message.post).desc()).limit(1)
     ).first()

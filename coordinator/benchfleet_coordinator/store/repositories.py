@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlmodel import Session, col, select
+from sqlmodel import Session, col, delete, select
 
-from benchfleet_coordinator.store.tables import Repository, Run
+from benchfleet_coordinator.store.tables import Repository, Run, Schedule, Secret
+from benchfleet_coordinator.store.wakeups import BRANCHES, announce
 from benchfleet_shared.errors import ConflictError, InputError, NotFoundError
 from benchfleet_shared.suggest import did_you_mean
 
@@ -37,7 +38,27 @@ def add(session: Session, name: str, url: str, now: datetime) -> Repository:
     if repository.removed_at:
         forgotten = dict.fromkeys(["removed_at", "github_id", "github_name", "polled_tips"])
         repository.sqlmodel_update({**forgotten, "url": url, "created_at": now})
+    ask_for_look(session, repository)
     return repository
+
+
+def ask_for_look(session: Session, repository: Repository) -> None:
+    repository.next_look_at, repository.looks_asked = None, repository.looks_asked + 1
+    announce(session, BRANCHES)
+
+
+def set_public(session: Session, name: str, public: bool) -> Repository:
+    repository = find(session, name)
+    repository.public = public
+    return repository
+
+
+def commit_url(repository: Repository) -> str:
+    """The common git hosts agree on where a commit's page is."""
+    url = repository.url.removesuffix("/").removesuffix(".git")
+    if over_ssh := re.fullmatch(r"(?:ssh://)?[\w.-]+@([\w.-]+)(?::\d+/|[:/])(.+)", url):
+        url = f"https://{over_ssh[1]}/{over_ssh[2]}"
+    return f"{url}/commit/" if re.fullmatch(r"https?://[\w.:/~%-]+", url) else ""
 
 
 def listed(session: Session) -> Sequence[Repository]:
@@ -55,11 +76,13 @@ def find(session: Session, name: str, *, even_removed: bool = False) -> Reposito
 
 
 def remove(session: Session, name: str, now: datetime) -> None:
-    """Its runs and results stay."""
+    """Its runs and results stay. Its secrets go, since the name may pass to another."""
     repository = find(session, name)
     unfinished = select(Run.id).where(
         Run.repository_id == repository.id, col(Run.finished_at).is_(None)
     )
     if run_id := session.exec(unfinished).first():
         raise ConflictError(f"{name!r} has an unfinished run; wait for {run_id}, or cancel it")
-    repository.removed_at = now
+    repository.removed_at, repository.public = now, False
+    for table in (Secret, Schedule):
+        session.exec(delete(table).where(col(table.repository_id) == repository.id))

@@ -34,4 +34,19 @@ def listed(
 
 
 def jobs_of(session: Session, run_id: str) -> Sequence[Job]:
-    return session.exec(select(Job).where(Job.run_id == run_id).order_by(Job.id)).all()
+    """Its cells', then each time that it has collected."""
+    return session.exec(select(Job).where(Job.run_id == run_id).order_by(col(Job.position))).all()
+
+
+def cells_of(session: Session, run_id: str) -> list[Job]:
+    return [job for job in jobs_of(session, run_id) if not job.collects]
+
+
+def collect_of(session: Session, run_id: str) -> Job | None:
+    query = select(Job).where(Job.run_id == run_id, col(Job.collects))
+    return session.exec(query.order_by(col(Job.position).desc()).limit(1)).first()
+
+
+def unfinished_in_group(session: Session, run: Run) -> Sequence[Run]:
+    same = Run.repository_id == run.repository_id, Run.concurrency == run.concurrency
+    return session.exec(select(Run).where(*same, col(Run.finished_at).is_(None))).all()

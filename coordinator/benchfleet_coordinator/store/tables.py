@@ -1,20 +1,15 @@
 """The schema. A change here needs a migration; a test compares the two."""
 
-import secrets
 from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
 from sqlmodel import Field
 
-from benchfleet_coordinator.store.columns import Moment, Proto, Row, column, words
+from benchfleet_coordinator.store.columns import Moment, Proto, Row, column, random_id, words
 from benchfleet_shared.states import Role, State
 from benchfleet_shared.v1 import agent_pb2, jobs_pb2, samples_pb2, verdicts_pb2
 from benchfleet_shared.verdicts import GateResult
-
-
-def _id() -> Any:
-    return Field(default_factory=lambda: secrets.token_hex(6), primary_key=True)
 
 
 def _unique_while_null(name: str, unique: str, null_column: str) -> sa.Index:
@@ -25,7 +20,7 @@ def _unique_while_null(name: str, unique: str, null_column: str) -> sa.Index:
 class Token(Row, table=True):
     __tablename__ = "tokens"
 
-    id: str = _id()
+    id: str = random_id()
     name: str
     role: Role = column(words(Role))
     secret_hash: str = Field(unique=True)
@@ -35,10 +30,20 @@ class Token(Row, table=True):
     revoked_at: datetime | None = column(Moment, default=None)
 
 
+class Login(Row, table=True):
+    """A browser that has signed in to the dashboard. It ends with its token."""
+
+    __tablename__ = "logins"
+
+    secret_hash: str = Field(primary_key=True)
+    token_id: str = Field(foreign_key="tokens.id")
+    expires_at: datetime = column(Moment)
+
+
 class Repository(Row, table=True):
     __tablename__ = "repositories"
 
-    id: str = _id()
+    id: str = random_id()
     name: str = Field(unique=True)
     url: str
     github_id: int | None = column(sa.BigInteger, default=None)
@@ -46,15 +51,42 @@ class Repository(Row, table=True):
     """Both are learnt from its first event."""
     polled_tips: dict[str, str] | None = column(sa.JSON(none_as_null=True), default=None)
     """Each branch's commit at the last poll."""
+    public: bool = False
+    served_at: datetime | None = column(Moment, default=None)
+    """When one of its jobs last got an agent."""
+    next_look_at: datetime | None = column(Moment, default=None)
+    """When to read its schedules and look for forced pushes; None for at once."""
+    looks_asked: int = 0
+    """Goes up with each reason to look, so that one given during a look is not lost."""
     created_at: datetime = column(Moment)
     removed_at: datetime | None = column(Moment, default=None)
+
+
+class Secret(Row, table=True):
+    __tablename__ = "secrets"
+
+    repository_id: str = Field(foreign_key="repositories.id", primary_key=True)
+    name: str = Field(primary_key=True)
+    sealed: bytes
+    updated_at: datetime = column(Moment)
+
+
+class Schedule(Row, table=True):
+    """A suite's, as the default branch last had it."""
+
+    __tablename__ = "schedules"
+
+    repository_id: str = Field(foreign_key="repositories.id", primary_key=True)
+    suite: str = Field(primary_key=True)
+    crons: list[str] = column(sa.JSON)
+    due_at: datetime = column(Moment)
 
 
 class Agent(Row, table=True):
     __tablename__ = "agents"
     __table_args__ = (_unique_while_null("one_agent_a_name", "name", "removed_at"),)
 
-    id: str = _id()
+    id: str = random_id()
     name: str
     token_id: str = Field(foreign_key="tokens.id", unique=True)
     repositories: list[str] = column(sa.JSON)
@@ -84,9 +116,13 @@ class Queue(Row, table=True):
 
 class Run(Row, table=True):
     __tablename__ = "runs"
-    __table_args__ = (sa.Index(None, "repository_id", "created_at"),)
+    __table_args__ = (
+        sa.Index(None, "repository_id", "created_at"),
+        sa.Index(None, "repository_id", "branch", "suite", "depth"),
+        sa.Index(None, "repository_id", "concurrency", "finished_at"),
+    )
 
-    id: str = _id()
+    id: str = random_id()
     repository_id: str = Field(foreign_key="repositories.id")
     suite: str
     state: State = column(words(State))
@@ -98,6 +134,15 @@ class Run(Row, table=True):
     needs_approval: bool = False
     approved_by: str | None = None
     inputs: dict[str, str] = column(sa.JSON)
+    departures: dict[str, str] = column(sa.JSON, default_factory=dict)
+    """The inputs that are not at their defaults; they keep its points in series of their own."""
+    branch: str | None = None
+    """The one whose history it is part of. The next two are known only then."""
+    depth: int = 0
+    subject: str = ""
+    concurrency: str | None = None
+    publications: list[dict[str, Any]] = column(sa.JSON, default_factory=list)
+    """As in the suite file, with the inputs filled in."""
     caveats: list[str] = column(sa.JSON)
     submitted_by: str
     created_at: datetime = column(Moment, index=True)
@@ -106,16 +151,20 @@ class Run(Row, table=True):
 
 class Job(Row, table=True):
     __tablename__ = "jobs"
-    __table_args__ = (sa.Index(None, "queue_id", "state", "created_at"),)
+    __table_args__ = (sa.Index(None, "queue_id", "state", "ready_at", "position"),)
 
-    id: str = _id()
+    id: str = random_id()
     run_id: str = Field(foreign_key="runs.id", index=True)
     queue_id: str = Field(foreign_key="queues.id")
     cell: dict[str, str] = column(sa.JSON)
     plan: jobs_pb2.Plan = column(Proto(jobs_pb2.Plan))
     state: State = column(words(State))
+    position: int = 0
+    """Among its run's jobs."""
+    collects: bool = False
     cancel_requested: bool = False
-    created_at: datetime = column(Moment)
+    ready_at: datetime | None = column(Moment, default=None)
+    """When it took its place in the queue. A `collect` has none until the cells have ended."""
 
 
 class Attempt(Row, table=True):
@@ -126,7 +175,7 @@ class Attempt(Row, table=True):
         _unique_while_null("one_live_attempt_an_agent", "agent_id", "finished_at"),
     )
 
-    id: str = _id()
+    id: str = random_id()
     job_id: str = Field(foreign_key="jobs.id")
     number: int
     agent_id: str = Field(foreign_key="agents.id")
@@ -139,6 +188,8 @@ class Attempt(Row, table=True):
     next_event: int = column(sa.BigInteger, default=0)
     stored_bytes: int = column(sa.BigInteger, default=0)
     progress: jobs_pb2.Progress | None = column(Proto(jobs_pb2.Progress), default=None)
+    log_pruned: bool = False
+    artifacts_pruned: bool = False
 
 
 class Chunk(Row, table=True):
@@ -173,6 +224,23 @@ class Result(Row, table=True):
     comparison: verdicts_pb2.Comparison | None = column(
         Proto(verdicts_pb2.Comparison), default=None
     )
+
+
+class Publication(Row, table=True):
+    """A run that is wanted somewhere. The outbox knows whether it has got there."""
+
+    __tablename__ = "publications"
+    __table_args__ = (sa.UniqueConstraint("place", "run_id"),)
+
+    id: str = random_id()
+    run_id: str = Field(foreign_key="runs.id", index=True)
+    place: str
+    """The same for all that go to one folder of a branch, or to one repository of the Hub."""
+    target: str
+    """In words."""
+    settings: dict[str, Any] = column(sa.JSON)
+    """As in the suite file."""
+    by_hand: bool = False
 
 
 class Event(Row, table=True):

@@ -13,6 +13,8 @@ FLEET = "fleet"
 """A job or an agent changed its state."""
 INBOX = "inbox"
 OUTBOX = "outbox"
+BRANCHES = "branches"
+"""A repository's may have moved."""
 
 
 def run_topic(run_id: str) -> str:

@@ -16,7 +16,6 @@ from benchfleet_shared.charts.labels import (
 )
 from benchfleet_shared.charts.theme import Theme
 from benchfleet_shared.quantities import plural
-from benchfleet_shared.readers.harnesses.kernels import REFERENCE_TIME
 from benchfleet_shared.samples import Better
 from benchfleet_shared.units import OPS_PER_SECOND, SECONDS
 from benchfleet_shared.v1 import control_pb2 as pb
@@ -137,20 +136,7 @@ def _benchmarks(run: pb.Run) -> Iterator[tuple[str, pb.Job, tuple[str, str], lis
             by_benchmark[each.name].append(each)
         for name, found in by_benchmark.items():
             shown = cell if cell and len(names) == 1 else joined([name, cell])
-            if paired := _against_reference(found):
-                yield shown, job, ("reference", "kernel"), [paired]
-            else:
-                yield shown, job, side_names(job), found
-
-
-def _against_reference(found: Sequence[Finding]) -> Finding | None:
-    """`kernels benchmark` times its reference itself, so head alone already holds a pair."""
-    main = found[0]
-    reference = next((each.head for each in found[1:] if each.metric == REFERENCE_TIME), None)
-    if main.verdict != Verdict.MEASURED or main.base is not None or not (reference and main.head):
-        return None
-    change, difference = main.head / reference - 1, main.head - reference
-    return replace(main, base=reference, change=change, difference=difference)
+            yield shown, job, side_names(job), found
 
 
 def _is_time(finding: Finding) -> bool:

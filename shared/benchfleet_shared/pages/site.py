@@ -1,5 +1,6 @@
 """A branch's results as a static site, which works from any web server and from disk."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -7,8 +8,8 @@ from benchfleet_shared.cells import file_name
 from benchfleet_shared.charts import series
 from benchfleet_shared.charts.files import run_drawings, run_specs, trend_specs
 from benchfleet_shared.charts.rendering import BUNDLE, render
+from benchfleet_shared.history import documents
 from benchfleet_shared.pages.assets import static_files
-from benchfleet_shared.pages.history_file import history_json
 from benchfleet_shared.pages.templating import environment
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1.history_pb2 import Trend
@@ -41,7 +42,7 @@ def site_files(repository: str, branch: str, suites: Sequence[SuitePage]) -> dic
     jinja = environment()
     jinja.globals.update(repository=repository, branch=branch)
     for folder, each in folders.items():
-        own = run_drawings(each.run) | {"history.json": history_json(each.trends)}
+        own = run_drawings(each.run) | {"history.json": _history_json(each.trends)}
         files |= {f"{folder}/{name}": data for name, data in own.items()}
         page = jinja.get_template("site_suite.html").render(_context(folder, each, files))
         files[f"{folder}/index.html"] = page.encode()
@@ -49,6 +50,12 @@ def site_files(repository: str, branch: str, suites: Sequence[SuitePage]) -> dic
         assets=_ASSETS, suites=sorted(folders.items())
     )
     return files | {"index.html": index.encode()}
+
+
+def _history_json(trends: Sequence[Trend]) -> bytes:
+    """A line for each series, which git stores and shows far better than one long line."""
+    lines = ",\n".join(json.dumps(documents.trend(each), separators=(",", ":")) for each in trends)
+    return f"[\n{lines}\n]\n".encode()
 
 
 def _context(folder: str, suite: SuitePage, files: Mapping[str, bytes]) -> dict[str, object]:

@@ -37,6 +37,16 @@ def run(run: pb.Run) -> Document:
         "finished_at": _time(run.finished_at),
         "caveats": list(run.caveats),
         "jobs": [job(each) for each in run.jobs],
+        "collect": job(run.collect) if run.HasField("collect") else None,
+        "branch": run.branch or None,
+        "publications": [
+            {
+                "target": e.target,
+                "state": enum_word(e.state, pb.PublicationState),
+                "error": e.error or None,
+            }
+            for e in run.publications
+        ],
     }
 
 
@@ -49,6 +59,8 @@ def job(job: pb.Job) -> Document:
         "attempts": len(job.attempts),
         "agent": job.attempts[-1].agent if job.attempts else None,
         "gpus": [_gpu(each) for each in job.gpus],
+        "executor": enum_word(job.executor, jobs_pb2.Executor),
+        "variants": {"base": job.base_name, "head": job.head_name} if job.base_name else None,
         "mode": enum_word(job.mode, jobs_pb2.Mode),
         "stop_reason": enum_word(job.stop_reason, verdicts_pb2.StopReason),
         "threshold": job.policy.threshold,
@@ -162,6 +174,8 @@ def agent(agent: pb.Agent) -> Document:
         "repositories": list(agent.repositories),
         "share_machine": agent.share_machine,
         "allow_untrusted": agent.allow_untrusted,
+        "executors": [enum_word(each, jobs_pb2.Executor) for each in agent.executors],
+        "disk_fault": agent.hardware.disk_fault or None,
         "run": agent.run_id or None,
         "last_seen_at": _time(agent.last_seen_at),
     }
@@ -182,8 +196,13 @@ def repository(repository: pb.Repository) -> Document:
     return {
         "name": repository.name,
         "url": repository.url,
+        "public": repository.public,
         "created_at": _time(repository.created_at),
     }
+
+
+def secret(secret: pb.Secret) -> Document:
+    return {"name": secret.name, "updated_at": _time(secret.updated_at)}
 
 
 def job_round(each: pb.JobRound) -> Document:

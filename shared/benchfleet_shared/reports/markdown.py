@@ -7,18 +7,15 @@ from benchfleet_shared.quantities import plural
 from benchfleet_shared.reports import wording
 from benchfleet_shared.reports.escaping import block, code, code_cell, text
 from benchfleet_shared.v1 import control_pb2 as pb
-from benchfleet_shared.v1 import jobs_pb2, samples_pb2
+from benchfleet_shared.v1 import jobs_pb2, samples_pb2, verdicts_pb2
 from benchfleet_shared.verdicts import Basis, Comparison, Finding, Verdict
 from benchfleet_shared.wire import enum_word, from_message
 
 MAX_BYTES = 65_000
 """Under GitHub's limits for a comment, in characters, and for a check's summary, in bytes."""
-_MAX_NOTES, _MAX_OPEN_ROWS = 6, 30
+_MAX_NOTES, _MAX_FACTS, _MAX_OPEN_ROWS = 6, 13, 30
 _QUIET = (Verdict.UNCHANGED, Verdict.MEASURED, Verdict.INCONCLUSIVE)
-_TABLE_HEAD = (
-    "| Verdict | Benchmark | Metric | Base | Head | Change | Interval |\n"
-    "|:--|:--|:--|--:|--:|--:|:--|"
-)
+_QUIET_RANK, _CELL_BYTES = 3, 6000
 
 
 @dataclass(frozen=True)
@@ -30,12 +27,33 @@ class Entry:
 
 def headline(run: pb.Run) -> str:
     """The answer in one line of plain text, with nothing of the user's in it."""
-    job = run.jobs[0]
-    match run.state:
+    jobs = wording.all_jobs(run)
+    if len(jobs) == 1 or run.state == pb.STATE_AWAITING_APPROVAL:
+        return job_headline(jobs[0])
+    if run.state == pb.STATE_QUEUED:
+        return job_headline(min(run.jobs, key=lambda job: job.waiting.position))
+    if run.state == pb.STATE_CANCELLED:
+        return "Cancelled."
+    cells = plural(len(run.jobs), "cell")
+    if run.state == pb.STATE_RUNNING:
+        ended = sum(job.state not in (pb.STATE_QUEUED, pb.STATE_RUNNING) for job in run.jobs)
+        return f"Running: {ended} of {cells} ended."
+    broken = sum(job.state != pb.STATE_SUCCEEDED for job in run.jobs)
+    sentences = [
+        _verdicts(wording.merged(run)) if broken < len(run.jobs) else "",
+        f"Could not measure {broken} of {cells}." if broken else "",
+        "Could not collect." if run.collect.HasField("failure") else "",
+    ]
+    return " ".join(filter(None, sentences))
+
+
+def job_headline(job: pb.Job) -> str:
+    match job.state:
         case pb.STATE_AWAITING_APPROVAL:
             return "Waiting for a maintainer's approval."
         case pb.STATE_QUEUED:
-            return f"Queued, at position {job.waiting.position}."
+            position = job.waiting.position
+            return f"Queued, at position {position}." if position else "Queued."
         case pb.STATE_RUNNING:
             return "Running."
         case pb.STATE_CANCELLED:
@@ -45,7 +63,10 @@ def headline(run: pb.Run) -> str:
         case pb.STATE_FAILED:
             verb = "compare" if job.failure.side == samples_pb2.SIDE_BASE else "measure"
             return f"Could not {verb}: failed{_place(job.failure)}."
-    comparison = from_message(job.comparison, Comparison)
+    return _verdicts(from_message(job.comparison, Comparison))
+
+
+def _verdicts(comparison: Comparison) -> str:
     counts = ", ".join(f"{n:,} {verdict}" for verdict, n in wording.tally(comparison).items())
     if all(each.base is None and each.head is not None for each in comparison.findings):
         counts = f"Head alone: {counts}"
@@ -64,7 +85,7 @@ def render(entries: Sequence[Entry], problem: str | None = None, max_bytes: int 
     for index, entry in enumerate(entries):
         left = max_bytes - _size(parts) - 100
         section = [f"#### {_titled(entry, True)}"] if several else []
-        section += _section(entry, left // (len(entries) - index) - _size(section))
+        section += _section(entry.run, left // (len(entries) - index) - _size(section))
         if _size(section) > left:
             parts.append(f"{plural(len(entries) - index, 'more suite')} left out.")
             break
@@ -92,12 +113,43 @@ def _size(parts: Sequence[str]) -> int:
     return sum(len(part.encode()) + 2 for part in parts)
 
 
-def _section(entry: Entry, room: int) -> list[str]:
+def _section(run: pb.Run, room: int) -> list[str]:
+    jobs = [*run.jobs, *([run.collect] if run.collect.HasField("failure") else [])]
+    facts = [wording.describe_commits(run), f"Run {run.id}.", *run.caveats]
+    if run.state == pb.STATE_AWAITING_APPROVAL or not (jobs[1:] or jobs[0].cell):
+        facts.insert(1, wording.describe_method(jobs[0]))
+        return _job_section(run, jobs[0], facts, room)
+    parts: list[str] = []
+    footer = _footer(facts)
+    for index, job in enumerate(sorted(jobs, key=_job_rank)):
+        left = room - _size([*parts, footer]) - 200
+        name = wording.job_name(run, job)
+        title = f"**{code(name) + ': ' if name else ''}{job_headline(job)}**"
+        # The worst come first, and may take more than their share.
+        share = min(left, max(left // (len(jobs) - index), _CELL_BYTES))
+        body = _job_section(run, job, [wording.describe_method(job)], share)
+        is_news = _job_rank(job) < _QUIET_RANK or job.state != pb.STATE_SUCCEEDED
+        section = [title, *(body if is_news else _folded("Details", body))]
+        if _size(section) > left:
+            parts.append(f"{plural(len(jobs) - index, 'more cell')} left out to fit.")
+            break
+        parts += section
+    return [*parts, footer]
+
+
+def _job_rank(job: pb.Job) -> int:
+    if job.comparison.gate == verdicts_pb2.GATE_RESULT_FAILED:
+        return 0
+    if job.HasField("failure"):
+        return 1
+    verdicts = {enum_word(each.verdict, verdicts_pb2.Verdict) for each in job.comparison.findings}
+    return 2 if verdicts - set(_QUIET) else _QUIET_RANK
+
+
+def _job_section(run: pb.Run, job: pb.Job, facts: Sequence[str], room: int) -> list[str]:
     """What must be said comes first in the budget; rows, then raw output, take what is left."""
-    run = entry.run
-    job = run.jobs[0]
     findings = from_message(job.comparison, Comparison).findings
-    opening, footer = _status(run, job), [_footer(run, job)]
+    opening, footer = _status(run, job), [_footer([*facts, *wording.own_caveats(job)])]
     notes = _notes(findings)
     raw = _raw_output(job)
     room -= _size([*opening, *notes, *footer]) + 600
@@ -105,14 +157,17 @@ def _section(entry: Entry, room: int) -> list[str]:
         raw = []
     room -= _size(raw)
     changed, rest = _split(findings)
-    table, shown = _table(changed, room)
-    folded, also_shown = _table(rest, room - _size(table)) if shown == len(changed) else ([], 0)
+    head = _table_head(job)
+    table, shown = _table(head, changed, room)
+    folded, also_shown = (
+        _table(head, rest, room - _size(table)) if shown == len(changed) else ([], 0)
+    )
     if folded:
         folded = _folded(plural(also_shown, "more row" if changed else "row"), folded)
     if left_out := len(findings) - shown - also_shown:
         whole = code(f"benchctl runs show {run.id} --all")
         folded.append(f"{plural(left_out, 'row')} left out to fit; {whole} has them all.")
-    return [*opening, *table, *notes, *folded, *raw, *footer]
+    return [*filter(None, [*opening, *table, *notes, *folded, *raw, *footer])]
 
 
 def _split(findings: Sequence[Finding]) -> tuple[Sequence[Finding], Sequence[Finding]]:
@@ -127,16 +182,16 @@ def _split(findings: Sequence[Finding]) -> tuple[Sequence[Finding], Sequence[Fin
 
 def _status(run: pb.Run, job: pb.Job) -> list[str]:
     log = f"[The log]({run.log_url})" if run.log_url else code(f"benchctl logs {run.id} --follow")
-    if run.state == pb.STATE_AWAITING_APPROVAL:
+    if job.state == pb.STATE_AWAITING_APPROVAL:
         ways = [f"run {code(f'benchctl runs approve {run.id}')}"]
         if run.trigger.command:
             ways.insert(0, f"comment {code(f'{run.trigger.command} approve {run.head.sha}')}")
         return [
             f"Nothing of it runs until then. To approve this commit alone, {' or '.join(ways)}."
         ]
-    if run.state == pb.STATE_QUEUED:
+    if job.state == pb.STATE_QUEUED:
         return [text(f"{job.waiting.reason[:1].upper()}{job.waiting.reason[1:]}.")]
-    if run.state == pb.STATE_RUNNING:
+    if job.state == pb.STATE_RUNNING:
         return [f"On {code(job.attempts[-1].agent)}. {log} shows how far it has come."]
     if not job.HasField("failure"):
         return []
@@ -144,10 +199,18 @@ def _status(run: pb.Run, job: pb.Job) -> list[str]:
     return [f"**Cause:** {text(job.failure.message)}.", *output, f"{log} has the rest."]
 
 
-def _table(findings: Sequence[Finding], room: int) -> tuple[list[str], int]:
+def _table_head(job: pb.Job) -> str:
+    base, head = _cell(job.base_name or "Base"), _cell(job.head_name or "Head")
+    return (
+        f"| Verdict | Benchmark | Metric | {base} | {head} | Change | Interval |\n"
+        "|:--|:--|:--|--:|--:|--:|:--|"
+    )
+
+
+def _table(head: str, findings: Sequence[Finding], room: int) -> tuple[list[str], int]:
     """As many rows as fit, and their number."""
     rows = []
-    room -= len(_TABLE_HEAD)
+    room -= len(head)
     for each in findings:
         verdict = f"**{each.verdict}**" if each.fails_gate else each.verdict
         cells = [verdict, code_cell(each.name), *map(_cell, (each.metric, *wording.figures(each)))]
@@ -156,7 +219,7 @@ def _table(findings: Sequence[Finding], room: int) -> tuple[list[str], int]:
         if room < 0:
             break
         rows.append(row)
-    return (["\n".join([_TABLE_HEAD, *rows])] if rows else []), len(rows)
+    return (["\n".join([head, *rows])] if rows else []), len(rows)
 
 
 def _cell(words: str) -> str:
@@ -185,7 +248,6 @@ def _folded(summary: str, parts: Sequence[str]) -> list[str]:
     return [f"<details><summary>{summary}</summary>", *parts, "</details>"]
 
 
-def _footer(run: pb.Run, job: pb.Job) -> str:
-    facts = [wording.describe_commits(run), wording.describe_method(job), f"Run {run.id}."]
-    sentences = [*filter(None, facts), *wording.caveats(run, job)[:10]]
-    return f"<sub>{' '.join(map(text, sentences))}</sub>"
+def _footer(facts: Sequence[str]) -> str:
+    sentences = [each for each in facts if each][:_MAX_FACTS]
+    return f"<sub>{' '.join(map(text, sentences))}</sub>" if sentences else ""

@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from benchfleet_shared.cells import cell_label
 from benchfleet_shared.quantities import format_percent, format_value, plural
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import jobs_pb2, verdicts_pb2
 from benchfleet_shared.verdicts import Basis, Comparison, Finding, GateResult, Verdict
+from benchfleet_shared.wire import from_message
 
 _GATES = {GateResult.FAILED: "The gate fails.", GateResult.PASSED: "The gate passes."}
 NEAR_NORMAL = "* assumes near-normal noise; the other intervals assume nothing of it."
@@ -17,6 +19,10 @@ _STOPS = {
     verdicts_pb2.STOP_REASON_MAX_ROUNDS: ", which is max-rounds",
     verdicts_pb2.STOP_REASON_DISTURBED: ", until too many were voided",
 }
+_PLACES = {
+    jobs_pb2.EXECUTOR_SANDBOX: "in a sandbox ",
+    jobs_pb2.EXECUTOR_CONTAINER: "in a container ",
+}
 
 
 class Figures(NamedTuple):
@@ -24,6 +30,26 @@ class Figures(NamedTuple):
     head: str
     change: str
     interval: str
+
+
+def merged(run: pb.Run) -> Comparison:
+    """The rows of all the cells that succeeded."""
+    succeeded = (job for job in run.jobs if job.state == pb.STATE_SUCCEEDED)
+    parts = [from_message(job.comparison, Comparison) for job in succeeded]
+    gates = [part.gate for part in parts if part.gate]
+    # While a cell has no answer, the gate has not passed.
+    passed = GateResult.PASSED if gates and len(parts) == len(run.jobs) else None
+    findings = tuple(finding for part in parts for finding in part.findings)
+    return Comparison("", 0, findings, GateResult.FAILED if GateResult.FAILED in gates else passed)
+
+
+def all_jobs(run: pb.Run) -> list[pb.Job]:
+    return [*run.jobs, *([run.collect] if run.HasField("collect") else [])]
+
+
+def job_name(run: pb.Run, job: pb.Job) -> str:
+    """Empty for a run's only job."""
+    return "collect" if job.id == run.collect.id else cell_label(job.cell)
 
 
 def tally(comparison: Comparison) -> dict[Verdict, int]:
@@ -81,12 +107,12 @@ def notes(findings: Sequence[Finding]) -> list[tuple[str, str]]:
 
 
 def caveats(run: pb.Run, job: pb.Job) -> list[str]:
+    return [*run.caveats, *own_caveats(job)]
+
+
+def own_caveats(job: pb.Job) -> list[str]:
     lost = [each for each in job.attempts if each.lost_because]
-    return [
-        *run.caveats,
-        *job.caveats,
-        *(f"Attempt {a.number} was lost: {a.lost_because}." for a in lost),
-    ]
+    return [*job.caveats, *(f"Attempt {a.number} was lost: {a.lost_because}." for a in lost)]
 
 
 def describe_commit(commit: pb.Commit) -> str:
@@ -112,10 +138,10 @@ def describe_method(job: pb.Job) -> str:
     if not job.comparison.findings:
         return ""
     manner = " as a duet" if job.mode == jobs_pb2.MODE_DUET else ""
-    attempt, policy = job.attempts[-1], job.policy
+    attempt, policy, place = job.attempts[-1], job.policy, _PLACES.get(job.executor, "")
     return (
         f"{plural(job.comparison.rounds, 'round')}{manner}{_STOPS.get(job.stop_reason, '')}, "
-        f"on {attempt.agent} ({describe_hardware(attempt.hardware, job.gpus)}). "
+        f"{place}on {attempt.agent} ({describe_hardware(attempt.hardware, job.gpus)}). "
         f"Threshold {format_percent(policy.threshold)}, "
         f"false-alarm rate {format_percent(policy.false_alarm_rate)}."
     )

@@ -22,7 +22,9 @@ class Rule(NamedTuple):
 def rule_for(benchmark: str, metric: str, policy: Policy) -> Rule:
     rule = Rule(policy.threshold, policy.gate.fail_above if policy.gate else None)
     for override in policy.overrides:
-        if _glob(override.benchmark).match(benchmark) and _glob(override.metric).match(metric):
+        if wildcards(override.benchmark).match(benchmark) and wildcards(override.metric).match(
+            metric
+        ):
             settings = {name: getattr(override, name) for name in Rule._fields}
             rule = rule._replace(**{name: v for name, v in settings.items() if v is not None})
     # With no gate, rounds spent on which side of its limit a row lies would be wasted.
@@ -30,6 +32,6 @@ def rule_for(benchmark: str, metric: str, policy: Policy) -> Rule:
 
 
 @lru_cache(maxsize=1024)
-def _glob(pattern: str) -> re.Pattern[str]:
+def wildcards(pattern: str) -> re.Pattern[str]:
     # Brackets are literal, because `test_sort[1000]` is how pytest names a benchmark.
     return re.compile(translate(pattern.replace("[", "[[]")))

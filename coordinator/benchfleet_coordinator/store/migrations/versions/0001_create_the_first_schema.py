@@ -40,6 +40,10 @@ def upgrade() -> None:
         sa.Column("github_id", sa.BigInteger(), nullable=True),
         sa.Column("github_name", sa.String(), nullable=True),
         sa.Column("polled_tips", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("public", sa.Boolean(), nullable=False),
+        sa.Column("served_at", sa.DateTime(), nullable=True),
+        sa.Column("next_look_at", sa.DateTime(), nullable=True),
+        sa.Column("looks_asked", sa.Integer(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
         sa.Column("removed_at", sa.DateTime(), nullable=True),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_repositories")),
@@ -83,6 +87,14 @@ def upgrade() -> None:
             postgresql_where=sa.text("removed_at IS NULL"),
         )
 
+    op.create_table(
+        "logins",
+        sa.Column("secret_hash", sa.String(), nullable=False),
+        sa.Column("token_id", sa.String(), nullable=False),
+        sa.Column("expires_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(["token_id"], ["tokens.id"], name=op.f("fk_logins_token_id")),
+        sa.PrimaryKeyConstraint("secret_hash", name=op.f("pk_logins")),
+    )
     op.create_table(
         "outbox",
         sa.Column("repository_id", sa.String(), nullable=False),
@@ -134,6 +146,12 @@ def upgrade() -> None:
         sa.Column("needs_approval", sa.Boolean(), nullable=False),
         sa.Column("approved_by", sa.String(), nullable=True),
         sa.Column("inputs", sa.JSON(), nullable=False),
+        sa.Column("departures", sa.JSON(), nullable=False),
+        sa.Column("branch", sa.String(), nullable=True),
+        sa.Column("depth", sa.Integer(), nullable=False),
+        sa.Column("subject", sa.String(), nullable=False),
+        sa.Column("concurrency", sa.String(), nullable=True),
+        sa.Column("publications", sa.JSON(), nullable=False),
         sa.Column("caveats", sa.JSON(), nullable=False),
         sa.Column("submitted_by", sa.String(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
@@ -147,10 +165,96 @@ def upgrade() -> None:
         batch_op.create_index(batch_op.f("ix_runs_created_at"), ["created_at"], unique=False)
         batch_op.create_index(batch_op.f("ix_runs_head_sha"), ["head_sha"], unique=False)
         batch_op.create_index(
+            batch_op.f("ix_runs_repository_id_branch_suite_depth"),
+            ["repository_id", "branch", "suite", "depth"],
+            unique=False,
+        )
+        batch_op.create_index(
+            batch_op.f("ix_runs_repository_id_concurrency_finished_at"),
+            ["repository_id", "concurrency", "finished_at"],
+            unique=False,
+        )
+        batch_op.create_index(
             batch_op.f("ix_runs_repository_id_created_at"),
             ["repository_id", "created_at"],
             unique=False,
         )
+
+    op.create_table(
+        "schedules",
+        sa.Column("repository_id", sa.String(), nullable=False),
+        sa.Column("suite", sa.String(), nullable=False),
+        sa.Column("crons", sa.JSON(), nullable=False),
+        sa.Column("due_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["repository_id"], ["repositories.id"], name=op.f("fk_schedules_repository_id")
+        ),
+        sa.PrimaryKeyConstraint("repository_id", "suite", name=op.f("pk_schedules")),
+    )
+    op.create_table(
+        "secrets",
+        sa.Column("repository_id", sa.String(), nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("sealed", sa.LargeBinary(), nullable=False),
+        sa.Column("updated_at", sa.DateTime(), nullable=False),
+        sa.ForeignKeyConstraint(
+            ["repository_id"], ["repositories.id"], name=op.f("fk_secrets_repository_id")
+        ),
+        sa.PrimaryKeyConstraint("repository_id", "name", name=op.f("pk_secrets")),
+    )
+    op.create_table(
+        "series",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("repository_id", sa.String(), nullable=False),
+        sa.Column("branch", sa.String(), nullable=False),
+        sa.Column("suite", sa.String(), nullable=False),
+        sa.Column("cell", sa.JSON(), nullable=False),
+        sa.Column("variant", sa.String(), nullable=False),
+        sa.Column("benchmark", sa.String(), nullable=False),
+        sa.Column("metric", sa.String(), nullable=False),
+        sa.Column("unit", sa.String(), nullable=False),
+        sa.Column("mode", sa.String(32), nullable=False),
+        sa.Column("hardware", sa.String(), nullable=False),
+        sa.Column("better", sa.String(32), nullable=True),
+        sa.Column("primary", sa.Boolean(), nullable=False),
+        sa.Column("exact", sa.Boolean(), nullable=False),
+        sa.Column("successor_id", sa.String(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["repository_id"], ["repositories.id"], name=op.f("fk_series_repository_id")
+        ),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_series")),
+    )
+    with op.batch_alter_table("series", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_series_repository_id_branch_suite"),
+            ["repository_id", "branch", "suite"],
+            unique=False,
+        )
+        batch_op.create_index(batch_op.f("ix_series_successor_id"), ["successor_id"], unique=False)
+
+    op.create_table(
+        "entries",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("repository_id", sa.String(), nullable=False),
+        sa.Column("branch", sa.String(), nullable=False),
+        sa.Column("sha", sa.String(), nullable=False),
+        sa.Column("subject", sa.String(), nullable=False),
+        sa.Column("run_id", sa.String(), nullable=True),
+        sa.Column("environment", sa.JSON(), nullable=False),
+        sa.Column("on_branch", sa.Boolean(), nullable=True),
+        sa.ForeignKeyConstraint(
+            ["repository_id"], ["repositories.id"], name=op.f("fk_entries_repository_id")
+        ),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_entries_run_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_entries")),
+    )
+    with op.batch_alter_table("entries", schema=None) as batch_op:
+        batch_op.create_index(
+            batch_op.f("ix_entries_repository_id_branch_sha"),
+            ["repository_id", "branch", "sha"],
+            unique=False,
+        )
+        batch_op.create_index(batch_op.f("ix_entries_run_id"), ["run_id"], unique=False)
 
     op.create_table(
         "jobs",
@@ -160,19 +264,36 @@ def upgrade() -> None:
         sa.Column("cell", sa.JSON(), nullable=False),
         sa.Column("plan", sa.LargeBinary(), nullable=False),
         sa.Column("state", sa.String(32), nullable=False),
+        sa.Column("position", sa.Integer(), nullable=False),
+        sa.Column("collects", sa.Boolean(), nullable=False),
         sa.Column("cancel_requested", sa.Boolean(), nullable=False),
-        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("ready_at", sa.DateTime(), nullable=True),
         sa.ForeignKeyConstraint(["queue_id"], ["queues.id"], name=op.f("fk_jobs_queue_id")),
         sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_jobs_run_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_jobs")),
     )
     with op.batch_alter_table("jobs", schema=None) as batch_op:
         batch_op.create_index(
-            batch_op.f("ix_jobs_queue_id_state_created_at"),
-            ["queue_id", "state", "created_at"],
+            batch_op.f("ix_jobs_queue_id_state_ready_at_position"),
+            ["queue_id", "state", "ready_at", "position"],
             unique=False,
         )
         batch_op.create_index(batch_op.f("ix_jobs_run_id"), ["run_id"], unique=False)
+
+    op.create_table(
+        "publications",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("run_id", sa.String(), nullable=False),
+        sa.Column("place", sa.String(), nullable=False),
+        sa.Column("target", sa.String(), nullable=False),
+        sa.Column("settings", sa.JSON(), nullable=False),
+        sa.Column("by_hand", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["run_id"], ["runs.id"], name=op.f("fk_publications_run_id")),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_publications")),
+        sa.UniqueConstraint("place", "run_id", name=op.f("uq_publications_place_run_id")),
+    )
+    with op.batch_alter_table("publications", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_publications_run_id"), ["run_id"], unique=False)
 
     op.create_table(
         "triggers",
@@ -216,6 +337,8 @@ def upgrade() -> None:
         sa.Column("next_event", sa.BigInteger(), nullable=False),
         sa.Column("stored_bytes", sa.BigInteger(), nullable=False),
         sa.Column("progress", sa.LargeBinary(), nullable=True),
+        sa.Column("log_pruned", sa.Boolean(), nullable=False),
+        sa.Column("artifacts_pruned", sa.Boolean(), nullable=False),
         sa.ForeignKeyConstraint(["agent_id"], ["agents.id"], name=op.f("fk_attempts_agent_id")),
         sa.ForeignKeyConstraint(["job_id"], ["jobs.id"], name=op.f("fk_attempts_job_id")),
         sa.PrimaryKeyConstraint("id", name=op.f("pk_attempts")),
@@ -250,6 +373,21 @@ def upgrade() -> None:
     with op.batch_alter_table("events", schema=None) as batch_op:
         batch_op.create_index(batch_op.f("ix_events_job_id"), ["job_id"], unique=False)
 
+    op.create_table(
+        "points",
+        sa.Column("series_id", sa.String(), nullable=False),
+        sa.Column("depth", sa.Integer(), nullable=False),
+        sa.Column("measured_at", sa.DateTime(), nullable=False),
+        sa.Column("entry_id", sa.String(), nullable=False),
+        sa.Column("value", sa.Double(), nullable=False),
+        sa.Column("samples", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["entry_id"], ["entries.id"], name=op.f("fk_points_entry_id")),
+        sa.ForeignKeyConstraint(["series_id"], ["series.id"], name=op.f("fk_points_series_id")),
+        sa.PrimaryKeyConstraint(
+            "series_id", "depth", "measured_at", "entry_id", name=op.f("pk_points")
+        ),
+        sqlite_with_rowid=False,
+    )
     op.create_table(
         "results",
         sa.Column("job_id", sa.String(), nullable=False),

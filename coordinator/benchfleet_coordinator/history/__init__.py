@@ -1,0 +1,1 @@
+"""A branch's series: fed by its runs and by imports, and read as trends."""

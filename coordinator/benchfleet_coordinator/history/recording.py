@@ -1,0 +1,183 @@
+"""From a job's rounds to points of its branch's series."""
+
+import math
+import statistics
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+
+from sqlmodel import Session, col
+
+from benchfleet_coordinator.store import repositories, series
+from benchfleet_coordinator.store.history_tables import Entry, Series
+from benchfleet_coordinator.store.tables import Attempt, Job, Repository, Run
+from benchfleet_shared.plan import Mode
+from benchfleet_shared.policy import Policy
+from benchfleet_shared.samples import Sample, Side
+from benchfleet_shared.stats.rules import rule_for
+from benchfleet_shared.v1 import agent_pb2, jobs_pb2, samples_pb2
+from benchfleet_shared.wire import enum_member, enum_word, from_message
+
+REFERENCE = "reference"
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A job, as its last attempt ended."""
+
+    run: Run
+    job: Job
+    attempt: Attempt
+    outcome: agent_pb2.Outcome
+
+    @property
+    def counts(self) -> bool:
+        """Whether it feeds series. Head's values are whole even when base could not be built."""
+        failure = self.outcome.failure
+        only_base = self.outcome.stop_reason and failure.side == samples_pb2.SIDE_BASE
+        whole = self.outcome.ending == agent_pb2.ENDING_MEASURED or only_base
+        return bool(self.run.branch and whole)
+
+    @property
+    def lacks_a_base(self) -> bool:
+        return self.counts and not (self.run.base_sha or self.job.plan.HasField("reference"))
+
+    @property
+    def cell(self) -> dict[str, str]:
+        return self.run.departures | self.job.cell
+
+    @property
+    def hardware(self) -> str:
+        cards = Counter(gpu.model for gpu in self.outcome.gpus)
+        described = (f"{count} × {model}" for model, count in sorted(cards.items()))
+        return ", ".join([*described, self.attempt.hardware.cpu_model])
+
+    @property
+    def environment(self) -> dict[str, str]:
+        hardware, outcome = self.attempt.hardware, self.outcome
+        facts = {
+            "host": hardware.hostname,
+            "os": hardware.os,
+            "cpus": str(hardware.cpus),
+            "executor": enum_word(outcome.executor, jobs_pb2.Executor),
+            "image": outcome.image,
+            "driver": outcome.gpus and hardware.nvidia.driver,
+            "cuda": outcome.gpus and hardware.nvidia.cuda,
+        }
+        return {name: str(value) for name, value in facts.items() if value}
+
+
+@dataclass(frozen=True)
+class Recording:
+    measured: Measured
+    entry: Entry
+    series: list[dict[str, Any]]
+    points: list[dict[str, Any]]
+
+    def store(self, session: Session) -> None:
+        run, aliases = self.measured.run, self.measured.job.plan.aliases
+        series.add(session, self.series, [self.entry], self.points)
+        if aliases:
+            series.rename(session, run, aliases)
+        # The commit may have been pushed away while it was measured, or may replace others.
+        repositories.ask_for_look(session, session.get_one(Repository, run.repository_id))
+
+
+def record(measured: Measured, samples: Sequence[Sample], now: datetime) -> Recording:
+    run, plan = measured.run, measured.job.plan
+    assert run.branch
+    entry = Entry(
+        repository_id=run.repository_id,
+        branch=run.branch,
+        sha=run.head_sha,
+        subject=run.subject,
+        run_id=run.id,
+        environment=measured.environment,
+        on_branch=True,
+    )
+    shared = {
+        "repository_id": run.repository_id,
+        "branch": run.branch,
+        "suite": run.suite,
+        "cell": measured.cell,
+        "mode": enum_member(measured.outcome.mode, Mode, jobs_pb2.Mode) or Mode.INTERLEAVED,
+        "hardware": measured.hardware,
+    }
+    recording = Recording(measured, entry, [], [])
+    policy, variants = from_message(plan.policy, Policy), variant_names(plan)
+    for (side, benchmark, metric, unit), own in _by_row(samples, variants).items():
+        rule, values = rule_for(benchmark, metric, policy), [each.value for each in own]
+        its = series.keyed(
+            **shared,
+            variant=variants[side],
+            benchmark=benchmark,
+            metric=metric,
+            unit=unit,
+            better=rule.better or own[0].better,
+            primary=own[0].primary,
+            exact=(own[0].exact if rule.exact is None else rule.exact) and len(set(values)) == 1,
+        )
+        recording.series.append(its)
+        place = {"series_id": its["id"], "depth": run.depth, "measured_at": now}
+        recording.points.append(
+            place | {"entry_id": entry.id, "value": statistics.median(values), "samples": values}
+        )
+    return recording
+
+
+def variant_names(plan: jobs_pb2.Plan) -> dict[Side, str]:
+    """Of the sides that have points: a base that is another commit has had its own run."""
+    head, *base = plan.sides
+    base_name = REFERENCE if plan.HasField("reference") else base and base[0].name
+    return {Side.HEAD: head.name} | ({Side.BASE: base_name} if base_name else {})
+
+
+def _by_row(
+    samples: Sequence[Sample], sides: dict[Side, str]
+) -> dict[tuple[Side, str, str, str], list[Sample]]:
+    broken = {(each.side, each.benchmark) for each in samples if each.failed}
+    rows = defaultdict(list)
+    for each in samples:
+        usable = math.isfinite(each.value) and (each.side, each.benchmark) not in broken
+        if usable and each.side in sides:
+            rows[each.side, each.benchmark, each.metric, each.unit].append(each)
+    return rows
+
+
+@dataclass(frozen=True)
+class Previous:
+    """The exact metrics of a cell's previous point."""
+
+    samples: list[Sample]
+    sha: str
+    measured_at: datetime
+
+
+def previous_counts(session: Session, measured: Measured) -> Previous | None:
+    run, aliases = measured.run, measured.job.plan.aliases
+    alike = (
+        col(Series.exact).is_(True),
+        col(Series.hardware) == measured.hardware,
+        col(Series.variant) == "",
+    )
+    found = [
+        (reading, row)
+        for row in series.of_suite(session, run, *alike)
+        if row.cell == measured.cell
+        for reading in series.readings(session, [row.id], 1, up_to_depth=run.depth)
+    ]
+    if not found:
+        return None
+    newest = max((reading for reading, _ in found), key=lambda reading: reading[:3])
+    samples = [
+        Sample(
+            *(1, Side.BASE, aliases.get(row.benchmark, row.benchmark), row.metric, row.unit),
+            *(reading.value, row.better, row.primary),
+            exact=True,
+        )
+        for reading, row in found
+        if reading.entry_id == newest.entry_id
+    ]
+    return Previous(samples, newest.sha, newest.measured_at)

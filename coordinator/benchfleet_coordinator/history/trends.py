@@ -1,0 +1,121 @@
+"""Reading series: which there are, and each one's points and steps."""
+
+from collections.abc import Sequence
+
+from sqlmodel import Session, col, select
+
+from benchfleet_coordinator.history.explaining import explain
+from benchfleet_coordinator.store import repositories, series
+from benchfleet_coordinator.store.history_tables import Series
+from benchfleet_coordinator.store.tables import Repository
+from benchfleet_shared.cells import cell_label
+from benchfleet_shared.errors import NotFoundError
+from benchfleet_shared.history.steps import find_steps
+from benchfleet_shared.stats.rules import wildcards
+from benchfleet_shared.v1 import control_pb2, history_pb2, jobs_pb2, samples_pb2
+from benchfleet_shared.wire import enum_number
+
+DEFAULT_POINTS, MAX_POINTS = 1000, 10_000
+
+
+def matching(session: Session, wanted: control_pb2.SeriesFilter) -> list[str]:
+    """Their ids, whatever the filter's limit, with a benchmark's series side by side."""
+    repository = repositories.find(session, wanted.repository, even_removed=True)
+    query = select(*Series.__table__.c).where(  # type: ignore[attr-defined]
+        Series.repository_id == repository.id, col(Series.successor_id).is_(None)
+    )
+    for column, value in ((Series.branch, wanted.branch), (Series.suite, wanted.suite)):
+        query = query.where(column == value) if value else query
+    benchmark, metric = (wildcards(e.casefold() or "*") for e in (wanted.benchmark, wanted.metric))
+    cell = dict(wanted.cell).items()
+    rows = sorted(
+        (
+            *(row.suite, row.branch, row.benchmark, not row.primary, row.metric),
+            *(cell_label(row.cell), row.variant, row.hardware, row.id),
+        )
+        for row in session.exec(query)
+        if benchmark.match(row.benchmark.casefold()) and metric.match(row.metric.casefold())
+        if cell <= row.cell.items()
+    )
+    return [row[-1] for row in rows]
+
+
+def listed(session: Session, wanted: control_pb2.SeriesFilter) -> control_pb2.ListSeriesResponse:
+    ids = matching(session, wanted)
+    page = ids[wanted.offset :][: wanted.limit or None]
+    response, latest = control_pb2.ListSeriesResponse(total=len(ids)), series.latest(session, page)
+    for row in series.by_ids(session, page):
+        response.series.append(_series(row, wanted.repository))
+        former = [] if row.id in latest else [each.id for each in series.formerly(session, row.id)]
+        for reading in series.readings(session, former, 1) if former else [latest.get(row.id)]:
+            if reading:
+                response.series[-1].latest.CopyFrom(_point(reading))
+    return response
+
+
+def trend(session: Session, series_id: str, limit: int = 0, skip: int = 0) -> history_pb2.Trend:
+    """At most `limit` points, after leaving out the `skip` newest; the steps are among these."""
+    limit = min(limit or DEFAULT_POINTS, MAX_POINTS)
+    found, ids = _begun(session, series_id)
+    readings = series.readings(session, ids, skip + limit + 1)[: -skip or None]
+    found.has_older, readings = len(readings) > limit, readings[-limit:]
+    found.points.extend(map(_point, readings))
+    steps = find_steps([each.value for each in readings], exact=found.series.exact)
+    found.steps.extend(explain(steps, readings, found.series.better))
+    return found
+
+
+def whole(session: Session, series_id: str) -> history_pb2.Trend:
+    """Every point, with its samples."""
+    found, ids = _begun(session, series_id)
+    found.points.extend(map(_point, series.readings(session, ids, None, with_samples=True)))
+    return found
+
+
+def _begun(session: Session, series_id: str) -> tuple[history_pb2.Trend, Sequence[str]]:
+    """A trend with no points yet, and the series that hold them."""
+    row = session.get(Series, series_id)
+    if row is None:
+        raise NotFoundError(f"no series has the id {series_id!r}; see `benchctl history REPO`")
+    row = session.get_one(Series, row.successor_id or row.id)
+    repository, former = (
+        session.get_one(Repository, row.repository_id),
+        series.formerly(session, row.id),
+    )
+    found = history_pb2.Trend(
+        series=_series(row, repository.name), commit_url=repositories.commit_url(repository)
+    )
+    found.series.former_names.extend(sorted(each.benchmark for each in former))
+    return found, [each.id for each in (row, *former)]
+
+
+def _series(row: Series, repository: str) -> history_pb2.Series:
+    return history_pb2.Series(
+        id=row.id,
+        repository=repository,
+        branch=row.branch,
+        suite=row.suite,
+        cell=row.cell,
+        variant=row.variant,
+        benchmark=row.benchmark,
+        metric=row.metric,
+        unit=row.unit,
+        mode=enum_number(row.mode, jobs_pb2.Mode),
+        hardware=row.hardware,
+        better=enum_number(row.better, samples_pb2.Better),
+        primary=row.primary,
+        exact=row.exact,
+    )
+
+
+def _point(reading: series.Reading) -> history_pb2.Point:
+    point = history_pb2.Point(
+        value=reading.value,
+        commit=reading.sha,
+        subject=reading.subject,
+        run_id=reading.run_id or "",
+        environment=reading.environment,
+        samples=reading.samples,
+    )
+    point.measured_at.FromDatetime(reading.measured_at)
+    return point

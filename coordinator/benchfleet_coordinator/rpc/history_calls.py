@@ -1,0 +1,57 @@
+"""The calls of ControlService that are about history and publishing."""
+
+from collections.abc import AsyncIterator
+
+from pydantic import ValidationError
+
+from benchfleet_coordinator.history import importing, trends
+from benchfleet_coordinator.reporting import following
+from benchfleet_coordinator.rpc.guard import Context, caller
+from benchfleet_coordinator.scheduling.mirrors import Mirrors
+from benchfleet_coordinator.store import publications, repositories, runs
+from benchfleet_coordinator.store.database import Database, now
+from benchfleet_shared.errors import ForbiddenError, InputError
+from benchfleet_shared.states import Role
+from benchfleet_shared.suite.publications import Publication
+from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_shared.v1 import history_pb2
+
+
+class HistoryCalls:
+    _database: Database
+    _mirrors: Mirrors
+
+    async def ListSeries(self, request: pb.SeriesFilter, context: Context) -> pb.ListSeriesResponse:
+        return await self._database.read(trends.listed, request)
+
+    async def GetTrend(self, request: pb.GetTrendRequest, context: Context) -> history_pb2.Trend:
+        return await self._database.read(
+            trends.trend, request.series_id, request.limit, request.skip
+        )
+
+    async def ReadHistory(
+        self, request: pb.SeriesFilter, context: Context
+    ) -> AsyncIterator[history_pb2.Trend]:
+        for series_id in await self._database.read(trends.matching, request):
+            yield await self._database.read(trends.whole, series_id)
+
+    async def ImportHistory(
+        self, request: pb.ImportHistoryRequest, context: Context
+    ) -> pb.ImportHistoryResponse:
+        repository = await self._database.read(repositories.find, request.repository)
+        placed = await self._mirrors.read(repository, lambda h: importing.place(request.records, h))
+        return await self._database.write(importing.store, repository.id, placed)
+
+    async def PublishRun(self, request: pb.PublishRunRequest, context: Context) -> pb.Run:
+        named = {field.name: value for field, value in request.ListFields() if field.has_presence}
+        if named and caller.get().role != Role.ADMIN:
+            raise ForbiddenError("only an admin may name a place; put it under `publish` instead")
+        try:
+            wanted = Publication.model_validate(named) if named else None
+        except ValidationError as invalid:
+            problem = invalid.errors()[0]["msg"].removeprefix("Value error, ")
+            raise InputError(f"cannot publish there: {problem}") from invalid
+        await self._database.write(
+            lambda s: publications.want_by_hand(s, runs.find(s, request.run_id), wanted, now())
+        )
+        return await following.read_run(self._database, request.run_id)

@@ -1,0 +1,78 @@
+"""Where runs are to be published, and how far that has come."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from sqlalchemy import ColumnElement
+from sqlmodel import Session, and_, col, select
+
+from benchfleet_coordinator.store import outbox
+from benchfleet_coordinator.store.columns import digest
+from benchfleet_coordinator.store.github_tables import Message, Post
+from benchfleet_coordinator.store.tables import Publication, Run
+from benchfleet_shared.errors import ConflictError
+from benchfleet_shared.states import State
+from benchfleet_shared.suite import publications as section
+
+Sent = tuple[Publication, Run, Message]
+
+
+def settings_of(wanted: section.Publication) -> dict[str, Any]:
+    return wanted.model_dump(mode="json", by_alias=True, exclude_unset=True)
+
+
+def want_all(session: Session, run: Run, now: datetime) -> None:
+    for settings in run.publications:
+        _want(session, run, section.Publication.model_validate(settings), now)
+
+
+def want_by_hand(
+    session: Session, run: Run, wanted: section.Publication | None, now: datetime
+) -> None:
+    if not run.trusted:
+        raise ConflictError(f"run {run.id} is of a commit on no branch, and cannot be published")
+    if not run.state.is_final or run.state == State.CANCELLED:
+        raise ConflictError(f"run {run.id} is {run.state}; publish one that has run to its end")
+    if not (wanted or run.publications):
+        raise ConflictError(
+            f"run {run.id} names no place to publish; give --branch or --hub, "
+            "or add `publish` to the suite and run it on a branch"
+        )
+    for each in [wanted] if wanted else map(section.Publication.model_validate, run.publications):
+        _want(session, run, each, now).by_hand = True
+
+
+def _want(session: Session, run: Run, wanted: section.Publication, now: datetime) -> Publication:
+    place = digest([run.repository_id, wanted.target, wanted.path.rstrip("/")])
+    known = select(Publication).where(Publication.place == place, Publication.run_id == run.id)
+    row = session.exec(known).first() or Publication(
+        run_id=run.id, place=place, target=wanted.target, settings={}
+    )
+    row.settings = settings_of(wanted)
+    session.add(row)
+    outbox.want(session, run.repository_id, Post.PUBLICATION, row.id, now, wanted.target)
+    return row
+
+
+def of_run(session: Session, run_id: str) -> Sequence[Sent]:
+    return _where(session, col(Publication.run_id) == run_id)
+
+
+def at(session: Session, place: str) -> Sequence[Sent]:
+    return _where(session, col(Publication.place) == place)
+
+
+def has_arrived(message: Message) -> bool:
+    return message.due_at is None and message.error is None
+
+
+def _where(session: Session, condition: ColumnElement[bool]) -> Sequence[Sent]:
+    """In the order in which their runs were started."""
+    its_message = and_(
+        Message.repository_id == Run.repository_id,
+        Message.post == Post.PUBLICATION,
+        Message.subject == Publication.id,
+    )
+    query = select(Publication, Run, Message).join_from(Publication, Run).join(Message, its_message)
+    return session.exec(query.where(condition).order_by(col(Run.created_at))).all()

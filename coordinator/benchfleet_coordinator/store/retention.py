@@ -1,0 +1,59 @@
+"""Prunes old logs and artifacts. Rounds, verdicts and series are kept for good."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from sqlalchemy import ColumnElement
+from sqlmodel import Session, col, delete, select
+
+from benchfleet_coordinator.loops import logging_failure
+from benchfleet_coordinator.store.attempts import LOG
+from benchfleet_coordinator.store.blobs import Blobs
+from benchfleet_coordinator.store.database import Database, now
+from benchfleet_coordinator.store.github_tables import Message, Post
+from benchfleet_coordinator.store.tables import Attempt, Chunk, Job, Publication, Run
+from benchfleet_shared.states import State
+
+_BATCH = 500
+_LONGEST_PAUSE = timedelta(hours=1)
+
+
+@dataclass(frozen=True)
+class Pruner:
+    database: Database
+    blobs: Blobs
+    keep: timedelta
+    logs: bool
+    """Or else artifacts."""
+
+    async def prune_forever(self) -> None:
+        while True:
+            with logging_failure("pruning_failed"):
+                while chunks := await self.database.read(self._expired, now() - self.keep):
+                    # Blobs first: after a crash the rows are still there to name them.
+                    for chunk in chunks:
+                        await self.blobs.delete(chunk.blob_key)
+                    await self.database.write(self._forget, chunks)
+            await asyncio.sleep(min(self.keep, _LONGEST_PAUSE).total_seconds())
+
+    def _expired(self, session: Session, before: datetime) -> Sequence[Chunk]:
+        query = select(Chunk).join(Attempt).join(Job).join(Run).where(col(Run.finished_at) < before)
+        kind = [col(Chunk.path) == LOG] if self.logs else [col(Chunk.path) != LOG, ~_is_needed()]
+        return session.exec(query.where(*kind).limit(_BATCH)).all()
+
+    def _forget(self, session: Session, chunks: Sequence[Chunk]) -> None:
+        for chunk in chunks:
+            same = col(Chunk.attempt_id) == chunk.attempt_id, col(Chunk.path) == chunk.path
+            session.exec(delete(Chunk).where(*same, col(Chunk.start) == chunk.start))
+            attempt = session.get_one(Attempt, chunk.attempt_id)
+            attempt.sqlmodel_update({"log_pruned" if self.logs else "artifacts_pruned": True})
+
+
+def _is_needed() -> ColumnElement[bool]:
+    """The run has yet to be published, or is collecting again."""
+    sending = select(Publication.run_id).join(Message, col(Message.subject) == Publication.id)
+    sending = sending.where(Message.post == Post.PUBLICATION, col(Message.due_at).is_not(None))
+    collecting = select(Job.run_id).where(col(Job.state).in_([State.QUEUED, State.RUNNING]))
+    return col(Run.id).in_(sending.correlate(None).union(collecting.correlate(None)))

@@ -1,0 +1,187 @@
+"""Series and their points."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import sqlalchemy as sa
+from sqlalchemy.orm import aliased
+from sqlmodel import Session, col, insert, or_, select, update
+
+from benchfleet_coordinator.store.columns import digest
+from benchfleet_coordinator.store.history_tables import Entry, Point, Series
+from benchfleet_coordinator.store.tables import Run
+
+_KEY = [
+    *("repository_id", "branch", "suite", "cell", "variant"),
+    *("benchmark", "metric", "unit", "mode", "hardware"),
+]
+_STANDS = col(Entry.on_branch).is_not(False)
+_RECENT_RUNS = 200
+
+
+class Reading(NamedTuple):
+    """A point with its entry. In this order, they sort as a trend does."""
+
+    depth: int
+    measured_at: datetime
+    entry_id: str
+    value: float
+    sha: str
+    subject: str
+    run_id: str | None
+    environment: dict[str, str]
+    samples: Sequence[float] = ()
+
+
+_READING: list[Any] = [
+    *(Point.depth, Point.measured_at, Point.entry_id, Point.value),
+    *(Entry.sha, Entry.subject, Entry.run_id, Entry.environment),
+]
+
+
+def keyed(**fields: Any) -> dict[str, Any]:
+    """The fields of a series, with its id."""
+    return fields | {"id": digest([fields[name] for name in _KEY]), "successor_id": None}
+
+
+def add(
+    session: Session,
+    series: Iterable[Mapping[str, Any]],
+    entries: Iterable[Entry],
+    points: Sequence[Mapping[str, Any]],
+) -> None:
+    """Series and points are plain mappings, since a job can bring a hundred thousand."""
+    by_id = {each["id"]: each for each in series}
+    for ids in _in_batches(by_id):
+        stored = select(*Series.__table__.c).where(col(Series.id).in_(ids))  # type: ignore[attr-defined]
+        known = {row.id: row._asdict() for row in session.exec(stored)}
+        if new := [by_id[each] for each in ids if each not in known]:
+            session.exec(insert(Series), params=new)
+        if changed := [by_id[each] for each in known if known[each] != by_id[each]]:
+            session.exec(update(Series), params=changed)
+    session.add_all(entries)
+    session.flush()
+    if points:
+        session.connection().execute(insert(Point), points)
+
+
+def any_exist(session: Session) -> bool:
+    return session.exec(select(Series.id).limit(1)).first() is not None
+
+
+def of_suite(session: Session, run: Run, *conditions: sa.ColumnElement[bool]) -> Sequence[Series]:
+    same = Series.branch == run.branch, Series.suite == run.suite
+    query = select(Series).where(Series.repository_id == run.repository_id, *same, *conditions)
+    return session.exec(query.where(col(Series.successor_id).is_(None))).all()
+
+
+def rename(session: Session, run: Run, aliases: Mapping[str, str]) -> None:
+    """No point moves, so a benchmark that is measured under its old name again gets them back."""
+    for old in of_suite(session, run, col(Series.benchmark).in_(list(aliases))):
+        new = keyed(**old.model_dump() | {"benchmark": aliases[old.benchmark]})
+        if session.get(Series, new["id"]) is None:
+            session.add(Series(**new))
+        former = or_(col(Series.id) == old.id, col(Series.successor_id) == old.id)
+        session.exec(update(Series).where(former).values(successor_id=new["id"]))
+
+
+def by_ids(session: Session, ids: Sequence[str]) -> list[Series]:
+    batches = (select(Series).where(col(Series.id).in_(each)) for each in _in_batches(ids))
+    found = {row.id: row for query in batches for row in session.exec(query)}
+    return [found[each] for each in ids]
+
+
+def formerly(session: Session, series_id: str) -> Sequence[Series]:
+    return session.exec(select(Series).where(Series.successor_id == series_id)).all()
+
+
+def readings(
+    session: Session,
+    series_ids: Collection[str],
+    limit: int | None,
+    *,
+    up_to_depth: int | None = None,
+    with_samples: bool = False,
+) -> list[Reading]:
+    """The newest of these series' points together, oldest first."""
+    query = sa.select(*_READING, *[col(Point.samples)] * with_samples).join_from(Point, Entry)
+    if up_to_depth is not None:
+        query = query.where(col(Point.depth) <= up_to_depth)
+    query = query.where(_STANDS).order_by(*_newest_first(Point)).limit(limit)
+    found = sorted(
+        Reading(*row)
+        for series_id in series_ids
+        for row in session.connection().execute(query.where(col(Point.series_id) == series_id))
+    )
+    return found[-limit:] if limit else found
+
+
+def latest(session: Session, series_ids: Collection[str]) -> dict[str, Reading]:
+    """Of each that has a point of its own."""
+    point, entry = aliased(Point), aliased(Entry)
+    newest = (
+        sa.select(col(point.depth), col(point.measured_at), col(point.entry_id))
+        .join_from(point, entry)
+        .where(col(point.series_id) == Series.id, col(entry.on_branch).is_not(False))
+        .order_by(*_newest_first(point))
+        .limit(1)
+        .correlate(Series)
+        .scalar_subquery()
+    )
+    is_newest = sa.tuple_(*_READING[:3]) == newest
+    query = (
+        sa.select(col(Series.id), *_READING).join_from(Series, Point).join(Entry).where(is_newest)
+    )
+    return {
+        row[0]: Reading(*row[1:])
+        for ids in _in_batches(series_ids)
+        for row in session.connection().execute(query.where(col(Series.id).in_(ids)))
+    }
+
+
+def moments(session: Session, series_id: str) -> set[tuple[datetime, str]]:
+    """The time and the commit of each point."""
+    query = select(col(Point.measured_at), Entry.sha).join_from(Point, Entry)
+    return {(at, sha) for at, sha in session.exec(query.where(Point.series_id == series_id))}
+
+
+def measured_commits(session: Session, repository_id: str, branch: str) -> dict[str, list[str]]:
+    """For each suite, the recent commits that it has measured or is about to, newest first."""
+    has_points = select(Entry.id).where(Entry.run_id == Run.id, _STANDS).exists()
+    query = select(Run.suite, Run.head_sha).where(
+        Run.repository_id == repository_id,
+        Run.branch == branch,
+        or_(col(Run.finished_at).is_(None), has_points),
+    )
+    found: dict[str, dict[str, None]] = {}
+    for suite, sha in session.exec(query.order_by(col(Run.depth).desc()).limit(_RECENT_RUNS)):
+        found.setdefault(suite, {})[sha] = None
+    return {suite: list(commits) for suite, commits in found.items()}
+
+
+def standings(session: Session, repository_id: str) -> dict[str, set[tuple[str, bool]]]:
+    """For each branch, its measured commits, and whether we hold them to be on it."""
+    query = select(Entry.branch, Entry.sha, col(Entry.on_branch)).distinct()
+    found: dict[str, set[tuple[str, bool]]] = {}
+    for branch, sha, on_branch in session.exec(query.where(Entry.repository_id == repository_id)):
+        if on_branch is not None:
+            found.setdefault(branch, set()).add((sha, on_branch))
+    return found
+
+
+def set_standing(
+    session: Session, repository_id: str, branch: str, sha: str, on_branch: bool
+) -> None:
+    same = col(Entry.repository_id) == repository_id, col(Entry.branch) == branch
+    session.exec(update(Entry).where(*same, col(Entry.sha) == sha).values(on_branch=on_branch))
+
+
+def _newest_first(point: Any) -> list[Any]:
+    return [point.depth.desc(), point.measured_at.desc(), point.entry_id.desc()]
+
+
+def _in_batches(ids: Collection[str]) -> list[list[str]]:
+    """A statement takes only so many parameters."""
+    listed = list(ids)
+    return [listed[start : start + 5000] for start in range(0, len(listed), 5000)]

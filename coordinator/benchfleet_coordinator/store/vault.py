@@ -1,0 +1,98 @@
+"""Repositories' secrets. The database holds them encrypted, and never holds the key."""
+
+import os
+import re
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from pathlib import Path
+
+import structlog
+from cryptography.exceptions import InvalidTag
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from sqlmodel import Session, col, select
+
+from benchfleet_coordinator.store import repositories
+from benchfleet_coordinator.store.database import Database
+from benchfleet_coordinator.store.tables import Secret
+from benchfleet_shared.daemon import write_secret
+from benchfleet_shared.errors import InputError, NotFoundError
+from benchfleet_shared.limits import MAX_SECRET_BYTES, MIN_SECRET_LENGTH
+from benchfleet_shared.suggest import did_you_mean
+
+log = structlog.get_logger()
+_KEY_BYTES, _NONCE_BYTES = 32, 12
+
+
+class Vault:
+    def __init__(self, database: Database, key_file: Path) -> None:
+        """The file is made if it is missing."""
+        self._database = database
+        if not key_file.exists():
+            write_secret(key_file, os.urandom(_KEY_BYTES).hex())
+        key = key_file.read_bytes().strip()
+        if not re.fullmatch(rb"[0-9a-fA-F]{64}", key):
+            raise InputError(
+                f"{key_file} must hold 64 hexadecimal digits; see `openssl rand -hex 32`"
+            )
+        self._cipher = AESGCM(bytes.fromhex(key.decode()))
+
+    def put(
+        self, session: Session, repository: str, name: str, value: str, now: datetime
+    ) -> Secret:
+        _check(name, value)
+        repository_id, nonce = repositories.find(session, repository).id, os.urandom(_NONCE_BYTES)
+        sealed = nonce + self._cipher.encrypt(nonce, value.encode(), _owner(repository_id, name))
+        return session.merge(
+            Secret(repository_id=repository_id, name=name, sealed=sealed, updated_at=now)
+        )
+
+    async def reveal(self, repository_id: str, names: Collection[str]) -> dict[str, str]:
+        """Those that are set, and that this key opens."""
+        values = {}
+        for row in await self._database.read(_of, repository_id) if names else ():
+            if row.name not in names:
+                continue
+            nonce, sealed = row.sealed[:_NONCE_BYTES], row.sealed[_NONCE_BYTES:]
+            try:
+                value = self._cipher.decrypt(nonce, sealed, _owner(repository_id, row.name))
+                values[row.name] = value.decode()
+            except InvalidTag:
+                log.error(
+                    "secret_unreadable", name=row.name, hint="restore the key, or set it anew"
+                )
+        return values
+
+
+def listed(session: Session, repository: str) -> Sequence[Secret]:
+    return _of(session, repositories.find(session, repository).id)
+
+
+def remove(session: Session, repository: str, name: str) -> None:
+    rows = {row.name: row for row in listed(session, repository)}
+    if name not in rows:
+        remedy = did_you_mean(name, rows, "see `benchctl secrets list`")
+        raise NotFoundError(f"{repository} has no secret {name!r}; {remedy}")
+    session.delete(rows[name])
+
+
+def _of(session: Session, repository_id: str) -> Sequence[Secret]:
+    query = select(Secret).where(Secret.repository_id == repository_id)
+    return session.exec(query.order_by(col(Secret.name))).all()
+
+
+def _owner(repository_id: str, name: str) -> bytes:
+    """Sealed in with the value, so that a row copied to another repository does not open."""
+    return f"{repository_id}/{name}".encode()
+
+
+def _check(name: str, value: str) -> None:
+    if not re.fullmatch(r"[A-Za-z_]\w{0,99}", name, re.ASCII):
+        # Not quoted: it may be NAME=VALUE.
+        raise InputError("a secret is named as a variable is; use letters, digits and '_'")
+    if len(value.strip()) < MIN_SECRET_LENGTH:
+        raise InputError(
+            f"a value of under {MIN_SECRET_LENGTH} characters cannot be masked; put it under `env`"
+        )
+    if len(value.encode()) > MAX_SECRET_BYTES or "\0" in value:
+        limit = MAX_SECRET_BYTES >> 10
+        raise InputError(f"a secret is text of up to {limit} KiB; encode other data as base64")
