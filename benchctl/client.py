@@ -88,8 +88,9 @@ class Client:
         """The run after each change, until it has finished."""
         return self._resuming(lambda: self.stream(self.stub.WatchRun, pb.RunRequest(run_id=run_id)))
 
-    def log(self, run_id: str, *, follow: bool) -> Iterator[pb.LogChunk]:
-        request = pb.ReadLogRequest(run_id=self.run(run_id).id, follow=follow)
+    def log(self, run_id: str, *, follow: bool, job_id: str | None = None) -> Iterator[pb.LogChunk]:
+        """For a run that has just been read, which shows that the coordinator was there."""
+        request = pb.ReadLogRequest(run_id=run_id, follow=follow, job_id=job_id)
         for chunk in self._resuming(lambda: self.stream(self.stub.ReadLog, request), answered=True):
             request.offsets[chunk.attempt_id] = chunk.offset + len(chunk.data)
             yield chunk

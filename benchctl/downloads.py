@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchctl.client import Client
+from benchctl.terminal import say
 from benchfleet_shared.errors import BenchfleetError
 from benchfleet_shared.samples import Sample, Side
 from benchfleet_shared.v1 import control_pb2 as pb
@@ -30,13 +31,21 @@ def samples_csv(client: Client, run_id: str) -> str:
     )
 
 
+def save_report(client: Client, run: pb.Run, folder: Path) -> None:
+    from benchfleet_shared.pages.report import report_files
+
+    for name, data in report_files(run, list(rounds(client, run.id))).items():
+        (folder / name).write_bytes(data)
+    say(f"The report is {folder / 'index.html'}.", stderr=True)
+
+
 def artifacts(client: Client, run_id: str) -> Sequence[pb.Artifact]:
     return client.call(client.stub.ListArtifacts, pb.RunRequest(run_id=run_id)).artifacts
 
 
 def save_artifacts(client: Client, wanted: Sequence[pb.Artifact], folder: Path) -> None:
     for artifact in wanted:
-        target = (folder / artifact.path).resolve()
+        target = (folder / artifact.folder / artifact.path).resolve()
         if not target.is_relative_to(folder.resolve()):
             raise BenchfleetError(f"{artifact.path} would land outside {folder}; use an empty one")
         target.parent.mkdir(parents=True, exist_ok=True)

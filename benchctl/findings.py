@@ -18,7 +18,9 @@ _NEVER_FOLDED = (Verdict.FAILED, Verdict.REGRESSED, Verdict.IMPROVED)
 _MAX_ROWS, _MAX_NOTES = 40, 8
 
 
-def print_comparison(comparison: Comparison, *, everything: bool) -> None:
+def print_comparison(
+    comparison: Comparison, *, everything: bool, sides: tuple[str, str] = ("", "")
+) -> None:
     findings = comparison.findings
     shown = [
         each
@@ -27,7 +29,8 @@ def print_comparison(comparison: Comparison, *, everything: bool) -> None:
     ]
     say(*_headline(comparison))
     say()
-    headers = ["VERDICT", "BENCHMARK", "METRIC", "BASE", "HEAD", "CHANGE", "INTERVAL"]
+    base, head = sides[0].upper() or "BASE", sides[1].upper() or "HEAD"
+    headers = ["VERDICT", "BENCHMARK", "METRIC", base, head, "CHANGE", "INTERVAL"]
     print_table(headers, map(_row, shown), right=(3, 4, 5))
     if len(shown) < len(findings):
         say(Styled(f"and {len(findings) - len(shown):,} more rows; --all shows them", "dim"))

@@ -69,6 +69,7 @@ def set_up_app(
     port: int,
     code: str | None,
     open_browser: bool,
+    may_push: bool = False,
 ) -> None:
     """With `code`, or the address that holds it, only finish what an earlier call began."""
     site = _web_address(github_url, "GitHub's URL").rstrip("/").removesuffix("/api/v3")
@@ -77,7 +78,8 @@ def set_up_app(
     _prepare(folder)
     if code is None:
         form_url = _form_url(site, organisation)
-        code = _ask_in_browser(form_url, _manifest(name, webhook_url, site), port, open_browser)
+        manifest = _manifest(name, webhook_url, site, may_push)
+        code = _ask_in_browser(form_url, manifest, port, open_browser)
     api_url = _api_url(site)
     app = _convert(api_url, _code_in(code))
     _save(app, folder, api_url)
@@ -115,7 +117,9 @@ def _form_url(site: str, organisation: str | None) -> str:
     return f"{site}/organizations/{organisation}/settings/apps/new"
 
 
-def _manifest(name: str | None, webhook_url: str | None, site: str) -> dict[str, object]:
+def _manifest(
+    name: str | None, webhook_url: str | None, site: str, may_push: bool
+) -> dict[str, object]:
     if name and len(name) > MAX_NAME_CHARACTERS:
         raise InputError(f"an App's name has at most {MAX_NAME_CHARACTERS} characters; shorten it")
     # GitHub wants a URL even for a hook that is switched off.
@@ -128,7 +132,7 @@ def _manifest(name: str | None, webhook_url: str | None, site: str) -> dict[str,
         "url": site,
         "public": False,
         "hook_attributes": {"url": hook, "active": bool(webhook_url)},
-        "default_permissions": PERMISSIONS,
+        "default_permissions": PERMISSIONS | ({"contents": "write"} if may_push else {}),
         "default_events": EVENTS,
     }
 

@@ -1,14 +1,15 @@
 """Runs and agents as tables."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 from benchctl.progress import UNFINISHED, describe_job
 from benchctl.report import age, state
 from benchctl.terminal import Styled, print_table, say
 from benchfleet_shared.quantities import format_value
-from benchfleet_shared.reports.wording import describe_commit, describe_hardware
+from benchfleet_shared.reports.wording import describe_commit, describe_hardware, fails_gate
 from benchfleet_shared.v1 import control_pb2 as pb
-from benchfleet_shared.v1 import verdicts_pb2
+from benchfleet_shared.v1 import jobs_pb2, verdicts_pb2
 from benchfleet_shared.wire import enum_word
 
 
@@ -21,11 +22,17 @@ def print_runs(runs: Iterable[pb.Run]) -> None:
             describe_commit(run.head),
             age(run.created_at),
             state(run),
-            "; ".join(map(_gist, run.jobs)),
+            _gist_of_cells(run) if run.jobs[1:] else _gist(run.jobs[0]),
         ]
         for run in runs
     )
     print_table(["RUN", "REPOSITORY", "SUITE", "HEAD", "SUBMITTED", "STATE", "DETAIL"], rows)
+
+
+def _gist_of_cells(run: pb.Run) -> str:
+    states = Counter(enum_word(job.state, pb.State) for job in run.jobs)
+    cells = ", ".join(f"{count} {state}" for state, count in states.items())
+    return f"cells: {cells}" + "; gate failed" * fails_gate(run)
 
 
 def _gist(job: pb.Job) -> str:
@@ -59,8 +66,11 @@ def print_agent(agent: pb.Agent) -> None:
         "Host": f"{agent.hardware.hostname}, {agent.hardware.os}",
         "Version": agent.version,
         "Serves": ", ".join(agent.repositories) or "all repositories",
-        "Commits": "any" if agent.allow_untrusted else "those on a repository's own branches",
+        "Executors": ", ".join(enum_word(e, jobs_pb2.Executor) or "" for e in agent.executors),
+        "Untrusted": "may run unisolated" if agent.allow_untrusted else "only isolated",
     }
+    if agent.hardware.disk_fault:
+        facts["Disk"] = agent.hardware.disk_fault
     nvidia = agent.hardware.nvidia
     if nvidia.driver or nvidia.fault:
         facts["Driver"] = nvidia.fault or f"{nvidia.driver}, for CUDA up to {nvidia.cuda}"

@@ -11,10 +11,14 @@ from benchctl.commands import (
     demo,
     doctor,
     github,
+    history,
+    importing,
     logs,
     parse,
+    publish,
     repos,
     runs,
+    secrets,
     submit,
     suites,
     tokens,
@@ -54,9 +58,13 @@ for command in (
     demo.demo,
     submit.submit,
     logs.logs,
+    history.history,
+    history.export,
 ):
     app.command()(command)
-for group in (runs, agents, repos, tokens, github):
+app.command("import")(importing.import_history)
+app.command()(publish.publish)
+for group in (runs, agents, repos, tokens, secrets, github):
     app.add_typer(group.app)
 
 

@@ -43,6 +43,10 @@ Inputs = Annotated[
     list[str] | None,
     typer.Option("--input", metavar="KEY=VALUE", help="One of the suite's inputs. Repeatable."),
 ]
+Cell = Annotated[
+    list[str] | None,
+    typer.Option("--cell", metavar="KEY=VALUE", help="A value of the matrix's cell. Repeatable."),
+]
 ModeOption = Annotated[
     Mode | None, typer.Option("--mode", help="Run the sides in turns, or at once on one core.")
 ]
@@ -92,10 +96,10 @@ AgentName = Annotated[
 ]
 
 
-def parse_inputs(pairs: list[str] | None) -> dict[str, str]:
+def parse_pairs(flag: str, pairs: list[str] | None) -> dict[str, str]:
     for pair in pairs or []:
         if "=" not in pair:
-            raise InputError(f"--input {pair} has no value; write --input {pair}=VALUE")
+            raise InputError(f"{flag} {pair} has no value; write {flag} {pair}=VALUE")
     return dict(pair.split("=", 1) for pair in pairs or [])
 
 

@@ -11,8 +11,9 @@ from rich.text import Text
 
 from benchctl.client import Client
 from benchctl.terminal import Styled, as_text, console, say
-from benchfleet_shared.plain_text import without_controls
+from benchfleet_shared.plain_text import one_line, without_controls
 from benchfleet_shared.quantities import format_duration, plural
+from benchfleet_shared.reports import wording
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import jobs_pb2, samples_pb2
 from benchfleet_shared.wire import enum_word
@@ -24,7 +25,9 @@ _DOING = {
     jobs_pb2.STEP_WAIT_FOR_GPU: "Waiting for a free, cool GPU",
     jobs_pb2.STEP_WARMUP: "Warming up",
     jobs_pb2.STEP_MEASURE: "Measuring",
-    jobs_pb2.STEP_ARTIFACTS: "Collecting artifacts",
+    jobs_pb2.STEP_ARTIFACTS: "Keeping artifacts",
+    jobs_pb2.STEP_CONTAINER: "Preparing {side}'s image",
+    jobs_pb2.STEP_COLLECT: "Collecting",
 }
 
 
@@ -44,7 +47,8 @@ def _phase(job: pb.Job) -> str:
     if job.state == pb.STATE_AWAITING_APPROVAL:
         return "Waiting for approval; see `benchctl runs approve`"
     if job.state == pb.STATE_QUEUED:
-        return f"Queued at position {job.waiting.position}: {job.waiting.reason}"
+        place = f" at position {job.waiting.position}" if job.waiting.position else ""
+        return f"Queued{place}: {job.waiting.reason}"
     if job.state != pb.STATE_RUNNING:
         return f"Job {enum_word(job.state, pb.State)}"
     side = enum_word(job.progress.side, samples_pb2.Side)
@@ -56,16 +60,29 @@ def _phase(job: pb.Job) -> str:
 def wait_for(client: Client, run_id: str, *, verbose: bool = False) -> pb.Run:
     """The run once it has finished."""
     if verbose:
-        write_log(client.log(run_id, follow=True), sys.stderr.buffer)
+        run = client.run(run_id)
+        write_log(client.log(run.id, follow=True), sys.stderr.buffer, run)
         return client.run(run_id)
     updates = client.watch(run_id)
     return _redrawing(updates) if sys.stderr.isatty() else _line_by_line(updates)
 
 
+def _worth_a_line(run: pb.Run) -> list[tuple[str, pb.Job]]:
+    """The jobs that run, and of those that wait only the next; each after its name."""
+    jobs = wording.all_jobs(run)
+    shown = [job for job in jobs if job.state == pb.STATE_RUNNING or job.waiting.unmet]
+    shown = shown or [job for job in jobs if job.state in UNFINISHED][:1]
+    return [(f"{name}: " if (name := wording.job_name(run, job)) else "", job) for job in shown]
+
+
 def _line_by_line(updates: Iterator[pb.Run]) -> pb.Run:
     said: list[str] = []
     for run in updates:
-        phases = [_phase(job) for job in run.jobs if not run.HasField("finished_at")]
+        phases = [
+            name + _phase(job)
+            for name, job in _worth_a_line(run)
+            if not run.HasField("finished_at")
+        ]
         for phase in phases:
             if phase not in said:
                 say(phase, stderr=True)
@@ -80,7 +97,8 @@ def _redrawing(updates: Iterator[pb.Run]) -> pb.Run:
     def draw() -> Text:
         now = time.monotonic()
         clock = Styled(f"[{format_duration(round(now - started))}] ", "dim")
-        return Text("\n").join(as_text(clock, describe_job(job, now - heard)) for job in run.jobs)
+        jobs = _worth_a_line(run)
+        return Text("\n").join(as_text(clock, n, describe_job(job, now - heard)) for n, job in jobs)
 
     # Once a second: on the machine that measures, even drawing is noise.
     live = Live(
@@ -92,14 +110,18 @@ def _redrawing(updates: Iterator[pb.Run]) -> pb.Run:
     return run
 
 
-def write_log(chunks: Iterable[pb.LogChunk], stream: BinaryIO) -> None:
+def write_log(chunks: Iterable[pb.LogChunk], stream: BinaryIO, run: pb.Run) -> None:
     """A file or a pipe gets the exact bytes; a terminal gets text and colours alone."""
     decoder = codecs.getincrementaldecoder("utf-8")("replace") if stream.isatty() else None
-    attempt_id = None
+    names = {job.id: wording.job_name(run, job) for job in wording.all_jobs(run)}
+    attempts: dict[str, str] = {}
+    job_id = None
     for chunk in chunks:
-        if attempt_id not in (None, chunk.attempt_id):
+        if chunk.job_id != job_id and (name := names.get(chunk.job_id, "collect")):
+            stream.write(b"\n" * bool(job_id) + f"==> [{one_line(name)}]\n".encode())
+        if attempts.get(chunk.job_id) not in (None, chunk.attempt_id):
             stream.write(b"\n==> Another attempt begins.\n")
-        attempt_id, data = chunk.attempt_id, chunk.data
+        job_id, attempts[chunk.job_id], data = chunk.job_id, chunk.attempt_id, chunk.data
         if decoder:
             data = without_controls(decoder.decode(data), keep_colours=True).encode()
         stream.write(data)

@@ -1,12 +1,14 @@
 """A run as people read it, and its exit code."""
 
 import time
+from collections.abc import Sequence
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from benchctl.findings import print_comparison
 from benchctl.progress import UNFINISHED, describe_job
 from benchctl.terminal import Styled, print_json, say
+from benchfleet_shared.cells import cell_label
 from benchfleet_shared.errors import ExitCode
 from benchfleet_shared.quantities import format_duration
 from benchfleet_shared.reports import documents, markdown, wording
@@ -38,17 +40,26 @@ def print_run(
             say(
                 Styled(f"Run {run.id}", "bold"), f" of {run.repository} ({run.suite}): {state(run)}"
             )
-        for job in run.jobs:
-            _print_job(run, job, everything)
+        if run.jobs[0].cell:
+            _print_cells(run, everything)
+        else:
+            _print_job(run.jobs[0], everything, run.caveats, wording.describe_commits(run))
+        _print_aftermath(run)
     print_failures(run)
 
 
 def print_failures(run: pb.Run) -> None:
-    for job in run.jobs:
+    for job in wording.all_jobs(run):
         if job.HasField("failure"):
+            name = cell_label(job.cell)
             for line in job.failure.output.splitlines():
                 say(Styled("  | ", "dim"), line, stderr=True)
-            say(Styled("error: ", "bold red"), job.failure.message, stderr=True)
+            say(
+                Styled("error: ", "bold red"),
+                f"{name}: " * bool(name),
+                job.failure.message,
+                stderr=True,
+            )
 
 
 def state(run: pb.Run) -> str:
@@ -59,15 +70,43 @@ def age(moment: Timestamp) -> str:
     return f"{format_duration(max(round(time.time() - moment.seconds), 0))} ago"
 
 
-def _print_job(run: pb.Run, job: pb.Job, everything: bool) -> None:
+def _print_cells(run: pb.Run, everything: bool) -> None:
+    say(Styled(markdown.headline(run), "bold"))
+    for job in run.jobs:
+        say()
+        say(Styled(f"[{cell_label(job.cell)}]", "bold"))
+        if job.state not in (*UNFINISHED, pb.STATE_SUCCEEDED):
+            say(markdown.job_headline(job))
+        _print_job(job, everything)
+    say()
+    _print_notes(run.caveats, [wording.describe_commits(run)])
+
+
+def _print_job(
+    job: pb.Job, everything: bool, caveats: Sequence[str] = (), commits: str = ""
+) -> None:
     if job.comparison.findings:
-        print_comparison(from_message(job.comparison, Comparison), everything=everything)
+        comparison, sides = from_message(job.comparison, Comparison), (job.base_name, job.head_name)
+        print_comparison(comparison, everything=everything, sides=sides)
         say()
     elif job.state in UNFINISHED:
         say(describe_job(job))
     elif job.HasField("failure") and not job.caveats and len(job.attempts) == 1:
         return
-    for caveat in wording.caveats(run, job):
+    _print_notes([*caveats, *wording.own_caveats(job)], [commits, wording.describe_method(job)])
+
+
+def _print_notes(caveats: Sequence[str], facts: Sequence[str]) -> None:
+    for caveat in caveats:
         say(Styled("Note: ", "yellow"), caveat)
-    for line in filter(None, (wording.describe_commits(run), wording.describe_method(job))):
+    for line in filter(None, facts):
         say(Styled(line, "dim"))
+
+
+def _print_aftermath(run: pb.Run) -> None:
+    if run.collect.state in UNFINISHED:
+        say(f"Collect: {describe_job(run.collect)}")
+    _print_notes(run.collect.caveats, [])
+    for each in run.publications:
+        state = (enum_word(each.state, pb.PublicationState) or "").replace("-", " ")
+        say(f"To {each.target}: {state}", f"; {each.error}" * bool(each.error), ".")

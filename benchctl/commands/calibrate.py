@@ -47,7 +47,7 @@ def calibrate(
         format=format_id,
         gpus=gpus,
         suite=suite,
-        inputs=options.parse_inputs(inputs),
+        inputs=options.parse_pairs("--input", inputs),
         adjustments=dataclasses.replace(adjustments, against_itself=True),
         verbose=verbose,
     )
@@ -55,7 +55,7 @@ def calibrate(
         if run.state != STATE_SUCCEEDED:
             print_failures(run)
             raise typer.Exit(ExitCode.COULD_NOT_MEASURE)
-        rounds = [each.round for each in downloads.rounds(client, run.id)]
+        rounds = [e.round for e in downloads.rounds(client, run.id) if e.job_id == run.jobs[0].id]
     rounds = [each for each in rounds if not each.disturbances]
     if not rounds:
         raise BenchfleetError(" ".join(run.jobs[0].caveats))

@@ -33,6 +33,10 @@ def compare(
     save: Annotated[
         Path | None, typer.Option(metavar="FOLDER", help="Keep the samples, log and artifacts.")
     ] = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Write charts, and a page that shows them."),
+    ] = None,
     verbose: options.Verbose = False,
     everything: options.All = False,
     as_json: options.Json = False,
@@ -56,17 +60,19 @@ def compare(
         format=format_id,
         gpus=gpus,
         suite=suite,
-        inputs=options.parse_inputs(inputs),
+        inputs=options.parse_pairs("--input", inputs),
         adjustments=options.parse_adjustments(mode, budget, threshold, from_head or []),
         verbose=verbose,
     )
-    if save:
-        save.mkdir(parents=True, exist_ok=True)  # Now, so that a bad folder costs no measuring.
+    for folder in filter(None, (save, report)):
+        folder.mkdir(parents=True, exist_ok=True)  # Now, so that a bad folder costs no measuring.
     with compare_locally(request) as (client, run):
         print_run(run, as_json=as_json, everything=everything, titled=False)
         if save:
             (save / "samples.csv").write_text(downloads.samples_csv(client, run.id), "utf-8")
             with (save / "log.txt").open("wb") as file:
-                write_log(client.log(run.id, follow=False), file)
+                write_log(client.log(run.id, follow=False), file, run)
             downloads.save_artifacts(client, downloads.artifacts(client, run.id), save)
+        if report:
+            downloads.save_report(client, run, report)
     raise typer.Exit(exit_code(run))

@@ -30,6 +30,9 @@ def setup(
     code: Annotated[
         str | None, typer.Option(help="Finish a set-up that was begun in a browser elsewhere.")
     ] = None,
+    publish: Annotated[
+        bool, typer.Option("--publish", help="Let it push, to publish to a branch.")
+    ] = False,
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
 ) -> None:
     """Create the GitHub App, and save what the coordinator needs."""
@@ -44,6 +47,7 @@ def setup(
         port=port,
         code=code,
         open_browser=browser,
+        may_push=publish,
     )
 
 
@@ -78,7 +82,7 @@ def deliveries(
 
 @app.command()
 def outbox(ctx: typer.Context, as_json: Json = False) -> None:
-    """Show the comments and checks that have not reached GitHub, and why."""
+    """Show the comments, checks and publications that have not got through, and why."""
     from benchctl.report import age
     from benchfleet_shared.reports import documents
     from benchfleet_shared.v1 import control_pb2 as pb

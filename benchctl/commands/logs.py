@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from benchctl.options import RunId, connect
+from benchctl.options import Cell, RunId, connect, parse_pairs
+from benchfleet_shared.errors import InputError
 
 
 def logs(
@@ -14,8 +15,17 @@ def logs(
     follow: Annotated[
         bool, typer.Option("--follow", "-f", help="Go on until the run ends.")
     ] = False,
+    cell: Cell = None,
 ) -> None:
-    """Print a run's log."""
+    """Print a run's log, or one cell's."""
     from benchctl.progress import write_log
+    from benchfleet_shared.cells import cell_label
 
-    write_log(connect(ctx).log(run_id, follow=follow), sys.stdout.buffer)
+    client, wanted = connect(ctx), parse_pairs("--cell", cell)
+    run = client.run(run_id)
+    jobs = [job for job in run.jobs if wanted.items() <= dict(job.cell).items()]
+    if wanted and len(jobs) != 1:
+        cells = "; ".join(cell_label(job.cell) or "none" for job in (jobs or run.jobs)[:8])
+        raise InputError(f"--cell matches {len(jobs)} of the run's cells; name one of: {cells}")
+    chunks = client.log(run.id, follow=follow, job_id=jobs[0].id if wanted else None)
+    write_log(chunks, sys.stdout.buffer, run)

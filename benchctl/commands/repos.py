@@ -46,14 +46,35 @@ def list_repositories(ctx: typer.Context, as_json: Json = False) -> None:
     if as_json:
         print_json([documents.repository(each) for each in repositories])
     elif repositories:
-        print_table(["NAME", "URL"], ([each.name, each.url] for each in repositories))
+        print_table(
+            ["NAME", "URL", "DASHBOARD"],
+            ([e.name, e.url, "public" if e.public else "private"] for e in repositories),
+        )
     else:
         say("No repositories. Register one with `benchctl repos add NAME URL`.", stderr=True)
 
 
+@app.command("set")
+def set_repository(
+    ctx: typer.Context,
+    name: RepositoryName,
+    public: Annotated[
+        bool | None,
+        typer.Option("--public/--private", help="Who may read its pages of the dashboard."),
+    ] = None,
+) -> None:
+    """Change a repository's settings."""
+    from benchfleet_shared.v1 import control_pb2 as pb
+
+    client = connect(ctx)
+    client.call(client.stub.UpdateRepository, pb.UpdateRepositoryRequest(name=name, public=public))
+    readers = "Anybody who reaches the dashboard" if public else "Only those who sign in"
+    say(f"{readers} can read the runs, logs, artifacts and trends of {name}.", stderr=True)
+
+
 @app.command()
 def remove(ctx: typer.Context, name: RepositoryName) -> None:
-    """Take no more runs of a repository. Its results stay."""
+    """Take no more runs of a repository. Its results stay; its secrets go."""
     from benchfleet_shared.v1 import control_pb2 as pb
 
     client = connect(ctx)

@@ -125,9 +125,17 @@ def artifacts(
         downloads.save_artifacts(client, found, download)
         say(f"Saved {plural(len(found), 'file')} below {download}.", stderr=True)
     if as_json:
-        print_json([{"job": e.job_id, "path": e.path, "size_bytes": e.size_bytes} for e in found])
+        print_json(
+            [
+                {"job": e.job_id, "folder": e.folder, "path": e.path, "size_bytes": e.size_bytes}
+                for e in found
+            ]
+        )
     elif found:
-        rows = ([each.path, format_value(each.size_bytes, "bytes")] for each in found)
+        rows = (
+            [str(Path(each.folder, each.path)), format_value(each.size_bytes, "bytes")]
+            for each in found
+        )
         print_table(["PATH", "SIZE"], rows, right=[1])
     else:
         say("No artifacts. A suite names them under `artifacts`.", stderr=True)

@@ -42,7 +42,7 @@ def submit(
         head=head,
         base=base,
         suite=suite,
-        inputs=options.parse_inputs(inputs),
+        inputs=options.parse_pairs("--input", inputs),
         adjustments=to_message(options.parse_adjustments(mode, budget, threshold), pb.Adjustments),
     )
     client = options.connect(ctx)
@@ -60,9 +60,9 @@ def announce(client: Client, run: Run, wait: bool, as_json: bool) -> None:
         print_json(documents.run(run))
     else:
         print(run.id)
-    for job in run.jobs:
-        if job.waiting.unmet:
-            say(f"No agent can take it yet: {job.waiting.reason}.", stderr=True)
+    for reason in dict.fromkeys(job.waiting.reason for job in run.jobs if job.waiting.unmet):
+        what = "a cell" if run.jobs[1:] else "it"
+        say(f"No agent can take {what} yet: {reason}.", stderr=True)
 
 
 def report_when_finished(client: Client, run_id: str, **manner: bool) -> NoReturn:

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,9 +19,10 @@ from benchfleet_shared.errors import InputError, NotFoundError
 from benchfleet_shared.git import GitError
 from benchfleet_shared.plan import Adjustments
 from benchfleet_shared.suite.document import SuiteError
+from benchfleet_shared.suite.inputs import resolve_inputs
 from benchfleet_shared.suite.load import choose_suite, load_suite_file
 from benchfleet_shared.suite.model import SUITE_FILE, Suite
-from benchfleet_shared.suite.planning import resolve_inputs
+from benchfleet_shared.suite.planning import Occasion, PlannedJob, plan_jobs
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.wire import to_message
 
@@ -56,7 +57,10 @@ def compare_locally(request: Request) -> Iterator[tuple[Client, pb.Run]]:
         head = _head(request, repository, snapshot)
         suite_file = _suite_file(request, repository, snapshot, head)
         name, suite = choose_suite(load_suite_file(suite_file), request.suite)
-        resolve_inputs(suite, request.inputs)
+        inputs = resolve_inputs(suite, request.inputs)
+        jobs = plan_jobs(
+            suite, Occasion(name, "", head.sha, None, True, inputs, request.adjustments)
+        )
         base = _base(request, repository, suite, head)
         for commit in {head.sha, base.sha}:
             snapshot.include(commit)
@@ -64,8 +68,8 @@ def compare_locally(request: Request) -> Iterator[tuple[Client, pb.Run]]:
         with PrivateFleet(folder, relative_pythonpath(os.environ, repository.root, start)) as fleet:
             client = fleet.start_coordinator()
             fleet.add_repository("local", snapshot.path)
-            labels = [f"--label={label}" for label in suite.runs_on.labels]
-            fleet.start_agents(["local"], [*labels, *(f"--keep-env={v}" for v in _KEPT_VARIABLES)])
+            _pass_secrets(suite, client)
+            fleet.start_agents(["local"], _agent_options(jobs))
             submission = pb.SubmitRunRequest(
                 repository="local",
                 head=head.sha,
@@ -76,10 +80,10 @@ def compare_locally(request: Request) -> Iterator[tuple[Client, pb.Run]]:
                 suite_file=suite_file,
             )
             run = client.call(client.stub.SubmitRun, submission, FETCH_SECONDS)
-            if run.jobs[0].waiting.unmet:
+            if any(job.waiting.unmet for job in run.jobs):
                 raise InputError("this machine lacks the GPUs that were asked for; see nvidia-smi")
             run = wait_for(client, run.id, verbose=request.verbose)
-            if client.agents()[0].hardware.nvidia.gpus and not suite.runs_on.gpus:
+            if client.agents()[0].hardware.nvidia.gpus and not any(job.plan.gpus for job in jobs):
                 run.caveats.append(
                     "This machine's GPUs were hidden; --gpus or `runs-on` asks for them."
                 )
@@ -89,6 +93,23 @@ def compare_locally(request: Request) -> Iterator[tuple[Client, pb.Run]]:
             if not request.adjustments.against_itself:
                 run.caveats.extend(leak_caveats(suite.run, bool(suite.build), repository.root))
             yield client, run
+
+
+def _agent_options(jobs: Sequence[PlannedJob]) -> list[str]:
+    """This machine stands in for every agent that the suite asks for."""
+    return [
+        *{f"--label={label}" for job in jobs for label in job.labels},
+        *{"--executor=container" for job in jobs if job.plan.container},
+        *(f"--keep-env={name}" for name in _KEPT_VARIABLES),
+    ]
+
+
+def _pass_secrets(suite: Suite, client: Client) -> None:
+    for name in suite.secrets:
+        if not os.environ.get(name):
+            raise InputError(f"the suite needs the secret {name}; export it as a variable")
+        request = pb.SetSecretRequest(repository="local", name=name, value=os.environ[name])
+        client.call(client.stub.SetSecret, request)
 
 
 def _head(request: Request, repository: Repository, snapshot: Snapshot) -> pb.Commit:

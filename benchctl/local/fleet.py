@@ -18,6 +18,7 @@ from benchfleet_shared.plain_text import last_lines
 from benchfleet_shared.v1 import control_pb2 as pb
 
 _STOP_SECONDS = 30
+_AGENT_OPTIONS = ["--executor=process", "--min-free-disk=16MiB"]
 
 
 class PrivateFleet(contextlib.ExitStack):
@@ -32,6 +33,7 @@ class PrivateFleet(contextlib.ExitStack):
     def start_coordinator(self) -> Client:
         # A long lease: the one agent has no stand-in, and a suspended laptop should carry on.
         options = ["--grpc-listen=127.0.0.1:0", "--http-listen=off", "--lease=2m"]
+        options.append("--look-every=off")  # No schedule of the user's is to fire here.
         process = self.enter_context(self._daemon("coordinator", "coordinator", options, {}))
         self._coordinator = process
         assert process.stdout
@@ -54,7 +56,7 @@ class PrivateFleet(contextlib.ExitStack):
                 self._daemon(
                     "agent",
                     name,
-                    [f"--coordinator={self._address}", f"--name={name}", *options],
+                    [f"--coordinator={self._address}", f"--name={name}", *_AGENT_OPTIONS, *options],
                     {"BENCHFLEET_JOIN_TOKEN": token},
                 )
             )
@@ -106,6 +108,8 @@ class PrivateFleet(contextlib.ExitStack):
 
     def _failure(self, name: str) -> BenchfleetError:
         cause = last_lines((self._folder / f"{name}.log").read_bytes(), count=1)
+        if cause.startswith("error: "):
+            return BenchfleetError(cause.removeprefix("error: "))
         return BenchfleetError(f"the private {name!r} process ended; its last words: {cause}")
 
 

@@ -1,0 +1,65 @@
+"""`benchctl secrets`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from benchctl.options import Json, RepositoryName, connect
+from benchctl.terminal import print_json, print_table, say
+from benchfleet_shared.errors import InputError
+from benchfleet_shared.program import new_app
+
+app = new_app(name="secrets", help="Keep secrets for trusted jobs.", no_args_is_help=True)
+Name = Annotated[str, typer.Argument(metavar="NAME", help="The variable that jobs see.")]
+
+
+@app.command("set")
+def set_secret(ctx: typer.Context, repository: RepositoryName, name: Name) -> None:
+    """Store a secret. Its value comes from stdin, and so stays out of the shell's history."""
+    from getpass import getpass
+
+    from benchfleet_shared.limits import MAX_SECRET_BYTES
+    from benchfleet_shared.v1 import control_pb2 as pb
+
+    try:
+        if sys.stdin.isatty():
+            value = getpass("Value: ")
+        else:
+            given = sys.stdin.buffer.read(MAX_SECRET_BYTES + 3).decode()
+            value = given.removesuffix("\n").removesuffix("\r")
+    except UnicodeDecodeError as error:
+        raise InputError("a secret is text; encode other data as base64") from error
+    if not value:
+        raise InputError("no value was given; type it, or pipe it to this command")
+    client = connect(ctx)
+    request = pb.SetSecretRequest(repository=repository, name=name, value=value)
+    client.call(client.stub.SetSecret, request)
+    say(f"Stored {name}. A suite gets it with `secrets: [{name}]`.", stderr=True)
+
+
+@app.command("list")
+def list_secrets(ctx: typer.Context, repository: RepositoryName, as_json: Json = False) -> None:
+    """List a repository's secrets. Their values cannot be read back."""
+    from benchctl.report import age
+    from benchfleet_shared.reports import documents
+    from benchfleet_shared.v1 import control_pb2 as pb
+
+    client = connect(ctx)
+    found = client.call(client.stub.ListSecrets, pb.ListSecretsRequest(repository=repository))
+    if as_json:
+        print_json([documents.secret(each) for each in found.secrets])
+    elif found.secrets:
+        print_table(["NAME", "SET"], ([each.name, age(each.updated_at)] for each in found.secrets))
+    else:
+        say(f"No secrets. Add one with `benchctl secrets set {repository} NAME`.", stderr=True)
+
+
+@app.command()
+def remove(ctx: typer.Context, repository: RepositoryName, name: Name) -> None:
+    """Delete a secret."""
+    from benchfleet_shared.v1 import control_pb2 as pb
+
+    client = connect(ctx)
+    client.call(client.stub.RemoveSecret, pb.RemoveSecretRequest(repository=repository, name=name))
+    say(f"Removed {name}.", stderr=True)
