@@ -1,7 +1,10 @@
 import os
+import subprocess
+import tempfile
 
 import pytest
 
+from tests.support import containers
 from tests.support.programs import Fleet, Latch
 from tests.support.repos import Repo
 
@@ -51,8 +54,8 @@ def new_fleet(tmp_path):
     """Starts a coordinator of the test's own, with no agent."""
     fleets = []
 
-    def start(*options):
-        fleets.append(Fleet(tmp_path, *options))
+    def start(*options, env=None):
+        fleets.append(Fleet(tmp_path, *options, env=env))
         return fleets[-1]
 
     yield start
@@ -62,7 +65,23 @@ def new_fleet(tmp_path):
         assert "Traceback" not in log.read_text()
 
 
+@pytest.fixture(scope="session")
+def podman(tmp_path_factory, needs):
+    needs(containers.HAS_PODMAN, containers.PODMAN)
+    with tempfile.TemporaryDirectory() as run_folder:
+        podman = containers.Podman(tmp_path_factory.mktemp("podman"), run_folder)
+        yield podman
+        podman("rm", "--all", "--force", "--time=0")
+
+
 @pytest.fixture
+def bystander():
+    with subprocess.Popen(["sleep", "600"]) as process:
+        yield process
+        process.kill()
+
+
+@pytest.fixture(scope="session")
 def needs():
     """Skips a test whose program is missing; in CI, which installs them all, fails it."""
 

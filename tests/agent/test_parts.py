@@ -8,8 +8,10 @@ from hypothesis import strategies as st
 
 from benchfleet_agent import spool
 from benchfleet_agent.environment import job_environment
+from benchfleet_agent.executors.room import Room
 from benchfleet_agent.measuring.steering import Steering
 from benchfleet_agent.worker.log import CappedLog
+from benchfleet_agent.workspace.sides import Checkout
 from benchfleet_shared.v1.agent_pb2 import (
     ENDING_INTERRUPTED,
     ENDING_MEASURED,
@@ -96,3 +98,26 @@ def test_a_filter_never_outgrows_an_environment_variable(format_id):
     names = [f"tests/test_large.py::test_{n}_of_many" for n in range(20_000)]
     env = Steering(format_id, wanted=names[::2], settled=names[1::2]).applied_to({})
     assert sum(map(len, env.values())) < 128 << 10
+
+
+@pytest.mark.parametrize(
+    ("pattern", "found"),
+    [
+        ("out/*.csv", ["out/a.csv"]),
+        ("**/*.csv", ["out/a.csv", "out/deep/b.csv"]),
+        ("out/**", ["out/a.csv", "out/deep/b.csv", "out/deep/c.txt"]),
+        ("out/.*", ["out/.hidden.csv"]),
+        ("out/circle/*.csv", ["out/circle/a.csv"]),
+        ("out/away/**", []),
+        ("*/*/credential", []),
+    ],
+)
+def test_a_glob_neither_leaves_the_checkout_nor_runs_in_circles(tmp_path, pattern, found):
+    room = Room(tmp_path / "head", tmp_path / "given", isolated=True)
+    (room.checkout / "out/deep").mkdir(parents=True)
+    for name in ("a.csv", ".hidden.csv", "deep/b.csv", "deep/c.txt", "../../../credential"):
+        (room.checkout / "out" / name).touch()
+    (room.checkout / "out/circle").symlink_to(".")
+    (room.checkout / "out/away").symlink_to(tmp_path)
+    paths = Checkout(None, room, {}, {}).files(pattern)
+    assert [str(path.relative_to(room.checkout)) for path in paths] == found

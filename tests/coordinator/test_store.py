@@ -11,7 +11,7 @@ from sqlmodel import Session, SQLModel, select
 
 from benchfleet_coordinator.reporting.ingest import Ingest
 from benchfleet_coordinator.scheduling.queue import claim_jobs
-from benchfleet_coordinator.scheduling.requirements import Requirements
+from benchfleet_coordinator.scheduling.requirements import Priority, Requirements
 from benchfleet_coordinator.store import agents, attempts, lifecycle, repositories, tokens
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, now, open_engine
@@ -19,7 +19,7 @@ from benchfleet_coordinator.store.tables import Attempt, Event, Job, Run
 from benchfleet_shared.errors import ConflictError, ForbiddenError, InputError
 from benchfleet_shared.states import Role, State
 from benchfleet_shared.v1 import agent_pb2 as pb
-from benchfleet_shared.v1.jobs_pb2 import Plan
+from benchfleet_shared.v1.jobs_pb2 import EXECUTOR_PROCESS, Plan
 
 TERMS = lifecycle.Terms(timedelta(seconds=30), max_attempts=2)
 START = now()
@@ -41,19 +41,24 @@ class World:
             agents.join(session, join, name, name, START - TERMS.lease).id for name in "ab"
         ]
         for agent_id in self.agents:
-            agents.greet(session, agent_id, pb.Hello(), TERMS, START)
-        queue = session.merge(Requirements("r", [], trusted=True).queue())
-        queued = {"state": State.QUEUED, "created_at": START}
-        self.run = Run(
-            repository_id=repositories.add(session, "r", "/r", START).id,
+            agents.greet(session, agent_id, pb.Hello(executors=[EXECUTOR_PROCESS]), TERMS, START)
+        self.run, self.job = self.queue(session, "r")
+
+    def queue(self, session, name, priority=Priority.AWAITED, at=START):
+        queue = session.merge(Requirements(name, [], trusted=True, priority=priority).queue())
+        run = Run(
+            repository_id=repositories.add(session, name, f"/{name}", START).id,
             **dict.fromkeys(["suite", "head_sha", "head_ref", "base_ref", "submitted_by"], "x"),
             trusted=True,
             inputs={},
             caveats=[],
-            **queued,
+            state=State.QUEUED,
         )
-        self.job = Job(run_id=self.run.id, queue_id=queue.id, cell={}, plan=Plan(), **queued)
-        lifecycle.enqueue(session, self.run, [self.job], START)
+        job = Job(
+            run_id=run.id, queue_id=queue.id, cell={}, plan=Plan(sides=[{}]), state=State.QUEUED
+        )
+        lifecycle.enqueue(session, run, [job], at)
+        return run, job
 
     def write(self, change, *arguments):
         with Session(self.engine, expire_on_commit=False) as session, session.begin():
@@ -170,3 +175,36 @@ def test_an_artifact_must_lie_under_its_side(world, path):
 )
 def test_a_runs_state_follows_from_its_jobs(jobs, run):
     assert lifecycle.state_of_run([State(each) for each in jobs.split()]) == run
+
+
+def order_served(world, waiting, at=START):
+    """`waiting` holds a repository and a priority for each job, oldest first."""
+    world.write(
+        lambda session: lifecycle.cancel(session, session.get(Run, world.run.id), "", START)
+    )
+    tick = timedelta(milliseconds=1)
+    jobs = [
+        world.write(world.queue, *each, START + n * tick)[1].id for n, each in enumerate(waiting)
+    ]
+    served = []
+    for n in range(len(waiting)):
+        world.write(agents.renew, dict.fromkeys(world.agents, ()), TERMS.lease, at)
+        [claim] = world.write(claim_jobs, world.agents, TERMS, at + (100 + n) * tick)
+        world.report(claim.attempt, 0, pb.AttemptEvent(outcome={"ending": pb.ENDING_MEASURED}))
+        served.append(jobs.index(claim.job.id))
+    return served
+
+
+def test_pull_requests_go_before_pushes_and_those_before_scheduled_work(world):
+    waiting = [("a", Priority.SCHEDULED), ("b", Priority.BRANCH), ("a", Priority.AWAITED)]
+    assert order_served(world, waiting) == [2, 1, 0]
+
+
+def test_repositories_take_turns(world):
+    waiting = [(name, Priority.AWAITED) for name in "aaaabbc"]
+    assert order_served(world, waiting) == [0, 4, 6, 1, 5, 2, 3]
+
+
+def test_one_repositorys_pull_requests_do_not_starve_anothers_schedule(world):
+    waiting = [("a", Priority.AWAITED)] * 3 + [("b", Priority.SCHEDULED)] * 2
+    assert order_served(world, waiting, at=START + timedelta(hours=2)) == [0, 3, 1, 2, 4]

@@ -1,7 +1,5 @@
 """Cancel and timeout leave no process behind."""
 
-import subprocess
-
 import pytest
 
 from tests.support.programs import is_running, until
@@ -22,13 +20,6 @@ def stubborn(tmp_path):
         return [int(pid) for pid in pids.read_text().split()]
 
     return started, ids
-
-
-@pytest.fixture
-def bystander():
-    with subprocess.Popen(["sleep", "600"]) as process:
-        yield process
-        process.kill()
 
 
 def test_cancel_returns_when_every_process_is_gone(fleet, repo, stubborn, bystander):

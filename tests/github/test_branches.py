@@ -98,3 +98,24 @@ def test_comments_come_with_pull_requests_unless_turned_off():
     assert Triggers.model_validate({"pull-request": None}).comment
     assert not Triggers.model_validate({"pull-request": None, "comment": "false"}).comment
     assert not Triggers.model_validate("push").comment
+
+
+def test_a_push_is_measured_against_the_commit_that_was_measured_last(bridge):
+    hub = bridge()
+    measured = hub.prepare(triggers={"push": {"paths": ["values"]}}, build="test ! -e broken")
+    hub.fleet.start_agent("box")
+
+    def push(files):
+        return hub.send(hub.remote.push("main", hub.repo.commit(files)))
+
+    hub.send(hub.remote.push("main", measured))
+    hub.fleet.wait(hub.runs()[-1].id)
+    assert "skipped" in push({"README": "words"})
+    push({"values": values(parse=300, render=200), "broken": ""})
+    hub.fleet.wait(hub.runs()[-1].id)
+    push({"values": values(parse=300, render=201), "broken": None})
+
+    last = hub.fleet.finished(hub.runs()[-1].id)
+    assert hub.states() == ["succeeded", "failed", "succeeded"]
+    assert last.json["base"] == {"sha": measured, "ref": "last measured"}
+    assert last.job["benchmarks"][0]["change"] == pytest.approx(1)

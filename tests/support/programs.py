@@ -12,11 +12,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import psutil
+import sqlalchemy as sa
 
 from benchctl.client import Client
 from benchfleet_shared.addresses import Address
 from benchfleet_shared.channels import Endpoint
 from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_shared.v1.verdicts_pb2 import Verdict
+from benchfleet_shared.wire import enum_word
 
 BIN = Path(sys.executable).parent
 # The same on every machine, whatever it has installed; a test's own flags go over these.
@@ -69,10 +72,10 @@ class Outcome:
             assert word in self.stderr.splitlines()[-1]
 
 
-def run(program, *arguments, env=None, cwd=None):
+def run(program, *arguments, env=None, cwd=None, stdin=b""):
     command = [BIN / program, *map(str, arguments)]
     env = os.environ | (env or {})
-    done = subprocess.run(command, env=env, cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True)
+    done = subprocess.run(command, env=env, cwd=cwd, input=stdin, capture_output=True)
     assert b"Traceback" not in done.stderr.replace(b"| Traceback", b""), done.stderr.decode()
     return Outcome(done.returncode, done.stdout, done.stderr.decode(errors="replace"))
 
@@ -188,6 +191,53 @@ class Fleet(contextlib.ExitStack):
     def measure(self, repo, **fields):
         return self.finished(self.submit(repo, **fields))
 
+    def wait(self, run_id):
+        """As `finished`, but a message, and without the cost of starting benchctl."""
+        *_, run = self.client.watch(run_id)
+        return run
+
+    def log(self, run_id):
+        return b"".join(each.data for each in self.client.log(run_id, follow=False)).decode()
+
+    def set_secret(self, repository, name, value):
+        request = pb.SetSecretRequest(repository=repository, name=name, value=value)
+        self.client.call(self.client.stub.SetSecret, request)
+
+    def sql(self, statement, **values):
+        engine = sa.create_engine(
+            f"sqlite:///{self.coordinator.data_dir}/benchfleet.db", poolclass=sa.NullPool
+        )
+        with engine.begin() as connection:
+            result = connection.execute(sa.text(statement), values)
+            return result.all() if result.returns_rows else None
+
+    def make_schedules_due(self, name, wake=True):
+        """As if their time had come long ago."""
+        its_id = "(SELECT id FROM repositories WHERE name = :name)"
+        until(
+            lambda: self.sql(f"SELECT 1 FROM schedules WHERE repository_id = {its_id}", name=name)
+        )
+        past = "'2020-01-01 00:00:00.000000'"
+        self.sql(f"UPDATE schedules SET due_at = {past} WHERE repository_id = {its_id}", name=name)
+        self.sql(f"UPDATE repositories SET next_look_at = {past} WHERE name = :name", name=name)
+        if wake:
+            [url] = [each.url for each in self.client.repositories() if each.name == name]
+            self.client.call(
+                self.client.stub.AddRepository, pb.AddRepositoryRequest(name=name, url=url)
+            )
+
+    def published(self, run_id):
+        """The run, once each of its publications has arrived."""
+
+        def arrived():
+            run = self.client.run(run_id)
+            assert not any(each.error for each in run.publications), run.publications
+            states = {each.state for each in run.publications}
+            return run if states == {pb.PUBLICATION_STATE_PUBLISHED} else None
+
+        assert self.wait(run_id).publications
+        return until(arrived)
+
     def job(self, run_id):
         return self.client.run(run_id).jobs[0]
 
@@ -195,6 +245,12 @@ class Fleet(contextlib.ExitStack):
         daemon = Daemon(program, self.folder / name, arguments, env)
         self.callback(daemon.close)
         return daemon
+
+
+def verdicts_of(job):
+    words = {each.name: enum_word(each.verdict, Verdict) for each in job.comparison.findings}
+    assert words, job.failure
+    return words
 
 
 class Latch:

@@ -23,6 +23,10 @@ def pytest_benchmark_generate_machine_info(config):
 """
 
 
+# The least that a job can do.
+ONCE = {"warmup": 0, "max-rounds": 1}
+
+
 def suite_file(**keys):
     """One suite, which reads the harness's results unless `results=None`."""
     suite = {"run": "bash harness.sh", "results": {}} | {
@@ -66,6 +70,13 @@ class Repo:
         self.git("add", "--all")
         self.git("commit", "--quiet", "--allow-empty", "--message=change")
         return self.git("rev-parse", "HEAD")
+
+    def pull_request(self, number=1):
+        """Takes `change` off every branch, as a fork's commit is. Returns its ref."""
+        self.git("update-ref", f"refs/pull/{number}/head", "change")
+        self.git("checkout", "--quiet", "main")
+        self.git("branch", "--quiet", "-D", "change")
+        return f"refs/pull/{number}/head"
 
     def with_change(self, base=None, head=None, **suite):
         """`main`, and a branch `change` on it; by default `parse` is 50% slower there."""

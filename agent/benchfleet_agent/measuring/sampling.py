@@ -43,12 +43,16 @@ def samples_of(
 def with_reference_as_base(samples: Sequence[Sample], reference: str) -> list[Sample]:
     """A benchmark's metric of this name becomes base's value of its first."""
     first = {each.benchmark: each for each in reversed(samples) if each.metric != reference}
-    return [
-        first[each.benchmark]._replace(side=Side.BASE, unit=each.unit, value=each.value)
-        if each.metric == reference and each.benchmark in first and not each.failed
-        else each
-        for each in samples
-    ]
+    paired = []
+    for each in samples:
+        own = first.get(each.benchmark)
+        if own and each.metric == reference:
+            paired.append(
+                each._replace(side=Side.BASE, metric=own.metric, better=own.better, primary=True)
+            )
+        else:
+            paired.append(each._replace(primary=True) if each is own else each)
+    return paired
 
 
 def gpu_samples(number: int, readings: Mapping[Side, Reading], name: str) -> list[Sample]:

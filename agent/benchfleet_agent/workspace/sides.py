@@ -1,9 +1,9 @@
 """A side's checkout, and the environment of its commands."""
 
 import glob
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from benchfleet_agent.executors.room import Room
 from benchfleet_shared.plan import SidePlan
@@ -49,7 +49,20 @@ class Checkout:
 
     def files(self, pattern: str) -> list[Path]:
         """The regular files that match a glob, but for those that a link leads out to."""
-        # Path.glob would find only folders for a pattern that ends in **.
-        names = glob.iglob(pattern, root_dir=self.directory, recursive=True)  # noqa: PTH207
-        paths = (self.directory / name for name in sorted(names))
-        return [path for path in paths if self.room.holds(path) and path.is_file()]
+        found = set(self._matches(self.directory, PurePosixPath(pattern).parts))
+        return sorted(path for path in found if path.is_file())
+
+    def _matches(self, path: Path, parts: Sequence[str]) -> Iterator[Path]:
+        """A part at a time, as the library's `**` follows links anywhere, even in circles."""
+        if not self.room.holds(path):
+            return
+        if not parts:
+            yield path
+            return
+        recursive = parts[0] == "**"
+        if recursive:
+            yield from self._matches(path, parts[1:])
+        for name in glob.iglob(parts[0], root_dir=path):  # noqa: PTH207
+            goes_deeper = recursive and (path / name).is_dir() and not (path / name).is_symlink()
+            if goes_deeper or not (recursive and parts[1:]):
+                yield from self._matches(path / name, parts if goes_deeper else parts[1:])

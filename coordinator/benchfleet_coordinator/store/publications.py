@@ -19,7 +19,7 @@ Sent = tuple[Publication, Run, Message]
 
 
 def settings_of(wanted: section.Publication) -> dict[str, Any]:
-    return wanted.model_dump(mode="json", by_alias=True, exclude_unset=True)
+    return wanted.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
 
 def want_all(session: Session, run: Run, now: datetime) -> None:

@@ -1,0 +1,146 @@
+"""From a finished run to its branch and to the Hub, through the outbox."""
+
+import json
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+from benchfleet_shared.v1 import control_pb2 as pb
+from tests.support.hub import FakeHub
+from tests.support.programs import benchctl, until
+from tests.support.repos import ONCE, Repo
+
+APPEND = 'echo "$INPUT_N" >> "$BENCH_PUBLISHED/list.txt"'
+
+
+def files_on(repo, branch):
+    return repo.git("ls-tree", "-r", "--name-only", branch).split("\n")
+
+
+def test_a_run_publishes_its_site_and_the_teams_files(fleet, repo):
+    publish = {
+        "branch": "gh-pages",
+        "path": "perf",
+        "files": [{"from": "out", "to": "raw/{matrix.size}/"}],
+        "message": "Results of {inputs.what}",
+        "author": "Bench Bot <bot@example.invalid>",
+        "signoff": True,
+    }
+    repo.with_change(
+        build="mkdir -p out/deep; echo $MATRIX_SIZE > out/deep/a.txt; [ $MATRIX_SIZE != crashed ]",
+        artifacts="out",
+        matrix={"size": ["s", "crashed"]},
+        inputs={"what": "$(all)"},
+        publish=publish,
+    )
+    repo.git("branch", "-f", "main", "change")
+    name = fleet.add(repo)
+    run = fleet.published(fleet.submit(name, head="main"))
+
+    files = set(files_on(repo, "gh-pages"))
+    charts = {f"perf/bench/{c}-{t}.svg" for c in ("latency", "race") for t in ("light", "dark")}
+    assert charts | {"perf/index.html", "perf/bench/badge.svg"} <= files
+    assert [each for each in files if each.startswith("raw/")] == ["raw/s/deep/a.txt"]
+    results = json.loads(repo.git("show", f"gh-pages:perf/runs/{run.id}.json"))
+    assert results["jobs"][0]["benchmarks"][0]["verdict"] == "regressed"
+    assert repo.git("log", "--format=%P|%an|%B", "gh-pages") == (
+        "|Bench Bot|Results of $(all)\n\nSigned-off-by: Bench Bot <bot@example.invalid>"
+    )
+
+    assert "Published to branch gh-pages." in fleet.ctl("publish", run.id).stderr
+    assert repo.git("rev-list", "--count", "gh-pages") == "1"
+
+
+def test_twelve_runs_that_collect_into_one_file_lose_nothing(new_fleet, repo, tmp_path):
+    fleet = new_fleet()
+    repo.with_change(
+        sides="head",
+        measure=ONCE,
+        inputs={"n": 0},
+        collect=APPEND,
+        publish={"branch": "results", "site": False},
+    )
+    remote = tmp_path / "remote.git"
+    repo.git("clone", "--quiet", "--bare", repo.path, remote)
+    name = fleet.client.call(
+        fleet.client.stub.AddRepository, pb.AddRepositoryRequest(name="r", url=str(remote))
+    ).name
+    ids = [fleet.submit(name, head="main", inputs={"n": str(n)}) for n in range(12)]
+    colleague = Repo(tmp_path / "colleague")
+
+    def push_meanwhile():
+        for n in range(5):
+            until(lambda n=n: fleet.client.run(ids[2 * n]).HasField("finished_at"))
+            pushed = False
+            while not pushed:
+                if colleague.git("ls-remote", remote, "results"):
+                    colleague.git("fetch", "--quiet", remote, "results")
+                    colleague.git("reset", "--quiet", "--hard", "FETCH_HEAD")
+                colleague.commit({f"theirs-{n}": "kept"})
+                push = ["git", "push", "--quiet", remote, "HEAD:refs/heads/results"]
+                pushed = not subprocess.run(
+                    push, cwd=colleague.path, capture_output=True
+                ).returncode
+
+    with ThreadPoolExecutor() as pool:
+        pushing = pool.submit(push_meanwhile)
+        for agent in "ab":
+            fleet.start_agent(agent, "--share-machine")
+        runs = [fleet.published(each) for each in ids]
+        pushing.result()
+
+    repo.git("fetch", "--quiet", remote, "results:results")
+    assert sorted(map(int, repo.git("show", "results:list.txt").split())) == list(range(12))
+    assert files_on(repo, "results") == ["list.txt", *(f"theirs-{n}" for n in range(5))]
+    assert {run.state for run in runs} == {pb.STATE_SUCCEEDED}
+
+
+def test_the_hub_gets_one_commit_after_an_outage_and_only_with_its_secret(new_fleet, repo):
+    with FakeHub() as hub:
+        theirs = hub.add_repository("acme/relu", "kernel", {"README.md": "# ReLU\n"})
+        fleet = new_fleet(env={"HF_ENDPOINT": hub.url})
+        fleet.start_agent("box")
+        publish = {"hub": "acme/{inputs.kernel}", "type": "kernel"}
+        name = fleet.add(repo.with_change(inputs={"kernel": "relu"}, publish=publish))
+        run_id = fleet.wait(fleet.submit(name)).id
+
+        fleet.ctl("publish", run_id).refused(3, f"benchctl secrets set {name} HF_TOKEN")
+        assert f"{run_id} to Hub kernel acme/relu" in fleet.ctl("github", "outbox").stdout
+        hub.down = True
+        fleet.set_secret(name, "HF_TOKEN", hub.token)
+        until(lambda: hub.requests)
+        hub.down = False
+        until(
+            lambda: fleet.client.run(run_id).publications[0].state == pb.PUBLICATION_STATE_PUBLISHED
+        )
+
+    assert len(theirs.commits) == 2
+    readme = theirs.files["README.md"].decode()
+    assert (readme.startswith("# ReLU\n"), readme.count("Performance\n")) == (True, 1)
+    assert "media/benchfleet/latency-dark.svg" in readme
+    assert b"<svg" in theirs.files["media/benchfleet/latency-dark.svg"]
+
+
+def test_only_a_trusted_run_that_has_ended_can_be_published(new_fleet, repo):
+    fleet = new_fleet()
+    name = fleet.add(repo.with_change(measure=ONCE, publish={"branch": "pages", "site": False}))
+    run_id = fleet.submit(name, head=repo.pull_request())
+    trusted = fleet.submit(name, head="main")
+    fleet.ctl("publish", trusted).refused(2, "is queued")
+    fleet.start_agent("willing", "--allow-untrusted")
+
+    assert not fleet.wait(run_id).publications
+    fleet.ctl("publish", run_id, "--branch=x").refused(2, "on no branch")
+    fleet.wait(trusted)
+    fleet.ctl("publish", trusted, "--branch=x", "--hub=a/b").refused(2, "one of the two")
+    submitter = fleet.new_token("submit")
+    fleet.ctl("publish", trusted, "--branch=main", BENCHFLEET_TOKEN=submitter).refused(2, "admin")
+    assert repo.git("branch", "--format=%(refname:short)") == "main"
+
+
+def test_compare_writes_a_report_and_publishes_nothing(repo, tmp_path):
+    repo.with_change(publish={"branch": "pages"})
+    result = benchctl("compare", "main", "change", f"--report={tmp_path / 'report'}", cwd=repo.path)
+    assert result.code == 1
+    assert "1 regressed" in (tmp_path / "report/index.html").read_text()
+    assert (tmp_path / "report/race-dark.svg").exists()
+    assert "pages" not in repo.git("branch")
