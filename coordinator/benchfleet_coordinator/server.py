@@ -83,7 +83,7 @@ async def serve(settings: Settings) -> None:
             from benchfleet_coordinator.web.serving import serving_http
 
             listener = listeners.listen(address, "--http-listen")
-            app = create_app(database, blobs, bridge)
+            app = create_app(settings, database, blobs, mirrors, bridge)
             await stack.enter_async_context(serving_http(app, listener, settings.tls))
             ready += f" http={dataclasses.replace(address, port=listener.getsockname()[1])}"
         await _ensure_admin_token(database, settings.data_dir / "admin.token")

@@ -1,4 +1,4 @@
-"""The HTTP routes."""
+"""The HTTP routes that need no sign-in, in front of the dashboard."""
 
 import secrets
 from collections.abc import AsyncIterator
@@ -8,9 +8,13 @@ from fastapi.responses import PlainTextResponse, Response, StreamingResponse
 
 from benchfleet_coordinator.github.bridge import Bridge
 from benchfleet_coordinator.reporting import following
+from benchfleet_coordinator.scheduling.mirrors import Mirrors
+from benchfleet_coordinator.settings import Settings
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database
 from benchfleet_coordinator.store.github_tables import Trigger
+from benchfleet_coordinator.web.first_use import DashboardOnFirstUse
+from benchfleet_coordinator.web.services import Services
 from benchfleet_shared.errors import AuthenticationError, InputError
 
 MAX_WEBHOOK_BYTES = 25 << 20
@@ -23,8 +27,11 @@ _AS_TEXT_ALONE = {
 }
 
 
-def create_app(database: Database, blobs: Blobs, bridge: Bridge | None) -> FastAPI:
+def create_app(
+    settings: Settings, database: Database, blobs: Blobs, mirrors: Mirrors, bridge: Bridge | None
+) -> FastAPI:
     app = FastAPI(title="benchfleet", openapi_url=None)
+    app.state.services = Services(settings, database, blobs, mirrors)
 
     @app.get("/healthz")
     async def healthz() -> dict[str, str]:
@@ -60,4 +67,5 @@ def create_app(database: Database, blobs: Blobs, bridge: Bridge | None) -> FastA
 
         return StreamingResponse(parts(), media_type="text/plain", headers=_AS_TEXT_ALONE)
 
+    app.mount("/", DashboardOnFirstUse(app.state.services))
     return app

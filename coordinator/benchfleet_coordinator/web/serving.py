@@ -35,5 +35,6 @@ async def serving_http(
     try:
         yield
     finally:
+        app.state.services.closing.set()
         server.should_exit = True
         await serving

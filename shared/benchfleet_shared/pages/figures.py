@@ -26,14 +26,27 @@ def of_run(run: pb.Run) -> dict[str, Spec]:
     return {name: spec for name, spec in specs.items() if spec}
 
 
-def of_rounds(job: pb.Job, rounds: Sequence[Round]) -> tuple[list[Spec], int]:
-    """The first rows of the job's table that are primary or judged, and how many are left out."""
+def in_brief(run: pb.Run) -> list[Spec]:
+    """The two charts that do not repeat each other."""
+    specs = changes.changes(run, PAGE, _MAX_CHANGES), bars.latency(run, PAGE)
+    return list(filter(None, specs))
+
+
+def of_rounds(job: pb.Job, rounds: Sequence[Round], page: int = 1) -> tuple[list[Spec], int]:
+    """A page of the rows of the job's table that are primary or judged, and how many follow."""
     found = [
         each for each in rows.findings(job) if each.primary or each.verdict != Verdict.MEASURED
-    ]
+    ][(page - 1) * _MAX_BENCHMARKS :]
     shown = found[:_MAX_BENCHMARKS]
+    rounds = [_narrowed(each, {finding.name for finding in shown}) for each in rounds]
     specs = (by_round(job, rounds, each.name, each.metric, PAGE) for each in shown)
     return list(filter(None, specs)), len(found) - len(shown)
+
+
+def _narrowed(whole: Round, benchmarks: set[str]) -> Round:
+    """So that each chart need not search the samples of a thousand others."""
+    samples = [each for each in whole.samples if each.benchmark in benchmarks]
+    return Round(number=whole.number, samples=samples, disturbances=whole.disturbances)
 
 
 def of_machine(rounds: Sequence[Round]) -> list[Spec]:

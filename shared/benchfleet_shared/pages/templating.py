@@ -39,6 +39,7 @@ def environment(*loaders: jinja2.BaseLoader) -> jinja2.Environment:
         scoreboard_rows=scoreboard.rows,
         side_names=side_names,
         state_word=facts.state_word,
+        step_row=trends.step_row,
         trend_view=trends.view,
         wording=wording,
     )

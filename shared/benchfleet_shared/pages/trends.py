@@ -63,7 +63,7 @@ def view(trends: Sequence[Trend], run_url: RunUrl, listed: int) -> View | None:
     lines = [
         Line(
             name,
-            [_step(each, step, run_url) for step in reversed(each.steps)],
+            [step_row(each, step, run_url) for step in reversed(each.steps)],
             [_point(each, point, run_url) for point in reversed(each.points[-listed:])],
             len(each.points),
         )
@@ -84,7 +84,7 @@ def _point(each: Trend, point: Point, run_url: RunUrl) -> PointRow:
     )
 
 
-def _step(each: Trend, step: StepChange, run_url: RunUrl) -> StepRow:
+def step_row(each: Trend, step: StepChange, run_url: RunUrl) -> StepRow:
     unit = each.series.unit
     return StepRow(
         enum_word(step.verdict, verdicts_pb2.Verdict) or "measured",

@@ -17,8 +17,11 @@
     const { view } = await vegaEmbed(plot, { ...spec, width }, options);
     if (plot.scrollHeight > plot.clientHeight) plot.tabIndex = 0;
     figure.classList.add("drawn");
-    new ResizeObserver(() => {
-      if (plot.clientWidth && plot.clientWidth !== width) {
+    new ResizeObserver((_, observer) => {
+      if (!plot.isConnected) {
+        observer.disconnect();
+        view.finalize();
+      } else if (plot.clientWidth && plot.clientWidth !== width) {
         width = plot.clientWidth;
         view.width(width).runAsync();
       }
@@ -34,5 +37,16 @@
     },
     { rootMargin: "600px" },
   );
-  document.querySelectorAll("figure.chart").forEach((figure) => nearby.observe(figure));
+  const seen = new WeakSet();
+
+  function watchNewFigures() {
+    for (const figure of document.querySelectorAll("figure.chart")) {
+      if (!seen.has(figure)) nearby.observe(figure);
+      seen.add(figure);
+    }
+  }
+
+  watchNewFigures();
+  // A page that keeps itself current replaces the children of its `main`.
+  new MutationObserver(watchNewFigures).observe(document.querySelector("main"), { childList: true });
 })();

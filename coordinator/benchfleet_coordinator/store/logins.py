@@ -1,0 +1,50 @@
+"""The browsers that are signed in to the dashboard. Only their secrets' hashes are stored."""
+
+import hashlib
+import secrets
+from datetime import datetime, timedelta
+
+from sqlmodel import Session, col, delete, select
+
+from benchfleet_coordinator.store import tokens
+from benchfleet_coordinator.store.tables import Login, Token
+from benchfleet_coordinator.store.wakeups import announce
+from benchfleet_shared.errors import ForbiddenError
+from benchfleet_shared.states import Role
+
+LIFETIME = timedelta(days=14)
+
+
+def topic(secret: str) -> str:
+    """Announced when the login is ended. Its token's topic would end the token's calls too."""
+    return f"login:{_hash(secret)}"
+
+
+def begin(session: Session, token_secret: str, now: datetime) -> str:
+    """Returns the new login's secret."""
+    token = tokens.authenticate(session, token_secret)
+    if token.role not in (Role.READ, Role.SUBMIT, Role.ADMIN):
+        raise ForbiddenError(
+            f"a token with the role {token.role} cannot sign in; "
+            "use one from `benchctl tokens create --role read`"
+        )
+    session.exec(delete(Login).where(col(Login.expires_at) <= now))
+    secret = secrets.token_urlsafe(32)
+    session.add(Login(secret_hash=_hash(secret), token_id=token.id, expires_at=now + LIFETIME))
+    return secret
+
+
+def token_of(session: Session, secret: str, now: datetime) -> Token | None:
+    """None once the login has been ended or has expired, or its token has been revoked."""
+    query = select(Token).join(Login).where(Login.secret_hash == _hash(secret))
+    live = Login.expires_at > now, col(Token.revoked_at).is_(None)
+    return session.exec(query.where(*live)).first()
+
+
+def end(session: Session, secret: str) -> None:
+    session.exec(delete(Login).where(col(Login.secret_hash) == _hash(secret)))
+    announce(session, topic(secret))
+
+
+def _hash(secret: str) -> str:
+    return hashlib.sha256(secret.encode()).hexdigest()

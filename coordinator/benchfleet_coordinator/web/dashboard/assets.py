@@ -1,0 +1,41 @@
+"""The stylesheets and scripts."""
+
+import asyncio
+import hashlib
+import tempfile
+from importlib import metadata, resources
+from pathlib import Path
+
+from benchfleet_shared.charts.rendering import BUNDLE, render
+from benchfleet_shared.pages.assets import static_files
+
+
+class Assets:
+    def __init__(self, folder: Path) -> None:
+        own = (resources.files(__package__) / "static").iterdir()
+        self._files = static_files() | {each.name: each.read_bytes() for each in own}
+        converter = metadata.version("vl-convert-python")
+        self._bundle_path = folder / f"{converter}-{BUNDLE}"
+        self._bundling = asyncio.Lock()
+        contents = [converter.encode(), *(self._files[name] for name in sorted(self._files))]
+        self.version = hashlib.sha256(b"".join(contents)).hexdigest()[:12]
+        """Part of their addresses, so that a browser may keep them for good."""
+
+    async def get(self, name: str) -> bytes | None:
+        if name == BUNDLE:
+            async with self._bundling:
+                if name not in self._files:
+                    self._files[name] = await asyncio.to_thread(self._bundle)
+        return self._files.get(name)
+
+    def _bundle(self) -> bytes:
+        """It takes seconds to make, so it is kept for the next start."""
+        path = self._bundle_path
+        if not path.exists():
+            bundle = render({}, with_bundle=True)[BUNDLE]
+            path.parent.mkdir(exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
+                draft = Path(scratch, BUNDLE)
+                draft.write_bytes(bundle)
+                draft.replace(path)
+        return path.read_bytes()

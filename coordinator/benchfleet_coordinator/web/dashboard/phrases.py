@@ -1,0 +1,112 @@
+"""The dashboard's own wording, for its templates."""
+
+from datetime import UTC, datetime
+
+from google.protobuf.timestamp_pb2 import Timestamp
+from markupsafe import Markup
+
+from benchfleet_coordinator.scheduling.requirements import Priority, Requirements
+from benchfleet_coordinator.store.database import now
+from benchfleet_shared.pages.facts import state_word
+from benchfleet_shared.plain_text import one_line
+from benchfleet_shared.quantities import format_duration, plural
+from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_shared.v1 import jobs_pb2, samples_pb2, verdicts_pb2
+from benchfleet_shared.wire import enum_word
+
+_DOING = {
+    jobs_pb2.STEP_CHECKOUT: "checking out",
+    jobs_pb2.STEP_CONTAINER: "preparing {side}'s image",
+    jobs_pb2.STEP_BUILD: "building {side}",
+    jobs_pb2.STEP_WAIT_FOR_GPU: "waiting for a free, cool GPU",
+    jobs_pb2.STEP_WARMUP: "warming up",
+    jobs_pb2.STEP_MEASURE: "measuring round {round}",
+    jobs_pb2.STEP_ARTIFACTS: "keeping artifacts",
+    jobs_pb2.STEP_COLLECT: "collecting",
+}
+_PRIORITIES = {Priority.BRANCH: "pushes", Priority.SCHEDULED: "scheduled runs"}
+
+
+def sentence(message: str) -> Markup:
+    """An error's line as prose, with what it puts in backticks as code."""
+    first, *_ = message.split(" ", 1)
+    # A name that starts the line keeps its case.
+    text = one_line(message[:1].upper() + message[1:] if first.isalpha() else message)
+    parts = (text if text.endswith((".", "?")) else f"{text}.").split("`")
+    return Markup().join(
+        Markup("<code>{}</code>").format(part) if index % 2 else part
+        for index, part in enumerate(parts)
+    )
+
+
+def ago(time: datetime | Timestamp) -> Markup:
+    moment = time.ToDatetime(UTC) if isinstance(time, Timestamp) else time
+    minutes = int((now() - moment).total_seconds() // 60)
+    if minutes < 60:
+        words = f"{minutes} min ago" if minutes > 0 else "just now"
+    elif minutes < 24 * 60:
+        words = f"{minutes // 60} h ago"
+    else:
+        words = f"{moment:%Y-%m-%d}"
+    return Markup('<time datetime="{}" title="{}">{}</time>').format(
+        moment.isoformat(timespec="seconds"), f"{moment:%Y-%m-%d %H:%M} UTC", words
+    )
+
+
+def doing(progress: jobs_pb2.Progress | None) -> str:
+    progress = progress or jobs_pb2.Progress()
+    side = enum_word(progress.side, samples_pb2.Side)
+    parts = [_DOING.get(progress.step, "starting").format(side=side, round=progress.round)]
+    if progress.open_benchmarks > 1:
+        parts.append(f"{plural(progress.open_benchmarks, 'benchmark')} open")
+    if progress.HasField("seconds_left"):
+        parts.append(f"at most {format_duration(max(round(progress.seconds_left), 1))} left")
+    return ", ".join(parts)
+
+
+def activity(job: pb.Job) -> str:
+    """What an unfinished job does, or waits for; otherwise empty."""
+    if job.state == pb.STATE_RUNNING:
+        attempt = job.attempts[-1]
+        again = f" (attempt {attempt.number})" * (attempt.number > 1)
+        return f"on {attempt.agent}{again}: {doing(job.progress)}"
+    return job.waiting.reason
+
+
+def needs(wanted: Requirements) -> str:
+    """What sets a queue apart from its repository's others."""
+    parts = [
+        *(f"label {each}" for each in wanted.labels),
+        str(wanted.gpus or ""),
+        "containers" * wanted.container,
+        "untrusted commits" * (not wanted.trusted),
+        _PRIORITIES.get(Priority(wanted.priority), ""),
+    ]
+    return " · ".join(filter(None, parts))
+
+
+def origin(run: pb.Run) -> str:
+    if run.trigger.pull_number:
+        return f"pull request #{run.trigger.pull_number}"
+    return (enum_word(run.trigger.cause, pb.Cause) or "").replace("-", " ") or run.submitted_by
+
+
+def job_state(job: pb.Job) -> str:
+    failed = job.comparison.gate == verdicts_pb2.GATE_RESULT_FAILED
+    return "gate failed" if failed else state_word(job.state)
+
+
+def agent_state(agent: pb.Agent) -> str:
+    return enum_word(agent.state, pb.AgentState) or "unknown"
+
+
+def executors(agent: pb.Agent) -> str:
+    return ", ".join(enum_word(each, jobs_pb2.Executor) or "unknown" for each in agent.executors)
+
+
+def publication_state(publication: pb.Publication) -> str:
+    return (enum_word(publication.state, pb.PublicationState) or "unknown").replace("-", " ")
+
+
+def is_duet(mode: int) -> bool:
+    return mode == jobs_pb2.MODE_DUET

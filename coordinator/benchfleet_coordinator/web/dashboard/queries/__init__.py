@@ -1,0 +1,1 @@
+"""What only the dashboard reads from the database."""

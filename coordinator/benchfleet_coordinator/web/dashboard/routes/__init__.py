@@ -1,0 +1,1 @@
+"""The addresses of the dashboard, by subject."""
