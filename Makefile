@@ -3,7 +3,7 @@ MARKS ?= not index
 BIN := .venv/bin
 PIP := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint format stubs lock
+.PHONY: demo test lint format stubs schema lock
 
 demo: .venv/run.installed
 	$(BIN)/benchctl demo
@@ -17,6 +17,7 @@ lint: .venv/dev.installed .venv/stubs.installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	.venv/stubs/bin/python scripts/stubs.py --check
+	$(BIN)/python scripts/schema.py --check
 
 format: .venv/dev.installed
 	$(BIN)/ruff check --fix-only --quiet .
@@ -24,6 +25,9 @@ format: .venv/dev.installed
 
 stubs: .venv/stubs.installed
 	.venv/stubs/bin/python scripts/stubs.py
+
+schema: .venv/dev.installed
+	$(BIN)/python scripts/schema.py
 
 # Needs uv. The locks hold for every platform and every supported Python.
 LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Annotated, Any
 
@@ -51,13 +52,21 @@ def folder(path: str) -> str:
     return "./" if path in (".", "./") else inside_checkout(path) + "/" * path.endswith("/")
 
 
-def matching(pattern: str, expected: str) -> AfterValidator:
+@dataclass(frozen=True)
+class Matching(AfterValidator):
+    """Keeps its pattern for the JSON Schema."""
+
+    pattern: str
+    expected: str
+
+
+def matching(pattern: str, expected: str) -> Matching:
     def validate(text: str) -> str:
         if not re.fullmatch(pattern, text, re.ASCII):
             raise ValueError(f"{text!r} must be {expected}")
         return text
 
-    return AfterValidator(validate)
+    return Matching(validate, pattern, expected)
 
 
 def _regular_expression(pattern: str) -> str:
