@@ -14,6 +14,7 @@ from benchctl.commands import (
     history,
     importing,
     logs,
+    operations,
     parse,
     publish,
     repos,
@@ -63,7 +64,8 @@ for command in (
 ):
     app.command()(command)
 app.command("import")(importing.import_history)
-app.command()(publish.publish)
+for operation in (publish.publish, operations.backup, operations.audit):
+    app.command()(operation)
 for group in (runs, agents, repos, tokens, secrets, github):
     app.add_typer(group.app)
 

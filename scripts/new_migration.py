@@ -9,7 +9,7 @@ import alembic.command
 import alembic.config
 import sqlalchemy as sa
 
-from benchfleet_coordinator.store.database import MIGRATIONS, migrate, open_engine
+from benchfleet_coordinator.store.engines import MIGRATIONS, migrate, open_engine
 
 
 def plain_type(kind: str, item: Any, _context: Any) -> str | bool:

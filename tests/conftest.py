@@ -4,7 +4,7 @@ import tempfile
 
 import pytest
 
-from tests.support import containers
+from tests.support import containers, services
 from tests.support.programs import Fleet, Latch
 from tests.support.repos import Repo
 
@@ -14,7 +14,10 @@ def _apart_from_the_users_settings(tmp_path_factory):
     home = tmp_path_factory.mktemp("home")
     with pytest.MonkeyPatch.context() as patch:
         for name in set(os.environ) - {"BENCHFLEET_REFERENCE_DATA"}:
-            if name.startswith(("BENCHFLEET_", "GIT_", "PYTEST_XDIST")) and "SSL" not in name:
+            if (
+                name.startswith(("BENCHFLEET_", "GIT_", "PYTEST_XDIST", "AWS_", "PG"))
+                and "SSL" not in name
+            ):
                 patch.delenv(name)
         patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
         patch.setenv("XDG_DATA_HOME", str(home / "data"))
@@ -54,8 +57,8 @@ def new_fleet(tmp_path):
     """Starts a coordinator of the test's own, with no agent."""
     fleets = []
 
-    def start(*options, env=None):
-        fleets.append(Fleet(tmp_path, *options, env=env))
+    def start(*options, **more):
+        fleets.append(Fleet(tmp_path, *options, **more))
         return fleets[-1]
 
     yield start
@@ -72,6 +75,27 @@ def podman(tmp_path_factory, needs):
         podman = containers.Podman(tmp_path_factory.mktemp("podman"), run_folder)
         yield podman
         podman("rm", "--all", "--force", "--time=0")
+
+
+@pytest.fixture(scope="session")
+def postgres(needs):
+    needs(services.HAS_POSTGRES, "PostgreSQL")
+    with services.Postgres() as server:
+        yield server
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request, tmp_path):
+    if request.param == "sqlite":
+        return f"sqlite:///{tmp_path}/db"
+    return request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory, needs):
+    needs(services.WEED, "weed, from SeaweedFS")
+    with services.S3(tmp_path_factory.mktemp("s3")) as server:
+        yield server
 
 
 @pytest.fixture

@@ -9,9 +9,10 @@ import typer
 
 from benchfleet_shared import program
 from benchfleet_shared.addresses import DEFAULT_GRPC, Address
+from benchfleet_shared.errors import InputError
 from benchfleet_shared.plan import Executor
 from benchfleet_shared.program import setting
-from benchfleet_shared.quantities import parse_size
+from benchfleet_shared.quantities import parse_duration, parse_size
 
 app = program.new_app(add_completion=False)
 
@@ -63,6 +64,13 @@ def agent(
     min_free_disk: Annotated[
         str, setting("--min-free-disk", "With less, take no work.", metavar="SIZE")
     ] = "1GiB",
+    once: Annotated[
+        bool, setting("--once", "Take one job, then leave the fleet and exit.")
+    ] = False,
+    wait_for_job: Annotated[
+        str | None, setting("--wait-for-job", "With --once: leave if none comes.", metavar="TIME")
+    ] = None,
+    log_format: Annotated[program.LogFormat, program.LOG_FORMAT] = program.LogFormat.TEXT,
     tls: Annotated[bool | None, program.TLS] = None,
     tls_ca: Annotated[Path | None, program.TLS_CA] = None,
     exit_with_stdin: Annotated[bool, typer.Option("--exit-with-stdin", hidden=True)] = False,
@@ -82,6 +90,8 @@ def agent(
     from benchfleet_shared import daemon
     from benchfleet_shared.channels import Endpoint
 
+    if wait_for_job and not once:
+        raise InputError("--wait-for-job goes with --once; pass both")
     own_venv = Path(sys.prefix) if sys.prefix != sys.base_prefix else None
     layout = Layout(daemon.prepare_data_dir(data_dir or program.default_data_dir("agent")))
     kept = keep_env or []
@@ -104,10 +114,12 @@ def agent(
         disk_limit_bytes=parse_size(disk_limit),
         share_machine=share_machine,
         allow_untrusted=allow_untrusted,
+        once=once,
+        wait_seconds=parse_duration(wait_for_job) if wait_for_job else None,
         exit_with_stdin=exit_with_stdin,
     )
     os.environ.pop("BENCHFLEET_JOIN_TOKEN", None)
-    daemon.configure_logging()
+    daemon.configure_logging(log_format)
     asyncio.run(serve(settings))
 
 

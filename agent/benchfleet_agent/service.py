@@ -45,6 +45,8 @@ class Settings:
     disk_limit_bytes: int
     share_machine: bool
     allow_untrusted: bool
+    once: bool
+    wait_seconds: float | None
     exit_with_stdin: bool
 
 
@@ -97,13 +99,21 @@ async def serve(settings: Settings) -> None:
                     f"joined another fleet; delete {layout.credential} to join again"
                 ) from error
 
+        async def has_had_its_turn() -> None:
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(workshop.has_had_work.wait(), settings.wait_seconds)
+
         async def drained() -> None:
-            await drain.wait()
+            reasons = [drain.wait(), *([has_had_its_turn()] if settings.once else [])]
+            await _first_of(*reasons)
             log.info("draining", attempts=len(workshop.held()), hint="signal again to stop at once")
             await stream.leave()
             await workshop.until_idle()
 
         await _first_of(work(), drained(), keep_checking(), halt.wait())
+        if settings.once:
+            await workshop.close(_LAST_REPORT_SECONDS)
+            await client.leave(layout.credential)
     log.info("stopped")
 
 
@@ -116,6 +126,7 @@ def _hello(settings: Settings, offer: Offer) -> Hello:
         hardware=describe_hardware(),
         share_machine=settings.share_machine,
         allow_untrusted=settings.allow_untrusted,
+        once=settings.once,
         executors=[enum_number(each, jobs_pb2.Executor) for each in offer.executors],
     )
 

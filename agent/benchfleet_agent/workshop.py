@@ -42,6 +42,7 @@ class Workshop:
         self._bench = asyncio.Lock()
         self._held: dict[str, asyncio.Task[None]] = {}
         self._stops: dict[str, asyncio.Event] = {}
+        self.has_had_work = asyncio.Event()
 
     def held(self) -> list[str]:
         return list(self._held)
@@ -58,6 +59,7 @@ class Workshop:
 
     def accept(self, assignment: Assignment) -> None:
         log.info("attempt_started", run=assignment.run_id, attempt=assignment.attempt_id)
+        self.has_had_work.set()
         stop = self._stops[assignment.attempt_id] = asyncio.Event()
         self._hold(assignment.attempt_id, self._attempt(assignment, stop))
 

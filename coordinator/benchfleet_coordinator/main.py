@@ -25,7 +25,21 @@ def coordinator(
     ] = None,
     database_url: Annotated[
         str | None,
-        setting("--database-url", "[default: SQLite, in the data directory]", metavar="URL"),
+        setting(
+            "--database-url",
+            "postgresql://… [default: SQLite, in the data directory]",
+            metavar="URL",
+        ),
+    ] = None,
+    blob_url: Annotated[
+        str | None,
+        setting(
+            "--blob-url", "s3://… for logs and artifacts. [default: a folder there]", metavar="URL"
+        ),
+    ] = None,
+    admin_token: Annotated[
+        Path | None,
+        setting("--admin-token", "Its file, written if missing. [default: in the data directory]"),
     ] = None,
     grpc_listen: Annotated[
         str, setting("--grpc-listen", "For agents and benchctl.", metavar="HOST:PORT")
@@ -93,6 +107,13 @@ def coordinator(
     github_poll: Annotated[
         str | None, setting("--github-poll", "Ask GitHub for news this often.", metavar="TIME")
     ] = None,
+    log_format: Annotated[program.LogFormat, program.LOG_FORMAT] = program.LogFormat.TEXT,
+    restore: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True, dir_okay=False, help="Fill an empty database from a backup, and exit."
+        ),
+    ] = None,
     exit_with_stdin: Annotated[bool, typer.Option("--exit-with-stdin", hidden=True)] = False,
     version: Annotated[bool, program.VERSION] = False,
 ) -> None:
@@ -124,6 +145,8 @@ def coordinator(
     settings = Settings(
         data_dir=data_dir,
         database_url=database_url or f"sqlite:///{data_dir / 'benchfleet.db'}",
+        blob_url=blob_url,
+        admin_token=admin_token or data_dir / "admin.token",
         grpc_listen=Address.parse(grpc_listen, "--grpc-listen"),
         http_listen=None if http_listen == "off" else Address.parse(http_listen, "--http-listen"),
         tls=Tls(tls_cert, tls_key) if tls_cert and tls_key else None,
@@ -140,12 +163,12 @@ def coordinator(
         if keep_artifacts == "forever"
         else parse_duration(keep_artifacts),
     )
-    from benchfleet_coordinator.server import serve
+    from benchfleet_coordinator.server import restore_backup, serve
 
-    daemon.configure_logging()
+    daemon.configure_logging(log_format)
     # A call passes between threads several times, and by default each pass can wait 5 ms.
     sys.setswitchinterval(0.0005)
-    asyncio.run(serve(settings))
+    asyncio.run(restore_backup(settings, restore) if restore else serve(settings))
 
 
 def main() -> None:

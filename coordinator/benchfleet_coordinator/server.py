@@ -4,41 +4,40 @@ import asyncio
 import contextlib
 import dataclasses
 import gc
-from collections.abc import Coroutine
-from datetime import timedelta
+import re
 from importlib import import_module
 from pathlib import Path
-from typing import Any
 
 import grpc
 import structlog
 from grpc_health.v1 import health, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
+from sqlmodel import Session
 
 from benchfleet_coordinator import listeners
-from benchfleet_coordinator.courier import Courier
+from benchfleet_coordinator.duties import Duties
 from benchfleet_coordinator.reporting.ingest import Ingest
 from benchfleet_coordinator.rpc.agent_service import AgentService
 from benchfleet_coordinator.rpc.control_service import ControlService
 from benchfleet_coordinator.rpc.guard import Guard
 from benchfleet_coordinator.scheduling.dispatcher import Dispatcher
-from benchfleet_coordinator.scheduling.lookout import Lookout
-from benchfleet_coordinator.scheduling.mirrors import Mirrors, TokenSource
+from benchfleet_coordinator.scheduling.mirrors import Mirrors
 from benchfleet_coordinator.settings import Settings
-from benchfleet_coordinator.store import series, tokens
+from benchfleet_coordinator.store import audit, backup, series, tokens
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, now
-from benchfleet_coordinator.store.github_tables import Message, Post
-from benchfleet_coordinator.store.retention import Pruner
 from benchfleet_coordinator.store.vault import Vault
 from benchfleet_shared import daemon
 from benchfleet_shared.channels import COMMON_OPTIONS, KEEPALIVE_MS
+from benchfleet_shared.errors import InputError
+from benchfleet_shared.limits import MAX_REQUEST_BYTES
 from benchfleet_shared.states import Role
 from benchfleet_shared.v1 import agent_pb2_grpc, control_pb2_grpc
 
 log = structlog.get_logger()
 _OPTIONS = [
     *COMMON_OPTIONS,
+    ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
     # Or a second coordinator would silently share the port.
     ("grpc.so_reuseport", 0),
     ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
@@ -55,8 +54,8 @@ async def serve(settings: Settings) -> None:
         listeners.check_tls(settings.tls)
     async with contextlib.AsyncExitStack() as stack:
         database = stack.enter_context(contextlib.closing(Database(settings.database_url)))
-        blobs = Blobs(settings.data_dir / "blobs")
-        vault = Vault(database, settings.secrets_key)
+        blobs = await _open_blobs(settings)
+        vault = Vault(settings.secrets_key)
         dispatcher = Dispatcher(database, vault, settings)
         bridge = None
         if settings.github:
@@ -75,7 +74,7 @@ async def serve(settings: Settings) -> None:
             AgentService(
                 database, blobs, dispatcher, ingest, fetch_tokens, settings.heartbeat_seconds
             ),
-            ControlService(database, blobs, mirrors, vault, dispatcher.terms),
+            ControlService(database, blobs, mirrors, vault, dispatcher.terms, settings.data_dir),
         )
         ready = f"grpc={listeners.listen_grpc(server, settings.grpc_listen, settings.tls)}"
         if address := settings.http_listen:
@@ -86,7 +85,7 @@ async def serve(settings: Settings) -> None:
             app = create_app(settings, database, blobs, mirrors, bridge)
             await stack.enter_async_context(serving_http(app, listener, settings.tls))
             ready += f" http={dataclasses.replace(address, port=listener.getsockname()[1])}"
-        await _ensure_admin_token(database, settings.data_dir / "admin.token")
+        await _ensure_admin_token(database, settings.admin_token)
         await server.start()
         # No grace: agents and followers hold streams that never end, and all of them resume.
         stack.push_async_callback(server.stop, None)
@@ -95,12 +94,10 @@ async def serve(settings: Settings) -> None:
             stack.callback(asyncio.create_task(asyncio.to_thread(import_module, "ruptures")).cancel)
         gc.freeze()  # Or each full collection would pause us to search all that was imported.
         print(f"listening {ready}", flush=True)
+        duties = Duties(settings, database, blobs, vault, mirrors, bridge)
         async with asyncio.TaskGroup() as group:
             loops = [dispatcher.dispatch_forever(), dispatcher.keep_leases_forever()]
-            loops += bridge.loops(mirrors) if bridge else []
-            loops += _upkeep(settings, database, blobs, mirrors)
-            push_tokens = access.token_for_publishing if access else None
-            loops.append(_publish_forever(settings, database, blobs, vault, push_tokens))
+            loops.append(database.share_with_others(duties.carry_out))
             tasks = [group.create_task(loop) for loop in loops]
             await stop.wait()
             for task in tasks:
@@ -108,33 +105,19 @@ async def serve(settings: Settings) -> None:
     log.info("stopped")
 
 
-def _upkeep(
-    settings: Settings, database: Database, blobs: Blobs, mirrors: Mirrors
-) -> list[Coroutine[Any, Any, None]]:
-    kept = {True: settings.keep_logs_seconds, False: settings.keep_artifacts_seconds}
-    loops = [
-        Pruner(database, blobs, timedelta(seconds=seconds), logs).prune_forever()
-        for logs, seconds in kept.items()
-        if seconds
-    ]
-    if seconds := settings.look_seconds:
-        loops.append(Lookout(database, mirrors, timedelta(seconds=seconds)).look_forever())
-    return loops
-
-
-async def _publish_forever(
-    settings: Settings, database: Database, blobs: Blobs, vault: Vault, tokens: TokenSource | None
-) -> None:
-    """With a courier of its own, so that a slow push delays no comment."""
-
-    async def send(message: Message) -> None:
-        from benchfleet_coordinator.publishing.publisher import Publisher
-
-        await Publisher(database, blobs, vault, settings.data_dir / "branches", tokens).send(
-            message
+async def restore_backup(settings: Settings, archive: Path) -> None:
+    with contextlib.closing(Database(settings.database_url)) as database:
+        await backup.restore(
+            archive, database.engine, await _open_blobs(settings), settings.data_dir
         )
+    log.info("restored", backup=str(archive))
 
-    await Courier(database, [Post.PUBLICATION], send).deliver_forever()
+
+async def _open_blobs(settings: Settings) -> Blobs:
+    blobs = Blobs(settings.blob_url or settings.data_dir / backup.BLOBS)
+    if settings.blob_url:
+        await blobs.check()
+    return blobs
 
 
 def _grpc_server(guard: Guard, agents: AgentService, control: ControlService) -> grpc.aio.Server:
@@ -147,11 +130,17 @@ def _grpc_server(guard: Guard, agents: AgentService, control: ControlService) ->
 
 
 async def _ensure_admin_token(database: Database, path: Path) -> None:
-    """Whoever can delete the file and restart us owns the data anyway, and gets a new token."""
-    written = path.read_text().strip() if path.exists() else ""
-    if await database.read(tokens.by_secret, written) is not None:
-        return
-    secret = tokens.new_secret(Role.ADMIN)
-    daemon.write_secret(path, secret)
-    await database.write(tokens.create, secret, Role.ADMIN, "admin", now())
-    log.info("admin_token_written", path=str(path))
+    """Whoever can replace the file and restart us owns the data anyway."""
+    if not (path.exists() and path.stat().st_size):
+        daemon.write_secret(path, tokens.new_secret(Role.ADMIN))
+        log.info("admin_token_written", path=str(path))
+    secret = path.read_bytes().strip()
+    if not re.fullmatch(rb"[!-~]{32,}", secret):
+        raise InputError(f"{path} must hold 32 characters or more, with no space; or delete it")
+
+    def admit(session: Session) -> None:
+        if tokens.by_secret(session, secret.decode()) is None:
+            token = tokens.create(session, secret.decode(), Role.ADMIN, "admin", now())
+            audit.record(session, "--admin-token", "create-token", f"{token.id} (admin)", now())
+
+    await database.write(admit)

@@ -45,7 +45,9 @@ class GitHubSettings:
 @dataclass(frozen=True)
 class Settings:
     data_dir: Path
-    database_url: str
+    database_url: str = field(repr=False)
+    blob_url: str | None
+    admin_token: Path
     grpc_listen: Address
     http_listen: Address | None
     tls: Tls | None

@@ -1,7 +1,7 @@
 """How clients reach the coordinator, and how its errors cross the wire."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,11 +9,10 @@ import grpc
 
 from benchfleet_shared import errors
 from benchfleet_shared.addresses import Address
-from benchfleet_shared.limits import MAX_MESSAGE_BYTES
+from benchfleet_shared.limits import MAX_REQUEST_BYTES, MAX_RESPONSE_BYTES
 
 KEEPALIVE_MS = 30_000
 COMMON_OPTIONS = [
-    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     ("grpc.keepalive_time_ms", KEEPALIVE_MS),
     ("grpc.keepalive_permit_without_calls", 1),
     ("grpc.http2.max_pings_without_data", 0),
@@ -26,9 +25,11 @@ STATUS_CODES: dict[type[errors.BenchfleetError], grpc.StatusCode] = {
     errors.AuthenticationError: grpc.StatusCode.UNAUTHENTICATED,
     errors.ForbiddenError: grpc.StatusCode.PERMISSION_DENIED,
     errors.InputError: grpc.StatusCode.INVALID_ARGUMENT,
-    # UNAVAILABLE is left to gRPC, so that it always means that the coordinator did not answer.
+    errors.UnavailableError: grpc.StatusCode.UNAVAILABLE,
     errors.BenchfleetError: grpc.StatusCode.ABORTED,
 }
+ANSWERED = ("benchfleet-answered", "yes")
+"""Trailing metadata, which tells our UNAVAILABLE from gRPC's own."""
 _NO_ANSWER = (
     grpc.StatusCode.UNAVAILABLE,
     grpc.StatusCode.DEADLINE_EXCEEDED,
@@ -62,6 +63,8 @@ class Endpoint:
     def options(self) -> list[tuple[str, int]]:
         return [
             *COMMON_OPTIONS,
+            ("grpc.max_receive_message_length", MAX_RESPONSE_BYTES),
+            ("grpc.max_send_message_length", MAX_REQUEST_BYTES),
             ("grpc.initial_reconnect_backoff_ms", 200),
             ("grpc.max_reconnect_backoff_ms", 3000),
             ("grpc.enable_http_proxy", int(not self.address.is_loopback)),
@@ -78,9 +81,12 @@ class Endpoint:
     def _explain(self, error: grpc.RpcError) -> errors.BenchfleetError:
         """The error that the coordinator raised, or why it did not answer."""
         code, details = error.code(), error.details() or ""
-        for cls, its_code in STATUS_CODES.items():
-            if code == its_code:
-                return cls(details)
+        trailers: Iterable[object] = error.trailing_metadata() or ()
+        if ANSWERED in list(trailers):
+            return next(cls for cls, its_code in STATUS_CODES.items() if code == its_code)(details)
+        if code == grpc.StatusCode.RESOURCE_EXHAUSTED and "larger than max" in details:
+            limits = f"{MAX_REQUEST_BYTES >> 20} MiB, and an answer {MAX_RESPONSE_BYTES >> 20} MiB"
+            return errors.InputError(f"a request may be up to {limits}; ask for less at a time")
         if code not in _NO_ANSWER:
             return errors.BenchfleetError(
                 f"the call to {self.address} failed with {code.name}: {details}; "

@@ -11,19 +11,38 @@ from pathlib import Path
 import structlog
 
 from benchfleet_shared.errors import InputError
+from benchfleet_shared.program import LogFormat
 
 
-def configure_logging() -> None:
+def configure_logging(log_format: LogFormat) -> None:
+    as_json = log_format == LogFormat.JSON
     structlog.configure(
         processors=[
             structlog.processors.add_log_level,
             structlog.processors.TimeStamper(fmt="iso", key="time"),
             structlog.processors.format_exc_info,
-            structlog.processors.LogfmtRenderer(key_order=["time", "level", "event"]),
+            structlog.processors.JSONRenderer()
+            if as_json
+            else structlog.processors.LogfmtRenderer(key_order=["time", "level", "event"]),
         ],
         wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
         logger_factory=structlog.WriteLoggerFactory(sys.stderr),
     )
+    logging.basicConfig(handlers=[_Relay()], level=logging.WARNING)
+
+
+class _Relay(logging.Handler):
+    """Puts libraries' lines into our format."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        fields = {
+            "source": record.name,
+            "message": record.getMessage(),
+            "exc_info": record.exc_info,
+        }
+        structlog.get_logger().log(
+            min(record.levelno // 10 * 10, logging.CRITICAL), "library", **fields
+        )
 
 
 def prepare_data_dir(path: Path) -> Path:

@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Collection
+from enum import StrEnum
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -44,6 +45,14 @@ VERSION = typer.Option("--version", callback=_show_version, is_eager=True, help=
 COORDINATOR = setting("--coordinator", "The coordinator's gRPC address.", metavar="HOST:PORT")
 TLS = setting("--tls/--no-tls", "[default: TLS for every address but loopback]", show_default=False)
 TLS_CA = setting("--tls-ca", "The certificate that signed the coordinator's, if it is private.")
+
+
+class LogFormat(StrEnum):
+    TEXT = "text"
+    JSON = "json"
+
+
+LOG_FORMAT = setting("--log-format", "Of the program's own log, on stderr.")
 
 
 def config_path() -> Path:

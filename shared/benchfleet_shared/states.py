@@ -23,3 +23,7 @@ class Role(StrEnum):
     READ = "read"
     JOIN = "join"
     AGENT = "agent"
+
+
+READERS = (Role.READ, Role.SUBMIT, Role.ADMIN)
+SUBMITTERS = (Role.SUBMIT, Role.ADMIN)

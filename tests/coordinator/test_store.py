@@ -1,4 +1,4 @@
-"""The queue's rules, on a real database."""
+"""The queue's rules, on both databases."""
 
 import asyncio
 from datetime import timedelta
@@ -14,7 +14,7 @@ from benchfleet_coordinator.scheduling.queue import claim_jobs
 from benchfleet_coordinator.scheduling.requirements import Priority, Requirements
 from benchfleet_coordinator.store import agents, attempts, lifecycle, repositories, tokens
 from benchfleet_coordinator.store.blobs import Blobs
-from benchfleet_coordinator.store.database import Database, now, open_engine
+from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables import Attempt, Event, Job, Run
 from benchfleet_shared.errors import ConflictError, ForbiddenError, InputError
 from benchfleet_shared.states import Role, State
@@ -29,9 +29,9 @@ LATER = START + timedelta(seconds=31)
 class World:
     """Two agents and one queued job."""
 
-    def __init__(self, folder):
-        url = f"sqlite:///{folder}/db"
-        self.database, self.engine = Database(url), open_engine(url)
+    def __init__(self, url, folder):
+        self.url, self.database = url, Database(url)
+        self.engine = self.database.engine.execution_options(writes=True)
         self.blobs = Blobs(folder / "blobs")
         self.write(self._populate)
 
@@ -40,8 +40,8 @@ class World:
         self.agents = [
             agents.join(session, join, name, name, START - TERMS.lease).id for name in "ab"
         ]
-        for agent_id in self.agents:
-            agents.greet(session, agent_id, pb.Hello(executors=[EXECUTOR_PROCESS]), TERMS, START)
+        hello = pb.Hello(executors=[EXECUTOR_PROCESS])
+        self.links = {e: agents.greet(session, e, hello, TERMS, START) for e in self.agents}
         self.run, self.job = self.queue(session, "r")
 
     def queue(self, session, name, priority=Priority.AWAITED, at=START):
@@ -66,7 +66,7 @@ class World:
 
     def claim(self, at=START):
         self.write(agents.renew, dict.fromkeys(self.agents, ()), TERMS.lease, at)
-        [claim] = self.write(claim_jobs, self.agents, TERMS, at)
+        [claim] = self.write(claim_jobs, self.links, TERMS, at)
         return claim.attempt
 
     def report(self, attempt, first_event, *events, agent_id=None):
@@ -88,8 +88,8 @@ class World:
 
 
 @pytest.fixture
-def world(tmp_path):
-    world = World(tmp_path)
+def world(database_url, tmp_path):
+    world = World(database_url, tmp_path)
     yield world
     world.database.close()
 
@@ -189,7 +189,7 @@ def order_served(world, waiting, at=START):
     served = []
     for n in range(len(waiting)):
         world.write(agents.renew, dict.fromkeys(world.agents, ()), TERMS.lease, at)
-        [claim] = world.write(claim_jobs, world.agents, TERMS, at + (100 + n) * tick)
+        [claim] = world.write(claim_jobs, world.links, TERMS, at + (100 + n) * tick)
         world.report(claim.attempt, 0, pb.AttemptEvent(outcome={"ending": pb.ENDING_MEASURED}))
         served.append(jobs.index(claim.job.id))
     return served
@@ -208,3 +208,38 @@ def test_repositories_take_turns(world):
 def test_one_repositorys_pull_requests_do_not_starve_anothers_schedule(world):
     waiting = [("a", Priority.AWAITED)] * 3 + [("b", Priority.SCHEDULED)] * 2
     assert order_served(world, waiting, at=START + timedelta(hours=2)) == [0, 3, 1, 2, 4]
+
+
+def test_coordinators_that_claim_at_once_never_share_a_job(world):
+    others = [Database(world.url) for _ in range(4)]
+
+    async def all_at_once():
+        return await asyncio.gather(
+            *(e.write(claim_jobs, world.links, TERMS, START) for e in others)
+        )
+
+    assert sorted(map(len, asyncio.run(all_at_once()))) == [0, 0, 0, 1]
+    for each in others:
+        each.close()
+
+
+def test_only_an_agents_newest_stream_counts(world):
+    stale, hello = dict(world.links), pb.Hello(executors=[EXECUTOR_PROCESS])
+    for agent_id, link_id in stale.items():
+        world.links[agent_id] = world.write(agents.greet, agent_id, hello, TERMS, START)
+        world.write(agents.note_disconnected, agent_id, link_id)
+    assert not world.write(claim_jobs, stale, TERMS, START)
+    assert world.write(claim_jobs, world.links, TERMS, START)
+
+
+def test_an_agent_that_came_for_one_job_gets_one_and_is_forgotten_if_it_vanishes(world):
+    once = world.agents[0]
+    hello = pb.Hello(executors=[EXECUTOR_PROCESS], once=True)
+    links = {once: world.write(agents.greet, once, hello, TERMS, START)}
+    world.write(world.queue, "r")
+    [claim] = world.write(claim_jobs, links, TERMS, START)
+    world.report(claim.attempt, 0, pb.AttemptEvent(outcome={"ending": pb.ENDING_MEASURED}))
+    assert not world.write(claim_jobs, links, TERMS, START)
+
+    world.write(agents.remove_vanished, TERMS, START + timedelta(hours=2))
+    assert [each.name for each in world.write(agents.listed)] == ["b"]

@@ -25,13 +25,14 @@ METHODS = {
 READS = {name for name in METHODS if name.startswith(("Get", "List", "Read", "Watch"))} - {
     "ListTokens",
     "ListSecrets",
+    "ListAudit",
     "GetFetchToken",
 }
 ALLOWED = {
     "read": READS,
     "submit": READS | {"SubmitRun", "CancelRun", "RetryRun", "ApproveRun", "PublishRun"},
     "join": {"Join"},
-    "admin": METHODS.keys() - {"Join", "Attach", "Report", "GetFetchToken", "FetchCells"},
+    "admin": METHODS.keys() - {"Join", "Leave", "Attach", "Report", "GetFetchToken", "FetchCells"},
 }
 
 

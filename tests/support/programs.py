@@ -122,15 +122,20 @@ class Daemon:
 
 
 class Fleet(contextlib.ExitStack):
-    def __init__(self, folder, *options, env=None):
+    def __init__(self, folder, *options, env=None, name="coordinator"):
         super().__init__()
-        self.folder = folder
+        self.folder, self._name = folder, name
         self._options, self._env = options, env
         self.coordinator, self.listeners = None, {"grpc": "127.0.0.1:0", "http": "off"}
         self.start_coordinator()
-        self.token = (self.coordinator.data_dir / "admin.token").read_text().strip()
+        token_file = self._setting("admin-token", self.coordinator.data_dir / "admin.token")
+        self.token = Path(token_file).read_text().strip()
         self.env = {"BENCHFLEET_COORDINATOR": self.address, "BENCHFLEET_TOKEN": self.token}
         self.client = self.client_with(self.token)
+
+    def _setting(self, flag, default):
+        given = (e.partition("=")[2] for e in self._options if e.startswith(f"--{flag}="))
+        return next(given, default)
 
     def client_with(self, token):
         return Client(Endpoint(Address.parse(self.address, "address")), token)
@@ -143,7 +148,7 @@ class Fleet(contextlib.ExitStack):
             if self.coordinator is None
             else [*self._options, *listeners]
         )
-        self.coordinator = self._start("benchfleet-coordinator", "coordinator", options, self._env)
+        self.coordinator = self._start("benchfleet-coordinator", self._name, options, self._env)
         ready = self.coordinator.process.stdout.readline()
         assert ready.startswith("listening"), self.coordinator.log
         self.listeners |= dict(word.split("=") for word in ready.split()[1:])
@@ -204,8 +209,9 @@ class Fleet(contextlib.ExitStack):
         self.client.call(self.client.stub.SetSecret, request)
 
     def sql(self, statement, **values):
+        url = self._setting("database-url", f"sqlite:///{self.coordinator.data_dir}/benchfleet.db")
         engine = sa.create_engine(
-            f"sqlite:///{self.coordinator.data_dir}/benchfleet.db", poolclass=sa.NullPool
+            url.replace("postgresql:", "postgresql+psycopg:"), poolclass=sa.NullPool
         )
         with engine.begin() as connection:
             result = connection.execute(sa.text(statement), values)

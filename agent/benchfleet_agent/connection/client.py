@@ -9,13 +9,13 @@ import structlog
 
 from benchfleet_shared.channels import Endpoint, bearer
 from benchfleet_shared.daemon import write_secret
-from benchfleet_shared.errors import InputError, UnavailableError
+from benchfleet_shared.errors import BenchfleetError, InputError, UnavailableError
 from benchfleet_shared.v1 import agent_pb2 as pb
 from benchfleet_shared.v1.agent_pb2_grpc import AgentServiceStub
 
 log = structlog.get_logger()
 RETRY_SECONDS = 0.5
-_CALL_SECONDS, _TOKEN_SECONDS = 120, 20
+_CALL_SECONDS, _TOKEN_SECONDS, _LEAVE_SECONDS = 120, 20, 5
 
 
 class Client:
@@ -42,6 +42,18 @@ class Client:
             write_secret(credential_file, joined.credential)
             log.info("joined", name=joined.name)
         self._credential = credential_file.read_text()
+
+    async def leave(self, credential_file: Path) -> None:
+        """If the coordinator is away, it takes our name off its list later by itself."""
+        if not self._credential:
+            return
+        try:
+            with self._endpoint.explaining():
+                metadata = bearer(self._credential)
+                await self._stub.Leave(pb.LeaveRequest(), metadata=metadata, timeout=_LEAVE_SECONDS)
+        except BenchfleetError as error:
+            log.warning("not_signed_off", cause=str(error))
+        credential_file.unlink()
 
     async def report(self, request: pb.ReportRequest) -> int:
         with self._endpoint.explaining():

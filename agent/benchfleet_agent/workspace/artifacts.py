@@ -7,7 +7,7 @@ from pathlib import Path
 from benchfleet_agent.executors.room import Room
 from benchfleet_agent.worker.journal import Journal
 from benchfleet_agent.workspace.sides import Checkout
-from benchfleet_shared.limits import MAX_ARTIFACT_BYTES, MAX_ARTIFACTS
+from benchfleet_shared.limits import MAX_ARTIFACT_BYTES, MAX_ARTIFACT_PATH_BYTES, MAX_ARTIFACTS
 from benchfleet_shared.plain_text import one_line
 from benchfleet_shared.quantities import format_value
 from benchfleet_shared.v1.agent_pb2 import ArtifactChunk, AttemptEvent
@@ -38,6 +38,10 @@ class Artifacts:
 
     def keep(self, room: Room, path: Path, name: str) -> bool:
         name = one_line(name)
+        if len(name.encode()) > MAX_ARTIFACT_PATH_BYTES:
+            limit = f"{MAX_ARTIFACT_PATH_BYTES:,} bytes"
+            self._journal.caveat(f"An artifact whose path is over {limit} was left out.")
+            return False
         try:
             file = room.open(path)
         except OSError as error:

@@ -57,6 +57,7 @@ class Bridge:
         await self._github.close()
 
     def loops(self, mirrors: Mirrors) -> list[Coroutine[Any, Any, None]]:
+        """For one coordinator at a time."""
         poster = Poster(self._database, self._github, Posts(self._settings.public_url))
         courier = Courier(self._database, POSTS, poster.send)
         inbox = Inbox(self._database, mirrors, self._github, self._lull)

@@ -63,6 +63,8 @@ class Inbox:
 
     async def _work(self, delivery: Delivery) -> None:
         def apply(session: Session, effect: Effect) -> str:
+            if not deliveries.is_pending(session, delivery.id):
+                return "another coordinator has acted on it"
             outcome = effect(session, now())
             deliveries.finish(session, delivery.id, outcome)
             return outcome

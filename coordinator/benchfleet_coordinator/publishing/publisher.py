@@ -14,7 +14,7 @@ from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.github_tables import Message
 from benchfleet_coordinator.store.tables import Chunk, Run
-from benchfleet_coordinator.store.vault import Vault
+from benchfleet_coordinator.store.vault import Vault, named
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.git import Git, token_environment
 
@@ -63,7 +63,8 @@ class Publisher:
         assert wanted.hub
         if parcel.superseded or not any(job.comparison.findings for job in parcel.run.jobs):
             return None
-        token = (await self.vault.reveal(repository.id, [wanted.secret])).get(wanted.secret)
+        sealed = await self.database.read(named, repository.id, [wanted.secret])
+        token = self.vault.open(sealed).get(wanted.secret)
         if token is None:
             raise InputError(
                 f"the secret {wanted.secret} is not set; give it a token that may write to "

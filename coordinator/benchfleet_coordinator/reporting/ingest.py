@@ -25,7 +25,7 @@ from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables import Attempt, Job, Result, Round, Run
 from benchfleet_coordinator.store.wakeups import announce, log_topic, run_topic
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.limits import MAX_ARTIFACT_BYTES, PUBLISHED
+from benchfleet_shared.limits import MAX_ARTIFACT_BYTES, MAX_ARTIFACT_PATH_BYTES, PUBLISHED
 from benchfleet_shared.samples import Side
 from benchfleet_shared.v1 import agent_pb2, jobs_pb2, samples_pb2
 
@@ -159,6 +159,8 @@ def _store(
 
 def _artifact_path(path: str) -> str:
     """Clients save an artifact under this path, so it must stay below their folder."""
+    if len(path.encode()) > MAX_ARTIFACT_PATH_BYTES:
+        raise InputError(f"an artifact's path may be up to {MAX_ARTIFACT_PATH_BYTES:,} bytes")
     parts = PurePosixPath(path).parts
     if len(parts) < 2 or parts[0] not in (*Side, PUBLISHED) or ".." in parts or "\0" in path:
         raise InputError(f"an artifact's path must lie under base/ or head/, unlike {path!r}")

@@ -12,6 +12,7 @@ from benchfleet_coordinator.store.github_tables import Delivery, Message, Post, 
 from benchfleet_coordinator.store.tables import (
     Agent,
     Attempt,
+    AuditEntry,
     Job,
     Publication,
     Repository,
@@ -47,20 +48,28 @@ def secret(row: Secret) -> control_pb2.Secret:
     return control_pb2.Secret(name=row.name, updated_at=_timestamp(row.updated_at))
 
 
+def audit_entry(row: AuditEntry) -> control_pb2.AuditEntry:
+    return control_pb2.AuditEntry(
+        id=row.id or 0, at=_timestamp(row.at), by=row.by, action=row.action, subject=row.subject
+    )
+
+
+def agent_state(row: Agent, busy: bool, now: datetime) -> control_pb2.AgentState.ValueType:
+    if not queue.is_online(row, now):
+        return control_pb2.AGENT_STATE_OFFLINE
+    if row.hello.hardware.disk_fault and not busy:
+        return control_pb2.AGENT_STATE_DISK_FULL
+    if queue.in_service(row):
+        return control_pb2.AGENT_STATE_BUSY if busy else control_pb2.AGENT_STATE_IDLE
+    return control_pb2.AGENT_STATE_DRAINING if busy else control_pb2.AGENT_STATE_DRAINED
+
+
 def agent(session: Session, row: Agent, now: datetime) -> control_pb2.Agent:
     attempt = attempts.live_on(session, row.id)
-    if not queue.is_online(row, now):
-        state = control_pb2.AGENT_STATE_OFFLINE
-    elif row.hello.hardware.disk_fault and not attempt:
-        state = control_pb2.AGENT_STATE_DISK_FULL
-    elif queue.in_service(row):
-        state = control_pb2.AGENT_STATE_BUSY if attempt else control_pb2.AGENT_STATE_IDLE
-    else:
-        state = control_pb2.AGENT_STATE_DRAINING if attempt else control_pb2.AGENT_STATE_DRAINED
     return control_pb2.Agent(
         id=row.id,
         name=row.name,
-        state=state,
+        state=agent_state(row, attempt is not None, now),
         labels=row.hello.labels,
         hardware=row.hello.hardware,
         version=row.hello.version,

@@ -12,7 +12,7 @@ from benchfleet_coordinator.scheduling.dispatcher import Dispatcher, Link
 from benchfleet_coordinator.scheduling.mirrors import TokenSource
 from benchfleet_coordinator.store import agents, attempts, tokens
 from benchfleet_coordinator.store.blobs import Blobs
-from benchfleet_coordinator.store.database import Database, now
+from benchfleet_coordinator.store.database import Database, DatabaseUnavailableError, now
 from benchfleet_shared import __version__
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.limits import PROTOCOLS
@@ -47,6 +47,12 @@ class AgentService(AgentServiceServicer):
         )
         log.info("agent_joined", agent=agent.name, token=caller.get().id)
         return pb.JoinResponse(name=agent.name, credential=credential)
+
+    async def Leave(self, request: pb.LeaveRequest, context: Context) -> pb.LeaveResponse:
+        agent = await self._database.read(agents.holding, caller.get())
+        await self._database.write(agents.remove, agent.id, self._dispatcher.terms, now())
+        log.info("agent_left", agent=agent.name)
+        return pb.LeaveResponse()
 
     async def Attach(
         self, request_iterator: AsyncIterator[pb.AgentMessage], context: Context
@@ -99,6 +105,8 @@ class AgentService(AgentServiceServicer):
                 elif message.HasField("leaving"):
                     await self._database.write(agents.note_leaving, link.agent_id)
                     link.outbox.put_nowait(pb.CoordinatorMessage(farewell=pb.Farewell()))
+        except DatabaseUnavailableError:
+            pass  # It says all that again in the hello of its next stream.
         finally:
             link.outbox.put_nowait(None)
 

@@ -8,33 +8,31 @@ from typing import Any
 
 import grpc
 import structlog
+from prometheus_client import Counter
 
 from benchfleet_coordinator.store import tokens
 from benchfleet_coordinator.store.database import Database
 from benchfleet_coordinator.store.tables import Token
 from benchfleet_coordinator.store.wakeups import token_topic
-from benchfleet_shared.channels import STATUS_CODES
-from benchfleet_shared.errors import AuthenticationError, BenchfleetError, ForbiddenError
-from benchfleet_shared.states import Role
+from benchfleet_shared.channels import ANSWERED, STATUS_CODES
+from benchfleet_shared.errors import BenchfleetError, ForbiddenError, UnavailableError
+from benchfleet_shared.states import READERS, SUBMITTERS, Role
 
 log = structlog.get_logger()
 caller: ContextVar[Token] = ContextVar("caller")
 Context = grpc.aio.ServicerContext[Any, Any]
 
-_READERS = (Role.READ, Role.SUBMIT, Role.ADMIN)
-_SUBMITTERS = (Role.SUBMIT, Role.ADMIN)
+_CALLS = Counter("benchfleet_calls", "Calls to this coordinator.", ["method", "code"])
 # A method that is not listed is for admins.
 _ROLES: dict[str, tuple[Role, ...]] = {
     "Join": (Role.JOIN,),
-    **dict.fromkeys(["Attach", "Report", "GetFetchToken", "FetchCells"], (Role.AGENT,)),
-    **dict.fromkeys(
-        ["SubmitRun", "CancelRun", "RetryRun", "ApproveRun", "PublishRun"], _SUBMITTERS
-    ),
-    **dict.fromkeys(["ListRepositories", "ListAgents", "GetAgent"], _READERS),
-    **dict.fromkeys(["ListDeliveries", "ListOutbox"], _READERS),
-    **dict.fromkeys(["ListRuns", "GetRun", "WatchRun", "ReadLog", "ReadRounds"], _READERS),
-    **dict.fromkeys(["ListSeries", "GetTrend", "ReadHistory"], _READERS),
-    **dict.fromkeys(["ListArtifacts", "ReadArtifact", "ServerReflectionInfo"], _READERS),
+    **dict.fromkeys(["Leave", "Attach", "Report", "GetFetchToken", "FetchCells"], (Role.AGENT,)),
+    **dict.fromkeys(["SubmitRun", "CancelRun", "RetryRun", "ApproveRun", "PublishRun"], SUBMITTERS),
+    **dict.fromkeys(["ListRepositories", "ListAgents", "GetAgent"], READERS),
+    **dict.fromkeys(["ListDeliveries", "ListOutbox"], READERS),
+    **dict.fromkeys(["ListRuns", "GetRun", "WatchRun", "ReadLog", "ReadRounds"], READERS),
+    **dict.fromkeys(["ListSeries", "GetTrend", "ReadHistory"], READERS),
+    **dict.fromkeys(["ListArtifacts", "ReadArtifact", "ServerReflectionInfo"], READERS),
 }
 # Probes carry no token, and learn only that we are up.
 _HEALTH = "/grpc.health.v1.Health/"
@@ -56,7 +54,7 @@ class Guard(grpc.aio.ServerInterceptor):
         try:
             token = await self._admit(method, dict(handler_call_details.invocation_metadata))
         except BenchfleetError as error:
-            return _refusal(error)
+            return _refusal(method, error)
 
         async def answer(request: Any, context: Context) -> Any:
             async with _answering(method, token, context):
@@ -76,10 +74,7 @@ class Guard(grpc.aio.ServerInterceptor):
         return handler._replace(**{shape: stream if handler.response_streaming else answer})
 
     async def _admit(self, method: str, metadata: dict[str, Any]) -> Token:
-        scheme, _, secret = metadata.get("authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not secret:
-            raise AuthenticationError("the call has no token; set BENCHFLEET_TOKEN")
-        token = await self._database.read(tokens.authenticate, secret)
+        token = await self._database.read(tokens.bearer, metadata.get("authorization", ""))
         allowed = _ROLES.get(method, (Role.ADMIN,))
         if token.role not in allowed:
             raise ForbiddenError(
@@ -92,26 +87,37 @@ class Guard(grpc.aio.ServerInterceptor):
     async def _until_revoked(self, token: Token) -> AsyncIterator[None]:
         scope = asyncio.timeout(None)
 
-        def end() -> None:
-            if not scope.expired():
-                scope.reschedule(0)
+        looks: set[asyncio.Task[None]] = set()
+
+        async def look() -> None:
+            # After an outage we are woken again.
+            with contextlib.suppress(UnavailableError):
+                if await self._database.read(tokens.is_revoked, token.id) and not scope.expired():
+                    scope.reschedule(0)
+
+        def woken() -> None:
+            looks.add(task := asyncio.create_task(look()))
+            task.add_done_callback(looks.discard)
 
         try:
             async with scope:
-                with self._database.wakeups.calling(end, token_topic(token.id)):
+                with self._database.wakeups.calling(woken, token_topic(token.id)):
                     yield
         except TimeoutError as error:
             raise tokens.revoked() from error
+        finally:
+            for task in looks:
+                task.cancel()
 
 
 _SHAPES = ("unary_unary", "unary_stream", "stream_stream")
 
 
-def _refusal(error: BenchfleetError) -> Any:
+def _refusal(method: str, error: BenchfleetError) -> Any:
     """A handler that fails without reading the request, which may be large."""
 
     async def refuse(_requests: Any, context: Context) -> None:
-        await _abort(context, error)
+        await _abort(method, context, error)
 
     return grpc.stream_stream_rpc_method_handler(refuse)
 
@@ -121,16 +127,19 @@ async def _answering(method: str, token: Token, context: Context) -> AsyncIterat
     caller.set(token)
     try:
         yield
+        _CALLS.labels(method, "OK").inc()
     except BenchfleetError as error:
-        await _abort(context, error)
+        await _abort(method, context, error)
     except grpc.aio.BaseError:
         raise  # The client has gone.
     except Exception:
         log.exception("call_failed", method=method)
+        _CALLS.labels(method, "INTERNAL").inc()
         await context.abort(grpc.StatusCode.INTERNAL, f"{method} met an unexpected error")
 
 
-async def _abort(context: Context, error: BenchfleetError) -> None:
+async def _abort(method: str, context: Context, error: BenchfleetError) -> None:
     code = next(code for cls, code in STATUS_CODES.items() if isinstance(error, cls))
+    _CALLS.labels(method, code.name).inc()
     # The status travels as a header, and clients drop those over 8 KiB.
-    await context.abort(code, str(error)[:800])
+    await context.abort(code, str(error)[:800], (ANSWERED,))

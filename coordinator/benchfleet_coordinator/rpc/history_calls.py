@@ -6,41 +6,43 @@ from pydantic import ValidationError
 
 from benchfleet_coordinator.history import importing, trends
 from benchfleet_coordinator.reporting import following
+from benchfleet_coordinator.rpc.calls import Calls
 from benchfleet_coordinator.rpc.guard import Context, caller
-from benchfleet_coordinator.scheduling.mirrors import Mirrors
 from benchfleet_coordinator.store import publications, repositories, runs
-from benchfleet_coordinator.store.database import Database, now
+from benchfleet_coordinator.store.database import now
 from benchfleet_shared.errors import ForbiddenError, InputError
+from benchfleet_shared.quantities import plural
 from benchfleet_shared.states import Role
 from benchfleet_shared.suite.publications import Publication
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import history_pb2
 
 
-class HistoryCalls:
-    _database: Database
-    _mirrors: Mirrors
-
+class HistoryCalls(Calls):
     async def ListSeries(self, request: pb.SeriesFilter, context: Context) -> pb.ListSeriesResponse:
-        return await self._database.read(trends.listed, request)
+        return await self.database.read(trends.listed, request)
 
     async def GetTrend(self, request: pb.GetTrendRequest, context: Context) -> history_pb2.Trend:
-        return await self._database.read(
+        return await self.database.read(
             trends.trend, request.series_id, request.limit, request.skip
         )
 
     async def ReadHistory(
         self, request: pb.SeriesFilter, context: Context
     ) -> AsyncIterator[history_pb2.Trend]:
-        for series_id in await self._database.read(trends.matching, request):
-            yield await self._database.read(trends.whole, series_id)
+        for series_id in await self.database.read(trends.matching, request):
+            yield await self.database.read(trends.whole, series_id)
 
     async def ImportHistory(
         self, request: pb.ImportHistoryRequest, context: Context
     ) -> pb.ImportHistoryResponse:
-        repository = await self._database.read(repositories.find, request.repository)
-        placed = await self._mirrors.read(repository, lambda h: importing.place(request.records, h))
-        return await self._database.write(importing.store, repository.id, placed)
+        repository = await self.database.read(repositories.find, request.repository)
+        placed = await self.mirrors.read(repository, lambda h: importing.place(request.records, h))
+        return await self.audited(
+            "import-history",
+            lambda stored: f"{plural(stored.added, 'point')} of {repository.name}",
+            lambda session: importing.store(session, repository.id, placed),
+        )
 
     async def PublishRun(self, request: pb.PublishRunRequest, context: Context) -> pb.Run:
         named = {field.name: value for field, value in request.ListFields() if field.has_presence}
@@ -51,7 +53,9 @@ class HistoryCalls:
         except ValidationError as invalid:
             problem = invalid.errors()[0]["msg"].removeprefix("Value error, ")
             raise InputError(f"cannot publish there: {problem}") from invalid
-        await self._database.write(
-            lambda s: publications.want_by_hand(s, runs.find(s, request.run_id), wanted, now())
+        await self.audited(
+            "publish-run",
+            f"{request.run_id} to {wanted.target}" if wanted else request.run_id,
+            lambda s: publications.want_by_hand(s, runs.find(s, request.run_id), wanted, now()),
         )
-        return await following.read_run(self._database, request.run_id)
+        return await following.read_run(self.database, request.run_id)

@@ -12,7 +12,12 @@ import structlog
 from benchfleet_coordinator.scheduling.queue import claim_jobs
 from benchfleet_coordinator.settings import Settings
 from benchfleet_coordinator.store import agents, attempts, lifecycle
-from benchfleet_coordinator.store.database import Database, now, surviving_outage
+from benchfleet_coordinator.store.database import (
+    Database,
+    DatabaseUnavailableError,
+    now,
+    surviving_outage,
+)
 from benchfleet_coordinator.store.tables import Agent
 from benchfleet_coordinator.store.vault import Vault
 from benchfleet_coordinator.store.wakeups import FLEET
@@ -26,6 +31,7 @@ log = structlog.get_logger()
 class Link:
     """One agent's stream."""
 
+    id: str
     agent_id: str
     attempt_ids: set[str]
     """What the agent holds and has not been told to stop."""
@@ -51,8 +57,8 @@ class Dispatcher:
     async def attach(self, agent: Agent, hello: agent_pb2.Hello) -> AsyncIterator[Link]:
         if stale := self._links.pop(agent.id, None):
             stale.outbox.put_nowait(None)
-        await self._database.write(agents.greet, agent.id, hello, self.terms, now())
-        link = self._links[agent.id] = Link(agent.id, set(hello.attempt_ids))
+        link_id = await self._database.write(agents.greet, agent.id, hello, self.terms, now())
+        link = self._links[agent.id] = Link(link_id, agent.id, set(hello.attempt_ids))
         self._database.wakeups.publish([FLEET])
         log.info("agent_connected", agent=agent.name)
         try:
@@ -61,7 +67,10 @@ class Dispatcher:
             log.info("agent_disconnected", agent=agent.name)
             if self._links.get(agent.id) is link:
                 del self._links[agent.id]
-                await asyncio.shield(self._database.write(agents.note_disconnected, agent.id))
+                with contextlib.suppress(DatabaseUnavailableError):  # Then its silence tells.
+                    await asyncio.shield(
+                        self._database.write(agents.note_disconnected, agent.id, link_id)
+                    )
 
     async def dispatch_forever(self) -> None:
         with self._database.wakeups.alarm(FLEET) as alarm:
@@ -90,7 +99,8 @@ class Dispatcher:
 
     async def _assign_jobs(self) -> None:
         links = dict(self._links)
-        for claim in await self._database.write(claim_jobs, links, self.terms, now()):
+        ids = {agent_id: link.id for agent_id, link in links.items()}
+        for claim in await self._database.write(claim_jobs, ids, self.terms, now()) if ids else ():
             attempt, link = claim.attempt, links[claim.attempt.agent_id]
             assignment = agent_pb2.Assignment(
                 attempt_id=attempt.id,
@@ -100,7 +110,7 @@ class Dispatcher:
                 log_limit_bytes=self._settings.log_limit_bytes,
                 has_fetch_token=self._settings.github is not None,
                 executor=enum_number(claim.executor, jobs_pb2.Executor),
-                secrets=await self._vault.reveal(claim.repository_id, claim.job.plan.secrets),
+                secrets=self._vault.open(claim.secrets),
             )
             link.attempt_ids.add(attempt.id)
             link.outbox.put_nowait(agent_pb2.CoordinatorMessage(assignment=assignment))
@@ -127,3 +137,4 @@ class Dispatcher:
     async def _expire_leases(self) -> None:
         for attempt in await self._database.write(lifecycle.expire_leases, self.terms, now()):
             log.warning("lease_expired", attempt=attempt.id)
+        await self._database.write(agents.remove_vanished, self.terms, now())

@@ -10,6 +10,7 @@ from sqlmodel import Session
 from benchfleet_coordinator.scheduling.commits import History
 from benchfleet_coordinator.scheduling.requirements import Priority, Requirements
 from benchfleet_coordinator.store import lifecycle, publications, repositories, runs
+from benchfleet_coordinator.store.columns import digest
 from benchfleet_coordinator.store.github_tables import Trigger
 from benchfleet_coordinator.store.tables import Job, Queue, Repository, Run
 from benchfleet_shared.cells import file_name
@@ -137,6 +138,8 @@ def _run(wanted: Wanted, repository: Repository, history: History, now: datetime
     if run.concurrency and not trusted:
         # Or a stranger's commit could cancel the repository's own runs.
         run.concurrency = f"{head.ref}: {run.concurrency}"
+    # An input can be longer than an index takes.
+    run.concurrency = run.concurrency and digest(run.concurrency)
     return run
 
 

@@ -34,14 +34,13 @@ class Intake:
         self._database = database
         self._mirrors = mirrors
 
-    async def add_repository(self, name: str, url: str) -> Repository:
+    async def check_repository(self, name: str, url: str) -> None:
         """Mirror it now, so that a wrong URL is refused by the command that gave it."""
         repositories.check(name, url)
         try:
             await self._mirrors.read(Repository(name=name, url=url, created_at=now()), id)
         except FetchError as error:
             raise InputError(str(error)) from error
-        return await self._database.write(repositories.add, name, url, now())
 
     async def submit(self, submission: Submission) -> Run:
         repository = await self._database.read(repositories.find, submission.repository)

@@ -1,7 +1,7 @@
 """Matching queued jobs with agents."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -9,8 +9,8 @@ from sqlalchemy import ColumnElement
 from sqlmodel import Session, and_, col, func, or_, select
 
 from benchfleet_coordinator.scheduling.requirements import Priority, Requirements
-from benchfleet_coordinator.store import agents, attempts, lifecycle
-from benchfleet_coordinator.store.tables import Agent, Attempt, Job, Queue, Repository, Run
+from benchfleet_coordinator.store import agents, attempts, lifecycle, vault
+from benchfleet_coordinator.store.tables import Agent, Attempt, Job, Queue, Repository, Run, Secret
 from benchfleet_shared.plan import Executor
 from benchfleet_shared.states import State
 from benchfleet_shared.v1 import control_pb2
@@ -23,7 +23,7 @@ class Claim:
     job: Job
     attempt: Attempt
     executor: Executor | None
-    repository_id: str
+    secrets: Sequence[Secret]
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class _Front:
 
     @classmethod
     def of(cls, session: Session, queue: Queue) -> "_Front | None":
-        query = select(Job).where(_ready_in(queue.id))
+        query = select(Job).where(ready_in(queue.id))
         job = session.exec(query.order_by(col(Job.ready_at), col(Job.position)).limit(1)).first()
         if job is None:
             return None
@@ -63,9 +63,9 @@ def in_service(agent: Agent) -> bool:
 
 
 def claim_jobs(
-    session: Session, connected: Collection[str], terms: lifecycle.Terms, now: datetime
+    session: Session, links: Mapping[str, str], terms: lifecycle.Terms, now: datetime
 ) -> list[Claim]:
-    """Lease jobs to those of the `connected` agents that are free and can take them."""
+    """Lease jobs to free agents that can take them. `links` has the streams that we hold."""
     queues = session.exec(select(Queue).where(_has_jobs())).all()
     fronts = {queue.id: front for queue in queues if (front := _Front.of(session, queue))}
     if not fronts:
@@ -89,14 +89,15 @@ def claim_jobs(
         machine = agent.hello.hardware.machine_id
         if agent.id in busy or (machine in busy_machines and not agent.hello.share_machine):
             continue
-        if agent.id not in connected:
+        if links.get(agent.id) != agent.link_id:
             continue
         suitable = [each for each in fronts.values() if suits(agent, each.job, each.needs)]
         if not suitable:
             continue
         front = min(suitable, key=lambda each: each.rank(running, now))
         job, attempt = front.job, lifecycle.start_attempt(session, front.job, agent, terms, now)
-        claims.append(Claim(job, attempt, front.needs.executor_on(agent), front.repository.id))
+        secrets = vault.named(session, front.repository.id, job.plan.secrets)
+        claims.append(Claim(job, attempt, front.needs.executor_on(agent), secrets))
         busy_machines.add(machine)
         running[front.repository.id] += 1
         del fronts[job.queue_id]
@@ -112,7 +113,7 @@ def explain_wait(session: Session, job: Job, now: datetime) -> control_pb2.Waiti
         col(Job.ready_at) < job.ready_at,
         and_(Job.ready_at == job.ready_at, Job.position < job.position),
     )
-    ahead = select(func.count()).where(_ready_in(job.queue_id), earlier)
+    ahead = select(func.count()).where(ready_in(job.queue_id), earlier)
     waiting = control_pb2.Waiting(position=session.exec(ahead).one() + 1, unmet=True)
     needs = Requirements.of(session.get_one(Queue, job.queue_id))
     fleet = agents.listed(session)
@@ -146,10 +147,10 @@ def _names(fleet: list[Agent]) -> str:
     return ", ".join(agent.name for agent in fleet[:3]) + (", …" if len(fleet) > 3 else "")
 
 
-def _ready_in(queue_id: object) -> ColumnElement[bool]:
+def ready_in(queue_id: object) -> ColumnElement[bool]:
     queued = col(Job.queue_id) == queue_id, col(Job.state) == State.QUEUED
     return and_(*queued, col(Job.ready_at).is_not(None))
 
 
 def _has_jobs() -> ColumnElement[bool]:
-    return select(Job.id).where(_ready_in(Queue.id)).exists()
+    return select(Job.id).where(ready_in(Queue.id)).exists()

@@ -3,12 +3,13 @@
 import copy
 import itertools
 import re
+import secrets
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 
 from sqlmodel import Session, col, or_, select, tuple_, update
 
-from benchfleet_coordinator.store import attempts, lifecycle, tokens
+from benchfleet_coordinator.store import attempts, audit, lifecycle, tokens
 from benchfleet_coordinator.store.tables import Agent, Attempt, Token
 from benchfleet_coordinator.store.wakeups import FLEET, announce
 from benchfleet_shared.errors import InputError, NotFoundError
@@ -16,6 +17,7 @@ from benchfleet_shared.states import Role
 from benchfleet_shared.suggest import did_you_mean
 from benchfleet_shared.v1 import agent_pb2, jobs_pb2
 
+_GONE_FOR_GOOD = timedelta(hours=1)
 _PRESENT = col(Agent.removed_at).is_(None)
 
 
@@ -34,6 +36,7 @@ def join(session: Session, join_token: Token, name: str, credential: str, now: d
         last_assigned_at=now,
     )
     session.add(agent)
+    audit.record(session, f"token {join_token.id}", "add-agent", name, now)
     return agent
 
 
@@ -43,14 +46,16 @@ def holding(session: Session, credential: Token) -> Agent:
 
 def greet(
     session: Session, agent_id: str, hello: agent_pb2.Hello, terms: lifecycle.Terms, now: datetime
-) -> None:
-    agent = session.get_one(Agent, agent_id)
-    agent.hello, agent.leaving = hello, hello.leaving
+) -> str:
+    """Returns the id of the stream that the agent has opened."""
+    agent, link_id = session.get_one(Agent, agent_id), secrets.token_hex(6)
+    agent.hello, agent.leaving, agent.link_id = hello, hello.leaving, link_id
     attempt = attempts.live_on(session, agent_id)
     if attempt and attempt.id not in hello.attempt_ids:
         lifecycle.lose_attempt(session, attempt, f"{agent.name} came back without it", terms, now)
     renew(session, {agent_id: hello.attempt_ids}, terms.lease, now)
     announce(session, FLEET)
+    return link_id
 
 
 def renew(
@@ -83,10 +88,12 @@ def note_leaving(session: Session, agent_id: str) -> None:
     announce(session, FLEET)
 
 
-def note_disconnected(session: Session, agent_id: str) -> None:
+def note_disconnected(session: Session, agent_id: str, link_id: str) -> None:
     """Its attempt keeps its lease: the agent works on, and may well be back."""
-    session.get_one(Agent, agent_id).online_until = None
-    announce(session, FLEET)
+    agent = session.get_one(Agent, agent_id)
+    if agent.link_id == link_id:
+        agent.online_until = None
+        announce(session, FLEET)
 
 
 def listed(session: Session) -> Sequence[Agent]:
@@ -114,3 +121,11 @@ def remove(session: Session, key: str, terms: lifecycle.Terms, now: datetime) ->
     if attempt := attempts.live_on(session, agent.id):
         lifecycle.lose_attempt(session, attempt, f"{agent.name} was removed", terms, now)
     announce(session, FLEET)
+
+
+def remove_vanished(session: Session, terms: lifecycle.Terms, now: datetime) -> None:
+    """Those that came for one job, and were killed before they could leave."""
+    silent = select(Agent).where(_PRESENT, Agent.last_seen_at < now - _GONE_FOR_GOOD)
+    for agent in session.exec(silent).all():
+        if agent.hello.once:
+            remove(session, agent.id, terms, now)

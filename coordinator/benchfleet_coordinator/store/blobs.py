@@ -1,31 +1,63 @@
 """Logs and artifacts, as blobs that are written once."""
 
 import contextlib
+import secrets
+from collections.abc import Iterator
+from datetime import timedelta
 from pathlib import Path
 
 from obstore.exceptions import BaseError
-from obstore.store import LocalStore
+from obstore.store import LocalStore, S3Store
 
-from benchfleet_shared.errors import NotFoundError, UnavailableError
+from benchfleet_shared.errors import BenchfleetError, InputError, NotFoundError, UnavailableError
 
 
 class Blobs:
-    def __init__(self, folder: Path) -> None:
-        self._store = LocalStore(folder, mkdir=True, automatic_cleanup=True)
+    def __init__(self, place: Path | str) -> None:
+        """A folder, or a URL."""
+        self._store: LocalStore | S3Store
+        text = str(place)
+        if isinstance(place, Path) or text.startswith(("/", "file:///")):
+            folder = Path(text.removeprefix("file://"))
+            self._store = LocalStore(folder, mkdir=True)
+        elif text.startswith("s3://"):
+            # Briefly: the agent has the data on its disk, and tries for as long as it takes.
+            retries = {"max_retries": 3, "retry_timeout": timedelta(seconds=20)}
+            with _explaining("use --blob-url", InputError):
+                self._store = S3Store.from_url(text, retry_config=retries)  # type: ignore[arg-type]
+        else:
+            raise InputError(
+                "--blob-url names no store; give s3://BUCKET/PREFIX, or an absolute path"
+            )
+
+    async def check(self) -> None:
+        """So that a wrong bucket or key is refused at the start, and not by the first job."""
+        key = f"check-{secrets.token_hex(4)}"
+        with _explaining("use --blob-url", InputError):
+            await self._store.put_async(key, b"")
+            await self._store.delete_async(key)
 
     async def put(self, key: str, data: bytes) -> None:
-        try:
+        with _explaining("store a blob"):
             await self._store.put_async(key, data)
-        except (BaseError, OSError) as error:
-            cause = str(error).partition("\n")[0]
-            raise UnavailableError(f"cannot store a blob: {cause}; check the disk") from error
 
     async def delete(self, key: str) -> None:
-        with contextlib.suppress(FileNotFoundError):
+        with _explaining("delete a blob"), contextlib.suppress(FileNotFoundError):
             await self._store.delete_async(key)
 
     async def get(self, key: str) -> bytes:
-        try:
-            return bytes(await (await self._store.get_async(key)).bytes_async())
-        except FileNotFoundError as error:
-            raise NotFoundError(f"the blob {key} is gone; restore it from a backup") from error
+        with _explaining("read a blob"):
+            try:
+                return bytes(await (await self._store.get_async(key)).bytes_async())
+            except FileNotFoundError as error:
+                raise NotFoundError(f"the blob {key} is gone; restore it from a backup") from error
+
+
+@contextlib.contextmanager
+def _explaining(doing: str, as_error: type[BenchfleetError] = UnavailableError) -> Iterator[None]:
+    try:
+        yield
+    except (BaseError, OSError) as error:
+        cause = str(error).partition("\n")[0][:400]
+        remedy = "check the disk, or the bucket and the AWS_ variables"
+        raise as_error(f"cannot {doing}: {cause}; {remedy}") from error

@@ -34,6 +34,10 @@ def first_due(session: Session, but_for: Collection[str]) -> Delivery | None:
     return session.exec(query.order_by(col(Delivery.due_at)).limit(1)).first()
 
 
+def is_pending(session: Session, delivery_id: str) -> bool:
+    return session.get_one(Delivery, delivery_id).due_at is not None
+
+
 def finish(session: Session, delivery_id: str, outcome: str) -> None:
     delivery = session.get_one(Delivery, delivery_id)
     delivery.outcome, delivery.due_at, delivery.payload = outcome, None, None
@@ -41,6 +45,8 @@ def finish(session: Session, delivery_id: str, outcome: str) -> None:
 
 def put_off(session: Session, delivery_id: str, error: str, wait: timedelta, now: datetime) -> None:
     delivery = session.get_one(Delivery, delivery_id)
+    if delivery.due_at is None:
+        return  # It was done, though we did not hear that it was.
     if now - delivery.received_at > GIVE_UP_AFTER:
         finish(session, delivery_id, f"gave up: {error}")
     else:

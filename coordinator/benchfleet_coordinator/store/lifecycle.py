@@ -19,7 +19,7 @@ from datetime import datetime, timedelta
 
 from sqlmodel import Session, col, select
 
-from benchfleet_coordinator.store import attempts, outbox, publications, runs, triggered
+from benchfleet_coordinator.store import attempts, audit, outbox, publications, runs, triggered
 from benchfleet_coordinator.store.github_tables import Trigger
 from benchfleet_coordinator.store.tables import Agent, Attempt, Event, Job, Repository, Result, Run
 from benchfleet_coordinator.store.wakeups import FLEET, announce, run_topic
@@ -61,14 +61,21 @@ def enqueue(
     session.add_all([*jobs, *([trigger] if trigger else [])])
     session.flush()
     _record(session, run, jobs, f"submitted by {run.submitted_by}", now)
+    if run.needs_approval and run.approved_by:
+        _audit_approval(session, run, run.submitted_by, now)
 
 
 def approve(session: Session, run: Run, by: str, now: datetime) -> None:
     if run.state != State.AWAITING_APPROVAL:
         raise ConflictError(f"run {run.id} is {run.state}, and waits for no approval")
     run.approved_by = by
+    _audit_approval(session, run, by, now)
     jobs = runs.jobs_of(session, run.id)
     _move(session, jobs, State.AWAITING_APPROVAL, State.QUEUED, f"approved by {by}", now)
+
+
+def _audit_approval(session: Session, run: Run, by: str, now: datetime) -> None:
+    audit.record(session, by, "approve-run", f"{run.id}, of commit {run.head_sha}", now)
 
 
 def collect_again(session: Session, run: Run, now: datetime) -> None:
@@ -94,7 +101,7 @@ def start_attempt(session: Session, job: Job, agent: Agent, terms: Terms, now: d
         lease_expires_at=now + terms.lease,
     )
     session.add(attempt)
-    agent.last_assigned_at = now
+    agent.last_assigned_at, agent.leaving = now, agent.leaving or agent.hello.once
     session.get_one(Repository, session.get_one(Run, job.run_id).repository_id).served_at = now
     _move(session, [job], State.QUEUED, State.RUNNING, f"leased to {agent.name}", now)
     return attempt

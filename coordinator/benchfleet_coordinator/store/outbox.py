@@ -47,9 +47,11 @@ def run_changed(session: Session, run: Run, now: datetime) -> None:
 
 def queue_moved(session: Session, queue_id: str, now: datetime) -> None:
     """Tell the next few pull requests their position. Telling all would spend the rate limit."""
-    waiting = select(Trigger).join(Job, col(Job.run_id) == Trigger.run_id)
-    waiting = waiting.where(Job.queue_id == queue_id, Job.state == State.QUEUED)
-    for trigger in session.exec(waiting.order_by(col(Job.ready_at)).limit(3)).all():
+    waiting = select(Job.run_id).where(
+        Job.queue_id == queue_id, Job.state == State.QUEUED, col(Job.ready_at).is_not(None)
+    )
+    first = waiting.order_by(col(Job.ready_at), col(Job.position)).limit(3)
+    for trigger in session.exec(select(Trigger).where(col(Trigger.run_id).in_(first))).all():
         if trigger.pull_number:
             want(session, trigger.repository_id, Post.COMMENT, trigger.pull_number, now)
 

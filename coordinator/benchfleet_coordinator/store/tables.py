@@ -95,6 +95,8 @@ class Agent(Row, table=True):
     drained: bool = False
     """By an operator; this outlasts the agent's restarts."""
     leaving: bool = False
+    link_id: str | None = None
+    """Of its newest stream: an older one may linger at another coordinator."""
     online_until: datetime | None = column(Moment, default=None)
     last_seen_at: datetime = column(Moment)
     last_assigned_at: datetime = column(Moment)
@@ -253,3 +255,13 @@ class Event(Row, table=True):
     state: State = column(words(State))
     cause: str
     at: datetime = column(Moment)
+
+
+class AuditEntry(Row, table=True):
+    __tablename__ = "audit"
+
+    id: int | None = Field(default=None, primary_key=True)
+    at: datetime = column(Moment)
+    by: str
+    action: str
+    subject: str

@@ -62,6 +62,17 @@ def authenticate(session: Session, secret: str) -> Token:
     return token
 
 
+def bearer(session: Session, authorization: str) -> Token:
+    scheme, _, secret = authorization.partition(" ")
+    if scheme.lower() != "bearer" or not secret:
+        raise AuthenticationError("the call has no token; set BENCHFLEET_TOKEN")
+    return authenticate(session, secret)
+
+
+def is_revoked(session: Session, token_id: str) -> bool:
+    return session.get_one(Token, token_id).revoked_at is not None
+
+
 def revoked() -> AuthenticationError:
     return AuthenticationError("the token was revoked; make another with `benchctl tokens create`")
 

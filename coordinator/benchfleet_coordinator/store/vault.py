@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -12,7 +12,6 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from sqlmodel import Session, col, select
 
 from benchfleet_coordinator.store import repositories
-from benchfleet_coordinator.store.database import Database
 from benchfleet_coordinator.store.tables import Secret
 from benchfleet_shared.daemon import write_secret
 from benchfleet_shared.errors import InputError, NotFoundError
@@ -24,9 +23,8 @@ _KEY_BYTES, _NONCE_BYTES = 32, 12
 
 
 class Vault:
-    def __init__(self, database: Database, key_file: Path) -> None:
+    def __init__(self, key_file: Path) -> None:
         """The file is made if it is missing."""
-        self._database = database
         if not key_file.exists():
             write_secret(key_file, os.urandom(_KEY_BYTES).hex())
         key = key_file.read_bytes().strip()
@@ -46,21 +44,23 @@ class Vault:
             Secret(repository_id=repository_id, name=name, sealed=sealed, updated_at=now)
         )
 
-    async def reveal(self, repository_id: str, names: Collection[str]) -> dict[str, str]:
-        """Those that are set, and that this key opens."""
+    def open(self, rows: Iterable[Secret]) -> dict[str, str]:
+        """Those that this key opens."""
         values = {}
-        for row in await self._database.read(_of, repository_id) if names else ():
-            if row.name not in names:
-                continue
+        for row in rows:
             nonce, sealed = row.sealed[:_NONCE_BYTES], row.sealed[_NONCE_BYTES:]
             try:
-                value = self._cipher.decrypt(nonce, sealed, _owner(repository_id, row.name))
+                value = self._cipher.decrypt(nonce, sealed, _owner(row.repository_id, row.name))
                 values[row.name] = value.decode()
             except InvalidTag:
                 log.error(
                     "secret_unreadable", name=row.name, hint="restore the key, or set it anew"
                 )
         return values
+
+
+def named(session: Session, repository_id: str, names: Collection[str]) -> list[Secret]:
+    return [row for row in _of(session, repository_id) if row.name in names] if names else []
 
 
 def listed(session: Session, repository: str) -> Sequence[Secret]:

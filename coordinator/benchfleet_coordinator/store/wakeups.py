@@ -59,6 +59,9 @@ class Wakeups:
             for listener in self._listeners.get(topic, ()):
                 listener()
 
+    def publish_all(self) -> None:
+        self.publish(list(self._listeners))
+
     @contextlib.contextmanager
     def calling(self, listener: Callable[[], None], *topics: str) -> Iterator[None]:
         for topic in topics:

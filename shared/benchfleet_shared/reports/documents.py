@@ -254,3 +254,7 @@ def outbox_message(message: pb.OutboxMessage) -> Document:
         "error": message.error or None,
         "given_up": message.given_up,
     }
+
+
+def audit_entry(entry: pb.AuditEntry) -> Document:
+    return {"at": _time(entry.at), "by": entry.by, "action": entry.action, "subject": entry.subject}

@@ -82,6 +82,26 @@ class JoinResponse(google.protobuf.message.Message):
 Global___JoinResponse: typing_extensions.TypeAlias = JoinResponse
 
 @typing.final
+class LeaveRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+Global___LeaveRequest: typing_extensions.TypeAlias = LeaveRequest
+
+@typing.final
+class LeaveResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+
+Global___LeaveResponse: typing_extensions.TypeAlias = LeaveResponse
+
+@typing.final
 class GetFetchTokenRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -173,6 +193,7 @@ class Hello(google.protobuf.message.Message):
     ATTEMPT_IDS_FIELD_NUMBER: builtins.int
     LEAVING_FIELD_NUMBER: builtins.int
     EXECUTORS_FIELD_NUMBER: builtins.int
+    ONCE_FIELD_NUMBER: builtins.int
     min_protocol: builtins.int
     max_protocol: builtins.int
     version: builtins.str
@@ -181,6 +202,8 @@ class Hello(google.protobuf.message.Message):
     allow_untrusted: builtins.bool
     """Run commits that are on none of their repository's branches, even with no isolation."""
     leaving: builtins.bool
+    once: builtins.bool
+    """It takes one job, and then leaves the fleet."""
     @property
     def labels(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
     @property
@@ -204,9 +227,10 @@ class Hello(google.protobuf.message.Message):
         attempt_ids: collections.abc.Iterable[builtins.str] | None = ...,
         leaving: builtins.bool = ...,
         executors: collections.abc.Iterable[benchfleet_shared.v1.jobs_pb2.Executor.ValueType] | None = ...,
+        once: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["hardware", b"hardware"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["allow_untrusted", b"allow_untrusted", "attempt_ids", b"attempt_ids", "executors", b"executors", "hardware", b"hardware", "labels", b"labels", "leaving", b"leaving", "max_protocol", b"max_protocol", "min_protocol", b"min_protocol", "share_machine", b"share_machine", "version", b"version"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["allow_untrusted", b"allow_untrusted", "attempt_ids", b"attempt_ids", "executors", b"executors", "hardware", b"hardware", "labels", b"labels", "leaving", b"leaving", "max_protocol", b"max_protocol", "min_protocol", b"min_protocol", "once", b"once", "share_machine", b"share_machine", "version", b"version"]) -> None: ...
 
 Global___Hello: typing_extensions.TypeAlias = Hello
 

@@ -39,6 +39,11 @@ class AgentServiceStub(object):
                 request_serializer=benchfleet_dot_v1_dot_agent__pb2.JoinRequest.SerializeToString,
                 response_deserializer=benchfleet_dot_v1_dot_agent__pb2.JoinResponse.FromString,
                 _registered_method=True)
+        self.Leave = channel.unary_unary(
+                '/benchfleet.v1.AgentService/Leave',
+                request_serializer=benchfleet_dot_v1_dot_agent__pb2.LeaveRequest.SerializeToString,
+                response_deserializer=benchfleet_dot_v1_dot_agent__pb2.LeaveResponse.FromString,
+                _registered_method=True)
         self.Attach = channel.stream_stream(
                 '/benchfleet.v1.AgentService/Attach',
                 request_serializer=benchfleet_dot_v1_dot_agent__pb2.AgentMessage.SerializeToString,
@@ -66,6 +71,13 @@ class AgentServiceServicer(object):
 
     def Join(self, request, context):
         """Trade a join token for a credential of the agent's own, which the other calls need.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Leave(self, request, context):
+        """Give the credential and the name up for good.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -108,6 +120,11 @@ def add_AgentServiceServicer_to_server(servicer, server):
                     servicer.Join,
                     request_deserializer=benchfleet_dot_v1_dot_agent__pb2.JoinRequest.FromString,
                     response_serializer=benchfleet_dot_v1_dot_agent__pb2.JoinResponse.SerializeToString,
+            ),
+            'Leave': grpc.unary_unary_rpc_method_handler(
+                    servicer.Leave,
+                    request_deserializer=benchfleet_dot_v1_dot_agent__pb2.LeaveRequest.FromString,
+                    response_serializer=benchfleet_dot_v1_dot_agent__pb2.LeaveResponse.SerializeToString,
             ),
             'Attach': grpc.stream_stream_rpc_method_handler(
                     servicer.Attach,
@@ -157,6 +174,33 @@ class AgentService(object):
             '/benchfleet.v1.AgentService/Join',
             benchfleet_dot_v1_dot_agent__pb2.JoinRequest.SerializeToString,
             benchfleet_dot_v1_dot_agent__pb2.JoinResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Leave(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchfleet.v1.AgentService/Leave',
+            benchfleet_dot_v1_dot_agent__pb2.LeaveRequest.SerializeToString,
+            benchfleet_dot_v1_dot_agent__pb2.LeaveResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -41,6 +41,22 @@ _AgentServiceJoinType = typing_extensions.TypeVar(
     ],
 )
 
+_AgentServiceLeaveType = typing_extensions.TypeVar(
+    '_AgentServiceLeaveType',
+    grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.agent_pb2.LeaveRequest,
+        benchfleet_shared.v1.agent_pb2.LeaveResponse,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.agent_pb2.LeaveRequest,
+        benchfleet_shared.v1.agent_pb2.LeaveResponse,
+    ],
+    default=grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.agent_pb2.LeaveRequest,
+        benchfleet_shared.v1.agent_pb2.LeaveResponse,
+    ],
+)
+
 _AgentServiceAttachType = typing_extensions.TypeVar(
     '_AgentServiceAttachType',
     grpc.StreamStreamMultiCallable[
@@ -105,12 +121,16 @@ _AgentServiceFetchCellsType = typing_extensions.TypeVar(
     ],
 )
 
-class AgentServiceStub(typing.Generic[_AgentServiceJoinType, _AgentServiceAttachType, _AgentServiceReportType, _AgentServiceGetFetchTokenType, _AgentServiceFetchCellsType]):
+class AgentServiceStub(typing.Generic[_AgentServiceJoinType, _AgentServiceLeaveType, _AgentServiceAttachType, _AgentServiceReportType, _AgentServiceGetFetchTokenType, _AgentServiceFetchCellsType]):
     @typing.overload
     def __init__(self: AgentServiceStub[
         grpc.UnaryUnaryMultiCallable[
             benchfleet_shared.v1.agent_pb2.JoinRequest,
             benchfleet_shared.v1.agent_pb2.JoinResponse,
+        ],
+        grpc.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.agent_pb2.LeaveRequest,
+            benchfleet_shared.v1.agent_pb2.LeaveResponse,
         ],
         grpc.StreamStreamMultiCallable[
             benchfleet_shared.v1.agent_pb2.AgentMessage,
@@ -136,6 +156,10 @@ class AgentServiceStub(typing.Generic[_AgentServiceJoinType, _AgentServiceAttach
             benchfleet_shared.v1.agent_pb2.JoinRequest,
             benchfleet_shared.v1.agent_pb2.JoinResponse,
         ],
+        grpc.aio.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.agent_pb2.LeaveRequest,
+            benchfleet_shared.v1.agent_pb2.LeaveResponse,
+        ],
         grpc.aio.StreamStreamMultiCallable[
             benchfleet_shared.v1.agent_pb2.AgentMessage,
             benchfleet_shared.v1.agent_pb2.CoordinatorMessage,
@@ -157,6 +181,9 @@ class AgentServiceStub(typing.Generic[_AgentServiceJoinType, _AgentServiceAttach
     Join: _AgentServiceJoinType
     """Trade a join token for a credential of the agent's own, which the other calls need."""
 
+    Leave: _AgentServiceLeaveType
+    """Give the credential and the name up for good."""
+
     Attach: _AgentServiceAttachType
     """The agent's one stream. It opens with Hello, answered by Welcome."""
 
@@ -177,6 +204,10 @@ AgentServiceAsyncStub: typing_extensions.TypeAlias = AgentServiceStub[
     grpc.aio.UnaryUnaryMultiCallable[
         benchfleet_shared.v1.agent_pb2.JoinRequest,
         benchfleet_shared.v1.agent_pb2.JoinResponse,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.agent_pb2.LeaveRequest,
+        benchfleet_shared.v1.agent_pb2.LeaveResponse,
     ],
     grpc.aio.StreamStreamMultiCallable[
         benchfleet_shared.v1.agent_pb2.AgentMessage,
@@ -204,6 +235,14 @@ class AgentServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[benchfleet_shared.v1.agent_pb2.JoinResponse, collections.abc.Awaitable[benchfleet_shared.v1.agent_pb2.JoinResponse]]:
         """Trade a join token for a credential of the agent's own, which the other calls need."""
+
+    @abc.abstractmethod
+    def Leave(
+        self,
+        request: benchfleet_shared.v1.agent_pb2.LeaveRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[benchfleet_shared.v1.agent_pb2.LeaveResponse, collections.abc.Awaitable[benchfleet_shared.v1.agent_pb2.LeaveResponse]]:
+        """Give the credential and the name up for good."""
 
     @abc.abstractmethod
     def Attach(

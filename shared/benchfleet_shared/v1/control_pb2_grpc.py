@@ -201,6 +201,16 @@ class ControlServiceStub(object):
                 request_serializer=benchfleet_dot_v1_dot_control__pb2.ListOutboxRequest.SerializeToString,
                 response_deserializer=benchfleet_dot_v1_dot_control__pb2.ListOutboxResponse.FromString,
                 _registered_method=True)
+        self.ListAudit = channel.unary_unary(
+                '/benchfleet.v1.ControlService/ListAudit',
+                request_serializer=benchfleet_dot_v1_dot_control__pb2.ListAuditRequest.SerializeToString,
+                response_deserializer=benchfleet_dot_v1_dot_control__pb2.ListAuditResponse.FromString,
+                _registered_method=True)
+        self.Backup = channel.unary_stream(
+                '/benchfleet.v1.ControlService/Backup',
+                request_serializer=benchfleet_dot_v1_dot_control__pb2.BackupRequest.SerializeToString,
+                response_deserializer=benchfleet_dot_v1_dot_control__pb2.BackupData.FromString,
+                _registered_method=True)
 
 
 class ControlServiceServicer(object):
@@ -416,6 +426,20 @@ class ControlServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListAudit(self, request, context):
+        """Approvals and admins' actions, newest first.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Backup(self, request, context):
+        """The parts of a tar file.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_ControlServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -583,6 +607,16 @@ def add_ControlServiceServicer_to_server(servicer, server):
                     servicer.ListOutbox,
                     request_deserializer=benchfleet_dot_v1_dot_control__pb2.ListOutboxRequest.FromString,
                     response_serializer=benchfleet_dot_v1_dot_control__pb2.ListOutboxResponse.SerializeToString,
+            ),
+            'ListAudit': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListAudit,
+                    request_deserializer=benchfleet_dot_v1_dot_control__pb2.ListAuditRequest.FromString,
+                    response_serializer=benchfleet_dot_v1_dot_control__pb2.ListAuditResponse.SerializeToString,
+            ),
+            'Backup': grpc.unary_stream_rpc_method_handler(
+                    servicer.Backup,
+                    request_deserializer=benchfleet_dot_v1_dot_control__pb2.BackupRequest.FromString,
+                    response_serializer=benchfleet_dot_v1_dot_control__pb2.BackupData.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -1476,6 +1510,60 @@ class ControlService(object):
             '/benchfleet.v1.ControlService/ListOutbox',
             benchfleet_dot_v1_dot_control__pb2.ListOutboxRequest.SerializeToString,
             benchfleet_dot_v1_dot_control__pb2.ListOutboxResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListAudit(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchfleet.v1.ControlService/ListAudit',
+            benchfleet_dot_v1_dot_control__pb2.ListAuditRequest.SerializeToString,
+            benchfleet_dot_v1_dot_control__pb2.ListAuditResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Backup(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/benchfleet.v1.ControlService/Backup',
+            benchfleet_dot_v1_dot_control__pb2.BackupRequest.SerializeToString,
+            benchfleet_dot_v1_dot_control__pb2.BackupData.FromString,
             options,
             channel_credentials,
             insecure,

@@ -557,7 +557,39 @@ _ControlServiceListOutboxType = typing_extensions.TypeVar(
     ],
 )
 
-class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _ControlServiceListTokensType, _ControlServiceRevokeTokenType, _ControlServiceAddRepositoryType, _ControlServiceListRepositoriesType, _ControlServiceUpdateRepositoryType, _ControlServiceRemoveRepositoryType, _ControlServiceSetSecretType, _ControlServiceListSecretsType, _ControlServiceRemoveSecretType, _ControlServiceSubmitRunType, _ControlServiceListRunsType, _ControlServiceGetRunType, _ControlServiceWatchRunType, _ControlServiceCancelRunType, _ControlServiceApproveRunType, _ControlServiceRetryRunType, _ControlServiceReadLogType, _ControlServiceReadRoundsType, _ControlServiceListArtifactsType, _ControlServiceReadArtifactType, _ControlServicePublishRunType, _ControlServiceListSeriesType, _ControlServiceGetTrendType, _ControlServiceImportHistoryType, _ControlServiceReadHistoryType, _ControlServiceListAgentsType, _ControlServiceGetAgentType, _ControlServiceDrainAgentType, _ControlServiceResumeAgentType, _ControlServiceRemoveAgentType, _ControlServiceListDeliveriesType, _ControlServiceListOutboxType]):
+_ControlServiceListAuditType = typing_extensions.TypeVar(
+    '_ControlServiceListAuditType',
+    grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.ListAuditRequest,
+        benchfleet_shared.v1.control_pb2.ListAuditResponse,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.ListAuditRequest,
+        benchfleet_shared.v1.control_pb2.ListAuditResponse,
+    ],
+    default=grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.ListAuditRequest,
+        benchfleet_shared.v1.control_pb2.ListAuditResponse,
+    ],
+)
+
+_ControlServiceBackupType = typing_extensions.TypeVar(
+    '_ControlServiceBackupType',
+    grpc.UnaryStreamMultiCallable[
+        benchfleet_shared.v1.control_pb2.BackupRequest,
+        benchfleet_shared.v1.control_pb2.BackupData,
+    ],
+    grpc.aio.UnaryStreamMultiCallable[
+        benchfleet_shared.v1.control_pb2.BackupRequest,
+        benchfleet_shared.v1.control_pb2.BackupData,
+    ],
+    default=grpc.UnaryStreamMultiCallable[
+        benchfleet_shared.v1.control_pb2.BackupRequest,
+        benchfleet_shared.v1.control_pb2.BackupData,
+    ],
+)
+
+class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _ControlServiceListTokensType, _ControlServiceRevokeTokenType, _ControlServiceAddRepositoryType, _ControlServiceListRepositoriesType, _ControlServiceUpdateRepositoryType, _ControlServiceRemoveRepositoryType, _ControlServiceSetSecretType, _ControlServiceListSecretsType, _ControlServiceRemoveSecretType, _ControlServiceSubmitRunType, _ControlServiceListRunsType, _ControlServiceGetRunType, _ControlServiceWatchRunType, _ControlServiceCancelRunType, _ControlServiceApproveRunType, _ControlServiceRetryRunType, _ControlServiceReadLogType, _ControlServiceReadRoundsType, _ControlServiceListArtifactsType, _ControlServiceReadArtifactType, _ControlServicePublishRunType, _ControlServiceListSeriesType, _ControlServiceGetTrendType, _ControlServiceImportHistoryType, _ControlServiceReadHistoryType, _ControlServiceListAgentsType, _ControlServiceGetAgentType, _ControlServiceDrainAgentType, _ControlServiceResumeAgentType, _ControlServiceRemoveAgentType, _ControlServiceListDeliveriesType, _ControlServiceListOutboxType, _ControlServiceListAuditType, _ControlServiceBackupType]):
     @typing.overload
     def __init__(self: ControlServiceStub[
         grpc.UnaryUnaryMultiCallable[
@@ -691,6 +723,14 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
         grpc.UnaryUnaryMultiCallable[
             benchfleet_shared.v1.control_pb2.ListOutboxRequest,
             benchfleet_shared.v1.control_pb2.ListOutboxResponse,
+        ],
+        grpc.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.ListAuditRequest,
+            benchfleet_shared.v1.control_pb2.ListAuditResponse,
+        ],
+        grpc.UnaryStreamMultiCallable[
+            benchfleet_shared.v1.control_pb2.BackupRequest,
+            benchfleet_shared.v1.control_pb2.BackupData,
         ],
     ], channel: grpc.Channel) -> None: ...
 
@@ -828,6 +868,14 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
             benchfleet_shared.v1.control_pb2.ListOutboxRequest,
             benchfleet_shared.v1.control_pb2.ListOutboxResponse,
         ],
+        grpc.aio.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.ListAuditRequest,
+            benchfleet_shared.v1.control_pb2.ListAuditResponse,
+        ],
+        grpc.aio.UnaryStreamMultiCallable[
+            benchfleet_shared.v1.control_pb2.BackupRequest,
+            benchfleet_shared.v1.control_pb2.BackupData,
+        ],
     ], channel: grpc.aio.Channel) -> None: ...
 
     CreateToken: _ControlServiceCreateTokenType
@@ -907,6 +955,12 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
 
     ListOutbox: _ControlServiceListOutboxType
     """What has not reached GitHub or been published, oldest first."""
+
+    ListAudit: _ControlServiceListAuditType
+    """Approvals and admins' actions, newest first."""
+
+    Backup: _ControlServiceBackupType
+    """The parts of a tar file."""
 
 ControlServiceAsyncStub: typing_extensions.TypeAlias = ControlServiceStub[
     grpc.aio.UnaryUnaryMultiCallable[
@@ -1040,6 +1094,14 @@ ControlServiceAsyncStub: typing_extensions.TypeAlias = ControlServiceStub[
     grpc.aio.UnaryUnaryMultiCallable[
         benchfleet_shared.v1.control_pb2.ListOutboxRequest,
         benchfleet_shared.v1.control_pb2.ListOutboxResponse,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.ListAuditRequest,
+        benchfleet_shared.v1.control_pb2.ListAuditResponse,
+    ],
+    grpc.aio.UnaryStreamMultiCallable[
+        benchfleet_shared.v1.control_pb2.BackupRequest,
+        benchfleet_shared.v1.control_pb2.BackupData,
     ],
 ]
 
@@ -1286,5 +1348,21 @@ class ControlServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[benchfleet_shared.v1.control_pb2.ListOutboxResponse, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.ListOutboxResponse]]:
         """What has not reached GitHub or been published, oldest first."""
+
+    @abc.abstractmethod
+    def ListAudit(
+        self,
+        request: benchfleet_shared.v1.control_pb2.ListAuditRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[benchfleet_shared.v1.control_pb2.ListAuditResponse, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.ListAuditResponse]]:
+        """Approvals and admins' actions, newest first."""
+
+    @abc.abstractmethod
+    def Backup(
+        self,
+        request: benchfleet_shared.v1.control_pb2.BackupRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[collections.abc.Iterator[benchfleet_shared.v1.control_pb2.BackupData], collections.abc.AsyncIterator[benchfleet_shared.v1.control_pb2.BackupData]]:
+        """The parts of a tar file."""
 
 def add_ControlServiceServicer_to_server(servicer: ControlServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

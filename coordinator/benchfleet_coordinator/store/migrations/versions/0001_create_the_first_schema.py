@@ -9,6 +9,15 @@ down_revision = None
 
 def upgrade() -> None:
     op.create_table(
+        "audit",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("at", sa.DateTime(), nullable=False),
+        sa.Column("by", sa.String(), nullable=False),
+        sa.Column("action", sa.String(), nullable=False),
+        sa.Column("subject", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id", name=op.f("pk_audit")),
+    )
+    op.create_table(
         "deliveries",
         sa.Column("id", sa.String(), nullable=False),
         sa.Column("event", sa.String(), nullable=False),
@@ -70,6 +79,7 @@ def upgrade() -> None:
         sa.Column("hello", sa.LargeBinary(), nullable=False),
         sa.Column("drained", sa.Boolean(), nullable=False),
         sa.Column("leaving", sa.Boolean(), nullable=False),
+        sa.Column("link_id", sa.String(), nullable=True),
         sa.Column("online_until", sa.DateTime(), nullable=True),
         sa.Column("last_seen_at", sa.DateTime(), nullable=False),
         sa.Column("last_assigned_at", sa.DateTime(), nullable=False),

@@ -1,0 +1,56 @@
+"""What the parts of ControlService share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import structlog
+from sqlmodel import Session
+
+from benchfleet_coordinator.rpc.guard import caller
+from benchfleet_coordinator.scheduling.mirrors import Mirrors
+from benchfleet_coordinator.store import audit, lifecycle
+from benchfleet_coordinator.store.blobs import Blobs
+from benchfleet_coordinator.store.database import Database, now
+from benchfleet_coordinator.store.vault import Vault
+
+T = TypeVar("T")
+log = structlog.get_logger()
+DEFAULT_ROWS, MAX_ROWS = 20, 1000
+
+
+@dataclass(frozen=True)
+class Calls:
+    database: Database
+    blobs: Blobs
+    mirrors: Mirrors
+    vault: Vault
+    terms: lifecycle.Terms
+    data_dir: Path
+
+    async def audited(
+        self, action: str, subject: str | Callable[[T], str], change: Callable[[Session], T]
+    ) -> T:
+        """The change and its entry in the audit trail are one transaction."""
+        token = caller.get()
+        by = f"{token.name} (token {token.id})" if token.name else caller_name()
+
+        def both(session: Session) -> tuple[T, str]:
+            result = change(session)
+            named = subject if isinstance(subject, str) else subject(result)
+            audit.record(session, by, action, named, now())
+            return result, named
+
+        result, named = await self.database.write(both)
+        log.info("audit", action=action, subject=named, by=by)
+        return result
+
+
+def caller_name() -> str:
+    token = caller.get()
+    return token.name or f"token {token.id}"
+
+
+def rows(limit: int) -> int:
+    return min(limit or DEFAULT_ROWS, MAX_ROWS)

@@ -1,0 +1,17 @@
+"""Who approved a run, and who changed the fleet. Each entry is written with what it records."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from sqlmodel import Session, col, select
+
+from benchfleet_coordinator.store.tables import AuditEntry
+
+
+def record(session: Session, by: str, action: str, subject: str, now: datetime) -> None:
+    session.add(AuditEntry(at=now, by=by, action=action, subject=subject))
+
+
+def listed(session: Session, limit: int, before: int | None) -> Sequence[AuditEntry]:
+    query = select(AuditEntry).order_by(col(AuditEntry.id).desc()).limit(limit)
+    return session.exec(query.where(col(AuditEntry.id) < before) if before else query).all()

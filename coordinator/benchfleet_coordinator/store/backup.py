@@ -1,0 +1,108 @@
+"""A whole installation as one tar file: its blobs, then its rows as a SQLite database.
+
+So a backup of either database can be restored to either, and an old one is migrated like any file.
+"""
+
+import asyncio
+import shutil
+import tarfile
+import tempfile
+from collections.abc import AsyncIterator
+from pathlib import Path, PurePosixPath
+
+import sqlalchemy as sa
+from sqlmodel import SQLModel, col
+
+from benchfleet_coordinator.store import github_tables, history_tables  # noqa: F401
+from benchfleet_coordinator.store.blobs import Blobs
+from benchfleet_coordinator.store.engines import is_postgres, migrate, open_engine
+from benchfleet_coordinator.store.tables import AuditEntry, Chunk, Event, Token
+from benchfleet_shared.errors import InputError, NotFoundError
+
+DATABASE, BLOBS = "benchfleet.db", "blobs"
+"""As in a data directory."""
+_PART_BYTES, _BATCH_ROWS = 1 << 20, 500
+
+
+async def write(source: sa.Engine, blobs: Blobs, scratch: Path) -> AsyncIterator[bytes]:
+    """The rows are those of one moment, and the blobs are those that they name."""
+    with tempfile.TemporaryDirectory(prefix="backup-", dir=scratch) as folder:
+        path = Path(folder, DATABASE)
+        copy = open_engine(f"sqlite:///{path}")
+        try:
+            keys = await asyncio.to_thread(_snapshot, source, copy)
+            for key in keys:
+                try:
+                    data = await blobs.get(key)
+                except NotFoundError:  # Pruned since.
+                    with copy.begin() as connection:
+                        connection.execute(sa.delete(Chunk).where(col(Chunk.blob_key) == key))
+                    continue
+                yield _header(f"{BLOBS}/{key}", len(data)) + data + _padding(len(data))
+        finally:
+            copy.dispose()
+        size = path.stat().st_size
+        yield _header(DATABASE, size)
+        with path.open("rb") as file:
+            while part := await asyncio.to_thread(file.read, _PART_BYTES):
+                yield part
+        yield _padding(size) + bytes(2 * tarfile.BLOCKSIZE)
+
+
+async def restore(archive: Path, target: sa.Engine, blobs: Blobs, scratch: Path) -> None:
+    with target.connect() as connection:
+        if connection.execute(sa.select(Token).limit(1)).first():
+            raise InputError("the database is in use already; restore into an empty one")
+    with tempfile.TemporaryDirectory(prefix="restore-", dir=scratch) as folder:
+        path = Path(folder, DATABASE)
+        try:
+            await _unpack(archive, blobs, path)
+        except (tarfile.TarError, EOFError) as error:
+            raise InputError(f"{archive} is not a whole backup ({error}); take another") from error
+        if not path.exists():
+            raise InputError(f"{archive} holds no database; give a file from `benchctl backup`")
+        copy = open_engine(f"sqlite:///{path}")
+        try:
+            migrate(copy)
+            _copy_rows(copy, target)
+        finally:
+            copy.dispose()
+
+
+async def _unpack(archive: Path, blobs: Blobs, database: Path) -> None:
+    with tarfile.open(archive, "r|*") as tar:
+        for member in tar:
+            name, file = PurePosixPath(member.name), member.isfile() and tar.extractfile(member)
+            if file and name.is_relative_to(BLOBS) and ".." not in name.parts:
+                await blobs.put(str(name.relative_to(BLOBS)), file.read())
+            elif file and str(name) == DATABASE:
+                with database.open("wb") as copy:
+                    shutil.copyfileobj(file, copy)
+
+
+def _snapshot(source: sa.Engine, copy: sa.Engine) -> list[str]:
+    migrate(copy)
+    _copy_rows(source, copy)
+    with copy.connect() as connection:
+        return list(connection.scalars(sa.select(col(Chunk.blob_key))))
+
+
+def _copy_rows(source: sa.Engine, target: sa.Engine) -> None:
+    with source.connect() as reading, target.execution_options(writes=True).begin() as writing:
+        for table in SQLModel.metadata.sorted_tables:
+            rows = reading.execute(sa.select(table).execution_options(yield_per=_BATCH_ROWS))
+            for batch in rows.mappings().partitions():
+                writing.execute(sa.insert(table), [dict(row) for row in batch])
+        for counted in (Event, AuditEntry) if is_postgres(target) else ():
+            sequence = sa.func.pg_get_serial_sequence(counted.__tablename__, "id")
+            writing.execute(sa.select(sa.func.setval(sequence, sa.func.max(counted.id))))
+
+
+def _header(name: str, size: int) -> bytes:
+    member = tarfile.TarInfo(name)
+    member.size, member.mode = size, 0o600
+    return member.tobuf()
+
+
+def _padding(size: int) -> bytes:
+    return bytes(-size % tarfile.BLOCKSIZE)

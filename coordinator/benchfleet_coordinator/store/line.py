@@ -1,0 +1,75 @@
+"""A coordinator's standing connection to PostgreSQL, for wake-ups and for the lock on duties."""
+
+import asyncio
+import itertools
+from collections.abc import Callable, Collection, Coroutine
+from typing import Any
+
+import psycopg
+import sqlalchemy as sa
+import structlog
+from sqlmodel import Session
+
+from benchfleet_coordinator.store.engines import DUTY_LOCK, LIBPQ_OPTIONS, STALL_SECONDS
+from benchfleet_coordinator.store.wakeups import Wakeups
+
+log = structlog.get_logger()
+_CHANNEL = "benchfleet"
+_TOPICS_A_MESSAGE = 200  # A payload is at most 8,000 bytes.
+_TICK_SECONDS = 1
+
+
+class Line:
+    def __init__(self, url: sa.URL, wakeups: Wakeups, own_name: str) -> None:
+        self._url = url.set(drivername="postgresql").render_as_string(hide_password=False)
+        self._options = {k: v for k, v in LIBPQ_OPTIONS.items() if k not in url.query}
+        self._wakeups = wakeups
+        self._own_name = own_name
+
+    def tell_others(self, session: Session, topics: Collection[str]) -> None:
+        """They hear of it if the transaction commits."""
+        left = iter(topics)
+        while some := list(itertools.islice(left, _TOPICS_A_MESSAGE)):
+            payload = " ".join([self._own_name, *some])
+            session.connection().execute(sa.select(sa.func.pg_notify(_CHANNEL, payload)))
+
+    async def hold_forever(self, duties: Callable[[], Coroutine[Any, Any, None]]) -> None:
+        complained = False
+        while True:
+            try:
+                async with await psycopg.AsyncConnection.connect(
+                    self._url, autocommit=True, **self._options
+                ) as connection:
+                    complained = False
+                    await self._hold(connection, duties)
+            except* (psycopg.Error, TimeoutError) as errors:
+                if not complained:
+                    log.warning("database_line_lost", cause=str(errors.exceptions[0]))
+                complained = True
+            await asyncio.sleep(_TICK_SECONDS / 2)
+
+    async def _hold(
+        self, connection: psycopg.AsyncConnection, duties: Callable[[], Coroutine[Any, Any, None]]
+    ) -> None:
+        """The duties end with the connection, as the lock does."""
+        await connection.execute(
+            f"SET idle_session_timeout = '{STALL_SECONDS}s'; LISTEN {_CHANNEL}"
+        )
+        self._wakeups.publish_all()  # For whatever was said while we were not listening.
+        on_duty = False
+        async with asyncio.TaskGroup() as group:
+            while True:
+                # Once we hold the lock, asking only shows that both ends are still there.
+                question = (
+                    "SELECT false" if on_duty else f"SELECT pg_try_advisory_lock({DUTY_LOCK})"
+                )
+                async with asyncio.timeout(STALL_SECONDS / 2):
+                    answer = await (await connection.execute(question)).fetchone()
+                if answer and answer[0]:
+                    on_duty = True
+                    log.info("on_duty")
+                    group.create_task(duties())
+                async for notice in connection.notifies(timeout=_TICK_SECONDS):
+                    sender, *topics = notice.payload.split(" ")
+                    if sender != self._own_name:
+                        self._wakeups.publish(topics)

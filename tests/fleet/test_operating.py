@@ -1,0 +1,106 @@
+"""What an operator and a cluster's scheduler see: probes, metrics, the audit trail, --once."""
+
+import json
+import signal
+
+import httpx
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from benchfleet_shared.errors import InputError
+from benchfleet_shared.limits import MAX_REQUEST_BYTES
+from benchfleet_shared.v1 import control_pb2 as pb
+from tests.support.programs import run, until
+from tests.support.repos import ONCE
+from tests.support.services import HAS_POSTGRES, Postgres
+
+
+def get(fleet, path, token=None):
+    headers = {"Authorization": f"Bearer {token}"} if token else {}
+    return httpx.get(f"http://{fleet.listeners['http']}{path}", headers=headers, trust_env=False)
+
+
+def test_the_queues_depth_is_a_metric_for_each_requirement(fleet, repo):
+    matrix = {"n": [1, 2, 3], "include": [{"n": 3, "runs-on": {"labels": ["b", "a"]}}]}
+    name = fleet.add(
+        repo.with_change(matrix=matrix, runs_on={"gpus": {"count": 2, "model": "H100"}})
+    )
+    run_id, token = fleet.submit(name), fleet.new_token("read")
+
+    def scrape():
+        families = text_string_to_metric_families(get(fleet, "/metrics", token).text)
+        return {family.name: family.samples for family in families}
+
+    def depths():
+        own = (e for e in scrape()["benchfleet_queued_jobs"] if e.labels["repository"] == name)
+        return {(e.labels["labels"], e.labels["gpus"], e.labels["gpu_model"]): e.value for e in own}
+
+    assert depths() == {("", "2", "H100"): 2, ("a,b", "0", ""): 1}
+    fleet.client.call(fleet.client.stub.CancelRun, pb.RunRequest(run_id=run_id))
+    assert list(depths().values()) == [0, 0]
+    assert sum(each.value for each in scrape()["benchfleet_agents"]) == 1
+    assert {"method": "SubmitRun", "code": "OK"} in [e.labels for e in scrape()["benchfleet_calls"]]
+    refusals = (get(fleet, "/metrics", each) for each in (None, "wrong", fleet.new_token("join")))
+    assert [each.status_code for each in refusals] == [401, 401, 403]
+
+
+def test_without_its_database_a_coordinator_is_alive_but_not_ready(new_fleet, needs):
+    needs(HAS_POSTGRES, "PostgreSQL")
+    with Postgres() as postgres:
+        url = f"--database-url={postgres.new_database()}"
+        fleet = new_fleet(url, "--http-listen=127.0.0.1:0", "--log-format=json")
+        assert get(fleet, "/readyz").status_code == 200
+        postgres.stop()
+        assert [get(fleet, path).status_code for path in ("/healthz", "/readyz")] == [200, 503]
+        fleet.ctl("runs", "list").refused(3, "the database is unavailable")
+        postgres.start()
+        until(lambda: get(fleet, "/readyz").status_code == 200)
+        with pytest.raises(InputError, match="cannot hold that value"):
+            fleet.new_token("read", name="a\0b")
+
+        fleet.coordinator.signal(signal.SIGTERM)
+        assert fleet.coordinator.process.wait() == 0
+    events = [json.loads(line)["event"] for line in fleet.coordinator.log.splitlines()]
+    assert ("database_line_lost" in events, events[-1]) == (True, "stopped")
+
+
+def test_admins_actions_are_audited_and_refused_ones_are_not(fleet, repo):
+    name = fleet.add(repo.with_change())
+    fleet.set_secret(name, "TOKEN", "never in the trail")
+    fleet.ctl("repos", "set", name, "--public")
+    fleet.ctl("agents", "remove", "nobody").refused(2, "no agent")
+
+    entries = fleet.ctl("audit", "--limit=3", "--json").json
+    assert [(each["action"], each["subject"]) for each in entries] == [
+        ("make-public", name),
+        ("set-secret", f"TOKEN of {name}"),
+        ("add-repository", f"{name} at {repo.path}"),
+    ]
+    assert entries[0]["by"].startswith("admin (token ")
+
+
+def test_an_agent_takes_one_job_and_leaves(new_fleet, repo, tmp_path):
+    fleet = new_fleet()
+    name = fleet.add(repo.with_change(measure=ONCE, runs_on={"labels": "batch"}))
+    first, second = fleet.submit(name), fleet.submit(name)
+    env = fleet.env | {
+        "BENCHFLEET_JOIN_TOKEN": fleet.new_token("join"),
+        "BENCHFLEET_MIN_FREE_DISK": "1",
+    }
+    agent = ["benchfleet-agent", f"--data-dir={tmp_path}/batch", "--executor=process", "--once"]
+
+    assert run(*agent, "--label=batch", env=env).code == 0
+    assert run(*agent, "--wait-for-job=1ms", env=env).code == 0
+
+    assert [fleet.client.run(e).state for e in (first, second)] == [
+        pb.STATE_SUCCEEDED,
+        pb.STATE_QUEUED,
+    ]
+    assert not fleet.client.agents()
+    assert not (tmp_path / "batch/credential").exists()
+
+
+def test_an_oversized_request_is_refused_with_the_limit(fleet):
+    request = pb.SubmitRunRequest(suite_file=bytes(MAX_REQUEST_BYTES))
+    with pytest.raises(InputError, match="a request may be up to 80 MiB"):
+        fleet.client.call(fleet.client.stub.SubmitRun, request)

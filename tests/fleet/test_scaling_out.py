@@ -1,0 +1,105 @@
+"""Several coordinators on PostgreSQL and S3; and the way there from SQLite."""
+
+import signal
+import tarfile
+
+import pytest
+
+from benchfleet_shared.errors import AuthenticationError
+from benchfleet_shared.v1 import control_pb2 as pb
+from tests.support.bridge import Bridged
+from tests.support.programs import Fleet, run, until, verdicts_of
+
+
+def shared_by_all(postgres, s3, folder):
+    return [
+        f"--database-url={postgres.new_database()}",
+        f"--blob-url={s3.new_prefix()}",
+        f"--admin-token={folder}/admin.token",
+        f"--secrets-key={folder}/secrets.key",
+    ]
+
+
+def test_an_agent_a_follower_and_a_webhook_may_each_reach_any_coordinator(
+    postgres, s3, tmp_path, latch, monkeypatch
+):
+    for name, value in s3.env.items():
+        monkeypatch.setenv(name, value)
+    options = shared_by_all(postgres, s3, tmp_path)
+    with Bridged(tmp_path, *options) as hub:
+        first = hub.fleet
+        until(lambda: "on_duty" in first.coordinator.log)
+        env, listen = hub.github.token_env(), "--http-listen=127.0.0.1:0"
+        second = hub.enter_context(Fleet(tmp_path, listen, *options, env=env, name="second"))
+        second.start_agent("box")
+        hub.github.webhook_url = f"http://{second.listeners['http']}/webhooks/github"
+        sha = hub.prepare(build=f"echo before; {latch.script}; echo $TOKEN", secrets="TOKEN")
+        first.set_secret("acme/parser", "TOKEN", "set at the first")
+        hub.send(hub.remote.open_pull(sha))
+        [started] = hub.runs()
+
+        leaver = first.new_token("read", name="leaver")
+        watching = second.client_with(leaver).watch(started.id)
+        next(watching)
+        first.ctl("tokens", "revoke", "leaver")
+        with pytest.raises(AuthenticationError):
+            list(watching)
+
+        following = first.client.log(started.id, follow=True)
+        until(lambda: b"before" in next(following).data)
+        assert "on_duty" not in second.coordinator.log
+        first.coordinator.signal(signal.SIGKILL)
+        hub.fleet = second
+        latch.open()
+
+        assert "1 regressed" in hub.report("regressed").body
+        assert "before\n***\n" in second.log(started.id)
+        assert len(second.job(started.id).attempts) == 1
+        assert "Traceback" not in first.coordinator.log + second.coordinator.log
+
+
+def test_a_live_backup_moves_to_postgres_and_back(new_fleet, postgres, s3, repo, tmp_path):
+    small = new_fleet()
+    small.start_agent("box")
+    name = small.add(repo.with_change(artifacts="values"))
+    small.set_secret(name, "TOKEN", "a secret's value")
+    done = small.wait(small.submit(name))
+    small.ctl("agents", "drain", "box")
+    waiting = small.submit(name)
+    (tmp_path / "secrets.key").write_bytes(
+        (small.coordinator.data_dir / "secrets.key").read_bytes()
+    )
+
+    def all_that_is_kept(fleet):
+        client = fleet.client_with(small.token)
+        series = pb.SeriesFilter(repository=name)
+        artifact = pb.ReadArtifactRequest(job_id=done.jobs[0].id, path="head/values")
+        return [
+            client.run(done.id),
+            [each.data for each in client.log(done.id, follow=False)],
+            list(client.stream(client.stub.ReadArtifact, artifact)),
+            list(client.stream(client.stub.ReadHistory, series)),
+            client.call(client.stub.ListSeries, series),
+        ]
+
+    def restore(archive, *options):
+        return run("benchfleet-coordinator", f"--restore={archive}", *options, env=s3.env)
+
+    assert small.ctl("backup", tmp_path / "small.tar").code == 0
+    assert (tmp_path / "small.tar").stat().st_mode & 0o777 == 0o600
+    with tarfile.open(tmp_path / "small.tar") as tar:
+        assert {each.split("/")[0] for each in tar.getnames()} == {"blobs", "benchfleet.db"}
+    options = [*shared_by_all(postgres, s3, tmp_path), f"--data-dir={tmp_path}/large"]
+    (tmp_path / "torn.tar").write_bytes((tmp_path / "small.tar").read_bytes()[:-9000])
+    restore(tmp_path / "torn.tar", *options).refused(2, "not a whole backup")
+    assert restore(tmp_path / "small.tar", *options).code == 0
+    restore(tmp_path / "small.tar", *options).refused(2, "in use already")
+
+    large = new_fleet(*options[:-1], env=s3.env, name="large")
+    assert all_that_is_kept(large) == all_that_is_kept(small)
+    large.start_agent("bigger")
+    assert verdicts_of(large.wait(waiting).jobs[0])["parse"] == "regressed"
+
+    assert large.ctl("backup", tmp_path / "large.tar").code == 0
+    assert restore(tmp_path / "large.tar", f"--data-dir={tmp_path}/again").code == 0
+    assert all_that_is_kept(new_fleet(name="again")) == all_that_is_kept(large)
