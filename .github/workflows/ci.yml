@@ -28,4 +28,6 @@ jobs:
           python-version: ${{ matrix.python }}
           cache: pip
           cache-dependency-path: requirements/*.lock
-      - run: .ci/run
+      - uses: mamba-org/setup-micromamba@v2
+      # The tests of containers need root.
+      - run: sudo env "PATH=$PATH" .ci/run

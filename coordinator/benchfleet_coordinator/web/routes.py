@@ -14,8 +14,9 @@ from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database
 from benchfleet_coordinator.store.github_tables import Trigger
 from benchfleet_coordinator.web.first_use import DashboardOnFirstUse
+from benchfleet_coordinator.web.probes import probes
 from benchfleet_coordinator.web.services import Services
-from benchfleet_shared.errors import AuthenticationError, InputError
+from benchfleet_shared.errors import AuthenticationError, InputError, UnavailableError
 
 MAX_WEBHOOK_BYTES = 25 << 20
 """GitHub sends nothing larger."""
@@ -33,25 +34,28 @@ def create_app(
     app = FastAPI(title="benchfleet", openapi_url=None)
     app.state.services = Services(settings, database, blobs, mirrors)
 
-    @app.get("/healthz")
-    async def healthz() -> dict[str, str]:
-        return {"status": "ok"}
+    app.include_router(probes(database))
 
     @app.post("/webhooks/github")
     async def webhook(request: Request) -> Response:
         if bridge is None:
             return PlainTextResponse("GitHub is not set up here; see `benchctl github setup`", 503)
+        too_large = PlainTextResponse("a delivery may be up to 25 MiB", 413)
+        if int(request.headers.get("content-length", 0)) > MAX_WEBHOOK_BYTES:
+            return too_large
         body = bytearray()
         async for part in request.stream():
             body += part
             if len(body) > MAX_WEBHOOK_BYTES:
-                return PlainTextResponse("a delivery may be up to 25 MiB", 413)
+                return too_large
         try:
             is_new = await bridge.receive(request.headers, bytes(body))
         except InputError as error:
             return PlainTextResponse(
                 str(error), 401 if isinstance(error, AuthenticationError) else 400
             )
+        except UnavailableError:
+            return PlainTextResponse("the database does not answer; deliver it again", 503)
         return PlainTextResponse("stored" if is_new else "stored before", 202 if is_new else 200)
 
     @app.get("/runs/{run_id}/log")

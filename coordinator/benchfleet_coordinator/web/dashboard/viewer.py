@@ -8,7 +8,7 @@ from benchfleet_coordinator.store import repositories, runs
 from benchfleet_coordinator.store.history_tables import Series
 from benchfleet_coordinator.store.tables import Job, Repository, Run, Token
 from benchfleet_shared.errors import AuthenticationError, ForbiddenError, NotFoundError
-from benchfleet_shared.states import Role
+from benchfleet_shared.states import SUBMITTERS
 
 
 class SignInNeededError(AuthenticationError):
@@ -26,7 +26,7 @@ class Viewer:
 
     @property
     def may_submit(self) -> bool:
-        return self.token is not None and self.token.role in (Role.SUBMIT, Role.ADMIN)
+        return self.token is not None and self.token.role in SUBMITTERS
 
     def require_sign_in(self) -> None:
         if not self.token:
