@@ -11,7 +11,8 @@ from benchfleet_shared.v1 import control_pb2 as pb
 
 def label(text: str, length: int = 300) -> str:
     """One line that XML can hold. It is cut in the middle, since names differ at their ends."""
-    text = re.sub("[\ufffe\uffff]", "\ufffd", one_line(text))
+    if not text.isprintable():
+        text = re.sub("[\ufffe\uffff]", "\ufffd", one_line(text))
     if len(text) <= length:
         return text
     start = (length - 1) // 2

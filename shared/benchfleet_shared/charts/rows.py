@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from benchfleet_shared.cells import cell_label
 from benchfleet_shared.charts.labels import (
@@ -19,6 +20,7 @@ from benchfleet_shared.quantities import plural
 from benchfleet_shared.samples import Better
 from benchfleet_shared.units import OPS_PER_SECOND, SECONDS
 from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_shared.v1 import verdicts_pb2
 from benchfleet_shared.verdicts import Comparison, Finding, Verdict
 from benchfleet_shared.wire import from_message
 
@@ -69,7 +71,13 @@ class Row:
 
 
 def findings(job: pb.Job) -> Sequence[Finding]:
-    return from_message(job.comparison, Comparison).findings
+    return _decoded(job.comparison.SerializeToString())
+
+
+@lru_cache(maxsize=2)
+def _decoded(comparison: bytes) -> Sequence[Finding]:
+    """A page's table and each of its charts ask for the same, and decoding is slow."""
+    return from_message(verdicts_pb2.Comparison.FromString(comparison), Comparison).findings
 
 
 def times(run: pb.Run) -> list[Row]:
@@ -131,12 +139,13 @@ def _benchmarks(run: pb.Run) -> Iterator[tuple[str, pb.Job, tuple[str, str], lis
     names = {each.name for job in jobs for each in job.comparison.findings}
     for job in jobs:
         cell = cell_label(job.cell) if len(run.jobs) > 1 else ""
+        sides = side_names(job)
         by_benchmark: defaultdict[str, list[Finding]] = defaultdict(list)
         for each in sorted(findings(job), key=lambda each: not each.primary):
             by_benchmark[each.name].append(each)
         for name, found in by_benchmark.items():
             shown = cell if cell and len(names) == 1 else joined([name, cell])
-            yield shown, job, side_names(job), found
+            yield shown, job, sides, found
 
 
 def _is_time(finding: Finding) -> bool:

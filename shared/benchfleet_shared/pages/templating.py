@@ -49,4 +49,4 @@ def environment(*loaders: jinja2.BaseLoader) -> jinja2.Environment:
 def _harmless(value: Any) -> Any:
     """Escaping leaves the characters that reorder a line."""
     plain = isinstance(value, str) and not isinstance(value, Markup)
-    return without_controls(value) if plain else value
+    return without_controls(value) if plain and not value.isprintable() else value
