@@ -22,6 +22,9 @@ class _Server(uvicorn.Server):
 async def serving_http(
     app: FastAPI, listener: socket.socket, tls: Tls | None
 ) -> AsyncIterator[None]:
+    # asyncio leaves this off for a socket that it did not make, and a short answer's body would
+    # then wait 40 ms for its head to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     config = uvicorn.Config(
         app,
         log_level="warning",

@@ -15,7 +15,7 @@ from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.tables import Chunk, Job
 
 
-class _Part(NamedTuple):
+class Part(NamedTuple):
     start: int
     source: str | bytes
     """The key of a blob, or the bytes themselves."""
@@ -30,7 +30,7 @@ class Stretch:
     size: int
     """Of the whole log, so far."""
     complete: bool
-    parts: list[_Part]
+    parts: list[Part]
 
     @property
     def is_last(self) -> bool:
@@ -43,7 +43,7 @@ class Stretch:
     async def read(self, blobs: Blobs) -> bytes:
         return b"".join(await asyncio.gather(*(self._bytes(part, blobs) for part in self.parts)))
 
-    async def _bytes(self, part: _Part, blobs: Blobs) -> bytes:
+    async def _bytes(self, part: Part, blobs: Blobs) -> bytes:
         data = await blobs.get(part.source) if isinstance(part.source, str) else part.source
         return data[max(self.start - part.start, 0) : max(self.end - part.start, 0)]
 
@@ -54,7 +54,7 @@ def stretch(session: Session, job: Job, wanted: slice) -> Stretch:
     for attempt in attempts.of_job(session, job.id):
         if attempt.number > 1:
             heading = f"\n==> Attempt {attempt.number} begins.\n".encode()
-            headings.append(_Part(size, heading))
+            headings.append(Part(size, heading))
             size += len(heading)
         its = col(Chunk.attempt_id) == attempt.id, col(Chunk.path) == attempts.LOG
         logs.append((size, its))
@@ -64,5 +64,5 @@ def stretch(session: Session, job: Job, wanted: slice) -> Stretch:
     for base, its in logs:
         overlap = Chunk.start + Chunk.size > start - base, Chunk.start < end - base
         chunks = session.exec(select(Chunk.start, Chunk.blob_key).where(*its, *overlap))
-        parts += [_Part(base + at, key) for at, key in chunks]
+        parts += [Part(base + at, key) for at, key in chunks]
     return Stretch(start, end, size, job.state.is_final, sorted(parts, key=lambda p: p.start))

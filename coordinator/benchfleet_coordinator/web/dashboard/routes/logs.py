@@ -8,6 +8,7 @@ from fastapi.responses import JSONResponse
 from sqlmodel import Session
 
 from benchfleet_coordinator.store import logins
+from benchfleet_coordinator.store.tables import Job, Repository, Run
 from benchfleet_coordinator.store.wakeups import Alarm, log_topic, run_topic, token_topic
 from benchfleet_coordinator.web.dashboard.excerpts import Excerpt, excerpt
 from benchfleet_coordinator.web.dashboard.queries import logs, runs
@@ -27,17 +28,23 @@ _WAIT_SECONDS = 20
 async def log_page(
     visit: Visiting, run_id: str, job_id: str, before: Offset = None, after: Offset = None
 ) -> Response:
+    def read(session: Session) -> tuple[Repository, Run, Job]:
+        job = visit.viewer.job(session, run_id, job_id)
+        run = session.get_one(Run, job.run_id)
+        return session.get_one(Repository, run.repository_id), run, job
+
     if after is not None:
         wanted = slice(after, after + _PAGE_BYTES)
     elif before is not None:
         wanted = slice(max(before - _PAGE_BYTES, 0), before)
     else:
         wanted = slice(-_PAGE_BYTES, None)
-    job = await visit.read(visit.viewer.job, run_id, job_id)
-    shown = await visit.read(runs.shown_run, visit.viewer, run_id, findings=False)
+    repository, run, job = await visit.read(read)
     log = await _excerpt(visit, run_id, job_id, wanted, seek_line=after is None)
     name = runs.name_of(job)
-    return await visit.page("log.html", **vars(shown), job_id=job.id, name=name, log=log)
+    return await visit.page(
+        "log.html", repository=repository, run=run, job_id=job.id, name=name, log=log
+    )
 
 
 @router.get("/log.txt")
