@@ -1,17 +1,72 @@
 """`benchctl demo`."""
 
+import contextlib
 import os
+import signal
 import sys
+from typing import Annotated
 
 import typer
 
 from benchctl.options import Json
-from benchctl.terminal import Styled, say
+from benchctl.terminal import Styled, print_json, say
 from benchfleet_shared.errors import ExitCode
 
 
-def demo(as_json: Json = False) -> None:
+def demo(
+    serve: Annotated[
+        bool, typer.Option("--serve", help="Measure more, and show it in the dashboard.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
     """Watch a small fleet judge a change to a generated repository."""
+    if serve:
+        with contextlib.suppress(KeyboardInterrupt):
+            _serve(as_json)
+    else:
+        _judge(as_json)
+
+
+def _serve(as_json: bool) -> None:
+    from benchctl import demo_project
+    from benchctl.local.fleet import PrivateFleet, scratch_folder
+    from benchfleet_shared.v1 import control_pb2 as pb
+
+    with scratch_folder() as folder, PrivateFleet(folder, os.environ) as fleet:
+        say("Starting a coordinator and two agents.", stderr=True)
+        demo_project.create(folder / "demo", sys.executable)
+        commits = demo_project.add_history(folder / "demo", sys.executable)
+        client = fleet.start_coordinator(dashboard=True)
+        fleet.add_repository("demo", folder / "demo")
+        client.call(
+            client.stub.UpdateRepository, pb.UpdateRepositoryRequest(name="demo", public=True)
+        )
+        wanted = pb.CreateTokenRequest(role=pb.ROLE_SUBMIT, name="demo")
+        _show_way_in(
+            fleet.dashboard_url, client.call(client.stub.CreateToken, wanted).secret, as_json
+        )
+        runs = [(demo_project.BRANCH, "text"), ("main", demo_project.MATRIX_SUITE)]
+        # All are queued before an agent starts, so that this work disturbs no round.
+        for head, suite in [*runs, *((commit, "text") for commit in commits)]:
+            request = pb.SubmitRunRequest(repository="demo", head=head, suite=suite)
+            client.call(client.stub.SubmitRun, request)
+        fleet.start_agents(["agent-1", "agent-2"])
+        story = f"a branch against main, a matrix, and {len(commits)} commits of main"
+        say(f"Measuring {story}, for about a minute. Ctrl-C ends the demo.", stderr=True)
+        while True:
+            signal.pause()
+
+
+def _show_way_in(url: str, token: str, as_json: bool) -> None:
+    if as_json:
+        print_json({"url": url, "token": token})
+    else:
+        say("The dashboard is at ", Styled(url, "bold"))
+        say(f"To see the queue and the agents, or to start a run, sign in with {token}")
+    sys.stdout.flush()
+
+
+def _judge(as_json: bool) -> None:
     from benchctl import demo_project
     from benchctl.listings import print_agents
     from benchctl.local.fleet import PrivateFleet, scratch_folder

@@ -30,9 +30,10 @@ class PrivateFleet(contextlib.ExitStack):
         own = {name: value for name, value in env.items() if not name.startswith("BENCHFLEET_")}
         self._env = own | {"BENCHFLEET_CONFIG": os.devnull}
 
-    def start_coordinator(self) -> Client:
+    def start_coordinator(self, *, dashboard: bool = False) -> Client:
         # A long lease: the one agent has no stand-in, and a suspended laptop should carry on.
-        options = ["--grpc-listen=127.0.0.1:0", "--http-listen=off", "--lease=2m"]
+        options = ["--grpc-listen=127.0.0.1:0", "--lease=2m"]
+        options.append(f"--http-listen={'127.0.0.1:0' if dashboard else 'off'}")
         options.append("--look-every=off")  # No schedule of the user's is to fire here.
         process = self.enter_context(self._daemon("coordinator", "coordinator", options, {}))
         self._coordinator = process
@@ -40,10 +41,15 @@ class PrivateFleet(contextlib.ExitStack):
         ready = process.stdout.readline().decode()
         if not ready:
             raise self._failure("coordinator")
-        self._address = ready.split()[1].removeprefix("grpc=")
+        self._listeners = dict(word.split("=") for word in ready.split()[1:])
+        self._address = self._listeners["grpc"]
         token = (self._folder / "coordinator" / "admin.token").read_text()
         self._client = Client(Endpoint(Address.parse(self._address, "its address")), token)
         return self._client
+
+    @property
+    def dashboard_url(self) -> str:
+        return f"http://{self._listeners['http']}"
 
     def start_agents(self, names: Sequence[str], options: Sequence[str] = ()) -> None:
         """Returns when all are connected."""
