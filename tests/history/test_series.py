@@ -145,6 +145,24 @@ def test_counts_are_judged_against_their_previous_point(fleet, repo, tmp_path):
     assert step.note == "The commit stayed the same, so the cause is outside the code."
 
 
+@pytest.mark.parametrize(
+    ("hardware", "verdict"), [("Other CPU", "regressed"), ("imported", "measured")]
+)
+def test_counts_on_new_hardware_are_judged_against_another_class(
+    fleet, repo, tmp_path, hardware, verdict
+):
+    results = {"format": "table", "metrics": {"passed": {"exact": True, "better": "higher"}}}
+    name = start(fleet, repo, run="echo name,passed; echo all,0", results=results)
+    (tmp_path / "old.csv").write_text("date,name,passed\n2024-01-01,all,606\n")
+    fleet.ctl("import", name, tmp_path / "old.csv", "--exact", f"--hardware={hardware}")
+
+    [first], [second] = (measure(fleet, name).jobs for _ in range(2))
+
+    assert (verdicts_of(first), verdicts_of(second)) == ({"all": verdict}, {"all": "unchanged"})
+    assert (f"other hardware: {hardware}" in str(first.caveats)) == (verdict == "regressed")
+    assert "other hardware" not in str(second.caveats)
+
+
 def test_an_import_is_the_same_in_any_order_and_twice_and_survives_an_export(fleet, repo, tmp_path):
     name, other = start(fleet, repo), fleet.add(repo)
     commit = repo.git("rev-parse", "--short", "HEAD")

@@ -10,6 +10,7 @@ from typing import Any
 
 from sqlmodel import Session, col
 
+from benchfleet_coordinator.history.importing import IMPORTED
 from benchfleet_coordinator.store import repositories, series
 from benchfleet_coordinator.store.history_tables import Entry, Series
 from benchfleet_coordinator.store.tables import Attempt, Job, Repository, Run
@@ -156,10 +157,11 @@ class Previous:
 
 
 def previous_counts(session: Session, measured: Measured) -> Previous | None:
+    """From other hardware if need be, or a fall would pass whenever a cell changed agents."""
     run, aliases = measured.run, measured.job.plan.aliases
     alike = (
         col(Series.exact).is_(True),
-        col(Series.hardware) == measured.hardware,
+        col(Series.hardware) != IMPORTED,
         col(Series.variant) == "",
     )
     found = [
@@ -170,7 +172,9 @@ def previous_counts(session: Session, measured: Measured) -> Previous | None:
     ]
     if not found:
         return None
-    newest = max((reading for reading, _ in found), key=lambda reading: reading[:3])
+    newest, its = max(found, key=lambda e: (e[1].hardware == measured.hardware, e[0][:3]))
+    if its.hardware != measured.hardware:
+        measured.outcome.caveats.append(f"The previous point is of other hardware: {its.hardware}.")
     samples = [
         Sample(
             *(1, Side.BASE, aliases.get(row.benchmark, row.benchmark), row.metric, row.unit),
