@@ -88,6 +88,11 @@ class FakeGitHub:
         key.write_text(self.private_key)
         return self._env(APP_ID=self.app_id, APP_KEY=str(key))
 
+    def allow_pushes(self):
+        """Lets the plain token and the App write contents, as publishing needs."""
+        for permissions in (self.accounts.posting.permissions, self.accounts.app_permissions):
+            permissions["contents"] = "write"
+
     def new_id(self):
         return next(self._ids)
 
@@ -236,8 +241,11 @@ class FakeGitHub:
             if not (repository and token.reaches(repository) and "contents" in token.permissions):
                 return Response(404, b"Repository not found.", {"Content-Type": "text/plain"})
         if "git-receive-pack" in (path[1:], request.query.get("service")):
-            return Response(403)
-        if request.method == "GET":
+            if token is None:
+                return challenge
+            if not (token.reaches(repository) and token.permissions.get("contents") == "write"):
+                return Response(403)
+        elif request.method == "GET":
             self.fetches.append(Fetch(repository.full_name, token))
         return repository.git.serve(request, path)
 

@@ -1,4 +1,4 @@
-"""A bare repository on disk, served read-only over git's smart HTTP."""
+"""A bare repository on disk, served over git's smart HTTP."""
 
 import os
 import subprocess
@@ -37,6 +37,7 @@ class BareRepository:
         assert done.returncode == 0, done.stderr
 
     def serve(self, request, path):
+        """Whoever calls this has checked who may push."""
         env = {
             "PATH": os.environ["PATH"],
             "GIT_HTTP_EXPORT_ALL": "1",
@@ -49,7 +50,8 @@ class BareRepository:
             "HTTP_CONTENT_ENCODING": request.headers.get("Content-Encoding", ""),
         }
         # As on GitHub, a commit can be fetched by its SHA.
-        command = ["git", "-c", "uploadpack.allowAnySHA1InWant=true", "http-backend"]
+        command = ["git", "-c", "uploadpack.allowAnySHA1InWant=true"]
+        command += ["-c", "http.receivepack=true", "http-backend"]
         output = subprocess.run(command, env=env, input=request.body, capture_output=True).stdout
         head, _, content = output.partition(b"\r\n\r\n")
         headers = dict(line.split(": ", 1) for line in head.decode().splitlines())

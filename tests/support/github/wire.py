@@ -54,11 +54,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def respond(self):
         url = urlsplit(self.path)
-        length = int(self.headers.get("Content-Length", 0))
-        body = self.rfile.read(length)
+        body = self._body()
         query = dict(parse_qsl(url.query))
         request = Request(self.command, unquote(url.path), query, self.headers, body)
-        response = self.server.answer(request) if len(body) == length else None
+        response = self.server.answer(request) if body is not None else None
         if response is None:
             self.close_connection = True
             return
@@ -73,6 +72,18 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(content)
 
     do_GET = do_POST = do_PATCH = do_PUT = do_DELETE = respond  # noqa: N815
+
+    def _body(self):
+        """None if it was cut short. Git sends a large push in chunks."""
+        if self.headers.get("Transfer-Encoding") != "chunked":
+            length = int(self.headers.get("Content-Length", 0))
+            return body if len(body := self.rfile.read(length)) == length else None
+        chunks = []
+        while line := self.rfile.readline():
+            chunks.append(self.rfile.read(int(line, 16) + 2)[:-2])
+            if not chunks[-1]:
+                return b"".join(chunks)
+        return None
 
     def log_message(self, *_):
         pass
