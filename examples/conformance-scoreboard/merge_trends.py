@@ -1,0 +1,41 @@
+"""The suite's `collect`: adds each cell's report to its trend on the results branch."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+from backends import OPERATORS
+
+
+def read(path):
+    return json.loads(path.read_text())
+
+
+def summary(folder):
+    report = read(folder / "report.json")
+    counts = {kind: len(report[kind]) for kind in ("passed", "failed", "skipped")}
+    versions = read(folder / "pip-list.json")
+    return {"date": report["date"], **counts, "total_ops": len(OPERATORS), "versions": versions}
+
+
+def merge(fresh, published):
+    """A result that differs only in its date is no news, so a second go changes nothing."""
+    path, entry = published / "trend.json", summary(fresh)
+    trend = read(path) if path.exists() else []
+    if not trend or trend[-1] | {"date": entry["date"]} != entry:
+        shutil.copytree(fresh, published, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        path.write_text(json.dumps([*trend, entry], indent=4, sort_keys=True))
+
+
+def main():
+    for job in read(Path(os.environ["BENCH_RESULTS"]))["jobs"]:
+        # What a crashed cell leaves is the report that was checked in.
+        if job["state"] == "succeeded":
+            place = Path("results", job["cell"]["backend"], job["cell"]["release"])
+            fresh = Path(os.environ["BENCH_ARTIFACTS"], job["folder"], "head", place)
+            merge(fresh, os.environ["BENCH_PUBLISHED"] / place)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,2 @@
+FROM docker.io/library/python:3.12-slim
+ENV BACKEND=bfloat16 BACKEND_VERSION=1.0 BACKEND_DEVICE=cpu

@@ -1,0 +1,26 @@
+version: 1
+suites:
+  overhead:
+    triggers: {schedule: "17 10 * * 1"}
+    matrix:
+      include:
+        - {environment: np}
+        - {environment: tf}
+        - {environment: tf, modifier: no_compile}
+        - {environment: jax}
+        - {environment: jax, modifier: no_jit}
+        - {environment: torch}
+    sides:
+      base: {name: off, env: {CHECK_SHAPES: false}}
+      head: {name: on, env: {CHECK_SHAPES: true}}
+    build: bash benchmark/install.sh "$MATRIX_ENVIRONMENT"
+    run: .venv/bin/python benchmark/run.py "$MATRIX_ENVIRONMENT" $MATRIX_MODIFIER
+    results:
+      from: benchmark_results/*.csv
+      format: table
+      name: name
+      metrics: {time: time_s}
+    measure:
+      warmup: 1  # The first start is a cold one, and is not counted.
+      budget: 15m
+    publish: {branch: gh-pages, path: docs/benchmarks}

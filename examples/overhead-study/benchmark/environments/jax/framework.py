@@ -1,0 +1,5 @@
+"""Stands in for JAX: values that cannot be changed."""
+
+
+def vector(values):
+    return tuple(values)

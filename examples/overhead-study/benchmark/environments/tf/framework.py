@@ -1,0 +1,7 @@
+"""Stands in for TensorFlow: packed singles."""
+
+from array import array
+
+
+def vector(values):
+    return array("f", values)

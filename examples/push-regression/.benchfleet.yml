@@ -1,0 +1,19 @@
+version: 1
+suites:
+  regression:
+    triggers:
+      push: {branches: [main]}
+    cache: {env: CCACHE_DIR}
+    env: {PYTHONPATH: build/python_packages}
+    timeout: 6h
+    # Submodules, and theirs, are checked out already.
+    build: |
+      cmake -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
+      cmake --build build --parallel "$(nproc)"
+      ccache --show-stats
+    run: pytest benchmark/regression_benchmark.py --benchmark-json "$BENCH_OUTPUT"
+    results: {format: pytest-benchmark}
+    from-head: benchmark/
+    measure: {threshold: 5%, budget: 30m}
+    gate: {fail-above: 20%, notify: [lead-maintainer]}
+    publish: {branch: gh-pages, path: dev/bench}
