@@ -15,6 +15,7 @@ from pathlib import Path
 
 import psutil
 
+from benchfleet_agent.supervision import LINGER_SECONDS
 from benchfleet_shared.git import OWN_IDENTITY
 from tests.support.programs import BIN, Fleet
 from tests.support.repos import Repo
@@ -58,7 +59,7 @@ def cost_of_a_round(fleet: Fleet, folder: Path, rounds: int = 200) -> float:
 
 def idle_agent(pid: int) -> tuple[float, float, float]:
     """Resident and proportional megabytes, and the share of a core, with any children."""
-    time.sleep(2)
+    time.sleep(LINGER_SECONDS + 2)
     family = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
 
     def cpu_seconds() -> float:

@@ -15,7 +15,7 @@ from benchfleet_agent.endings import STOPPED, EarlyEndError, InterruptedAttemptE
 from benchfleet_agent.house_rules import HouseRules
 from benchfleet_agent.housekeeping import clear_leftovers
 from benchfleet_agent.layout import Layout, remove_tree
-from benchfleet_agent.supervision import Worker
+from benchfleet_agent.supervision import Nursery
 from benchfleet_agent.worker.order import Order
 from benchfleet_agent.workspace.checkout import fetch
 from benchfleet_shared.errors import BenchfleetError, UnavailableError
@@ -37,6 +37,7 @@ class Workshop:
         self._client = client
         self._layout = layout
         self._rules = rules
+        self._nursery = Nursery(layout.mark)
         self._after_work = after_work
         # The next job can arrive while one that we were told to stop is still cleaning up.
         self._bench = asyncio.Lock()
@@ -85,6 +86,7 @@ class Workshop:
                 await asyncio.wait(self._held.values(), timeout=patience_seconds)
         for task in self._held.values():
             task.cancel()
+        self._nursery.close()
 
     def _hold(self, attempt_id: str, work: Coroutine[Any, Any, None]) -> None:
         async def holding() -> None:
@@ -130,7 +132,7 @@ class Workshop:
         deadline = time.monotonic() + assignment.plan.timeout_seconds
         await asyncio.to_thread(self._clear_workspace)
         fetching = asyncio.create_task(self._fetch(assignment, deadline, stop))
-        async with Worker.started(self._layout.mark) as worker:
+        async with self._nursery.worker() as worker:
             await fetching
             if assignment.plan.HasField("collect"):
                 await self._fetch_cells(assignment.attempt_id, deadline, stop)

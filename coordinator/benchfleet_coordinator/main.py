@@ -166,6 +166,7 @@ def coordinator(
     from benchfleet_coordinator.server import restore_backup, serve
 
     daemon.configure_logging(log_format)
+    daemon.allow_many_files()
     # A call passes between threads several times, and by default each pass can wait 5 ms.
     sys.setswitchinterval(0.0005)
     asyncio.run(restore_backup(settings, restore) if restore else serve(settings))

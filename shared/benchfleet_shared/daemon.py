@@ -1,8 +1,10 @@
 """What the coordinator and the agent share as long-lived processes."""
 
 import asyncio
+import contextlib
 import logging
 import os
+import resource
 import signal
 import sys
 from collections.abc import Callable
@@ -43,6 +45,13 @@ class _Relay(logging.Handler):
         structlog.get_logger().log(
             min(record.levelno // 10 * 10, logging.CRITICAL), "library", **fields
         )
+
+
+def allow_many_files() -> None:
+    """Each agent's connection is one, and the usual limit is 1,024."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def prepare_data_dir(path: Path) -> Path:

@@ -45,7 +45,7 @@ def test_a_job_that_kills_its_workers_runs_out_of_attempts(new_fleet, repo, latc
     run_id = fleet.submit(repo.with_change(build=latch.script))
     for attempt in (1, 2):
         latch.reached(attempt)
-        psutil.Process(agent.process.pid).children()[0].kill()
+        psutil.Process(agent.process.pid).children()[0].children()[0].kill()
 
     result = fleet.finished(run_id)
     result.refused(3, "gave up after attempt 2")
@@ -120,7 +120,8 @@ def test_a_finished_result_survives_the_restart_of_both(new_fleet, repo, latch):
     agent = fleet.start_agent("only")
     run_id = fleet.submit(repo.with_change(build=latch.script))
     latch.reached()
-    [worker] = psutil.Process(agent.process.pid).children()
+    [nursery] = psutil.Process(agent.process.pid).children()
+    [worker] = nursery.children()
     fleet.coordinator.kill()
     latch.open()
     until(lambda: not is_running(worker.pid))

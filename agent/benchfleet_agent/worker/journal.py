@@ -68,7 +68,7 @@ class Journal:
 
     def check_in(self) -> None:
         """Raises if the attempt must end. Whatever waits calls this several times a second."""
-        if select.select([FROM_AGENT], [], [], 0)[0] and not os.read(FROM_AGENT, 4096):
+        if select.select([FROM_AGENT], [], [], 0)[0] and not _hear():
             raise InterruptedAttemptError(STOPPED)
         if time.monotonic() >= self.deadline:
             limit = format_duration(self._timeout_seconds)
@@ -88,8 +88,14 @@ class Journal:
             self.record(AttemptEvent(progress=self.progress))
         if wait:
             self.check_in()  # Takes away older answers.
-        with contextlib.suppress(BrokenPipeError):
+        with contextlib.suppress(ConnectionError):
             os.write(_TO_AGENT, b".")
         if wait:
             select.select([FROM_AGENT], [], [], _MAX_WAIT_FOR_UPLOAD_SECONDS)
         self._shared_at = time.monotonic()
+
+
+def _hear() -> bytes:
+    with contextlib.suppress(ConnectionError):
+        return os.read(FROM_AGENT, 4096)
+    return b""
