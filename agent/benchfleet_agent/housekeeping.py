@@ -1,7 +1,8 @@
 """Between jobs: clears away what one left, and keeps the data directory under its cap."""
 
-import os
+import contextlib
 import shutil
+import stat
 from pathlib import Path
 
 import structlog
@@ -55,5 +56,9 @@ class Disk:
 
 
 def _size(top: Path) -> int:
-    paths = (Path(folder, name) for folder, _, names in os.walk(top) for name in ["", *names])
-    return sum(path.lstat().st_blocks * 512 for path in paths)
+    paths, size = [top], 0
+    while paths:
+        with contextlib.suppress(OSError):
+            size += (found := (path := paths.pop()).lstat()).st_blocks * 512
+            paths += path.iterdir() if stat.S_ISDIR(found.st_mode) else []
+    return size

@@ -2,9 +2,9 @@
 
 import contextlib
 import hashlib
-import os
 import shutil
 import socket
+import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -47,13 +47,9 @@ class Layout:
 
 
 def remove_tree(path: Path) -> None:
-    """Also folders that a job made read-only, as Go and Bazel do."""
-    shutil.rmtree(path, ignore_errors=True)
-    if not path.exists():
-        return
-    for folder, names, _ in os.walk(path):
-        for each in (Path(folder, name) for name in names):
-            with contextlib.suppress(OSError):
-                if not each.is_symlink():
-                    each.chmod(0o700)
-    shutil.rmtree(path, ignore_errors=True)
+    """Also folders that a job made read-only, as Go and Bazel do, or nested too deep for Python."""
+    with contextlib.suppress(RecursionError):
+        shutil.rmtree(path, ignore_errors=True)
+    if path.exists():
+        for command in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
+            subprocess.run([*command, "--", path], stderr=subprocess.DEVNULL)

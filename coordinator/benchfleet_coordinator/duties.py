@@ -44,7 +44,12 @@ class Duties:
             ),
         ]
         if seconds := settings.look_seconds:
-            loops.append(Lookout(database, self.mirrors, timedelta(seconds=seconds)).look_forever())
+            on_github = self.bridge.name_at if self.bridge else None
+            loops.append(
+                Lookout(
+                    database, self.mirrors, timedelta(seconds=seconds), on_github
+                ).look_forever()
+            )
         async with asyncio.TaskGroup() as group:
             for loop in loops:
                 group.create_task(loop)

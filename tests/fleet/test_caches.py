@@ -8,6 +8,7 @@ from benchfleet_agent.housekeeping import Disk
 from benchfleet_agent.layout import Layout
 from benchfleet_shared.v1 import control_pb2 as pb
 from tests.support.containers import HAS_BUBBLEWRAP
+from tests.support.programs import verdicts_of
 from tests.support.repos import ONCE
 
 # Each build says what its copy of the cache holds, then adds its own lock file's content.
@@ -54,6 +55,22 @@ def test_sides_have_their_own_copies_and_an_untrusted_commit_only_reads(new_flee
     fork = repo.pull_request()
     assert holdings(fleet, name, head=fork) == {"head": "new old", "base": "new old"}
     assert holdings(fleet, name, head="main") == {"head": "new old"}
+
+
+def test_base_is_not_given_what_head_made_for_other_key_files(new_fleet, repo, needs):
+    needs(HAS_BUBBLEWRAP, "a bubblewrap that works")
+    fleet = new_fleet()
+    fleet.start_agent("box", "--executor=sandbox")
+    repo.with_change(
+        build="$BENCH_CACHE_HIT || { mkdir -p deps; cp values deps; echo installed; }",
+        run="cd deps; bash ../harness.sh",
+        cache={"path": "deps", "key-files": "values"},
+    )
+    name = fleet.add(repo)
+    for installs in (2, 0):
+        run = fleet.wait(fleet.submit(name))
+        assert verdicts_of(run.jobs[0])["parse"] == "regressed"
+        assert fleet.log(run.id).count("installed") == installs
 
 
 def test_what_head_built_into_a_cache_is_never_taken_for_bases(new_fleet, repo, needs):

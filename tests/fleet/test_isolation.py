@@ -19,6 +19,7 @@ def isolating(tmp_path_factory, needs, podman):
     needs(HAS_BUBBLEWRAP, "a bubblewrap that works")
     with Fleet(tmp_path_factory.mktemp("isolating")) as fleet:
         env = podman.env | {"BENCHFLEET_EXECUTOR": "", "CLOUD_KEY": "the-agents-own", "KEPT": "yes"}
+        env["ftp_proxy"] = "http://the-agents-own@localhost"
         fleet.agent = fleet.start_agent("warden", "--keep-env=KEPT", env=env)
         yield fleet
     assert "Traceback" not in fleet.coordinator.log + fleet.agent.log
@@ -48,13 +49,14 @@ def test_a_sandboxed_job_reaches_nothing_of_the_agents(isolating, repo, tmp_path
         cat {home}/credential {home}/spools/* {bait} /proc/*/environ || true
         echo x > {home}/spools/other-job || true
         ln -sf {bait} "$BENCH_ONLY" || true
+        mkdir -p $(printf "a/%.0s" {{1..1100}})
         mkdir out; echo mine > out/own; ln -s {home}/credential out/link; ln -s {home} out/folder
     """
     measured = f"""
         if [ $BENCH_SIDE = head ] && [ $BENCH_ROUND = 2 ]; then ln -s {home}/credential "$BENCH_OUTPUT"; fi
         bash harness.sh
     """
-    repo.with_change(build=build, run=measured, artifacts=["out", "out/folder/*", "out/link"])
+    repo.with_change(build=build, run=measured, artifacts=["out", "out/folder/*", "out/link", "a"])
     finished = isolating.wait(isolating.submit(repo, head=repo.pull_request()))
 
     assert "behind a link that leaves the workspace" in finished.jobs[0].failure.message
@@ -65,6 +67,7 @@ def test_a_sandboxed_job_reaches_nothing_of_the_agents(isolating, repo, tmp_path
     assert (bait.read_text(), (home / "spools/other-job").read_text()) == ("untouched",) * 2
     listed = isolating.ctl("runs", "artifacts", finished.id, "--json").json
     assert [each["path"] for each in listed] == ["base/out/own", "head/out/own"]
+    assert not (home / "work").exists()
     (home / "spools/other-job").unlink()
 
 
@@ -81,7 +84,7 @@ def test_each_side_gets_one_container_of_the_image(isolating, repo, podman):
         build=f"hostname > /bench/scratch/name; {INTERFACES}",
         run=f"""
             [ $(hostname) = $(cat /bench/scratch/name) ]
-            (echo "$FROM_FILE ${{CLOUD_KEY-hidden}} $KEPT"; {INTERFACES}) >&2; bash harness.sh
+            (echo "$FROM_FILE ${{CLOUD_KEY-hidden}}$ftp_proxy $KEPT"; {INTERFACES}) >&2; bash harness.sh
         """,
     )
     finished = isolating.wait(isolating.submit(repo))
@@ -157,10 +160,11 @@ def test_an_untrusted_submodule_comes_only_from_where_it_may(isolating, repo, tm
 
 
 def kill_agent_and_worker(agent):
-    family = psutil.Process(agent.process.pid).children()
-    [worker] = [each for each in family if "benchfleet_agent.worker" in each.cmdline()]
+    [nursery] = [e for e in psutil.Process(agent.process.pid).children() if is_running(e.pid)]
+    [worker] = nursery.children()
     worker.suspend()
     agent.kill()
+    nursery.kill()
     worker.kill()
 
 

@@ -107,3 +107,14 @@ def test_compare_takes_secrets_from_the_environment(repo):
     compare = "compare", "main", "change", "--verbose"
     benchctl(*compare, cwd=repo.path, env={"HF_TOKEN": ""}).refused(2, "export it")
     assert "it is ***" in benchctl(*compare, cwd=repo.path, env={"HF_TOKEN": VALUE}).stderr
+
+
+def test_no_part_of_a_secret_is_quoted_in_an_error(fleet, repo):
+    name = fleet.add(repo.with_change(run="echo using token $HF_TOKEN", secrets="HF_TOKEN"))
+    fleet.set_secret(name, "HF_TOKEN", VALUE * 5)
+    failed = fleet.wait(fleet.submit(name))
+    assert "using token ***" in failed.jobs[0].failure.message
+    assert VALUE not in str(failed) + fleet.log(failed.id)
+
+    repo.pull_request()
+    fleet.ctl("runs", "retry", failed.id).refused(2, "has left every branch")

@@ -119,3 +119,21 @@ def test_a_push_is_measured_against_the_commit_that_was_measured_last(bridge):
     assert hub.states() == ["succeeded", "failed", "succeeded"]
     assert last.json["base"] == {"sha": measured, "ref": "last measured"}
     assert last.job["benchmarks"][0]["change"] == pytest.approx(1)
+
+
+def test_a_push_is_not_measured_against_one_whose_run_it_cancels(bridge):
+    hub = bridge()
+    slower = hub.prepare(triggers={"push": None}, concurrency="one")
+    start = hub.repo.git("rev-parse", "main")
+    hub.send(hub.remote.push("main", slower))
+    hub.send(hub.remote.push("main", hub.repo.commit()))
+    assert hub.states() == ["cancelled", "queued"]
+    assert hub.runs()[-1].base.sha == start
+
+
+def test_a_schedule_reports_before_any_event_has_come(bridge):
+    hub = bridge()
+    hub.prepare(triggers={"schedule": "0 0 29 2 *"})
+    hub.fleet.make_schedules_due("acme/parser")
+    status = until(lambda: hub.remote.statuses(hub.repo.git("rev-parse", "main")))[0]
+    assert (status.context, status.state) == ("benchfleet / bench (schedule)", "pending")

@@ -140,6 +140,7 @@ def test_counts_are_judged_against_their_previous_point(fleet, repo, tmp_path):
         (0, ["unchanged", "measured"]),
         (1, ["regressed", "measured"]),
     ]
+    assert fleet.ctl("runs", "retry", result.json["id"], "--wait").code == 1
     [step] = trends(fleet, name, metric="passed")[0].steps
     assert (step.index, step.before, step.after, step.same_commit) == (2, 606, 0, True)
     assert step.note == "The commit stayed the same, so the cause is outside the code."
@@ -161,6 +162,16 @@ def test_counts_on_new_hardware_are_judged_against_another_class(
     assert (verdicts_of(first), verdicts_of(second)) == ({"all": verdict}, {"all": "unchanged"})
     assert (f"other hardware: {hardware}" in str(first.caveats)) == (verdict == "regressed")
     assert "other hardware" not in str(second.caveats)
+
+
+def test_a_count_that_vanishes_as_its_harness_fails_is_failed_and_then_not_forgotten(fleet, repo):
+    results = {"format": "table", "metrics": {"passed": {"exact": True, "better": "higher"}}}
+    name = start(fleet, repo, run="echo name,passed; . ./rows", allow_exit=1, results=results)
+    verdicts = []
+    for rows in ("echo a,9; echo b,600", "echo a,9; exit 1", "echo a,9; echo b,3"):
+        repo.commit({"rows": rows})
+        verdicts.append(verdicts_of(measure(fleet, name).jobs[0])["b"])
+    assert verdicts == ["measured", "failed", "regressed"]
 
 
 def test_an_import_is_the_same_in_any_order_and_twice_and_survives_an_export(fleet, repo, tmp_path):

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from benchfleet_shared.v1 import control_pb2 as pb
 from tests.support.hub import FakeHub
 from tests.support.programs import benchctl, until
-from tests.support.repos import ONCE, Repo
+from tests.support.repos import ONCE, Repo, suite_file
 
 APPEND = 'echo "$INPUT_N" >> "$BENCH_PUBLISHED/list.txt"'
 
@@ -48,6 +48,22 @@ def test_a_run_publishes_its_site_and_the_teams_files(fleet, repo):
 
     assert "Published to branch gh-pages." in fleet.ctl("publish", run.id).stderr
     assert repo.git("rev-list", "--count", "gh-pages") == "1"
+
+
+def test_neither_another_branch_nor_an_older_commit_replaces_what_was_published(fleet, repo):
+    publish = {"branch": "res", "site": False, "files": {"from": "values", "to": "latest"}}
+    keys = {"artifacts": "values", "sides": "head", "measure": ONCE}
+    repo.with_change(**keys, publish=publish)
+    older = repo.git("rev-parse", "main")
+    repo.git("branch", "-f", "main", "change")
+    repo.commit({".benchfleet.yml": suite_file(**keys, publish=publish | {"branch": "main"})})
+    name = fleet.add(repo)
+    for head in ("main", older):
+        fleet.published(fleet.submit(name, head=head))
+
+    assert not fleet.wait(fleet.submit(name, head="change")).publications
+    assert "parse 150" in repo.git("show", "res:latest")
+    assert "latest" not in files_on(repo, "main")
 
 
 def test_twelve_runs_that_collect_into_one_file_lose_nothing(new_fleet, repo, tmp_path):
@@ -101,7 +117,8 @@ def test_the_hub_gets_one_commit_after_an_outage_and_only_with_its_secret(new_fl
         fleet.start_agent("box")
         publish = {"hub": "acme/{inputs.kernel}", "type": "kernel"}
         name = fleet.add(repo.with_change(inputs={"kernel": "relu"}, publish=publish))
-        run_id = fleet.wait(fleet.submit(name)).id
+        repo.git("branch", "-f", "main", "change")
+        run_id = fleet.wait(fleet.submit(name, head="main")).id
 
         fleet.ctl("publish", run_id).refused(3, f"benchctl secrets set {name} HF_TOKEN")
         assert f"{run_id} to Hub kernel acme/relu" in fleet.ctl("github", "outbox").stdout

@@ -56,6 +56,13 @@ def test_an_input_cannot_add_a_path_segment_or_change_an_owner(value):
         publications_of(suite("inputs: {k: x}", "publish: {hub: 'acme/{inputs.k}'}"), {"k": value})
 
 
+def test_a_place_is_checked_again_once_its_inputs_are_filled_in():
+    named = suite("inputs: {v: x}", "publish: {branch: 'of-{inputs.v}'}")
+    assert publications_of(named, {"v": "1.0+cu121"})[0].branch == "of-1.0+cu121"
+    with pytest.raises(InputError, match="a branch's name"):
+        publications_of(named, {"v": "a..b"})
+
+
 def test_a_cells_value_cannot_lead_out_of_the_checkout():
     with pytest.raises(InputError, match="inside the repository"):
         jobs("matrix: {d: [../..]}", "cache: {path: '{matrix.d}/x'}")
@@ -72,7 +79,16 @@ def test_only_a_trusted_plan_names_secrets():
         (["matrix: {a: [1, 1]}"], "the cell a=1 twice"),
         (["matrix: {a: [1], exclude: [{b: 1}]}"], "names no axis 'b'"),
         (["matrix: {a: [one], exclude: [{a: onee}]}"], "did you mean 'one'"),
-        (["matrix: {a: [{b: 1}]}"], "expected text"),
+        (["matrix: {a: [1], exlude: [{a: 1}]}"], "did you mean 'exclude'"),
+        (["matrix: {include: [{a: 1, run-on: big}]}"], "did you mean 'runs-on'"),
+        (["matrix: {include: [{a: 1, env: {A: 1}}]}"], "hold more than plain values"),
+        (["matrix: {a-b: [1], a_b: [1]}"], "make one variable"),
+        (["matrix: {a: [1]}", "inputs: {a: 1}"], "an input and a key of the matrix"),
+        (["runs-on: l40s"], "indented below it: gpus, labels"),
+        (["container: Bad Image!"], "an image's name"),
+        (["publish: {branch: a..b}"], "a branch's name"),
+        (["publish: [{branch: a}, {branch: a, site: false}]"], "go to one place"),
+        (["publish: {branch: a, files: {from: x, to: y}}"], "name them under `artifacts`"),
         (["matrix: {include: [{a: 1, runs-on: {lables: x}}]}"], "did you mean 'labels'"),
         (["matrix: {a: &n [0,1,2,3,4,5,6,7,8,9], b: *n, c: *n}"], "over 256 cells"),
         (["matrix: {a: &n [0,1,2,3,4,5,6,7,8,9], b: *n, c: *n, d: *n, e: *n, f: *n, g: *n}"], "over 256"),

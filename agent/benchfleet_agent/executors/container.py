@@ -40,6 +40,7 @@ class ContainerExecutor:
         self._images = images
         self._user = user
         self._options = [
+            *engine.without_proxies,
             *engine.gpu_options(gpu_uuids),
             *(f"--volume={path}:{path}:ro" for path in mounts),
         ]

@@ -50,6 +50,11 @@ class Engine:
         """Whom a container must run as for its files to be the agent's."""
         return "0:0" if self.rootless else f"{os.geteuid()}:{os.getegid()}"
 
+    @property
+    def without_proxies(self) -> list[str]:
+        """Podman would pass on the agent's proxy variables, and any password in them."""
+        return ["--http-proxy=false"] * self.is_podman
+
     def gpu_options(self, uuids: Sequence[str]) -> list[str]:
         if not uuids:
             # NVIDIA's images ask for all GPUs, and its runtime may be the engine's default.

@@ -3,7 +3,7 @@
 import dataclasses
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from benchfleet_agent.executors.contract import Usage
@@ -74,7 +74,10 @@ def with_failed_tests(results: Results, output: Output) -> Results:
 class Collector:
     """Reads one side's results, and only those that its latest run wrote."""
 
-    def __init__(self, plan: ResultsPlan, checkout: Checkout) -> None:
+    def __init__(
+        self, plan: ResultsPlan, checkout: Checkout, mask: Callable[[bytes], bytes]
+    ) -> None:
+        self._mask = mask
         self._plan = plan
         self._checkout = checkout
         self._glob = None if plan.source in (None, "stdout", "stderr") else plan.source
@@ -88,7 +91,6 @@ class Collector:
         self._already_there = self._matches()
 
     def read(self, output: Output) -> Results:
-        options = self._plan.options
         if self._glob:
             self._read_before = sorted(path for path, _ in self._matches() - self._already_there)
             if not self._read_before:
@@ -100,9 +102,9 @@ class Collector:
         if self._plan.source is None and self._checkout.output_file.is_file():
             return self._read_file(self._checkout.output_file, "$BENCH_OUTPUT")
         if self._plan.source == "stderr":
-            return read_results(bytes(output.stderr), options, "stderr")
+            return self._parse(bytes(output.stderr), "stderr")
         source = "stdout" if self._plan.source else "stdout (nothing was written to $BENCH_OUTPUT)"
-        return read_results(bytes(output.stdout), options, source)
+        return self._parse(bytes(output.stdout), source)
 
     def _matches(self) -> set[tuple[Path, int]]:
         paths = self._checkout.files(self._glob) if self._glob else []
@@ -115,4 +117,14 @@ class Collector:
                 data = file.read(min(os.fstat(file.fileno()).st_size, MAX_BYTES + 1))
         except OSError as error:
             raise ResultsError(f"{name} cannot be read: {error.strerror}") from error
-        return read_results(data, self._plan.options, name)
+        return self._parse(data, name)
+
+    def _parse(self, data: bytes, source: str) -> Results:
+        """An error must come from the masked text, as its quote may cut a secret in two."""
+        masked = self._mask(data)
+        try:
+            return read_results(data, self._plan.options, source)
+        except ResultsError:
+            if masked == data:
+                raise
+        return read_results(masked, self._plan.options, source)

@@ -46,9 +46,14 @@ class Runner:
         self._gpus = gpus
         self.outputs: dict[Side, str] = {}
         """What each side printed in its first run, when nothing was filtered out."""
+        self.head_failed = False
         self._cpu: int | None = None
         self._noted: set[str] = set()
-        self._collectors = {e.side: Collector(plan.results, e) for e in checkouts if plan.results}
+        self._collectors = {
+            e.side: Collector(plan.results, e, journal.masker.mask)
+            for e in checkouts
+            if plan.results
+        }
 
     @property
     def can_pin(self) -> bool:
@@ -135,6 +140,7 @@ class Runner:
             self._noted.add(note)
             self._journal.log.note(note)
         if code:
+            self.head_failed |= side == Side.HEAD
             results = with_failed_tests(results, finished.output)
             self._journal.caveat(f"{ended}; its results were read all the same.")
         return renamed(results, plan.aliases)

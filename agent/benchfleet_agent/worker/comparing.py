@@ -56,6 +56,7 @@ class Comparing:
         reason = rounds.measure(self.seed)
         self.journal.log.note(f"Finished measuring: {reason}")
         outcome.stop_reason = enum_number(reason, verdicts_pb2.StopReason)
+        outcome.run_failed = runner.head_failed
         outcome.mode = enum_number(rounds.mode, jobs_pb2.Mode)
         outcome.outputs.extend(
             jobs_pb2.RawOutput(side=enum_number(side, samples_pb2.Side), text=text)

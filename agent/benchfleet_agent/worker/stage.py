@@ -96,7 +96,7 @@ class Stage:
     def run(self, side: Side, script: str, **variables: str) -> Finished:
         """A command that is not measured."""
         checkout = self.checkouts[side]
-        env = checkout.env() | variables
+        env = checkout.env() | self.caches.for_build(side) | variables
         command = contract.Command(script, checkout.room, env, merge_output=True)
         return self.shell.run([command], share_every_seconds=_SHARE_EVERY_SECONDS)[0]
 

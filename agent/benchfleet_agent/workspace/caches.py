@@ -15,6 +15,7 @@ from benchfleet_shared.plan import CachePlan, Executor, Plan
 from benchfleet_shared.samples import Side
 
 _CCACHE = "CCACHE_DIR"
+_FELL_BACK = "the latest, of another key"
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Caches:
         self._executor = executor
         self._journal = journal
         self._restored: dict[Side, list[_Copy]] = {}
+        self._missed: set[Side] = set()
         self._to_save: dict[Side, list[_Copy]] = {}
 
     def restore(self, checkout: Checkout) -> dict[str, str]:
@@ -48,13 +50,22 @@ class Caches:
             name = cache.env or cache.path or ""
             folder = (room.scratch / "caches" if cache.env else room.checkout) / name
             if not room.holds(folder.parent) or os.path.lexists(folder):
+                self._missed.add(checkout.side)
                 self._journal.caveat(f"The cache {name} was not used: the commit has that path.")
                 continue
             copy = _Copy(
                 checkout, folder, self._scope(cache, checkout, folder) / _key(cache, checkout)
             )
             folder.parent.mkdir(parents=True, exist_ok=True)
-            self._journal.log.note(f"Cache {name} of {checkout.side}: {self._fill(copy)}")
+            filled_from = self._fill(copy, cache)
+            self._journal.log.note(f"Cache {name} of {checkout.side}: {filled_from}")
+            if filled_from == _FELL_BACK or not folder.exists():
+                self._missed.add(checkout.side)
+            if filled_from == _FELL_BACK and cache.env != _CCACHE and self._plan.sides[1:]:
+                self._journal.caveat(
+                    f"The cache {name} of {checkout.side} was made for other `key-files`; "
+                    "the sides are comparable only if `build` brought it up to date."
+                )
             self._restored[checkout.side].append(copy)
             if cache.env:
                 folder.mkdir(exist_ok=True)
@@ -64,6 +75,12 @@ class Caches:
                 above = str(Path(room.seen(room.checkout)).parent)
                 variables |= {"CCACHE_BASEDIR": above, "CCACHE_NOHASHDIR": "1"}
         return variables
+
+    def for_build(self, side: Side) -> dict[str, str]:
+        """Not for `run`, which must have the same variables on both sides."""
+        return (
+            {"BENCH_CACHE_HIT": str(side not in self._missed).lower()} if self._plan.caches else {}
+        )
 
     def note_built(self, side: Side) -> None:
         """What a failed build or an untrusted commit left is passed on to nobody."""
@@ -96,21 +113,23 @@ class Caches:
         how = self._executor, container, place, plan.secrets
         return self._store / _digest(repr((whose, how)).encode())
 
-    def _fill(self, copy: _Copy) -> str:
-        """Returns what it was filled from."""
-        scope = copy.entry.parent
-        heads = [
-            e for e in self._to_save.get(Side.HEAD, []) if e.entry.parent == scope and e.is_sound
-        ]
-        sources = [
-            *((each.folder, "head's") for each in heads if each.entry == copy.entry),
-            *([(copy.entry, "the same key")] if copy.entry.is_dir() else []),
-            *((each.folder, "head's") for each in heads),
-            *((e, "the latest, of another key") for e in sorted(scope.glob("*"), key=_age)),
-        ]
-        if not sources:
-            return "empty"
-        source, words = sources[0]
+    def _source(self, copy: _Copy, cache: CachePlan) -> tuple[Path | None, str]:
+        """What to fill it from, and that in words."""
+        for head in self._to_save.get(Side.HEAD, []):
+            # ccache goes by content, so that nothing of head's can pass for base's.
+            alike = head.entry.parent == copy.entry.parent and cache.env == _CCACHE
+            if head.is_sound and (alike or head.entry == copy.entry):
+                return head.folder, "head's"
+        if copy.entry.is_dir():
+            return copy.entry, "the same key"
+        if latest := min(copy.entry.parent.glob("*"), key=_age, default=None):
+            return latest, _FELL_BACK
+        return None, "empty"
+
+    def _fill(self, copy: _Copy, cache: CachePlan) -> str:
+        source, words = self._source(copy, cache)
+        if source is None:
+            return words
         # cp, for its reflinks: where the file system has them, a copy costs nothing.
         copied = subprocess.run(
             ["cp", "-a", "--reflink=auto", "--", source, copy.folder], capture_output=True

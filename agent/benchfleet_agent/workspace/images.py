@@ -84,6 +84,7 @@ class Images:
         argv = [
             *(engine.program, "build", f"--file={dockerfile}", f"--iidfile={id_file}"),
             *("--force-rm", f"--label={engine.label}", *[f"--tag={tag}"] * plan.trusted),
+            *([] if plan.trusted else engine.without_proxies),
             *["--no-cache", "--pull"] * container.afresh,
             *(f"--build-arg={name}={value}" for name, value in container.args.items()),
             str(context),

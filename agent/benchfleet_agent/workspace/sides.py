@@ -9,6 +9,8 @@ from benchfleet_agent.executors.room import Room
 from benchfleet_shared.plan import SidePlan
 from benchfleet_shared.samples import Side
 
+_MAX_DEPTH = 100
+
 
 @dataclass(frozen=True)
 class Checkout:
@@ -54,7 +56,7 @@ class Checkout:
 
     def _matches(self, path: Path, parts: Sequence[str]) -> Iterator[Path]:
         """A part at a time, as the library's `**` follows links anywhere, even in circles."""
-        if not self.room.holds(path):
+        if len(path.parts) > _MAX_DEPTH or not self.room.holds(path):
             return
         if not parts:
             yield path

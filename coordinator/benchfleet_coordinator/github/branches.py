@@ -91,7 +91,9 @@ async def on_merge_group(context: Context, event: MergeGroupEvent) -> Effect:
             objection = (
                 trigger.objection(branch, default, changed) if trigger else _none("merge-queue")
             )
-            choices[name] = objection or Wanted(name, suite, head, base, event.sender.login)
+            # Every group in the queue needs its answer.
+            uncancelled = suite.model_copy(update={"concurrency": None})
+            choices[name] = objection or Wanted(name, uncancelled, head, base, event.sender.login)
         return choices
 
     return await _launching(context, Cause.MERGE_QUEUE, event.head_sha, event.head_sha, choose)

@@ -18,7 +18,7 @@ from benchfleet_coordinator.github.errors import GitHubRefusedError
 from benchfleet_coordinator.github.inbox import Inbox
 from benchfleet_coordinator.github.poster import POSTS, Poster
 from benchfleet_coordinator.github.posts import Posts
-from benchfleet_coordinator.github.registry import github_name
+from benchfleet_coordinator.github.registry import github_name, name_in_url
 from benchfleet_coordinator.loops import logging_failure
 from benchfleet_coordinator.scheduling.commits import History
 from benchfleet_coordinator.scheduling.mirrors import Mirrors
@@ -52,6 +52,9 @@ class Bridge:
         self._arrived_at = 0.0
         self._storing = asyncio.Lock()
         self.access = Access(self._github, credentials)
+
+    def name_at(self, url: str) -> str | None:
+        return name_in_url(url, self._github.web_host)
 
     async def close(self) -> None:
         await self._github.close()

@@ -7,6 +7,7 @@ from sqlmodel import Session
 from benchfleet_coordinator.github.context import Context, Effect, IgnoredError, describe
 from benchfleet_coordinator.github.payloads import CheckRunEvent, CheckSuiteEvent
 from benchfleet_coordinator.scheduling.drafts import retry
+from benchfleet_coordinator.scheduling.intake import Intake
 from benchfleet_coordinator.store import lifecycle, triggered
 from benchfleet_coordinator.store.github_tables import Pull, Trigger
 from benchfleet_coordinator.store.tables import Run
@@ -32,6 +33,8 @@ async def on_check(context: Context, event: CheckRunEvent | CheckSuiteEvent) -> 
     ]
     if not permitted:
         raise IgnoredError(f"{login} may not approve or start runs")
+    for run_id, _ in [] if approving else permitted:
+        await Intake(context.database, context.mirrors).check_still_trusted(run_id)
 
     def apply(session: Session, now: datetime) -> str:
         act = _approve if approving else _rerun

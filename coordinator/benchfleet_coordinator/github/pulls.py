@@ -160,8 +160,5 @@ def launch_for(
     drafted = draft(wanted, context.repository, history, now())
     approval = (suite.triggers.pull_request or PullRequestTrigger()).approval
     from_outside = pull.is_fork or not drafted.run.trusted
-    if drafted.run.concurrency:
-        # One pull request never cancels another's runs, or a branch's.
-        drafted.run.concurrency = f"#{pull.number}: {drafted.run.concurrency}"
     drafted.run.needs_approval = approval == "always" or (approval == "forks" and from_outside)
     return Launch(drafted, suite, Cause.PULL_REQUEST)

@@ -15,6 +15,8 @@ def combine(target: dict[str, Suite], head: dict[str, Suite], trusted: bool) -> 
     combined = {
         name: suite.model_copy(
             update={key: getattr(head.get(name, suite), key) for key in _FROM_HEAD}
+            # Or the change that renames a benchmark would go unjudged.
+            | {"aliases": head.get(name, suite).aliases | suite.aliases}
         )
         for name, suite in target.items()
     }

@@ -80,8 +80,9 @@ class Recording:
     def store(self, session: Session) -> None:
         run, aliases = self.measured.run, self.measured.job.plan.aliases
         series.add(session, self.series, [self.entry], self.points)
-        if aliases:
-            series.rename(session, run, aliases)
+        live = {each["benchmark"] for each in self.series}
+        if gone := {old: new for old, new in aliases.items() if old not in live}:
+            series.rename(session, run, gone)
         # The commit may have been pushed away while it was measured, or may replace others.
         repositories.ask_for_look(session, session.get_one(Repository, run.repository_id))
 
@@ -152,6 +153,8 @@ class Previous:
     """The exact metrics of a cell's previous point."""
 
     samples: list[Sample]
+    earlier: list[Sample]
+    """Those that were missing from it, as they last were."""
     sha: str
     measured_at: datetime
 
@@ -168,20 +171,18 @@ def previous_counts(session: Session, measured: Measured) -> Previous | None:
         (reading, row)
         for row in series.of_suite(session, run, *alike)
         if row.cell == measured.cell
-        for reading in series.readings(session, [row.id], 1, up_to_depth=run.depth)
+        for reading in series.readings(session, [row.id], 1, before=run)
     ]
     if not found:
         return None
-    newest, its = max(found, key=lambda e: (e[1].hardware == measured.hardware, e[0][:3]))
+    found.sort(key=lambda each: (each[1].hardware == measured.hardware, each[0][:3]))
+    newest, its = found[-1]
     if its.hardware != measured.hardware:
         measured.outcome.caveats.append(f"The previous point is of other hardware: {its.hardware}.")
-    samples = [
-        Sample(
-            *(1, Side.BASE, aliases.get(row.benchmark, row.benchmark), row.metric, row.unit),
-            *(reading.value, row.better, row.primary),
-            exact=True,
-        )
-        for reading, row in found
-        if reading.entry_id == newest.entry_id
-    ]
-    return Previous(samples, newest.sha, newest.measured_at)
+    previous = Previous([], [], newest.sha, newest.measured_at)
+    for reading, row in found:
+        named = aliases.get(row.benchmark, row.benchmark), row.metric, row.unit
+        sample = Sample(1, Side.BASE, *named, reading.value, row.better, row.primary, exact=True)
+        is_in_newest = reading.entry_id == newest.entry_id
+        (previous.samples if is_in_newest else previous.earlier).append(sample)
+    return previous

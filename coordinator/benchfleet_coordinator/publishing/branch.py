@@ -51,6 +51,8 @@ class Change:
     """Those of `files` that were computed from the branch's content at `derived_from`."""
     derived_from: str | None = None
     """None if the branch did not exist then."""
+    only_new: Collection[str] = ()
+    """Those of `files` that are to replace nothing."""
 
 
 class _Entry(NamedTuple):
@@ -87,7 +89,7 @@ def _publish(copy: "_Copy", change: Change) -> str | None:
     tip = copy.fetch_tip()
     for attempt in range(_ATTEMPTS):
         tree = copy.tree(tip)
-        modes = _modes_of_changed_files(change.files, tree)
+        modes = _modes_of_changed_files(change, tree)
         if not modes:
             return None
         _check_up_to_date(copy, change, tip, tree, modes)
@@ -106,11 +108,11 @@ def _publish(copy: "_Copy", change: Change) -> str | None:
     raise UnavailableError(f"others kept pushing to {copy.branch!r} first; try again later")
 
 
-def _modes_of_changed_files(
-    files: Mapping[str, bytes], tree: Mapping[str, _Entry]
-) -> dict[str, str]:
+def _modes_of_changed_files(change: Change, tree: Mapping[str, _Entry]) -> dict[str, str]:
     modes = {}
-    for path, content in files.items():
+    for path, content in change.files.items():
+        if path in tree and path in change.only_new:
+            continue
         # Left to itself, git would delete whatever is in the way.
         for folder in _folders(path):
             if folder in tree and tree[folder].mode != _FOLDER:

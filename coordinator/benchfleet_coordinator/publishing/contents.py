@@ -43,7 +43,9 @@ class Parcel:
 
     @property
     def message(self) -> str:
-        return self.wanted.message or f"Publish {self.run.suite} at {self.run.head.sha[:10]}"
+        return (
+            self.wanted.message or ""
+        ).strip() or f"Publish {self.run.suite} at {self.run.head.sha[:10]}"
 
 
 def parcel(session: Session, publication_id: str, now: datetime) -> Parcel:

@@ -46,7 +46,13 @@ class Publisher:
             pages = await self.database.read(contents.suite_pages, parcel, now())
             files = await asyncio.to_thread(contents.site, parcel, pages) | files
         change = branch.Change(
-            files, parcel.message, wanted.author, wanted.signoff, own.collected, own.collected_from
+            files,
+            parcel.message,
+            wanted.author,
+            wanted.signoff,
+            derived=own.collected,
+            derived_from=own.collected_from,
+            only_new=own.artifacts if parcel.superseded else (),
         )
         token = await self.token_for(parcel.repository) if self.token_for else None
         git = Git(self.folder, token_environment(url, token), _GIT_TIMEOUT_SECONDS)

@@ -9,7 +9,7 @@ from benchfleet_coordinator.reporting.noise import describe_noise
 from benchfleet_coordinator.store.tables import Job, Result
 from benchfleet_shared import stats
 from benchfleet_shared.policy import Policy
-from benchfleet_shared.samples import Sample
+from benchfleet_shared.samples import Sample, Side
 from benchfleet_shared.v1 import agent_pb2, samples_pb2, verdicts_pb2
 from benchfleet_shared.verdicts import Comparison, Finding, GateResult, Verdict
 from benchfleet_shared.wire import from_message, to_message
@@ -40,7 +40,7 @@ def judge(
         voided = [from_message(sample, Sample) for each in rounds for sample in each.samples]
         comparison = disturbances.nothing_shown(stats.compare(voided, policy), policy)
     elif previous:
-        comparison = _against_previous(samples, previous.samples, policy)
+        comparison = _against_previous(samples, previous, policy, outcome.run_failed)
         commit = f" at {previous.sha[:10]}" if previous.sha else ""
         outcome.caveats.append(
             f"Exact metrics are judged against their previous point, "
@@ -75,11 +75,17 @@ def _worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 
 
 def _against_previous(
-    samples: Sequence[Sample], previous: Sequence[Sample], policy: Policy
+    samples: Sequence[Sample], previous: Previous, policy: Policy, run_failed: bool
 ) -> Comparison:
     """Apart from the other rows, which have no base and would otherwise all be `added`."""
+    present = {each.benchmark for each in samples}
+    vanished = [each for each in previous.samples if run_failed and each.benchmark not in present]
+    samples = [*samples, *(each._replace(side=Side.HEAD, failed=True) for each in vanished)]
     broken = {each.benchmark for each in samples if each.failed}
-    base = [each for each in previous if each.benchmark not in broken]
+    rows = {(each.benchmark, each.metric) for each in samples}
+    returned = [each for each in previous.earlier if (each.benchmark, each.metric) in rows]
+    known = {(each.benchmark, each.metric): each for each in (*returned, *previous.samples)}
+    base = [each for each in known.values() if each.benchmark not in broken]
     paired, numbers = {(e.benchmark, e.metric) for e in base}, {each.round for each in samples}
     counts = [each._replace(round=number) for number in numbers for each in base]
     counts += [each for each in samples if (each.benchmark, each.metric) in paired]

@@ -11,7 +11,7 @@ from benchfleet_coordinator.rpc.admin_calls import AdminCalls
 from benchfleet_coordinator.rpc.calls import caller_name, rows
 from benchfleet_coordinator.rpc.guard import Context, caller
 from benchfleet_coordinator.rpc.history_calls import HistoryCalls
-from benchfleet_coordinator.scheduling import drafts, intake
+from benchfleet_coordinator.scheduling import intake
 from benchfleet_coordinator.store import attempts, deliveries, lifecycle, outbox, runs
 from benchfleet_coordinator.store.database import now
 from benchfleet_coordinator.store.tables import Run
@@ -68,7 +68,7 @@ class ControlService(AdminCalls, HistoryCalls, ControlServiceServicer):
         return await self._change_run(lifecycle.approve, request.run_id)
 
     async def RetryRun(self, request: pb.RunRequest, context: Context) -> pb.Run:
-        run = await self.database.write(drafts.retry, request.run_id, caller_name(), now())
+        run = await intake.Intake(self.database, self.mirrors).retry(request.run_id, caller_name())
         return await following.read_run(self.database, run.id)
 
     def ReadLog(self, request: pb.ReadLogRequest, context: Context) -> AsyncIterator[pb.LogChunk]:

@@ -2,18 +2,16 @@
 
 from collections.abc import AsyncIterator
 
-from pydantic import ValidationError
-
 from benchfleet_coordinator.history import importing, trends
 from benchfleet_coordinator.reporting import following
 from benchfleet_coordinator.rpc.calls import Calls
 from benchfleet_coordinator.rpc.guard import Context, caller
 from benchfleet_coordinator.store import publications, repositories, runs
 from benchfleet_coordinator.store.database import now
-from benchfleet_shared.errors import ForbiddenError, InputError
+from benchfleet_shared.errors import ForbiddenError
 from benchfleet_shared.quantities import plural
 from benchfleet_shared.states import Role
-from benchfleet_shared.suite.publications import Publication
+from benchfleet_shared.suite.publications import checked_publication
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import history_pb2
 
@@ -48,11 +46,7 @@ class HistoryCalls(Calls):
         named = {field.name: value for field, value in request.ListFields() if field.has_presence}
         if named and caller.get().role != Role.ADMIN:
             raise ForbiddenError("only an admin may name a place; put it under `publish` instead")
-        try:
-            wanted = Publication.model_validate(named) if named else None
-        except ValidationError as invalid:
-            problem = invalid.errors()[0]["msg"].removeprefix("Value error, ")
-            raise InputError(f"cannot publish there: {problem}") from invalid
+        wanted = checked_publication(named) if named else None
         await self.audited(
             "publish-run",
             f"{request.run_id} to {wanted.target}" if wanted else request.run_id,

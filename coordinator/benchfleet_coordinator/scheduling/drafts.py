@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
 
 from sqlmodel import Session
 
@@ -72,7 +71,7 @@ def draft(wanted: Wanted, repository: Repository, history: History, now: datetim
         inputs=run.inputs,
         adjustments=wanted.adjustments,
         scheduled=wanted.priority == Priority.SCHEDULED,
-        publishes=bool(run.publications),
+        publishing_branch=_collects_for(run, history),
     )
     jobs, queues = [], {}
     for position, (plan, labels) in enumerate(plan_jobs(wanted.suite, occasion)):
@@ -96,6 +95,11 @@ def draft(wanted: Wanted, repository: Repository, history: History, now: datetim
         )
         jobs.append(job)
     return Draft(run, jobs, list(queues.values()))
+
+
+def _collects_for(run: Run, history: History) -> str | None:
+    branch = next((each["branch"] for each in run.publications if "branch" in each), None)
+    return branch if branch and run.branch == history.default_branch() else None
 
 
 def _run(wanted: Wanted, repository: Repository, history: History, now: datetime) -> Run:
@@ -125,8 +129,6 @@ def _run(wanted: Wanted, repository: Repository, history: History, now: datetime
         trusted=trusted,
         inputs=dict(wanted.inputs),
         departures=departures(suite, wanted.inputs),
-        concurrency=suite.concurrency
-        and Filler(wanted.inputs).text(suite.concurrency, "concurrency"),
         caveats=caveats,
         submitted_by=wanted.submitted_by,
         created_at=now,
@@ -134,25 +136,33 @@ def _run(wanted: Wanted, repository: Repository, history: History, now: datetime
     if wanted.branch and trusted and not wanted.adjustments.against_itself:
         run.branch, run.depth = wanted.branch, history.depth(head.sha)
         run.subject = history.subject(head.sha)
-        run.publications = _publications(suite, run, history) if suite.publish else []
-    if run.concurrency and not trusted:
-        # Or a stranger's commit could cancel the repository's own runs.
-        run.concurrency = f"{head.ref}: {run.concurrency}"
-    # An input can be longer than an index takes.
-    run.concurrency = run.concurrency and digest(run.concurrency)
+        _plan_publishing(run, suite, history)
+    if suite.concurrency:
+        # Each branch and pull request has its own groups, so a stranger cancels nobody else's runs.
+        group = Filler(wanted.inputs).text(suite.concurrency, "concurrency")
+        run.concurrency = digest([run.suite, run.branch, None if run.branch else head.ref, group])
     return run
 
 
-def _publications(suite: Suite, run: Run, history: History) -> list[dict[str, Any]]:
-    """Another branch's site goes below the default branch's."""
-    assert run.branch
-    below = "" if run.branch == history.default_branch() else f"/branches/{file_name(run.branch)}"
-    return [
-        publications.settings_of(
-            each.model_copy(update={"path": each.path.rstrip("/") + below}) if each.branch else each
-        )
-        for each in publications_of(suite, run.inputs)
-    ]
+def _plan_publishing(run: Run, own: Suite, history: History) -> None:
+    """The default branch names the places, since the coordinator's credential pushes to them."""
+    default = history.default_branch()
+    if not (own.publish and default and run.branch):
+        return
+    tip = history.resolve(default)
+    suite = own if tip == run.head_sha else history.suites_at(tip).get(run.suite)
+    if not (suite and suite.publish):
+        run.caveats.append(f"Nothing is published until `publish` is on {default}.")
+        return
+    for each in publications_of(suite, run.inputs):
+        if each.branch == run.branch:
+            run.caveats.append(f"Nothing is published to {run.branch}, which would then run again.")
+        elif run.branch == default:
+            run.publications.append(publications.settings_of(each))
+        elif each.branch and each.site:
+            below = f"{each.path.rstrip('/')}/branches/{file_name(run.branch)}"
+            site_alone = each.model_copy(update={"path": below, "files": ()})
+            run.publications.append(publications.settings_of(site_alone))
 
 
 def retry(session: Session, run_id: str, submitted_by: str, now: datetime) -> Run:
@@ -164,6 +174,7 @@ def retry(session: Session, run_id: str, submitted_by: str, now: datetime) -> Ru
     run = Run(
         **old.model_dump(exclude={"id", "finished_at", "submitted_by"}), submitted_by=submitted_by
     )
+    run.first_created_at = old.first_created_at or old.created_at
     jobs = [
         Job(**job.model_dump(exclude={"id", "run_id", "cancel_requested"}), run_id=run.id)
         for job in runs.jobs_of(session, old.id)[: len(runs.cells_of(session, old.id)) + 1]

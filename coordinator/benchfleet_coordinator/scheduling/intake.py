@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from benchfleet_coordinator.scheduling.commits import History
-from benchfleet_coordinator.scheduling.drafts import Pinned, Wanted, draft
+from benchfleet_coordinator.scheduling.drafts import Pinned, Wanted, draft, retry
 from benchfleet_coordinator.scheduling.mirrors import FetchError, Mirrors
-from benchfleet_coordinator.store import repositories
+from benchfleet_coordinator.store import repositories, runs
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables import Repository, Run
-from benchfleet_shared.errors import InputError, NotFoundError
+from benchfleet_shared.errors import ConflictError, InputError, NotFoundError
 from benchfleet_shared.plan import Adjustments
 from benchfleet_shared.quantities import plural
 from benchfleet_shared.suite.inputs import resolve_inputs
@@ -41,6 +41,26 @@ class Intake:
             await self._mirrors.read(Repository(name=name, url=url, created_at=now()), id)
         except FetchError as error:
             raise InputError(str(error)) from error
+
+    async def retry(self, run_id: str, by: str) -> Run:
+        await self.check_still_trusted(run_id)
+        return await self._database.write(retry, run_id, by, now())
+
+    async def check_still_trusted(self, run_id: str) -> None:
+        """Before a retry, which would otherwise give today's secrets to a commit that has gone."""
+        run = await self._database.read(runs.find, run_id)
+        repository = await self._database.read(lambda s: s.get_one(Repository, run.repository_id))
+
+        def on_branches(history: History) -> bool:
+            commits = filter(None, (run.head_sha, run.base_sha))
+            return all(history.has(sha) and history.is_on_a_branch(sha) for sha in commits)
+
+        if (
+            run.trusted
+            and run.finished_at
+            and not await self._mirrors.read(repository, on_branches)
+        ):
+            raise ConflictError(f"a commit of run {run.id} has left every branch; submit it anew")
 
     async def submit(self, submission: Submission) -> Run:
         repository = await self._database.read(repositories.find, submission.repository)

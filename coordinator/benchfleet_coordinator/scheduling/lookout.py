@@ -1,6 +1,6 @@
 """Looks at each repository now and then: to fire its schedules, and to notice forced pushes."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -33,13 +33,23 @@ class _Sight:
 
     scheduled: dict[str, Suite] | None = None
     """None while the suite file is broken: its schedules then wait, and fire once it is mended."""
+    github_name: str | None = None
+    """So that a schedule can report there before any event has come from it."""
     drafts: dict[str, Draft] = field(default_factory=dict)
     moved: list[tuple[str, str, bool]] = field(default_factory=list)
     """A branch, a measured commit, and whether that is now on it."""
 
 
 class Lookout:
-    def __init__(self, database: Database, mirrors: Mirrors, every: timedelta) -> None:
+    def __init__(
+        self,
+        database: Database,
+        mirrors: Mirrors,
+        every: timedelta,
+        on_github: Callable[[str], str | None] | None,
+    ) -> None:
+        """`on_github` gives the name there of the repository at a URL."""
+        self._on_github = on_github
         self._database = database
         self._mirrors = mirrors
         self._every = every
@@ -58,6 +68,7 @@ class Lookout:
 
     async def _look(self, repository: Repository) -> None:
         started, sight = now(), _Sight()
+        sight.github_name = self._on_github(repository.url) if self._on_github else None
         schedules = await self._database.read(_schedules, repository.id)
         due = {name: each.due_at for name, each in schedules.items() if each.due_at <= started}
         standings = await self._database.read(series.standings, repository.id)
@@ -131,6 +142,7 @@ def _apply(
     repository = session.get_one(Repository, seen.id)
     if repository.removed_at:
         return
+    repository.github_name = repository.github_name or sight.github_name
     for branch, sha, on_branch in sight.moved:
         series.set_standing(session, repository.id, branch, sha, on_branch)
     if sight.scheduled is not None:

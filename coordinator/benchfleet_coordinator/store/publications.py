@@ -7,10 +7,10 @@ from typing import Any
 from sqlalchemy import ColumnElement
 from sqlmodel import Session, and_, col, select
 
-from benchfleet_coordinator.store import outbox
+from benchfleet_coordinator.store import outbox, runs
 from benchfleet_coordinator.store.columns import digest
 from benchfleet_coordinator.store.github_tables import Message, Post
-from benchfleet_coordinator.store.tables import Publication, Run
+from benchfleet_coordinator.store.tables import Attempt, Job, Publication, Run
 from benchfleet_shared.errors import ConflictError
 from benchfleet_shared.states import State
 from benchfleet_shared.suite import publications as section
@@ -34,6 +34,8 @@ def want_by_hand(
         raise ConflictError(f"run {run.id} is of a commit on no branch, and cannot be published")
     if not run.state.is_final or run.state == State.CANCELLED:
         raise ConflictError(f"run {run.id} is {run.state}; publish one that has run to its end")
+    if not wanted and _has_lost_its_files(session, run):
+        raise ConflictError(f"the artifacts of run {run.id} have been pruned; retry it instead")
     if not (wanted or run.publications):
         raise ConflictError(
             f"run {run.id} names no place to publish; give --branch or --hub, "
@@ -41,6 +43,14 @@ def want_by_hand(
         )
     for each in [wanted] if wanted else map(section.Publication.model_validate, run.publications):
         _want(session, run, each, now).by_hand = True
+
+
+def _has_lost_its_files(session: Session, run: Run) -> bool:
+    pruned = select(Attempt.id).join(Job).where(Job.run_id == run.id, col(Attempt.artifacts_pruned))
+    needs_them = any("files" in each for each in run.publications) or runs.collect_of(
+        session, run.id
+    )
+    return bool(needs_them and session.exec(pruned).first())
 
 
 def _want(session: Session, run: Run, wanted: section.Publication, now: datetime) -> Publication:
@@ -68,11 +78,11 @@ def has_arrived(message: Message) -> bool:
 
 
 def _where(session: Session, condition: ColumnElement[bool]) -> Sequence[Sent]:
-    """In the order in which their runs were started."""
+    """In the order of their commits."""
     its_message = and_(
         Message.repository_id == Run.repository_id,
         Message.post == Post.PUBLICATION,
         Message.subject == Publication.id,
     )
     query = select(Publication, Run, Message).join_from(Publication, Run).join(Message, its_message)
-    return session.exec(query.where(condition).order_by(col(Run.created_at))).all()
+    return session.exec(query.where(condition).order_by(col(Run.depth), col(Run.created_at))).all()

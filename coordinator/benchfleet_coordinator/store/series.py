@@ -6,18 +6,18 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.orm import aliased
-from sqlmodel import Session, col, insert, or_, select, update
+from sqlmodel import Session, col, func, insert, or_, select, update
 
 from benchfleet_coordinator.store.columns import digest
 from benchfleet_coordinator.store.history_tables import Entry, Point, Series
-from benchfleet_coordinator.store.tables import Run
+from benchfleet_coordinator.store.tables import Job, Run
 
 _KEY = [
     *("repository_id", "branch", "suite", "cell", "variant"),
     *("benchmark", "metric", "unit", "mode", "hardware"),
 ]
 _STANDS = col(Entry.on_branch).is_not(False)
-_RECENT_RUNS = 200
+_RECENT_RUNS, _LOOK_BACK = 200, 20
 
 
 class Reading(NamedTuple):
@@ -101,13 +101,15 @@ def readings(
     series_ids: Collection[str],
     limit: int | None,
     *,
-    up_to_depth: int | None = None,
+    before: Run | None = None,
     with_samples: bool = False,
 ) -> list[Reading]:
     """The newest of these series' points together, oldest first."""
     query = sa.select(*_READING, *[col(Point.samples)] * with_samples).join_from(Point, Entry)
-    if up_to_depth is not None:
-        query = query.where(col(Point.depth) <= up_to_depth)
+    if before:
+        query = query.where(col(Point.depth) <= before.depth)
+    if before and before.first_created_at:  # Or a retry would pass by matching its own first go.
+        query = query.where(col(Point.measured_at) < before.first_created_at)
     query = query.where(_STANDS).order_by(*_newest_first(Point)).limit(limit)
     found = sorted(
         Reading(*row)
@@ -147,17 +149,28 @@ def moments(session: Session, series_id: str) -> set[tuple[datetime, str]]:
 
 
 def measured_commits(session: Session, repository_id: str, branch: str) -> dict[str, list[str]]:
-    """For each suite, the recent commits that it has measured or is about to, newest first."""
-    has_points = select(Entry.id).where(Entry.run_id == Run.id, _STANDS).exists()
-    query = select(Run.suite, Run.head_sha).where(
+    """For each suite, the recent commits that every cell has judged or will, newest first."""
+    entries = select(func.count()).where(Entry.run_id == Run.id, _STANDS).scalar_subquery()
+    cells = select(func.count()).where(Job.run_id == Run.id, ~col(Job.collects)).scalar_subquery()
+    compared = (
         Run.repository_id == repository_id,
         Run.branch == branch,
-        or_(col(Run.finished_at).is_(None), has_points),
+        col(Run.base_sha).is_not(None),
     )
-    found: dict[str, dict[str, None]] = {}
-    for suite, sha in session.exec(query.order_by(col(Run.depth).desc()).limit(_RECENT_RUNS)):
-        found.setdefault(suite, {})[sha] = None
-    return {suite: list(commits) for suite, commits in found.items()}
+    query = select(Run, entries == cells).where(*compared).order_by(col(Run.depth).desc())
+    recent: dict[str, list[tuple[Run, bool]]] = {}
+    for run, has_points in session.exec(query.limit(_RECENT_RUNS)):
+        # One that is in a group is about to be cancelled by the run that asks.
+        will_have = not (run.finished_at or run.concurrency)
+        recent.setdefault(run.suite, []).append((run, has_points or will_have))
+    found = {}
+    for suite, own in recent.items():
+        usual = [(run, counts) for run, counts in own if not run.departures][:_LOOK_BACK]
+        found[suite] = [run.head_sha for run, counts in usual if counts]
+        # With none, the change that the oldest of them was to judge is still open.
+        if not found[suite] and 0 < len(usual) < _LOOK_BACK:
+            found[suite] = [usual[-1][0].base_sha or ""]
+    return found
 
 
 def standings(session: Session, repository_id: str) -> dict[str, set[tuple[str, bool]]]:

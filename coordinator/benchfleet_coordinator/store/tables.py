@@ -48,7 +48,7 @@ class Repository(Row, table=True):
     url: str
     github_id: int | None = column(sa.BigInteger, default=None)
     github_name: str | None = None
-    """Both are learnt from its first event."""
+    """Both are learnt from its first event, and the name before that from its URL."""
     polled_tips: dict[str, str] | None = column(sa.JSON(none_as_null=True), default=None)
     """Each branch's commit at the last poll."""
     public: bool = False
@@ -148,6 +148,8 @@ class Run(Row, table=True):
     caveats: list[str] = column(sa.JSON)
     submitted_by: str
     created_at: datetime = column(Moment, index=True)
+    first_created_at: datetime | None = column(Moment, default=None)
+    """For a retry, when the run that it repeats was."""
     finished_at: datetime | None = column(Moment, default=None)
 
 

@@ -60,6 +60,10 @@ class Matching(AfterValidator):
     expected: str
 
 
+def variable_name(key: str) -> str:
+    return key.upper().replace("-", "_")
+
+
 def matching(pattern: str, expected: str) -> Matching:
     def validate(text: str) -> str:
         if not re.fullmatch(pattern, text, re.ASCII):

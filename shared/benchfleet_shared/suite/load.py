@@ -96,6 +96,8 @@ def _explain(error: ErrorDetails) -> str:
         return f"version {error['input']} is not one that this release reads; write `version: 1`"
     if error["input"] is None:
         problem = "has no value; give it one or remove it"
+    elif error["type"] == "model_type":
+        problem = f"{_EXPECTED['model_type']}: {', '.join(_keys_at(location))}"
     elif error["type"] == "value_error":
         problem = error["msg"].removeprefix("Value error, ")
     else:

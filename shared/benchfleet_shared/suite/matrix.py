@@ -1,5 +1,6 @@
 """A suite's `matrix`, and its cells. `include` and `exclude` work as in GitHub Actions."""
 
+import difflib
 import itertools
 import math
 from collections.abc import Mapping
@@ -18,6 +19,19 @@ S = TypeVar("S", bound=Section)
 _MAX_BEFORE_EXCLUDING = 16 * MAX_CELLS
 
 
+def _no_misspelt_keys(cls: type[Section], given: Any) -> Any:
+    """Here any key is a cell's value, so a misspelt one of ours would pass for that."""
+    own = [field.alias or name for name, field in cls.model_fields.items()]
+    for key, value in given.items() if isinstance(given, dict) else ():
+        is_nested = isinstance(value, dict) or (
+            isinstance(value, list) and dict in map(type, value)
+        )
+        if key not in own and (is_nested or difflib.get_close_matches(key, own, cutoff=0.85)):
+            remedy = did_you_mean(key, own, f"only {', '.join(own)} hold more than plain values")
+            raise ValueError(f"{key!r} is no key of ours; {remedy}")
+    return given
+
+
 class Inclusion(Section):
     """A cell's values, and the suite's keys that it sets in its own way."""
 
@@ -27,6 +41,8 @@ class Inclusion(Section):
     runs_on: RunsOn | None = None
     container: Container | None = None
     timeout: Duration | None = None
+
+    _spelt_right = model_validator(mode="before")(classmethod(_no_misspelt_keys))  # type: ignore[arg-type]
 
 
 @dataclass
@@ -49,6 +65,8 @@ class Matrix(Section):
 
     include: tuple[Inclusion, ...] = Field(default=(), max_length=MAX_CELLS)
     exclude: tuple[dict[Key, Text], ...] = Field(default=(), max_length=MAX_CELLS)
+
+    _spelt_right = model_validator(mode="before")(classmethod(_no_misspelt_keys))  # type: ignore[arg-type]
 
     @property
     def axes(self) -> Mapping[str, tuple[str, ...]]:

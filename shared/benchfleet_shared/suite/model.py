@@ -34,8 +34,9 @@ from benchfleet_shared.suite.fields import (
     Variable,
     bare,
     matching,
+    variable_name,
 )
-from benchfleet_shared.suite.matrix import Matrix
+from benchfleet_shared.suite.matrix import Matrix, cells_of
 from benchfleet_shared.suite.placement import Cache, Collect, Container, RunsOn
 from benchfleet_shared.suite.publications import Publication
 from benchfleet_shared.suite.results import ResultsSection
@@ -182,6 +183,17 @@ class Suite(Section):
         lacking = [name for name, each in self.inputs.items() if each.required and not each.default]
         if self.triggers.schedule and lacking:
             raise ValueError(f"a schedule cannot give the input {lacking[0]!r}; add a default")
+        axes = {key for cell in cells_of(self.matrix) for key in cell.values}
+        for name in sorted(axes & self.inputs.keys()):
+            raise ValueError(f"{name!r} is an input and a key of the matrix; rename one")
+        for names in (axes, self.inputs):
+            if len({variable_name(each) for each in names}) < len(names):
+                raise ValueError(f"two of {', '.join(sorted(names))} make one variable; rename one")
+        keeps_files = self.artifacts or (self.collect and self.collect.artifacts)
+        if any(each.files for each in self.publish) and not keeps_files:
+            raise ValueError("`files` publishes artifacts; name them under `artifacts`")
+        if len({(each.target, each.path.rstrip("/")) for each in self.publish}) < len(self.publish):
+            raise ValueError("two entries of `publish` go to one place; join them")
         if isinstance(self.sides, Reference) and self.results is None:
             raise ValueError("a reference is read from the results; add `results`")
         return self

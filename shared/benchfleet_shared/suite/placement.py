@@ -35,7 +35,9 @@ class RunsOn(Section):
 
 
 class Container(Section):
-    image: Annotated[Text, AfterValidator(owner_is_fixed)] | None = None
+    image: (
+        Annotated[Text, matching(r"\S+", "an image's name"), AfterValidator(owner_is_fixed)] | None
+    ) = None
     dockerfile: RelativePath | None = None
     context: Annotated[Text, AfterValidator(folder)] = "./"
     args: Env = {}

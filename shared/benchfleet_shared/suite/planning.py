@@ -19,12 +19,12 @@ from benchfleet_shared.plan import (
 )
 from benchfleet_shared.policy import Gate, Override, Policy, Summary
 from benchfleet_shared.samples import Side
-from benchfleet_shared.suite.fields import inside_checkout
+from benchfleet_shared.suite.fields import inside_checkout, variable_name
 from benchfleet_shared.suite.matrix import cells_of
 from benchfleet_shared.suite.model import GateSection, Reference, Suite, Variants
 from benchfleet_shared.suite.placeholders import Filler, needs_a_cell
 from benchfleet_shared.suite.placement import IMAGE, Collect, Container, RunsOn
-from benchfleet_shared.suite.publications import Publication
+from benchfleet_shared.suite.publications import Publication, checked_publication
 
 DEFAULT_BUDGET_SECONDS = 300
 DEFAULT_BUILD_SECONDS = 3600
@@ -42,7 +42,7 @@ class Occasion:
     inputs: Mapping[str, str]
     adjustments: Adjustments
     scheduled: bool = False
-    publishes: bool = False
+    publishing_branch: str | None = None
 
 
 class PlannedJob(NamedTuple):
@@ -72,8 +72,7 @@ def _plan_collect(suite: Suite, collect: Collect, occasion: Occasion) -> Planned
         }
     )
     plan, labels = _plan(as_suite, {}, replace(occasion, base=None, adjustments=Adjustments()))
-    publications = publications_of(suite, occasion.inputs) if occasion.publishes else []
-    collecting = CollectPlan(next((each.branch for each in publications if each.branch), None))
+    collecting = CollectPlan(occasion.publishing_branch)
     return PlannedJob(replace(plan, collect=collecting, network=True), labels)
 
 
@@ -123,7 +122,7 @@ def _sides(suite: Suite, cell: Mapping[str, str], occasion: Occasion) -> tuple[S
 
 
 def _variables(prefix: str, values: Mapping[str, str]) -> dict[str, str]:
-    return {f"{prefix}_{key.upper().replace('-', '_')}": value for key, value in values.items()}
+    return {f"{prefix}_{variable_name(key)}": value for key, value in values.items()}
 
 
 def _container(container: Container, afresh: bool) -> ContainerPlan:
@@ -154,7 +153,11 @@ def _path(path: str | None) -> str | None:
 
 def publications_of(suite: Suite, inputs: Mapping[str, str]) -> list[Publication]:
     """A file's place may still name a cell's values."""
-    return [Filler(inputs).section(each) for each in suite.publish]
+    filled = (Filler(inputs).section(each) for each in suite.publish)
+    return [
+        checked_publication(each.model_dump(by_alias=True, exclude_defaults=True))
+        for each in filled
+    ]
 
 
 def make_policy(suite: Suite, adjustments: Adjustments) -> Policy:

@@ -1,9 +1,10 @@
 """A suite's `publish` section."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, ValidationError, model_validator
 
+from benchfleet_shared.errors import InputError
 from benchfleet_shared.suite.fields import (
     OneOrManySections,
     RelativePath,
@@ -17,7 +18,7 @@ from benchfleet_shared.suite.placeholders import owner_is_fixed
 
 _HUB_KEYS = {"hub", "type", "secret", "message"}
 _BRANCH_KEYS = {"branch", "path", "site", "files", "message", "author", "signoff"}
-_PART = r"[\w{][\w.{}-]*"
+_PART = r"[\w{](?:[\w+{}-]|\.(?!\.|lock(/|$)|/|$))*"
 
 
 class File(Section):
@@ -42,7 +43,7 @@ class Publication(Section):
     ) = None
     type: Literal["model", "dataset", "kernel"] = "model"
     secret: Variable = "HF_TOKEN"
-    message: Text | None = None
+    message: str | None = None
 
     @property
     def target(self) -> str:
@@ -56,3 +57,12 @@ class Publication(Section):
         for key in sorted(self.model_fields_set - keys):
             raise ValueError(f"`{key}` does not go with `{kind}`; remove it")
         return self
+
+
+def checked_publication(settings: dict[str, Any]) -> Publication:
+    """From settings that inputs or flags have had a hand in."""
+    try:
+        return Publication.model_validate(settings)
+    except ValidationError as invalid:
+        problem = invalid.errors()[0]["msg"].removeprefix("Value error, ")
+        raise InputError(f"cannot publish there: {problem}") from invalid

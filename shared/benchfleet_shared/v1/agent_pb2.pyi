@@ -512,6 +512,7 @@ class Outcome(google.protobuf.message.Message):
     EXECUTOR_FIELD_NUMBER: builtins.int
     IMAGE_FIELD_NUMBER: builtins.int
     PUBLISHED_COMMIT_FIELD_NUMBER: builtins.int
+    RUN_FAILED_FIELD_NUMBER: builtins.int
     ending: Global___Ending.ValueType
     stop_reason: benchfleet_shared.v1.verdicts_pb2.StopReason.ValueType
     mode: benchfleet_shared.v1.jobs_pb2.Mode.ValueType
@@ -521,6 +522,8 @@ class Outcome(google.protobuf.message.Message):
     """The id of head's container image."""
     published_commit: builtins.str
     """The commit of the publishing branch that `collect` was given; empty if there was none."""
+    run_failed: builtins.bool
+    """Head's `run` ended with a code of `allow-exit`, so a row that is missing has failed."""
     @property
     def failure(self) -> benchfleet_shared.v1.jobs_pb2.Failure: ...
     @property
@@ -546,8 +549,9 @@ class Outcome(google.protobuf.message.Message):
         executor: benchfleet_shared.v1.jobs_pb2.Executor.ValueType = ...,
         image: builtins.str = ...,
         published_commit: builtins.str = ...,
+        run_failed: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["failure", b"failure"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["caveats", b"caveats", "ending", b"ending", "executor", b"executor", "failure", b"failure", "gpus", b"gpus", "image", b"image", "mode", b"mode", "outputs", b"outputs", "published_commit", b"published_commit", "stop_reason", b"stop_reason"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["caveats", b"caveats", "ending", b"ending", "executor", b"executor", "failure", b"failure", "gpus", b"gpus", "image", b"image", "mode", b"mode", "outputs", b"outputs", "published_commit", b"published_commit", "run_failed", b"run_failed", "stop_reason", b"stop_reason"]) -> None: ...
 
 Global___Outcome: typing_extensions.TypeAlias = Outcome

@@ -165,6 +165,7 @@ def upgrade() -> None:
         sa.Column("caveats", sa.JSON(), nullable=False),
         sa.Column("submitted_by", sa.String(), nullable=False),
         sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("first_created_at", sa.DateTime(), nullable=True),
         sa.Column("finished_at", sa.DateTime(), nullable=True),
         sa.ForeignKeyConstraint(
             ["repository_id"], ["repositories.id"], name=op.f("fk_runs_repository_id")

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
 from sqlmodel import Session
 
-from benchfleet_coordinator.scheduling import drafts
+from benchfleet_coordinator.scheduling.intake import Intake
 from benchfleet_coordinator.store import lifecycle, runs
 from benchfleet_coordinator.store.database import now
 from benchfleet_coordinator.store.tables import Run
@@ -32,7 +32,7 @@ async def approve(visit: Visiting, run_id: str) -> Response:
 @router.post("/runs/{run_id}/retry")
 async def retry(visit: Visiting, run_id: str) -> Response:
     await visit.submitted_form()
-    run = await visit.database.write(drafts.retry, run_id, visit.viewer.name, now())
+    run = await Intake(visit.database, visit.site.services.mirrors).retry(run_id, visit.viewer.name)
     log.info("run_submitted", run=run.id, retry_of=run_id, by=run.submitted_by)
     return RedirectResponse(urls.run(run.id), 303)
 
