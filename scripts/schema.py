@@ -213,8 +213,8 @@ def with_short_forms(section: type[Section], schema: Schema) -> Schema:
         return either(schema, name, {"type": "array", "items": name})
     forms = [schema]
     for validator in section.__pydantic_decorators__.model_validators.values():
-        if validator.info.mode == "before":
-            [key] = validator.func("a bare value")
+        if validator.info.mode == "before" and isinstance(expanded := validator.func("bare"), dict):
+            [key] = expanded
             bare = {k: v for k, v in properties[key].items() if k != "description"}
             forms += [form for form in bare.get("anyOf", [bare]) if form != NULL]
     return either(*forms, *[NULL] * accepts(section, None))
