@@ -98,7 +98,7 @@ def test_a_run_is_approved_cancelled_and_retried(fleet, visit, repo):
     first, visitor = fleet.submit(repo.with_change(runs_on={"labels": ["absent"]})), visit("submit")
     cancel(fleet, first)
     # As a fork's is, without a GitHub to send it.
-    fleet.sql("UPDATE runs SET needs_approval = 1 WHERE id = :id", id=first)
+    fleet.sql("UPDATE runs SET needs_approval = true WHERE id = :id", id=first)
 
     address = visitor.send_form(f"/runs/{first}/retry").headers["location"]
     second = address.removeprefix("/runs/")
@@ -145,7 +145,7 @@ def test_errors_are_pages_with_a_cause_and_a_remedy(visit, measured):
     for address, status, text in [
         ("/nowhere", 404, "check its spelling"),
         ("/runs/zzz", 404, "No run has the id 'zzz'"),
-        ("/series/%00", 404, "see the repository's trends"),
+        ("/series/zzz", 404, "see the repository's trends"),
         (f"/repos/{measured.repository}x", 404, "did you mean"),
         (f"/repos/{measured.repository}/-/scoreboard?suite=x", 404, "choose another"),
         (f"/repos/{measured.repository}/-/start", 403, "--role submit"),

@@ -41,8 +41,15 @@ async def _to_sign_in(request: Request, _error: SignInNeededError) -> Response:
 
 async def _known(request: Request, error: errors.BenchfleetError) -> Response:
     status, title = _kind(error)
-    visit = await begin_visit(request)
-    return await visit.page("error.html", status, title=title, problem=str(error))
+    try:
+        visit = await begin_visit(request)
+    except errors.UnavailableError:
+        visit = _unknown_visit(request)
+    problem = str(error)
+    if status == 503 and not visit.viewer.token:
+        # The cause may name the database's host.
+        problem = "the coordinator cannot answer just now; try again, or see its log"
+    return await visit.page("error.html", status, title=title, problem=problem)
 
 
 async def _bad_parameter(request: Request, error: RequestValidationError) -> Response:
@@ -62,9 +69,13 @@ async def _hung_up(_request: Request, _error: ClientDisconnect) -> Response:
 
 async def _unexpected(request: Request, _error: Exception) -> Response:
     """The server then logs it. The database may be the cause, so it is not asked who this is."""
-    visit = Visit(request, request.app.state.site, "", Viewer(None))
+    visit = _unknown_visit(request)
     problem = "the coordinator met an unexpected error; try again, or see its log"
     return await visit.page("error.html", 500, title="Something went wrong", problem=problem)
+
+
+def _unknown_visit(request: Request) -> Visit:
+    return Visit(request, request.app.state.site, "", Viewer(None))
 
 
 HANDLERS: dict[int | type[Exception], Callable[[Request, Any], Coroutine[Any, Any, Response]]] = {
