@@ -117,7 +117,7 @@ def test_examples_and_docs_pass_both(text):
         "triggers: [pull-request, merge-queue]",
         "triggers: {pull-request: , comment: false, push: true, workflow: false}",
         "publish: {hub: acme/model}",
-        "publish: [{branch: results, files: {from: out, to: raw/}}]",
+        "artifacts: out\npublish: [{branch: results, files: {from: out, to: raw/}}]",
     ],
 )
 def test_short_forms_pass_both(text):
