@@ -55,9 +55,9 @@ class Dispatcher:
 
     @contextlib.asynccontextmanager
     async def attach(self, agent: Agent, hello: agent_pb2.Hello) -> AsyncIterator[Link]:
-        if stale := self._links.pop(agent.id, None):
-            stale.outbox.put_nowait(None)
         link_id = await self._database.write(agents.greet, agent.id, hello, self.terms, now())
+        if stale := self._links.get(agent.id):
+            stale.outbox.put_nowait(None)
         link = self._links[agent.id] = Link(link_id, agent.id, set(hello.attempt_ids))
         self._database.wakeups.publish([FLEET])
         log.info("agent_connected", agent=agent.name)
@@ -127,12 +127,18 @@ class Dispatcher:
 
     async def _renew_leases(self) -> None:
         """One transaction for all heartbeats, however large the fleet."""
-        held = {}
-        for link in self._links.values():
+        held, links = {}, dict(self._links)
+        for link in links.values():
             if link.heartbeat is not None:
                 held[link.agent_id], link.heartbeat = link.heartbeat.attempt_ids, None
-        if held:
-            await self._database.write(agents.renew, held, self.terms.lease, now())
+        if not held:
+            return
+        newest = await self._database.write(agents.renew, held, self.terms.lease, now())
+        for agent_id, link_id in newest.items():
+            # A hello from an abandoned stream reached another coordinator late. Until the agent
+            # greets again, nobody would give it work.
+            if link_id != links[agent_id].id:
+                links[agent_id].outbox.put_nowait(None)
 
     async def _expire_leases(self) -> None:
         for attempt in await self._database.write(lifecycle.expire_leases, self.terms, now()):

@@ -60,19 +60,24 @@ def greet(
 
 def renew(
     session: Session, held: Mapping[str, Collection[str]], lease: timedelta, now: datetime
-) -> None:
-    """Note that these agents are alive, and extend the leases of the attempts that each holds."""
+) -> dict[str, str | None]:
+    """Note that these agents are alive, and extend the leases of the attempts that each holds.
+
+    Returns the id of the stream on which each was last greeted.
+    """
     pairs = [(agent_id, each) for agent_id, attempt_ids in held.items() for each in attempt_ids]
-    session.exec(
+    links = session.exec(
         update(Agent)
         .where(col(Agent.id).in_(list(held)))
         .values(last_seen_at=now, online_until=now + lease)
-    )
+        .returning(col(Agent.id), col(Agent.link_id))
+    ).all()
     session.exec(
         update(Attempt)
         .where(tuple_(col(Attempt.agent_id), col(Attempt.id)).in_(pairs), attempts.LIVE)
         .values(lease_expires_at=now + lease)
     )
+    return dict(links)
 
 
 def note_hardware(session: Session, agent_id: str, hardware: jobs_pb2.Hardware) -> None:
