@@ -50,16 +50,17 @@ class Inbox:
             async with asyncio.TaskGroup() as group:
                 while True:
                     await self._lull()
-                    delivery = None
-                    if len(busy) < _MAX_AT_ONCE:
-                        async with surviving_outage():
+                    async with surviving_outage():
+                        delivery = None
+                        if len(busy) < _MAX_AT_ONCE:
                             delivery = await self._database.read(deliveries.first_due, set(busy))
-                    due = delivery.due_at if delivery else None
-                    if delivery and due and due <= now():
-                        busy.add(delivery.repository)
-                        group.create_task(work(delivery))
-                    else:
-                        await alarm.wait((due - now()).total_seconds() if due else _IDLE_SECONDS)
+                        due = delivery.due_at if delivery else None
+                        if delivery and due and due <= now():
+                            busy.add(delivery.repository)
+                            group.create_task(work(delivery))
+                        else:
+                            seconds = (due - now()).total_seconds() if due else _IDLE_SECONDS
+                            await alarm.wait(seconds)
 
     async def _work(self, delivery: Delivery) -> None:
         def apply(session: Session, effect: Effect) -> str:

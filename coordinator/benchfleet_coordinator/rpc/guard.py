@@ -11,11 +11,11 @@ import structlog
 from prometheus_client import Counter
 
 from benchfleet_coordinator.store import tokens
-from benchfleet_coordinator.store.database import Database
+from benchfleet_coordinator.store.database import Database, surviving_outage
 from benchfleet_coordinator.store.tables import Token
 from benchfleet_coordinator.store.wakeups import token_topic
 from benchfleet_shared.channels import ANSWERED, STATUS_CODES
-from benchfleet_shared.errors import BenchfleetError, ForbiddenError, UnavailableError
+from benchfleet_shared.errors import BenchfleetError, ForbiddenError
 from benchfleet_shared.states import READERS, SUBMITTERS, Role
 
 log = structlog.get_logger()
@@ -90,10 +90,12 @@ class Guard(grpc.aio.ServerInterceptor):
         looks: set[asyncio.Task[None]] = set()
 
         async def look() -> None:
-            # After an outage we are woken again.
-            with contextlib.suppress(UnavailableError):
-                if await self._database.read(tokens.is_revoked, token.id) and not scope.expired():
-                    scope.reschedule(0)
+            revoked = None
+            while revoked is None:  # Nothing would wake us a second time.
+                async with surviving_outage():
+                    revoked = await self._database.read(tokens.is_revoked, token.id)
+            if revoked and not scope.expired():
+                scope.reschedule(0)
 
         def woken() -> None:
             looks.add(task := asyncio.create_task(look()))

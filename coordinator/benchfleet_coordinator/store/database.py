@@ -67,6 +67,7 @@ class Database:
     ) -> T:
         def transaction() -> T:
             with _explaining(), Session(self.engine) as session:
+                _begin(session)
                 return query(session, *args, **kwargs)
 
         return await asyncio.get_running_loop().run_in_executor(self._readers, transaction)
@@ -78,13 +79,17 @@ class Database:
 
         def transaction() -> T:
             with _explaining(), Session(self._write_engine, expire_on_commit=False) as session:
+                _begin(session)
                 result = change(session, *args, **kwargs)
                 topics = session.info.get("topics", ())
                 if self._line and topics:
                     self._line.tell_others(session, topics)
-                session.commit()
-                # From this thread, so that listeners wake even if the caller has been cancelled.
-                loop.call_soon_threadsafe(self.wakeups.publish, topics)
+                try:
+                    session.commit()
+                finally:
+                    # Also after an error, as only the answer may have been lost; and from this
+                    # thread, so that listeners wake even if the caller has been cancelled.
+                    loop.call_soon_threadsafe(self.wakeups.publish, topics)
                 return result
 
         return await loop.run_in_executor(self._writer, transaction)
@@ -97,6 +102,17 @@ class Database:
         self._writer.shutdown()
         self._readers.shutdown()
         self.engine.dispose()
+
+
+def _begin(session: Session) -> None:
+    """A connection may have died in the pool, as all do when the server restarts."""
+    try:
+        session.connection()
+    except sa.exc.DBAPIError as error:
+        if not error.connection_invalidated:
+            raise
+        session.rollback()
+        session.connection()
 
 
 @contextlib.contextmanager
