@@ -36,7 +36,7 @@ class Delivery:
 
     async def send_all(self) -> None:
         """Returns when the whole spool is stored, or the coordinator will take no more of it."""
-        position, failing, faults = 0, False, 0
+        position, cause, faults = 0, "", 0
         while True:
             self._news.clear()
             events = self._reader.read(position)
@@ -50,14 +50,14 @@ class Delivery:
                 attempt_id=self._attempt_id, first_event=position, events=events
             )
             try:
-                position, failing, faults = await self._client.report(request), False, 0
+                position, cause, faults = await self._client.report(request), "", 0
             except BenchfleetError as error:
                 faults += not isinstance(error, UnavailableError)
                 if isinstance(error, InputError) or faults > _MAX_FAULTS:
                     log.warning("report_refused", attempt=self._attempt_id, cause=str(error))
                     return
-                if not failing:
+                if str(error) != cause:
                     log.warning("report_delayed", attempt=self._attempt_id, cause=str(error))
-                failing = True
+                cause = str(error)
                 self.on_rest()
                 await asyncio.sleep(RETRY_SECONDS)
