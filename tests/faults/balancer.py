@@ -1,0 +1,71 @@
+"""A TCP load balancer with no health checks, whose connections can be cut."""
+
+import asyncio
+import contextlib
+import threading
+
+
+class Balancer:
+    def __init__(self, dice):
+        self.backends = {}
+        """Each one's port on loopback, by its name."""
+        self._dice = dice
+        self._pairs = set()
+        self._half_open = set()
+        self._loop = asyncio.new_event_loop()
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
+        self._server = self._call(asyncio.start_server(self._serve, "127.0.0.1", 0))
+        self.address = f"127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
+
+    def cut(self, *, tell_backends):
+        """Without `tell_backends`, they go on believing in their clients."""
+        self._call(self._cut(tell_backends))
+
+    def close(self):
+        self._call(self._close())
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
+
+    def _call(self, coroutine):
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
+
+    async def _cut(self, tell_backends):
+        for client, backend in self._pairs:
+            client.transport.abort()
+            if not tell_backends:
+                self._half_open.add(backend)
+
+    async def _close(self):
+        self._server.close()
+        self.backends.clear()
+        while serving := asyncio.all_tasks() - {asyncio.current_task()}:
+            await self._cut(tell_backends=True)
+            await asyncio.wait(serving, timeout=0.1)
+        for backend in self._half_open:
+            backend.transport.abort()
+
+    async def _serve(self, from_client, client):
+        with contextlib.closing(client), contextlib.suppress(OSError):
+            if not (ports := list(self.backends.values())):
+                return
+            from_backend, backend = await asyncio.open_connection(
+                "127.0.0.1", self._dice.choice(ports)
+            )
+            self._pairs.add((client, backend))
+            ways = [(from_client, backend), (from_backend, client)]
+            pumps = [asyncio.create_task(_pump(*way)) for way in ways]
+            await asyncio.wait(pumps, return_when=asyncio.FIRST_COMPLETED)
+            for pump in pumps:
+                pump.cancel()
+            self._pairs.remove((client, backend))
+            if backend not in self._half_open:
+                backend.close()
+
+
+async def _pump(reader, writer):
+    with contextlib.suppress(OSError):
+        while data := await reader.read(1 << 16):
+            writer.write(data)
+            await writer.drain()
