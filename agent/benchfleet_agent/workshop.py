@@ -130,7 +130,8 @@ class Workshop:
     async def _work(self, assignment: Assignment, delivery: Delivery, stop: asyncio.Event) -> None:
         """We fetch while the worker starts up; it never sees a credential."""
         deadline = time.monotonic() + assignment.plan.timeout_seconds
-        await asyncio.to_thread(self._clear_workspace)
+        if self._layout.workspace.exists():
+            await asyncio.to_thread(self._clear_workspace)
         fetching = asyncio.create_task(self._fetch(assignment, deadline, stop))
         async with self._nursery.worker() as worker:
             await fetching
@@ -143,10 +144,9 @@ class Workshop:
     def _clear_workspace(self) -> None:
         """Files that a container's user left may be beyond us; they must not be in the way."""
         workspace = self._layout.workspace
-        if workspace.exists():
-            remove_tree(aside := workspace.rename(workspace.with_suffix(f".{time.time_ns()}")))
-            if aside.exists():
-                log.warning("workspace_not_removed", path=str(aside))
+        remove_tree(aside := workspace.rename(workspace.with_suffix(f".{time.time_ns()}")))
+        if aside.exists():
+            log.warning("workspace_not_removed", path=str(aside))
 
     async def _fetch_cells(self, attempt_id: str, deadline: float, stop: asyncio.Event) -> None:
         """From the start again after an outage."""

@@ -8,7 +8,6 @@ import ctypes
 import marshal
 import os
 import signal
-import socket
 import struct
 import sys
 import time
@@ -39,9 +38,10 @@ def reap() -> bool:
 def _launch(
     bash: str, script: str, directory: str, env: dict[str, str], merge_output: bool, cpu: int | None
 ) -> bytes:
-    gate, bash_end = socket.socketpair()
-    bash_end.set_inheritable(True)
-    env |= dict.fromkeys(["BENCH_READY", "BENCH_GATE"], str(bash_end.fileno()))
+    (ready, its_ready), (its_gate, gate) = os.pipe(), os.pipe()
+    for name, descriptor in (("BENCH_READY", its_ready), ("BENCH_GATE", its_gate)):
+        os.set_inheritable(descriptor, True)
+        env[name] = str(descriptor)
     env |= {"BENCH_THEN": env.get("BASH_ENV", ""), "BASH_ENV": _GATE}
     started = time.perf_counter()
     pid = os.fork()
@@ -61,18 +61,19 @@ def _launch(
             os.write(2, f"benchfleet: cannot start bash in {directory}: {error}\n".encode())
         finally:
             os._exit(127)
-    bash_end.close()
-    with gate:
-        # Bash waits at the gate once it has started up, so that only the command is counted.
-        start_up_cpu = 0.0
-        if gate.recv(1):
-            start_up_cpu = cpu_seconds_so_far(pid)
-            started = time.perf_counter()
-            gate.send(b"\n")
+    os.close(its_ready)
+    # Bash waits at the gate once it has started up, so that only the command is counted.
+    start_up_cpu = 0.0
+    if os.read(ready, 1):
+        start_up_cpu = cpu_seconds_so_far(pid)
+        started = time.perf_counter()
+        os.write(gate, b"\n")
+    ended, status, usage = os.wait4(-1, 0)
+    while ended != pid:
         ended, status, usage = os.wait4(-1, 0)
-        while ended != pid:
-            ended, status, usage = os.wait4(-1, 0)
-        wall_seconds = time.perf_counter() - started
+    wall_seconds = time.perf_counter() - started
+    for descriptor in (ready, its_gate, gate):
+        os.close(descriptor)
     return struct.pack(
         REPLY,
         os.waitstatus_to_exitcode(status),

@@ -18,11 +18,16 @@ from benchfleet_agent.spool import SpoolWriter
 from benchfleet_agent.worker.attempt import Attempt
 from benchfleet_agent.worker.journal import Journal
 from benchfleet_agent.worker.order import Order
+from benchfleet_shared.plain_text import one_line
+from benchfleet_shared.plan import Plan
+from benchfleet_shared.samples import Sample
+from benchfleet_shared.v1 import jobs_pb2, samples_pb2
 from benchfleet_shared.v1.agent_pb2 import AttemptEvent
+from benchfleet_shared.wire import from_message, to_message
 
 
 def main() -> None:
-    import_module("benchfleet_shared.stats.stopping")
+    _warm_up()
     gc.freeze()  # Or a worker's first collection would copy every page.
     agent = socket.socket(fileno=os.dup(0))
     with contextlib.suppress(ConnectionError):
@@ -34,6 +39,14 @@ def main() -> None:
             os.close(lines[0])
             os.write(1, b"%d\n" % pid)
             os.write(1, b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+
+
+def _warm_up() -> None:
+    """What each worker would otherwise load, compile or look up anew."""
+    import_module("benchfleet_shared.stats.stopping")
+    to_message(from_message(samples_pb2.Sample(), Sample), samples_pb2.Sample)
+    from_message(jobs_pb2.Plan(), Plan)
+    one_line("")
 
 
 def _become_worker(line: int) -> NoReturn:

@@ -44,8 +44,9 @@ class Attempt:
             self._end(InterruptedAttemptError(f"the agent could not go on: {error}"))
         outcome.image = stage.images.ids.get(stage.checkouts[Side.HEAD].room, "")
         stage.images.prune()
-        stop_descendants(os.getpid())
-        reap()
+        if reap():
+            stop_descendants(os.getpid())
+            reap()
         if outcome.ending != agent_pb2.ENDING_INTERRUPTED:
             if self._plan.artifacts:
                 self._journal.enter(jobs_pb2.STEP_ARTIFACTS, None, "Keeping artifacts")
@@ -60,18 +61,20 @@ class Attempt:
         stage, assignment = self._stage, self._order.assignment
         for name in sorted({*self._plan.secrets} - {*assignment.secrets}):
             raise JobFailedError(f"the secret {name} is not set; see `benchctl secrets set`")
-        for side in stage.checkouts:
-            stage.check_out(side)
-        if self._plan.collect:
-            collect = Collect(self._plan, stage, self._journal)
-            with self._gpus() as gpus, stage.opened(gpus):
+        collect = None
+        # First, so that its launcher starts up while we check out.
+        with self._gpus() as gpus, stage.opened(gpus):
+            for side in stage.checkouts:
+                stage.check_out(side)
+            if self._plan.collect:
+                collect = Collect(self._plan, stage, self._journal)
                 collect.run()
-            self._outcome.published_commit = collect.keep_changes(self._artifacts)
-        else:
-            with self._gpus() as gpus, stage.opened(gpus):
+            else:
                 Comparing(self._plan, stage, self._journal, assignment.seed, gpus).run(
                     self._outcome
                 )
+        if collect:
+            self._outcome.published_commit = collect.keep_changes(self._artifacts)
 
     @contextlib.contextmanager
     def _gpus(self) -> Iterator[Allotment | None]:

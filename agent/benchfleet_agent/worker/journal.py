@@ -11,7 +11,7 @@ import shutil
 import time
 
 from benchfleet_agent.endings import STOPPED, InterruptedAttemptError, TimedOutError
-from benchfleet_agent.spool import SpoolWriter
+from benchfleet_agent.spool import QUIET_SECONDS, SpoolWriter
 from benchfleet_agent.worker.log import CappedLog
 from benchfleet_agent.worker.masking import Masker
 from benchfleet_agent.worker.order import Order
@@ -44,6 +44,8 @@ class Journal:
         self.caveats: list[str] = []
         self._shared_progress = Progress()
         self._shared_at = 0.0
+        self._quiet_until = time.monotonic() + QUIET_SECONDS
+        self._owes_news = False
 
     def record(self, event: AttemptEvent) -> None:
         self.masker.scrub(event)
@@ -77,10 +79,13 @@ class Journal:
             )
         if shutil.disk_usage(self._root).free < self._last_free_bytes:
             raise InterruptedAttemptError("the agent's disk filled up; make room there")
+        if self._owes_news:
+            self.share()
 
     def share(self, *, every_seconds: float = 0, wait: bool = False) -> None:
         """Have the agent send what is new; with `wait`, be done with it before we go on."""
-        if time.monotonic() - self._shared_at < every_seconds:
+        self._owes_news = time.monotonic() < self._quiet_until
+        if self._owes_news or time.monotonic() - self._shared_at < every_seconds:
             return
         self.log.flush()
         if self.progress != self._shared_progress:

@@ -1,11 +1,16 @@
 """What changed where a series steps: the commit, the machine, or the software on it."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 from benchfleet_coordinator.store.series import Reading
-from benchfleet_shared.history.steps import Step
 from benchfleet_shared.quantities import plural
 from benchfleet_shared.v1 import history_pb2, samples_pb2, verdicts_pb2
+
+if TYPE_CHECKING:
+    from benchfleet_shared.history.steps import Step
 
 # Machines of one class take turns, so a fact has changed only if a few points on each side agree.
 _NEIGHBOURS = 3

@@ -10,7 +10,6 @@ from benchfleet_coordinator.store.history_tables import Series
 from benchfleet_coordinator.store.tables import Repository
 from benchfleet_shared.cells import cell_label
 from benchfleet_shared.errors import NotFoundError
-from benchfleet_shared.history.steps import find_steps
 from benchfleet_shared.stats.rules import wildcards
 from benchfleet_shared.v1 import control_pb2, history_pb2, jobs_pb2, samples_pb2
 from benchfleet_shared.wire import enum_number
@@ -55,6 +54,8 @@ def listed(session: Session, wanted: control_pb2.SeriesFilter) -> control_pb2.Li
 
 def trend(session: Session, series_id: str, limit: int = 0, skip: int = 0) -> history_pb2.Trend:
     """At most `limit` points, after leaving out the `skip` newest; the steps are among these."""
+    from benchfleet_shared.history.steps import find_steps  # NumPy loads when it is first needed.
+
     limit = min(limit or DEFAULT_POINTS, MAX_POINTS)
     found, ids = _begun(session, series_id)
     readings = series.readings(session, ids, skip + limit + 1)[: -skip or None]

@@ -20,8 +20,10 @@ class History:
         self._name = name
         self._mirror = mirror
         self._git = mirror.git
-        listing = self._git.text("for-each-ref", "--format=%(refname) %(objectname)")
-        self._refs = dict(line.split(" ") for line in listing.split("\n") if line)
+        listing = self._git.text("for-each-ref", "--format=%(refname) %(objectname) %(HEAD)")
+        rows = [line.split(" ", 2) for line in listing.split("\n") if line]
+        self._refs = {ref: sha for ref, sha, _ in rows}
+        self._own_head = next((ref for ref, _, mark in rows if mark == "*"), "")
 
     def tips(self) -> dict[str, str]:
         """Each branch's commit."""
@@ -53,7 +55,7 @@ class History:
         raise NotFoundError(f"{self._name} has no branch, tag or commit {ref!r}; {remedy}")
 
     def default_branch(self) -> str | None:
-        own = (self._git.ask("symbolic-ref", "HEAD") or "").removeprefix("refs/heads/")
+        own = self._own_head.removeprefix("refs/heads/")
         # A working repository's HEAD is only what somebody has checked out.
         names = ["main", "master", own] if is_local(self._mirror.url) else [own, "main", "master"]
         return next((name for name in names if f"refs/heads/{name}" in self._refs), None)

@@ -1,5 +1,6 @@
 """Looks at each repository now and then: to fire its schedules, and to notice forced pushes."""
 
+import asyncio
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -25,6 +26,7 @@ from benchfleet_shared.suite.triggers import next_firing
 
 log = structlog.get_logger()
 _RETRY = timedelta(seconds=30)
+_PAUSE_SECONDS = 1  # So that many jobs which end together cost one look.
 
 
 @dataclass
@@ -63,6 +65,7 @@ class Lookout:
                     for repository, due_at in zip(listed, times, strict=True):
                         if due_at <= started:
                             await self._look(repository)
+                            await asyncio.sleep(_PAUSE_SECONDS / len(listed))
                     soonest = min(times, default=started + self._every)
                     await alarm.wait(min(soonest - now(), self._every).total_seconds())
 

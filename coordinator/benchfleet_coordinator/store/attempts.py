@@ -61,9 +61,11 @@ def rounds(session: Session, attempt_id: str) -> Sequence[samples_pb2.Round]:
 def append_chunk(session: Session, attempt_id: str, path: str, size: int, blob_key: str) -> None:
     query = select(Chunk).where(Chunk.attempt_id == attempt_id, Chunk.path == path)
     last = session.exec(query.order_by(col(Chunk.start).desc()).limit(1)).first()
-    if last is None or size:
+    if last and not last.size:
+        last.size, last.blob_key = size, blob_key
+    elif last is None or size:
         start = last.start + last.size if last else 0
-        session.merge(
+        session.add(
             Chunk(attempt_id=attempt_id, path=path, start=start, size=size, blob_key=blob_key)
         )
 
