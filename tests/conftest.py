@@ -1,10 +1,12 @@
+import contextlib
 import os
 import subprocess
 import tempfile
 
 import pytest
 
-from tests.support import containers, services
+from tests.support import containers, programs, services
+from tests.support.forking import Forker
 from tests.support.programs import Fleet, Latch
 from tests.support.repos import Repo
 
@@ -27,7 +29,9 @@ def _apart_from_the_users_settings(tmp_path_factory):
             patch.setenv(f"GIT_{who}_EMAIL", "test@example.invalid")
         # Hundreds of processes start; each would otherwise compile the project anew.
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
-        yield
+        with contextlib.closing(Forker()) as forker:
+            patch.setattr(programs, "forker", forker)
+            yield
 
 
 @pytest.fixture

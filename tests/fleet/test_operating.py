@@ -47,8 +47,9 @@ def test_the_queues_depth_is_a_metric_for_each_requirement(fleet, repo):
 def test_without_its_database_a_coordinator_is_alive_but_not_ready(new_fleet, needs):
     needs(HAS_POSTGRES, "PostgreSQL")
     with Postgres() as postgres:
+        unforked = {"PYTHONUNBUFFERED": "1"}  # So that Python's own exit is part of the test.
         url = f"--database-url={postgres.new_database()}"
-        fleet = new_fleet(url, "--http-listen=127.0.0.1:0", "--log-format=json")
+        fleet = new_fleet(url, "--http-listen=127.0.0.1:0", "--log-format=json", env=unforked)
         assert get(fleet, "/readyz").status_code == 200
         postgres.stop()
         assert [get(fleet, path).status_code for path in ("/healthz", "/readyz")] == [200, 503]

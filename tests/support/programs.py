@@ -7,6 +7,7 @@ import secrets
 import signal
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -72,12 +73,31 @@ class Outcome:
             assert word in self.stderr.splitlines()[-1]
 
 
+forker = None
+"""Set for the tests, and not for benchmarks."""
+
+
+def start(program, arguments, env, streams, cwd=None):
+    """From its own file if a variable is given that Python reads only as it starts."""
+    arguments, env = [*map(str, arguments)], env or {}
+    if forker and not any(name.startswith(("PYTHON", "LANG", "LC_")) for name in env):
+        descriptors = [each.fileno() for each in streams]
+        return forker.start(program, arguments, os.environ | env, cwd, descriptors)
+    named = dict(zip(("stdin", "stdout", "stderr"), streams, strict=True))
+    return subprocess.Popen([BIN / program, *arguments], env=os.environ | env, cwd=cwd, **named)
+
+
 def run(program, *arguments, env=None, cwd=None, stdin=b""):
-    command = [BIN / program, *map(str, arguments)]
-    env = os.environ | (env or {})
-    done = subprocess.run(command, env=env, cwd=cwd, input=stdin, capture_output=True)
-    assert b"Traceback" not in done.stderr.replace(b"| Traceback", b""), done.stderr.decode()
-    return Outcome(done.returncode, done.stdout, done.stderr.decode(errors="replace"))
+    with contextlib.ExitStack() as stack:
+        streams = [stack.enter_context(tempfile.TemporaryFile(buffering=0)) for _ in range(3)]
+        streams[0].write(stdin)
+        streams[0].seek(0)
+        process = start(program, arguments, env, streams, cwd)
+        stack.callback(process.kill)
+        code = process.wait()
+        _, out, errors = ((each.seek(0), each.read())[1] for each in streams)
+    assert b"Traceback" not in errors.replace(b"| Traceback", b""), errors.decode()
+    return Outcome(code, out, errors.decode(errors="replace"))
 
 
 def benchctl(*arguments, **options):
@@ -88,20 +108,15 @@ class Daemon:
     def __init__(self, program, data_dir, arguments, env=None):
         self.data_dir = data_dir
         self.log_path = data_dir.with_suffix(".log")
-        with self.log_path.open("ab") as log:
-            self.process = subprocess.Popen(
-                [
-                    BIN / program,
-                    f"--data-dir={data_dir}",
-                    "--exit-with-stdin",
-                    *map(str, arguments),
-                ],
-                env=os.environ | (env or {}),
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=log,
-                text=True,
-            )
+        (its_in, to_it), (from_it, its_out) = os.pipe(), os.pipe()
+        arguments = [f"--data-dir={data_dir}", "--exit-with-stdin", *arguments]
+        with (
+            os.fdopen(its_in) as stdin,
+            os.fdopen(its_out, "w") as stdout,
+            self.log_path.open("ab") as log,
+        ):
+            self.process = start(program, arguments, env, [stdin, stdout, log])
+        self.process.stdin, self.process.stdout = os.fdopen(to_it, "w"), os.fdopen(from_it)
 
     @property
     def log(self):

@@ -34,7 +34,7 @@ def open_engine(url: str) -> sa.Engine:
         return _postgres(url)
     if url.startswith("sqlite:///") and ":memory:" not in url:
         return _sqlite(url)
-    raise InputError(f"--database-url names no database that we can use; write it as in {_FORMS}")
+    raise InputError(f"--database-url must name SQLite or PostgreSQL; write it as in {_FORMS}")
 
 
 def _sqlite(url: str) -> sa.Engine:
