@@ -12,34 +12,16 @@ from rich.text import Text
 from benchctl.client import Client
 from benchctl.terminal import Styled, as_text, console, say
 from benchfleet_shared.plain_text import one_line, without_controls
-from benchfleet_shared.quantities import format_duration, plural
+from benchfleet_shared.quantities import format_duration
 from benchfleet_shared.reports import wording
 from benchfleet_shared.v1 import control_pb2 as pb
-from benchfleet_shared.v1 import jobs_pb2, samples_pb2
 from benchfleet_shared.wire import enum_word
 
 UNFINISHED = (pb.STATE_AWAITING_APPROVAL, pb.STATE_QUEUED, pb.STATE_RUNNING)
-_DOING = {
-    jobs_pb2.STEP_CHECKOUT: "Checking out",
-    jobs_pb2.STEP_BUILD: "Building {side}",
-    jobs_pb2.STEP_WAIT_FOR_GPU: "Waiting for a free, cool GPU",
-    jobs_pb2.STEP_WARMUP: "Warming up",
-    jobs_pb2.STEP_MEASURE: "Measuring",
-    jobs_pb2.STEP_ARTIFACTS: "Keeping artifacts",
-    jobs_pb2.STEP_CONTAINER: "Preparing {side}'s image",
-    jobs_pb2.STEP_COLLECT: "Collecting",
-}
 
 
 def describe_job(job: pb.Job, seconds_since: float = 0) -> str:
-    progress, details = job.progress, []
-    if job.state == pb.STATE_RUNNING and progress.step == jobs_pb2.STEP_MEASURE:
-        details.append(f"round {progress.round}")
-        if progress.open_benchmarks > 1:
-            details.append(f"{plural(progress.open_benchmarks, 'benchmark')} open")
-        if progress.HasField("seconds_left"):
-            left = max(round(progress.seconds_left - seconds_since), 1)
-            details.append(f"at most {format_duration(left)} left")
+    details = wording.describe_rounds(job.progress, seconds_since)
     return _phase(job) + (f": {', '.join(details)}" if details else "")
 
 
@@ -51,10 +33,11 @@ def _phase(job: pb.Job) -> str:
         return f"Queued{place}: {job.waiting.reason}"
     if job.state != pb.STATE_RUNNING:
         return f"Job {enum_word(job.state, pb.State)}"
-    side = enum_word(job.progress.side, samples_pb2.Side)
-    doing = _DOING.get(job.progress.step, "Starting").format(side=side)
+    doing = wording.describe_step(job.progress)
     attempt = job.attempts[-1]
-    return f"{doing} on {attempt.agent}" + (f" (attempt {attempt.number})" * (attempt.number > 1))
+    return f"{doing[0].upper()}{doing[1:]} on {attempt.agent}" + (
+        f" (attempt {attempt.number})" * (attempt.number > 1)
+    )
 
 
 def wait_for(client: Client, run_id: str, *, verbose: bool = False) -> pb.Run:

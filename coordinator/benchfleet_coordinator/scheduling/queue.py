@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement
-from sqlmodel import Session, and_, col, func, or_, select
+from sqlmodel import Session, and_, col, func, select
 
 from benchfleet_coordinator.scheduling.requirements import Priority, Requirements
 from benchfleet_coordinator.store import agents, attempts, lifecycle, vault
@@ -109,11 +109,19 @@ def claim_jobs(
 def explain_wait(session: Session, job: Job, now: datetime) -> control_pb2.Waiting:
     if job.ready_at is None:
         return control_pb2.Waiting(reason="waiting for the cells to end")
-    earlier = or_(
-        col(Job.ready_at) < job.ready_at,
-        and_(Job.ready_at == job.ready_at, Job.position < job.position),
-    )
-    ahead = select(func.count()).where(ready_in(job.queue_id), earlier)
+    # A run's cells share all but their order, and a long queue is slow to count.
+    known = session.info.setdefault("waits", {})
+    if (job.queue_id, job.ready_at) not in known:
+        known[job.queue_id, job.ready_at] = _wait_of_first(session, job, now)
+    first: control_pb2.Waiting = known[job.queue_id, job.ready_at]
+    siblings = ready_in(job.queue_id), Job.ready_at == job.ready_at, Job.position < job.position
+    position = first.position + session.exec(select(func.count()).where(*siblings)).one()
+    return control_pb2.Waiting(position=position, reason=first.reason, unmet=first.unmet)
+
+
+def _wait_of_first(session: Session, job: Job, now: datetime) -> control_pb2.Waiting:
+    """Of the jobs that joined its queue with it."""
+    ahead = select(func.count()).where(ready_in(job.queue_id), col(Job.ready_at) < job.ready_at)
     waiting = control_pb2.Waiting(position=session.exec(ahead).one() + 1, unmet=True)
     needs = Requirements.of(session.get_one(Queue, job.queue_id))
     fleet = agents.listed(session)

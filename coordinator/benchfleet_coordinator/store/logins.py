@@ -10,20 +10,20 @@ from benchfleet_coordinator.store import tokens
 from benchfleet_coordinator.store.tables import Login, Token
 from benchfleet_coordinator.store.wakeups import announce
 from benchfleet_shared.errors import ForbiddenError
-from benchfleet_shared.states import Role
+from benchfleet_shared.states import READERS
 
 LIFETIME = timedelta(days=14)
 
 
 def topic(secret: str) -> str:
-    """Announced when the login is ended. Its token's topic would end the token's calls too."""
+    """Announced when the login is ended."""
     return f"login:{_hash(secret)}"
 
 
 def begin(session: Session, token_secret: str, now: datetime) -> str:
     """Returns the new login's secret."""
     token = tokens.authenticate(session, token_secret)
-    if token.role not in (Role.READ, Role.SUBMIT, Role.ADMIN):
+    if token.role not in READERS:
         raise ForbiddenError(
             f"a token with the role {token.role} cannot sign in; "
             "use one from `benchctl tokens create --role read`"

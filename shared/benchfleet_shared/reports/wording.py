@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from benchfleet_shared.cells import cell_label
-from benchfleet_shared.quantities import format_percent, format_value, plural
+from benchfleet_shared.quantities import format_duration, format_percent, format_value, plural
 from benchfleet_shared.v1 import control_pb2 as pb
-from benchfleet_shared.v1 import jobs_pb2, verdicts_pb2
+from benchfleet_shared.v1 import jobs_pb2, samples_pb2, verdicts_pb2
 from benchfleet_shared.verdicts import Basis, Comparison, Finding, GateResult, Verdict
-from benchfleet_shared.wire import from_message
+from benchfleet_shared.wire import enum_word, from_message
 
 _GATES = {GateResult.FAILED: "The gate fails.", GateResult.PASSED: "The gate passes."}
 NEAR_NORMAL = "* assumes near-normal noise; the other intervals assume nothing of it."
@@ -22,6 +22,16 @@ _STOPS = {
 _PLACES = {
     jobs_pb2.EXECUTOR_SANDBOX: "in a sandbox ",
     jobs_pb2.EXECUTOR_CONTAINER: "in a container ",
+}
+_DOING = {
+    jobs_pb2.STEP_CHECKOUT: "checking out",
+    jobs_pb2.STEP_CONTAINER: "preparing {side}'s image",
+    jobs_pb2.STEP_BUILD: "building {side}",
+    jobs_pb2.STEP_WAIT_FOR_GPU: "waiting for a free, cool GPU",
+    jobs_pb2.STEP_WARMUP: "warming up",
+    jobs_pb2.STEP_MEASURE: "measuring",
+    jobs_pb2.STEP_ARTIFACTS: "keeping artifacts",
+    jobs_pb2.STEP_COLLECT: "collecting",
 }
 
 
@@ -113,6 +123,23 @@ def caveats(run: pb.Run, job: pb.Job) -> list[str]:
 def own_caveats(job: pb.Job) -> list[str]:
     lost = [each for each in job.attempts if each.lost_because]
     return [*job.caveats, *(f"Attempt {a.number} was lost: {a.lost_because}." for a in lost)]
+
+
+def describe_step(progress: jobs_pb2.Progress) -> str:
+    side = enum_word(progress.side, samples_pb2.Side)
+    return _DOING.get(progress.step, "starting").format(side=side)
+
+
+def describe_rounds(progress: jobs_pb2.Progress, seconds_since: float = 0) -> list[str]:
+    if progress.step != jobs_pb2.STEP_MEASURE:
+        return []
+    details = [f"round {progress.round}"]
+    if progress.open_benchmarks > 1:
+        details.append(f"{plural(progress.open_benchmarks, 'benchmark')} open")
+    if progress.HasField("seconds_left"):
+        left = max(round(progress.seconds_left - seconds_since), 1)
+        details.append(f"at most {format_duration(left)} left")
+    return details
 
 
 def describe_commit(commit: pb.Commit) -> str:

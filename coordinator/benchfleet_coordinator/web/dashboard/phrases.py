@@ -9,21 +9,11 @@ from benchfleet_coordinator.scheduling.requirements import Priority, Requirement
 from benchfleet_coordinator.store.database import now
 from benchfleet_shared.pages.facts import state_word
 from benchfleet_shared.plain_text import one_line
-from benchfleet_shared.quantities import format_duration, plural
+from benchfleet_shared.reports import wording
 from benchfleet_shared.v1 import control_pb2 as pb
-from benchfleet_shared.v1 import jobs_pb2, samples_pb2, verdicts_pb2
+from benchfleet_shared.v1 import jobs_pb2, verdicts_pb2
 from benchfleet_shared.wire import enum_word
 
-_DOING = {
-    jobs_pb2.STEP_CHECKOUT: "checking out",
-    jobs_pb2.STEP_CONTAINER: "preparing {side}'s image",
-    jobs_pb2.STEP_BUILD: "building {side}",
-    jobs_pb2.STEP_WAIT_FOR_GPU: "waiting for a free, cool GPU",
-    jobs_pb2.STEP_WARMUP: "warming up",
-    jobs_pb2.STEP_MEASURE: "measuring round {round}",
-    jobs_pb2.STEP_ARTIFACTS: "keeping artifacts",
-    jobs_pb2.STEP_COLLECT: "collecting",
-}
 _PRIORITIES = {Priority.BRANCH: "pushes", Priority.SCHEDULED: "scheduled runs"}
 
 
@@ -55,13 +45,7 @@ def ago(time: datetime | Timestamp) -> Markup:
 
 def doing(progress: jobs_pb2.Progress | None) -> str:
     progress = progress or jobs_pb2.Progress()
-    side = enum_word(progress.side, samples_pb2.Side)
-    parts = [_DOING.get(progress.step, "starting").format(side=side, round=progress.round)]
-    if progress.open_benchmarks > 1:
-        parts.append(f"{plural(progress.open_benchmarks, 'benchmark')} open")
-    if progress.HasField("seconds_left"):
-        parts.append(f"at most {format_duration(max(round(progress.seconds_left), 1))} left")
-    return ", ".join(parts)
+    return ", ".join([wording.describe_step(progress), *wording.describe_rounds(progress)])
 
 
 def activity(job: pb.Job) -> str:
