@@ -12,7 +12,7 @@ from sqlmodel import Session
 from benchfleet_coordinator.github.inbox import Inbox
 from benchfleet_coordinator.rpc.guard import Guard
 from benchfleet_coordinator.scheduling.dispatcher import Dispatcher
-from benchfleet_coordinator.store import agents, deliveries, tokens
+from benchfleet_coordinator.store import agents, deliveries, engines, line, tokens
 from benchfleet_coordinator.store.database import Database, DatabaseUnavailableError, now
 from benchfleet_coordinator.store.github_tables import Delivery
 from benchfleet_coordinator.store.tables import Token
@@ -125,3 +125,30 @@ def test_a_connection_that_died_in_the_pool_fails_no_call(postgres, way):
         pid = asyncio.run(database.read(own_pid))
         other.execute("SELECT pg_terminate_backend(%s, 30000)", [pid])
         assert asyncio.run(getattr(database, way)(own_pid)) != pid
+
+
+def test_a_writer_that_freezes_in_mid_statement_loses_its_turn(postgres, monkeypatch):
+    for module in (engines, line):
+        monkeypatch.setattr(module, "STALL_SECONDS", 3)
+    url = postgres.new_database()
+
+    async def scene():
+        sharing = asyncio.create_task(database.share_with_others(asyncio.Event().wait))
+        await database.write(join)
+        sharing.cancel()
+
+    with (
+        contextlib.closing(Database(url)) as database,
+        database.engine.execution_options(writes=True).connect() as frozen,
+    ):
+        frozen.begin()
+        # As in an insert of several rows, of which the server has had only the first.
+        wire = frozen.connection.driver_connection.pgconn
+        wire.enter_pipeline_mode()
+        wire.send_query_params(b"SELECT 1", None)
+        wire.send_flush_request()
+        wire.flush()
+        try:
+            asyncio.run(scene())
+        finally:
+            frozen.invalidate()

@@ -30,6 +30,7 @@ from benchfleet_coordinator.github.transport import (
     Answer,
     Clock,
     Transport,
+    Veto,
 )
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.plain_text import one_line
@@ -100,10 +101,11 @@ class GitHub:
         writes_per_second: float = 1,
         timeout_seconds: float = 20,
         clock: Clock | None = None,
+        before_post: Veto | None = None,
     ) -> None:
         """Writes go out at once until a burst is spent, and then at `writes_per_second`."""
         clock = clock or Clock()
-        self._transport = Transport(api_url, clock, writes_per_second, timeout_seconds)
+        self._transport = Transport(api_url, clock, writes_per_second, timeout_seconds, before_post)
         self._identity: AppIdentity | UserIdentity = (
             AppIdentity(credentials, self._transport, clock)
             if isinstance(credentials, AppCredentials)

@@ -4,7 +4,7 @@ import asyncio
 import json
 import time
 from collections import OrderedDict
-from collections.abc import AsyncGenerator, Mapping
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, Protocol, TypeVar
@@ -23,6 +23,8 @@ from benchfleet_shared.errors import InputError
 from benchfleet_shared.plain_text import one_line
 
 T = TypeVar("T")
+Veto = Callable[[], Awaitable[None]]
+"""Raises to stop a write that people would see."""
 
 PAGE_SIZE = 100
 MAX_PAGES = 100
@@ -159,10 +161,16 @@ class _Limits:
 
 class Transport:
     def __init__(
-        self, api_url: str, clock: Clock, writes_per_second: float, timeout_seconds: float
+        self,
+        api_url: str,
+        clock: Clock,
+        writes_per_second: float,
+        timeout_seconds: float,
+        before_post: Veto | None,
     ) -> None:
         self.base = _checked_url(api_url)
         self._timeout_seconds = timeout_seconds
+        self._before_post = before_post
         self._limits = _Limits(clock, writes_per_second)
         self._cache = _Cache()
         # Well below the 100 requests at once that GitHub allows.
@@ -200,7 +208,13 @@ class Transport:
         # Escaped to ASCII, since a name with a lone surrogate has no UTF-8.
         content = json.dumps(body).encode()
         headers = {"Content-Type": "application/json"}
-        return _answer(await self._request(who, method, self._url(path, {}), headers, content))
+        url, extensions = self._url(path, {}), {"trace": self._trace_post} if paced else None
+        return _answer(await self._request(who, method, url, headers, content, extensions))
+
+    async def _trace_post(self, step: str, _details: object) -> None:
+        # At the last moment: after the wait for our pace, for a token and for a connection.
+        if self._before_post and step.endswith(".send_request_body.started"):
+            await self._before_post()
 
     async def _get(self, who: Identity, url: httpx.URL) -> Answer:
         known = self._cache.get(url)
@@ -218,13 +232,16 @@ class Transport:
         url: httpx.URL,
         headers: dict[str, str],
         body: bytes | None,
+        extensions: dict[str, Any] | None = None,
     ) -> httpx.Response:
         may_renew = True
         for _ in range(MAX_REDIRECTS + 1):
             token = await who.token()
             signed = headers | {"Authorization": f"Bearer {token}"}
             response = await self._send(
-                self._http.build_request(method, url, headers=signed, content=body)
+                self._http.build_request(
+                    method, url, headers=signed, content=body, extensions=extensions
+                )
             )
             status = response.status_code
             if response.is_success or status == 304:

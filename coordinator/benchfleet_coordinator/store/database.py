@@ -98,6 +98,11 @@ class Database:
         """Hear of other coordinators' changes, and run `duties` while none of them does."""
         await (self._line.hold_forever(duties) if self._line else duties())
 
+    async def require_duty(self) -> None:
+        """Ask just before an act that no transaction guards: we may have been frozen for long."""
+        if self._line and not await self.read(self._line.is_on_duty):
+            raise UnavailableError("this coordinator is no longer on duty; another will do it")
+
     def close(self) -> None:
         self._writer.shutdown()
         self._readers.shutdown()

@@ -10,13 +10,18 @@ import sqlalchemy as sa
 import structlog
 from sqlmodel import Session
 
-from benchfleet_coordinator.store.engines import DUTY_LOCK, LIBPQ_OPTIONS, STALL_SECONDS
+from benchfleet_coordinator.store.engines import DUTY_LOCK, LIBPQ_OPTIONS, STALL_SECONDS, WRITE_LOCK
 from benchfleet_coordinator.store.wakeups import Wakeups
 
 log = structlog.get_logger()
 _CHANNEL = "benchfleet"
 _TOPICS_A_MESSAGE = 200  # A payload is at most 8,000 bytes.
 _TICK_SECONDS = 1
+_HOLDER = """
+    FROM pg_locks JOIN pg_stat_activity USING (pid)
+    WHERE locktype = 'advisory' AND granted AND datname = current_database()
+    AND classid = 0 AND objid = {lock}
+"""
 
 
 class Line:
@@ -25,6 +30,8 @@ class Line:
         self._options = {k: v for k, v in LIBPQ_OPTIONS.items() if k not in url.query}
         self._wakeups = wakeups
         self._own_name = own_name
+        self._pid: int | None = None
+        """Of the server's process that was given the lock on duties for us."""
 
     def tell_others(self, session: Session, topics: Collection[str]) -> None:
         """They hear of it if the transaction commits."""
@@ -32,6 +39,10 @@ class Line:
         while some := list(itertools.islice(left, _TOPICS_A_MESSAGE)):
             payload = " ".join([self._own_name, *some])
             session.connection().execute(sa.select(sa.func.pg_notify(_CHANNEL, payload)))
+
+    def is_on_duty(self, session: Session) -> bool:
+        holder = sa.text(f"SELECT pid {_HOLDER.format(lock=DUTY_LOCK)}")
+        return self._pid in session.connection().scalars(holder).all()
 
     async def hold_forever(self, duties: Callable[[], Coroutine[Any, Any, None]]) -> None:
         complained = False
@@ -59,17 +70,30 @@ class Line:
         on_duty = False
         async with asyncio.TaskGroup() as group:
             while True:
-                # Once we hold the lock, asking only shows that both ends are still there.
+                # Either question also shows that both ends are still there.
                 question = (
-                    "SELECT false" if on_duty else f"SELECT pg_try_advisory_lock({DUTY_LOCK})"
+                    _end_stalled_writer()
+                    if on_duty
+                    else f"SELECT pg_backend_pid() WHERE pg_try_advisory_lock({DUTY_LOCK})"
                 )
                 async with asyncio.timeout(STALL_SECONDS / 2):
                     answer = await (await connection.execute(question)).fetchone()
-                if answer and answer[0]:
-                    on_duty = True
+                if answer and on_duty:
+                    log.warning("stalled_writer_ended", pid=answer[0])
+                elif answer:
+                    on_duty, self._pid = True, answer[0]
                     log.info("on_duty")
                     group.create_task(duties())
                 async for notice in connection.notifies(timeout=_TICK_SECONDS):
                     sender, *topics = notice.payload.split(" ")
                     if sender != self._own_name:
                         self._wakeups.publish(topics)
+
+
+def _end_stalled_writer() -> str:
+    """The server's own timeout runs only between statements, and a client can freeze within one."""
+    return f"""
+        SELECT pid, pg_terminate_backend(pid) {_HOLDER.format(lock=WRITE_LOCK)}
+        AND wait_event_type = 'Client' AND state_change < now() - interval '{STALL_SECONDS}s'
+        AND usename = current_user
+    """
