@@ -16,6 +16,7 @@ from benchfleet_agent.hardware import automatic_labels, describe_hardware, refre
 from benchfleet_agent.house_rules import HouseRules
 from benchfleet_agent.housekeeping import Disk
 from benchfleet_agent.layout import Layout
+from benchfleet_agent.waiting import wait_at_most
 from benchfleet_agent.workshop import Workshop
 from benchfleet_shared import __version__, daemon
 from benchfleet_shared.channels import Endpoint
@@ -99,13 +100,12 @@ async def serve(settings: Settings) -> None:
                     f"joined another fleet; delete {layout.credential} to join again"
                 ) from error
 
-        async def has_had_its_turn() -> None:
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(workshop.has_had_work.wait(), settings.wait_seconds)
-
         async def drained() -> None:
-            reasons = [drain.wait(), *([has_had_its_turn()] if settings.once else [])]
-            await _first_of(*reasons)
+            if settings.once:
+                had_its_turn = wait_at_most(workshop.has_had_work, settings.wait_seconds)
+                await _first_of(drain.wait(), had_its_turn)
+            else:
+                await drain.wait()
             log.info("draining", attempts=len(workshop.held()), hint="signal again to stop at once")
             await stream.leave()
             await workshop.until_idle()
@@ -133,9 +133,11 @@ def _hello(settings: Settings, offer: Offer) -> Hello:
 
 async def _first_of(*work: Awaitable[object]) -> None:
     tasks = [asyncio.ensure_future(each) for each in work]
-    done, pending = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
-    for task in pending:
-        task.cancel()
+    try:
+        done, pending = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        for task in tasks:
+            task.cancel()
     await asyncio.gather(*pending, return_exceptions=True)
     for task in done:
         task.result()

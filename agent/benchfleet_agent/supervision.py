@@ -12,6 +12,7 @@ from collections.abc import AsyncIterator, Callable
 from benchfleet_agent.endings import InterruptedAttemptError
 from benchfleet_agent.executors.launcher import reap
 from benchfleet_agent.processes import MARK, stop_descendants
+from benchfleet_agent.waiting import wait_at_most
 from benchfleet_agent.worker.order import Order
 
 # A worker ends by itself when told to, or at its deadline. This is for one that hangs.
@@ -110,9 +111,9 @@ class Worker:
         self._line.close()
 
     async def _watch(self, pid: int, deadline: float, stop: asyncio.Event) -> None:
-        with contextlib.suppress(TimeoutError, OSError):
-            await asyncio.wait_for(stop.wait(), deadline - time.monotonic())
-            self._line.write_eof()
+        if await wait_at_most(stop, deadline - time.monotonic()):
+            with contextlib.suppress(OSError):
+                self._line.write_eof()
         await asyncio.sleep(_PATIENCE_SECONDS)
         if pid:
             with contextlib.suppress(ProcessLookupError):

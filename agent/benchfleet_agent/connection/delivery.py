@@ -1,7 +1,6 @@
 """Sends an attempt's spool to the coordinator, through any outage."""
 
 import asyncio
-import contextlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,6 +8,7 @@ import structlog
 
 from benchfleet_agent.connection.client import RETRY_SECONDS, Client
 from benchfleet_agent.spool import QUIET_SECONDS, SpoolReader
+from benchfleet_agent.waiting import wait_at_most
 from benchfleet_shared.errors import BenchfleetError, InputError, UnavailableError
 from benchfleet_shared.v1.agent_pb2 import ReportRequest
 
@@ -38,8 +38,7 @@ class Delivery:
     async def send_all(self) -> None:
         """Returns when the whole spool is stored, or the coordinator will take no more of it."""
         position, cause, faults = 0, "", 0
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._news.wait(), QUIET_SECONDS)
+        await wait_at_most(self._news, QUIET_SECONDS)
         while True:
             self._news.clear()
             events = self._reader.read(position)

@@ -1,13 +1,13 @@
 """The agent's one stream, which it opens again whenever it breaks."""
 
 import asyncio
-import contextlib
 from collections.abc import AsyncIterator
 from typing import Protocol
 
 import structlog
 
 from benchfleet_agent.connection.client import RETRY_SECONDS, Client
+from benchfleet_agent.waiting import wait_at_most
 from benchfleet_shared.errors import BenchfleetError, InputError
 from benchfleet_shared.v1 import agent_pb2 as pb
 
@@ -59,8 +59,7 @@ class Stream:
         self._nudge.set()
         if self._connected:
             # A coordinator that has frozen must not keep us; it would requeue what it sent.
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._no_more_work.wait(), self._heartbeat_seconds)
+            await wait_at_most(self._no_more_work, self._heartbeat_seconds)
 
     async def _outgoing(self) -> AsyncIterator[pb.AgentMessage]:
         self._nudge = nudge = asyncio.Event()
@@ -69,8 +68,7 @@ class Stream:
         yield told
         hardware = told.hello.hardware
         while True:
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(nudge.wait(), self._heartbeat_seconds)
+            await wait_at_most(nudge, self._heartbeat_seconds)
             if nudge.is_set() and self._hello.leaving:
                 yield pb.AgentMessage(leaving=pb.Leaving())
             nudge.clear()
