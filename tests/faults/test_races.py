@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import time
 from types import SimpleNamespace
 
 import psycopg
@@ -12,7 +13,7 @@ from sqlmodel import Session
 from benchfleet_coordinator.github.inbox import Inbox
 from benchfleet_coordinator.rpc.guard import Guard
 from benchfleet_coordinator.scheduling.dispatcher import Dispatcher
-from benchfleet_coordinator.store import agents, deliveries, engines, line, tokens
+from benchfleet_coordinator.store import agents, deliveries, engines, lifecycle, line, tokens
 from benchfleet_coordinator.store.database import Database, DatabaseUnavailableError, now
 from benchfleet_coordinator.store.github_tables import Delivery
 from benchfleet_coordinator.store.tables import Token
@@ -65,6 +66,28 @@ def test_of_two_hellos_at_once_the_stream_that_is_displaced_ends(database):
         async with contextlib.AsyncExitStack() as stack:
             first, second = await asyncio.gather(*map(stack.enter_async_context, streams))
             assert (first.outbox.qsize(), second.outbox.qsize()) == (1, 0)
+
+    asyncio.run(scene())
+
+
+def test_a_coordinator_without_agents_ends_no_lease_straight_after_an_outage(database):
+    settings = SimpleNamespace(lease_seconds=3, heartbeat_seconds=0.01, max_attempts=3)
+    back_at = time.monotonic() + settings.lease_seconds + 1
+
+    async def scene():
+        expired_at = asyncio.get_running_loop().create_future()
+
+        async def write(change, *_):
+            if time.monotonic() < back_at:
+                raise DatabaseUnavailableError("away")
+            if change is lifecycle.expire_leases and not expired_at.done():
+                expired_at.set_result(time.monotonic())
+            return {}
+
+        database.write = write
+        keeping = asyncio.create_task(Dispatcher(database, None, settings).keep_leases_forever())
+        assert await expired_at >= back_at + settings.lease_seconds
+        keeping.cancel()
 
     asyncio.run(scene())
 

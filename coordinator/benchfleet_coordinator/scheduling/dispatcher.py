@@ -67,10 +67,7 @@ class Dispatcher:
             log.info("agent_disconnected", agent=agent.name)
             if self._links.get(agent.id) is link:
                 del self._links[agent.id]
-                with contextlib.suppress(DatabaseUnavailableError):  # Then its silence tells.
-                    await asyncio.shield(
-                        self._database.write(agents.note_disconnected, agent.id, link_id)
-                    )
+                await asyncio.shield(self._note_disconnected(link))
 
     async def dispatch_forever(self) -> None:
         with self._database.wakeups.alarm(FLEET) as alarm:
@@ -96,6 +93,10 @@ class Dispatcher:
                 renewed_at = time.monotonic()
                 if renewed_at - steady_since > lease:
                     await self._expire_leases()
+
+    async def _note_disconnected(self, link: Link) -> None:
+        with contextlib.suppress(DatabaseUnavailableError):  # Then its silence tells.
+            await self._database.write(agents.note_disconnected, link.agent_id, link.id)
 
     async def _assign_jobs(self) -> None:
         links = dict(self._links)
@@ -131,8 +132,7 @@ class Dispatcher:
         for link in links.values():
             if link.heartbeat is not None:
                 held[link.agent_id], link.heartbeat = link.heartbeat.attempt_ids, None
-        if not held:
-            return
+        # Even with none: it is how we know that other coordinators could renew theirs.
         newest = await self._database.write(agents.renew, held, self.terms.lease, now())
         for agent_id, link_id in newest.items():
             # A hello from an abandoned stream reached another coordinator late. Until the agent
