@@ -86,5 +86,7 @@ def _run(*argv: str) -> str:
         raise EngineError(f"{Path(argv[0]).name} {argv[1]} gave no answer") from error
     if done.returncode:
         lines = last_lines(done.stderr, width=600).splitlines() or [f"exit {done.returncode}"]
-        raise EngineError(next((line for line in lines if "rror" in line), lines[-1]))
+        # Podman may log harmless errors first, and Docker ends with a pointer to its help.
+        telling = [line for line in lines if line.startswith(("Error", "docker: "))]
+        raise EngineError((telling or lines)[-1])
     return (done.stdout or done.stderr * (argv[1] == "logs")).decode(errors="replace").strip()
