@@ -9,7 +9,7 @@ demo: .venv/run.installed
 	$(BIN)/benchctl demo
 
 test: .venv/dev.installed
-	$(BIN)/pytest -n 3 -m "$(MARKS)" $(ARGS)
+	$(BIN)/pytest -n 3 --dist worksteal -m "$(MARKS)" $(ARGS)
 
 lint: .venv/dev.installed .venv/stubs.installed
 	$(BIN)/ruff check .

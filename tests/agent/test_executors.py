@@ -4,10 +4,10 @@ import contextlib
 import os
 import select
 import shutil
-import socket
 import subprocess
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import psutil
 import pytest
@@ -217,11 +217,12 @@ def test_the_network_is_gone_when_a_command_is_to_have_none(bench):
         return {line.split(":")[0].strip() for line in listing.splitlines() if ":" in line}
 
     with_network = interfaces(True)
+    namespace = bench.run("readlink /proc/self/ns/net").stdout.strip()
     assert interfaces(False) == {"lo"}
     if bench.kind == "container":
         assert with_network == {"lo", "eth0"}
     else:
-        assert with_network == {name for _, name in socket.if_nameindex()}
+        assert namespace == str(Path("/proc/self/ns/net").readlink())
 
 
 @pytest.mark.parametrize("bench", ["sandbox"], indirect=True)

@@ -1,6 +1,7 @@
 """Jobs in sandboxes and containers, from submission to verdict."""
 
 import shutil
+from pathlib import Path
 
 import psutil
 import pytest
@@ -72,9 +73,9 @@ def test_a_sandboxed_job_reaches_nothing_of_the_agents(isolating, repo, tmp_path
 
 
 def test_a_suite_can_ask_for_the_network(isolating, repo):
-    repo.with_change(run=f"{INTERFACES} >&2; bash harness.sh", network=True, measure=ONCE)
+    repo.with_change(run="readlink /proc/self/ns/net; exit 1", network=True, measure=ONCE)
     finished = isolating.wait(isolating.submit(repo, head=repo.pull_request()))
-    assert f"head has {len(psutil.net_if_stats())} interfaces" in isolating.log(finished.id)
+    assert str(Path("/proc/self/ns/net").readlink()) in isolating.log(finished.id)
 
 
 def test_each_side_gets_one_container_of_the_image(isolating, repo, podman):
