@@ -28,7 +28,7 @@ from benchfleet_shared.v1.agent_pb2 import Hello
 from benchfleet_shared.wire import enum_number
 
 log = structlog.get_logger()
-_LAST_REPORT_SECONDS = 3
+_LAST_REPORT_SECONDS, _JOIN_SECONDS = 3, 30
 _CHECK_SECONDS, _FULL_CHECK_SECONDS = 60, 2
 
 
@@ -53,7 +53,7 @@ class Settings:
 
 async def serve(settings: Settings) -> None:
     """The first signal drains the agent; the second stops its job, which goes back to the queue."""
-    drain, halt = asyncio.Event(), asyncio.Event()
+    drain, halt, joined = asyncio.Event(), asyncio.Event(), asyncio.Event()
     daemon.on_stop_signal(lambda: (halt if drain.is_set() else drain).set())
     if settings.exit_with_stdin:
         daemon.on_stdin_closed(halt.set)
@@ -90,6 +90,7 @@ async def serve(settings: Settings) -> None:
 
         async def work() -> None:
             await client.identify(layout.credential, settings.name, settings.join_token)
+            joined.set()
             await workshop.recover()
             await check_machine()
             try:
@@ -104,6 +105,8 @@ async def serve(settings: Settings) -> None:
             if settings.once:
                 had_its_turn = wait_at_most(workshop.has_had_work, settings.wait_seconds)
                 await _first_of(drain.wait(), had_its_turn)
+                # A join that is cut short would leave our name on the list for good.
+                await wait_at_most(joined, _JOIN_SECONDS)
             else:
                 await drain.wait()
             log.info("draining", attempts=len(workshop.held()), hint="signal again to stop at once")

@@ -239,11 +239,11 @@ def test_a_sandbox_hides_the_agents_files_even_inside_a_granted_folder(bench, tm
 
 @contained
 def test_a_side_has_one_container_from_its_build_to_its_rounds(bench, podman):
-    bench.run("echo installed > /built; hostname > name")
+    bench.run("echo installed > /bin/built")
     [container] = podman.containers()
-    assert bench.run("cat /built", network=False).stdout == "installed\n"
+    assert bench.run("cat /bin/built", network=False).stdout == "installed\n"
     assert podman.containers() == [container]
-    assert bench.run("cat /built", room=bench.base).usage.exit_code
+    assert bench.run("cat /bin/built", room=bench.base).usage.exit_code
     bench.close()
     assert not podman.containers()
 
