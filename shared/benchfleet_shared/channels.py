@@ -11,9 +11,11 @@ from benchfleet_shared import errors
 from benchfleet_shared.addresses import Address
 from benchfleet_shared.limits import MAX_REQUEST_BYTES, MAX_RESPONSE_BYTES
 
-KEEPALIVE_MS = 30_000
+# So that an agent gives up on a frozen coordinator, and finds another, within its lease.
+KEEPALIVE_MS = 10_000
 COMMON_OPTIONS = [
     ("grpc.keepalive_time_ms", KEEPALIVE_MS),
+    ("grpc.http2.ping_timeout_ms", KEEPALIVE_MS),
     ("grpc.keepalive_permit_without_calls", 1),
     ("grpc.http2.max_pings_without_data", 0),
 ]

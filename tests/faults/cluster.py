@@ -12,10 +12,10 @@ from benchfleet_shared.v1 import control_pb2 as pb
 from tests.faults import processes
 from tests.faults.balancer import Balancer
 from tests.faults.observer import Observer
-from tests.faults.postgres import Postgres
 from tests.faults.volume import Volume
 from tests.support.github import FakeGitHub
 from tests.support.programs import Daemon
+from tests.support.services import Postgres
 
 LEASE_SECONDS = 2
 LOG_LIMIT_BYTES = 64 << 10

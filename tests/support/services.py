@@ -62,7 +62,9 @@ class Postgres(contextlib.ExitStack):
 
     def _run(self, program, *arguments):
         command = [Path(_INITDB).with_name(program), *arguments, f"--pgdata={self._folder}/data"]
-        done = subprocess.run(command, user=self._user, cwd="/", capture_output=True, text=True)
+        # Not by `user=`, for which Python would fork beside gRPC's threads.
+        as_user = ["runuser", "-u", self._user, "--"] if self._user else []
+        done = subprocess.run([*as_user, *command], cwd="/", capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
 
 
