@@ -4,6 +4,7 @@ import contextlib
 import os
 import select
 import shutil
+import signal
 import subprocess
 import time
 from dataclasses import dataclass
@@ -113,7 +114,9 @@ def test_a_command_gets_its_folder_and_variables_and_gives_its_output(bench):
     assert bench.run("if then").usage.exit_code == 2
     assert bench.run("kill -9 $$").usage.exit_code in (-9, 137)
     assert bench.run("cat; seq 400000").stdout.split() == [str(n) for n in range(1, 400_001)]
-    assert bench.run("grep SigIgn /proc/self/status").stdout.split() == ["SigIgn:", "0" * 16]
+    ignored = int(bench.run("grep SigIgn /proc/self/status").stdout.split()[1], 16)
+    # Signals 32 and 33 are libc's own, which make leaves ignored and libc lets nobody reset.
+    assert [each for each in signal.valid_signals() if ignored >> (each - 1) & 1] == []
 
 
 def test_the_whole_command_is_timed_and_nothing_of_ours(bench):
