@@ -17,14 +17,14 @@ from pydantic import BeforeValidator, ValidationError
 from pydantic.fields import FieldInfo
 
 from benchfleet_shared.readers.formats import FORMATS
-from benchfleet_shared.readers.validation import check_format
+from benchfleet_shared.readers.validation import _FOR_FORMATS, check_format
 from benchfleet_shared.suite import fields
 from benchfleet_shared.suite.fields import Section
 from benchfleet_shared.suite.model import SuiteFile
 from benchfleet_shared.suite.placement import Cache, Container
 from benchfleet_shared.suite.publications import Publication
 from benchfleet_shared.suite.results import ResultsSection
-from benchfleet_shared.suite.triggers import Triggers
+from benchfleet_shared.suite.triggers import Triggers, _cron
 
 ROOT = Path(__file__).resolve().parent.parent
 TARGET = ROOT / "benchfleet.schema.json"
@@ -36,17 +36,26 @@ _NUMBER = r"(\d+(\.\d*)?|\.\d+)\s*"
 _BOUNDS = {"ge": "minimum", "gt": "exclusiveMinimum", "le": "maximum", "lt": "exclusiveMaximum"}
 _QUANTITIES = {
     get_args(fields.Duration)[1]: (
-        rf"({_NUMBER}([mM][sS]|[smhdSMHD])\s*)+",
+        rf"(?=.*[1-9])({_NUMBER}([mM][sS]|[smhdSMHD])\s*)+",
         "a duration with its unit, as in 90s or 1h30m",
     ),
     get_args(fields.Percent)[1]: (rf"{_NUMBER}%", "a percentage with its sign, as in 2%"),
     get_args(fields.Size)[1]: (rf"{_NUMBER}[kmgKMG]?([iI]?[bB])?", "a size, as in 80GB"),
 }
-_PATH = r"(?!/)(?!(.*/)?\.(\.|git)(/|$)).+", "a path inside the repository"
-_EITHER_KEY = {
-    Container: ("image", "dockerfile"),
-    Cache: ("env", "path"),
-    Publication: ("branch", "hub"),
+_INSIDE = r"(?!/)(?!(.*/)?\.(\.|git)(/|$)).+"
+_CHECKED_TEXTS = {
+    fields.inside_checkout: (rf"(?!\./?$){_INSIDE}", "a path inside the repository"),
+    fields.folder: (_INSIDE, "a folder of the repository"),
+    _cron: (r"\s*\S+(\s+\S+){4}\s*", "cron's five fields, as in 17 10 * * 1"),
+}
+# Each with the keys that do not go with it.
+_EITHER_KEY: dict[type[Section], dict[str, tuple[str, ...]]] = {
+    Container: {"image": ("context", "args"), "dockerfile": ()},
+    Cache: {"env": (), "path": ()},
+    Publication: {
+        "branch": ("hub", "type", "secret"),
+        "hub": ("branch", "path", "site", "files", "author", "signoff"),
+    },
 }
 
 
@@ -64,6 +73,24 @@ def text_matching(pattern: str, expected: str) -> Schema:
         "pattern": f"^(?:{pattern})$",
         "patternErrorMessage": f"Expected {expected}.",
     }
+
+
+def having(key: str) -> Schema:
+    return {"required": [key], "properties": {key: {"not": NULL}}}
+
+
+def contradictions(section: type[Section]) -> list[Schema]:
+    """Rules by which one key's value rules out another key."""
+    if section is ResultsSection:
+        return [
+            {"if": having(key), "then": {"properties": {"format": {"enum": [*formats, None]}}}}
+            for key, formats in _FOR_FORMATS.items()
+        ]
+    return [
+        {"if": having(key), "then": {"properties": dict.fromkeys(others, False)}}
+        for key, others in _EITHER_KEY.get(section, {}).items()
+        if others
+    ]
 
 
 def accepts(section: type[Section], value: object) -> bool:
@@ -158,7 +185,9 @@ class Generator:
         if required := [key for key, field in declared.items() if field.is_required()]:
             whole["required"] = required
         if keys := _EITHER_KEY.get(section):
-            whole["oneOf"] = [{"required": [k], "properties": {k: {"not": NULL}}} for k in keys]
+            whole["oneOf"] = list(map(having, keys))
+        if rules := contradictions(section):
+            whole["allOf"] = rules
         return whole
 
     def _mapping(self, key: Any, value: Any) -> Schema:
@@ -189,8 +218,8 @@ def narrowed(schema: Schema, note: Any) -> Schema:
         return text_matching(*_QUANTITIES[note])
     if isinstance(note, fields.Matching):
         return text_matching(note.pattern, note.expected)
-    if getattr(note, "func", None) in (fields.inside_checkout, fields.folder):
-        return text_matching(*_PATH)
+    if getattr(note, "func", None) in _CHECKED_TEXTS:
+        return text_matching(*_CHECKED_TEXTS[note.func])
     if getattr(note, "func", None) is check_format:
         return {"enum": sorted(FORMATS)}
     if "anyOf" in schema:

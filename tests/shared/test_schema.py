@@ -116,7 +116,12 @@ def test_examples_and_docs_pass_both(text):
         "triggers: []",
         "triggers: [pull-request, merge-queue]",
         "triggers: {pull-request: , comment: false, push: true, workflow: false}",
+        "triggers: {schedule: ['0  0 * * MON', '*/5 1-3 1,15 * *']}",
+        "timeout: 0h0.5m",
+        "results: {format: go, pattern: , better: lower}",
         "publish: {hub: acme/model}",
+        "publish: {hub: acme/model, type: kernel, secret: TOKEN, message: New}",
+        "publish: {branch: a, path: ., site: no, author: A <a@b>, signoff: yes, message: New}",
         "artifacts: out\npublish: [{branch: results, files: {from: out, to: raw/}}]",
     ],
 )
@@ -181,6 +186,15 @@ def test_short_forms_pass_both(text):
         "triggers: {comment: {command: benchmark}}",
         "publish: gh-pages",
         "publish: {hub: model}",
+        "publish: {hub: acme/model, path: bench}",
+        "publish: {branch: gh-pages, secret: TOKEN}",
+        "container: {image: debian, context: docker}",
+        "results: {format: go, metrics: time}",
+        "results: {format: table, rows: cases}",
+        "triggers: {schedule: '@daily'}",
+        "triggers: {schedule: '0 0 0 * * *'}",
+        "timeout: 0m",
+        "from-head: .",
     ],
 )
 def test_typical_mistakes_fail_both(text):
