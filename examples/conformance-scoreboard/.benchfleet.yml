@@ -8,9 +8,13 @@ suites:
     container:
       dockerfile: 'runtimes/{matrix.backend}/{matrix.release}/Dockerfile'
       env-file: setup/env.list
-    env: {RESULTS_DIR: 'results/{matrix.backend}/{matrix.release}'}
+      user: root  # The original's images keep their tests and backends in /root.
+    env:  # Over the env file's, which name a folder that only `docker run` mounts.
+      RESULTS_DIR: &results '/bench/src/results/{matrix.backend}/{matrix.release}'
+      CSVDIR: *results
     timeout: 90m
     sides: head  # Counts are judged against the night before.
+    build: mkdir -p "$RESULTS_DIR"
     run: python3 conformance.py
     allow-exit: 1  # Tests failed; their counts are the result.
     results:

@@ -32,9 +32,10 @@ def main():
     packages = [{"name": os.environ["BACKEND"], "version": os.environ["BACKEND_VERSION"]}]
 
     folder = Path(os.environ["RESULTS_DIR"])
-    folder.mkdir(parents=True, exist_ok=True)
     (folder / "report.json").write_text(json.dumps(report, indent=4, sort_keys=True))
     (folder / "pip-list.json").write_text(json.dumps(packages))
+    operators, _ = backends.BACKENDS[os.environ["BACKEND"]]
+    Path(os.environ["CSVDIR"], "nodes.csv").write_text("\n".join(["Op", *operators, ""]))
     print(", ".join(f"{len(names)} {kind}" for kind, names in tests.items()))
     sys.exit(bool(tests["failed"]))
 

@@ -19,13 +19,21 @@ def summary(folder):
     return {"date": report["date"], **counts, "total_ops": len(OPERATORS), "versions": versions}
 
 
+def same_but_for_date(old, new):
+    return old | {"date": new["date"]} == new
+
+
 def merge(fresh, published):
     """A result that differs only in its date is no news, so a second go changes nothing."""
     path, entry = published / "trend.json", summary(fresh)
     trend = read(path) if path.exists() else []
-    if not trend or trend[-1] | {"date": entry["date"]} != entry:
-        shutil.copytree(fresh, published, dirs_exist_ok=True, copy_function=shutil.copyfile)
-        path.write_text(json.dumps([*trend, entry], indent=4, sort_keys=True))
+    if not (trend and same_but_for_date(trend[-1], entry)):
+        trend.append(entry)
+    # The counts stay as they were when one test is mended and another breaks.
+    elif same_but_for_date(read(published / "report.json"), read(fresh / "report.json")):
+        return
+    shutil.copytree(fresh, published, dirs_exist_ok=True, copy_function=shutil.copyfile)
+    path.write_text(json.dumps(trend, indent=4, sort_keys=True))
 
 
 def main():
