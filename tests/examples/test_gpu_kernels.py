@@ -20,9 +20,11 @@ def hub(monkeypatch):
 
 
 def test_each_kernel_is_measured_on_a_gpu_and_shown_in_its_hub_repository(hub, project, tmp_path):
+    # The old workflow has been at the second.
+    readmes = {"relu": "# relu\n", "pooling": "# pooling\n\n### Performance\n\nOld images.\n"}
     relu, pooling = (
-        hub.add_repository(f"kernels-community/{name}", "kernel", {"README.md": f"# {name}\n"})
-        for name in ("relu", "pooling")
+        hub.add_repository(f"kernels-community/{name}", "kernel", {"README.md": text})
+        for name, text in readmes.items()
     )
     team = project("gpu-kernels")
     fleet = team.fleet
@@ -62,10 +64,11 @@ def test_each_kernel_is_measured_on_a_gpu_and_shown_in_its_hub_repository(hub, p
     for repository, own, other in ((relu, "Relu", "Pooling"), (pooling, "Pooling", "Relu")):
         readme = repository.files["README.md"].decode()
         assert (f"{own}Workloads.large" in readme, other in readme) == (True, False)
+        assert readme.count("# Performance") == 1
         for chart in CHARTS:
             assert chart in readme
             assert f"{own}Workloads.large".encode() in repository.files[chart]
-    assert relu.files[CHARTS[0]] != relu.files[CHARTS[1]]
+    assert len({relu.files[chart] for chart in CHARTS}) == len(CHARTS)
 
     # The next release replaces the charts, and adds no second section.
     relu.commit({"README.md": relu.files["README.md"] + b"\n## Usage\n"})

@@ -18,6 +18,12 @@ inline double multiply_add(double a, double b, double sum) {
 }
 """
 OLD_RATES = [5000, 4000]
+# Reports the time that the commit holds, so that a slowdown can lie right beside the line.
+STEADY_PYTEST = """\
+read -r t < seconds
+printf '{"benchmarks": [{"fullname": "%s::test_mv_dense", "stats": {"min": %s, "mean": %s}}]}' \\
+    "$1" "$t" "$t" > "$3"
+"""
 
 
 def old_history():
@@ -103,3 +109,32 @@ def test_a_push_past_120_percent_fails_mentions_the_maintainer_and_joins_the_old
     # GitHub tells of our own push too.
     team.send(remote.push("gh-pages", remote.git.commit("gh-pages")))
     assert len(team.runs()) == 1
+
+
+def test_every_push_is_judged_and_the_line_lies_between_119_and_121_percent(project):
+    team = project("push-regression")
+    repo, remote = team.repo, team.remote
+    for name, script in {"cmake": "", "ccache": "", "pytest": STEADY_PYTEST}.items():
+        team.add_tool(name, script)
+    repo.write(team.edited(".benchfleet.yml", "publish:", "# publish:"))  # Charts are costly.
+    repo.write({"seconds": "1\n"})
+    before = team.register()
+
+    # Both are pushed before an agent comes: the newer neither cancels nor hides the older.
+    below, above = (repo.commit({"seconds": f"{each}\n"}) for each in (1.19, 1.19 * 1.21))
+    for sha in (below, above):
+        team.send(remote.push("main", sha))
+    team.start_agent("box")
+    runs = [team.shown(run.id) for run in team.runs()]
+    team.settle()
+
+    assert [(e.base.sha, e.head.sha) for e in team.runs()] == [(before, below), (below, above)]
+    rows = [row for run in runs for row in run["jobs"][0]["benchmarks"]]
+    assert [(row["verdict"], round(row["change"], 3)) for row in rows] == [
+        ("regressed", 0.19),
+        ("regressed", 0.21),
+    ]
+    assert (remote.statuses(below)[-1].state, remote.commit_comments(below)) == ("success", [])
+    assert remote.statuses(above)[-1].state == "failure"
+    [comment] = remote.commit_comments(above)
+    assert "\n@lead-maintainer\n" in comment.body
