@@ -66,6 +66,47 @@ def test_neither_another_branch_nor_an_older_commit_replaces_what_was_published(
     assert "latest" not in files_on(repo, "main")
 
 
+def test_an_older_commit_replaces_the_files_that_no_later_one_wrote(fleet, repo):
+    repo.with_change(
+        build='git log -1 --format=%H > out; [ "$MATRIX_KIND" != "$INPUT_BROKEN" ]',
+        artifacts="out",
+        sides="head",
+        measure=ONCE,
+        matrix={"kind": ["a", "b"]},
+        inputs={"broken": "none"},
+        publish={"branch": "res", "site": False, "files": {"from": "out", "to": "{matrix.kind}"}},
+    )
+    first, second, third = repo.git("rev-parse", "change"), repo.commit(), repo.commit()
+    repo.git("branch", "-f", "main", "change")
+    name = fleet.add(repo)
+    for head, broken in [(first, "none"), (third, "b"), (second, "none")]:
+        fleet.published(fleet.submit(name, head=head, inputs={"broken": broken}))
+
+    assert [repo.git("show", f"res:{kind}") for kind in "ab"] == [third, second]
+
+
+def test_the_site_shows_no_suite_that_keeps_off_it_and_names_no_machine(fleet, repo):
+    usual = {"run": "bash harness.sh", "results": {}, "sides": "head", "measure": ONCE}
+    suites = {
+        "internal": usual | {"publish": {"branch": "pages", "site": False}},
+        "shown": usual | {"publish": {"branch": "pages"}},
+    }
+    repo.with_change(base={".benchfleet.yml": json.dumps({"version": 1, "suites": suites})})
+    name = fleet.add(repo)
+    *_, run = (fleet.published(fleet.submit(name, head="main", suite=each)) for each in suites)
+
+    assert not [each for each in files_on(repo, "pages") if "internal" in each]
+    page, results, history = (
+        repo.git("show", f"pages:bench/{each}")
+        for each in ("shown/index.html", f"runs/{run.id}.json", "shown/history.json")
+    )
+    attempt = run.jobs[0].attempts[0]
+    assert attempt.hardware.cpu_model in page
+    assert f"on {attempt.agent}" not in page
+    for private in (attempt.agent, attempt.hardware.hostname, run.submitted_by):
+        assert f'"{private}"' not in results + history
+
+
 def test_twelve_runs_that_collect_into_one_file_lose_nothing(new_fleet, repo, tmp_path):
     fleet = new_fleet()
     repo.with_change(
@@ -135,6 +176,29 @@ def test_the_hub_gets_one_commit_after_an_outage_and_only_with_its_secret(new_fl
     assert (readme.startswith("# ReLU\n"), readme.count("Performance\n")) == (True, 1)
     assert "media/benchfleet/latency-dark.svg" in readme
     assert b"<svg" in theirs.files["media/benchfleet/latency-dark.svg"]
+
+
+def test_a_run_that_failed_neither_replaces_the_hubs_figures_nor_holds_back_older_ones(
+    new_fleet, repo
+):
+    with FakeHub() as hub:
+        theirs = hub.add_repository("acme/relu", "model", {})
+        fleet = new_fleet(env={"HF_ENDPOINT": hub.url})
+        fleet.start_agent("box")
+        repo.with_change(build="test ! -e broken", measure=ONCE, publish={"hub": "acme/relu"})
+        older = repo.git("rev-parse", "change")
+        repo.commit({"broken": ""})
+        repo.commit({"broken": None})
+        repo.git("branch", "-f", "main", "change")
+        name = fleet.add(repo)
+        fleet.set_secret(name, "HF_TOKEN", hub.token)
+
+        without_a_base = fleet.published(fleet.submit(name, head="main"))
+        assert without_a_base.jobs[0].comparison.findings
+        assert "README.md" not in theirs.files
+        fleet.published(fleet.submit(name, head=older))
+
+    assert older[:10] in theirs.files["README.md"].decode()
 
 
 def test_only_a_trusted_run_that_has_ended_can_be_published(new_fleet, repo):

@@ -142,6 +142,7 @@ def test_a_public_repository_names_no_agent_host_or_token(fleet, visit, repo):
     repo.with_change(runs_on={"labels": ["absent"]})
     stuck = fleet.submit(name)
     series = import_series(fleet, name, "moved", [1] * 10 + [2] * 10)
+    imported = import_series(fleet, name, "theirs", [1] * 10 + [2] * 10, host="Runner")
     visitor, reader = visit(), visit("read")
 
     for address, secret in [
@@ -150,6 +151,7 @@ def test_a_public_repository_names_no_agent_host_or_token(fleet, visit, repo):
         (f"/runs/{lost.id}", "worker stopped"),
         (f"/runs/{stuck}", "nearest is worker"),
         (f"/series/{series}", "rack-9"),
+        (f"/series/{imported}", "rack-9"),
     ]:
         assert secret in reader.read(address)
         page = visitor.get(address).raise_for_status().text

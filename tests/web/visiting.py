@@ -73,7 +73,7 @@ def cancel(fleet, run_id):
     fleet.client.call(fleet.client.stub.CancelRun, pb.RunRequest(run_id=run_id))
 
 
-def import_series(fleet, name, benchmark, values):
+def import_series(fleet, name, benchmark, values, host="host"):
     """Returns the series' id. The host changes where the values pass 1.5."""
     series = Series(
         suite="old", benchmark=benchmark, metric="time", unit="s", better="BETTER_LOWER"
@@ -84,7 +84,7 @@ def import_series(fleet, name, benchmark, values):
             point=Point(
                 value=value,
                 measured_at={"seconds": 1_600_000_000 + 3600 * index},
-                environment={"host": "rack-9" if value > 1.5 else "rack-1"},
+                environment={host: "rack-9" if value > 1.5 else "rack-1"},
             ),
         )
         for index, value in enumerate(values)

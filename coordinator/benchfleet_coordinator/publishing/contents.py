@@ -3,9 +3,10 @@
 import json
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import NamedTuple
 
 from sqlmodel import Session
 
@@ -16,6 +17,7 @@ from benchfleet_shared.charts.files import run_charts, trend_charts
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.limits import MAX_PUBLISHED_BYTES, PUBLISHED
 from benchfleet_shared.pages.card import performance_section
+from benchfleet_shared.pages.redaction import redact_run, redact_trend
 from benchfleet_shared.pages.site import SuitePage, site_files
 from benchfleet_shared.quantities import format_value
 from benchfleet_shared.reports import documents
@@ -30,6 +32,11 @@ MAX_SERIES, MAX_POINTS = 300, 500
 _RECENT_RUNS = 20
 
 
+class Published(NamedTuple):
+    run: tables.Run
+    wanted: Publication
+
+
 @dataclass(frozen=True)
 class Parcel:
     wanted: Publication
@@ -37,9 +44,10 @@ class Parcel:
     repository: tables.Repository
     cells: Sequence[dict[str, str]]
     """Those of the run's series."""
-    published: Sequence[tables.Run]
+    published: Sequence[Published]
     """The runs that are at this place or on their way with this parcel, oldest first."""
-    superseded: bool
+    later: Sequence[Published]
+    """Those of them whose work this parcel must not replace."""
 
     @property
     def message(self) -> str:
@@ -52,30 +60,42 @@ def parcel(session: Session, publication_id: str, now: datetime) -> Parcel:
     row = session.get_one(tables.Publication, publication_id)
     run = session.get_one(tables.Run, row.run_id)
     published = [
-        its_run
+        Published(its_run, Publication.model_validate(each.settings))
         for each, its_run, message in publications.at(session, row.place)
         if each.id == row.id or publications.has_arrived(message)
     ]
-    view = views.run(session, run, now)
-    view.ClearField("publications")  # Or publishing would change what is published.
+    position = [each.run.id for each in published].index(run.id)
+    view = _view(session, run, now)
     return Parcel(
         wanted=Publication.model_validate(row.settings),
         run=view,
         repository=session.get_one(tables.Repository, run.repository_id),
         cells=[run.departures | dict(job.cell) for job in view.jobs],
         published=published,
-        superseded=not row.by_hand and published[-1].id != run.id,
+        later=[] if row.by_hand else published[position + 1 :],
     )
 
 
+def _view(session: Session, run: tables.Run, now: datetime) -> control_pb2.Run:
+    """As for a visitor, since anybody may read GitHub Pages and the Hub."""
+    view = views.run(session, run, now)
+    redact_run(view)
+    return view
+
+
+def has_newest_figures(session: Session, parcel: Parcel) -> bool:
+    def has_figures(run_id: str) -> bool:
+        return any(job.state == State.SUCCEEDED for job in runs.cells_of(session, run_id))
+
+    return has_figures(parcel.run.id) and not any(has_figures(run.id) for run, _ in parcel.later)
+
+
 def suite_pages(session: Session, parcel: Parcel, now: datetime) -> list[SuitePage]:
-    """Only the suites that publish to this place are on its site."""
-    pages = []
-    for suite in sorted({run.suite for run in parcel.published}):
-        recent = [run for run in reversed(parcel.published) if run.suite == suite][:_RECENT_RUNS]
-        listed = [views.run(session, run, now) for run in recent]
-        for view in listed:
-            view.ClearField("publications")
+    """Only the suites that publish a site to this place are on it."""
+    pages, shown = [], [run for run, wanted in reversed(parcel.published) if wanted.site]
+    for suite in sorted({run.suite for run in shown}):
+        recent = [run for run in shown if run.suite == suite][:_RECENT_RUNS]
+        listed = [_view(session, run, now) for run in recent]
         board = scoreboard.scoreboard(session, recent[0], now)
         pages.append(SuitePage(listed[0], board, _trends(session, listed[0]), listed))
     return pages
@@ -96,7 +116,10 @@ def _trends(
         repository=run.repository, branch=run.branch, suite=run.suite, cell=cell
     )
     listed = sorted(trends.listed(session, wanted).series, key=lambda each: not each.primary)
-    return [trends.trend(session, each.id, MAX_POINTS) for each in listed[:MAX_SERIES]]
+    found = [trends.trend(session, each.id, MAX_POINTS) for each in listed[:MAX_SERIES]]
+    for each in found:
+        redact_trend(each)
+    return found
 
 
 def site(parcel: Parcel, pages: Sequence[SuitePage]) -> dict[str, bytes]:
@@ -122,25 +145,22 @@ class OwnFiles:
     """The team's, by their paths on the branch."""
 
     artifacts: dict[str, Sequence[tables.Chunk]] = field(default_factory=dict)
+    overtaken: Collection[str] = ()
+    """Those of `artifacts` that a later commit's run has published too."""
     collected: dict[str, Sequence[tables.Chunk]] = field(default_factory=dict)
     collected_from: str | None = None
 
 
 def own_files(session: Session, parcel: Parcel) -> OwnFiles:
-    """A job that failed gives none: what it left may be the repository's own stale copy."""
-    found, collect = OwnFiles(), runs.collect_of(session, parcel.run.id)
-    for job in [*runs.cells_of(session, parcel.run.id), *filter(None, [collect])]:
-        attempt = attempts.latest(session, job.id)
-        if attempt is None or job.state != State.SUCCEEDED:
-            continue
+    found = OwnFiles()
+    for job, attempt in _succeeded(session, parcel.run.id):
         for path in attempts.artifact_sizes(session, attempt.id):
             top, _, name = path.partition("/")
             chunks = attempts.chunks(session, attempt.id, path)
             if top == PUBLISHED and job.plan.collect.branch == parcel.wanted.branch:
                 found.collected[name] = chunks
-            for rule in parcel.wanted.files if top == Side.HEAD else ():
-                target = _target(rule, name, job.cell)
-                if target and found.artifacts.setdefault(target, chunks) is not chunks:
+            for target in _targets(parcel.wanted, job, path):
+                if found.artifacts.setdefault(target, chunks) is not chunks:
                     raise InputError(
                         f"several artifacts would become {target}; "
                         "end `to` with a slash, or put {matrix.NAME} in it"
@@ -148,11 +168,37 @@ def own_files(session: Session, parcel: Parcel) -> OwnFiles:
         if job.collects:
             outcome = session.get_one(tables.Result, job.id).outcome
             found.collected_from = outcome.published_commit or None
+    found.overtaken = _overtaken(session, parcel, set(found.artifacts))
     everything = (*found.artifacts.values(), *found.collected.values())
     if sum(chunk.size for chunks in everything for chunk in chunks) > MAX_PUBLISHED_BYTES:
         limit = format_value(MAX_PUBLISHED_BYTES, "bytes")
         raise InputError(f"the files to publish are over {limit}; name fewer under `files`")
     return found
+
+
+def _succeeded(session: Session, run_id: str) -> Iterator[tuple[tables.Job, tables.Attempt]]:
+    """A job that failed gives no files: what it left may be the repository's own stale copy."""
+    for job in [*runs.cells_of(session, run_id), runs.collect_of(session, run_id)]:
+        if job and job.state == State.SUCCEEDED and (attempt := attempts.latest(session, job.id)):
+            yield job, attempt
+
+
+def _overtaken(session: Session, parcel: Parcel, targets: set[str]) -> set[str]:
+    """File by file, since a later run may have failed, or be of another suite or other inputs."""
+    left = set(targets)
+    for run, wanted in parcel.later:
+        for job, attempt in _succeeded(session, run.id) if left and wanted.files else ():
+            if attempt.artifacts_pruned:
+                return targets  # Nothing tells any more which were its.
+            for path in attempts.artifact_sizes(session, attempt.id):
+                left -= _targets(wanted, job, path)
+    return targets - left
+
+
+def _targets(wanted: Publication, job: tables.Job, path: str) -> set[str]:
+    top, _, name = path.partition("/")
+    rules = wanted.files if top == Side.HEAD else ()
+    return {target for rule in rules if (target := _target(rule, name, job.cell))}
 
 
 def _target(rule: File, artifact: str, cell: dict[str, str]) -> str | None:

@@ -52,7 +52,7 @@ class Publisher:
             wanted.signoff,
             derived=own.collected,
             derived_from=own.collected_from,
-            only_new=own.artifacts if parcel.superseded else (),
+            only_new=own.overtaken,
         )
         token = await self.token_for(parcel.repository) if self.token_for else None
         git = Git(self.folder, token_environment(url, token), _GIT_TIMEOUT_SECONDS)
@@ -67,7 +67,7 @@ class Publisher:
     async def _to_hub(self, parcel: contents.Parcel) -> str | None:
         wanted, repository = parcel.wanted, parcel.repository
         assert wanted.hub
-        if parcel.superseded or not any(job.comparison.findings for job in parcel.run.jobs):
+        if not await self.database.read(contents.has_newest_figures, parcel):
             return None
         sealed = await self.database.read(named, repository.id, [wanted.secret])
         token = self.vault.open(sealed).get(wanted.secret)

@@ -9,9 +9,9 @@ from benchfleet_coordinator.reporting import views
 from benchfleet_coordinator.store import attempts, runs
 from benchfleet_coordinator.store.database import now
 from benchfleet_coordinator.store.tables import Job, Repository
-from benchfleet_coordinator.web.dashboard.redaction import redact_job, redact_run
 from benchfleet_coordinator.web.dashboard.viewer import Viewer
 from benchfleet_shared.cells import cell_label
+from benchfleet_shared.pages.redaction import redact_job, redact_run
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1.samples_pb2 import Round
 
