@@ -20,7 +20,7 @@ suites:
       command -v cmake || (apt-get update && apt-get install -y cmake)
       cmake -B build -DCMAKE_BUILD_TYPE=Release -DBENCHMARK=ON
       cmake --build build --parallel "$(nproc)"
-    run: build/bin/benchmark -w "$INPUT_WARMUP" -n "$INPUT_ITERATIONS" 2>&1 | tee benchmark.txt
+    run: build/bin/benchmark -w "$INPUT_WARMUP" -n "$INPUT_ITERATIONS" | tee benchmark.txt
     allow-exit: 1  # A model that fails leaves no row; the others still count.
     results:
       format: table

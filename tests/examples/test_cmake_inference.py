@@ -82,4 +82,19 @@ def test_an_approved_pull_request_is_built_in_a_container_and_answered_in_one_co
 
     fleet.ctl("runs", "artifacts", run.id, f"--download={tmp_path / 'raw'}")
     assert "\nmlp_w256_l2 " in (tmp_path / "raw/base/benchmark.txt").read_text()
-    assert "[ERROR] mlp_w256_l2" in (tmp_path / "raw/head/benchmark.txt").read_text()
+    # What a crash prints could spoil the table, so it stays out of it.
+    raw = (tmp_path / "raw/head/benchmark.txt").read_text()
+    assert re.findall(r"mlp_\w+", raw) == ["mlp_w32_l4", "mlp_w64_l2"]
+    assert "[ERROR] mlp_w256_l2" in comment.body
+
+    # A branch of the team's own waits too. Its build never ends, so the limit is cut short.
+    remote.push("main", repo.commit(team.edited(".benchfleet.yml", "120m", "3s")))
+    endless = "execute_process(COMMAND sleep infinity)\noption("
+    hangs = repo.commit(team.edited("CMakeLists.txt", "option(", endless), branch="hangs")
+    team.send(remote.open_pull(hangs, branch="hangs"))
+    assert team.states()[-1] == "awaiting_approval"
+    team.say("/runbenchmark", login="lead-maintainer", number=2)
+    run = fleet.wait(team.runs()[-1].id)
+    assert (run.state, run.trusted) == (pb.STATE_TIMED_OUT, True)
+    assert "timeout of 3s" in team.report("Could not measure: timed out", number=2).body
+    assert remote.check_runs(hangs)[-1].conclusion == "timed_out"

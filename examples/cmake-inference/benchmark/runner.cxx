@@ -14,7 +14,7 @@ struct Model {
   int width, layers;
 };
 constexpr int kMaxWidth = 256;
-constexpr Model kModels[] = {{"mlp_w32_l4", 32, 4}, {"mlp_w64_l2", 64, 2}, {"mlp_w256_l2", 256, 2}};
+constexpr Model kModels[] = {{"mlp_w32_l4", 32, 4}, {"mlp_w256_l2", 256, 2}, {"mlp_w64_l2", 64, 2}};
 
 template <typename Work>
 double milliseconds_each(int times, Work work) {
