@@ -134,6 +134,20 @@ def test_a_result_from_an_expired_attempt_is_refused(world):
     assert world.history() == ["queued", "running", "queued", "running"]
 
 
+def test_a_job_that_waits_for_another_agent_does_not_hold_up_its_queue(world):
+    lost = world.claim()
+    world.write(lifecycle.expire_leases, TERMS, LATER)
+    world.write(agents.renew, dict.fromkeys(world.agents, ()), TERMS.lease, LATER)
+    only_the_loser = {lost.agent_id: world.links[lost.agent_id]}
+    assert world.write(claim_jobs, only_the_loser, TERMS, LATER) == []
+
+    _, second = world.write(world.queue, "r", Priority.AWAITED, LATER)
+    [claim] = world.write(claim_jobs, only_the_loser, TERMS, LATER)
+    assert claim.job.id == second.id
+    world.report(claim.attempt, 0, MEASURED)
+    assert world.claim(LATER).job_id == lost.job_id
+
+
 def test_an_agent_cannot_write_to_or_renew_anothers_attempt(world):
     attempt = world.claim()
     [other] = set(world.agents) - {attempt.agent_id}

@@ -74,8 +74,8 @@ class Dispatcher:
             while True:
                 await alarm.wait(self._settings.heartbeat_seconds)
                 async with surviving_outage():
-                    await self._assign_jobs()
                     await self._stop_unwanted_attempts()
+                    await self._assign_jobs()
 
     async def keep_leases_forever(self) -> None:
         """A lease runs out only over a time in which we were here to renew it.
@@ -99,7 +99,7 @@ class Dispatcher:
             await self._database.write(agents.note_disconnected, link.agent_id, link.id)
 
     async def _assign_jobs(self) -> None:
-        links = dict(self._links)
+        links = {agent_id: link for agent_id, link in self._links.items() if not link.attempt_ids}
         ids = {agent_id: link.id for agent_id, link in links.items()}
         for claim in await self._database.write(claim_jobs, ids, self.terms, now()) if ids else ():
             attempt, link = claim.attempt, links[claim.attempt.agent_id]

@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 
-from sqlalchemy import ColumnElement
+from sqlalchemy import ColumnElement, bindparam
 from sqlmodel import Session, and_, col, func, select
+from sqlmodel.sql.expression import SelectOfScalar
 
 from benchfleet_coordinator.scheduling.requirements import Priority, Requirements
 from benchfleet_coordinator.store import agents, attempts, lifecycle, vault
@@ -16,6 +18,33 @@ from benchfleet_shared.states import State
 from benchfleet_shared.v1 import control_pb2
 
 LONGEST_PASSED_OVER = timedelta(hours=1)
+
+
+def ready_in(queue_id: object) -> ColumnElement[bool]:
+    queued = col(Job.queue_id) == queue_id, col(Job.state) == State.QUEUED
+    return and_(*queued, col(Job.ready_at).is_not(None))
+
+
+def _in_order(queue_id: object) -> SelectOfScalar[str]:
+    return select(Job.id).where(ready_in(queue_id)).order_by(col(Job.ready_at), col(Job.position))
+
+
+# Built once, since building a statement takes longer than running it.
+_FIRST_JOBS = select(_in_order(Queue.id).limit(1).scalar_subquery()).select_from(Queue)
+"""A step into the index for each queue. With EXISTS, PostgreSQL may choose to read every job."""
+_WITH_CONTEXT = (
+    select(Job, Run, Queue, Repository)
+    .join_from(Job, Run)
+    .join_from(Job, Queue)
+    .join_from(Run, Repository)
+    .where(col(Job.id).in_(bindparam("ids")))
+)
+_BUSY = (
+    select(Attempt.agent_id, Run.repository_id)
+    .join_from(Attempt, Job)
+    .join(Run)
+    .where(attempts.LIVE)
+)
 
 
 @dataclass(frozen=True)
@@ -28,20 +57,13 @@ class Claim:
 
 @dataclass(frozen=True)
 class _Front:
-    """The first job of a queue."""
+    """The job that a queue offers."""
 
     job: Job
+    run: Run
+    """Held, so that the session need not read it again."""
     needs: Requirements
     repository: Repository
-
-    @classmethod
-    def of(cls, session: Session, queue: Queue) -> "_Front | None":
-        query = select(Job).where(ready_in(queue.id))
-        job = session.exec(query.order_by(col(Job.ready_at), col(Job.position)).limit(1)).first()
-        if job is None:
-            return None
-        repository = session.get_one(Repository, session.get_one(Run, job.run_id).repository_id)
-        return cls(job, Requirements.of(queue), repository)
 
     def rank(self, running: Mapping[str, int], now: datetime) -> tuple[object, ...]:
         """By priority; then repositories take turns, that with the fewest machines first."""
@@ -66,32 +88,39 @@ def claim_jobs(
     session: Session, links: Mapping[str, str], terms: lifecycle.Terms, now: datetime
 ) -> list[Claim]:
     """Lease jobs to free agents that can take them. `links` has the streams that we hold."""
-    queues = session.exec(select(Queue).where(_has_jobs())).all()
-    fronts = {queue.id: front for queue in queues if (front := _Front.of(session, queue))}
-    if not fronts:
+    if not (fronts := _fronts(session)):
         return []
     fleet = agents.listed(session)
-    live = select(Attempt.agent_id, Run.repository_id).join(Job, col(Job.id) == Attempt.job_id)
-    busy = dict(session.exec(live.join(Run).where(attempts.LIVE)).all())
+    busy = dict(session.exec(_BUSY).all())
     running = Counter(busy.values())
     busy_machines = {agent.hello.hardware.machine_id for agent in fleet if agent.id in busy}
     serving = [agent for agent in fleet if is_online(agent, now) and in_service(agent)]
 
-    def suits(agent: Agent, job: Job, needs: Requirements) -> bool:
-        """An agent that has lost the job leaves it to one that has not, even to a busy one."""
-        if needs.unmet_by(agent):
-            return False
-        tried = {attempt.agent_id for attempt in attempts.of_job(session, job.id)}
-        return agent.id not in tried or all(e.id in tried or needs.unmet_by(e) for e in serving)
+    @cache
+    def tried_by(job_id: str) -> set[str]:
+        return {attempt.agent_id for attempt in attempts.of_job(session, job_id)}
 
-    claims = []
+    def offer(agent: Agent, front: _Front) -> _Front | None:
+        """An agent that has lost a job leaves it to one that has not, even to a busy one."""
+        needs = front.needs
+        if needs.unmet_by(agent):
+            return None
+        tried = tried_by(front.job.id)
+        if agent.id not in tried or all(e.id in tried or needs.unmet_by(e) for e in serving):
+            return front
+        return _first_new_to(session, agent, front.job.queue_id)
+
+    claims: list[Claim] = []
+    moved = False
     for agent in sorted(serving, key=lambda agent: agent.last_assigned_at):
         machine = agent.hello.hardware.machine_id
         if agent.id in busy or (machine in busy_machines and not agent.hello.share_machine):
             continue
         if links.get(agent.id) != agent.link_id:
             continue
-        suitable = [each for each in fronts.values() if suits(agent, each.job, each.needs)]
+        if moved:
+            fronts, moved = _fronts(session), False
+        suitable = [offered for each in fronts if (offered := offer(agent, each))]
         if not suitable:
             continue
         front = min(suitable, key=lambda each: each.rank(running, now))
@@ -100,10 +129,23 @@ def claim_jobs(
         claims.append(Claim(job, attempt, front.needs.executor_on(agent), secrets))
         busy_machines.add(machine)
         running[front.repository.id] += 1
-        del fronts[job.queue_id]
-        if following := _Front.of(session, session.get_one(Queue, job.queue_id)):
-            fronts[job.queue_id] = following
+        moved = True
     return claims
+
+
+def _fronts(session: Session) -> list[_Front]:
+    return _with_context(session, [e for e in session.connection().scalars(_FIRST_JOBS) if e])
+
+
+def _first_new_to(session: Session, agent: Agent, queue_id: str) -> _Front | None:
+    tried = select(Attempt.id).where(Attempt.job_id == Job.id, Attempt.agent_id == agent.id)
+    ids = session.exec(_in_order(queue_id).where(~tried.exists()).limit(1)).all()
+    return next(iter(_with_context(session, ids)), None)
+
+
+def _with_context(session: Session, ids: Sequence[str]) -> list[_Front]:
+    rows = session.exec(_WITH_CONTEXT, params={"ids": ids}) if ids else ()
+    return [_Front(job, run, Requirements.of(queue), its) for job, run, queue, its in rows]
 
 
 def explain_wait(session: Session, job: Job, now: datetime) -> control_pb2.Waiting:
@@ -153,12 +195,3 @@ def _wait_of_first(session: Session, job: Job, now: datetime) -> control_pb2.Wai
 
 def _names(fleet: list[Agent]) -> str:
     return ", ".join(agent.name for agent in fleet[:3]) + (", …" if len(fleet) > 3 else "")
-
-
-def ready_in(queue_id: object) -> ColumnElement[bool]:
-    queued = col(Job.queue_id) == queue_id, col(Job.state) == State.QUEUED
-    return and_(*queued, col(Job.ready_at).is_not(None))
-
-
-def _has_jobs() -> ColumnElement[bool]:
-    return select(Job.id).where(ready_in(Queue.id)).exists()
