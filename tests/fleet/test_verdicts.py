@@ -216,3 +216,9 @@ def test_a_retry_measures_the_same_commits_as_a_new_run(fleet, repo):
     second = fleet.ctl("runs", "retry", first.json["id"], "--wait", "--json")
     assert second.json["id"] != first.json["id"]
     assert (second.json["head"], second.verdicts) == (first.json["head"], first.verdicts)
+
+
+def test_a_change_that_from_head_gives_to_both_sides_is_pointed_out(fleet, repo):
+    done = fleet.measure(repo.with_change(from_head=["values"]))
+    assert done.verdicts["parse"] == "unchanged"
+    assert "Only files in `from-head` changed" in " ".join(done.job["caveats"])

@@ -50,6 +50,7 @@ class Differences:
     """The paths that base has been given."""
     from_head_is_new: bool = False
     """Base had none of them."""
+    removed: Collection[str] = ()
 
     @classmethod
     def between(
@@ -60,9 +61,11 @@ class Differences:
             "diff-tree", "-r", "-z", "--name-status", base.plan.commit, head.plan.commit
         )
         changes = list(zip(listed[::2], listed[1::2], strict=True))
-        added, modified = ([path for kind, path in changes if kind == k] for k in "AM")
+        added, modified, removed = (
+            [path for kind, path in changes if kind in kinds] for kinds in ("A", "MT", "D")
+        )
         had_some = any(os.path.lexists(base.directory / path) for path in from_head)
-        return cls(added, modified, from_head, bool(from_head) and not had_some)
+        return cls(added, modified, from_head, bool(from_head) and not had_some, removed)
 
     @property
     def borrowed(self) -> bool:
@@ -79,6 +82,8 @@ class Differences:
 
     def caveat(self, benchmarks: Iterable[str]) -> str | None:
         """A benchmark file is one named like it, or one that a benchmark's name points to."""
+        if self.modified and all(map(self._is_given, (*self.added, *self.modified, *self.removed))):
+            return "Only files in `from-head` changed, so both sides ran the same code."
         homes = files_of(benchmarks)
         differing = [
             path
