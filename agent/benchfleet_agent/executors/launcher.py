@@ -4,10 +4,10 @@ Linux counts the memory of whoever forks a command into that command's peak, so 
 with `python -I -S`, and imports next to nothing. It takes marshalled requests on a socket.
 """
 
+import _signal as signal  # type: ignore[import-not-found]  # `signal` loads enum, at 6 ms a job.
 import ctypes
 import marshal
 import os
-import signal
 import struct
 import sys
 import time
