@@ -1,34 +1,14 @@
 """benchctl."""
 
+import gc
 from pathlib import Path
 from typing import Annotated
 
-from benchctl.commands import (
-    agents,
-    analyze,
-    calibrate,
-    compare,
-    demo,
-    doctor,
-    github,
-    history,
-    importing,
-    logs,
-    operations,
-    parse,
-    publish,
-    repos,
-    runs,
-    secrets,
-    submit,
-    suites,
-    tokens,
-)
-from benchctl.options import TakesCommand
+from benchctl.commands import OnDemand
 from benchfleet_shared import program
 from benchfleet_shared.addresses import DEFAULT_GRPC
 
-app = program.new_app(no_args_is_help=True)
+app = program.new_app(cls=OnDemand, no_args_is_help=True)
 
 
 @app.callback()
@@ -49,29 +29,13 @@ def benchctl(
     """
 
 
-for with_command in (compare.compare, calibrate.calibrate, suites.init):
-    app.command(cls=TakesCommand)(with_command)
-for command in (
-    suites.validate,
-    parse.parse,
-    analyze.analyze,
-    doctor.doctor,
-    demo.demo,
-    submit.submit,
-    logs.logs,
-    history.history,
-    history.export,
-):
-    app.command()(command)
-app.command("import")(importing.import_history)
-for operation in (publish.publish, operations.backup, operations.audit):
-    app.command()(operation)
-for group in (runs, agents, repos, tokens, secrets, github):
-    app.add_typer(group.app)
-
-
 def main() -> None:
-    program.run(app, "benchctl")
+    # A short command makes many objects and little garbage; looking for it would add a tenth.
+    gc.set_threshold(50_000)
+    try:
+        program.run(app, "benchctl")
+    finally:
+        gc.freeze()
 
 
 if __name__ == "__main__":

@@ -12,8 +12,6 @@ import typer
 from typer.core import TyperCommand
 
 from benchfleet_shared.errors import BenchfleetError, InputError
-from benchfleet_shared.plan import Adjustments, Mode
-from benchfleet_shared.quantities import parse_duration, parse_percent
 
 if TYPE_CHECKING:
     from benchctl.client import Client
@@ -46,17 +44,6 @@ Inputs = Annotated[
 Cell = Annotated[
     list[str] | None,
     typer.Option("--cell", metavar="KEY=VALUE", help="A value of the matrix's cell. Repeatable."),
-]
-ModeOption = Annotated[
-    Mode | None, typer.Option("--mode", help="Run the sides in turns, or at once on one core.")
-]
-Budget = Annotated[
-    str | None,
-    typer.Option("--budget", metavar="TIME", help="The most time to measure, as in 90s."),
-]
-Threshold = Annotated[
-    str | None,
-    typer.Option("--threshold", metavar="PERCENT", help="The least change that matters, as in 2%."),
 ]
 RepoPath = Annotated[
     Path, typer.Option("--repo", metavar="PATH", help="A git repository.", show_default=False)
@@ -101,17 +88,6 @@ def parse_pairs(flag: str, pairs: list[str] | None) -> dict[str, str]:
         if "=" not in pair:
             raise InputError(f"{flag} {pair} has no value; write {flag} {pair}=VALUE")
     return dict(pair.split("=", 1) for pair in pairs or [])
-
-
-def parse_adjustments(
-    mode: Mode | None, budget: str | None, threshold: str | None, from_head: Iterable[str] = ()
-) -> Adjustments:
-    return Adjustments(
-        mode=mode,
-        budget_seconds=None if budget is None else parse_duration(budget),
-        threshold=None if threshold is None else parse_percent(threshold),
-        from_head=tuple(from_head),
-    )
 
 
 class TakesCommand(TyperCommand):

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from benchctl import options
+from benchctl import adjusting, options
 from benchctl.terminal import Styled, say
 from benchfleet_shared.errors import ExitCode, InputError
 from benchfleet_shared.plan import Adjustments
@@ -22,7 +22,7 @@ def analyze(
         list[str],
         typer.Argument(metavar="SAMPLES.csv...", help="As `runs samples` writes; - is stdin."),
     ],
-    threshold: options.Threshold = None,
+    threshold: adjusting.Threshold = None,
     suite: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="Judge by this suite's settings in ./.benchfleet.yml."),
@@ -41,7 +41,7 @@ def analyze(
     from benchfleet_shared.verdicts import GateResult
 
     gc.disable()  # Samples hold no cycles, and searching a million of them takes half a second.
-    adjustments = options.parse_adjustments(None, None, threshold)
+    adjustments = adjusting.parse_adjustments(None, None, threshold)
     policy = _policy_of(suite, adjustments) if suite else Policy(gate=Gate())
     if adjustments.threshold is not None:
         policy = dataclasses.replace(policy, threshold=adjustments.threshold)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from benchctl import options
+from benchctl import adjusting, options
 
 
 def calibrate(
@@ -17,9 +17,9 @@ def calibrate(
     repo: options.RepoPath = Path(),
     suite: options.SuiteName = None,
     inputs: options.Inputs = None,
-    mode: options.ModeOption = None,
-    budget: options.Budget = None,
-    threshold: options.Threshold = None,
+    mode: adjusting.ModeOption = None,
+    budget: adjusting.Budget = None,
+    threshold: adjusting.Threshold = None,
     build: options.Build = None,
     format_id: options.Format = None,
     gpus: options.Gpus = 0,
@@ -37,7 +37,7 @@ def calibrate(
     from benchfleet_shared.errors import BenchfleetError, ExitCode
     from benchfleet_shared.v1.control_pb2 import STATE_SUCCEEDED
 
-    adjustments = options.parse_adjustments(mode, budget, threshold)
+    adjustments = adjusting.parse_adjustments(mode, budget, threshold)
     request = Request(
         repository=repo,
         base=None,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from benchctl import options
+from benchctl import adjusting, options
 
 
 def compare(
@@ -20,9 +20,9 @@ def compare(
     repo: options.RepoPath = Path(),
     suite: options.SuiteName = None,
     inputs: options.Inputs = None,
-    mode: options.ModeOption = None,
-    budget: options.Budget = None,
-    threshold: options.Threshold = None,
+    mode: adjusting.ModeOption = None,
+    budget: adjusting.Budget = None,
+    threshold: adjusting.Threshold = None,
     build: options.Build = None,
     format_id: options.Format = None,
     gpus: options.Gpus = 0,
@@ -61,7 +61,7 @@ def compare(
         gpus=gpus,
         suite=suite,
         inputs=options.parse_pairs("--input", inputs),
-        adjustments=options.parse_adjustments(mode, budget, threshold, from_head or []),
+        adjustments=adjusting.parse_adjustments(mode, budget, threshold, from_head or []),
         verbose=verbose,
     )
     for folder in filter(None, (save, report)):

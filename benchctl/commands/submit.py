@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from benchctl import options
+from benchctl import adjusting, options
 from benchctl.terminal import print_json, say
 
 if TYPE_CHECKING:
@@ -26,9 +26,9 @@ def submit(
     ] = None,
     suite: options.SuiteName = None,
     inputs: options.Inputs = None,
-    mode: options.ModeOption = None,
-    budget: options.Budget = None,
-    threshold: options.Threshold = None,
+    mode: adjusting.ModeOption = None,
+    budget: adjusting.Budget = None,
+    threshold: adjusting.Threshold = None,
     wait: Wait = False,
     as_json: options.Json = False,
 ) -> None:
@@ -43,7 +43,9 @@ def submit(
         base=base,
         suite=suite,
         inputs=options.parse_pairs("--input", inputs),
-        adjustments=to_message(options.parse_adjustments(mode, budget, threshold), pb.Adjustments),
+        adjustments=to_message(
+            adjusting.parse_adjustments(mode, budget, threshold), pb.Adjustments
+        ),
     )
     client = options.connect(ctx)
     announce(client, client.call(client.stub.SubmitRun, request, FETCH_SECONDS), wait, as_json)

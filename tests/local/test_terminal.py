@@ -68,6 +68,8 @@ def test_the_shell_completes_commands_and_names(fleet):
 
 
 def test_help_loads_nothing_heavy():
-    code = "import sys, benchctl.main; print(*sys.modules)"
-    loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
+    code = "import atexit, sys, benchctl.main as m; atexit.register(lambda: print(*sys.modules)); m.main()"
+    *_, last = subprocess.check_output([sys.executable, "-c", code, "-h"], text=True).splitlines()
+    loaded = set(last.split())
+    assert "benchctl.commands.history" in loaded
     assert not loaded & {"grpc", "numpy", "pydantic", "rich", "yaml", "google.protobuf", "httpx"}

@@ -17,6 +17,7 @@ import threading
 import traceback
 from importlib import import_module
 
+from benchctl.commands import COMMANDS
 from benchfleet_shared.program import GRPC_ENVIRONMENT
 
 _MAINS = {
@@ -25,6 +26,7 @@ _MAINS = {
     "benchfleet-coordinator": "benchfleet_coordinator.main",
 }
 _LOADED_LATER = [
+    *(f"benchctl.commands.{module}" for module, _ in COMMANDS.values()),
     "benchctl.listings",
     "benchctl.local.comparison",
     "benchfleet_agent.service",

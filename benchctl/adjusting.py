@@ -1,0 +1,32 @@
+"""The options that overrule a suite's `measure`."""
+
+from collections.abc import Iterable
+from typing import Annotated
+
+import typer
+
+from benchfleet_shared.plan import Adjustments, Mode
+from benchfleet_shared.quantities import parse_duration, parse_percent
+
+ModeOption = Annotated[
+    Mode | None, typer.Option("--mode", help="Run the sides in turns, or at once on one core.")
+]
+Budget = Annotated[
+    str | None,
+    typer.Option("--budget", metavar="TIME", help="The most time to measure, as in 90s."),
+]
+Threshold = Annotated[
+    str | None,
+    typer.Option("--threshold", metavar="PERCENT", help="The least change that matters, as in 2%."),
+]
+
+
+def parse_adjustments(
+    mode: Mode | None, budget: str | None, threshold: str | None, from_head: Iterable[str] = ()
+) -> Adjustments:
+    return Adjustments(
+        mode=mode,
+        budget_seconds=None if budget is None else parse_duration(budget),
+        threshold=None if threshold is None else parse_percent(threshold),
+        from_head=tuple(from_head),
+    )
