@@ -89,8 +89,9 @@ def _status(run: pb.Run) -> tuple[str, str]:
         return state.replace("-", " "), LIGHT.bad if broken else LIGHT.muted
     counts = Counter(each.verdict for job in run.jobs for each in rows.findings(job))
     # Variants are meant to differ, so the news is by how much.
-    variants = [row.speedup for row in rows.times(run) if row.sides != ("base", "head")]
-    if (speedups := list(filter(None, variants))) and not counts[Verdict.FAILED]:
+    variants = [row for row in rows.times(run) if row.speedup and row.sides != ("base", "head")]
+    if any(row.may_differ for row in variants) and not counts[Verdict.FAILED]:
+        speedups = (row.speedup for row in variants if row.speedup)
         return speed_words(statistics.geometric_mean(speedups)), LIGHT.head
     # Added and removed benchmarks are no news beside those that were judged.
     order = sorted(Verdict, key=lambda verdict: verdict in (Verdict.ADDED, Verdict.REMOVED))

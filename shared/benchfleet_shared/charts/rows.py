@@ -56,14 +56,16 @@ class Row:
         return self.ratio and (1 / self.ratio if self.finding.unit == SECONDS else self.ratio)
 
     @property
+    def may_differ(self) -> bool:
+        """No verdict speaks against calling it faster or slower."""
+        return self.finding.verdict not in _NO_NEWS
+
+    @property
     def speed_words(self) -> str:
-        """Says "faster" or "slower" only where no verdict denies it."""
         verdict = self.finding.verdict
         if self.speedup is None:
             return "" if verdict == Verdict.MEASURED else verdict
-        if verdict in _NO_NEWS:
-            return f"{factor(self.speedup)} {verdict}"
-        return speed_words(self.speedup)
+        return speed_words(self.speedup) if self.may_differ else f"{factor(self.speedup)} {verdict}"
 
     def colour(self, theme: Theme) -> str:
         verdict = self.finding.verdict
