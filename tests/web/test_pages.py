@@ -4,6 +4,7 @@ import html
 import re
 
 from benchfleet_shared.v1 import control_pb2 as pb
+from tests.support.programs import until
 from tests.support.repos import ONCE, values
 from tests.web.visiting import cancel, import_series, job_url, words
 
@@ -50,6 +51,29 @@ def test_each_cell_has_a_page_and_a_log_and_the_scoreboard_marks_the_failed_one(
     assert "kind=b: failed in the latest run, so its figures are stale." in board
     assert "2 cells" not in visitor.read(f"/repos/{matrix.repository}?state=queued")
     assert "1 cell failed, 1 succeeded" in visitor.read(f"/repos/{matrix.repository}?state=failed")
+
+
+def test_a_scoreboard_says_which_commit_and_inputs_it_is_of(fleet, visit, repo):
+    repo.with_change(sides="head", measure=ONCE, inputs={"size": "large"})
+    run = fleet.wait(fleet.submit(repo, head="main", inputs={"size": "tiny"}))
+    board = visit("read").read(f"/repos/{run.repository}/-/scoreboard")
+    assert f"at {run.head.sha[:10]} with size=tiny" in board
+
+
+def test_a_runs_page_keeps_itself_current_until_the_run_is_published(new_fleet, visit, repo):
+    fleet = new_fleet("--http-listen=127.0.0.1:0")
+    fleet.start_agent("box")
+    repo.with_change(sides="head", measure=ONCE, publish={"hub": "acme/parser"})
+    run, visitor = fleet.wait(fleet.submit(repo, head="main")), visit("read", fleet)
+
+    def shown():
+        page = visitor.get(f"/runs/{run.id}")
+        return re.search(r"acme/parser: ([\w ]+)", words(page))[1], 'id="live"' in page.text
+
+    # Without its secret, it never leaves the coordinator.
+    assert shown() == ("pending", True)
+    fleet.sql("UPDATE outbox SET wanted_at = '2020-01-01 00:00:00.000000'")
+    until(lambda: shown() == ("given up", False))
 
 
 def test_the_rounds_and_scores_of_many_benchmarks_are_paged(fleet, visit, repo):

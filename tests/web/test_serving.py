@@ -38,6 +38,27 @@ def test_a_new_fleet_behind_a_proxy_says_what_to_do_and_then_shows_its_gpus(
     assert "boxidle GPUs 0: NVIDIA L40S, 48 GiB Driver580.1" in visitor.read("/agents")
 
 
+def test_while_the_database_fails_a_page_says_so_and_only_the_signed_in_learn_why(new_fleet, visit):
+    fleet = new_fleet("--http-listen=127.0.0.1:0")
+    reader, visitor = visit("read", fleet), visit(to=fleet)
+
+    def told(*clients):
+        answers = [each.get("/series/1") for each in clients]
+        assert {each.status_code for each in answers} == {503}
+        return [words(each) for each in answers]
+
+    fleet.sql("ALTER TABLE series RENAME TO away")
+    detailed, brief = told(reader, visitor)
+    assert "The database is unavailable (no such table: series)" in detailed
+    assert ("cannot answer just now" in brief, "table" in brief) == (True, False)
+
+    fleet.sql("ALTER TABLE logins RENAME TO gone")
+    assert told(reader) == [brief]
+
+    fleet.sql("ALTER TABLE gone RENAME TO logins")
+    assert "Nothing is waiting" in reader.read("/queue")
+
+
 def test_the_demo_serves_its_runs_until_it_is_interrupted():
     # A shell's background job starts with Ctrl-C ignored.
     command = ["env", "--default-signal=INT", BIN / "benchctl", "demo", "--serve", "--json"]

@@ -92,5 +92,10 @@ def publication_state(publication: pb.Publication) -> str:
     return (enum_word(publication.state, pb.PublicationState) or "unknown").replace("-", " ")
 
 
+def may_change(run: pb.Run) -> bool:
+    pending = any(each.state == pb.PUBLICATION_STATE_PENDING for each in run.publications)
+    return pending or not run.HasField("finished_at")
+
+
 def is_duet(mode: int) -> bool:
     return mode == jobs_pb2.MODE_DUET

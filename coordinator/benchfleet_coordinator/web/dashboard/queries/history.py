@@ -30,6 +30,15 @@ class TrendsPage:
     """What the branch, the suite and the metric can be."""
 
 
+@dataclass(frozen=True)
+class Boards:
+    boards: list[tuple[str, str]]
+    """Each branch and suite that has one."""
+    board: pb.Scoreboard | None
+    """The best of those that were asked for."""
+    run: Run | None
+
+
 def page_of_trends(
     session: Session, repository: Repository, wanted: pb.SeriesFilter, page: int
 ) -> TrendsPage:
@@ -62,10 +71,7 @@ def stretch_of_trend(session: Session, viewer: Viewer, series_id: str, page: int
     return trend
 
 
-def scoreboards(
-    session: Session, repository: Repository, branch: str, suite: str
-) -> tuple[list[tuple[str, str]], pb.Scoreboard | None]:
-    """Each branch and suite that has one, and the best of those that were asked for."""
+def scoreboards(session: Session, repository: Repository, branch: str, suite: str) -> Boards:
     boards = scoreboard.boards_of(session, repository.id)
     matching = [each for each in boards if branch in ("", each[0]) and suite in ("", each[1])]
     if (branch or suite) and not matching:
@@ -77,4 +83,4 @@ def scoreboards(
         return len(runs.cells_of(session, run.id))
 
     run = max(newest, key=cells, default=None)
-    return boards, scoreboard.scoreboard(session, run, now()) if run else None
+    return Boards(boards, scoreboard.scoreboard(session, run, now()) if run else None, run)

@@ -39,7 +39,5 @@ async def scoreboard_page(
     visit: Visiting, name: str, branch: str = "", suite: str = "", page: PageNumber = 1
 ) -> Response:
     repository = await visit.read(visit.viewer.repository, name)
-    boards, board = await visit.read(history.scoreboards, repository, branch, suite)
-    return await visit.page(
-        "scoreboard.html", repository=repository, boards=boards, board=board, page=page
-    )
+    found = await visit.read(history.scoreboards, repository, branch, suite)
+    return await visit.page("scoreboard.html", repository=repository, page=page, **vars(found))
