@@ -94,6 +94,11 @@ def test_the_slower_side_of_a_race_takes_four_seconds(browser, tmp_path, motion,
         assert page.evaluate(playing) == durations
 
 
+def test_a_race_has_the_benchmarks_with_a_rate_beside_those_with_a_time():
+    mixed = job(finding("load", 2, 1), finding("decode", 900, 600, unit="tokens/s"))
+    assert {"2.00× faster", "1.50× slower", "600 tokens/s"} <= set(texts(race(run(mixed), LIGHT)))
+
+
 @pytest.mark.parametrize(
     ("jobs", "message"),
     [

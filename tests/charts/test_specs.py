@@ -87,6 +87,11 @@ def test_overhead_has_a_row_for_each_cell_that_was_measured():
     assert "Leaves out 1 cell with no result." in subtitle(spec)
 
 
+def test_a_rate_that_fell_does_not_pass_for_less_overhead():
+    spec = changes.overhead(run(job(finding("a", 100, 80, unit="ops/s"))), LIGHT)
+    assert column(spec, "summary") == ["-20.0%, higher is better"]
+
+
 def test_changes_tell_verdicts_by_shape_and_draw_each_rows_own_threshold():
     mixed = reports.mixed_run()
     mixed.jobs[0].policy.overrides.add(benchmark="count_*", metric="*", threshold=0.25)

@@ -21,6 +21,7 @@ from benchfleet_shared.charts.spec import (
 from benchfleet_shared.charts.theme import Theme
 from benchfleet_shared.policy import Policy
 from benchfleet_shared.reports import wording
+from benchfleet_shared.samples import Better
 from benchfleet_shared.stats.rules import rule_for
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.verdicts import Verdict
@@ -92,7 +93,8 @@ def overhead(run: pb.Run, theme: Theme) -> Spec | None:
         figures, y = wording.figures(row.finding), 16 + 68 * index
         (_, base), (_, head) = row.values
         difference = signed_value(row.finding.difference or head - base, row.finding.unit)
-        headings.append(_heading(row, y, label(figures.change, 20), theme.ink))
+        hint = ", higher is better" * (row.finding.better == Better.HIGHER)
+        headings.append(_heading(row, y, label(figures.change, 20) + hint, theme.ink))
         values = f"{figures.base} → {figures.head} ({difference})"
         interval = label(figures.interval.removesuffix(" *"), 30)
         details.append({"y": y + 18, "values": label(values), "interval": interval})

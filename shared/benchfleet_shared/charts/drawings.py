@@ -32,7 +32,7 @@ _TEMPLATES = jinja2.Environment(
 
 def race(run: pb.Run, theme: Theme) -> bytes | None:
     """Animated by CSS alone, which plays even where the SVG is an image."""
-    found = [row for row in rows.times(run) or rows.rates(run) if row.speedup]
+    found = [row for row in rows.speeds(run) if row.speedup]
     shown = rows.by_name(rows.most_telling(found, _MAX_RACES))
     if not shown:
         return None
@@ -89,7 +89,7 @@ def _status(run: pb.Run) -> tuple[str, str]:
         return state.replace("-", " "), LIGHT.bad if broken else LIGHT.muted
     counts = Counter(each.verdict for job in run.jobs for each in rows.findings(job))
     # Variants are meant to differ, so the news is by how much.
-    variants = [row for row in rows.times(run) if row.speedup and row.sides != ("base", "head")]
+    variants = [row for row in rows.speeds(run) if row.speedup and row.sides != ("base", "head")]
     if any(row.may_differ for row in variants) and not counts[Verdict.FAILED]:
         speedups = (row.speedup for row in variants if row.speedup)
         return speed_words(statistics.geometric_mean(speedups)), LIGHT.head

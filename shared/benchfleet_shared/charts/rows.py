@@ -90,6 +90,15 @@ def rates(run: pb.Run) -> list[Row]:
     return _each_benchmark(run, lambda found: _measure(found, _is_rate, OPS_PER_SECOND))
 
 
+def speeds(run: pb.Run) -> list[Row]:
+    """Each benchmark's time, or else its rate."""
+
+    def pick(found: list[Finding]) -> Finding | None:
+        return _measure(found, _is_time, SECONDS) or _measure(found, _is_rate, OPS_PER_SECOND)
+
+    return _each_benchmark(run, pick)
+
+
 def primaries(run: pb.Run) -> list[Row]:
     return _each_benchmark(run, lambda found: found[0])
 
