@@ -15,6 +15,7 @@ from tests.support.reports import HOSTILE, failed_job, finding, job, run
 def make_report():
     found = finding("tokenize", 0.010, 0.012, fails_gate=True), finding(HOSTILE, 1, 1, note=HOSTILE)
     measured = job(*found, cell={"backend": "numpy", "python": "3.12", "threads": "1"})
+    measured.caveats.append("It was noisy; see `<doctor>`.")
     whole = run(measured, failed_job({"backend": HOSTILE}, HOSTILE, HOSTILE))
     rounds = [pb.JobRound(job_id=measured.id, round=each) for each in reports.rounds(measured, 6)]
     return report_files(whole, rounds)
@@ -36,6 +37,10 @@ def test_the_same_run_gives_the_same_bytes(files):
     assert {"index.html", "run.json", "badge.svg", "latency-dark.svg"} < set(files)
     assert json.loads(files["run.json"])["jobs"][0]["benchmarks"][0]["verdict"] == "regressed"
     assert make_report() == files
+
+
+def test_a_caveat_shows_its_commands_as_code(files):
+    assert b"It was noisy; see <code>&lt;doctor&gt;</code>." in files["index.html"]
 
 
 def test_the_page_draws_everything_by_itself_on_a_phone(browser, alone):

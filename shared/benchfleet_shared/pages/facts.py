@@ -1,7 +1,9 @@
 """Small facts about runs and commits, for templates."""
 
 from google.protobuf.timestamp_pb2 import Timestamp
+from markupsafe import Markup
 
+from benchfleet_shared.plain_text import one_line
 from benchfleet_shared.reports import wording
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import verdicts_pb2
@@ -16,6 +18,18 @@ def commit_link(commit_url: str, commit: str) -> str:
 
 def moment(time: Timestamp) -> str:
     return time.ToDatetime().strftime("%Y-%m-%d %H:%M UTC") if time.seconds else ""
+
+
+def sentence(message: str) -> Markup:
+    """An error's or a caveat's line as prose, with what it puts in backticks as code."""
+    first, *_ = message.split(" ", 1)
+    # A name that starts the line keeps its case.
+    text = one_line(message[:1].upper() + message[1:] if first.isalpha() else message)
+    parts = (text if text.endswith((".", "?")) else f"{text}.").split("`")
+    return Markup().join(
+        Markup("<code>{}</code>").format(part) if index % 2 else part
+        for index, part in enumerate(parts)
+    )
 
 
 def state_word(state: int) -> str:

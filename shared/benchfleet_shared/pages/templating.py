@@ -37,6 +37,7 @@ def environment(*loaders: jinja2.BaseLoader) -> jinja2.Environment:
         outcome=facts.outcome,
         plural=plural,
         scoreboard_rows=scoreboard.rows,
+        sentence=facts.sentence,
         side_names=side_names,
         state_word=facts.state_word,
         step_row=trends.step_row,

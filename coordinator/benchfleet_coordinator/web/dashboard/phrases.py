@@ -8,25 +8,12 @@ from markupsafe import Markup
 from benchfleet_coordinator.scheduling.requirements import Priority, Requirements
 from benchfleet_coordinator.store.database import now
 from benchfleet_shared.pages.facts import state_word
-from benchfleet_shared.plain_text import one_line
 from benchfleet_shared.reports import wording
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import jobs_pb2, verdicts_pb2
 from benchfleet_shared.wire import enum_word
 
 _PRIORITIES = {Priority.BRANCH: "pushes", Priority.SCHEDULED: "scheduled runs"}
-
-
-def sentence(message: str) -> Markup:
-    """An error's line as prose, with what it puts in backticks as code."""
-    first, *_ = message.split(" ", 1)
-    # A name that starts the line keeps its case.
-    text = one_line(message[:1].upper() + message[1:] if first.isalpha() else message)
-    parts = (text if text.endswith((".", "?")) else f"{text}.").split("`")
-    return Markup().join(
-        Markup("<code>{}</code>").format(part) if index % 2 else part
-        for index, part in enumerate(parts)
-    )
 
 
 def ago(time: datetime | Timestamp) -> Markup:
