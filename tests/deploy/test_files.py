@@ -87,6 +87,12 @@ def test_the_manifests_use_the_default_ports():
     assert [each["containerPort"] for each in container["ports"]] == ports
 
 
+def test_kubernetes_never_runs_two_versions_of_the_coordinator_at_once():
+    documents = yaml.safe_load_all((DEPLOY / "kubernetes/fleet/coordinator.yaml").read_text())
+    [deployment] = [each for each in documents if each["kind"] == "Deployment"]
+    assert deployment["spec"]["strategy"] == {"type": "Recreate"}
+
+
 def test_the_images_get_all_that_the_package_is_built_from():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())
     packages = project["tool"]["hatch"]["build"]["targets"]["wheel"]["packages"]

@@ -4,8 +4,8 @@ metadata:
   name: coordinator
 spec:
   replicas: 3
-  strategy:
-    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  # A new version migrates the database, which no older one may then still be writing to.
+  strategy: {type: Recreate}
   selector:
     matchLabels: {app.kubernetes.io/name: benchfleet-coordinator}
   template:
