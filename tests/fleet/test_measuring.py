@@ -128,9 +128,10 @@ def test_results_come_from_where_the_suite_says_and_only_from_this_round(fleet, 
     assert fleet.measure(repo).verdicts == {"parse": "regressed", "render": "unchanged"}
 
 
-def test_a_results_file_that_the_command_did_not_write_is_not_read(fleet, repo):
+@pytest.mark.parametrize("run", ["true", "chmod -R a+w ."])
+def test_a_results_file_that_the_command_did_not_write_is_not_read(fleet, repo, run):
     checked_in = {"out.json": '[{"name": "stale", "unit": "ns", "value": 1}]'}
-    repo.with_change(base=checked_in, run="true", results={"from": "out.json"})
+    repo.with_change(base=checked_in, run=run, results={"from": "out.json"})
     fleet.measure(repo).refused(3, "wrote no file that matches out.json")
 
 

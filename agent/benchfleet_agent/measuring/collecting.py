@@ -82,7 +82,7 @@ class Collector:
         self._checkout = checkout
         self._glob = None if plan.source in (None, "stdout", "stderr") else plan.source
         self._read_before: list[Path] = []
-        self._already_there: set[tuple[Path, int]] = set()
+        self._already_there: set[tuple[Path, tuple[int, int]]] = set()
 
     def before_run(self) -> None:
         # Removed, not just remembered: a harness that appends would bring their rows back.
@@ -106,9 +106,11 @@ class Collector:
         source = "stdout" if self._plan.source else "stdout (nothing was written to $BENCH_OUTPUT)"
         return self._parse(bytes(output.stdout), source)
 
-    def _matches(self) -> set[tuple[Path, int]]:
+    def _matches(self) -> set[tuple[Path, tuple[int, int]]]:
+        """Not by ctime, or a chmod would make an old file look new."""
         paths = self._checkout.files(self._glob) if self._glob else []
-        return {(path, path.stat().st_ctime_ns) for path in paths}
+        stats = ((path, path.stat()) for path in paths)
+        return {(path, (stat.st_mtime_ns, stat.st_size)) for path, stat in stats}
 
     def _read_file(self, path: Path, name: str) -> Results:
         try:
