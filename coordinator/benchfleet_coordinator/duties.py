@@ -59,4 +59,5 @@ class Duties:
 
         tokens = self.bridge.access.token_for_publishing if self.bridge else None
         folder = self.settings.data_dir / "branches"
-        await Publisher(self.database, self.blobs, self.vault, folder, tokens).send(message)
+        publisher = Publisher(self.database, self.blobs, self.vault, self.mirrors, folder, tokens)
+        await publisher.send(message)

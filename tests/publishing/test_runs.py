@@ -85,6 +85,17 @@ def test_an_older_commit_replaces_the_files_that_no_later_one_wrote(fleet, repo)
     assert [repo.git("show", f"res:{kind}") for kind in "ab"] == [third, second]
 
 
+def test_commits_that_were_pushed_away_hold_nothing_back(fleet, repo):
+    publish = {"branch": "res", "site": False, "files": {"from": "values", "to": "latest"}}
+    repo.with_change(artifacts="values", sides="head", measure=ONCE, publish=publish)
+    name, shorter = fleet.add(repo), repo.git("rev-parse", "main")
+    for tip in ("change", shorter):
+        repo.git("branch", "-f", "main", tip)
+        fleet.published(fleet.submit(name, head="main"))
+
+    assert "parse 100" in repo.git("show", "res:latest")
+
+
 def test_the_site_shows_no_suite_that_keeps_off_it_and_names_no_machine(fleet, repo):
     usual = {"run": "bash harness.sh", "results": {}, "sides": "head", "measure": ONCE}
     suites = {

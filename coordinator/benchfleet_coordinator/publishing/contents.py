@@ -4,7 +4,7 @@ import json
 import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from sqlmodel import Session
 
 from benchfleet_coordinator.history import scoreboard, trends
 from benchfleet_coordinator.reporting import views
+from benchfleet_coordinator.scheduling.commits import History
 from benchfleet_coordinator.store import attempts, publications, runs, tables
 from benchfleet_shared.charts.files import run_charts, trend_charts
 from benchfleet_shared.errors import InputError
@@ -46,8 +47,21 @@ class Parcel:
     """Those of the run's series."""
     published: Sequence[Published]
     """The runs that are at this place or on their way with this parcel, oldest first."""
-    later: Sequence[Published]
-    """Those of them whose work this parcel must not replace."""
+    by_hand: bool
+
+    @property
+    def later(self) -> Sequence[Published]:
+        """Those whose work this parcel must not replace."""
+        position = [each.run.id for each in self.published].index(self.run.id)
+        return [] if self.by_hand else self.published[position + 1 :]
+
+    def in_order_of(self, history: History) -> "Parcel":
+        """Commits that a forced push took away count as oldest, however many led up to them."""
+        tip = history.tips().get(self.run.branch)
+        commits = {each.run.head_sha for each in self.published}
+        standing = history.reachable(commits, tip) if tip else commits
+        published = sorted(self.published, key=lambda each: each.run.head_sha in standing)
+        return replace(self, published=published)
 
     @property
     def message(self) -> str:
@@ -64,7 +78,6 @@ def parcel(session: Session, publication_id: str, now: datetime) -> Parcel:
         for each, its_run, message in publications.at(session, row.place)
         if each.id == row.id or publications.has_arrived(message)
     ]
-    position = [each.run.id for each in published].index(run.id)
     view = _view(session, run, now)
     return Parcel(
         wanted=Publication.model_validate(row.settings),
@@ -72,7 +85,7 @@ def parcel(session: Session, publication_id: str, now: datetime) -> Parcel:
         repository=session.get_one(tables.Repository, run.repository_id),
         cells=[run.departures | dict(job.cell) for job in view.jobs],
         published=published,
-        later=[] if row.by_hand else published[position + 1 :],
+        by_hand=row.by_hand,
     )
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import structlog
 
 from benchfleet_coordinator.publishing import branch, contents, hub
-from benchfleet_coordinator.scheduling.mirrors import TokenSource
+from benchfleet_coordinator.scheduling.mirrors import Mirrors, TokenSource
 from benchfleet_coordinator.store import lifecycle
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, now
@@ -28,12 +28,15 @@ class Publisher:
     database: Database
     blobs: Blobs
     vault: Vault
+    mirrors: Mirrors
     folder: Path
     """For disposable copies of the branches."""
     token_for: TokenSource | None
 
     async def send(self, message: Message) -> None:
         parcel = await self.database.read(contents.parcel, message.subject, now())
+        if parcel.run.branch and parcel.published[1:]:
+            parcel = await self.mirrors.read(parcel.repository, parcel.in_order_of)
         commit = await (self._to_branch if parcel.wanted.branch else self._to_hub)(parcel)
         log.info("published", run=parcel.run.id, to=parcel.wanted.target, commit=commit or "none")
 
