@@ -202,6 +202,18 @@ def test_the_kernels_table_has_a_reference_only_where_one_was_timed():
     ]
 
 
+def test_a_kernels_table_without_a_mean_gives_its_median():
+    results = read("""
+        ┌───────────┬──────────┬─────┬─────────┬────────────┬─────────┬───────┐
+        │ Benchmark │ Workload │   N │ Speedup │ Median(ms) │ Ref(ms) │ Match │
+        ├───────────┼──────────┼─────┼─────────┼────────────┼─────────┼───────┤
+        │ Gelu      │ large    │ 100 │ 2.00x   │       2000 │    4000 │ ✓     │
+        └───────────┴──────────┴─────┴─────────┴────────────┴─────────┴───────┘
+    """)
+    found = [(m.metric, m.value) for m in results.measurements]
+    assert (results.format, found) == ("kernels", [("time", 2), ("reference-time", 4)])
+
+
 JUNIT = """
     Running tests
     <testsuites><testsuite tests="99">

@@ -5,7 +5,7 @@ from typing import Any
 
 from benchfleet_shared.readers.document import Document
 from benchfleet_shared.readers.faults import ReadError
-from benchfleet_shared.readers.general.columns import Columns
+from benchfleet_shared.readers.general.columns import Columns, find_column
 from benchfleet_shared.readers.general.dialects import RULED
 from benchfleet_shared.readers.general.table_scan import find_tables
 from benchfleet_shared.readers.json_nodes import Node, first_has
@@ -15,7 +15,7 @@ from benchfleet_shared.samples import TIME
 
 REFERENCE_TIME = "reference-time"
 
-_HEADER = re.compile(r"\W*benchmark[ │|]+workload[ │|]+n[ │|].*mean ?\(ms\)", re.IGNORECASE)
+_HEADER = re.compile(r"\W*benchmark[ │|]+workload[ │|]+n[ │|].*me(di)?an ?\(ms\)", re.IGNORECASE)
 _MISMATCH = "✗"
 
 
@@ -27,17 +27,18 @@ def _read_table(document: Document) -> Findings:
             raise table.fault
         columns = Columns(table, decimal=None)
         classes, methods, matches = map(columns.texts, ("benchmark", "workload", "match"))
-        # Speedup is left out: it is the reference divided by the mean.
-        means, fastest, references = map(columns.values, ("mean(ms)", "min(ms)", "ref(ms)"))
-        for row, (mean, reference) in enumerate(zip(means, references, strict=True)):
+        centre = "Median(ms)" if find_column(table.header, "mean(ms)") is None else "Mean(ms)"
+        # Speedup is left out: it is the reference divided by the time.
+        times, fastest, references = map(columns.values, (centre.lower(), "min(ms)", "ref(ms)"))
+        for row, (time, reference) in enumerate(zip(times, references, strict=True)):
             name = f"{classes[row]}.{methods[row]}".removeprefix(".")
-            if mean is None:
-                problem = "expected a time under 'Mean(ms)'"
+            if time is None:
+                problem = f"expected a time under {centre!r}"
                 raise ReadError(table.place(row), problem, "use the harness's own output")
             if matches[row] == _MISMATCH:
                 yield failure(name)
                 continue
-            yield measured(name, TIME, "ms", mean, best=fastest[row])
+            yield measured(name, TIME, "ms", time, best=fastest[row])
             if reference is not None:
                 yield measured(name, REFERENCE_TIME, "ms", reference, primary=False)
 
