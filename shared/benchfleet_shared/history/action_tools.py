@@ -19,8 +19,8 @@ from benchfleet_shared.samples import TIME, Better
 from benchfleet_shared.units import SECONDS, direction
 
 _CAVEATS = {
-    "pytest": "pytest's rates are turned into times. They are means, and runs record medians.",
-    "benchmarkdotnet": "BenchmarkDotNet's times are means, and runs record medians.",
+    "pytest": "pytest's rates are turned into mean times; `summary: mean` makes runs alike.",
+    "benchmarkdotnet": "BenchmarkDotNet's times are means; `summary: mean` makes runs alike.",
     "catch2": "The file lacks Catch2's test cases, which begin the names that runs record.",
     "go": "Runs begin a Go benchmark's name with its package; here only the file can supply it.",
     "jmh": "The file lacks JMH's modes: rates are named [thrpt], and times [avgt].",
