@@ -145,9 +145,12 @@ class Model:
         for agent in sorted(serving, key=lambda each: (each.assigned_at, self.agents.index(each))):
             if not waiting or self.live(agent):
                 continue
-            if agent in waiting[0].tried_by and set(serving) - set(waiting[0].tried_by):
+            job = waiting[0]
+            if agent in job.tried_by and set(serving) - set(job.tried_by):
+                job = next((each for each in waiting if agent not in each.tried_by), None)
+            if job is None:
                 continue
-            job = waiting.pop(0)
+            waiting.remove(job)
             job.tried_by.append(agent)
             job.events.append(State.RUNNING)
             agent.assigned_at = self.now
