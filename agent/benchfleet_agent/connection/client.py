@@ -1,6 +1,7 @@
 """The agent's calls to the coordinator, with our errors in place of gRPC's."""
 
 import asyncio
+import time
 from collections.abc import AsyncIterator
 from pathlib import Path
 
@@ -16,19 +17,28 @@ from benchfleet_shared.v1.agent_pb2_grpc import AgentServiceStub
 log = structlog.get_logger()
 RETRY_SECONDS = 0.5
 _CALL_SECONDS, _TOKEN_SECONDS, _LEAVE_SECONDS = 120, 20, 5
+_REDIAL_SECONDS = 3
+_OWN_CONNECTION = ("grpc.use_local_subchannel_pool", 1)
 
 
 class Client:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
-        target, options = str(endpoint.address), endpoint.options()
+        self._credential = ""
+        self._closing: set[asyncio.Task[None]] = set()
+        self._dial()
+
+    def _dial(self) -> None:
+        endpoint = self._endpoint
+        # Or a new channel would take over the old one's connection.
+        target, options = str(endpoint.address), [*endpoint.options(), _OWN_CONNECTION]
         self._channel = (
             grpc.aio.secure_channel(target, endpoint.credentials(), options)
             if endpoint.uses_tls
             else grpc.aio.insecure_channel(target, options)
         )
         self._stub = AgentServiceStub(self._channel)
-        self._credential = ""
+        self._dialled_at = time.monotonic()
 
     async def identify(self, credential_file: Path, name: str, join_token: str | None) -> None:
         """Use the credential from an earlier start, or join once the coordinator answers."""
@@ -91,11 +101,23 @@ class Client:
             with self._endpoint.explaining():
                 async for message in call:
                     yield message
+        except UnavailableError:
+            self._seek_another()
+            raise
         finally:
             call.cancel()
 
     async def close(self) -> None:
         await self._channel.close(None)
+
+    def _seek_another(self) -> None:
+        """A coordinator without its database still answers, and a balancer may have others."""
+        is_connected = self._channel.get_state() == grpc.ChannelConnectivity.READY
+        if is_connected and time.monotonic() - self._dialled_at > _REDIAL_SECONDS:
+            # Calls get their time: one that we cut off would raise as if its task were cancelled.
+            self._closing.add(closing := asyncio.create_task(self._channel.close(_CALL_SECONDS)))
+            closing.add_done_callback(self._closing.discard)
+            self._dial()
 
     async def _join(self, name: str, token: str) -> pb.JoinResponse:
         complained = False
