@@ -8,8 +8,8 @@ import typer
 
 from benchctl.options import Json, connect
 from benchctl.terminal import print_json, print_table, say
-from benchfleet_shared.errors import InputError
-from benchfleet_shared.quantities import format_value
+from benchfleet_shared.errors import BenchfleetError, InputError
+from benchfleet_shared.quantities import format_value, plural
 
 
 def backup(
@@ -26,15 +26,23 @@ def backup(
 
     if file.is_dir() or not file.parent.is_dir():
         raise InputError(f"cannot write {file}; name a file, in a folder that exists")
-    client = connect(ctx)
+    client, lost = connect(ctx), []
     # Beside it first, so that a backup which breaks off never replaces a whole one.
     with tempfile.TemporaryDirectory(prefix=".backup-", dir=file.parent) as folder:
         draft = Path(folder, file.name)
         draft.touch(0o600)
         with draft.open("wb") as out:
-            out.writelines(e.data for e in client.stream(client.stub.Backup, pb.BackupRequest()))
+            for part in client.stream(client.stub.Backup, pb.BackupRequest()):
+                out.write(part.data)
+                lost += [part.lost_blob] if part.lost_blob else []
             out.flush()
             os.fsync(out.fileno())
+        if lost:
+            partial = draft.replace(file.with_name(f"{file.name}.partial"))
+            raise BenchfleetError(
+                f"the blob store lacks {plural(len(lost), 'part')} of logs or artifacts, such as "
+                f"{lost[0]}; check the coordinator's --blob-url. All the rest is in {partial}"
+            )
         draft.replace(file)
     say(f"Wrote {file} ({format_value(file.stat().st_size, 'bytes')}).", stderr=True)
     say("It lacks the key to the secrets; keep the coordinator's secrets.key too.", stderr=True)

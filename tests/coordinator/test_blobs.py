@@ -27,7 +27,7 @@ def test_a_blob_is_kept_until_it_is_deleted(blobs):
             assert await blobs.get("attempt/0-3.0") == data
         for _ in range(2):
             await blobs.delete("attempt/0-3.0")
-        with pytest.raises(NotFoundError, match="restore it from a backup"):
+        with pytest.raises(NotFoundError, match="restore a backup"):
             await blobs.get("attempt/0-3.0")
 
     asyncio.run(use())

@@ -145,8 +145,8 @@ class AdminCalls(Calls):
         self, request: pb.BackupRequest, context: Context
     ) -> AsyncIterator[pb.BackupData]:
         await self.audited("back-up", "everything", lambda _session: None)
-        async for data in backup.write(self.database.engine, self.blobs, self.data_dir):
-            yield pb.BackupData(data=data)
+        async for part in backup.write(self.database.engine, self.blobs, self.data_dir):
+            yield part
 
 
 def _describe(token: Token) -> str:

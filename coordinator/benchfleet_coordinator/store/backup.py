@@ -14,39 +14,53 @@ import sqlalchemy as sa
 from sqlmodel import SQLModel, col
 
 from benchfleet_coordinator.store import github_tables, history_tables  # noqa: F401
+from benchfleet_coordinator.store.attempts import LOG
 from benchfleet_coordinator.store.blobs import Blobs
+from benchfleet_coordinator.store.columns import storable
 from benchfleet_coordinator.store.engines import is_postgres, migrate, open_engine
-from benchfleet_coordinator.store.tables import AuditEntry, Chunk, Event, Token
+from benchfleet_coordinator.store.retention import pruned_flag
+from benchfleet_coordinator.store.tables import Attempt, AuditEntry, Chunk, Event, Token
 from benchfleet_shared.errors import InputError, NotFoundError
+from benchfleet_shared.v1.control_pb2 import BackupData
 
 DATABASE, BLOBS = "benchfleet.db", "blobs"
 """As in a data directory."""
 _PART_BYTES, _BATCH_ROWS = 1 << 20, 500
+_SCRATCH = ".backup-under-way-"
 
 
-async def write(source: sa.Engine, blobs: Blobs, scratch: Path) -> AsyncIterator[bytes]:
-    """The rows are those of one moment, and the blobs are those that they name."""
-    with tempfile.TemporaryDirectory(prefix="backup-", dir=scratch) as folder:
+async def write(source: sa.Engine, blobs: Blobs, scratch: Path) -> AsyncIterator[BackupData]:
+    """The rows are those of one moment, and the blobs are those that they name.
+
+    A lost blob is named, and keeps its row: what is restored must not pass for whole.
+    """
+    with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=scratch) as folder:
         path = Path(folder, DATABASE)
         copy = open_engine(f"sqlite:///{path}")
         try:
-            keys = await asyncio.to_thread(_snapshot, source, copy)
-            for key in keys:
+            for key in await asyncio.to_thread(_snapshot, source, copy):
                 try:
                     data = await blobs.get(key)
-                except NotFoundError:  # Pruned since.
-                    with copy.begin() as connection:
-                        connection.execute(sa.delete(Chunk).where(col(Chunk.blob_key) == key))
+                except NotFoundError:
+                    if not await asyncio.to_thread(_follow_pruning, source, copy, key):
+                        yield BackupData(lost_blob=key)
                     continue
-                yield _header(f"{BLOBS}/{key}", len(data)) + data + _padding(len(data))
+                head = _header(f"{BLOBS}/{key}", len(data))
+                yield BackupData(data=head + data + _padding(len(data)))
         finally:
             copy.dispose()
         size = path.stat().st_size
-        yield _header(DATABASE, size)
+        yield BackupData(data=_header(DATABASE, size))
         with path.open("rb") as file:
             while part := await asyncio.to_thread(file.read, _PART_BYTES):
-                yield part
-        yield _padding(size) + bytes(2 * tarfile.BLOCKSIZE)
+                yield BackupData(data=part)
+        yield BackupData(data=_padding(size) + bytes(2 * tarfile.BLOCKSIZE))
+
+
+def clear_scratch(scratch: Path) -> None:
+    """A coordinator that is killed during a backup leaves a copy of the database."""
+    for folder in scratch.glob(f"{_SCRATCH}*"):
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 async def restore(archive: Path, target: sa.Engine, blobs: Blobs, scratch: Path) -> None:
@@ -84,7 +98,23 @@ def _snapshot(source: sa.Engine, copy: sa.Engine) -> list[str]:
     migrate(copy)
     _copy_rows(source, copy)
     with copy.connect() as connection:
-        return list(connection.scalars(sa.select(col(Chunk.blob_key))))
+        return list(connection.scalars(sa.select(col(Chunk.blob_key)).order_by(Chunk.blob_key)))
+
+
+def _follow_pruning(source: sa.Engine, copy: sa.Engine, key: str) -> bool:
+    """If the blob was pruned after the snapshot, the copy drops its kind too."""
+    attempt_id = key.partition("/")[0]
+    its_own, its_attempt = col(Chunk.attempt_id) == attempt_id, col(Attempt.id) == attempt_id
+    with source.connect() as live, copy.begin() as saved:
+        path = saved.scalar(sa.select(col(Chunk.path)).where(its_own, col(Chunk.blob_key) == key))
+        if path is None:
+            return True
+        flag = pruned_flag(logs=path == LOG)
+        if not live.scalar(sa.select(flag).where(its_attempt)):
+            return False
+        saved.execute(sa.update(Attempt).where(its_attempt).values({flag: True}))
+        saved.execute(sa.delete(Chunk).where(its_own, (col(Chunk.path) == LOG) == (path == LOG)))
+    return True
 
 
 def _copy_rows(source: sa.Engine, target: sa.Engine) -> None:
@@ -92,10 +122,15 @@ def _copy_rows(source: sa.Engine, target: sa.Engine) -> None:
         for table in SQLModel.metadata.sorted_tables:
             rows = reading.execute(sa.select(table).execution_options(yield_per=_BATCH_ROWS))
             for batch in rows.mappings().partitions():
-                writing.execute(sa.insert(table), [dict(row) for row in batch])
+                writing.execute(sa.insert(table), [_storable(row) for row in batch])
         for counted in (Event, AuditEntry) if is_postgres(target) else ():
             sequence = sa.func.pg_get_serial_sequence(counted.__tablename__, "id")
             writing.execute(sa.select(sa.func.setval(sequence, sa.func.max(counted.id))))
+
+
+def _storable(row: sa.RowMapping) -> dict[str, object]:
+    """SQLite holds text that PostgreSQL would refuse."""
+    return {k: storable(v) if type(v) is str else v for k, v in row.items()}
 
 
 def _header(name: str, size: int) -> bytes:

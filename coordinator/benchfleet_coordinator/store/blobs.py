@@ -1,6 +1,8 @@
 """Logs and artifacts, as blobs that are written once."""
 
+import asyncio
 import contextlib
+import os
 import secrets
 from collections.abc import Iterator
 from datetime import timedelta
@@ -16,10 +18,11 @@ class Blobs:
     def __init__(self, place: Path | str) -> None:
         """A folder, or a URL."""
         self._store: LocalStore | S3Store
+        self._folder: Path | None = None
         text = str(place)
         if isinstance(place, Path) or text.startswith(("/", "file:///")):
-            folder = Path(text.removeprefix("file://"))
-            self._store = LocalStore(folder, mkdir=True)
+            self._folder = Path(text.removeprefix("file://"))
+            self._store = LocalStore(self._folder, mkdir=True)
         elif text.startswith("s3://"):
             # Briefly: the agent has the data on its disk, and tries for as long as it takes.
             retries = {"max_retries": 3, "retry_timeout": timedelta(seconds=20)}
@@ -40,6 +43,8 @@ class Blobs:
     async def put(self, key: str, data: bytes) -> None:
         with _explaining("store a blob"):
             await self._store.put_async(key, data)
+            if self._folder:
+                await asyncio.to_thread(_sync, self._folder / key)
 
     async def delete(self, key: str) -> None:
         with _explaining("delete a blob"), contextlib.suppress(FileNotFoundError):
@@ -50,7 +55,18 @@ class Blobs:
             try:
                 return bytes(await (await self._store.get_async(key)).bytes_async())
             except FileNotFoundError as error:
-                raise NotFoundError(f"the blob {key} is gone; restore it from a backup") from error
+                remedy = "give every coordinator the same --blob-url, or restore a backup"
+                raise NotFoundError(f"the blob {key} is gone; {remedy}") from error
+
+
+def _sync(blob: Path) -> None:
+    """The agent drops its copy once we answer, so ours must outlast a power cut."""
+    for path in (blob, blob.parent, blob.parent.parent):
+        descriptor = os.open(path, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 @contextlib.contextmanager

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import secrets
 import struct
 from datetime import UTC, datetime
@@ -49,6 +50,21 @@ class Moment(sa.TypeDecorator[datetime]):
 
     def process_result_value(self, value: Any, dialect: sa.Dialect) -> datetime | None:
         return value.replace(tzinfo=UTC) if value else None
+
+
+class Prose(sa.TypeDecorator[str]):
+    """Words of ours that may quote anybody's, and must be stored whatever those hold."""
+
+    impl = sa.String
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: sa.Dialect) -> Any:
+        return value and storable(value)
+
+
+def storable(text: str) -> str:
+    """PostgreSQL takes no NUL, and neither database half of a surrogate pair."""
+    return re.sub("[\0\ud800-\udfff]", "\ufffd", text)
 
 
 class Proto(sa.TypeDecorator[Message]):

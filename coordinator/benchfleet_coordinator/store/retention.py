@@ -1,12 +1,13 @@
 """Prunes old logs and artifacts. Rounds, verdicts and series are kept for good."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from sqlalchemy import ColumnElement
-from sqlmodel import Session, col, delete, select
+from sqlalchemy.orm import Mapped
+from sqlmodel import Session, col, delete, select, update
 
 from benchfleet_coordinator.loops import logging_failure
 from benchfleet_coordinator.store.attempts import LOG
@@ -31,24 +32,35 @@ class Pruner:
     async def prune_forever(self) -> None:
         while True:
             with logging_failure("pruning_failed"):
-                while chunks := await self.database.read(self._expired, now() - self.keep):
-                    # Blobs first: after a crash the rows are still there to name them.
-                    for chunk in chunks:
-                        await self.blobs.delete(chunk.blob_key)
-                    await self.database.write(self._forget, chunks)
+                await self.prune()
             await asyncio.sleep(min(self.keep, _LONGEST_PAUSE).total_seconds())
+
+    async def prune(self) -> None:
+        while chunks := await self.database.read(self._expired, now() - self.keep):
+            # The mark tells a backup that the blobs are not lost. The rows go last, so that
+            # after a crash they are still there to name them.
+            await self.database.write(self._mark, {each.attempt_id for each in chunks})
+            for chunk in chunks:
+                await self.blobs.delete(chunk.blob_key)
+            await self.database.write(self._forget, chunks)
 
     def _expired(self, session: Session, before: datetime) -> Sequence[Chunk]:
         query = select(Chunk).join(Attempt).join(Job).join(Run).where(col(Run.finished_at) < before)
         kind = [col(Chunk.path) == LOG] if self.logs else [col(Chunk.path) != LOG, ~_is_needed()]
         return session.exec(query.where(*kind).limit(_BATCH)).all()
 
+    def _mark(self, session: Session, attempt_ids: Collection[str]) -> None:
+        marking = update(Attempt).values({pruned_flag(self.logs): True})
+        session.exec(marking.where(col(Attempt.id).in_(attempt_ids)))
+
     def _forget(self, session: Session, chunks: Sequence[Chunk]) -> None:
         for chunk in chunks:
             same = col(Chunk.attempt_id) == chunk.attempt_id, col(Chunk.path) == chunk.path
             session.exec(delete(Chunk).where(*same, col(Chunk.start) == chunk.start))
-            attempt = session.get_one(Attempt, chunk.attempt_id)
-            attempt.sqlmodel_update({"log_pruned" if self.logs else "artifacts_pruned": True})
+
+
+def pruned_flag(logs: bool) -> Mapped[bool]:
+    return col(Attempt.log_pruned if logs else Attempt.artifacts_pruned)
 
 
 def _is_needed() -> ColumnElement[bool]:

@@ -1679,12 +1679,16 @@ class BackupData(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     DATA_FIELD_NUMBER: builtins.int
+    LOST_BLOB_FIELD_NUMBER: builtins.int
     data: builtins.bytes
+    lost_blob: builtins.str
+    """A blob that the database names and the store lacks."""
     def __init__(
         self,
         *,
         data: builtins.bytes = ...,
+        lost_blob: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["data", b"data"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["data", b"data", "lost_blob", b"lost_blob"]) -> None: ...
 
 Global___BackupData: typing_extensions.TypeAlias = BackupData
