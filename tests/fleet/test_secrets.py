@@ -1,5 +1,7 @@
 """Secrets: who gets them, and where they never show."""
 
+import re
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -98,7 +100,7 @@ def test_an_untrusted_commit_gets_none_and_a_lost_key_is_said(new_fleet, repo, t
     fleet.client = fleet.client_with(fleet.token)
     failed = fleet.wait(fleet.submit(name, head="main"))
     assert failed.state == pb.STATE_FAILED
-    assert "HF_TOKEN is not set; see `benchctl secrets set`" in failed.jobs[0].failure.message
+    assert re.search("HF_TOKEN is not set.*see `benchctl secrets`", failed.jobs[0].failure.message)
     assert "secret_unreadable" in fleet.coordinator.log
 
 

@@ -60,7 +60,10 @@ class Attempt:
     def _work(self) -> None:
         stage, assignment = self._stage, self._order.assignment
         for name in sorted({*self._plan.secrets} - {*assignment.secrets}):
-            raise JobFailedError(f"the secret {name} is not set; see `benchctl secrets set`")
+            raise JobFailedError(
+                f"the secret {name} is not set, or the coordinator has another --secrets-key than "
+                "it was set with; see `benchctl secrets`"
+            )
         collect = None
         # First, so that its launcher starts up while we check out.
         with self._gpus() as gpus, stage.opened(gpus):
