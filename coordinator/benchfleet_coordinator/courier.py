@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import structlog
 
-from benchfleet_coordinator.loops import wait_after
+from benchfleet_coordinator.loops import surviving_failure, wait_after
 from benchfleet_coordinator.store import outbox
-from benchfleet_coordinator.store.database import Database, now, surviving_outage
+from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.github_tables import Message, Post
 from benchfleet_coordinator.store.wakeups import OUTBOX
 from benchfleet_shared.errors import BenchfleetError
@@ -26,7 +26,7 @@ class Courier:
     async def deliver_forever(self) -> None:
         with self.database.wakeups.alarm(OUTBOX) as alarm:
             while True:
-                async with surviving_outage():
+                async with surviving_failure():
                     message = await self.database.read(outbox.first_due, self.posts)
                     due = message.due_at if message else None
                     if message and due and due <= now():

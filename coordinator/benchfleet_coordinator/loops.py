@@ -1,7 +1,8 @@
 """What the coordinator's endless loops share."""
 
+import asyncio
 import contextlib
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from datetime import timedelta
 
 import structlog
@@ -19,6 +20,15 @@ def logging_failure(event: str, **fields: str) -> Iterator[None]:
     except Exception as error:
         expected = isinstance(error, BenchfleetError | OSError)
         log.warning(event, **fields, cause=str(error), exc_info=not expected)
+
+
+@contextlib.asynccontextmanager
+async def surviving_failure() -> AsyncIterator[None]:
+    """As `logging_failure`, for a loop that would otherwise try again at once."""
+    with logging_failure("turn_failed"):
+        yield
+        return
+    await asyncio.sleep(1)
 
 
 def wait_after(error: Exception, earlier_tries: int) -> timedelta:

@@ -42,6 +42,8 @@ _OPTIONS = [
     ("grpc.so_reuseport", 0),
     ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
 ]
+_STOP_SECONDS = 10
+"""A thread that waits on a frozen database cannot be ended. Leaving it loses nothing."""
 _SERVICES = ["benchfleet.v1.AgentService", "benchfleet.v1.ControlService", health.SERVICE_NAME]
 
 
@@ -54,7 +56,9 @@ async def serve(settings: Settings) -> None:
         listeners.check_tls(settings.tls)
     async with contextlib.AsyncExitStack() as stack:
         database = stack.enter_context(contextlib.closing(Database(settings.database_url)))
+        stack.push_async_callback(_let_calls_end)
         blobs = await _open_blobs(settings)
+        backup.clear_scratch(settings.data_dir)
         vault = Vault(settings.secrets_key)
         dispatcher = Dispatcher(database, vault, settings)
         bridge = None
@@ -67,6 +71,7 @@ async def serve(settings: Settings) -> None:
         mirrors = Mirrors(
             settings.data_dir / "mirrors", access.token_for_coordinator if access else None
         )
+        stack.callback(mirrors.close)
         ingest = Ingest(database, blobs, dispatcher.terms, settings.log_limit_bytes)
         fetch_tokens = access.token_for_agent if access else None
         server = _grpc_server(
@@ -100,6 +105,7 @@ async def serve(settings: Settings) -> None:
             loops.append(database.share_with_others(duties.carry_out))
             tasks = [group.create_task(loop) for loop in loops]
             await stop.wait()
+            daemon.exit_within(_STOP_SECONDS)
             for task in tasks:
                 task.cancel()
     log.info("stopped")
@@ -110,7 +116,14 @@ async def restore_backup(settings: Settings, archive: Path) -> None:
         await backup.restore(
             archive, database.engine, await _open_blobs(settings), settings.data_dir
         )
+        await database.write(audit.record, "--restore", "restore", archive.name, now())
     log.info("restored", backup=str(archive))
+
+
+async def _let_calls_end() -> None:
+    """gRPC's stop returns before its tasks have ended, and logs an error for each one cut off."""
+    if others := asyncio.all_tasks() - {asyncio.current_task()}:
+        await asyncio.wait(others, timeout=_STOP_SECONDS / 2)
 
 
 async def _open_blobs(settings: Settings) -> Blobs:

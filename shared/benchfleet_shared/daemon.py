@@ -7,6 +7,7 @@ import os
 import resource
 import signal
 import sys
+import threading
 from collections.abc import Callable
 from pathlib import Path
 
@@ -80,6 +81,18 @@ def write_secret(path: Path, secret: str) -> None:
 def on_stop_signal(callback: Callable[[], object]) -> None:
     for number in (signal.SIGINT, signal.SIGTERM):
         asyncio.get_running_loop().add_signal_handler(number, callback)
+
+
+def exit_within(seconds: float) -> None:
+    """Whatever a thread may be waiting for."""
+
+    def leave() -> None:
+        structlog.get_logger().warning("stopped_without_waiting")
+        os._exit(0)
+
+    timer = threading.Timer(seconds, leave)
+    timer.daemon = True
+    timer.start()
 
 
 def on_stdin_closed(callback: Callable[[], object]) -> None:

@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import hashlib
+import math
 import os
 import re
 import selectors
@@ -78,7 +79,8 @@ class Git:
     check_in: Callable[[], None] = lambda: None
     """Called several times a second; what it raises ends the command."""
 
-    def run(self, *arguments: str | Path, stdin: bytes = b"") -> bytes:
+    def run(self, *arguments: str | Path, stdin: bytes = b"", enough: float = math.inf) -> bytes:
+        """Once its output is longer than `enough`, git is ended and that much is returned."""
         env = {k: v for k, v in os.environ.items() if k not in REPOSITORY_VARIABLES}
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
         try:
@@ -93,8 +95,8 @@ class Git:
         except FileNotFoundError as error:
             raise BenchfleetError("git is not on PATH; install it") from error
         with process:
-            output, errors = self._finish(process, stdin)
-        if process.returncode:
+            output, errors = self._finish(process, stdin, enough)
+        if process.returncode and len(output) <= enough:
             cause = _cause(errors) or f"git {arguments[0]} exited with {process.returncode}"
             raise GitError(cause, errors.decode(errors="replace"))
         return output
@@ -119,7 +121,9 @@ class Git:
         sha = self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
         return sha if sha and is_sha(sha) else None
 
-    def _finish(self, process: subprocess.Popen[bytes], stdin: bytes) -> tuple[bytes, bytes]:
+    def _finish(
+        self, process: subprocess.Popen[bytes], stdin: bytes, enough: float
+    ) -> tuple[bytes, bytes]:
         """Not `communicate`: given a timeout, it naps while the process exits."""
         deadline = time.monotonic() + self.timeout_seconds
         output, errors = bytearray(), bytearray()
@@ -137,6 +141,8 @@ class Git:
                         key.data.extend(data)
                         if not data:
                             pipes.unregister(key.fileobj)
+                    if len(output) > enough:
+                        return bytes(output), bytes(errors)
                     self.check_in()
                     if time.monotonic() > deadline:
                         raise GitError(f"git did not finish in {self.timeout_seconds:.0f} s")

@@ -1,6 +1,10 @@
 """The queue's rules, on both databases."""
 
 import asyncio
+import contextlib
+import io
+import sqlite3
+import tarfile
 from datetime import timedelta
 
 import pytest
@@ -12,9 +16,10 @@ from sqlmodel import Session, SQLModel, select
 from benchfleet_coordinator.reporting.ingest import Ingest
 from benchfleet_coordinator.scheduling.queue import claim_jobs
 from benchfleet_coordinator.scheduling.requirements import Priority, Requirements
-from benchfleet_coordinator.store import agents, attempts, lifecycle, repositories, tokens
+from benchfleet_coordinator.store import agents, attempts, backup, lifecycle, repositories, tokens
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, now
+from benchfleet_coordinator.store.retention import Pruner
 from benchfleet_coordinator.store.tables import Attempt, Event, Job, Run
 from benchfleet_shared.errors import ConflictError, ForbiddenError, InputError
 from benchfleet_shared.states import Role, State
@@ -123,6 +128,46 @@ def test_repeated_and_overlapping_reports_are_stored_once(world):
     assert world.report(attempt, 3, MEASURED) == 4
     assert world.log(attempt) == b"abc"
     assert world.history() == ["queued", "running", "succeeded"]
+
+
+def test_no_text_of_an_agents_is_beyond_the_database(world):
+    attempt = world.claim()
+    world.write(agents.renew, {attempt.agent_id: ["a\0b"]}, TERMS.lease, START)
+    outcome = pb.Outcome(ending=pb.ENDING_INTERRUPTED, failure={"message": "a\0b"})
+    world.report(attempt, 0, pb.AttemptEvent(outcome=outcome))
+    assert world.history() == ["queued", "running", "queued"]
+
+
+def test_an_agent_is_held_to_the_number_of_artifacts(world, monkeypatch):
+    monkeypatch.setattr("benchfleet_coordinator.reporting.ingest.MAX_ARTIFACTS", 2)
+    attempt = world.claim()
+    files = [pb.AttemptEvent(artifact={"path": f"head/{name}"}) for name in "abc"]
+    assert world.report(attempt, 0, *files[:2]) == 2
+    with pytest.raises(InputError, match="up to 2 artifacts"):
+        world.report(attempt, 2, files[2])
+
+
+def test_a_backup_tells_a_blob_that_is_pruned_meanwhile_from_a_lost_one(world, tmp_path):
+    attempt = world.claim()
+    for number, path in enumerate(["head/first", "head/lost"]):
+        world.report(attempt, number, pb.AttemptEvent(artifact={"path": path, "data": b"x"}))
+    world.report(attempt, 2, log(b"a"))
+    world.report(attempt, 3, log(b"b"), MEASURED)
+
+    async def back_up():
+        parts = backup.write(world.database.engine, world.blobs, tmp_path)
+        first = await anext(parts)  # By then it has its snapshot.
+        await Pruner(world.database, world.blobs, timedelta(0), logs=True).prune()
+        await world.blobs.delete(f"{attempt.id}/1-2.0")
+        return [first, *[each async for each in parts]]
+
+    parts = asyncio.run(back_up())
+    assert [each.lost_blob for each in parts if each.lost_blob] == [f"{attempt.id}/1-2.0"]
+    with tarfile.open(fileobj=io.BytesIO(b"".join(each.data for each in parts))) as tar:
+        (tmp_path / "copy.db").write_bytes(tar.extractfile(backup.DATABASE).read())
+    with contextlib.closing(sqlite3.connect(tmp_path / "copy.db")) as copy:
+        kept = copy.execute("SELECT path, log_pruned FROM chunks, attempts ORDER BY path")
+        assert kept.fetchall() == [("head/first", 1), ("head/lost", 1)]
 
 
 def test_a_result_from_an_expired_attempt_is_refused(world):

@@ -2,6 +2,7 @@
 
 import contextlib
 import http.client
+import queue
 import ssl
 
 import grpc
@@ -100,6 +101,19 @@ def test_revoking_a_token_ends_its_streams(fleet, repo):
     with pytest.raises(AuthenticationError):
         list(updates)
     fleet.ctl("runs", "list", BENCHFLEET_TOKEN=token).refused(2, "revoked")
+
+
+@pytest.mark.parametrize("method", ["ListAudit", "Backup"])
+def test_a_request_that_is_held_back_does_not_outlive_its_token(fleet, method):
+    token, requests = fleet.new_token("admin"), queue.Queue()
+    with grpc.insecure_channel(fleet.address) as channel:
+        held = channel.stream_stream(METHODS[method])(iter(requests.get, None), 60, bearer(token))
+        channel.unary_unary(METHODS["ListTokens"])(b"", 60, bearer(token))
+        assert fleet.ctl("tokens", "revoke", token).code == 0
+        requests.put(b"")
+        requests.put(None)
+        with pytest.raises(grpc.RpcError, match="was revoked"):
+            next(held)
 
 
 def test_wrong_tokens_get_a_remedy(fleet, tmp_path):

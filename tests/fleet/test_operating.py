@@ -2,6 +2,7 @@
 
 import json
 import signal
+import socket
 
 import httpx
 import pytest
@@ -10,8 +11,9 @@ from prometheus_client.parser import text_string_to_metric_families
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.limits import MAX_REQUEST_BYTES
 from benchfleet_shared.v1 import control_pb2 as pb
+from tests.support.bridge import Bridged
 from tests.support.programs import run, until
-from tests.support.repos import ONCE
+from tests.support.repos import ONCE, suite_file
 from tests.support.services import HAS_POSTGRES, Postgres
 
 
@@ -58,6 +60,10 @@ def test_without_its_database_a_coordinator_is_alive_but_not_ready(new_fleet, ne
         until(lambda: get(fleet, "/readyz").status_code == 200)
         with pytest.raises(InputError, match="cannot hold that value"):
             fleet.new_token("read", name="a\0b")
+        assert get(fleet, "/runs/%00/log").status_code == 404
+        with socket.create_connection(fleet.listeners["http"].split(":")) as stranger:
+            stranger.sendall(b"not HTTP\r\n\r\n")
+            assert b"400" in stranger.recv(100)
 
         fleet.coordinator.signal(signal.SIGTERM)
         assert fleet.coordinator.process.wait() == 0
@@ -69,10 +75,12 @@ def test_admins_actions_are_audited_and_refused_ones_are_not(fleet, repo):
     name = fleet.add(repo.with_change())
     fleet.set_secret(name, "TOKEN", "never in the trail")
     fleet.ctl("repos", "set", name, "--public")
+    own = fleet.submit(name, suite_file=suite_file(measure=ONCE).encode())
     fleet.ctl("agents", "remove", "nobody").refused(2, "no agent")
 
-    entries = fleet.ctl("audit", "--limit=3", "--json").json
+    entries = fleet.ctl("audit", "--limit=4", "--json").json
     assert [(each["action"], each["subject"]) for each in entries] == [
+        ("run-own-suite", f"{own}, on {name}"),
         ("make-public", name),
         ("set-secret", f"TOKEN of {name}"),
         ("add-repository", f"{name} at {repo.path}"),
@@ -99,6 +107,18 @@ def test_an_agent_takes_one_job_and_leaves(new_fleet, repo, tmp_path):
     ]
     assert not fleet.client.agents()
     assert not (tmp_path / "batch/credential").exists()
+
+
+def test_an_oversized_webhook_is_refused_with_the_limit(tmp_path):
+    with Bridged(tmp_path) as hub:
+        for body in (bytes(26 << 20), (bytes(1 << 20) for _ in range(26))):
+            answer = httpx.post(hub.github.webhook_url, content=body, trust_env=False, timeout=60)
+            assert (answer.status_code, "25 MiB" in answer.text) == (413, True)
+
+
+def test_an_oversized_suite_file_is_refused_with_the_limit(fleet, repo):
+    name = fleet.add(repo.with_change(head={".benchfleet.yml": "#" * (2 << 20)}))
+    fleet.ctl("submit", name, "--head=change").refused(2, "over 256 KiB")
 
 
 def test_an_oversized_request_is_refused_with_the_limit(fleet):

@@ -9,6 +9,7 @@ from benchfleet_shared.errors import AuthenticationError
 from benchfleet_shared.v1 import control_pb2 as pb
 from tests.support.bridge import Bridged
 from tests.support.programs import Fleet, run, until, verdicts_of
+from tests.support.repos import ONCE
 
 
 def shared_by_all(postgres, s3, folder):
@@ -65,6 +66,7 @@ def test_a_live_backup_moves_to_postgres_and_back(new_fleet, postgres, s3, repo,
     small.set_secret(name, "TOKEN", "a secret's value")
     done = small.wait(small.submit(name))
     small.ctl("agents", "drain", "box")
+    small.new_token("read", name="what only SQLite holds: \0")
     waiting = small.submit(name)
     (tmp_path / "secrets.key").write_bytes(
         (small.coordinator.data_dir / "secrets.key").read_bytes()
@@ -103,3 +105,22 @@ def test_a_live_backup_moves_to_postgres_and_back(new_fleet, postgres, s3, repo,
     assert large.ctl("backup", tmp_path / "large.tar").code == 0
     assert restore(tmp_path / "large.tar", f"--data-dir={tmp_path}/again").code == 0
     assert all_that_is_kept(new_fleet(name="again")) == all_that_is_kept(large)
+
+
+def test_a_backup_that_lacks_a_blob_says_so_and_replaces_no_whole_one(new_fleet, repo, tmp_path):
+    fleet, archive = new_fleet(), tmp_path / "fleet.tar"
+    fleet.start_agent("box")
+    run_id = fleet.wait(fleet.submit(repo.with_change(artifacts="values", measure=ONCE))).id
+    assert fleet.ctl("backup", archive).code == 0
+    whole = archive.read_bytes()
+    [(key,)] = fleet.sql("SELECT blob_key FROM chunks WHERE path = 'head/values'")
+    (fleet.coordinator.data_dir / "blobs" / key).unlink()
+
+    fleet.ctl("backup", archive).refused(3, key, "fleet.tar.partial")
+
+    assert archive.read_bytes() == whole
+    restoring = [f"--restore={archive}.partial", f"--data-dir={tmp_path}/again"]
+    assert run("benchfleet-coordinator", *restoring).code == 0
+    again = new_fleet(name="again")
+    again.ctl("runs", "artifacts", run_id, f"--download={tmp_path}/got").refused(2, "is gone")
+    assert "restore" in [each["action"] for each in again.ctl("audit", "--json").json]

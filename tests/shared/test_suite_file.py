@@ -47,6 +47,7 @@ def plan(*lines, **adjustments):
         (["build: echo a: b"], ":4: not YAML"),
         (["\tbuild: x"], "indent with spaces"),
         (['build: "a\\0b"'], "no usable character"),
+        (['env: {"a\\0b": [1]}'], "no usable character"),
         (["env: &loop {A: *loop}"], "use fewer aliases"),
         (["env: &loop {<<: *loop}"], "at most 500"),
         (["inputs: {a: {pattern: '('}}"], "not a regular expression"),

@@ -11,10 +11,10 @@ from benchfleet_coordinator.github import branches, checks, comments, payloads, 
 from benchfleet_coordinator.github.api import GitHub
 from benchfleet_coordinator.github.context import Context, Effect, IgnoredError
 from benchfleet_coordinator.github.registry import registered
-from benchfleet_coordinator.loops import wait_after
+from benchfleet_coordinator.loops import surviving_failure, wait_after
 from benchfleet_coordinator.scheduling.mirrors import Mirrors
 from benchfleet_coordinator.store import deliveries
-from benchfleet_coordinator.store.database import Database, now, surviving_outage
+from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.github_tables import Delivery
 from benchfleet_coordinator.store.wakeups import INBOX
 from benchfleet_shared.errors import BenchfleetError, InputError
@@ -41,7 +41,7 @@ class Inbox:
         busy: set[str] = set()
 
         async def work(delivery: Delivery) -> None:
-            async with surviving_outage():
+            async with surviving_failure():
                 await self._work(delivery)
             busy.remove(delivery.repository)
             alarm.ring()
@@ -50,7 +50,7 @@ class Inbox:
             async with asyncio.TaskGroup() as group:
                 while True:
                     await self._lull()
-                    async with surviving_outage():
+                    async with surviving_failure():
                         delivery = None
                         if len(busy) < _MAX_AT_ONCE:
                             delivery = await self._database.read(deliveries.first_due, set(busy))

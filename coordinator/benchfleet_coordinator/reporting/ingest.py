@@ -25,7 +25,12 @@ from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables import Attempt, Job, Result, Round, Run
 from benchfleet_coordinator.store.wakeups import announce, log_topic, run_topic
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.limits import MAX_ARTIFACT_BYTES, MAX_ARTIFACT_PATH_BYTES, PUBLISHED
+from benchfleet_shared.limits import (
+    MAX_ARTIFACT_BYTES,
+    MAX_ARTIFACT_PATH_BYTES,
+    MAX_ARTIFACTS,
+    PUBLISHED,
+)
 from benchfleet_shared.samples import Side
 from benchfleet_shared.v1 import agent_pb2, jobs_pb2, samples_pb2
 
@@ -144,6 +149,11 @@ def _store(
             session, attempt.id, path, len(data), batch.blob_key(attempt.id, index)
         )
         announce(session, log_topic(run_id))
+    if (
+        batch.files.keys() - {attempts.LOG}
+        and len(attempts.artifact_sizes(session, attempt.id)) > MAX_ARTIFACTS
+    ):
+        raise InputError(f"an attempt may have up to {MAX_ARTIFACTS:,} artifacts")
     session.add_all(
         Round(attempt_id=attempt.id, number=each.number, content=each) for each in batch.rounds
     )

@@ -33,8 +33,7 @@ class Calls:
         self, action: str, subject: str | Callable[[T], str], change: Callable[[Session], T]
     ) -> T:
         """The change and its entry in the audit trail are one transaction."""
-        token = caller.get()
-        by = f"{token.name} (token {token.id})" if token.name else caller_name()
+        by = caller.get().signature
 
         def both(session: Session) -> tuple[T, str]:
             result = change(session)
@@ -45,11 +44,6 @@ class Calls:
         result, named = await self.database.write(both)
         log.info("audit", action=action, subject=named, by=by)
         return result
-
-
-def caller_name() -> str:
-    token = caller.get()
-    return token.name or f"token {token.id}"
 
 
 def rows(limit: int) -> int:

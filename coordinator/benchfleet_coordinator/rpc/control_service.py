@@ -8,7 +8,7 @@ from sqlmodel import Session
 
 from benchfleet_coordinator.reporting import files, following, views
 from benchfleet_coordinator.rpc.admin_calls import AdminCalls
-from benchfleet_coordinator.rpc.calls import caller_name, rows
+from benchfleet_coordinator.rpc.calls import rows
 from benchfleet_coordinator.rpc.guard import Context, caller
 from benchfleet_coordinator.rpc.history_calls import HistoryCalls
 from benchfleet_coordinator.scheduling import intake
@@ -39,7 +39,7 @@ class ControlService(AdminCalls, HistoryCalls, ControlServiceServicer):
             inputs=request.inputs,
             adjustments=from_message(request.adjustments, Adjustments),
             suite_file=request.suite_file or None,
-            submitted_by=caller_name(),
+            token=caller.get(),
         )
         run = await intake.Intake(self.database, self.mirrors).submit(submission)
         log.info("run_submitted", run=run.id, repository=request.repository, by=run.submitted_by)
@@ -62,13 +62,15 @@ class ControlService(AdminCalls, HistoryCalls, ControlServiceServicer):
         return following.watch_run(self.database, request.run_id)
 
     async def CancelRun(self, request: pb.RunRequest, context: Context) -> pb.Run:
-        return await self._change_run(lifecycle.cancel, request.run_id)
+        return await self._change_run(lifecycle.cancel, request.run_id, caller.get().holder)
 
     async def ApproveRun(self, request: pb.RunRequest, context: Context) -> pb.Run:
-        return await self._change_run(lifecycle.approve, request.run_id)
+        return await self._change_run(lifecycle.approve, request.run_id, caller.get().signature)
 
     async def RetryRun(self, request: pb.RunRequest, context: Context) -> pb.Run:
-        run = await intake.Intake(self.database, self.mirrors).retry(request.run_id, caller_name())
+        run = await intake.Intake(self.database, self.mirrors).retry(
+            request.run_id, caller.get().holder
+        )
         return await following.read_run(self.database, run.id)
 
     def ReadLog(self, request: pb.ReadLogRequest, context: Context) -> AsyncIterator[pb.LogChunk]:
@@ -117,8 +119,7 @@ class ControlService(AdminCalls, HistoryCalls, ControlServiceServicer):
         return pb.ListOutboxResponse(messages=await self.database.read(listed))
 
     async def _change_run(
-        self, change: Callable[[Session, Run, str, datetime], None], run_id: str
+        self, change: Callable[[Session, Run, str, datetime], None], run_id: str, by: str
     ) -> pb.Run:
-        by = caller_name()
         await self.database.write(lambda s: change(s, runs.find(s, run_id), by, now()))
         return await following.read_run(self.database, run_id)

@@ -10,8 +10,9 @@ import grpc
 import structlog
 from prometheus_client import Counter
 
+from benchfleet_coordinator.loops import surviving_failure
 from benchfleet_coordinator.store import tokens
-from benchfleet_coordinator.store.database import Database, surviving_outage
+from benchfleet_coordinator.store.database import Database
 from benchfleet_coordinator.store.tables import Token
 from benchfleet_coordinator.store.wakeups import token_topic
 from benchfleet_shared.channels import ANSWERED, STATUS_CODES
@@ -58,6 +59,9 @@ class Guard(grpc.aio.ServerInterceptor):
 
         async def answer(request: Any, context: Context) -> Any:
             async with _answering(method, token, context):
+                # A request can come long after its token. An agent's attempt has ended by then.
+                if token.role != Role.AGENT:
+                    await self._require_unrevoked(token)
                 return await handler.unary_unary(request, context)
 
         async def stream(request: Any, context: Context) -> None:
@@ -83,6 +87,10 @@ class Guard(grpc.aio.ServerInterceptor):
             )
         return token
 
+    async def _require_unrevoked(self, token: Token) -> None:
+        if await self._database.read(tokens.is_revoked, token.id):
+            raise tokens.revoked()
+
     @contextlib.asynccontextmanager
     async def _until_revoked(self, token: Token) -> AsyncIterator[None]:
         scope = asyncio.timeout(None)
@@ -92,7 +100,7 @@ class Guard(grpc.aio.ServerInterceptor):
         async def look() -> None:
             revoked = None
             while revoked is None:  # Nothing would wake us a second time.
-                async with surviving_outage():
+                async with surviving_failure():
                     revoked = await self._database.read(tokens.is_revoked, token.id)
             if revoked and not scope.expired():
                 scope.reschedule(0)
@@ -104,6 +112,7 @@ class Guard(grpc.aio.ServerInterceptor):
         try:
             async with scope:
                 with self._database.wakeups.calling(woken, token_topic(token.id)):
+                    await self._require_unrevoked(token)
                     yield
         except TimeoutError as error:
             raise tokens.revoked() from error

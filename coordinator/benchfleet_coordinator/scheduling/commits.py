@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterator
 
 from benchfleet_shared.errors import NotFoundError
 from benchfleet_shared.git import GitError, Mirror, is_local, is_sha
+from benchfleet_shared.limits import MAX_SUITE_FILE_BYTES
 from benchfleet_shared.plain_text import one_line
 from benchfleet_shared.suggest import did_you_mean
 from benchfleet_shared.suite.load import load_suite_file
@@ -99,13 +100,16 @@ class History:
             self._git.text("for-each-ref", "--count=1", "--contains", sha, "refs/heads/")
         )
 
-    def read_file(self, sha: str, path: str) -> bytes | None:
+    def suite_file(self, sha: str) -> bytes | None:
+        """Of one that is too large, only enough to show that."""
         with contextlib.suppress(GitError):
-            return self._git.run("cat-file", "blob", f"{sha}:{path}")
+            return self._git.run(
+                "cat-file", "blob", f"{sha}:{SUITE_FILE}", enough=MAX_SUITE_FILE_BYTES
+            )
         return None
 
     def suites_at(self, sha: str, source: str = SUITE_FILE) -> dict[str, Suite]:
-        data = self.read_file(sha, SUITE_FILE)
+        data = self.suite_file(sha)
         return {} if data is None else load_suite_file(data, source).suites
 
     def _fetch_unmirrored(self, ref: str) -> str | None:

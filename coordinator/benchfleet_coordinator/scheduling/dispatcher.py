@@ -9,6 +9,7 @@ from datetime import timedelta
 
 import structlog
 
+from benchfleet_coordinator.loops import surviving_failure
 from benchfleet_coordinator.scheduling.queue import claim_jobs
 from benchfleet_coordinator.settings import Settings
 from benchfleet_coordinator.store import agents, attempts, lifecycle
@@ -16,7 +17,6 @@ from benchfleet_coordinator.store.database import (
     Database,
     DatabaseUnavailableError,
     now,
-    surviving_outage,
 )
 from benchfleet_coordinator.store.tables import Agent
 from benchfleet_coordinator.store.vault import Vault
@@ -73,7 +73,7 @@ class Dispatcher:
         with self._database.wakeups.alarm(FLEET) as alarm:
             while True:
                 await alarm.wait(self._settings.heartbeat_seconds)
-                async with surviving_outage():
+                async with surviving_failure():
                     await self._stop_unwanted_attempts()
                     await self._assign_jobs()
 
@@ -84,10 +84,17 @@ class Dispatcher:
         """
         lease, tick = self._settings.lease_seconds, self._settings.heartbeat_seconds
         steady_since = renewed_at = time.monotonic()
+        failing = False
         while True:
             await asyncio.sleep(tick)
-            async with surviving_outage():
+            if failing and time.monotonic() - renewed_at > lease / 3:
+                # Another coordinator may still have the database, and be about to end their leases.
+                for link in self._links.values():
+                    link.outbox.put_nowait(None)
+            failing = True
+            async with surviving_failure():
                 await self._renew_leases()
+                failing = False
                 if time.monotonic() - renewed_at > lease / 2:
                     steady_since = time.monotonic()
                 renewed_at = time.monotonic()

@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from sqlmodel import Session
+
 from benchfleet_coordinator.scheduling.commits import History
 from benchfleet_coordinator.scheduling.drafts import Pinned, Wanted, draft, retry
 from benchfleet_coordinator.scheduling.mirrors import FetchError, Mirrors
-from benchfleet_coordinator.store import repositories, runs
+from benchfleet_coordinator.store import audit, repositories, runs
 from benchfleet_coordinator.store.database import Database, now
-from benchfleet_coordinator.store.tables import Repository, Run
+from benchfleet_coordinator.store.tables import Repository, Run, Token
 from benchfleet_shared.errors import ConflictError, InputError, NotFoundError
 from benchfleet_shared.plan import Adjustments
 from benchfleet_shared.quantities import plural
@@ -26,7 +28,7 @@ class Submission:
     inputs: Mapping[str, str]
     adjustments: Adjustments
     suite_file: bytes | None
-    submitted_by: str
+    token: Token
 
 
 class Intake:
@@ -68,12 +70,19 @@ class Intake:
             repository,
             lambda history: draft(_wanted(submission, history), repository, history, now()),
         )
-        return await self._database.write(drafted.enqueue, now())
+
+        def enqueue(session: Session) -> Run:
+            if submission.suite_file:  # Its commands are in no commit.
+                subject = f"{drafted.run.id}, on {repository.name}"
+                audit.record(session, submission.token.signature, "run-own-suite", subject, now())
+            return drafted.enqueue(session, now())
+
+        return await self._database.write(enqueue)
 
 
 def _wanted(submission: Submission, history: History) -> Wanted:
     head = history.resolve(submission.head)
-    source = submission.suite_file or history.read_file(head, SUITE_FILE)
+    source = submission.suite_file or history.suite_file(head)
     if source is None:
         raise NotFoundError(
             f"{submission.head} has no {SUITE_FILE}; write one with `benchctl init`, and push it"
@@ -90,7 +99,7 @@ def _wanted(submission: Submission, history: History) -> Wanted:
         suite=suite,
         head=Pinned(head, submission.head),
         base=base,
-        submitted_by=submission.submitted_by,
+        submitted_by=submission.token.holder,
         inputs=resolve_inputs(suite, submission.inputs),
         adjustments=submission.adjustments,
         caveats=(caveat,) if caveat else (),

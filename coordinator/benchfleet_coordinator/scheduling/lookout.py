@@ -8,13 +8,13 @@ from datetime import datetime, timedelta
 import structlog
 from sqlmodel import Session, col, select
 
-from benchfleet_coordinator.loops import logging_failure
+from benchfleet_coordinator.loops import logging_failure, surviving_failure
 from benchfleet_coordinator.scheduling.commits import History
 from benchfleet_coordinator.scheduling.drafts import Draft, Pinned, Wanted, draft
 from benchfleet_coordinator.scheduling.mirrors import Mirrors
 from benchfleet_coordinator.scheduling.requirements import Priority
 from benchfleet_coordinator.store import repositories, series
-from benchfleet_coordinator.store.database import Database, now, surviving_outage
+from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.github_tables import Cause, Trigger
 from benchfleet_coordinator.store.tables import Repository, Run, Schedule
 from benchfleet_coordinator.store.wakeups import BRANCHES
@@ -59,7 +59,7 @@ class Lookout:
     async def look_forever(self) -> None:
         with self._database.wakeups.alarm(BRANCHES) as alarm:
             while True:
-                async with surviving_outage():
+                async with surviving_failure():
                     listed, started = await self._database.read(repositories.listed), now()
                     times = [each.next_look_at or started for each in listed]
                     for repository, due_at in zip(listed, times, strict=True):

@@ -1,9 +1,9 @@
 """The coordinator's mirrors, from which it reads refs, suite files and merge bases."""
 
 import asyncio
-import threading
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
@@ -28,20 +28,28 @@ class Mirrors:
     def __init__(self, folder: Path, token_for: TokenSource | None) -> None:
         self._folder = folder
         self._token_for = token_for
-        self._locks: defaultdict[str, threading.Lock] = defaultdict(threading.Lock)
+        # One for each repository: its work takes turns, and a silent host holds up no other's.
+        self._threads: defaultdict[str, ThreadPoolExecutor] = defaultdict(
+            lambda: ThreadPoolExecutor(1, "git")
+        )
+        self._closed = False
 
     async def read(self, repository: Repository, work: Callable[[History], T]) -> T:
         """Fetch the repository, then do `work` in a thread."""
-        url, lock = repository.url, self._locks[repository.url]
+        url = repository.url
         token = await self._token_for(repository) if self._token_for else None
-        git = Git(self._folder, token_environment(url, token), _GIT_TIMEOUT_SECONDS)
-
-        def locked() -> T:
-            # Held by the thread, which goes on even if the caller hangs up.
-            with lock:
-                return work(History(repository.name, Mirror(url, git)))
-
+        git = Git(self._folder, token_environment(url, token), _GIT_TIMEOUT_SECONDS, self._check_in)
         try:
-            return await asyncio.to_thread(locked)
+            return await asyncio.get_running_loop().run_in_executor(
+                self._threads[url], lambda: work(History(repository.name, Mirror(url, git)))
+            )
         except GitError as error:
             raise FetchError(url, error) from error
+
+    def close(self) -> None:
+        """Ends the git commands that are under way."""
+        self._closed = True
+
+    def _check_in(self) -> None:
+        if self._closed:
+            raise UnavailableError("the coordinator is stopping; try again")

@@ -7,7 +7,7 @@ import secrets
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
 
-from sqlmodel import Session, col, or_, select, tuple_, update
+from sqlmodel import Session, col, or_, select, update
 
 from benchfleet_coordinator.store import attempts, audit, lifecycle, tokens
 from benchfleet_coordinator.store.tables import Agent, Attempt, Token
@@ -65,7 +65,8 @@ def renew(
 
     Returns the id of the stream on which each was last greeted.
     """
-    pairs = [(agent_id, each) for agent_id, attempt_ids in held.items() for each in attempt_ids]
+    live = session.exec(select(Attempt.agent_id, Attempt.id).where(attempts.LIVE))
+    renewed = [each for agent_id, each in live if each in held.get(agent_id, ())]
     links = session.exec(
         update(Agent)
         .where(col(Agent.id).in_(list(held)))
@@ -73,9 +74,7 @@ def renew(
         .returning(col(Agent.id), col(Agent.link_id))
     ).all()
     session.exec(
-        update(Attempt)
-        .where(tuple_(col(Attempt.agent_id), col(Attempt.id)).in_(pairs), attempts.LIVE)
-        .values(lease_expires_at=now + lease)
+        update(Attempt).where(col(Attempt.id).in_(renewed)).values(lease_expires_at=now + lease)
     )
     return dict(links)
 

@@ -3,13 +3,12 @@
 import asyncio
 import contextlib
 import secrets
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import sqlalchemy as sa
-import structlog
 from sqlmodel import Session
 
 from benchfleet_coordinator.store.engines import (
@@ -37,16 +36,6 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-@contextlib.asynccontextmanager
-async def surviving_outage() -> AsyncIterator[None]:
-    """For the body of a loop that must go on when the database is back."""
-    try:
-        yield
-    except DatabaseUnavailableError as error:
-        structlog.get_logger().error("database_unavailable", cause=str(error))
-        await asyncio.sleep(1)
-
-
 class Database:
     def __init__(self, url: str) -> None:
         self.wakeups = Wakeups()
@@ -57,7 +46,7 @@ class Database:
         if is_postgres(self.engine):
             from benchfleet_coordinator.store.line import Line
 
-            self._line = Line(self.engine.url, self.wakeups, secrets.token_hex(4))
+            self._line = Line(self.engine, self.wakeups, secrets.token_hex(4))
         # There is one writer at a time, and a queue is fairer than a busy-wait.
         self._writer = ThreadPoolExecutor(1, "db-write")
         self._readers = ThreadPoolExecutor(READERS, "db-read")
@@ -102,6 +91,11 @@ class Database:
         """Ask just before an act that no transaction guards: we may have been frozen for long."""
         if self._line and not await self.read(self._line.is_on_duty):
             raise UnavailableError("this coordinator is no longer on duty; another will do it")
+
+    @property
+    def is_deaf(self) -> bool:
+        """Whether other coordinators' changes would go unheard."""
+        return bool(self._line and self._line.is_lost)
 
     def close(self) -> None:
         self._writer.shutdown()

@@ -7,7 +7,7 @@ import alembic.config
 import alembic.util
 import sqlalchemy as sa
 
-from benchfleet_shared.errors import InputError
+from benchfleet_shared.errors import InputError, UnavailableError
 from benchfleet_shared.plain_text import one_line
 
 MIGRATIONS = "benchfleet_coordinator.store:migrations"
@@ -25,6 +25,7 @@ LIBPQ_OPTIONS: dict[str, Any] = {
     "keepalives_interval": 5,
     "tcp_user_timeout": 30_000,
 }
+_READ_ONLY = "25006"
 _FORMS = "sqlite:////srv/bench.db, or postgresql://USER@HOST/DATABASE"
 
 
@@ -73,6 +74,12 @@ def _postgres(url: str) -> sa.Engine:
         snapshot = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
         connection.exec_driver_sql(take_turn if _writes(connection) else snapshot)
 
+    @sa.event.listens_for(engine, "handle_error")
+    def leave_a_standby(context: sa.engine.ExceptionContext) -> None:
+        """After a failover, new connections may find the new primary."""
+        if getattr(context.original_exception, "sqlstate", None) == _READ_ONLY:
+            context.is_disconnect = True
+
     return engine
 
 
@@ -104,4 +111,6 @@ def migrate(engine: sa.Engine) -> None:
             if is_postgres(engine)
             else "check the path, or restore a backup"
         )
-        raise InputError(f"cannot open {name}: {cause_of(error)}; {remedy}") from error
+        is_away = is_postgres(engine) and isinstance(error, sa.exc.OperationalError)
+        kind = UnavailableError if is_away else InputError
+        raise kind(f"cannot open {name}: {cause_of(error)}; {remedy}") from error

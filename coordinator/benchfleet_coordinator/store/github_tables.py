@@ -7,7 +7,7 @@ from enum import StrEnum
 import sqlalchemy as sa
 from sqlmodel import Field
 
-from benchfleet_coordinator.store.columns import Moment, Row, column, words
+from benchfleet_coordinator.store.columns import Moment, Prose, Row, column, words
 
 
 class Cause(StrEnum):
@@ -38,7 +38,7 @@ class Delivery(Row, table=True):
 
     id: str = Field(primary_key=True)
     """GitHub's GUID, which a redelivery keeps."""
-    event: str
+    event: str = column(Prose)
     repository: str
     payload: bytes | None
     """Dropped once it has been acted on."""
@@ -46,7 +46,7 @@ class Delivery(Row, table=True):
     due_at: datetime | None = column(Moment, index=True)
     """When to act on it; None once that is done."""
     tries: int = 0
-    outcome: str = ""
+    outcome: str = column(Prose, default="")
 
 
 class Pull(Row, table=True):
@@ -67,7 +67,7 @@ class Pull(Row, table=True):
     """Goes up when the pull request needs measuring anew: a push, another base, a reopening."""
     last_cancel_id: int = column(sa.BigInteger, default=0)
     """Of a comment. An earlier command that reaches us late must not undo it."""
-    problem: str | None = None
+    problem: str | None = column(Prose, default=None)
     """Why nothing could be started for this revision."""
 
     @property
@@ -107,12 +107,12 @@ class Message(Row, table=True):
     post: Post = column(words(Post), primary_key=True)
     subject: str = Field(primary_key=True)
     """A pull request's number, a run's id, a commit or a comment's id, as `post` needs."""
-    text: str = ""
+    text: str = column(Prose, default="")
     version: int = 0
     """Goes up with each change, so that one made during a send is sent too."""
     wanted_at: datetime = column(Moment)
     due_at: datetime | None = column(Moment, index=True)
     """None once it has been delivered or given up."""
     tries: int = 0
-    error: str | None = None
+    error: str | None = column(Prose, default=None)
     remote_id: int | None = column(sa.BigInteger, default=None)

@@ -17,6 +17,7 @@ log = structlog.get_logger()
 _CHANNEL = "benchfleet"
 _TOPICS_A_MESSAGE = 200  # A payload is at most 8,000 bytes.
 _TICK_SECONDS = 1
+_TAKE_DUTY = f"SELECT pg_backend_pid() WHERE pg_try_advisory_lock({DUTY_LOCK})"
 _HOLDER = """
     FROM pg_locks JOIN pg_stat_activity USING (pid)
     WHERE locktype = 'advisory' AND granted AND datname = current_database()
@@ -25,9 +26,10 @@ _HOLDER = """
 
 
 class Line:
-    def __init__(self, url: sa.URL, wakeups: Wakeups, own_name: str) -> None:
-        self._url = url.set(drivername="postgresql").render_as_string(hide_password=False)
-        self._options = {k: v for k, v in LIBPQ_OPTIONS.items() if k not in url.query}
+    def __init__(self, engine: sa.Engine, wakeups: Wakeups, own_name: str) -> None:
+        _, given = engine.dialect.create_connect_args(engine.url)
+        self._options = LIBPQ_OPTIONS | {k: v for k, v in given.items() if k != "context"}
+        self.is_lost = False
         self._wakeups = wakeups
         self._own_name = own_name
         self._pid: int | None = None
@@ -45,18 +47,17 @@ class Line:
         return self._pid in session.connection().scalars(holder).all()
 
     async def hold_forever(self, duties: Callable[[], Coroutine[Any, Any, None]]) -> None:
-        complained = False
         while True:
             try:
                 async with await psycopg.AsyncConnection.connect(
-                    self._url, autocommit=True, **self._options
+                    autocommit=True, **self._options
                 ) as connection:
-                    complained = False
+                    self.is_lost = False
                     await self._hold(connection, duties)
             except* (psycopg.Error, TimeoutError) as errors:
-                if not complained:
+                if not self.is_lost:
                     log.warning("database_line_lost", cause=str(errors.exceptions[0]))
-                complained = True
+                self.is_lost = True
             await asyncio.sleep(_TICK_SECONDS / 2)
 
     async def _hold(
@@ -68,20 +69,19 @@ class Line:
         )
         self._wakeups.publish_all()  # For whatever was said while we were not listening.
         on_duty = False
+
+        async def ask(question: str) -> Any:
+            """Any question also shows that both ends are still there."""
+            async with asyncio.timeout(STALL_SECONDS / 2):
+                row = await (await connection.execute(question)).fetchone()
+            return row and row[0]
+
         async with asyncio.TaskGroup() as group:
             while True:
-                # Either question also shows that both ends are still there.
-                question = (
-                    _end_stalled_writer()
-                    if on_duty
-                    else f"SELECT pg_backend_pid() WHERE pg_try_advisory_lock({DUTY_LOCK})"
-                )
-                async with asyncio.timeout(STALL_SECONDS / 2):
-                    answer = await (await connection.execute(question)).fetchone()
-                if answer and on_duty:
-                    log.warning("stalled_writer_ended", pid=answer[0])
-                elif answer:
-                    on_duty, self._pid = True, answer[0]
+                if pid := await ask(_end_stalled(WRITE_LOCK if on_duty else DUTY_LOCK)):
+                    log.warning("stalled_coordinator_ended", pid=pid)
+                if not on_duty and (pid := await ask(_TAKE_DUTY)):
+                    on_duty, self._pid = True, pid
                     log.info("on_duty")
                     group.create_task(duties())
                 async for notice in connection.notifies(timeout=_TICK_SECONDS):
@@ -90,10 +90,10 @@ class Line:
                         self._wakeups.publish(topics)
 
 
-def _end_stalled_writer() -> str:
-    """The server's own timeout runs only between statements, and a client can freeze within one."""
+def _end_stalled(lock: int) -> str:
+    """The server's own timeouts do not run while it waits for a frozen client to take its words."""
     return f"""
-        SELECT pid, pg_terminate_backend(pid) {_HOLDER.format(lock=WRITE_LOCK)}
+        SELECT pid, pg_terminate_backend(pid) {_HOLDER.format(lock=lock)}
         AND wait_event_type = 'Client' AND state_change < now() - interval '{STALL_SECONDS}s'
         AND usename = current_user
     """

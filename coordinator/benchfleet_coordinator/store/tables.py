@@ -6,7 +6,7 @@ from typing import Any
 import sqlalchemy as sa
 from sqlmodel import Field
 
-from benchfleet_coordinator.store.columns import Moment, Proto, Row, column, random_id, words
+from benchfleet_coordinator.store.columns import Moment, Prose, Proto, Row, column, random_id, words
 from benchfleet_shared.states import Role, State
 from benchfleet_shared.v1 import agent_pb2, jobs_pb2, samples_pb2, verdicts_pb2
 from benchfleet_shared.verdicts import GateResult
@@ -28,6 +28,15 @@ class Token(Row, table=True):
     """For a join token, the repositories that its agents serve; empty for all."""
     created_at: datetime = column(Moment)
     revoked_at: datetime | None = column(Moment, default=None)
+
+    @property
+    def holder(self) -> str:
+        return self.name or f"token {self.id}"
+
+    @property
+    def signature(self) -> str:
+        """For the audit trail, where a name alone could be anybody's."""
+        return f"{self.name} (token {self.id})" if self.name else self.holder
 
 
 class Login(Row, table=True):
@@ -188,7 +197,7 @@ class Attempt(Row, table=True):
     started_at: datetime = column(Moment)
     lease_expires_at: datetime = column(Moment)
     finished_at: datetime | None = column(Moment, default=None)
-    lost_because: str = ""
+    lost_because: str = column(Prose, default="")
     next_event: int = column(sa.BigInteger, default=0)
     stored_bytes: int = column(sa.BigInteger, default=0)
     progress: jobs_pb2.Progress | None = column(Proto(jobs_pb2.Progress), default=None)
@@ -255,7 +264,7 @@ class Event(Row, table=True):
     id: int | None = Field(default=None, primary_key=True)
     job_id: str = Field(foreign_key="jobs.id", index=True)
     state: State = column(words(State))
-    cause: str
+    cause: str = column(Prose)
     at: datetime = column(Moment)
 
 

@@ -31,6 +31,8 @@ def probes(database: Database) -> APIRouter:
                 await database.read(lambda session: session.exec(select(Token.id).limit(1)).all())
         except (UnavailableError, TimeoutError):
             return JSONResponse({"status": "the database does not answer"}, 503)
+        if database.is_deaf:
+            return JSONResponse({"status": "the database's notices do not arrive"}, 503)
         return JSONResponse({"status": "ok"})
 
     @router.get("/metrics")

@@ -11,6 +11,7 @@ from benchfleet_coordinator.reporting import following
 from benchfleet_coordinator.scheduling.mirrors import Mirrors
 from benchfleet_coordinator.settings import Settings
 from benchfleet_coordinator.store.blobs import Blobs
+from benchfleet_coordinator.store.columns import storable
 from benchfleet_coordinator.store.database import Database
 from benchfleet_coordinator.store.github_tables import Trigger
 from benchfleet_coordinator.web.first_use import DashboardOnFirstUse
@@ -61,7 +62,10 @@ def create_app(
     @app.get("/runs/{run_id}/log")
     async def log(run_id: str, key: str = "") -> Response:
         """For readers of a pull request, who have its link but no token."""
-        trigger = await database.read(lambda session: session.get(Trigger, run_id))
+        try:
+            trigger = await database.read(lambda session: session.get(Trigger, storable(run_id)))
+        except UnavailableError:
+            return PlainTextResponse("the database does not answer; try again", 503)
         if not (trigger and secrets.compare_digest(trigger.log_key.encode(), key.encode())):
             return PlainTextResponse("no such log; use the link on the pull request", 404)
 

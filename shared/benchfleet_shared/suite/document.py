@@ -65,9 +65,13 @@ class Document:
             return {k: self._convert(value, (*location, k)) for k, (_, value) in pairs.items()}
         if isinstance(node, yaml.SequenceNode):
             return [self._convert(item, (*location, i)) for i, item in enumerate(node.value)]
-        if "\0" in node.value or any("\ud800" <= char <= "\udfff" for char in node.value):
-            raise self.error(location, "has an escape that is no usable character; remove it")
+        self._check_characters(node)
         return None if node.tag == _NULL else node.value
+
+    def _check_characters(self, node: yaml.Node) -> None:
+        if "\0" in node.value or any("\ud800" <= char <= "\udfff" for char in node.value):
+            message = "has an escape that is no usable character; remove it"
+            raise SuiteError(self.source, node.start_mark.line + 1, message)
 
     def _pairs(self, node: yaml.Node) -> dict[str, tuple[yaml.Node, yaml.Node]]:
         """A mapping's entries by key, with those that `<<` brings in."""
@@ -77,6 +81,7 @@ class Document:
             line = key.start_mark.line + 1
             if not isinstance(key, yaml.ScalarNode):
                 raise SuiteError(self.source, line, "a value that starts with { needs quotes")
+            self._check_characters(key)
             if key.tag == _MERGE:
                 for part in value.value if isinstance(value, yaml.SequenceNode) else [value]:
                     self._merges += 1

@@ -22,7 +22,11 @@ class Viewer:
 
     @property
     def name(self) -> str:
-        return self.token.name or f"token {self.token.id}" if self.token else ""
+        return self.token.holder if self.token else ""
+
+    @property
+    def signature(self) -> str:
+        return self.token.signature if self.token else ""
 
     @property
     def may_submit(self) -> bool:

@@ -21,12 +21,12 @@ router = APIRouter()
 
 @router.post("/runs/{run_id}/cancel")
 async def cancel(visit: Visiting, run_id: str) -> Response:
-    return await _change(visit, lifecycle.cancel, run_id)
+    return await _change(visit, lifecycle.cancel, run_id, visit.viewer.name)
 
 
 @router.post("/runs/{run_id}/approve")
 async def approve(visit: Visiting, run_id: str) -> Response:
-    return await _change(visit, lifecycle.approve, run_id)
+    return await _change(visit, lifecycle.approve, run_id, visit.viewer.signature)
 
 
 @router.post("/runs/{run_id}/retry")
@@ -38,11 +38,11 @@ async def retry(visit: Visiting, run_id: str) -> Response:
 
 
 async def _change(
-    visit: Visit, change: Callable[[Session, Run, str, datetime], None], run_id: str
+    visit: Visit, change: Callable[[Session, Run, str, datetime], None], run_id: str, by: str
 ) -> Response:
     def write(session: Session) -> str:
         run = runs.find(session, run_id)
-        change(session, run, visit.viewer.name, now())
+        change(session, run, by, now())
         return run.id
 
     await visit.submitted_form()

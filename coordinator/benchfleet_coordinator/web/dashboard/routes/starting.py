@@ -11,6 +11,7 @@ from benchfleet_coordinator.scheduling.commits import History
 from benchfleet_coordinator.scheduling.intake import Intake, Submission
 from benchfleet_coordinator.store import repositories
 from benchfleet_coordinator.web.dashboard import failures, urls
+from benchfleet_coordinator.web.dashboard.viewer import Viewer
 from benchfleet_coordinator.web.dashboard.visit import Visit, Visiting
 from benchfleet_shared.errors import BenchfleetError, InputError, NotFoundError
 from benchfleet_shared.plan import Adjustments
@@ -62,14 +63,15 @@ async def start(visit: Visiting, name: str) -> Response:
         return await _form_page(visit, name, typed, None)
     intake = Intake(visit.database, visit.site.services.mirrors)
     try:
-        run = await intake.submit(_submission(name, typed, visit.viewer.name))
+        run = await intake.submit(_submission(name, typed, visit.viewer))
     except BenchfleetError as error:
         return await _form_page(visit, name, typed, error)
     log.info("run_submitted", run=run.id, repository=name, by=run.submitted_by)
     return RedirectResponse(urls.run(run.id), 303)
 
 
-def _submission(repository: str, typed: Mapping[str, str], by: str) -> Submission:
+def _submission(repository: str, typed: Mapping[str, str], by: Viewer) -> Submission:
+    assert by.token
     head, base = _ref(typed, "head"), _ref(typed, "base")
     if not head:
         raise InputError("head is empty; name a branch, a tag or a commit")
@@ -82,7 +84,7 @@ def _submission(repository: str, typed: Mapping[str, str], by: str) -> Submissio
         inputs={key.removeprefix(prefix): v for key, v in typed.items() if key.startswith(prefix)},
         adjustments=Adjustments(),
         suite_file=None,
-        submitted_by=by,
+        token=by.token,
     )
 
 
