@@ -22,7 +22,7 @@ from benchfleet_coordinator.reporting.judging import evidence, judge
 from benchfleet_coordinator.store import attempts, lifecycle
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, now
-from benchfleet_coordinator.store.tables import Attempt, Job, Result, Round, Run
+from benchfleet_coordinator.store.tables import Attempt, Result, Round
 from benchfleet_coordinator.store.wakeups import announce, log_topic, run_topic
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.limits import (
@@ -115,8 +115,8 @@ class Ingest:
         self, attempt: Attempt, last_rounds: list[samples_pb2.Round], outcome: agent_pb2.Outcome
     ) -> _Conclusion:
         def read(session: Session) -> tuple[Measured, list[samples_pb2.Round], Previous | None]:
-            job = session.get_one(Job, attempt.job_id)
-            measured = Measured(session.get_one(Run, job.run_id), job, attempt, outcome)
+            _attempt, job, run, _repository = attempts.with_context(session, attempt.id)
+            measured = Measured(run, job, attempt, outcome)
             previous = previous_counts(session, measured) if measured.lacks_a_base else None
             return measured, [*attempts.rounds(session, attempt.id), *last_rounds], previous
 
@@ -137,18 +137,15 @@ def _store(
     terms: lifecycle.Terms,
     now: datetime,
 ) -> int:
-    attempt = session.get_one(Attempt, attempt_id)
+    attempt, _job, run, _repository = attempts.with_context(session, attempt_id)
     if attempt.next_event != batch.first_event:
         return attempt.next_event  # A repeat of this call overtook it.
     attempts.require_live(attempt)
-    run_id = session.get_one(Job, attempt.job_id).run_id
-    attempt.next_event = batch.next_event
-    attempt.stored_bytes += batch.size
     for index, (path, data) in enumerate(batch.files.items()):
         attempts.append_chunk(
             session, attempt.id, path, len(data), batch.blob_key(attempt.id, index)
         )
-        announce(session, log_topic(run_id))
+        announce(session, log_topic(run.id))
     if (
         batch.files.keys() - {attempts.LOG}
         and len(attempts.artifact_sizes(session, attempt.id)) > MAX_ARTIFACTS
@@ -157,11 +154,13 @@ def _store(
     session.add_all(
         Round(attempt_id=attempt.id, number=each.number, content=each) for each in batch.rounds
     )
-    if batch.progress:
-        attempt.progress = batch.progress
-        announce(session, run_topic(run_id))
     if end and end.recording:
         end.recording.store(session)
+    attempt.next_event = batch.next_event
+    attempt.stored_bytes += batch.size
+    if batch.progress:
+        attempt.progress = batch.progress
+        announce(session, run_topic(run.id))
     if end:
         lifecycle.finish_attempt(session, attempt, end.result, terms, now)
     return attempt.next_event

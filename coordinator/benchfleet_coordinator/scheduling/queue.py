@@ -60,8 +60,6 @@ class _Front:
     """The job that a queue offers."""
 
     job: Job
-    run: Run
-    """Held, so that the session need not read it again."""
     needs: Requirements
     repository: Repository
 
@@ -145,7 +143,7 @@ def _first_new_to(session: Session, agent: Agent, queue_id: str) -> _Front | Non
 
 def _with_context(session: Session, ids: Sequence[str]) -> list[_Front]:
     rows = session.exec(_WITH_CONTEXT, params={"ids": ids}) if ids else ()
-    return [_Front(job, run, Requirements.of(queue), its) for job, run, queue, its in rows]
+    return [_Front(job, Requirements.of(queue), its) for job, _run, queue, its in rows]
 
 
 def explain_wait(session: Session, job: Job, now: datetime) -> control_pb2.Waiting:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+from sqlalchemy import bindparam
 from sqlmodel import Session, col, func, select
 
 from benchfleet_coordinator.store.tables import Attempt, Chunk, Job, Repository, Round, Run
@@ -11,6 +12,36 @@ from benchfleet_shared.v1 import samples_pb2
 LIVE = col(Attempt.finished_at).is_(None)
 LOG = ""
 """The path of the log among an attempt's files."""
+
+# Every job runs these, and building a statement takes longer than running it.
+_WITH_CONTEXT = (
+    select(Attempt, Job, Run, Repository)
+    .join_from(Attempt, Job)
+    .join(Run)
+    .join(Repository)
+    .where(Attempt.id == bindparam("id"))
+)
+_OF_JOB = select(Attempt).where(Attempt.job_id == bindparam("id")).order_by(col(Attempt.number))
+_STILL_WANTED = (
+    select(Attempt.id)
+    .join(Job)
+    .where(col(Attempt.id).in_(bindparam("ids")), LIVE, col(Job.cancel_requested).is_(False))
+)
+_ROUNDS = (
+    select(col(Round.content))
+    .where(Round.attempt_id == bindparam("id"))
+    .order_by(col(Round.number))
+)
+_LAST_CHUNK = (
+    select(Chunk)
+    .where(Chunk.attempt_id == bindparam("id"), Chunk.path == bindparam("path"))
+    .order_by(col(Chunk.start).desc())
+    .limit(1)
+)
+
+
+def with_context(session: Session, attempt_id: str) -> tuple[Attempt, Job, Run, Repository]:
+    return session.exec(_WITH_CONTEXT, params={"id": attempt_id}).one()
 
 
 def live_on(session: Session, agent_id: str) -> Attempt | None:
@@ -31,16 +62,12 @@ def require_live(attempt: Attempt) -> None:
 
 def repository_of(session: Session, attempt_id: str, agent_id: str) -> Repository:
     """For the agent that holds the attempt, and only while it does."""
-    attempt = of_agent(session, attempt_id, agent_id)
-    require_live(attempt)
-    return session.exec(
-        select(Repository).join(Run).join(Job).where(Job.id == attempt.job_id)
-    ).one()
+    require_live(of_agent(session, attempt_id, agent_id))
+    return with_context(session, attempt_id)[-1]
 
 
 def of_job(session: Session, job_id: str) -> Sequence[Attempt]:
-    query = select(Attempt).where(Attempt.job_id == job_id).order_by(col(Attempt.number))
-    return session.exec(query).all()
+    return session.exec(_OF_JOB, params={"id": job_id}).all()
 
 
 def latest(session: Session, job_id: str) -> Attempt | None:
@@ -49,18 +76,15 @@ def latest(session: Session, job_id: str) -> Attempt | None:
 
 
 def still_wanted(session: Session, attempt_ids: Collection[str]) -> set[str]:
-    query = select(Attempt.id).join(Job).where(col(Attempt.id).in_(attempt_ids), LIVE)
-    return set(session.exec(query.where(col(Job.cancel_requested).is_(False))))
+    return set(session.exec(_STILL_WANTED, params={"ids": list(attempt_ids)}))
 
 
 def rounds(session: Session, attempt_id: str) -> Sequence[samples_pb2.Round]:
-    query = select(col(Round.content)).where(Round.attempt_id == attempt_id)
-    return session.exec(query.order_by(col(Round.number))).all()
+    return session.exec(_ROUNDS, params={"id": attempt_id}).all()
 
 
 def append_chunk(session: Session, attempt_id: str, path: str, size: int, blob_key: str) -> None:
-    query = select(Chunk).where(Chunk.attempt_id == attempt_id, Chunk.path == path)
-    last = session.exec(query.order_by(col(Chunk.start).desc()).limit(1)).first()
+    last = session.exec(_LAST_CHUNK, params={"id": attempt_id, "path": path}).first()
     if last and not last.size:
         last.size, last.blob_key = size, blob_key
     elif last is None or size:

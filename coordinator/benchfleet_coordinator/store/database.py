@@ -36,6 +36,15 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
+class _Writing(Session):
+    """Holds each row that it has read. To read one again would also flush every change so far."""
+
+
+@sa.event.listens_for(_Writing, "loaded_as_persistent")
+def _hold(session: Session, row: object) -> None:
+    session.info.setdefault("rows", []).append(row)
+
+
 class Database:
     def __init__(self, url: str) -> None:
         self.wakeups = Wakeups()
@@ -67,7 +76,7 @@ class Database:
         loop = asyncio.get_running_loop()
 
         def transaction() -> T:
-            with _explaining(), Session(self._write_engine, expire_on_commit=False) as session:
+            with _explaining(), _Writing(self._write_engine, expire_on_commit=False) as session:
                 _begin(session)
                 result = change(session, *args, **kwargs)
                 topics = session.info.get("topics", ())

@@ -17,6 +17,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+from sqlalchemy import bindparam
 from sqlmodel import Session, col, select
 
 from benchfleet_coordinator.store import attempts, audit, outbox, publications, runs, triggered
@@ -31,6 +32,7 @@ _ENDINGS = {
     agent_pb2.ENDING_MEASURED: State.SUCCEEDED,
     agent_pb2.ENDING_TIMED_OUT: State.TIMED_OUT,
 }
+_STATES = select(col(Job.state), Job.collects).where(Job.run_id == bindparam("id"))
 
 
 @dataclass(frozen=True)
@@ -180,7 +182,7 @@ def _move(
             raise ConflictError(f"job {job.id} is {job.state}, so it cannot become {new}")
         job.state = new
     run = session.get_one(Run, jobs[0].run_id)
-    states = session.exec(select(col(Job.state), Job.collects).where(Job.run_id == run.id)).all()
+    states = session.exec(_STATES, params={"id": run.id}).all()
     if not run.finished_at:
         run.state = state_of_run([state for state, _ in states])
         run.finished_at = now if run.state.is_final else None

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
 
+from sqlalchemy import bindparam
 from sqlmodel import Session, col, or_, select
 
 from benchfleet_coordinator.store.github_tables import Cause, Message, Post, Trigger
@@ -12,6 +13,14 @@ from benchfleet_shared.states import State
 from benchfleet_shared.verdicts import GateResult
 
 GIVE_UP_AFTER = timedelta(days=3)
+_NEXT_FEW = (
+    select(Job.run_id)
+    .where(Job.queue_id == bindparam("id"), Job.state == State.QUEUED)
+    .where(col(Job.ready_at).is_not(None))
+    .order_by(col(Job.ready_at), col(Job.position))
+    .limit(3)
+)
+_THEIR_TRIGGERS = select(Trigger).where(col(Trigger.run_id).in_(_NEXT_FEW))
 
 
 def want(
@@ -29,8 +38,8 @@ def want(
 
 
 def run_changed(session: Session, run: Run, now: datetime) -> None:
-    trigger = session.get(Trigger, run.id)
-    if trigger is None or not session.get_one(Repository, run.repository_id).github_name:
+    is_on_github = session.get_one(Repository, run.repository_id).github_name
+    if not (is_on_github and (trigger := session.get(Trigger, run.id))):
         return
     if trigger.pull_number:
         want(session, run.repository_id, Post.COMMENT, trigger.pull_number, now)
@@ -47,11 +56,7 @@ def run_changed(session: Session, run: Run, now: datetime) -> None:
 
 def queue_moved(session: Session, queue_id: str, now: datetime) -> None:
     """Tell the next few pull requests their position. Telling all would spend the rate limit."""
-    waiting = select(Job.run_id).where(
-        Job.queue_id == queue_id, Job.state == State.QUEUED, col(Job.ready_at).is_not(None)
-    )
-    first = waiting.order_by(col(Job.ready_at), col(Job.position)).limit(3)
-    for trigger in session.exec(select(Trigger).where(col(Trigger.run_id).in_(first))).all():
+    for trigger in session.exec(_THEIR_TRIGGERS, params={"id": queue_id}).all():
         if trigger.pull_number:
             want(session, trigger.repository_id, Post.COMMENT, trigger.pull_number, now)
 
