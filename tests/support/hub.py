@@ -1,6 +1,7 @@
 """A Hugging Face Hub on loopback, which refuses what the real one would."""
 
 import base64
+import contextlib
 import fnmatch
 import hashlib
 import json
@@ -216,8 +217,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(status)
         for name, value in (headers | {"Content-Length": len(content)}).items():
             self.send_header(name, str(value))
-        self.end_headers()
-        self.wfile.write(content)
+        with contextlib.suppress(ConnectionError):  # Tests kill clients in mid-call.
+            self.end_headers()
+            self.wfile.write(content)
 
     do_GET = do_HEAD = do_POST = do_PUT = _handle  # noqa: N815
 
