@@ -382,3 +382,13 @@ def test_jobs_move_as_the_model_does(database_url):
                 suppress_health_check=list(HealthCheck),
             ),
         )
+
+
+def test_a_claim_sees_what_its_own_transaction_has_made_ready(database_url):
+    with contextlib.closing(Database(database_url)) as database:
+        fleet = Fleet(database.engine.execution_options(writes=True))
+        fleet.begin(1, 2, [{"cells": 1, "collect": True, "approval": False, "group": None}])
+        fleet.finish(0, pb.ENDING_MEASURED, then_claim=True)
+        assert [each.job.collects for each in fleet.model.live()] == [True]
+        fleet.the_database_agrees()
+        fleet.teardown()

@@ -9,9 +9,8 @@ from prometheus_client.core import GaugeMetricFamily
 from sqlmodel import Session, col, func, select
 
 from benchfleet_coordinator.reporting import views
-from benchfleet_coordinator.scheduling import queue
 from benchfleet_coordinator.scheduling.requirements import Requirements
-from benchfleet_coordinator.store import agents, attempts, outbox
+from benchfleet_coordinator.store import agents, attempts, outbox, runs
 from benchfleet_coordinator.store.github_tables import Delivery
 from benchfleet_coordinator.store.tables import Attempt, Job, Queue
 from benchfleet_shared.v1 import control_pb2
@@ -35,7 +34,7 @@ def _queues(session: Session, now: datetime) -> Iterator[GaugeMetricFamily]:
     depths: Counter[tuple[str, ...]] = Counter()
     waits: dict[tuple[str, ...], float] = {}
     for row in session.exec(select(Queue)).all():
-        counted = select(func.count(), func.min(Job.ready_at)).where(queue.ready_in(row.id))
+        counted = select(func.count(), func.min(Job.ready_at)).where(runs.ready_in(row.id))
         (depth, oldest), labels = session.exec(counted).one(), _labels(Requirements.of(row))
         depths[labels] += depth
         waits[labels] = max(waits.get(labels, 0), (now - (oldest or now)).total_seconds())

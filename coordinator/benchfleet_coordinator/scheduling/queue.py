@@ -6,31 +6,21 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache
 
-from sqlalchemy import ColumnElement, bindparam
-from sqlmodel import Session, and_, col, func, select
-from sqlmodel.sql.expression import SelectOfScalar
+from sqlalchemy import bindparam
+from sqlmodel import Session, col, func, select
 
 from benchfleet_coordinator.scheduling.requirements import Priority, Requirements
 from benchfleet_coordinator.store import agents, attempts, lifecycle, vault
+from benchfleet_coordinator.store.runs import in_turn, ready_in
 from benchfleet_coordinator.store.tables import Agent, Attempt, Job, Queue, Repository, Run, Secret
 from benchfleet_shared.plan import Executor
-from benchfleet_shared.states import State
 from benchfleet_shared.v1 import control_pb2
 
 LONGEST_PASSED_OVER = timedelta(hours=1)
 
 
-def ready_in(queue_id: object) -> ColumnElement[bool]:
-    queued = col(Job.queue_id) == queue_id, col(Job.state) == State.QUEUED
-    return and_(*queued, col(Job.ready_at).is_not(None))
-
-
-def _in_order(queue_id: object) -> SelectOfScalar[str]:
-    return select(Job.id).where(ready_in(queue_id)).order_by(col(Job.ready_at), col(Job.position))
-
-
 # Built once, since building a statement takes longer than running it.
-_FIRST_JOBS = select(_in_order(Queue.id).limit(1).scalar_subquery()).select_from(Queue)
+_FIRST_JOBS = select(in_turn(Job.id, Queue.id).limit(1).scalar_subquery()).select_from(Queue)
 """A step into the index for each queue. With EXISTS, PostgreSQL may choose to read every job."""
 _WITH_CONTEXT = (
     select(Job, Run, Queue, Repository)
@@ -132,12 +122,12 @@ def claim_jobs(
 
 
 def _fronts(session: Session) -> list[_Front]:
-    return _with_context(session, [e for e in session.connection().scalars(_FIRST_JOBS) if e])
+    return _with_context(session, [e for e in session.exec(_FIRST_JOBS) if e])
 
 
 def _first_new_to(session: Session, agent: Agent, queue_id: str) -> _Front | None:
     tried = select(Attempt.id).where(Attempt.job_id == Job.id, Attempt.agent_id == agent.id)
-    ids = session.exec(_in_order(queue_id).where(~tried.exists()).limit(1)).all()
+    ids = session.exec(in_turn(Job.id, queue_id).where(~tried.exists()).limit(1)).all()
     return next(iter(_with_context(session, ids)), None)
 
 

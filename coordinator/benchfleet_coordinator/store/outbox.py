@@ -6,20 +6,14 @@ from datetime import datetime, timedelta
 from sqlalchemy import bindparam
 from sqlmodel import Session, col, or_, select
 
+from benchfleet_coordinator.store import runs
 from benchfleet_coordinator.store.github_tables import Cause, Message, Post, Trigger
 from benchfleet_coordinator.store.tables import Job, Repository, Result, Run
 from benchfleet_coordinator.store.wakeups import OUTBOX, announce
-from benchfleet_shared.states import State
 from benchfleet_shared.verdicts import GateResult
 
 GIVE_UP_AFTER = timedelta(days=3)
-_NEXT_FEW = (
-    select(Job.run_id)
-    .where(Job.queue_id == bindparam("id"), Job.state == State.QUEUED)
-    .where(col(Job.ready_at).is_not(None))
-    .order_by(col(Job.ready_at), col(Job.position))
-    .limit(3)
-)
+_NEXT_FEW = runs.in_turn(Job.run_id, bindparam("id")).limit(3)
 _THEIR_TRIGGERS = select(Trigger).where(col(Trigger.run_id).in_(_NEXT_FEW))
 
 

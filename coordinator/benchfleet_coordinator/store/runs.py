@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 
-from sqlmodel import Session, col, select
+from sqlalchemy import ColumnElement
+from sqlmodel import Session, and_, col, select
+from sqlmodel.sql.expression import SelectOfScalar
 
 from benchfleet_coordinator.store import repositories
 from benchfleet_coordinator.store.tables import Job, Run
@@ -50,3 +52,13 @@ def collect_of(session: Session, run_id: str) -> Job | None:
 def unfinished_in_group(session: Session, run: Run) -> Sequence[Run]:
     same = Run.repository_id == run.repository_id, Run.concurrency == run.concurrency
     return session.exec(select(Run).where(*same, col(Run.finished_at).is_(None))).all()
+
+
+def ready_in(queue_id: object) -> ColumnElement[bool]:
+    queued = col(Job.queue_id) == queue_id, col(Job.state) == State.QUEUED
+    return and_(*queued, col(Job.ready_at).is_not(None))
+
+
+def in_turn(column: str, queue_id: object) -> SelectOfScalar[str]:
+    """That column of a queue's ready jobs, in the order in which they are served."""
+    return select(column).where(ready_in(queue_id)).order_by(col(Job.ready_at), col(Job.position))
