@@ -123,10 +123,10 @@ class Collector:
 
     def _parse(self, data: bytes, source: str) -> Results:
         """An error must come from the masked text, as its quote may cut a secret in two."""
-        masked = self._mask(data)
         try:
             return read_results(data, self._plan.options, source)
         except ResultsError:
+            masked = self._mask(data)
             if masked == data:
                 raise
         return read_results(masked, self._plan.options, source)
