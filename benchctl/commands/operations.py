@@ -34,7 +34,8 @@ def backup(
         with draft.open("wb") as out:
             for part in client.stream(client.stub.Backup, pb.BackupRequest()):
                 out.write(part.data)
-                lost += [part.lost_blob] if part.lost_blob else []
+                if part.lost_blob:
+                    lost.append(part.lost_blob)
             out.flush()
             os.fsync(out.fileno())
         if lost:
