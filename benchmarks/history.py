@@ -6,7 +6,6 @@ One run of 1,000 benchmarks is real. The other commits repeat its verdicts, with
 It takes about ten minutes, and 2 GB of temporary disk.
 """
 
-import compileall
 import contextlib
 import hashlib
 import os
@@ -31,10 +30,10 @@ from benchfleet_coordinator.store.history_tables import Entry, Series
 from benchfleet_coordinator.store.tables import Job, Result, Run
 from benchfleet_shared.git import OWN_IDENTITY
 from benchfleet_shared.v1 import control_pb2 as pb
+from benchmarks.overhead import compile_programs
 from tests.support.programs import Fleet
 from tests.support.repos import Repo, values
 
-ROOT = Path(__file__).parent.parent
 SERIES = COMMITS = 1000
 OLDER_COMMITS = 9 * COMMITS
 QUEUED_RUNS, CELLS = 400, 250
@@ -228,8 +227,7 @@ def measure(fleet: Fleet, browser: httpx.Client) -> None:
 
 
 def main() -> None:
-    for package in ("shared", "coordinator", "agent", "benchctl"):
-        compileall.compile_dir(ROOT / package, quiet=1)
+    compile_programs()
     os.environ.update(OWN_IDENTITY)
     with tempfile.TemporaryDirectory() as folder, serving(Path(folder)) as (fleet, browser):
         measure(fleet, browser)

@@ -5,7 +5,6 @@ python -m benchmarks.load [--alone]
 Both run the same commands. benchfleet also fetches, checks out, and judges one round of head.
 """
 
-import compileall
 import contextlib
 import os
 import statistics
@@ -19,7 +18,7 @@ import yaml
 from benchfleet_agent.supervision import LINGER_SECONDS
 from benchfleet_shared.git import OWN_IDENTITY
 from benchmarks.buildbot import Buildbot
-from benchmarks.overhead import ROOT
+from benchmarks.overhead import compile_programs
 from tests.support.programs import Fleet, until
 from tests.support.repos import ONCE, Repo
 
@@ -101,8 +100,7 @@ def peak_megabytes(pid: int) -> float:
 
 
 def main() -> None:
-    for package in ("shared", "coordinator", "agent"):
-        compileall.compile_dir(ROOT / package, quiet=1)
+    compile_programs()
     os.environ.update(OWN_IDENTITY)
     with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as stack:
         bench = Bench(Path(name))

@@ -24,6 +24,12 @@ ROOT = Path(__file__).parent.parent
 IDLE_SECONDS = 30
 
 
+def compile_programs() -> None:
+    """As an installation does, so that no timed start has to."""
+    for package in ("shared", "coordinator", "agent", "benchctl"):
+        compileall.compile_dir(ROOT / package, quiet=1)
+
+
 def finish(fleet: Fleet, run_id: str) -> None:
     *_, run = fleet.client.watch(run_id)
     assert run.jobs[0].comparison.rounds, run
@@ -87,8 +93,7 @@ def show(what: str, figure: str, aside: str = "") -> None:
 
 
 def main() -> None:
-    for package in ("shared", "coordinator", "agent", "benchctl"):
-        compileall.compile_dir(ROOT / package, quiet=1)
+    compile_programs()
     os.environ.update(OWN_IDENTITY)
     help_time, python_time = start_up([str(BIN / "benchctl"), "--help"], [sys.executable, "-c", ""])
     show(
