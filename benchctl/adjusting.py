@@ -19,14 +19,28 @@ Threshold = Annotated[
     str | None,
     typer.Option("--threshold", metavar="PERCENT", help="The least change that matters, as in 2%."),
 ]
+Bench = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--bench",
+        metavar="PATTERN",
+        help="Measure only the benchmarks with this name, or this part of one; * is any text. "
+        "Repeatable.",
+    ),
+]
 
 
 def parse_adjustments(
-    mode: Mode | None, budget: str | None, threshold: str | None, from_head: Iterable[str] = ()
+    mode: Mode | None,
+    budget: str | None,
+    threshold: str | None,
+    benchmarks: Iterable[str] | None = None,
+    from_head: Iterable[str] | None = None,
 ) -> Adjustments:
     return Adjustments(
         mode=mode,
         budget_seconds=None if budget is None else parse_duration(budget),
         threshold=None if threshold is None else parse_percent(threshold),
-        from_head=tuple(from_head),
+        from_head=tuple(from_head or ()),
+        benchmarks=tuple(benchmarks or ()),
     )

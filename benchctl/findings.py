@@ -1,10 +1,13 @@
 """A comparison as people read it: the answer, then the table, then the notes."""
 
+import dataclasses
+import os
+import re
 from collections.abc import Sequence
 
 from benchctl.terminal import Cell, Styled, print_table, say
-from benchfleet_shared.reports import wording
-from benchfleet_shared.verdicts import Basis, Comparison, Finding, GateResult, Verdict
+from benchfleet_shared.reports import answer, wording
+from benchfleet_shared.verdicts import Comparison, Finding, GateResult, Verdict
 
 _STYLES = {
     Verdict.FAILED: "bold red",
@@ -16,36 +19,60 @@ _STYLES = {
 }
 _NEVER_FOLDED = (Verdict.FAILED, Verdict.REGRESSED, Verdict.IMPROVED)
 _MAX_ROWS, _MAX_NOTES = 40, 8
+_SHORTEST_PREFIX = 12
 
 
 def print_comparison(
     comparison: Comparison, *, everything: bool, sides: tuple[str, str] = ("", "")
 ) -> None:
-    findings = comparison.findings
+    prefix = common_prefix([each.name for each in comparison.findings])
+    findings = [
+        dataclasses.replace(each, name=each.name.removeprefix(prefix))
+        for each in comparison.findings
+    ]
     shown = [
         each
         for index, each in enumerate(findings)
-        if everything or index < _MAX_ROWS or each.verdict in _NEVER_FOLDED
+        if everything or index < _MAX_ROWS or _is_never_folded(each)
     ]
     say(*_headline(comparison))
+    if remedy := answer.remedy(comparison):
+        say(remedy)
     say()
     base, head = sides[0].upper() or "BASE", sides[1].upper() or "HEAD"
     headers = ["VERDICT", "BENCHMARK", "METRIC", base, head, "CHANGE", "INTERVAL"]
     print_table(headers, map(_row, shown), right=(3, 4, 5))
     if len(shown) < len(findings):
         say(Styled(f"and {len(findings) - len(shown):,} more rows; --all shows them", "dim"))
-    if notes := _notes(shown, everything):
+    if prefix:
+        say(Styled(f"Every name begins with {prefix.rstrip()}", "dim"))
+    if notes := [*_notes(shown, everything), *wording.footnotes(findings)]:
         say()
         for note in notes:
             say(note)
 
 
+def common_prefix(names: Sequence[str]) -> str:
+    """The folders, file, package or class that several names share, if it is long."""
+    if len(set(names)) < 2:
+        return ""
+    shared = os.path.commonprefix(names)[: min(map(len, names)) - 1]  # noqa: RUF071
+    # A dot before a digit is part of a number, and brackets hold parameters.
+    parts = re.match(r"[^([]*(?:::|/| > |(?<!\d)\.)", shared)
+    return parts[0] if parts and len(parts[0]) >= _SHORTEST_PREFIX else ""
+
+
+def _is_never_folded(finding: Finding) -> bool:
+    return finding.verdict in _NEVER_FOLDED or finding.fails_gate or answer.is_suspect(finding)
+
+
 def _headline(comparison: Comparison) -> list[Cell]:
     cells: list[Cell] = []
-    for verdict, count in wording.tally(comparison).items():
-        cells += [Styled(f"{count:,} {verdict}", _STYLES.get(verdict, "bold")), ", "]
-    style = "bold red" if comparison.gate == GateResult.FAILED else "bold"
-    return [*cells[:-1], ".", Styled(f" {wording.conclusion(comparison)}".rstrip(), style)]
+    for verdict, words in answer.counts(comparison).items():
+        cells += [Styled(words, _STYLES.get(verdict, "bold")), ", "]
+    is_bad = comparison.gate == GateResult.FAILED or comparison.unjudged
+    conclusion = f" {answer.conclusion(comparison)}".rstrip()
+    return [*cells[:-1], ".", Styled(conclusion, "bold red" if is_bad else "bold")]
 
 
 def _row(finding: Finding) -> list[Cell]:
@@ -59,6 +86,4 @@ def _notes(findings: Sequence[Finding], everything: bool) -> list[str]:
     notes = [f"{names}: {note}" for names, note in wording.notes(findings)]
     if len(notes) > _MAX_NOTES and not everything:
         notes[_MAX_NOTES:] = [f"and {len(notes) - _MAX_NOTES:,} more notes; --all shows them"]
-    if any(each.basis == Basis.NEAR_NORMAL for each in findings):
-        notes.append(wording.NEAR_NORMAL)
     return notes

@@ -7,7 +7,12 @@ from benchctl.progress import UNFINISHED, describe_job
 from benchctl.report import age, state
 from benchctl.terminal import Styled, print_table, say
 from benchfleet_shared.quantities import format_value
-from benchfleet_shared.reports.wording import describe_commit, describe_hardware, fails_gate
+from benchfleet_shared.reports.wording import (
+    describe_commit,
+    describe_hardware,
+    fails_gate,
+    is_unjudged,
+)
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import jobs_pb2, verdicts_pb2
 from benchfleet_shared.wire import enum_word
@@ -32,12 +37,16 @@ def print_runs(runs: Iterable[pb.Run]) -> None:
 def _gist_of_cells(run: pb.Run) -> str:
     states = Counter(enum_word(job.state, pb.State) for job in run.jobs)
     cells = ", ".join(f"{count} {state}" for state, count in states.items())
-    return f"cells: {cells}" + "; gate failed" * fails_gate(run)
+    if fails_gate(run):
+        return f"cells: {cells}; gate failed"
+    return f"cells: {cells}; not judged" if is_unjudged(run) else f"cells: {cells}"
 
 
 def _gist(job: pb.Job) -> str:
     if job.state in UNFINISHED:
         return describe_job(job)
+    if job.comparison.unjudged:
+        return f"not judged: {job.comparison.unjudged.partition(';')[0][:80]}"
     gate = enum_word(job.comparison.gate, verdicts_pb2.GateResult)
     return f"gate {gate}" if gate else job.failure.message.partition(";")[0][:80]
 
@@ -67,6 +76,7 @@ def print_agent(agent: pb.Agent) -> None:
         "Version": agent.version,
         "Serves": ", ".join(agent.repositories) or "all repositories",
         "Executors": ", ".join(enum_word(e, jobs_pb2.Executor) or "" for e in agent.executors),
+        "Features": ", ".join(agent.features) or "none",
         "Untrusted": "may run unisolated" if agent.allow_untrusted else "only isolated",
     }
     if agent.hardware.disk_fault:

@@ -25,7 +25,7 @@ def benchctl(
 
     Start with `benchctl compare main HEAD -- COMMAND`, which needs nothing set up.
 
-    Exit codes: 0 fine, 1 the gate failed, 2 bad usage or input, 3 could not measure.
+    Exit codes: 0 fine, 1 the gate failed, 2 bad usage or input, 3 could not measure or judge.
     """
 
 

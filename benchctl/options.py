@@ -56,6 +56,9 @@ Format = Annotated[
     typer.Option("--format", metavar="ID", help="Read COMMAND's results instead of timing it."),
 ]
 Gpus = Annotated[int, typer.Option("--gpus", min=0, help="Give COMMAND this many GPUs.")]
+Fresh = Annotated[
+    bool, typer.Option("--fresh", help="Drop this repository's kept builds and caches first.")
+]
 Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show the job's log as it runs.")]
 RunId = Annotated[
     str,

@@ -2,6 +2,7 @@
 
 import codecs
 import sys
+import threading
 import time
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
@@ -18,6 +19,8 @@ from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.wire import enum_word
 
 UNFINISHED = (pb.STATE_AWAITING_APPROVAL, pb.STATE_QUEUED, pb.STATE_RUNNING)
+_REMINDER_SECONDS = 5, 30
+"""The least and the most between two lines on a pipe."""
 
 
 def describe_job(job: pb.Job, seconds_since: float = 0) -> str:
@@ -59,17 +62,32 @@ def _worth_a_line(run: pb.Run) -> list[tuple[str, pb.Job]]:
 
 
 def _line_by_line(updates: Iterator[pb.Run]) -> pb.Run:
-    said: list[str] = []
-    for run in updates:
-        phases = [
-            name + _phase(job)
-            for name, job in _worth_a_line(run)
-            if not run.HasField("finished_at")
-        ]
-        for phase in phases:
-            if phase not in said:
-                say(phase, stderr=True)
-        said = phases
+    """A line for each new phase, and reminders in between, so that a long one never looks stuck."""
+    started = heard = time.monotonic()
+    run, said, finished = pb.Run(), list[str](), threading.Event()
+
+    def remind() -> None:
+        least, most = _REMINDER_SECONDS
+        while not finished.wait(min(max((time.monotonic() - started) / 4, least), most)):
+            now = time.monotonic()
+            for name, job in _worth_a_line(run):
+                if job.state == pb.STATE_RUNNING:
+                    clock = f"[{format_duration(round(now - started))}] "
+                    say(clock, name, describe_job(job, now - heard), stderr=True)
+
+    reminders = threading.Thread(target=remind, daemon=True)
+    reminders.start()
+    try:
+        for run in updates:
+            heard = time.monotonic()
+            jobs = [] if run.HasField("finished_at") else _worth_a_line(run)
+            for name, job in jobs:
+                if name + _phase(job) not in said:
+                    say(name, describe_job(job), stderr=True)
+            said = [name + _phase(job) for name, job in jobs]
+    finally:
+        finished.set()
+        reminders.join()
     return run
 
 

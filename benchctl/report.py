@@ -13,14 +13,19 @@ from benchfleet_shared.errors import ExitCode
 from benchfleet_shared.quantities import format_duration
 from benchfleet_shared.reports import documents, markdown, wording
 from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_shared.v1 import jobs_pb2
 from benchfleet_shared.verdicts import Comparison
 from benchfleet_shared.wire import enum_word, from_message
 
 
 def exit_code(run: pb.Run) -> ExitCode:
+    if all(job.failure.bad_input for job in run.jobs):
+        return ExitCode.BAD_INPUT
     if run.state != pb.STATE_SUCCEEDED:
         return ExitCode.COULD_NOT_MEASURE
-    return ExitCode.GATE_FAILED if wording.fails_gate(run) else ExitCode.FINE
+    if wording.fails_gate(run):
+        return ExitCode.GATE_FAILED
+    return ExitCode.COULD_NOT_MEASURE if wording.is_unjudged(run) else ExitCode.FINE
 
 
 def print_run(
@@ -33,6 +38,8 @@ def print_run(
 ) -> None:
     if as_json:
         print_json(documents.run(run))
+        if unjudged := wording.is_unjudged(run) and wording.merged(run).unjudged:
+            say(Styled("error: ", "bold red"), f"could not judge: {unjudged}", stderr=True)
     elif as_markdown:
         print(markdown.render([markdown.Entry(run)]), end="")
     else:
@@ -51,15 +58,15 @@ def print_run(
 def print_failures(run: pb.Run) -> None:
     for job in wording.all_jobs(run):
         if job.HasField("failure"):
-            name = cell_label(job.cell)
-            for line in job.failure.output.splitlines():
-                say(Styled("  | ", "dim"), line, stderr=True)
-            say(
-                Styled("error: ", "bold red"),
-                f"{name}: " * bool(name),
-                job.failure.message,
-                stderr=True,
-            )
+            print_failure(job.failure, cell_label(job.cell))
+
+
+def print_failure(failure: jobs_pb2.Failure, subject: str) -> None:
+    """What the command printed, then the error."""
+    for line in failure.output.splitlines():
+        say(Styled("  | ", "dim"), line, stderr=True)
+    message = f"{subject}: {failure.message}" if subject else failure.message
+    say(Styled("error: ", "bold red"), message, stderr=True)
 
 
 def state(run: pb.Run) -> str:

@@ -19,6 +19,10 @@ class JobFailedError(EarlyEndError):
     ending = agent_pb2.ENDING_FAILED
 
 
+class BadInputError(JobFailedError):
+    """The job was asked for something that does not exist."""
+
+
 class TimedOutError(EarlyEndError):
     ending = agent_pb2.ENDING_TIMED_OUT
 

@@ -17,3 +17,4 @@ class HouseRules:
     submodule_hosts: Collection[str]
     min_free_bytes: int
     engine: Engine | None = None
+    keep_builds: bool = False

@@ -8,8 +8,9 @@ from pathlib import Path
 import structlog
 
 from benchfleet_agent.executors.engine import Engine, EngineError
-from benchfleet_agent.layout import Layout, remove_tree
+from benchfleet_agent.layout import Layout
 from benchfleet_agent.processes import stop_marked
+from benchfleet_shared.files import remove_tree
 from benchfleet_shared.quantities import format_value
 
 log = structlog.get_logger()

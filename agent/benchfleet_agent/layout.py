@@ -1,10 +1,7 @@
 """What lies where in an agent's data directory."""
 
-import contextlib
 import hashlib
-import shutil
 import socket
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -32,6 +29,11 @@ class Layout:
         return self.root / "caches"
 
     @property
+    def builds(self) -> Path:
+        """A folder for each build that is kept. benchctl holds them to its size limit."""
+        return self.root / "builds"
+
+    @property
     def workspace(self) -> Path:
         """The same for every attempt, since what a build caches often holds its path."""
         return self.root / "work"
@@ -44,12 +46,3 @@ class Layout:
     def mark(self) -> str:
         """Tells this agent's processes and containers from another's."""
         return hashlib.sha256(f"{socket.gethostname()}:{self.root}".encode()).hexdigest()[:16]
-
-
-def remove_tree(path: Path) -> None:
-    """Also folders that a job made read-only, as Go and Bazel do, or nested too deep for Python."""
-    with contextlib.suppress(RecursionError):
-        shutil.rmtree(path, ignore_errors=True)
-    if path.exists():
-        for command in (["chmod", "-R", "u+rwX"], ["rm", "-rf"]):
-            subprocess.run([*command, "--", path], stderr=subprocess.DEVNULL)

@@ -74,6 +74,7 @@ def agent(
     tls: Annotated[bool | None, program.TLS] = None,
     tls_ca: Annotated[Path | None, program.TLS_CA] = None,
     exit_with_stdin: Annotated[bool, typer.Option("--exit-with-stdin", hidden=True)] = False,
+    keep_builds: Annotated[bool, typer.Option("--keep-builds", hidden=True)] = False,
     version: Annotated[bool, program.VERSION] = False,
 ) -> None:
     """Build and measure the jobs that a coordinator hands out, one at a time.
@@ -101,6 +102,7 @@ def agent(
         secret=[layout.root, program.config_path().absolute()],
         submodule_hosts=[each.lower() for each in submodule_host or []],
         min_free_bytes=parse_size(min_free_disk),
+        keep_builds=keep_builds,
     )
     settings = Settings(
         endpoint=Endpoint(Address.parse(coordinator, "--coordinator"), tls, tls_ca),

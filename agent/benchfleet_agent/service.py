@@ -21,6 +21,7 @@ from benchfleet_agent.workshop import Workshop
 from benchfleet_shared import __version__, daemon
 from benchfleet_shared.channels import Endpoint
 from benchfleet_shared.errors import AuthenticationError, InputError
+from benchfleet_shared.features import Feature
 from benchfleet_shared.limits import PROTOCOLS
 from benchfleet_shared.plan import Executor
 from benchfleet_shared.v1 import jobs_pb2
@@ -130,6 +131,7 @@ def _hello(settings: Settings, offer: Offer) -> Hello:
         share_machine=settings.share_machine,
         allow_untrusted=settings.allow_untrusted,
         once=settings.once,
+        features=list(Feature),
         executors=[enum_number(each, jobs_pb2.Executor) for each in offer.executors],
     )
 

@@ -14,11 +14,12 @@ from benchfleet_agent.connection.delivery import Delivery
 from benchfleet_agent.endings import STOPPED, EarlyEndError, InterruptedAttemptError
 from benchfleet_agent.house_rules import HouseRules
 from benchfleet_agent.housekeeping import clear_leftovers
-from benchfleet_agent.layout import Layout, remove_tree
+from benchfleet_agent.layout import Layout
 from benchfleet_agent.supervision import Nursery
 from benchfleet_agent.worker.order import Order
 from benchfleet_agent.workspace.checkout import fetch
 from benchfleet_shared.errors import BenchfleetError, UnavailableError
+from benchfleet_shared.files import remove_tree
 from benchfleet_shared.git import Git, token_environment
 from benchfleet_shared.v1.agent_pb2 import Assignment, AttemptEvent
 from benchfleet_shared.v1.jobs_pb2 import STEP_CHECKOUT, Progress

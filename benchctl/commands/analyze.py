@@ -38,6 +38,7 @@ def analyze(
     from benchfleet_shared import stats
     from benchfleet_shared.reports import documents
     from benchfleet_shared.sample_csv import read_samples
+    from benchfleet_shared.stats.rules import unmatched_overrides
     from benchfleet_shared.verdicts import GateResult
 
     gc.disable()  # Samples hold no cycles, and searching a million of them takes half a second.
@@ -45,28 +46,34 @@ def analyze(
     policy = _policy_of(suite, adjustments) if suite else Policy(gate=Gate())
     if adjustments.threshold is not None:
         policy = dataclasses.replace(policy, threshold=adjustments.threshold)
-    gate_failed = False
+    gate_failed = unjudged = False
     for index, name in enumerate(files):
         comparison, reason = stats.replay(read_samples(_read(name), name, job), policy)
         gate_failed |= comparison.gate == GateResult.FAILED
+        unjudged |= bool(comparison.unjudged)
+        caveats = unmatched_overrides([(e.name, e.metric) for e in comparison.findings], policy)
         if as_json:
             about = {"id": name, "cell": {}, "state": "succeeded", "attempts": 1}
             settings = {"threshold": policy.threshold, "false_alarm_rate": policy.false_alarm_rate}
-            found = documents.comparison(comparison) | {"stop_reason": reason}
+            found = documents.comparison(comparison) | {"stop_reason": reason, "caveats": caveats}
             print(json.dumps(about | settings | found, allow_nan=False))
             continue
         if index:
             say()
         print_comparison(comparison, everything=everything)
         say()
+        for caveat in caveats:
+            say(Styled("Note: ", "yellow"), caveat)
         used = f"{plural(comparison.rounds, 'round')} of {name} ({reason})"
         say(Styled(f"{used}. Threshold {format_percent(policy.threshold)}.", "dim"))
-    raise typer.Exit(ExitCode.GATE_FAILED if gate_failed else ExitCode.FINE)
+    if gate_failed:
+        raise typer.Exit(ExitCode.GATE_FAILED)
+    raise typer.Exit(ExitCode.COULD_NOT_MEASURE if unjudged else ExitCode.FINE)
 
 
 def _policy_of(suite: str, adjustments: Adjustments) -> Policy:
+    from benchfleet_shared.limits import SUITE_FILE
     from benchfleet_shared.suite.load import choose_suite, load_suite_file
-    from benchfleet_shared.suite.model import SUITE_FILE
     from benchfleet_shared.suite.planning import make_policy
 
     return make_policy(choose_suite(load_suite_file(_read(SUITE_FILE)), suite)[1], adjustments)

@@ -17,12 +17,14 @@ def calibrate(
     repo: options.RepoPath = Path(),
     suite: options.SuiteName = None,
     inputs: options.Inputs = None,
+    bench: adjusting.Bench = None,
     mode: adjusting.ModeOption = None,
     budget: adjusting.Budget = None,
     threshold: adjusting.Threshold = None,
     build: options.Build = None,
     format_id: options.Format = None,
     gpus: options.Gpus = 0,
+    fresh: options.Fresh = False,
     verbose: options.Verbose = False,
     as_json: options.Json = False,
 ) -> None:
@@ -33,14 +35,13 @@ def calibrate(
     from benchctl import downloads
     from benchctl.calibration import print_calibration
     from benchctl.local.comparison import Request, compare_locally
-    from benchctl.report import print_failures
-    from benchfleet_shared.errors import BenchfleetError, ExitCode
+    from benchctl.report import exit_code, print_failures
+    from benchfleet_shared.errors import BenchfleetError
     from benchfleet_shared.v1.control_pb2 import STATE_SUCCEEDED
 
-    adjustments = adjusting.parse_adjustments(mode, budget, threshold)
+    adjustments = adjusting.parse_adjustments(mode, budget, threshold, bench)
     request = Request(
         repository=repo,
-        base=None,
         head=ref,
         command=options.trailing_command(ctx),
         build=build,
@@ -50,11 +51,12 @@ def calibrate(
         inputs=options.parse_pairs("--input", inputs),
         adjustments=dataclasses.replace(adjustments, against_itself=True),
         verbose=verbose,
+        fresh=fresh,
     )
     with compare_locally(request) as (client, run):
         if run.state != STATE_SUCCEEDED:
             print_failures(run)
-            raise typer.Exit(ExitCode.COULD_NOT_MEASURE)
+            raise typer.Exit(exit_code(run))
         rounds = [e.round for e in downloads.rounds(client, run.id) if e.job_id == run.jobs[0].id]
     rounds = [each for each in rounds if not each.disturbances]
     if not rounds:

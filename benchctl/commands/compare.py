@@ -20,6 +20,7 @@ def compare(
     repo: options.RepoPath = Path(),
     suite: options.SuiteName = None,
     inputs: options.Inputs = None,
+    bench: adjusting.Bench = None,
     mode: adjusting.ModeOption = None,
     budget: adjusting.Budget = None,
     threshold: adjusting.Threshold = None,
@@ -37,14 +38,15 @@ def compare(
         Path | None,
         typer.Option(metavar="FOLDER", help="Write charts, and a page that shows them."),
     ] = None,
+    fresh: options.Fresh = False,
     verbose: options.Verbose = False,
     everything: options.All = False,
     as_json: options.Json = False,
 ) -> None:
     """Compare two commits on this machine, with nothing set up.
 
-    Times COMMAND, or else runs the suite in .benchfleet.yml. Each side gets a fresh checkout,
-    without ignored files; your working tree is left alone.
+    Times COMMAND, or else runs the suite in .benchfleet.yml. Each side gets a checkout of its
+    own, without ignored files; your working tree is left alone. Builds are kept for the next run.
     """
     from benchctl import downloads
     from benchctl.local.comparison import Request, compare_locally
@@ -61,8 +63,9 @@ def compare(
         gpus=gpus,
         suite=suite,
         inputs=options.parse_pairs("--input", inputs),
-        adjustments=adjusting.parse_adjustments(mode, budget, threshold, from_head or []),
+        adjustments=adjusting.parse_adjustments(mode, budget, threshold, bench, from_head),
         verbose=verbose,
+        fresh=fresh,
     )
     for folder in filter(None, (save, report)):
         folder.mkdir(parents=True, exist_ok=True)  # Now, so that a bad folder costs no measuring.

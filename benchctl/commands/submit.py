@@ -8,6 +8,7 @@ import typer
 
 from benchctl import adjusting, options
 from benchctl.terminal import print_json, say
+from benchfleet_shared.errors import InputError
 
 if TYPE_CHECKING:
     from benchctl.client import Client
@@ -26,6 +27,7 @@ def submit(
     ] = None,
     suite: options.SuiteName = None,
     inputs: options.Inputs = None,
+    bench: adjusting.Bench = None,
     mode: adjusting.ModeOption = None,
     budget: adjusting.Budget = None,
     threshold: adjusting.Threshold = None,
@@ -44,11 +46,15 @@ def submit(
         suite=suite,
         inputs=options.parse_pairs("--input", inputs),
         adjustments=to_message(
-            adjusting.parse_adjustments(mode, budget, threshold), pb.Adjustments
+            adjusting.parse_adjustments(mode, budget, threshold, bench), pb.Adjustments
         ),
     )
     client = options.connect(ctx)
-    announce(client, client.call(client.stub.SubmitRun, request, FETCH_SECONDS), wait, as_json)
+    run = client.call(client.stub.SubmitRun, request, FETCH_SECONDS)
+    if bench and not run.jobs[0].selection:
+        client.call(client.stub.CancelRun, pb.RunRequest(run_id=run.id))
+        raise InputError("the coordinator is too old for --bench; upgrade it, or drop the option")
+    announce(client, run, wait, as_json)
 
 
 def announce(client: Client, run: Run, wait: bool, as_json: bool) -> None:

@@ -15,26 +15,28 @@ def init(
     ctx: typer.Context,
     repo: options.RepoPath = Path(),
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
+    check: Annotated[
+        bool, typer.Option("--check/--no-check", help="Build and run the suite once, on head.")
+    ] = True,
+    as_json: options.Json = False,
 ) -> None:
-    """Write a .benchfleet.yml for this repository's benchmarks.
+    """Write a .benchfleet.yml for this repository's benchmarks, and check that it works.
 
-    It looks for a harness that it knows, or else times COMMAND.
+    It looks for a harness that it knows, or else times COMMAND. It runs the project's build tools,
+    in a copy of the working tree.
     """
     from benchctl.local.repository import Repository
-    from benchctl.scaffold.drafts import render
-    from benchctl.scaffold.recipes import draft_suites
-    from benchctl.scaffold.survey import Survey
-    from benchfleet_shared.suite.model import SUITE_FILE
+    from benchctl.scaffold.initialising import initialise
+    from benchfleet_shared.limits import SUITE_FILE
 
     repository = Repository.around(repo)
+    if not repository.has_working_tree:
+        raise InputError(f"{repository.root} has no working tree; run this in a clone of it")
     path = repository.root / SUITE_FILE
     if path.exists() and not force:
         raise InputError(f"{path} exists; edit it, or pass --force to replace it")
-    drafts = draft_suites(Survey.of(repository), options.trailing_command(ctx))
-    path.write_text(render(drafts), "utf-8")
-    say(f"Wrote {path} for {' and '.join(draft.found for draft in drafts)}.")
-    which = f" --suite {drafts[0].name}" if drafts[1:] else ""
-    say(f"Next: change something and run `benchctl compare{which}`, or name two commits.")
+    command = options.trailing_command(ctx)
+    raise typer.Exit(initialise(repository, path, command, check=check, as_json=as_json))
 
 
 def validate(
@@ -44,8 +46,8 @@ def validate(
     as_json: options.Json = False,
 ) -> None:
     """Check a suite file."""
+    from benchfleet_shared.limits import SUITE_FILE
     from benchfleet_shared.suite.load import load_suite_file
-    from benchfleet_shared.suite.model import SUITE_FILE
 
     if file is None:
         above = (Path(*[".."] * depth, SUITE_FILE) for depth in range(len(Path.cwd().parts)))

@@ -4,12 +4,13 @@ import contextlib
 import os
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import yaml
 
 from benchctl.client import FETCH_SECONDS, Client
+from benchctl.local.cache import claim_slot
 from benchctl.local.fleet import PrivateFleet, scratch_folder
 from benchctl.local.leaks import leak_caveats, relative_pythonpath
 from benchctl.local.repository import Repository
@@ -17,11 +18,12 @@ from benchctl.local.snapshot import Snapshot
 from benchctl.progress import wait_for
 from benchfleet_shared.errors import InputError, NotFoundError
 from benchfleet_shared.git import GitError
+from benchfleet_shared.limits import SUITE_FILE
 from benchfleet_shared.plan import Adjustments
 from benchfleet_shared.suite.document import SuiteError
 from benchfleet_shared.suite.inputs import resolve_inputs
 from benchfleet_shared.suite.load import choose_suite, load_suite_file
-from benchfleet_shared.suite.model import SUITE_FILE, Suite
+from benchfleet_shared.suite.model import Suite
 from benchfleet_shared.suite.planning import Occasion, PlannedJob, plan_jobs
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.wire import to_message
@@ -35,27 +37,30 @@ _KEPT_VARIABLES = ("PATH", "VIRTUAL_ENV", "PYTHONPATH", "PYTHONHOME")
 @dataclass(frozen=True)
 class Request:
     repository: Path
-    base: str | None
-    head: str | None
+    base: str | None = None
+    head: str | None = None
     """None is the working tree."""
-    command: str | None
-    build: str | None
-    format: str | None
-    gpus: int
-    suite: str | None
-    inputs: Mapping[str, str]
-    adjustments: Adjustments
-    verbose: bool
+    command: str | None = None
+    build: str | None = None
+    format: str | None = None
+    gpus: int = 0
+    suite: str | None = None
+    inputs: Mapping[str, str] = field(default_factory=dict)
+    adjustments: Adjustments = field(default_factory=Adjustments)
+    verbose: bool = False
+    fresh: bool = False
+    suite_file: bytes | None = None
+    """In place of the repository's."""
 
 
 @contextlib.contextmanager
 def compare_locally(request: Request) -> Iterator[tuple[Client, pb.Run]]:
     """The finished run, while its coordinator can still be asked for samples and artifacts."""
     repository = Repository.around(request.repository)
-    with scratch_folder() as folder:
+    with scratch_folder() as folder, contextlib.ExitStack() as stack:
         snapshot = Snapshot(repository, folder / "snapshot.git")
         head = _head(request, repository, snapshot)
-        suite_file = _suite_file(request, repository, snapshot, head)
+        suite_file = request.suite_file or _suite_file(request, repository, snapshot, head)
         name, suite = choose_suite(load_suite_file(suite_file), request.suite)
         inputs = resolve_inputs(suite, request.inputs)
         jobs = plan_jobs(
@@ -63,13 +68,19 @@ def compare_locally(request: Request) -> Iterator[tuple[Client, pb.Run]]:
         )
         base = _base(request, repository, suite, head)
         for commit in {head.sha, base.sha}:
-            snapshot.include(commit)
+            snapshot.include(commit, jobs[0].plan.submodules)
+        slot = None
+        if suite.build or suite.cache:
+            slot = stack.enter_context(claim_slot(repository.root, fresh=request.fresh))
+        if slot:  # Caches are kept by the repository's URL, which must therefore not change.
+            snapshot.move_to(slot.folder / "snapshot.git")
         start = repository.root / (repository.subfolder if request.command else "")
         with PrivateFleet(folder, relative_pythonpath(os.environ, repository.root, start)) as fleet:
             client = fleet.start_coordinator()
             fleet.add_repository("local", snapshot.path)
             _pass_secrets(suite, client)
-            fleet.start_agents(["local"], _agent_options(jobs))
+            keeping = ["--keep-builds"] if slot else []
+            fleet.start_agents(["local"], [*_agent_options(jobs), *keeping], slot)
             submission = pb.SubmitRunRequest(
                 repository="local",
                 head=head.sha,
@@ -90,7 +101,7 @@ def compare_locally(request: Request) -> Iterator[tuple[Client, pb.Run]]:
             run.head.ref = head.ref
             if run.base.sha == base.sha:
                 run.base.ref = base.ref
-            if not request.adjustments.against_itself:
+            if not request.adjustments.against_itself and run.state == pb.STATE_SUCCEEDED:
                 run.caveats.extend(leak_caveats(suite.run, bool(suite.build), repository.root))
             yield client, run
 

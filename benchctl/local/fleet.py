@@ -11,6 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from benchctl.client import FETCH_SECONDS, Client
+from benchctl.local.cache import Slot
 from benchfleet_shared.addresses import Address
 from benchfleet_shared.channels import Endpoint
 from benchfleet_shared.errors import BenchfleetError
@@ -51,8 +52,10 @@ class PrivateFleet(contextlib.ExitStack):
     def dashboard_url(self) -> str:
         return f"http://{self._listeners['http']}"
 
-    def start_agents(self, names: Sequence[str], options: Sequence[str] = ()) -> None:
-        """Returns when all are connected."""
+    def start_agents(
+        self, names: Sequence[str], options: Sequence[str] = (), slot: Slot | None = None
+    ) -> None:
+        """Returns when all are connected. A `slot` is for a single agent."""
         client = self._client
         token = client.call(
             client.stub.CreateToken, pb.CreateTokenRequest(role=pb.ROLE_JOIN)
@@ -64,6 +67,7 @@ class PrivateFleet(contextlib.ExitStack):
                     name,
                     [f"--coordinator={self._address}", f"--name={name}", *_AGENT_OPTIONS, *options],
                     {"BENCHFLEET_JOIN_TOKEN": token},
+                    slot,
                 )
             )
             for name in names
@@ -90,17 +94,25 @@ class PrivateFleet(contextlib.ExitStack):
 
     @contextlib.contextmanager
     def _daemon(
-        self, program: str, name: str, options: Sequence[str], env: Mapping[str, str]
+        self,
+        program: str,
+        name: str,
+        options: Sequence[str],
+        env: Mapping[str, str],
+        slot: Slot | None = None,
     ) -> Iterator[subprocess.Popen[bytes]]:
         command = [sys.executable, "-P", "-m", f"benchfleet_{program}.main", "--exit-with-stdin"]
+        data_dir = slot.folder if slot else self._folder / name
         with (self._folder / f"{name}.log").open("wb") as log:
             process = subprocess.Popen(
-                [*command, f"--data-dir={self._folder / name}", *options],
+                [*command, f"--data-dir={data_dir}", *options],
                 cwd=self._folder,
                 env={**self._env, **env},
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=log,
+                # If we are killed, the slot stays taken until the agent has cleaned up.
+                pass_fds=[slot.lock] if slot else [],
                 # Ctrl-C is for us; we then stop them in order.
                 start_new_session=True,
             )

@@ -11,6 +11,7 @@ from pathlib import Path
 from benchctl.local.repository import Repository
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.git import OWN_IDENTITY, Git, GitError
+from benchfleet_shared.plan import SubmodulesPlan
 from benchfleet_shared.submodules import Submodule, submodules_at
 
 
@@ -32,22 +33,30 @@ class Snapshot:
             raise InputError(f"{self._source.root} has no working tree; name both commits")
         return self._commit_working_tree(self._source)
 
-    def include(self, commit: str) -> None:
+    def move_to(self, path: Path) -> None:
+        self.path = Path(shutil.move(self.path, path))
+        self.git = Git(self.path, OWN_IDENTITY)
+
+    def include(self, commit: str, wanted: SubmodulesPlan | None) -> None:
         """Make the commit and its submodules' commits fetchable from the snapshot."""
         origin = self._source.git.ask("remote", "get-url", "origin") or str(self._source.root)
-        self._include(commit, origin, self._source.root, self._source.path_in_git_dir("modules"))
+        modules = self._source.path_in_git_dir("modules")
+        self._include(commit, origin, self._source.root, modules, wanted)
 
-    def _include(self, commit: str, url: str, directory: Path, modules: Path) -> None:
+    def _include(
+        self, commit: str, url: str, directory: Path, modules: Path, wanted: SubmodulesPlan | None
+    ) -> None:
         self.git.run("update-ref", f"refs/heads/snapshot/{commit}", commit)
         self._fill_in(commit, url)
-        for submodule in submodules_at(self.git, commit, url):
+        for submodule in submodules_at(self.git, commit, url, wanted):
             checkout, store = directory / submodule.path, modules / submodule.name
             for place in (checkout / ".git", store):
                 if place.exists() and not self.git.commit(submodule.commit):
                     self._borrow_from(Git(self.path, {"GIT_DIR": str(place)}))
             if not self.git.commit(submodule.commit):
                 self._fetch(submodule)
-            self._include(submodule.commit, submodule.url, checkout, store / "modules")
+            inner = wanted and wanted.within(submodule.path)
+            self._include(submodule.commit, submodule.url, checkout, store / "modules", inner)
 
     def _fill_in(self, commit: str, url: str) -> None:
         """Fetch what a partial clone has left on its remote."""
@@ -77,7 +86,8 @@ class Snapshot:
         except GitError as error:
             raise InputError(
                 f"cannot fetch submodule {submodule.path} at {submodule.commit[:10]}: {error}; "
-                "run `git submodule update --init --recursive`"
+                "run `git submodule update --init --recursive`, or if the benchmarks do not need "
+                "it, leave it out with `submodules` in the suite"
             ) from error
 
     def _borrow_from(self, git: Git) -> None:

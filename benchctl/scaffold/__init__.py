@@ -1,1 +1,1 @@
-"""Writes a first suite file from what a repository holds."""
+"""`benchctl init`: drafts a first suite file for a repository, and proves it on head."""

@@ -1,112 +1,84 @@
-"""Recognises a repository's benchmarks."""
+"""Drafts a suite for each harness that a project uses; failing that, one that times a command."""
 
+import ast
 import re
 import shlex
 
-from benchctl.scaffold import python
-from benchctl.scaffold.drafts import Draft
-from benchctl.scaffold.survey import Survey
 from benchfleet_shared.errors import NotFoundError
+from benchfleet_shared.harnesses import HARNESSES
+from benchfleet_shared.harnesses.draft import Draft, benchmark_homes
+from benchfleet_shared.harnesses.project import Project
+from benchfleet_shared.harnesses.python_environment import VENV, WHY_VENV, Environment
+
+_SCRIPT = re.compile(r"([^/]+/)?(run_)?bench[^/]*\.(py|sh)|bench\w*/[^/_][^/]*\.(py|sh)")
 
 
-def draft_suites(survey: Survey, command: str | None) -> list[Draft]:
+def draft_suites(project: Project, command: str | None) -> list[Draft]:
     if command:
-        return [_whole_command(survey, command, "the command")]
-    harnesses = (python.pytest_benchmark, _go, _cargo, _google_benchmark, _vitest)
-    drafts = [draft for recipe in harnesses if (draft := recipe(survey))]
-    if drafts := drafts or [draft for draft in [_script(survey)] if draft]:
+        return [_whole_command(project, command, "the command")]
+    if drafts := [draft for harness in HARNESSES if (draft := harness.draft(project))]:
         return drafts
+    if draft := _libtest(project) or _script(project):
+        return [draft]
     raise NotFoundError(
-        f"found no benchmarks in {survey.root}; name what to time, as in "
+        "found no benchmarks in this repository; name what to time, as in "
         "`benchctl init -- python bench.py`"
     )
 
 
-def _whole_command(survey: Survey, command: str, found: str) -> Draft:
+def _whole_command(project: Project, command: str, found: str) -> Draft:
     words = re.findall(r"\w[\w./-]*", command)
-    scripts = [word for word in words if word in survey.paths and re.search("bench|perf", word)]
-    from_head = python.benchmark_folders(scripts)
-    if not python.is_package(survey):
+    scripts = [word for word in words if word in project.paths and re.search("bench|perf", word)]
+    from_head = benchmark_homes(scripts)
+    environment = Environment.around(project, next(iter(scripts), "script"))
+    if environment.package != ".":
         return Draft("bench", found, command, from_head=from_head)
-    build = python.environment(survey, ["pytest"] if "pytest" in words else [])
-    run = python.in_environment(command)
-    return Draft("bench", found, run, build, python.WHY_VENV, from_head=from_head)
-
-
-def _script(survey: Survey) -> Draft | None:
-    """Without a harness: the one thing that looks like a benchmark, or else a package's tests."""
-    if target := re.search(r"^(bench|benchmarks?)\s*:", survey.text("Makefile"), re.M):
-        return _whole_command(survey, f"make {target[1]}", f"`make {target[1]}`")
-    for path in survey.paths:
-        named = re.fullmatch(
-            r"([^/]+/)?(run_)?bench[^/]*\.(py|sh)|bench\w*/[^/_][^/]*\.(py|sh)", path
-        )
-        if named and not path.endswith("conftest.py"):
-            program = "python3" if path.endswith(".py") else "bash"
-            return _whole_command(survey, shlex.join([program, path]), path)
-    if python.is_package(survey) and survey.containing("*test_*.py", r"def test"):
-        return _whole_command(survey, "python -m pytest -q", "the time that the tests take")
-    return None
-
-
-def _go(survey: Survey) -> Draft | None:
-    files = survey.containing("*_test.go", r"^func Benchmark")
-    if not (files and "go.mod" in survey.paths):
-        return None
     return Draft(
-        name="go",
-        found="Go's benchmarks",
-        build=["go test -run '^$' ./..."],
-        run="go test -run '^$' -bench . -benchmem -benchtime 100ms ./...",
-        format="go",
-        allow_exit=[1],
+        name="bench",
+        found=found,
+        build=environment.for_harness(*(["pytest"] if "pytest" in words else [])).build,
+        build_comments=[WHY_VENV],
+        run=f"source {VENV}/bin/activate\n{command}",
+        from_head=from_head,
     )
 
 
-def _cargo(survey: Survey) -> Draft | None:
-    manifests = survey.named("*Cargo.toml")
-    uses_criterion = any("criterion" in survey.text(path) for path in manifests)
-    if not (uses_criterion or (manifests and survey.containing("*.rs", r"#\[bench\]"))):
+def _libtest(project: Project) -> Draft | None:
+    if not ("Cargo.toml" in project.paths and project.containing("*.rs", r"#\[bench\]")):
         return None
     return Draft(
         name="cargo",
-        found="Criterion" if uses_criterion else "cargo bench",
+        found="cargo bench",
         build=["cargo bench --no-run"],
-        run="cargo bench --bench '*' -- --noplot --warm-up-time 0.2 --measurement-time 0.5"
-        if uses_criterion
-        else "cargo bench",
-        format="criterion" if uses_criterion else "cargo",
-        from_head=["benches"] if survey.named("benches/*") else [],
+        run="cargo bench",
+        results={"format": "cargo"},
+        from_head=["benches"] if project.named("benches/*") else [],
     )
 
 
-def _google_benchmark(survey: Survey) -> Draft | None:
-    linked = r"target_link_libraries\s*\(\s*([\w.-]+)\s[^)]*\bbenchmark(::benchmark)?(_main)?\b"
-    for path in survey.containing("*CMakeLists.txt", linked):
-        target = re.findall(linked, survey.text(path))[0][0]
-        program = shlex.quote(f"build/{path.removesuffix('CMakeLists.txt')}{target}")
-        return Draft(
-            name="cmake",
-            found="Google Benchmark",
-            build=[
-                "cmake -B build -DCMAKE_BUILD_TYPE=Release",
-                f"cmake --build build --parallel --target {target}",
-            ],
-            run=f'{program} --benchmark_min_time=0.1 --benchmark_out="$BENCH_OUTPUT"',
-            format="google-benchmark",
-        )
+def _script(project: Project) -> Draft | None:
+    """The one thing that looks like a benchmark, or else a Python package's tests."""
+    if target := re.search(r"^(bench|benchmarks?)\s*:", project.text("Makefile"), re.M):
+        return _whole_command(project, f"make {target[1]}", f"`make {target[1]}`")
+    for path in filter(_SCRIPT.fullmatch, project.paths):
+        if path.endswith(".sh"):
+            return _whole_command(project, shlex.join(["bash", path]), path)
+        if _does_something(project.text(path)):
+            return _whole_command(project, shlex.join(["python3", path]), path)
+    is_package = Environment.around(project, "tests").package == "."
+    if is_package and project.containing("*test_*.py", r"def test"):
+        return _whole_command(project, "python -m pytest -q", "the time that the tests take")
     return None
 
 
-def _vitest(survey: Survey) -> Draft | None:
-    files = survey.named("*.bench.[jt]s")
-    if not (files and "vitest" in survey.text("package.json")):
-        return None
-    return Draft(
-        name="vitest",
-        found="Vitest's benchmarks",
-        build=["npm ci" if "package-lock.json" in survey.paths else "npm install"],
-        run='npx vitest bench --run --outputJson "$BENCH_OUTPUT"',
-        format="vitest",
-        from_head=python.benchmark_folders(files),
+def _does_something(source: str) -> bool:
+    """A module that only defines things would time nothing but its imports."""
+    try:
+        statements = ast.parse(source).body
+    except (SyntaxError, ValueError):
+        return False
+    return "__main__" in source or any(
+        isinstance(each, ast.For | ast.While | ast.With)
+        or (isinstance(each, ast.Expr) and isinstance(each.value, ast.Call))
+        for each in statements
     )

@@ -9,6 +9,7 @@ MAX_CELLS = 256
 MIN_SECRET_LENGTH, MAX_SECRET_BYTES = 4, 64 << 10
 MAX_PUBLISHED_BYTES = 100 << 20
 
+SUITE_FILE = ".benchfleet.yml"
 PUBLISHED = "published"
 """The folder of the artifacts that `collect` made for the publishing branch."""
 CELLS_RESULTS, CELLS_ARTIFACTS = "results.json", "artifacts"

@@ -70,6 +70,23 @@ class CollectPlan:
 
 
 @dataclass(frozen=True)
+class SubmodulesPlan:
+    """The submodules at or below these paths are checked out, and no others."""
+
+    paths: tuple[str, ...]
+
+    def within(self, path: str) -> "SubmodulesPlan | None":
+        """What is wanted inside the submodule at this path; None if all of it is."""
+        if any(f"{path}/".startswith(f"{each}/") for each in self.paths):
+            return None
+        inside = (each for each in self.paths if each.startswith(f"{path}/"))
+        return SubmodulesPlan(tuple(each.removeprefix(f"{path}/") for each in inside))
+
+    def includes(self, path: str) -> bool:
+        return self.within(path) != SubmodulesPlan(())
+
+
+@dataclass(frozen=True)
 class Plan:
     suite: str
     repository_url: str
@@ -95,6 +112,11 @@ class Plan:
     aliases: Mapping[str, str]
     reference: str | None
     collect: CollectPlan | None = None
+    required_features: tuple[str, ...] = ()
+    benchmarks: tuple[str, ...] = ()
+    """Patterns for the benchmarks to measure; empty for all."""
+    submodules: SubmodulesPlan | None = None
+    """None for all."""
 
 
 @dataclass(frozen=True)
@@ -107,3 +129,4 @@ class Adjustments:
     from_head: tuple[str, ...] = ()
     against_itself: bool = False
     """Calibrate: both sides are head, and rounds go on until the budget is spent."""
+    benchmarks: tuple[str, ...] = ()

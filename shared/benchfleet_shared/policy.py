@@ -34,6 +34,7 @@ class Gate:
     fail_above: float | None = None
     """A smaller regression is reported, but passes. None fails on every regression."""
     fail_inconclusive: bool = False
+    fail_removed: bool = False
 
 
 @dataclass(frozen=True)

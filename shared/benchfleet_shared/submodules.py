@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from benchfleet_shared.git import Git
+from benchfleet_shared.plan import SubmodulesPlan
 
 _GITLINK = "160000"
 
@@ -17,7 +18,9 @@ class Submodule:
     commit: str
 
 
-def submodules_at(git: Git, commit: str, parent_url: str) -> list[Submodule]:
+def submodules_at(
+    git: Git, commit: str, parent_url: str, wanted: SubmodulesPlan | None = None
+) -> list[Submodule]:
     listing = git.ask("config", "-z", "--blob", f"{commit}:.gitmodules", "--list") or ""
     settings = dict(entry.partition("\n")[::2] for entry in listing.split("\0"))
     names = {
@@ -32,7 +35,7 @@ def submodules_at(git: Git, commit: str, parent_url: str) -> list[Submodule]:
     for entry in git.records("ls-tree", "-r", "-z", commit):
         details, _, path = entry.partition("\t")
         mode, _, sha = details.split()
-        if mode == _GITLINK and path in names:
+        if mode == _GITLINK and path in names and (wanted is None or wanted.includes(path)):
             url = settings.get(f"submodule.{names[path]}.url", "")
             found.append(Submodule(names[path], path, resolve_url(url, parent_url), sha))
     return found

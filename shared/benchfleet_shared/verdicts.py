@@ -20,6 +20,10 @@ class Verdict(StrEnum):
     MEASURED = "measured"
 
 
+JUDGED = (Verdict.REGRESSED, Verdict.IMPROVED, Verdict.UNCHANGED, Verdict.INCONCLUSIVE)
+"""The verdicts of rows whose two sides were compared."""
+
+
 class Basis(StrEnum):
     """What a verdict assumes of the noise."""
 
@@ -61,7 +65,7 @@ class Finding:
     base: float | None = None
     head: float | None = None
     change: float | None = None
-    """head / base - 1; None where zero or negative values leave no ratio."""
+    """head / base - 1; None with too few rounds, or where zero leaves no ratio."""
     interval: Interval | None = None
     """Around `change`."""
     difference: float | None = None
@@ -74,6 +78,8 @@ class Finding:
     fails_gate: bool = False
     note: str = ""
     """Why the row is what it is, and what would help, in a sentence."""
+    detectable_share: float | None = None
+    """A slowdown in a smaller share of the runs could have gone unseen."""
 
 
 @dataclass(frozen=True)
@@ -83,4 +89,6 @@ class Comparison:
     rounds: int
     findings: tuple[Finding, ...]
     gate: GateResult | None
-    """None when there is no gate, or nothing was compared."""
+    """None when there is no gate, no base, or no way to judge."""
+    unjudged: str = ""
+    """Why a gate could neither pass nor fail, then a semicolon and the remedy."""

@@ -9,6 +9,7 @@ from pathlib import Path
 from benchfleet_agent.executors.contract import Usage
 from benchfleet_agent.worker.shell import Output
 from benchfleet_agent.workspace.sides import Checkout
+from benchfleet_shared.harnesses import PYTEST
 from benchfleet_shared.plain_text import without_controls
 from benchfleet_shared.plan import ResultsPlan
 from benchfleet_shared.readers import (
@@ -55,7 +56,7 @@ def with_failed_tests(results: Results, output: Output) -> Results:
 
     pytest's closing summary names those, by their path from the working folder.
     """
-    if results.format != "pytest-benchmark":
+    if results.format not in PYTEST.formats:
         return results
     summary = without_controls(output.stdout.decode(errors="replace"))
     lines = re.findall(r"^(?:FAILED|ERROR) (?:[^:\n]*/)?(.+::.+)", summary, re.MULTILINE)
@@ -95,8 +96,11 @@ class Collector:
             self._read_before = sorted(path for path, _ in self._matches() - self._already_there)
             if not self._read_before:
                 raise ResultsError(f"it wrote no file that matches {self._glob}; check `from`")
+            # A program that was asked for none of its benchmarks leaves an empty file.
+            written = [path for path in self._read_before if path.stat().st_size]
             names = {
-                str(path.relative_to(self._checkout.directory)): path for path in self._read_before
+                str(path.relative_to(self._checkout.directory)): path
+                for path in written or self._read_before
             }
             return merge_results([self._read_file(p, name) for name, p in names.items()])
         if self._plan.source is None and self._checkout.output_file.is_file():

@@ -24,6 +24,7 @@ class Roster:
         self._journal = journal
         self.base_lacks_benchmarks = False
         """Then all of head's are `added`."""
+        self.benchmarks_are_new = False
         self.failure: jobs_pb2.Failure | None = None
         """Base's: the job has failed, but head's values are still worth showing."""
 
@@ -38,10 +39,16 @@ class Roster:
             raise BorrowedFilesError
         self.sides.remove(Side.BASE)
         if is_new:
-            self.base_lacks_benchmarks = True
+            self.base_lacks_benchmarks = self.benchmarks_are_new = True
             self._journal.caveat("The benchmarks are new in head, and do not run on base.")
         else:
             self.failure = self._journal.failure(f"could not compare: {error}", error.output)
+
+    def base_lacks_the_selection(self) -> None:
+        if self.differences.borrowed:
+            raise BorrowedFilesError
+        self.sides.remove(Side.BASE)
+        self.base_lacks_benchmarks = True
 
     def check_first_readings(self, readings: Mapping[Side, Reading]) -> None:
         if Side.BASE not in readings:

@@ -4,11 +4,14 @@ import dataclasses
 import itertools
 import time
 from collections.abc import Mapping, Sequence
-from pathlib import Path
+from typing import NamedTuple
 
 from benchfleet_agent.endings import JobFailedError
 from benchfleet_agent.measuring.activity import Activity, ActivityWatcher
+from benchfleet_agent.measuring.catalogue import Catalogue, chosen_by, take_catalogue
+from benchfleet_agent.measuring.imports import ImportCheck
 from benchfleet_agent.measuring.manner import WarmUp
+from benchfleet_agent.measuring.pace import Pace
 from benchfleet_agent.measuring.pinning import idlest_cpu
 from benchfleet_agent.measuring.roster import Roster
 from benchfleet_agent.measuring.runner import Runner
@@ -16,6 +19,7 @@ from benchfleet_agent.measuring.sampling import (
     Reading,
     failures,
     gpu_samples,
+    only_on_base,
     round_of,
     samples_of,
     with_reference_as_base,
@@ -23,6 +27,7 @@ from benchfleet_agent.measuring.sampling import (
 from benchfleet_agent.measuring.steering import Steering
 from benchfleet_agent.worker.journal import Journal
 from benchfleet_shared import machine, stats
+from benchfleet_shared.harnesses.contract import Controls
 from benchfleet_shared.limits import MAX_ROUND_BYTES
 from benchfleet_shared.plan import Mode, Plan
 from benchfleet_shared.quantities import format_value
@@ -36,61 +41,65 @@ _SHARE_EVERY_SECONDS = 0.5
 _MAX_REPEATS = 3
 
 
+class _Choice(NamedTuple):
+    """The benchmarks of a round."""
+
+    wanted: frozenset[str]
+    open: frozenset[str]
+    """More than `wanted`, in a round for suspects."""
+
+
 class Rounds:
-    def __init__(
-        self, plan: Plan, roster: Roster, runner: Runner, journal: Journal, only_file: Path
-    ) -> None:
+    def __init__(self, plan: Plan, roster: Roster, runner: Runner, journal: Journal) -> None:
         self._plan = plan
         self._roster = roster
         self._runner = runner
         self._journal = journal
-        self._only_file = only_file
         self._experiment = stats.Experiment(plan.policy)
-        self._steering = Steering(
-            format=plan.results.options.format if plan.results else None,
-            cpu_timer=plan.schedule.mode == Mode.DUET,
-            keep_collecting=bool(plan.from_head),
-            aliases=plan.aliases,
-        )
+        self._pace = Pace(plan.policy, plan.schedule.guaranteed_rounds)
+        self._steering = Steering(plan, runner.checkouts[Side.HEAD])
+        self._imports = ImportCheck(roster.differences.in_own_code, runner.checkouts)
+        self._catalogue = Catalogue()
+        self._known: frozenset[str] = frozenset()
+        """Every benchmark that was listed or seen, whether `--bench` chose it or not."""
+        self._chosen: frozenset[str] = frozenset()
         self._base_has_run = False
         self._counted = 0
         self.mode = Mode.INTERLEAVED
         self.benchmarks: dict[str, Measurement] = {}
-        """The primary metric of each benchmark seen so far."""
+        """The primary metric of each chosen benchmark seen so far."""
 
     def measure(self, seed: int) -> StopReason:
         self._runner.wait_for_gpus()
+        self._journal.progress.step = jobs_pb2.STEP_WARMUP
+        self._catalogue = take_catalogue(self._plan, self._roster, self._runner, self._steering)
+        if self._catalogue.listed:
+            self._add_known(self._catalogue.listed | self._catalogue.vanished)
+            self._steering.narrow(self._chosen, self._known)
         if self._warm_up():
             return StopReason.SETTLED
-        orders, started, repeats = first_sides(seed), time.monotonic(), 0
+        orders, elapsed, repeats = first_sides(seed), 0.0, 0
         self._journal.progress.step = jobs_pb2.STEP_MEASURE
         for number in itertools.count(1):
-            self._journal.progress.round = number
-            self._narrow()
-            self._journal.share(every_seconds=_SHARE_EVERY_SECONDS * (number > 1), wait=True)
-            self._journal.check_in()
-            first = next(orders)
-            order = sorted(self._roster.sides, key=lambda side: side != first)
-            before = machine.Counters.read()
-            if self.mode == Mode.DUET:
-                readings = self._runner.together(order, number, self._steering)
-            else:
-                readings = self._in_turns(order, number)
-            counts = self._record(number, readings, before)
+            started = time.monotonic()
+            choice = self._next_choice(elapsed)
+            if isinstance(choice, StopReason):
+                return choice
+            counts = self._run_round(number, next(orders), choice)
+            elapsed += (seconds := time.monotonic() - started)
+            if counts and choice.wanted != choice.open:
+                self._pace.add_for_suspects(seconds, len(choice.wanted) / len(choice.open))
+            elif counts:
+                self._pace.add_broad(seconds)
             repeats = 0 if counts else repeats + 1
             if repeats > _MAX_REPEATS:
                 return StopReason.DISTURBED
-            if reason := self._stop_reason(number, time.monotonic() - started):
-                return reason
             if not counts:
-                paused_at = time.monotonic()
                 self._runner.wait_for_gpus()
-                started += time.monotonic() - paused_at
         raise AssertionError("unreachable")
 
     def _warm_up(self) -> bool:
         """Also chooses the manner. Returns whether the first run has already settled everything."""
-        self._journal.progress.step = jobs_pb2.STEP_WARMUP
         warm_up = WarmUp(self._plan, self._runner.can_pin)
         while warm_up.needs_a_round():
             self._journal.share(wait=True)
@@ -108,12 +117,56 @@ class Rounds:
             warm_up.observe(readings, activities)
         manner = warm_up.manner()
         self.mode = manner.mode
-        self._steering = dataclasses.replace(self._steering, cpu_timer=self.mode == Mode.DUET)
+        self._steering.cpu_timer = self.mode == Mode.DUET
         if manner.pinned:
             self._runner.pin_to(idlest_cpu())
         if manner.caveat:
             self._journal.caveat(manner.caveat)
         return False
+
+    def _next_choice(self, elapsed: float) -> _Choice | StopReason:
+        schedule, policy, done = self._plan.schedule, self._plan.policy, self._counted
+        narrows = done and not schedule.spend_budget
+        if narrows and (reason := self._experiment.stop_reason()):
+            return reason
+        if done >= policy.max_rounds:
+            return StopReason.MAX_ROUNDS
+        still_open = frozenset(self.benchmarks)
+        if narrows and len(self._pace.broad) >= policy.min_rounds:
+            still_open = self._experiment.open_benchmarks() or still_open
+        suspects = self._experiment.suspects() if narrows else frozenset()
+        left = schedule.budget_seconds - elapsed
+        coming = self._pace.next_round(left, len(suspects) / max(len(still_open), 1))
+        if coming is None:
+            return StopReason.BUDGET
+        if done and self._journal.deadline - time.monotonic() < 2 * coming.seconds + 1:
+            self._journal.caveat("Measuring stopped short of its budget, to end within `timeout`.")
+            return StopReason.BUDGET
+        if done and not coming.for_suspects:
+            owed = (schedule.guaranteed_rounds - done) * coming.seconds
+            left = min(max(left, owed), (policy.max_rounds - done) * coming.seconds)
+        self._journal.progress.seconds_left = left
+        return _Choice(suspects if coming.for_suspects else still_open, still_open)
+
+    def _run_round(self, number: int, first: Side, choice: _Choice) -> bool:
+        """Returns whether it counts."""
+        if choice.wanted:  # With no warm-up, the first round is the first to show any name.
+            self._steering.narrow(choice.wanted, self._known)
+        self._journal.progress.round = number
+        self._journal.progress.open_benchmarks = len(choice.open)
+        self._journal.share(every_seconds=_SHARE_EVERY_SECONDS * (number > 1), wait=True)
+        self._journal.check_in()
+        order = sorted(self._roster.sides, key=lambda side: side != first)
+        before = machine.Counters.read()
+        if self.mode == Mode.DUET:
+            readings = self._learn(self._runner.together(order, number, self._controls))
+        else:
+            readings = self._in_turns(order, number)
+        return self._record(number, readings, before)
+
+    def _controls(self, side: Side) -> Controls:
+        watching_imports = self._imports.controls(side, lambda: self._steering.hooks)
+        return self._steering.controls() | watching_imports
 
     def _in_turns(
         self, order: Sequence[Side], number: int, activities: dict[Side, Activity] | None = None
@@ -122,7 +175,7 @@ class Rounds:
         for side in order:
             watcher = None if activities is None else ActivityWatcher()
             try:
-                readings[side] = self._runner.alone(side, number, self._steering, watcher)
+                readings[side] = self._runner.alone(side, number, self._controls, watcher)
             except JobFailedError as error:
                 if side == Side.HEAD or self._base_has_run:
                     raise
@@ -131,28 +184,28 @@ class Rounds:
             if watcher and activities is not None:
                 activities[side] = watcher.activity()
         if not self._base_has_run:
+            self._imports.conclude()
             self._roster.check_first_readings(readings)
             self._base_has_run = Side.BASE in readings
-        self._learn(readings)
-        return readings
+        return self._learn(readings)
 
-    def _learn(self, readings: Mapping[Side, Reading]) -> None:
-        for reading in readings.values():
-            self._steering = dataclasses.replace(self._steering, format=reading.results.format)
-            for each in reading.results.measurements:
+    def _learn(self, readings: Mapping[Side, Reading]) -> dict[Side, Reading]:
+        """Returns them without what `--bench` leaves out, since not every harness can be told."""
+        seen = [each for reading in readings.values() for each in reading.results.measurements]
+        self._add_known(frozenset(each.name for each in seen))
+        for each in seen:
+            if each.name in self._chosen:
                 self.benchmarks.setdefault(each.name, each)
+        for reading in readings.values():
+            self._steering.learn_format(reading.results.format)
+        if not self._plan.benchmarks:
+            return dict(readings)
+        return {side: reading.only(self._chosen) for side, reading in readings.items()}
 
-    def _narrow(self) -> None:
-        """Tell the harness which benchmarks still need rounds."""
-        wanted = frozenset(self.benchmarks)
-        if self._counted >= self._plan.policy.min_rounds and not self._plan.schedule.spend_budget:
-            wanted = self._experiment.open_benchmarks() or wanted
-        if wanted != self._steering.wanted:
-            settled = self.benchmarks.keys() - wanted
-            self._steering = dataclasses.replace(self._steering, wanted=wanted, settled=settled)
-            names = sorted(self._steering.wanted_by_any_name)
-            self._only_file.write_text("".join(f"{name}\n" for name in names), "utf-8")
-        self._journal.progress.open_benchmarks = len(wanted)
+    def _add_known(self, names: frozenset[str]) -> None:
+        if not names <= self._known:
+            self._known |= names
+            self._chosen = chosen_by(self._plan, self._known)
 
     def _record(
         self, number: int, readings: Mapping[Side, Reading], before: machine.Counters
@@ -160,7 +213,7 @@ class Rounds:
         """Returns whether the round counts. The GPU's state can void one; its values never."""
         cpu_seconds = sum(reading.usage.cpu_seconds for reading in readings.values())
         conditions = machine.conditions_since(before, cpu_seconds)
-        expected = [e for name, e in self.benchmarks.items() if name not in self._steering.settled]
+        expected = [e for name, e in self.benchmarks.items() if name not in self._steering.skipped]
         samples = samples_of(number, readings, expected, self._plan.policy.summary)
         if reference := self._plan.reference:
             samples = with_reference_as_base(samples, reference)
@@ -168,7 +221,9 @@ class Rounds:
                 self._journal.caveat(f"The harness reported no {reference}, so head stands alone.")
         if self._roster.base_lacks_benchmarks:
             samples += failures(number, Side.BASE, expected)
-        if not self._steering.settled:  # Or the command would be doing less than the whole.
+        if not self._counted:
+            samples += only_on_base(number, self._catalogue.vanished - self.benchmarks.keys())
+        if not self._steering.skipped:  # Or the command would be doing less than the whole.
             samples += gpu_samples(number, readings, self._plan.suite)
         finished = round_of(number, readings, samples, conditions)
         if finished.ByteSize() > MAX_ROUND_BYTES:
@@ -181,21 +236,3 @@ class Rounds:
         self._experiment.add_round(samples)
         self._counted += 1
         return True
-
-    def _stop_reason(self, tried: int, elapsed: float) -> StopReason | None:
-        schedule, max_rounds = self._plan.schedule, self._plan.policy.max_rounds
-        done = self._counted
-        reason = self._experiment.stop_reason() if done else None
-        if reason and not schedule.spend_budget:
-            return reason
-        if done >= max_rounds:
-            return StopReason.MAX_ROUNDS
-        a_round = elapsed / tried
-        left = max(schedule.budget_seconds - elapsed, (schedule.guaranteed_rounds - done) * a_round)
-        if left < a_round:
-            return StopReason.BUDGET
-        if self._journal.deadline - time.monotonic() < 2 * a_round + 1:
-            self._journal.caveat("Measuring stopped short of its budget, to end within `timeout`.")
-            return StopReason.BUDGET
-        self._journal.progress.seconds_left = min(left, (max_rounds - done) * a_round)
-        return None

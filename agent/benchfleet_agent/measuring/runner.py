@@ -1,6 +1,8 @@
 """Runs the suite's command on the sides, and reads what it measured."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Callable, Sequence
+from pathlib import Path
 
 from benchfleet_agent.endings import JobFailedError
 from benchfleet_agent.executors.contract import Command
@@ -13,19 +15,21 @@ from benchfleet_agent.measuring.collecting import (
     with_failed_tests,
 )
 from benchfleet_agent.measuring.sampling import Reading
-from benchfleet_agent.measuring.steering import Steering
 from benchfleet_agent.worker.journal import Journal
 from benchfleet_agent.worker.shell import Finished, Shell, Watcher
 from benchfleet_agent.workspace.sides import Checkout
+from benchfleet_shared.harnesses.contract import Controls, Listing
 from benchfleet_shared.plain_text import last_lines
 from benchfleet_shared.plan import Plan
-from benchfleet_shared.readers import Results, ResultsError
+from benchfleet_shared.readers import MAX_BYTES, Results, ResultsError
 from benchfleet_shared.samples import Side
 from benchfleet_shared.v1 import samples_pb2
 from benchfleet_shared.wire import enum_number
 
 _SHARE_EVERY_SECONDS = 4
 _CANNOT_EXECUTE = 126
+
+ControlsFor = Callable[[Side], Controls]
 
 
 class Runner:
@@ -39,14 +43,15 @@ class Runner:
         gpus: Allotment | None,
     ) -> None:
         self._plan = plan
-        self._checkouts = {each.side: each for each in checkouts}
+        self.checkouts = {each.side: each for each in checkouts}
         self._shell = shell
         self._journal = journal
         self._seed = seed
         self._gpus = gpus
         self.outputs: dict[Side, str] = {}
-        """What each side printed in its first run, when nothing was filtered out."""
+        """What each side printed in its first run."""
         self.head_failed = False
+        self._formats: dict[Side, str] = {}
         self._cpu: int | None = None
         self._noted: set[str] = set()
         self._collectors = {
@@ -67,19 +72,42 @@ class Runner:
         if self._gpus:
             self._gpus.wait_until_ready()
 
+    def prepare(self, side: Side, script: str) -> None:
+        """Runs a script of ours where the side's commands run, and with their rights."""
+        checkout = self.checkouts[side]
+        command = Command(script, checkout.room, checkout.env(), merge_output=True)
+        [finished] = self._shell.run([command], share_every_seconds=_SHARE_EVERY_SECONDS)
+        if finished.usage.exit_code:
+            message = f"the files of `from-head` cannot be moved on {side}; see what `build` does"
+            raise JobFailedError(message, finished.output.tail.read())
+
+    def listing(self, side: Side, controls: Controls) -> Listing:
+        """A run that fails lists nothing. The warm-up will meet the same fault, and report it."""
+        checkout = self.checkouts[side]
+        listed = checkout.room.scratch / "list"
+        checkout.room.remove(listed)
+        controls |= Controls({"BENCH_LIST": checkout.room.seen(listed)})
+        [finished] = self._run([side], 0, lambda _: controls, doing="Listing the benchmarks")
+        results = []
+        with contextlib.suppress(ResultsError):
+            results = [e.name for e in self._collectors[side].read(finished.output).measurements]
+        output = finished.output.stdout.decode(errors="replace")
+        output += _text_of(checkout, checkout.output_file)
+        return Listing(_text_of(checkout, listed).splitlines(), output, results)
+
     def alone(
-        self, side: Side, number: int, steering: Steering, watcher: Watcher | None = None
+        self, side: Side, number: int, controls: ControlsFor, watcher: Watcher | None = None
     ) -> Reading:
         on_gpus = self._gpus.watcher() if self._gpus else None
-        [finished] = self._run([side], number, steering, [w for w in (watcher, on_gpus) if w])
+        [finished] = self._run([side], number, controls, [w for w in (watcher, on_gpus) if w])
         # Before the exit code is looked at: a lost GPU is not the job's failure.
         gpu_use = on_gpus.finish() if on_gpus else None
         return Reading(self._read(side, finished), finished.usage, gpu_use)
 
     def together(
-        self, sides: Sequence[Side], number: int, steering: Steering
+        self, sides: Sequence[Side], number: int, controls: ControlsFor
     ) -> dict[Side, Reading]:
-        finished = self._run(sides, number, steering)
+        finished = self._run(sides, number, controls)
         return {
             side: Reading(duet.by_cpu_time(self._read(side, each)), each.usage)
             for side, each in zip(sides, finished, strict=True)
@@ -89,27 +117,23 @@ class Runner:
         self,
         sides: Sequence[Side],
         number: int,
-        steering: Steering,
+        controls: ControlsFor,
         watchers: Sequence[Watcher] = (),
+        doing: str = "Warm-up",
     ) -> list[Finished]:
         # Python's hash seed moves a program's speed by several percent. Shared by a round's sides,
         # it cancels out of their ratio; changed between rounds, it favours neither.
         shared = {"PYTHONHASHSEED": str((self._seed + number) % (2**32 - 1) + 1)}
         commands = []
         for side in sides:
-            checkout, env = self._checkouts[side], shared | self._checkouts[side].env(number)
+            checkout, its = self.checkouts[side], controls(side)
             if side in self._collectors:
                 self._collectors[side].before_run()
-                env = steering.applied_to(env)
-            commands.append(
-                Command(
-                    self._plan.run, checkout.room, env, cpu=self._cpu, network=self._plan.network
-                )
-            )
+            env = {**shared, **checkout.env(number), **its.env}
+            script, network = its.script(self._plan.run), self._plan.network
+            commands.append(Command(script, checkout.room, env, cpu=self._cpu, network=network))
         self._journal.progress.side = enum_number(sides[0], samples_pb2.Side)
-        self._journal.log.note(
-            f"{f'Round {number}' if number else 'Warm-up'}: {' and '.join(sides)}"
-        )
+        self._journal.log.note(f"{f'Round {number}' if number else doing}: {' and '.join(sides)}")
         return self._shell.run(
             commands,
             share_every_seconds=_SHARE_EVERY_SECONDS,
@@ -133,8 +157,12 @@ class Runner:
             try:
                 results = self._collectors[side].read(finished.output)
             except ResultsError as error:
-                cause = f"{ended} and" if code else f"`run` on {side}"
-                raise JobFailedError(f"{cause} gave no benchmark: {error}", tail) from error
+                if not (code and side in self._formats):
+                    cause = f"{ended} and" if code else f"`run` on {side}"
+                    raise JobFailedError(f"{cause} gave no benchmark: {error}", tail) from error
+                # It has worked before, so every benchmark of this round has failed.
+                results = Results(self._formats[side], ())
+        self._formats[side] = results.format
         self.outputs.setdefault(side, last_lines(tail, count=50, width=200))
         for note in set(results.notes) - self._noted:
             self._noted.add(note)
@@ -144,3 +172,9 @@ class Runner:
             results = with_failed_tests(results, finished.output)
             self._journal.caveat(f"{ended}; its results were read all the same.")
         return renamed(results, plan.aliases)
+
+
+def _text_of(checkout: Checkout, path: Path) -> str:
+    with contextlib.suppress(OSError), checkout.room.open(path) as file:
+        return file.read(MAX_BYTES).decode(errors="replace")
+    return ""

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from benchfleet_agent.executors.contract import Usage
 from benchfleet_agent.gpus.watching import GpuUse
 from benchfleet_shared.policy import Summary
 from benchfleet_shared.readers import Measurement, Results
-from benchfleet_shared.samples import Sample, Side
+from benchfleet_shared.samples import TIME, Sample, Side
 from benchfleet_shared.stats.summary import summarise
 from benchfleet_shared.v1 import samples_pb2
 from benchfleet_shared.wire import enum_number, to_message
@@ -21,6 +21,10 @@ class Reading:
     results: Results
     usage: Usage
     gpu_use: GpuUse | None = None
+
+    def only(self, benchmarks: Collection[str]) -> "Reading":
+        kept = tuple(each for each in self.results.measurements if each.name in benchmarks)
+        return replace(self, results=replace(self.results, measurements=kept))
 
 
 def samples_of(
@@ -99,6 +103,11 @@ def failures(
         for each in benchmarks
         if each.name not in but
     ]
+
+
+def only_on_base(number: int, benchmarks: Iterable[str]) -> list[Sample]:
+    """For those that base lists, but that neither side runs: they have no value."""
+    return [Sample(number, Side.BASE, name, TIME, "s", math.nan) for name in sorted(benchmarks)]
 
 
 def _sample(number: int, side: Side, measured: Measurement, summary: Summary) -> Sample:

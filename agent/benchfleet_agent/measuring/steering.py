@@ -1,58 +1,65 @@
-"""Steers the harnesses that we know through their own environment variables.
+"""Tells the suite's harness what to run: through its adapter, and in the file $BENCH_ONLY."""
 
-No suite has to change, and a flag on the command line still wins.
-"""
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from pathlib import Path
 
-import re
-import shlex
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
-
-# Linux refuses to start a program with a variable over 128 KiB.
-_MAX_VARIABLE_BYTES = 100_000
+from benchfleet_agent.workspace.sides import Checkout
+from benchfleet_shared.harnesses import PYTEST, harness_of, hooks
+from benchfleet_shared.harnesses.contract import Controls, Request
+from benchfleet_shared.plan import Mode, Plan
 
 
-@dataclass(frozen=True)
 class Steering:
-    format: str | None = None
-    """As read from the results so far."""
-    cpu_timer: bool = False
-    """Ask for CPU time in place of wall time."""
-    keep_collecting: bool = False
-    """Run the rest when one file cannot be imported, as a new benchmark often cannot on base."""
-    wanted: Collection[str] = ()
-    settled: Collection[str] = ()
-    aliases: Mapping[str, str] = field(default_factory=dict)
+    """What is asked of the harness in the coming runs. Both sides are asked the same."""
 
-    @property
-    def wanted_by_any_name(self) -> set[str]:
-        return {*self.wanted, *(old for old, new in self.aliases.items() if new in self.wanted)}
+    def __init__(self, plan: Plan, head: Checkout) -> None:
+        self._plan = plan
+        self._head = head
+        self._format = plan.results.options.format if plan.results else None
+        self._wanted: Collection[str] = ()
+        self._skip_file = head.room.given / "skipped"
+        self.skipped: Collection[str] = ()
+        self.harness = harness_of(self._format, plan.run) if plan.results else None
+        self.cpu_timer = plan.schedule.mode == Mode.DUET
+        head.only_file.write_text("")
 
-    def applied_to(self, env: Mapping[str, str]) -> dict[str, str]:
-        added = {}
-        if self.format in (None, "pytest-benchmark") and (options := self._pytest_options()):
-            added["PYTEST_ADDOPTS"] = (
-                f"{env.get('PYTEST_ADDOPTS', '')} {shlex.join(options)}".strip()
-            )
-        if self.format == "google-benchmark" and self.settled:
-            pattern = "|".join(
-                re.sub(r"[][.^$*+?(){}|\\]", r"\\\g<0>", n) for n in sorted(self.wanted_by_any_name)
-            )
-            if len(pattern.encode()) < _MAX_VARIABLE_BYTES:
-                added["BENCHMARK_FILTER"] = f"^({pattern})$"
-        return {**env, **added}
+    @cached_property
+    def hooks(self) -> str:
+        """Their folder, as commands see it."""
+        folder = self._head.room.given / "hooks"
+        hooks.install(folder)
+        return self._head.room.seen(folder)
 
-    def _pytest_options(self) -> list[str]:
-        options = ["--continue-on-collection-errors"] if self.keep_collecting else []
-        if self.cpu_timer:
-            options.append("--benchmark-timer=time.process_time")
-        # pytest deselects by prefix, so leaving out test_a would also leave out test_ab.
-        prefixes = {name[:end] for name in self.wanted_by_any_name for end in range(len(name))}
-        room = _MAX_VARIABLE_BYTES
-        for name in sorted(set(self.settled) - prefixes):
-            option = f"--deselect={name}"
-            room -= len(shlex.quote(option).encode()) + 1
-            if room < 0:
-                break
-            options.append(option)
-        return options
+    def learn_format(self, format_id: str) -> None:
+        if self._plan.results:
+            self._format, self.harness = format_id, harness_of(format_id, self._plan.run)
+
+    def narrow(self, wanted: frozenset[str], known: frozenset[str]) -> None:
+        if (wanted, known - wanted) != (self._wanted, self.skipped):
+            self._wanted, self.skipped = wanted, known - wanted
+            self._write(self._head.only_file, self._wanted)
+            self._write(self._skip_file, self.skipped)
+
+    def controls(self) -> Controls:
+        # A script may well start pytest, and pytest's controls mean nothing to other programs.
+        is_unknown = self._plan.results and not self._format
+        if not (harness := self.harness or (PYTEST if is_unknown else None)):
+            return Controls()
+        request = Request(
+            hooks=self.hooks,
+            wanted=self._by_any_name(self._wanted),
+            skipped=self._by_any_name(self.skipped),
+            cpu_timer=self.cpu_timer,
+            keep_collecting=bool(self._plan.from_head),
+        )
+        skipping = {"BENCH_SKIP": self._head.room.seen(self._skip_file)} if self.skipped else {}
+        return harness.controls(request) | Controls(skipping)
+
+    def _by_any_name(self, names: Iterable[str]) -> set[str]:
+        """Base may still know a benchmark by its old name."""
+        present = set(names)
+        return present | {old for old, new in self._plan.aliases.items() if new in present}
+
+    def _write(self, path: Path, names: Iterable[str]) -> None:
+        path.write_text("".join(f"{name}\n" for name in sorted(self._by_any_name(names))), "utf-8")

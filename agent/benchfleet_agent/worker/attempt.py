@@ -4,10 +4,14 @@ import contextlib
 import os
 from collections.abc import Iterator
 
-from benchfleet_agent.endings import EarlyEndError, InterruptedAttemptError, JobFailedError
+from benchfleet_agent.endings import (
+    BadInputError,
+    EarlyEndError,
+    InterruptedAttemptError,
+    JobFailedError,
+)
 from benchfleet_agent.executors.launcher import reap
 from benchfleet_agent.gpus.allotment import Allotment, allotted
-from benchfleet_agent.layout import remove_tree
 from benchfleet_agent.processes import stop_descendants
 from benchfleet_agent.worker.collect import Collect
 from benchfleet_agent.worker.comparing import Comparing
@@ -16,6 +20,8 @@ from benchfleet_agent.worker.order import Order
 from benchfleet_agent.worker.stage import Stage
 from benchfleet_agent.workspace.artifacts import Artifacts
 from benchfleet_shared.errors import BenchfleetError
+from benchfleet_shared.features import Feature
+from benchfleet_shared.files import remove_tree
 from benchfleet_shared.plan import Plan
 from benchfleet_shared.samples import Side
 from benchfleet_shared.v1 import agent_pb2, jobs_pb2
@@ -59,6 +65,10 @@ class Attempt:
 
     def _work(self) -> None:
         stage, assignment = self._stage, self._order.assignment
+        if unknown := sorted(set(self._plan.required_features) - set(Feature)):
+            raise InterruptedAttemptError(
+                f"this agent lacks {unknown[0]}; upgrade benchfleet there"
+            )
         for name in sorted({*self._plan.secrets} - {*assignment.secrets}):
             raise JobFailedError(
                 f"the secret {name} is not set, or the coordinator has another --secrets-key than "
@@ -91,3 +101,4 @@ class Attempt:
     def _end(self, error: EarlyEndError) -> None:
         self._outcome.ending = error.ending
         self._outcome.failure.CopyFrom(self._journal.failure(str(error), error.output))
+        self._outcome.failure.bad_input = isinstance(error, BadInputError)

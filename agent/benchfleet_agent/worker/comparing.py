@@ -1,5 +1,6 @@
 """Builds the sides, and measures them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from benchfleet_agent.endings import JobFailedError
@@ -32,7 +33,7 @@ class Comparing:
             differences = Differences.between(head, base, from_head, self.stage.mirror.git)
             copy_from_head(from_head, head, base)
         # Head first: if it fails, base's build would be wasted.
-        if not self._build(Side.HEAD):
+        if not self._build(Side.HEAD, given=()):
             raise JobFailedError("`supported-if` fails on head; mend it, or run another suite")
         caveats_so_far = len(journal.caveats)
         try:
@@ -46,17 +47,18 @@ class Comparing:
     def _compare(self, differences: Differences, outcome: agent_pb2.Outcome) -> None:
         roster = Roster(self.stage.checkouts, differences, self.journal)
         try:
-            if Side.BASE in roster.sides and not self._build(Side.BASE):
+            if Side.BASE in roster.sides and not self._build(Side.BASE, differences.from_head):
                 roster.base_is_unsupported()
         except JobFailedError as error:
             roster.base_failed(error)
         checkouts = list(self.stage.checkouts.values())
         runner = Runner(self.plan, checkouts, self.stage.shell, self.journal, self.seed, self.gpus)
-        rounds = Rounds(self.plan, roster, runner, self.journal, checkouts[0].only_file)
+        rounds = Rounds(self.plan, roster, runner, self.journal)
         reason = rounds.measure(self.seed)
         self.journal.log.note(f"Finished measuring: {reason}")
         outcome.stop_reason = enum_number(reason, verdicts_pb2.StopReason)
         outcome.run_failed = runner.head_failed
+        outcome.benchmarks_are_new = roster.benchmarks_are_new
         outcome.mode = enum_number(rounds.mode, jobs_pb2.Mode)
         outcome.outputs.extend(
             jobs_pb2.RawOutput(side=enum_number(side, samples_pb2.Side), text=text)
@@ -69,9 +71,19 @@ class Comparing:
         elif Side.BASE in roster.sides and (caveat := differences.caveat(rounds.benchmarks)):
             self.journal.caveat(caveat)
 
-    def _build(self, side: Side) -> bool:
-        """Returns whether the side is supported."""
+    def _build(self, side: Side, given: Collection[str]) -> bool:
+        """Returns whether the side is supported. `given` are the paths that it has from head."""
+        builds, checkout = self.stage.builds, self.stage.checkouts[side]
+        if not builds:
+            return self._build_anew(side)
+        entry = builds.entry(checkout, given)
+        if builds.restore(entry, checkout):
+            return True
+        if supported := self._build_anew(side):
+            builds.keep(entry, checkout)
+        return supported
 
+    def _build_anew(self, side: Side) -> bool:
         def run(script: str, doing: str) -> Finished:
             self.journal.enter(jobs_pb2.STEP_BUILD, side, f"{doing} {side}")
             return self.stage.run(side, script)

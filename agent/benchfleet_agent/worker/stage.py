@@ -13,16 +13,17 @@ from benchfleet_agent.executors.process import ProcessExecutor
 from benchfleet_agent.executors.room import Room
 from benchfleet_agent.executors.sandbox import SandboxExecutor, View
 from benchfleet_agent.gpus.allotment import Allotment
-from benchfleet_agent.layout import remove_tree
 from benchfleet_agent.processes import MARK
 from benchfleet_agent.worker.journal import Journal
 from benchfleet_agent.worker.order import Order
 from benchfleet_agent.worker.shell import Finished, Shell
+from benchfleet_agent.workspace.builds import KeptBuilds
 from benchfleet_agent.workspace.caches import Caches
 from benchfleet_agent.workspace.checkout import check_out
 from benchfleet_agent.workspace.images import Images
 from benchfleet_agent.workspace.sides import Checkout
 from benchfleet_agent.workspace.submodules import SubmoduleSource
+from benchfleet_shared.files import remove_tree
 from benchfleet_shared.git import Git, Mirror
 from benchfleet_shared.plan import Executor, Plan
 from benchfleet_shared.samples import Side
@@ -50,6 +51,11 @@ class Stage:
             self.mirror, self._mirrors, plan.trusted, self._rules.submodule_hosts, layout.workspace
         )
         self.caches = Caches(layout.caches, plan, self._kind, journal)
+        # A container's build may change the container, and a secret must not lie on the disk.
+        may_keep = self._kind == Executor.PROCESS and plan.trusted and not plan.secrets
+        self.builds = None
+        if self._rules.keep_builds and plan.build and may_keep:
+            self.builds = KeptBuilds(layout.builds, plan, self.mirror.git, journal)
         self.images = Images(self._rules.engine, plan, journal)
         self.checkouts = {}
         for side in plan.sides:
@@ -62,8 +68,13 @@ class Stage:
         self._journal.enter(jobs_pb2.STEP_CHECKOUT, side, f"Checking out {side} at {commit[:10]}")
         room.make()
         self.checkouts[side].only_file.write_text("")
-        used = check_out(self.mirror, commit, room.checkout, self._mirrors, self._submodules.find)
-        room.borrowed.update(used)
+        find, wanted = self._submodules.find, self._plan.submodules
+        room.borrowed.update(
+            check_out(self.mirror, commit, room.checkout, self._mirrors, find, wanted)
+        )
+        for path in wanted.paths if wanted and side == Side.HEAD else ():
+            if not (room.checkout / path).exists():
+                self._journal.caveat(f"`submodules` names {path}, which head lacks.")
 
     def start_over(self, side: Side) -> None:
         room = self.checkouts[side].room
@@ -76,7 +87,8 @@ class Stage:
     def opened(self, gpus: Allotment | None) -> Iterator[None]:
         uuids = [each.uuid for each in gpus.gpus] if gpus else []
         for side in self.checkouts:
-            self._add_variables(side, {"CUDA_VISIBLE_DEVICES": ",".join(uuids)})
+            caches = self.caches.variables(self.checkouts[side].room)
+            self._add_variables(side, {"CUDA_VISIBLE_DEVICES": ",".join(uuids), **caches})
         with contextlib.closing(self._executor(uuids, gpus)) as executor:
             self.shell = Shell(executor, self._journal)
             yield
@@ -91,7 +103,7 @@ class Stage:
         if self._plan.caches:
             if side == Side.BASE:
                 _touch_all(checkout.directory)
-            self._add_variables(side, self.caches.restore(checkout))
+            self.caches.restore(checkout)
 
     def run(self, side: Side, script: str, **variables: str) -> Finished:
         """A command that is not measured."""

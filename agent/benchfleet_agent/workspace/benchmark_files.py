@@ -2,14 +2,16 @@
 
 import os
 import re
+import shlex
 import shutil
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from benchfleet_agent.endings import JobFailedError
 from benchfleet_agent.workspace.sides import Checkout
 from benchfleet_shared.git import Git
+from benchfleet_shared.samples import Side
 
 _BENCHMARK_PATH = re.compile(r"(^|[/_.-])(bench(es|marks?)?|perf)([/_.-]|$)", re.IGNORECASE)
 _WORD = re.compile(r"\w(?:[\w.-]*\w)?")
@@ -17,7 +19,8 @@ _NOT_CODE = (".md", ".rst", ".yml", ".yaml")
 
 
 def copy_from_head(paths: Iterable[str], head: Checkout, base: Checkout) -> None:
-    for path in paths:
+    """Base's own files are set aside, for `swapping_scripts`."""
+    for index, path in enumerate(paths):
         source, target = head.directory / path, base.directory / path
         if not os.path.lexists(source):
             raise JobFailedError(f"`from-head` names {path}, which head lacks; correct the path")
@@ -25,14 +28,27 @@ def copy_from_head(paths: Iterable[str], head: Checkout, base: Checkout) -> None
             raise JobFailedError(
                 f"`from-head` names {path}, behind a link that leaves the checkout"
             )
-        if target.is_dir() and not target.is_symlink():
-            shutil.rmtree(target)
+        if os.path.lexists(target):
+            target.rename(_aside(base, Side.BASE, index))
         target.parent.mkdir(parents=True, exist_ok=True)
-        target.unlink(missing_ok=True)
         if source.is_dir() and not source.is_symlink():
             shutil.copytree(source, target, symlinks=True)
         else:
             shutil.copy(source, target, follow_symlinks=False)
+
+
+def swapping_scripts(paths: Sequence[str], base: Checkout) -> tuple[str, str]:
+    """A script that gives base its own files back, and one that gives it head's again."""
+    swap, swap_back = list[str](), list[str]()
+    for index, path in enumerate(map(shlex.quote, paths)):
+        own, heads = (shlex.quote(base.room.seen(_aside(base, each, index))) for each in Side)
+        swap.insert(0, f"mv -- {path} {heads}; [ ! -e {own} ] || mv -- {own} {path}")
+        swap_back.append(f"rm -rf -- {path}; mv -- {heads} {path}")
+    return "\n".join(swap), "\n".join(swap_back)
+
+
+def _aside(base: Checkout, whose: Side, index: int) -> Path:
+    return base.room.scratch / f"files-of-{whose}-{index}"
 
 
 def files_of(benchmarks: Iterable[str]) -> set[str]:
@@ -70,6 +86,16 @@ class Differences:
     @property
     def borrowed(self) -> bool:
         return any(map(self._is_given, (*self.added, *self.modified)))
+
+    @property
+    def replaces_files(self) -> bool:
+        """Whether base has lost a file, or a version of one, that may have held a benchmark."""
+        return any(map(self._is_given, (*self.modified, *self.removed)))
+
+    @property
+    def in_own_code(self) -> list[str]:
+        """The changed files of which each side has its own version."""
+        return [path for path in (*self.added, *self.modified) if not self._is_given(path)]
 
     @property
     def overwritten(self) -> set[str]:

@@ -3,14 +3,13 @@
 import dataclasses
 import hashlib
 import os
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchfleet_agent.layout import remove_tree
+from benchfleet_agent.executors.room import Room
 from benchfleet_agent.worker.journal import Journal
 from benchfleet_agent.workspace.sides import Checkout
-from benchfleet_shared.plain_text import last_lines
+from benchfleet_shared.files import copy_tree
 from benchfleet_shared.plan import CachePlan, Executor, Plan
 from benchfleet_shared.samples import Side
 
@@ -42,13 +41,12 @@ class Caches:
         self._missed: set[Side] = set()
         self._to_save: dict[Side, list[_Copy]] = {}
 
-    def restore(self, checkout: Checkout) -> dict[str, str]:
-        """Returns the variables that tell the side's commands of them."""
-        room, variables = checkout.room, {}
+    def restore(self, checkout: Checkout) -> None:
+        room = checkout.room
         self._restored[checkout.side] = []
         for cache in self._plan.caches:
             name = cache.env or cache.path or ""
-            folder = (room.scratch / "caches" if cache.env else room.checkout) / name
+            folder = _folder(cache, room)
             if not room.holds(folder.parent) or os.path.lexists(folder):
                 self._missed.add(checkout.side)
                 self._journal.caveat(f"The cache {name} was not used: the commit has that path.")
@@ -69,11 +67,15 @@ class Caches:
             self._restored[checkout.side].append(copy)
             if cache.env:
                 folder.mkdir(exist_ok=True)
-                variables[cache.env] = room.seen(folder)
-            if cache.env == _CCACHE:
-                # Or the checkout's path is part of every hash, and the other side never hits.
-                above = str(Path(room.seen(room.checkout)).parent)
-                variables |= {"CCACHE_BASEDIR": above, "CCACHE_NOHASHDIR": "1"}
+
+    def variables(self, room: Room) -> dict[str, str]:
+        """Those that tell a side's commands of its caches."""
+        caches = self._plan.caches
+        variables = {each.env: room.seen(_folder(each, room)) for each in caches if each.env}
+        if _CCACHE in variables:
+            # Or the checkout's path is part of every hash, and the other side never hits.
+            above = str(Path(room.seen(room.checkout)).parent)
+            variables |= {"CCACHE_BASEDIR": above, "CCACHE_NOHASHDIR": "1"}
         return variables
 
     def for_build(self, side: Side) -> dict[str, str]:
@@ -130,15 +132,13 @@ class Caches:
         source, words = self._source(copy, cache)
         if source is None:
             return words
-        # cp, for its reflinks: where the file system has them, a copy costs nothing.
-        copied = subprocess.run(
-            ["cp", "-a", "--reflink=auto", "--", source, copy.folder], capture_output=True
-        )
+        error = copy_tree(source, copy.folder)
         self._journal.check_in()
-        if copied.returncode:
-            remove_tree(copy.folder)
-            return f"empty, as it could not be copied ({last_lines(copied.stderr, 1)})"
-        return words
+        return words if error is None else f"empty, as it could not be copied ({error})"
+
+
+def _folder(cache: CachePlan, room: Room) -> Path:
+    return room.scratch / "caches" / cache.env if cache.env else room.checkout / (cache.path or "")
 
 
 def _key(cache: CachePlan, checkout: Checkout) -> str:

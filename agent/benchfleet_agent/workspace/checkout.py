@@ -8,6 +8,7 @@ from pathlib import Path
 
 from benchfleet_agent.endings import InterruptedAttemptError, JobFailedError
 from benchfleet_shared.git import Git, GitError, Mirror
+from benchfleet_shared.plan import SubmodulesPlan
 from benchfleet_shared.submodules import Submodule, submodules_at
 
 _FETCH_RETRY_SECONDS = 2
@@ -19,6 +20,7 @@ def check_out(
     directory: Path,
     mirrors: Git,
     find: Callable[[Submodule, str], Mirror],
+    wanted: SubmodulesPlan | None,
     url: str | None = None,
 ) -> set[Path]:
     """Returns the mirrors that it borrows from. `find` gets a submodule, and its parent's URL."""
@@ -38,13 +40,13 @@ def check_out(
             raise GitError(f"the repository lacks the content of {missing[0]}; use a full clone")
     except GitError as error:
         raise JobFailedError(f"cannot check out {commit[:10]} of {url}: {error}") from error
-    for submodule in (
-        submodules_at(git, commit, url) if (directory / ".gitmodules").exists() else ()
-    ):
+    has_submodules = (directory / ".gitmodules").exists()
+    for submodule in submodules_at(git, commit, url, wanted) if has_submodules else ():
         # A snapshot of a working tree carries its submodules' commits with it.
         source = mirror if mirror.git.commit(submodule.commit) else find(submodule, url)
         folder = directory / submodule.path
-        used |= check_out(source, submodule.commit, folder, mirrors, find, submodule.url)
+        inner = wanted and wanted.within(submodule.path)
+        used |= check_out(source, submodule.commit, folder, mirrors, find, inner, submodule.url)
     return used
 
 

@@ -18,8 +18,9 @@ from benchfleet_coordinator.store.database import now
 from benchfleet_coordinator.store.github_tables import Cause, Post
 from benchfleet_coordinator.store.tables import Repository
 from benchfleet_shared.errors import InputError, UnavailableError
+from benchfleet_shared.limits import SUITE_FILE
 from benchfleet_shared.suite.inputs import resolve_inputs
-from benchfleet_shared.suite.model import SUITE_FILE, Suite
+from benchfleet_shared.suite.model import Suite
 
 Choices = dict[str, Wanted | str]
 """For each suite, the run that an event calls for, or why there is none."""

@@ -25,11 +25,10 @@ async def on_check(context: Context, event: CheckRunEvent | CheckSuiteEvent) -> 
         found = [(run, trigger) for run, trigger in found if run.id == event.external_id]
     if not found:
         raise IgnoredError("the check is not one of ours")
+    newest = await context.database.read(triggered.newest_of_each_suite, found)
     login = event.sender.login
     permitted = [
-        (run.id, trigger)
-        for run, trigger in triggered.newest_of_each_suite(found)
-        if await context.permits(login, trigger.allow)
+        (run.id, trigger) for run, trigger in newest if await context.permits(login, trigger.allow)
     ]
     if not permitted:
         raise IgnoredError(f"{login} may not approve or start runs")

@@ -15,6 +15,7 @@ from benchfleet_shared.suite.triggers import COMMAND_WORD
 class Start:
     suite: str | None = None
     inputs: Mapping[str, str] = field(default_factory=dict)
+    benchmarks: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -63,8 +64,23 @@ def parse_command(arguments: str) -> Command:
             return Approve(sha.lower())
         case ["approve", *_]:
             raise InputError("`approve` needs the SHA of the commit that you have read")
+    words, benchmarks = _without_patterns(words)
     suite = words.pop(0) if words and "=" not in words[0] else None
     for word in words:
         if "=" not in word:
             raise InputError(f"{word!r} is not an input; write KEY=VALUE")
-    return Start(suite, dict(word.split("=", 1) for word in words))
+    return Start(suite, dict(word.split("=", 1) for word in words), benchmarks)
+
+
+def _without_patterns(words: list[str]) -> tuple[list[str], tuple[str, ...]]:
+    """The other words, and the pattern of each `--bench`. Backticks keep Markdown off a star."""
+    others, patterns, remaining = [], [], iter(words)
+    for word in remaining:
+        option, equals, pattern = word.partition("=")
+        if option == "--bench":
+            patterns.append((pattern if equals else next(remaining, "")).strip("`"))
+        elif word.startswith("--"):
+            raise InputError(f"{option!r} is not an option; the only one is `--bench PATTERN`")
+        else:
+            others.append(word)
+    return others, tuple(patterns)

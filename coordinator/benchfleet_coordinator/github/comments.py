@@ -154,7 +154,7 @@ class _Order:
 
         def launches(history: History) -> list[Launch]:
             return [
-                launch_for(self.context, self.pull, name, suite, command.inputs, login, history)
+                launch_for(self.context, self.pull, name, suite, command, login, history)
                 for name, suite in self._chosen(command).items()
             ]
 
@@ -215,6 +215,7 @@ class _Order:
         lines = [
             f"{code(self.word)} measures the newest commit with every suite.",
             *(f"{code(line, 400)} measures it with that suite." for line in suites),
+            f"{code(f'{self.word} --bench PATTERN')} measures only the benchmarks that match.",
             f"{code(f'{self.word} approve SHA')} lets that one commit run.",
             f"{code(f'{self.word} cancel')} stops this pull request's runs.",
         ]

@@ -8,10 +8,10 @@ from sqlmodel import Session
 from benchfleet_coordinator.github.api import Action, Check, CheckStatus, Conclusion, StatusState
 from benchfleet_coordinator.github.checks import APPROVE
 from benchfleet_coordinator.reporting import views
-from benchfleet_coordinator.store import triggered
+from benchfleet_coordinator.store import runs, triggered
 from benchfleet_coordinator.store.github_tables import Cause, Pull, Trigger
 from benchfleet_coordinator.store.tables import Run
-from benchfleet_shared.reports import markdown, wording
+from benchfleet_shared.reports import answer, markdown, wording
 from benchfleet_shared.states import State
 from benchfleet_shared.v1 import control_pb2
 
@@ -50,7 +50,7 @@ class Posts:
         by_age = sorted(found, key=lambda each: each[0].head_sha == pull.head_sha)
         entries = [
             markdown.Entry(self._view(session, run, now), run.head_sha != pull.head_sha)
-            for run, _ in triggered.newest_of_each_suite(by_age)
+            for run, _ in triggered.newest_of_each_suite(session, by_age)
         ]
         if not (entries or pull.problem):
             return "### The suite file is in order, and no suite runs for this commit."
@@ -62,9 +62,13 @@ class Posts:
         status, conclusion, state = _CHECKS[run.state]
         if wording.fails_gate(view):
             conclusion, state = "failure", "failure"
+        elif run.state == State.SUCCEEDED and wording.is_unjudged(view):
+            conclusion, state = "failure", "error"
+        elif run.state == State.SUCCEEDED and answer.leaves_doubt(wording.merged(view)):
+            conclusion = "neutral"  # A commit status has no such state.
         waiting = run.state == State.AWAITING_APPROVAL
         check = Check(
-            name=_check_name(run, session.get_one(Trigger, run.id)),
+            name=_check_name(session, run, session.get_one(Trigger, run.id)),
             external_id=run.id,
             status=status,
             conclusion=conclusion,
@@ -75,7 +79,7 @@ class Posts:
         )
         on_commit = triggered.of_commit(session, run.repository_id, run.head_sha)
         *_, newest = (
-            each for each, trigger in on_commit if _check_name(each, trigger) == check.name
+            each for each, trigger in on_commit if _check_name(session, each, trigger) == check.name
         )
         return Standing(run.head_sha, check, state, superseded=newest.id != run.id)
 
@@ -95,8 +99,10 @@ class Posts:
         return view
 
 
-def _check_name(run: Run, trigger: Trigger) -> str:
-    """A push brings its own rules, so it must not answer for the check that guards merging."""
+def _check_name(session: Session, run: Run, trigger: Trigger) -> str:
+    """A push has its own rules and `--bench` leaves rows out, so neither may guard merging."""
+    if runs.has_selection(session, run.id):
+        return f"benchfleet / {run.suite} (selected)"
     guards_merging = trigger.cause not in (Cause.PUSH, Cause.WORKFLOW, Cause.SCHEDULE)
     return f"benchfleet / {run.suite}" + ("" if guards_merging else f" ({trigger.cause})")
 

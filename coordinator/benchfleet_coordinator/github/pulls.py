@@ -1,11 +1,11 @@
 """Pull requests. Events come late and in any order, so each is read as a state, not as a step."""
 
 import dataclasses
-from collections.abc import Mapping
 from datetime import datetime
 
 from sqlmodel import Session
 
+from benchfleet_coordinator.github.commands import Start
 from benchfleet_coordinator.github.context import Context, Effect, IgnoredError, Launch
 from benchfleet_coordinator.github.payloads import PullRequest, PullRequestEvent
 from benchfleet_coordinator.github.suites import PullSuites
@@ -16,8 +16,10 @@ from benchfleet_coordinator.store import lifecycle, outbox, triggered
 from benchfleet_coordinator.store.database import now
 from benchfleet_coordinator.store.github_tables import Cause, Message, Post, Pull
 from benchfleet_shared.errors import InputError
+from benchfleet_shared.limits import SUITE_FILE
+from benchfleet_shared.plan import Adjustments
 from benchfleet_shared.suite.inputs import resolve_inputs
-from benchfleet_shared.suite.model import SUITE_FILE, Suite
+from benchfleet_shared.suite.model import Suite
 from benchfleet_shared.suite.triggers import PullRequestTrigger
 
 _ACTIONS = ("opened", "reopened", "synchronize", "ready_for_review", "labeled", "edited", "closed")
@@ -129,7 +131,7 @@ def _survey(context: Context, pull: PullRequest, sender: str, history: History) 
             if objection := _objection(suite, pull, history):
                 survey.skipped.append(f"{name}: skipped, as {objection}")
             else:
-                launch = launch_for(context, pull, name, suite, {}, sender, history)
+                launch = launch_for(context, pull, name, suite, Start(), sender, history)
                 survey.launches.append(launch)
         except InputError as error:
             survey.problem = f"{SUITE_FILE}: suite {name}: {error}"
@@ -150,13 +152,14 @@ def launch_for(
     pull: PullRequest,
     name: str,
     suite: Suite,
-    inputs: Mapping[str, str],
+    asked: Start,
     by: str,
     history: History,
 ) -> Launch:
     head = Pinned(pull.head.sha, f"pull request {pull.number}")
     base = base_on(pull.base.ref, head.sha, suite, history)
-    wanted = Wanted(name, suite, head, base, by, resolve_inputs(suite, inputs))
+    inputs = resolve_inputs(suite, asked.inputs)
+    wanted = Wanted(name, suite, head, base, by, inputs, Adjustments(benchmarks=asked.benchmarks))
     drafted = draft(wanted, context.repository, history, now())
     approval = (suite.triggers.pull_request or PullRequestTrigger()).approval
     from_outside = pull.is_fork or not drafted.run.trusted

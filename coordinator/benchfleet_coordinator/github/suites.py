@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from benchfleet_coordinator.github.payloads import PullRequest
 from benchfleet_coordinator.scheduling.commits import History
 from benchfleet_shared.errors import InputError, UnavailableError
-from benchfleet_shared.suite.model import SUITE_FILE, Suite
+from benchfleet_shared.limits import SUITE_FILE
+from benchfleet_shared.suite.model import Suite
 from benchfleet_shared.suite.triggers import Triggers
 
 _FROM_HEAD = ("build", "run", "supported_if", "artifacts")

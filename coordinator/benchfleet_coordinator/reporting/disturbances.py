@@ -8,11 +8,10 @@ from benchfleet_shared.gpus import POWER_CAP
 from benchfleet_shared.policy import Policy
 from benchfleet_shared.quantities import format_percent, plural
 from benchfleet_shared.v1 import samples_pb2
-from benchfleet_shared.verdicts import Comparison, Finding, GateResult, Verdict
+from benchfleet_shared.verdicts import JUDGED, Comparison, Finding, GateResult, Verdict
 from benchfleet_shared.wire import enum_word
 
 _SIDES = (samples_pb2.SIDE_HEAD, samples_pb2.SIDE_BASE)
-_JUDGED = (Verdict.REGRESSED, Verdict.IMPROVED, Verdict.UNCHANGED, Verdict.INCONCLUSIVE)
 
 
 def describe_gpus(rounds: Sequence[samples_pb2.Round]) -> list[str]:
@@ -50,14 +49,16 @@ def nothing_shown(comparison: Comparison, policy: Policy) -> Comparison:
         Finding(
             e.name, e.metric, e.unit, e.better, Verdict.INCONCLUSIVE, e.primary, fails_gate=strict
         )
-        if e.verdict in _JUDGED or (e.verdict == Verdict.MEASURED and e.primary)
+        if e.verdict in JUDGED or (e.verdict == Verdict.MEASURED and e.primary)
         else e
         for e in comparison.findings
         if e.primary or e.verdict != Verdict.MEASURED
     )
-    failed = any(each.fails_gate for each in findings)
-    gate = comparison.gate and (GateResult.FAILED if failed else GateResult.PASSED)
-    return Comparison(comparison.method, 0, findings, gate)
+    if any(each.fails_gate for each in findings):
+        return Comparison(comparison.method, 0, findings, GateResult.FAILED)
+    has_gate = comparison.gate or comparison.unjudged
+    unjudged = "every round was voided; run it again on a GPU that is free and cool"
+    return Comparison(comparison.method, 0, findings, None, unjudged if has_gate else "")
 
 
 def blaming(comparison: Comparison, cause: str) -> Comparison:

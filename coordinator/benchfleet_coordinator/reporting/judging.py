@@ -10,6 +10,7 @@ from benchfleet_coordinator.store.tables import Job, Result
 from benchfleet_shared import stats
 from benchfleet_shared.policy import Policy
 from benchfleet_shared.samples import Sample, Side
+from benchfleet_shared.stats.rules import unmatched_overrides
 from benchfleet_shared.v1 import agent_pb2, samples_pb2, verdicts_pb2
 from benchfleet_shared.verdicts import Comparison, Finding, GateResult, Verdict
 from benchfleet_shared.wire import from_message, to_message
@@ -47,13 +48,19 @@ def judge(
             f"measured{commit} on {previous.measured_at:%Y-%m-%d}."
         )
     else:
-        comparison = stats.compare(samples, policy)
+        comparison = stats.compare(samples, policy, rounds[0].conditions.seconds)
+    if outcome.benchmarks_are_new:
+        comparison = dataclasses.replace(comparison, unjudged="")
+    if not job.plan.benchmarks:
+        rows = {(each.benchmark, each.metric) for each in samples}
+        outcome.caveats.extend(unmatched_overrides(rows, policy) if rows else [])
     if job.plan.HasField("reference"):
         comparison = _with_nothing_added(comparison)
     if rounds[-1].disturbances:
         comparison = disturbances.blaming(comparison, rounds[-1].disturbances[0].cause)
     outcome.caveats.extend(disturbances.describe_gpus(rounds))
     outcome.caveats.extend(describe_noise([each.conditions for each in rounds]))
+    outcome.unjudged = comparison.unjudged
     result.gate, result.rounds = comparison.gate, comparison.rounds
     result.comparison = to_message(comparison, verdicts_pb2.Comparison)
     return result

@@ -77,6 +77,7 @@ def agent(session: Session, row: Agent, now: datetime) -> control_pb2.Agent:
         share_machine=row.hello.share_machine,
         allow_untrusted=row.hello.allow_untrusted,
         executors=row.hello.executors,
+        features=row.hello.features,
         run_id=session.get_one(Job, attempt.job_id).run_id if attempt else None,
         last_seen_at=_timestamp(row.last_seen_at),
     )
@@ -174,6 +175,7 @@ def job(session: Session, row: Job, now: datetime, findings: bool = True) -> con
         policy=row.plan.policy,
         base_name=names.get(Side.BASE, ""),
         head_name=names[Side.HEAD],
+        selection=row.plan.benchmarks,
     )
     brief = select(col(Result.outcome), col(Result.gate), Result.rounds).where(
         Result.job_id == row.id
@@ -196,6 +198,7 @@ def job(session: Session, row: Job, now: datetime, findings: bool = True) -> con
     elif rounds:
         view.comparison.rounds = rounds
         view.comparison.gate = enum_number(gate, verdicts_pb2.GateResult)
+        view.comparison.unjudged = outcome.unjudged
     return view
 
 

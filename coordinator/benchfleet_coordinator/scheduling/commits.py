@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterator
 
 from benchfleet_shared.errors import NotFoundError
 from benchfleet_shared.git import GitError, Mirror, is_local, is_sha
-from benchfleet_shared.limits import MAX_SUITE_FILE_BYTES
+from benchfleet_shared.limits import MAX_SUITE_FILE_BYTES, SUITE_FILE
 from benchfleet_shared.plain_text import one_line
 from benchfleet_shared.suggest import did_you_mean
 from benchfleet_shared.suite.load import load_suite_file
-from benchfleet_shared.suite.model import SUITE_FILE, Suite
+from benchfleet_shared.suite.model import Suite
 
 
 class History:

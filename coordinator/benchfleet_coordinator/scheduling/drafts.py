@@ -82,6 +82,7 @@ def draft(wanted: Wanted, repository: Repository, history: History, now: datetim
             plan.gpus,
             bool(plan.container),
             wanted.priority,
+            plan.required_features,
         ).queue()
         queues[queue.id] = queue
         job = Job(
@@ -133,11 +134,13 @@ def _run(wanted: Wanted, repository: Repository, history: History, now: datetime
         submitted_by=wanted.submitted_by,
         created_at=now,
     )
-    if wanted.branch and trusted and not wanted.adjustments.against_itself:
+    # A run of some benchmarks would make its commit count as measured, and publish only those.
+    selection = wanted.adjustments.benchmarks
+    if wanted.branch and trusted and not (wanted.adjustments.against_itself or selection):
         run.branch, run.depth = wanted.branch, history.depth(head.sha)
         run.subject = history.subject(head.sha)
         _plan_publishing(run, suite, history)
-    if suite.concurrency:
+    if suite.concurrency and not selection:
         # Each branch and pull request has its own groups, so a stranger cancels nobody else's runs.
         group = Filler(wanted.inputs).text(suite.concurrency, "concurrency")
         run.concurrency = digest([run.suite, run.branch, None if run.branch else head.ref, group])

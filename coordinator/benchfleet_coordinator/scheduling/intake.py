@@ -12,11 +12,12 @@ from benchfleet_coordinator.store import audit, repositories, runs
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables import Repository, Run, Token
 from benchfleet_shared.errors import ConflictError, InputError, NotFoundError
+from benchfleet_shared.limits import SUITE_FILE
 from benchfleet_shared.plan import Adjustments
 from benchfleet_shared.quantities import plural
 from benchfleet_shared.suite.inputs import resolve_inputs
 from benchfleet_shared.suite.load import choose_suite, load_suite_file
-from benchfleet_shared.suite.model import SUITE_FILE, Suite
+from benchfleet_shared.suite.model import Suite
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Which agents can take a job, and why the others cannot."""
 
 import dataclasses
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -29,6 +30,7 @@ class Requirements:
     gpus: GpuNeed | None = None
     container: bool = False
     priority: int = Priority.AWAITED
+    features: Sequence[str] = ()
 
     @classmethod
     def of(cls, queue: Queue) -> "Requirements":
@@ -38,6 +40,8 @@ class Requirements:
 
     def queue(self) -> Queue:
         fields = dataclasses.asdict(self) | {"labels": sorted(set(self.labels))}
+        if not self.features:
+            del fields["features"]  # So that the queues of the first release keep their ids.
         return Queue(id=digest(fields), requirements=fields)
 
     def executor_on(self, agent: Agent) -> Executor | None:
@@ -60,6 +64,8 @@ class Requirements:
             unmet.append(f"has {self.gpus} in service")
         if agent.repositories and self.repository not in agent.repositories:
             unmet.append(f"joined with a token good for {self.repository!r}")
+        if lacking := [each for each in self.features if each not in agent.hello.features]:
+            unmet.append(f"is new enough for {' and '.join(lacking)} (upgrade benchfleet there)")
         if not self.executor_on(agent):
             unmet.append(self._executor_in_words)
         return unmet

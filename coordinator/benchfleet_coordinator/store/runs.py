@@ -44,6 +44,12 @@ def cells_of(session: Session, run_id: str) -> list[Job]:
     return [job for job in jobs_of(session, run_id) if not job.collects]
 
 
+def has_selection(session: Session, run_id: str) -> bool:
+    """Whether it measures only the benchmarks that `--bench` chose."""
+    plan = session.exec(select(col(Job.plan)).where(Job.run_id == run_id, Job.position == 0)).one()
+    return bool(plan.benchmarks)
+
+
 def collect_of(session: Session, run_id: str) -> Job | None:
     query = select(Job).where(Job.run_id == run_id, col(Job.collects))
     return session.exec(query.order_by(col(Job.position).desc()).limit(1)).first()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sqlalchemy import ColumnElement
 from sqlmodel import Session, col, select
 
+from benchfleet_coordinator.store import runs
 from benchfleet_coordinator.store.github_tables import Pull, Trigger
 from benchfleet_coordinator.store.tables import Run
 
@@ -33,8 +34,13 @@ def of_commit(session: Session, repository_id: str, sha: str) -> Sequence[Trigge
     return _where(session, repository_id, col(Run.head_sha) == sha)
 
 
-def newest_of_each_suite(found: Sequence[Triggered]) -> list[Triggered]:
-    return list({run.suite: (run, trigger) for run, trigger in found}.values())
+def newest_of_each_suite(session: Session, found: Sequence[Triggered]) -> list[Triggered]:
+    """A run of some benchmarks stands beside the suite's whole run, until a newer whole one."""
+    newest: dict[tuple[str, bool], Triggered] = {}
+    for run, trigger in found:
+        newest.pop((run.suite, True), None)
+        newest[run.suite, runs.has_selection(session, run.id)] = run, trigger
+    return list(newest.values())
 
 
 def pulls(session: Session, repository_id: str) -> dict[int, Pull]:

@@ -1,12 +1,14 @@
 """Small facts about runs and commits, for templates."""
 
+from collections.abc import Sequence
+
 from google.protobuf.timestamp_pb2 import Timestamp
 from markupsafe import Markup
 
 from benchfleet_shared.plain_text import one_line
-from benchfleet_shared.reports import wording
+from benchfleet_shared.reports import answer, wording
 from benchfleet_shared.v1 import control_pb2 as pb
-from benchfleet_shared.v1 import verdicts_pb2
+from benchfleet_shared.verdicts import Finding, GateResult
 from benchfleet_shared.wire import enum_word
 
 
@@ -32,13 +34,22 @@ def sentence(message: str) -> Markup:
     )
 
 
+def split_rows(findings: Sequence[Finding], count: int) -> tuple[list[Finding], list[Finding]]:
+    """The first `count` rows and every suspect; and the rest, to fold away."""
+    first, later = list(findings[:count]), findings[count:]
+    suspects = [each for each in later if answer.is_suspect(each)]
+    return first + suspects, [each for each in later if not answer.is_suspect(each)]
+
+
 def state_word(state: int) -> str:
     return (enum_word(state, pb.State) or "unknown").replace("-", " ")
 
 
 def outcome(run: pb.Run) -> str:
     """`bad`, `good` or `neutral`: the class that gives a run's headline its sign."""
-    if wording.fails_gate(run) or run.state in (pb.STATE_FAILED, pb.STATE_TIMED_OUT):
+    merged = wording.merged(run)
+    broken = run.state in (pb.STATE_FAILED, pb.STATE_TIMED_OUT)
+    if wording.fails_gate(run) or broken or merged.unjudged:
         return "bad"
-    passed = any(job.comparison.gate == verdicts_pb2.GATE_RESULT_PASSED for job in run.jobs)
+    passed = merged.gate == GateResult.PASSED and not answer.leaves_doubt(merged)
     return "good" if passed and run.state == pb.STATE_SUCCEEDED else "neutral"

@@ -39,6 +39,7 @@ def environment(*loaders: jinja2.BaseLoader) -> jinja2.Environment:
         scoreboard_rows=scoreboard.rows,
         sentence=facts.sentence,
         side_names=side_names,
+        split_rows=facts.split_rows,
         state_word=facts.state_word,
         step_row=trends.step_row,
         trend_view=trends.view,

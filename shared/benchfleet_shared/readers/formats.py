@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 # in Criterion's, so each comes before what it may contain.
 HARNESSES = (
     "junit",
+    "pytest-codspeed",
     "pytest-benchmark",
     "pyperf",
     "nvbench",

@@ -55,6 +55,7 @@ def job(job: pb.Job) -> Document:
     return {
         "id": job.id,
         "cell": dict(job.cell),
+        "selection": list(job.selection),
         "state": enum_word(job.state, pb.State),
         "attempts": len(job.attempts),
         "agent": job.attempts[-1].agent if job.attempts else None,
@@ -84,6 +85,7 @@ def comparison(comparison: Comparison) -> Document:
     return {
         "method": comparison.method or None,
         "gate": comparison.gate,
+        "unjudged": comparison.unjudged or None,
         "rounds": comparison.rounds,
         "benchmarks": [_finding(each) for each in comparison.findings],
     }
@@ -109,6 +111,7 @@ def _finding(finding: Finding) -> Document:
         "difference_interval": ends(finding.difference_interval),
         "basis": finding.basis,
         "detectable": finding.detectable,
+        "detectable_share": finding.detectable_share,
         "fails_gate": finding.fails_gate,
         "note": finding.note or None,
     }
@@ -175,6 +178,7 @@ def agent(agent: pb.Agent) -> Document:
         "share_machine": agent.share_machine,
         "allow_untrusted": agent.allow_untrusted,
         "executors": [enum_word(each, jobs_pb2.Executor) for each in agent.executors],
+        "features": list(agent.features),
         "disk_fault": agent.hardware.disk_fault or None,
         "run": agent.run_id or None,
         "last_seen_at": _time(agent.last_seen_at),

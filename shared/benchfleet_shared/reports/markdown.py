@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from benchfleet_shared.quantities import plural
-from benchfleet_shared.reports import wording
+from benchfleet_shared.reports import answer, wording
 from benchfleet_shared.reports.escaping import block, code, code_cell, text
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import jobs_pb2, samples_pb2, verdicts_pb2
-from benchfleet_shared.verdicts import Basis, Comparison, Finding, Verdict
+from benchfleet_shared.verdicts import Comparison, Finding, Verdict
 from benchfleet_shared.wire import enum_word, from_message
 
 MAX_BYTES = 65_000
@@ -26,7 +26,7 @@ class Entry:
 
 
 def headline(run: pb.Run) -> str:
-    """The answer in one line of plain text, with nothing of the user's in it."""
+    """The answer in one line of plain text. It can hold benchmarks' names, between backticks."""
     jobs = wording.all_jobs(run)
     if len(jobs) == 1 or run.state == pb.STATE_AWAITING_APPROVAL:
         return job_headline(jobs[0])
@@ -67,10 +67,8 @@ def job_headline(job: pb.Job) -> str:
 
 
 def _verdicts(comparison: Comparison) -> str:
-    counts = ", ".join(f"{n:,} {verdict}" for verdict, n in wording.tally(comparison).items())
-    if all(each.base is None and each.head is not None for each in comparison.findings):
-        counts = f"Head alone: {counts}"
-    return f"{counts}. {wording.conclusion(comparison)}".rstrip()
+    alone = all(each.base is None and each.head is not None for each in comparison.findings)
+    return f"{'Head alone: ' if alone else ''}{answer.first_line(comparison)}"
 
 
 def render(entries: Sequence[Entry], problem: str | None = None, max_bytes: int = MAX_BYTES) -> str:
@@ -96,12 +94,17 @@ def render(entries: Sequence[Entry], problem: str | None = None, max_bytes: int 
 def _rank(run: pb.Run) -> int:
     if wording.fails_gate(run):
         return 0
+    if wording.is_unjudged(run):
+        return 1
     return {pb.STATE_FAILED: 1, pb.STATE_TIMED_OUT: 1, pb.STATE_SUCCEEDED: 3}.get(run.state, 2)
 
 
 def _titled(entry: Entry, with_suite: bool) -> str:
     suite = f"{code(entry.run.suite)}: " if with_suite else ""
-    return f"{suite}{'For an older commit: ' if entry.outdated else ''}{headline(entry.run)}"
+    if entry.run.jobs[0].selection:
+        suite += "Selected benchmarks: "
+    older = "For an older commit: " if entry.outdated else ""
+    return f"{suite}{older}{text(headline(entry.run))}"
 
 
 def _place(failure: jobs_pb2.Failure) -> str:
@@ -124,7 +127,7 @@ def _section(run: pb.Run, room: int) -> list[str]:
     for index, job in enumerate(sorted(jobs, key=_job_rank)):
         left = room - _size([*parts, footer]) - 200
         name = wording.job_name(run, job)
-        title = f"**{code(name) + ': ' if name else ''}{job_headline(job)}**"
+        title = f"**{code(name) + ': ' if name else ''}{text(job_headline(job))}**"
         # The worst come first, and may take more than their share.
         share = min(left, max(left // (len(jobs) - index), _CELL_BYTES))
         body = _job_section(run, job, [wording.describe_method(job)], share)
@@ -140,10 +143,14 @@ def _section(run: pb.Run, room: int) -> list[str]:
 def _job_rank(job: pb.Job) -> int:
     if job.comparison.gate == verdicts_pb2.GATE_RESULT_FAILED:
         return 0
-    if job.HasField("failure"):
+    if job.HasField("failure") or job.comparison.unjudged:
         return 1
-    verdicts = {enum_word(each.verdict, verdicts_pb2.Verdict) for each in job.comparison.findings}
-    return 2 if verdicts - set(_QUIET) else _QUIET_RANK
+    findings = from_message(job.comparison, Comparison).findings
+    return 2 if any(map(_is_news, findings)) else _QUIET_RANK
+
+
+def _is_news(finding: Finding) -> bool:
+    return finding.verdict not in _QUIET or answer.is_suspect(finding)
 
 
 def _job_section(run: pb.Run, job: pb.Job, facts: Sequence[str], room: int) -> list[str]:
@@ -175,8 +182,8 @@ def _split(findings: Sequence[Finding]) -> tuple[Sequence[Finding], Sequence[Fin
     if all(each.verdict == Verdict.MEASURED for each in findings):
         return findings[:_MAX_OPEN_ROWS], findings[_MAX_OPEN_ROWS:]
     return (
-        [each for each in findings if each.verdict not in _QUIET],
-        [each for each in findings if each.verdict in _QUIET],
+        [each for each in findings if _is_news(each)],
+        [each for each in findings if not _is_news(each)],
     )
 
 
@@ -194,7 +201,7 @@ def _status(run: pb.Run, job: pb.Job) -> list[str]:
     if job.state == pb.STATE_RUNNING:
         return [f"On {code(job.attempts[-1].agent)}. {log} shows how far it has come."]
     if not job.HasField("failure"):
-        return []
+        return [text(answer.remedy(from_message(job.comparison, Comparison)))]
     output = [block(job.failure.output)] if job.failure.output else []
     return [f"**Cause:** {text(job.failure.message)}.", *output, f"{log} has the rest."]
 
@@ -231,8 +238,7 @@ def _notes(findings: Sequence[Finding]) -> list[str]:
     lines = [f"- {code(names)}: {text(note)}" for names, note in notes[:_MAX_NOTES]]
     if notes[_MAX_NOTES:]:
         lines.append(f"- And {plural(len(notes) - _MAX_NOTES, 'more note')}.")
-    assumes = any(each.basis == Basis.NEAR_NORMAL for each in findings)
-    return ["\n".join(lines)] * bool(lines) + [text(wording.NEAR_NORMAL)] * assumes
+    return ["\n".join(lines), *map(text, wording.footnotes(findings))]
 
 
 def _raw_output(job: pb.Job) -> list[str]:

@@ -11,7 +11,6 @@ from benchfleet_shared.v1 import jobs_pb2, samples_pb2, verdicts_pb2
 from benchfleet_shared.verdicts import Basis, Comparison, Finding, GateResult, Verdict
 from benchfleet_shared.wire import enum_word, from_message
 
-_GATES = {GateResult.FAILED: "The gate fails.", GateResult.PASSED: "The gate passes."}
 NEAR_NORMAL = "* assumes near-normal noise; the other intervals assume nothing of it."
 _STOPS = {
     verdicts_pb2.STOP_REASON_SETTLED: ", until all was settled",
@@ -48,9 +47,12 @@ def merged(run: pb.Run) -> Comparison:
     parts = [from_message(job.comparison, Comparison) for job in succeeded]
     gates = [part.gate for part in parts if part.gate]
     # While a cell has no answer, the gate has not passed.
-    passed = GateResult.PASSED if gates and len(parts) == len(run.jobs) else None
+    unjudged = next((part.unjudged for part in parts if part.unjudged), "")
+    answered = gates and len(parts) == len(run.jobs) and not unjudged
     findings = tuple(finding for part in parts for finding in part.findings)
-    return Comparison("", 0, findings, GateResult.FAILED if GateResult.FAILED in gates else passed)
+    if GateResult.FAILED in gates:
+        return Comparison("", 0, findings, GateResult.FAILED)
+    return Comparison("", 0, findings, GateResult.PASSED if answered else None, unjudged)
 
 
 def all_jobs(run: pb.Run) -> list[pb.Job]:
@@ -60,21 +62,6 @@ def all_jobs(run: pb.Run) -> list[pb.Job]:
 def job_name(run: pb.Run, job: pb.Job) -> str:
     """Empty for a run's only job."""
     return "collect" if job.id == run.collect.id else cell_label(job.cell)
-
-
-def tally(comparison: Comparison) -> dict[Verdict, int]:
-    """Worst first. Rows that are not judged count only where there are no others."""
-    counts = Counter(each.verdict for each in comparison.findings)
-    if len(counts) > 1:
-        del counts[Verdict.MEASURED]
-    return {verdict: counts[verdict] for verdict in Verdict if verdict in counts}
-
-
-def conclusion(comparison: Comparison) -> str:
-    if comparison.gate:
-        return _GATES[comparison.gate]
-    unpaired = {Verdict.ADDED, Verdict.REMOVED, Verdict.INCOMPARABLE}
-    return "Nothing could be compared." if tally(comparison).keys() <= unpaired else ""
 
 
 def figures(finding: Finding) -> Figures:
@@ -116,13 +103,30 @@ def notes(findings: Sequence[Finding]) -> list[tuple[str, str]]:
     ]
 
 
+def footnotes(findings: Sequence[Finding]) -> list[str]:
+    """What holds for many rows of a table."""
+    sentences = []
+    if any(each.basis == Basis.NEAR_NORMAL for each in findings):
+        sentences.append(NEAR_NORMAL)
+    unchanged = (each for each in findings if each.verdict == Verdict.UNCHANGED)
+    if share := max((each.detectable_share or 0 for each in unchanged), default=0):
+        sentences.append(
+            f"`unchanged` can miss a slowdown that shows in under {share:.0%} of the runs."
+        )
+    return sentences
+
+
 def caveats(run: pb.Run, job: pb.Job) -> list[str]:
     return [*run.caveats, *own_caveats(job)]
 
 
 def own_caveats(job: pb.Job) -> list[str]:
     lost = [each for each in job.attempts if each.lost_because]
-    return [*job.caveats, *(f"Attempt {a.number} was lost: {a.lost_because}." for a in lost)]
+    sentences = [*job.caveats, *(f"Attempt {a.number} was lost: {a.lost_because}." for a in lost)]
+    if job.selection:
+        patterns = " or ".join(f"`{each}`" for each in job.selection)
+        sentences.insert(0, f"This run is only for the benchmarks that match {patterns}.")
+    return sentences
 
 
 def describe_step(progress: jobs_pb2.Progress) -> str:
@@ -176,3 +180,7 @@ def describe_method(job: pb.Job) -> str:
 
 def fails_gate(run: pb.Run) -> bool:
     return any(job.comparison.gate == verdicts_pb2.GATE_RESULT_FAILED for job in run.jobs)
+
+
+def is_unjudged(run: pb.Run) -> bool:
+    return any(job.comparison.unjudged for job in run.jobs)

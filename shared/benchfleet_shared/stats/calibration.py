@@ -6,7 +6,7 @@ pretend runs that go through the same statistics as a real one.
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -88,6 +88,7 @@ def _pretend_runs(row: Evidence, trials: int) -> Evidence:
         levels=row.levels[0, drawn],
         threshold=row.threshold.repeat(trials),
         fail_above=row.fail_above.repeat(trials),
+        has_ratio=row.has_ratio.repeat(trials),
     )
 
 
@@ -95,9 +96,7 @@ def _detectable(runs: Evidence, rounds: int, budget: Budget, least_spread: Float
     """A change moves an estimate and its interval as one, so each run shows what it would catch."""
     if rounds < FEWEST_PAIRS:
         return None
-    runs = Evidence(
-        runs.changes[:, :rounds], runs.levels[:, :rounds], runs.threshold, runs.fail_above
-    )
+    runs = replace(runs, changes=runs.changes[:, :rounds], levels=runs.levels[:, :rounds])
     narrowing = math.sqrt(min(_LONGEST_RUN / rounds, 1))
     looks = distribution_free(runs, budget), near_normal(runs.changes, budget, least_spread)
     caught = [

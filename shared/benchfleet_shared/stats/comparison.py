@@ -9,14 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from benchfleet_shared.policy import Gate, Policy
-from benchfleet_shared.quantities import plural
+from benchfleet_shared.quantities import format_percent, format_value, plural
 from benchfleet_shared.samples import Sample, Side
-from benchfleet_shared.stats import notes
+from benchfleet_shared.stats import notes, outliers
 from benchfleet_shared.stats.arrays import Flags, Floats, median
-from benchfleet_shared.stats.evidence import Evidence, evidence_of, standing_of
+from benchfleet_shared.stats.evidence import Evidence, Standing, evidence_of, standing_of
+from benchfleet_shared.stats.gate import decide
 from benchfleet_shared.stats.intervals import (
     Budget,
     Estimates,
+    Inference,
     count_pairs,
     infer,
     least_spreads,
@@ -25,11 +27,13 @@ from benchfleet_shared.stats.intervals import (
 from benchfleet_shared.stats.sizes import sizes_of
 from benchfleet_shared.stats.table import Row, Table, by_round
 from benchfleet_shared.stats.unjudged import broken_benchmark, explain
-from benchfleet_shared.verdicts import Basis, Comparison, Finding, GateResult, Verdict
+from benchfleet_shared.verdicts import JUDGED, Basis, Comparison, Finding, Verdict
 
-METHOD = "paired-sign-betting/1"
+METHOD = "paired-sign-betting/2"
 _RANKS = {verdict: rank for rank, verdict in enumerate(Verdict)}
 _LARGEST_EXPONENT = 700
+_FEWEST_PAIRS_FOR_A_CHANGE = 3
+"""The ratio of one or two noisy rounds can be anything, so it is not shown."""
 
 
 class _Reading(NamedTuple):
@@ -47,35 +51,52 @@ class _Reading(NamedTuple):
     fail_above: float
 
 
-def compare(samples: Iterable[Sample], policy: Policy) -> Comparison:
-    return compare_table(Table.of(by_round(samples), policy))
+def compare(
+    samples: Iterable[Sample], policy: Policy, seconds_per_round: float | None = None
+) -> Comparison:
+    """With `seconds_per_round`, advice names a budget as well as a number of rounds."""
+    return compare_table(Table.of(by_round(samples), policy), seconds_per_round)
 
 
-def compare_table(table: Table) -> Comparison:
+def compare_table(table: Table, seconds_per_round: float | None = None) -> Comparison:
+    policy = table.policy
+    standing = Standing(*(flags[:, -1] for flags in standing_of(table))) if table.rows else None
+    budget = Budget.shared(policy.false_alarm_rate, int(standing.noisy.sum()) if standing else 0)
+    advisor = notes.Advisor(budget, policy.max_rounds, seconds_per_round)
+    findings = _with_failures(table, list(_findings(table, standing, advisor)) if standing else [])
+    findings.sort(key=_worst_first)
+    return Comparison(METHOD, table.rounds, tuple(findings), *decide(findings, table, advisor))
+
+
+def _with_failures(table: Table, by_row: list[Finding]) -> list[Finding]:
+    """A benchmark that failed on head has one row, unless it was judged on its good rounds."""
+    judged = {each.name for each in by_row if each.verdict in JUDGED}
     findings = []
     broken: defaultdict[str, list[tuple[Row, Finding]]] = defaultdict(list)
-    for row, finding in zip(table.rows, _findings(table), strict=True):
-        if Side.HEAD in table.failures.get(row.benchmark, ()):
+    for row, finding in zip(table.rows, by_row, strict=True):
+        failures = table.failures.get(row.benchmark)
+        if failures and Side.HEAD in failures.samples and row.benchmark not in judged:
             broken[row.benchmark].append((row, finding))
         else:
             findings.append(finding)
     for name in table.failures.keys() - {finding.name for finding in findings}:
         findings.append(broken_benchmark(name, broken[name], table))
-    findings.sort(key=_worst_first)
-    return Comparison(METHOD, table.rounds, tuple(findings), _gate(findings, table.policy.gate))
+    return findings
 
 
-def _findings(table: Table) -> Iterator[Finding]:
+def _findings(table: Table, standing: Standing, advisor: notes.Advisor) -> Iterator[Finding]:
     """One for each row of the table."""
-    if not table.rows:
-        return
-    exact, noisy, has_ratio, steady = (flags[:, -1] for flags in standing_of(table))
+    exact, noisy, has_ratio, steady = standing
     evidence = evidence_of(table, has_ratio)
-    budget = Budget.shared(table.policy.false_alarm_rate, int(noisy.sum()))
-    least_spread = least_spreads(evidence, noisy & has_ratio, table.policy.false_alarm_rate)
-    estimates, near_normal = _estimate(evidence, budget, exact, noisy, least_spread)
+    # A count that never moves, such as allocations, says nothing of how noisy its neighbours are.
+    constant_count = steady & ~np.array([row.primary for row in table.rows])
+    peers = noisy & has_ratio & ~constant_count
+    least_spread = least_spreads(evidence, peers, table.policy.false_alarm_rate)
+    estimates, near_normal, by_outliers = _estimate(
+        evidence, advisor.budget, exact, noisy, least_spread
+    )
     sizes = sizes_of(table, estimates, has_ratio, steady)
-    readings = _readings(evidence, estimates, has_ratio)
+    readings = _readings(evidence, estimates)
     pairs = count_pairs(evidence.changes).tolist()
     tried = (~np.isnan(table.values)).any(axis=0).sum(axis=-1).tolist()
 
@@ -91,34 +112,40 @@ def _findings(table: Table) -> Iterator[Finding]:
             rounds,
             *sizes[index],
         )
+        if rounds < _FEWEST_PAIRS_FOR_A_CHANGE and not (row.exact and steady[index]):
+            shown = replace(shown, change=None, difference=None)
         if not (exact[index] or noisy[index]):
             yield explain(shown, row, table)
             continue
         assumed = Basis.NEAR_NORMAL if near_normal[index] else Basis.DISTRIBUTION_FREE
         basis = Basis.EXACT if exact[index] else assumed
-        caveats = _caveats(row.exact and not steady[index], dropped=tried[index] - rounds)
-        yield _judge(shown, row, readings[index], basis, caveats, budget, table.policy.gate)
+        caveats = _caveats(row, table, steady[index], dropped=tried[index] - rounds)
+        if by_outliers[index]:
+            caveats.append(
+                notes.outliers(*outliers.count_outliers(evidence.changes[index]), rounds)
+            )
+        yield _judge(shown, row, readings[index], basis, caveats, advisor, table.policy.gate)
 
 
 def _estimate(
     evidence: Evidence, budget: Budget, exact: Flags, noisy: Flags, least_spread: Floats
-) -> tuple[Estimates, Flags]:
+) -> Inference:
     """Exact rows get an interval of no width, and rows that are not judged an endless one."""
     centre = median(evidence.changes)
     reach = np.where(exact, 0, np.inf)
     estimates = np.array([centre, centre - reach, centre + reach])
-    near_normal = np.zeros_like(noisy)
+    near_normal, by_outliers = np.zeros_like(noisy), np.zeros_like(noisy)
     if noisy.any():
-        estimates[:, noisy], near_normal[noisy] = infer(
+        estimates[:, noisy], near_normal[noisy], by_outliers[noisy] = infer(
             evidence[noisy], budget, least_spread[noisy]
         )
-    return Estimates(*estimates), near_normal
+    return Inference(Estimates(*estimates), near_normal, by_outliers)
 
 
-def _readings(evidence: Evidence, estimates: Estimates, has_ratio: Flags) -> list[_Reading]:
+def _readings(evidence: Evidence, estimates: Estimates) -> list[_Reading]:
     threshold = evidence.threshold
     columns = (
-        has_ratio,
+        evidence.has_ratio,
         estimates.worse(threshold),
         estimates.better(threshold),
         estimates.within(threshold),
@@ -136,14 +163,16 @@ def _judge(
     reading: _Reading,
     basis: Basis,
     caveats: list[str],
-    budget: Budget,
+    advisor: notes.Advisor,
     gate: Gate | None,
 ) -> Finding:
     reach = (reading.high - reading.low) / 2
     bounded = math.isfinite(reach)
-    detectable = None
+    detectable = share = None
     if bounded and reading.has_ratio:
         detectable = max(math.expm1(min(reach, _LARGEST_EXPONENT)), row.rule.threshold)
+    if detectable is not None and basis != Basis.EXACT:
+        share = outliers.detectable_share(shown.rounds, reading.threshold)
 
     fails_gate = False
     if reading.worse:
@@ -161,38 +190,46 @@ def _judge(
     else:
         verdict = Verdict.INCONCLUSIVE
         fails_gate = gate is not None and gate.fail_inconclusive
-        caveats = [_what_would_help(row, reading, shown.rounds, detectable, budget), *caveats]
+        caveats = [_what_would_help(row, reading, shown.rounds, detectable, advisor), *caveats]
     return replace(
         shown,
         verdict=verdict,
         basis=basis if bounded or verdict is not Verdict.INCONCLUSIVE else None,
         detectable=detectable,
+        detectable_share=share,
         fails_gate=fails_gate and gate is not None,
         note=" ".join(caveats),
     )
 
 
 def _what_would_help(
-    row: Row, reading: _Reading, pairs: int, detectable: float | None, budget: Budget
+    row: Row, reading: _Reading, pairs: int, detectable: float | None, advisor: notes.Advisor
 ) -> str:
     reach = (reading.high - reading.low) / 2
     if not math.isfinite(reach):
-        return notes.too_few_rounds(pairs, budget)
+        return advisor.too_few_rounds(pairs)
+    # A change is settled once its interval clears either zero or the threshold.
+    size = abs(reading.centre)
+    if size >= reading.threshold:
+        target = size
+    else:
+        target = max(reading.threshold - size, reading.threshold / 4)
+    one_round = advisor.reach_of_one_round(reach, reading.spread, pairs)
+    remedy = advisor.remedy(one_round, target, pairs, size if reading.has_ratio else None)
     if reach < reading.threshold:
-        gap = max(reading.threshold - abs(reading.centre), reading.threshold / 4)
-        needed = notes.rounds_to_narrow(reach, gap, reading.spread, pairs, budget)
-        return notes.near_threshold(row.rule.threshold, needed)
-    needed = notes.rounds_to_narrow(reach, reading.threshold, reading.spread, pairs, budget)
-    if detectable is None:
-        return notes.too_noisy(reach, row.unit, pairs, needed)
-    return notes.too_noisy(detectable, None, pairs, needed)
+        threshold = format_percent(row.rule.threshold)
+        return f"The change could lie on either side of the {threshold} threshold; {remedy}"
+    seen = format_value(reach, row.unit) if detectable is None else format_percent(detectable)
+    return f"{plural(pairs, 'round')} could only show a change of {seen} or more; {remedy}"
 
 
-def _caveats(exact_but_varies: bool, dropped: int) -> list[str]:
+def _caveats(row: Row, table: Table, steady: bool, dropped: int) -> list[str]:
     caveats = []
-    if exact_but_varies:
+    if row.exact and not steady:
         caveats.append("It is declared exact but varies between rounds, so it is judged as noisy.")
-    if dropped:
+    if failures := table.failures.get(row.benchmark):
+        caveats.append(notes.flaky(*(len(failures.rounds[side]) for side in Side)))
+    elif dropped:
         caveats.append(f"{plural(dropped, 'round')} had a value on one side only and went unused.")
     return caveats
 
@@ -204,10 +241,3 @@ def _worst_first(finding: Finding) -> tuple[int, float, str, str]:
     else:
         size = math.inf if finding.difference else 0
     return _RANKS[finding.verdict], -size, finding.name, finding.metric
-
-
-def _gate(findings: list[Finding], gate: Gate | None) -> GateResult | None:
-    if any(finding.fails_gate for finding in findings):
-        return GateResult.FAILED
-    compared = any(finding.difference is not None for finding in findings)
-    return GateResult.PASSED if gate and compared else None

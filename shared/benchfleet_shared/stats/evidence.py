@@ -4,7 +4,7 @@ A round's entries depend on that round and earlier ones alone, so that one pass 
 table gives what the agent saw after each round.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -41,11 +41,13 @@ class Evidence:
     threshold: Floats
     fail_above: Floats
     """NaN for a row that has no such limit."""
+    has_ratio: Flags
 
     def __getitem__(self, rows: Flags | slice) -> "Evidence":
-        return Evidence(
-            self.changes[rows], self.levels[rows], self.threshold[rows], self.fail_above[rows]
-        )
+        return Evidence(*(column[rows] for column in vars(self).values()))
+
+    def __neg__(self) -> "Evidence":
+        return replace(self, changes=-self.changes)
 
 
 def standing_of(table: Table) -> Standing:
@@ -53,8 +55,7 @@ def standing_of(table: Table) -> Standing:
     lowest, highest = np.fmin.accumulate(values, axis=-1), np.fmax.accumulate(values, axis=-1)
     steady = ~_on_either_side(lowest < highest)
     paired = ever(~_on_either_side(np.isnan(values)))
-    closing = np.array([table.closing_round(row) if row.judgeable else 0 for row in table.rows])
-    judged = ~_on_either_side(np.isnan(lowest)) & (np.arange(table.rounds) < closing[:, None])
+    judged = ~_on_either_side(np.isnan(lowest)) & table.comparable()
     declared_exact = np.array([row.exact for row in table.rows], dtype=bool)
     exact = judged & declared_exact[:, None] & steady & paired
     return Standing(exact, judged & ~exact, ~_on_either_side(lowest <= 0), steady)
@@ -77,6 +78,7 @@ def evidence_of(table: Table, has_ratio: Flags) -> Evidence:
         levels=(base + head) / 2,
         threshold=np.maximum(threshold - ROUNDING, ROUNDING),
         fail_above=fail_above + ROUNDING,
+        has_ratio=has_ratio,
     )
 
 

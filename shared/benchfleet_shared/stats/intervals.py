@@ -1,4 +1,4 @@
-"""One false-alarm budget, spent on the bets and on a single Student-t look when a run ends."""
+"""One false-alarm budget, spent on two kinds of bets and one Student-t look when a run ends."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -9,9 +9,10 @@ from benchfleet_shared.stats.arrays import Counts, Flags, Floats
 from benchfleet_shared.stats.betting import Bets, fewest_rounds
 from benchfleet_shared.stats.evidence import ROUNDING, Evidence
 from benchfleet_shared.stats.order import KEPT_OPENINGS, OPENING_ROUNDS
+from benchfleet_shared.stats.outliers import slow_outliers
 
 FEWEST_PAIRS = OPENING_ROUNDS
-_BETTING_SHARE = 0.8
+_BETTING_SHARE, _OUTLIER_SHARE, _LAST_LOOK_SHARE = 0.75, 0.1, 0.15
 _PEAK_GAP_IN_SPREADS = 2.5
 """Two peaks lie about 1.4 of a row's spreads apart; the rest is for error in so few rounds."""
 
@@ -31,9 +32,14 @@ class Budget:
         """The wealth at which a bet counts as proof."""
         return 1 / (_BETTING_SHARE * self.rate)
 
+    @property
+    def outlier_goal(self) -> float:
+        """The same for the bets on outliers, which never reach it before the others could."""
+        return 1 / (_OUTLIER_SHARE * self.rate)
+
     def last_look(self, pairs: Counts) -> Floats:
         """What is left for Student's t: all of it, where the bets had no chance to spend any."""
-        return self.rate * np.where(pairs < fewest_rounds(self.goal), 1, 1 - _BETTING_SHARE)
+        return self.rate * np.where(pairs < fewest_rounds(self.goal), 1, _LAST_LOOK_SHARE)
 
 
 class Estimates(NamedTuple):
@@ -56,16 +62,38 @@ class Estimates(NamedTuple):
         return self.worse(threshold) | self.better(threshold) | self.within(threshold)
 
 
-def infer(evidence: Evidence, budget: Budget, least_spread: Floats) -> tuple[Estimates, Flags]:
-    """Each row's estimate and interval, and whether they assume near-normal noise."""
-    free = distribution_free(evidence, budget)
-    undecided = ~free.conclusive(evidence.threshold)
-    if not (undecided & (count_pairs(evidence.changes) >= FEWEST_PAIRS)).any():
-        return free, np.zeros_like(undecided)
-    normal = near_normal(evidence.changes, budget, least_spread)
+class Inference(NamedTuple):
+    """Each row's estimate and interval, and how they were reached."""
+
+    estimates: Estimates
+    near_normal: Flags
+    """The interval is Student's, around the mean."""
+    by_outliers: Flags
+    """The row's outliers say something that its median does not."""
+
+
+def infer(evidence: Evidence, budget: Budget, least_spread: Floats) -> Inference:
+    free, threshold = distribution_free(evidence, budget), evidence.threshold
+    enough = count_pairs(evidence.changes) >= FEWEST_PAIRS
+    slow, fast = (slow_outliers(each, budget.outlier_goal) for each in (evidence, -evidence))
+    by_outliers = enough & (
+        (slow.suspected[:, -1] & ~free.worse(threshold))
+        | (fast.suspected[:, -1] & ~free.better(threshold))
+    )
+    undecided = ~free.conclusive(threshold) & enough
+    if not (undecided | by_outliers).any():
+        return Inference(free, undecided, by_outliers)
+    mean, low, high = near_normal(evidence.changes, budget, least_spread)
+    normal = Estimates(
+        mean,
+        np.where(slow.proven[:, -1], np.maximum(low, ROUNDING), low),
+        np.where(fast.proven[:, -1], np.minimum(high, -ROUNDING), high),
+    )
     narrower = normal.high - normal.low < free.high - free.low
-    chosen = undecided & (normal.conclusive(evidence.threshold) | narrower)
-    return Estimates(*np.where(chosen, normal, free)), chosen
+    chosen = by_outliers | (undecided & (normal.conclusive(threshold) | narrower))
+    # Where most rounds have changed, the outliers only repeat what the median says.
+    in_minority = np.abs(free.centre) < np.abs(mean) / 2
+    return Inference(Estimates(*np.where(chosen, normal, free)), chosen, by_outliers & in_minority)
 
 
 def distribution_free(evidence: Evidence, budget: Budget) -> Estimates:

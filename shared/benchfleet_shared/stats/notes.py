@@ -1,50 +1,83 @@
-"""What an inconclusive row could have shown, and what would help."""
+"""What an inconclusive row could have shown, and what can be done about it."""
 
 import math
+from dataclasses import dataclass
 
-from benchfleet_shared.quantities import format_percent, format_value, plural
+from benchfleet_shared.quantities import format_duration, format_percent, plural
 from benchfleet_shared.stats.betting import fewest_rounds
 from benchfleet_shared.stats.intervals import FEWEST_PAIRS, Budget
+from benchfleet_shared.stats.outliers import SMALLEST_OUTLIER
 
-_HOPELESS_ROUNDS = 10_000
 _MEDIAN_ERROR = math.sqrt(math.pi / 2)
 """The standard error of a median, relative to that of a mean, in normal noise."""
+_LARGEST_THRESHOLD = math.log(2)
 
 
-def too_few_rounds(pairs: int, budget: Budget) -> str:
+@dataclass(frozen=True)
+class Advisor:
+    """Words the advice for one comparison, keeping to what its suite allows."""
+
+    budget: Budget
+    max_rounds: int
+    seconds_per_round: float | None
+    """None for samples that come without it."""
+
+    @property
+    def fewest_rounds(self) -> int:
+        return fewest_rounds(self.budget.goal)
+
+    def budget_flag(self, rounds: float) -> str | None:
+        """The option that gives time for this many rounds."""
+        if not self.seconds_per_round:
+            return None
+        seconds = max(1.1 * rounds * self.seconds_per_round, 1)
+        rounded = _round_up(seconds) if seconds <= 50 else 60 * _round_up(max(seconds / 60, 1))
+        return f"--budget {format_duration(rounded)}"
+
+    def too_few_rounds(self, pairs: int) -> str:
+        return (
+            f"{plural(pairs, 'round')} with both sides cannot show a change; measure at least"
+            f" {FEWEST_PAIRS}, or {self.fewest_rounds} to assume nothing of the noise."
+        )
+
+    def reach_of_one_round(self, reach: float, spread: float, pairs: int) -> float:
+        """An interval's half-width after n rounds is about this, over the square root of n."""
+        # Scaling the present width suits heavy tails, but overstates after only a few rounds, whose
+        # interval is wide for want of knowing the spread. Normal theory has the opposite faults.
+        errors = math.sqrt(2 * math.log(self.budget.goal))
+        return min(reach * math.sqrt(pairs), errors * _MEDIAN_ERROR * spread)
+
+    def remedy(self, one_round: float, target: float, pairs: int, centre: float | None) -> str:
+        """How to bring a half-width down to `target`. `centre` is None where there is no ratio."""
+        needed = max(min(one_round / target, 1e6) ** 2, 1.25 * pairs, self.fewest_rounds)
+        if needed <= self.max_rounds:
+            rounds = min(int(_round_up(needed, digits=2)), self.max_rounds)
+            flag = self.budget_flag(rounds)
+            how = f" ({flag})" if flag else ""
+            return f"about {rounds:,} rounds, or less noise, should settle it{how}."
+        limit = f"{self.max_rounds:,} rounds, which is `max-rounds`,"
+        threshold = abs(centre or 0) + one_round / math.sqrt(max(self.max_rounds, pairs))
+        if centre is None or threshold > _LARGEST_THRESHOLD:
+            return f"{limit} would not settle it: use a quieter machine, or set `ignore` for it."
+        enough = format_percent(_round_up(math.expm1(threshold)))
+        return f"{limit} would settle it with --threshold {enough}, or with less noise."
+
+
+def outliers(slower: int, faster: int, pairs: int) -> str:
     return (
-        f"{plural(pairs, 'round')} with both sides cannot show a change; measure at least"
-        f" {FEWEST_PAIRS}, or {fewest_rounds(budget.goal)} to assume nothing of the noise."
+        f"Head was over {format_percent(SMALLEST_OUTLIER)} slower in {slower} of {pairs} rounds,"
+        f" and as much faster in {faster}; the change is the mean of all rounds."
     )
 
 
-def too_noisy(detectable: float, unit: str | None, pairs: int, needed: float) -> str:
-    """`detectable` is a fraction, unless it has a `unit`."""
-    size = format_percent(detectable) if unit is None else format_value(detectable, unit)
-    return f"{plural(pairs, 'round')} could only show a change of {size} or more; {_remedy(needed)}"
-
-
-def near_threshold(threshold: float, needed: float) -> str:
+def flaky(on_base: int, on_head: int) -> str:
     return (
-        f"The change could lie on either side of the {format_percent(threshold)} threshold;"
-        f" {_remedy(needed)}"
+        f"It failed in {plural(on_base, 'round')} on base and {plural(on_head, 'round')} on head,"
+        " and is judged on the others."
     )
 
 
-def rounds_to_narrow(
-    reach: float, target: float, spread: float, pairs: int, budget: Budget
-) -> float:
-    """About how many rounds bring an interval's half-width from `reach` to `target`."""
-    # Scaling the present width suits heavy tails, but overstates after only a few rounds, whose
-    # interval is wide for want of knowing the spread. Normal theory has the opposite faults.
-    errors = math.sqrt(2 * math.log(budget.goal))
-    after_one_round = min(reach * math.sqrt(pairs), errors * _MEDIAN_ERROR * spread)
-    ratio = min(after_one_round / target, _HOPELESS_ROUNDS)
-    return max(ratio**2, 1.25 * pairs, fewest_rounds(budget.goal))
-
-
-def _remedy(needed: float) -> str:
-    if needed > _HOPELESS_ROUNDS:
-        return "it needs a quieter machine or a larger threshold."
-    step = 10 ** max(len(str(int(needed))) - 2, 0)
-    return f"about {math.ceil(needed / step) * step:,} rounds, or less noise, should settle it."
+def _round_up(value: float, digits: int = 1) -> float:
+    """To this many significant digits."""
+    step: float = 10.0 ** (math.floor(math.log10(max(value, 1e-9))) - digits + 1)
+    return math.ceil(value / step - 1e-9) * step

@@ -6,13 +6,17 @@ import numpy as np
 
 from benchfleet_shared.policy import Policy
 from benchfleet_shared.samples import Sample
-from benchfleet_shared.stats.arrays import Flags, Floats
+from benchfleet_shared.stats.arrays import Flags, Floats, median
 from benchfleet_shared.stats.betting import Bets
 from benchfleet_shared.stats.comparison import compare_table
 from benchfleet_shared.stats.evidence import ROUNDING, Evidence, evidence_of, standing_of
-from benchfleet_shared.stats.intervals import Budget
+from benchfleet_shared.stats.intervals import Budget, count_pairs
+from benchfleet_shared.stats.outliers import slow_outliers
 from benchfleet_shared.stats.table import Table, by_round
 from benchfleet_shared.verdicts import Comparison, StopReason
+
+_SUSPECT_LEAD = 1.7
+"""In standard deviations of a fair coin: three rounds of three, or six of seven."""
 
 
 class Experiment:
@@ -20,19 +24,28 @@ class Experiment:
 
     def __init__(self, policy: Policy) -> None:
         self._table = Table(policy)
-        self._open: frozenset[str] = frozenset()
+        self._unsettled = np.zeros(0, dtype=bool)
         self._settled = False
 
     def add_round(self, samples: Sequence[Sample]) -> None:
         self._table.add_round(samples)
         unsettled, may_stop = _progress(self._table)
-        rows = self._table.rows
-        self._open = frozenset(rows[index].benchmark for index in np.flatnonzero(unsettled[:, -1]))
+        self._unsettled = unsettled[:, -1]
         self._settled = bool(may_stop[-1])
 
     def open_benchmarks(self) -> frozenset[str]:
         """Those with a judged metric that needs more rounds. One that left may come back."""
-        return self._open
+        return self._benchmarks(self._unsettled)
+
+    def suspects(self) -> frozenset[str]:
+        """The open benchmarks whose rounds so far nearly all show a change past the threshold."""
+        if not self._unsettled.any():
+            return frozenset()
+        evidence = evidence_of(self._table, standing_of(self._table).positive[:, -1])
+        lead = np.abs(np.nansum(np.sign(evidence.changes), axis=-1))
+        one_sided = lead >= _SUSPECT_LEAD * np.sqrt(count_pairs(evidence.changes))
+        large = np.abs(median(evidence.changes)) >= evidence.threshold
+        return self._benchmarks(self._unsettled & one_sided & large)
 
     def stop_reason(self) -> StopReason | None:
         if self._settled:
@@ -40,6 +53,9 @@ class Experiment:
         if self._table.rounds >= self._table.policy.max_rounds:
             return StopReason.MAX_ROUNDS
         return None
+
+    def _benchmarks(self, rows: Flags) -> frozenset[str]:
+        return frozenset(self._table.rows[index].benchmark for index in np.flatnonzero(rows))
 
 
 def replay(samples: Iterable[Sample], policy: Policy) -> tuple[Comparison, StopReason]:
@@ -63,14 +79,15 @@ def _progress(table: Table) -> tuple[Flags, Flags]:
         return np.zeros((0, table.rounds), dtype=bool), enough
 
     standing = standing_of(table)
-    goal = Budget.shared(policy.false_alarm_rate, rows=1).goal * standing.noisy.sum(axis=0)
+    budget, sharing = Budget.shared(policy.false_alarm_rate, rows=1), standing.noisy.sum(axis=0)
     unsettled = standing.noisy.copy()
     # A row that meets a zero moves from ratios to differences, so it may need both passes.
     for has_ratio in (True, False):
         concerned = standing.noisy & (standing.positive == has_ratio)
         if (rows := concerned.any(axis=-1)).any():
             evidence = evidence_of(table, np.full(len(rows), has_ratio))[rows]
-            unsettled[rows] &= ~(concerned[rows] & enough & _settled(evidence, goal))
+            settled = _settled(evidence, budget.goal * sharing, budget.outlier_goal * sharing)
+            unsettled[rows] &= ~(concerned[rows] & enough & settled)
 
     first_rounds = [row.first_round for row in table.rows if row.judgeable and not row.exact]
     timed = np.arange(table.rounds) >= min(first_rounds, default=table.rounds)
@@ -78,7 +95,7 @@ def _progress(table: Table) -> tuple[Flags, Flags]:
     return unsettled, ~unsettled.any(axis=0) & (enough | all_exact)
 
 
-def _settled(evidence: Evidence, goal: Floats) -> Flags:
+def _settled(evidence: Evidence, goal: Floats, outlier_goal: Floats) -> Flags:
     """`Estimates.conclusive` after each round, without the cost of finding the intervals."""
     up = Bets.on(evidence)
     down = -up
@@ -87,6 +104,12 @@ def _settled(evidence: Evidence, goal: Floats) -> Flags:
     worse = up.proves(zero, goal) & up.estimate_reaches(threshold)
     better = down.proves(zero, goal) & down.estimate_reaches(threshold)
     within = up.proves(-threshold, goal) & down.proves(-threshold, goal)
+    slow, fast = (slow_outliers(each, outlier_goal) for each in (evidence, -evidence))
+    by_outliers = (slow.proven & ~worse) | (fast.proven & ~better)
     if (limited := limit > threshold + 3 * ROUNDING).any() and worse.any():
         worse &= ~limited[:, None] | up.proves(limit, goal) | down.proves(-limit, goal)
-    return worse | better | within
+    worse &= ~fast.suspected
+    better &= ~slow.suspected
+    within &= ~(slow.suspected | fast.suspected)
+    settled: Flags = worse | better | within | by_outliers
+    return settled

@@ -9,7 +9,8 @@ import numpy as np
 
 from benchfleet_shared.policy import Policy
 from benchfleet_shared.samples import Better, Sample, Side
-from benchfleet_shared.stats.arrays import Floats
+from benchfleet_shared.stats.arrays import Flags, Floats
+from benchfleet_shared.stats.failures import Failures
 from benchfleet_shared.stats.rules import Rule, rule_for
 from benchfleet_shared.stats.summary import summarise
 
@@ -67,9 +68,8 @@ class Table:
         self.rounds = 0
         self.rows: list[Row] = []
         self.sides: set[Side] = set()
-        self.failures: dict[str, dict[Side, Sample]] = {}
-        """By benchmark: a process that broke could not say which metrics it would have had."""
-        self._head_failed_round: dict[str, int] = {}
+        self.failures: dict[str, Failures] = {}
+        """By benchmark."""
         self._indexes: dict[tuple[str, str], int] = {}
         self._cells: dict[tuple[object, ...], tuple[int, int]] = {}
         self._values = np.full((2, 0, 0), np.nan)
@@ -86,9 +86,14 @@ class Table:
         """Base's rows, then head's; NaN where there is no usable value."""
         return self._values[:, : len(self.rows), : self.rounds]
 
-    def closing_round(self, row: Row) -> int:
-        """The round from which `row` can no longer be compared."""
-        return min(row.unit_clash_round, self._head_failed_round.get(row.benchmark, NEVER))
+    def comparable(self) -> Flags:
+        """After each round, the rows that can be judged if both sides have values for them."""
+        closing = np.array([row.unit_clash_round if row.judgeable else 0 for row in self.rows])
+        comparable: Flags = np.arange(self.rounds) < closing[:, None]
+        for index, row in enumerate(self.rows if self.failures else ()):
+            if failures := self.failures.get(row.benchmark):
+                comparable[index] &= ~failures.broken_by_head(self.rounds)
+        return comparable
 
     def add_round(self, samples: Iterable[Sample]) -> None:
         """Several samples of one side, benchmark and metric are a process's inner iterations."""
@@ -115,9 +120,7 @@ class Table:
 
     def _add_failure(self, sample: Sample) -> None:
         self.sides.add(sample.side)
-        self.failures.setdefault(sample.benchmark, {}).setdefault(sample.side, sample)
-        if sample.side is Side.HEAD:
-            self._head_failed_round.setdefault(sample.benchmark, self.rounds)
+        self.failures.setdefault(sample.benchmark, Failures()).add(sample, self.rounds)
 
     def _declare(self, sample: Sample) -> int:
         name = sample.benchmark, sample.metric

@@ -18,7 +18,7 @@ def explain(shown: Finding, row: Row, table: Table) -> Finding:
     if row.unit_clash:
         return _incomparable(shown, row, row.unit_clash)
     if Side.HEAD not in row.sides:
-        return replace(shown, verdict=Verdict.REMOVED)
+        return _removed(shown, row, table)
     if not works_on_head and not row.wanted:
         return replace(shown, note="Head gave no usable value.")
     if not works_on_head:
@@ -37,7 +37,7 @@ def explain(shown: Finding, row: Row, table: Table) -> Finding:
 
 def broken_benchmark(name: str, rows: Sequence[tuple[Row, Finding]], table: Table) -> Finding:
     """The one row of a benchmark that failed on head, or of which only a failure is known."""
-    failures = table.failures[name]
+    failures = table.failures[name].samples
     if rows:
         _, main = min(rows, key=lambda pair: (not pair[0].primary, pair[0].metric))
         metric, unit, better, base = main.metric, main.unit, main.better, main.base
@@ -50,7 +50,8 @@ def broken_benchmark(name: str, rows: Sequence[tuple[Row, Finding]], table: Tabl
 
     working = {side for row, _ in rows for side in row.units}
     # A benchmark that was flaky on base and never works on head is still head's doing.
-    if Side.BASE in failures and working != {Side.BASE}:
+    head_is_worse = working == {Side.BASE} or table.failures[name].broken_by_head(table.rounds)[-1]
+    if not head_is_worse:
         return replace(shown, note=_BOTH_FAIL)
     ignored = rule_for(name, metric, table.policy).judge is False
     return replace(
@@ -58,6 +59,12 @@ def broken_benchmark(name: str, rows: Sequence[tuple[Row, Finding]], table: Tabl
         fails_gate=bool(table.policy.gate) and not ignored,
         note="It fails on head in some rounds." if Side.HEAD in working else "It fails on head.",
     )
+
+
+def _removed(shown: Finding, row: Row, table: Table) -> Finding:
+    gate = table.policy.gate
+    fails_gate = bool(gate and gate.fail_removed and row.wanted)
+    return replace(shown, verdict=Verdict.REMOVED, fails_gate=fails_gate)
 
 
 def _incomparable(shown: Finding, row: Row, clash: tuple[str, str]) -> Finding:

@@ -42,9 +42,6 @@ from benchfleet_shared.suite.publications import Publication
 from benchfleet_shared.suite.results import ResultsSection
 from benchfleet_shared.suite.triggers import DEFAULT_TRIGGERS, Logins, Triggers
 
-SUITE_FILE = ".benchfleet.yml"
-
-
 Name = Annotated[str, matching(r"\w[\w.-]{0,63}", "up to 64 letters, digits, '.', '_' or '-'")]
 
 
@@ -96,6 +93,12 @@ Sides = Annotated[
 ]
 
 
+Submodules = Annotated[
+    Annotated[bool, WORD] | Annotated[tuple[RelativePath, ...], SECTION],
+    Discriminator(lambda value: (SECTION if isinstance(value, list | tuple) else WORD).tag),
+]
+
+
 class OverrideSection(Section):
     benchmark: Text = "*"
     metric: Text = "*"
@@ -129,6 +132,7 @@ class Measure(Section):
 class GateSection(Section):
     fail_above: Percent | None = None
     fail_inconclusive: bool = False
+    fail_removed: bool = False
     notify: Logins = ()
 
 
@@ -140,6 +144,7 @@ class Suite(Section):
     allow_exit: Annotated[tuple[Annotated[int, Field(ge=0, le=255)], ...], OneOrMany] = ()
     artifacts: Annotated[tuple[RelativePath, ...], OneOrMany] = ()
     from_head: Annotated[tuple[RelativePath, ...], OneOrMany] = ()
+    submodules: Submodules = True
     sides: Sides = "commits"
     base: Literal["merge-base", "tip"] = "merge-base"
     env: Env = {}

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from benchfleet_shared.errors import InputError
+from benchfleet_shared.features import Feature
 from benchfleet_shared.gpus import GpuNeed
 from benchfleet_shared.plan import (
     Adjustments,
@@ -16,9 +17,11 @@ from benchfleet_shared.plan import (
     ResultsPlan,
     Schedule,
     SidePlan,
+    SubmodulesPlan,
 )
 from benchfleet_shared.policy import Gate, Override, Policy, Summary
 from benchfleet_shared.samples import Side
+from benchfleet_shared.selection import check_patterns
 from benchfleet_shared.suite.fields import inside_checkout, variable_name
 from benchfleet_shared.suite.matrix import cells_of
 from benchfleet_shared.suite.model import GateSection, Reference, Suite, Variants
@@ -53,6 +56,12 @@ class PlannedJob(NamedTuple):
 
 def plan_jobs(suite: Suite, occasion: Occasion) -> list[PlannedJob]:
     """One for each cell, then one for `collect` if there is one."""
+    check_patterns(occasion.adjustments.benchmarks)
+    if occasion.adjustments.benchmarks and suite.results is None:
+        raise InputError(
+            "--bench chooses among a harness's benchmarks, but this command is timed whole; "
+            "drop it, or have the results read with `results` or --format"
+        )
     jobs = [_plan(cell.applied_to(suite), cell.values, occasion) for cell in cells_of(suite.matrix)]
     if occasion.adjustments.against_itself:
         return jobs[:1]  # It is the machine that is measured.
@@ -69,6 +78,7 @@ def _plan_collect(suite: Suite, collect: Collect, occasion: Occasion) -> Planned
             "env": {name: value for name, value in suite.env.items() if not needs_a_cell(value)},
             "secrets": suite.secrets,
             "timeout": suite.timeout,
+            "submodules": suite.submodules,
         }
     )
     plan, labels = _plan(as_suite, {}, replace(occasion, base=None, adjustments=Adjustments()))
@@ -104,8 +114,15 @@ def _plan(suite: Suite, cell: Mapping[str, str], occasion: Occasion) -> PlannedJ
         secrets=suite.secrets if occasion.trusted else (),
         aliases=suite.aliases,
         reference=suite.sides.reference if isinstance(suite.sides, Reference) else None,
+        benchmarks=adjustments.benchmarks,
+        submodules=None if suite.submodules is True else SubmodulesPlan(suite.submodules or ()),
     )
-    return PlannedJob(plan, suite.runs_on.labels)
+    return PlannedJob(replace(plan, required_features=_features(plan)), suite.runs_on.labels)
+
+
+def _features(plan: Plan) -> tuple[str, ...]:
+    needs = {Feature.SELECT_BENCHMARKS: plan.benchmarks, Feature.SELECT_SUBMODULES: plan.submodules}
+    return tuple(feature.value for feature, is_needed in needs.items() if is_needed)
 
 
 def _sides(suite: Suite, cell: Mapping[str, str], occasion: Occasion) -> tuple[SidePlan, ...]:
@@ -191,7 +208,7 @@ def _gate(suite: Suite) -> Gate | None:
     if suite.gate is False or isinstance(suite.sides, Variants | Reference):
         return None
     section = suite.gate if isinstance(suite.gate, GateSection) else GateSection()
-    return Gate(section.fail_above, section.fail_inconclusive)
+    return Gate(section.fail_above, section.fail_inconclusive, section.fail_removed)
 
 
 def _schedule(suite: Suite, policy: Policy, adjustments: Adjustments) -> Schedule:

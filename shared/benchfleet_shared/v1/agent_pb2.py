@@ -27,7 +27,7 @@ from benchfleet_shared.v1 import samples_pb2 as benchfleet_dot_v1_dot_samples__p
 from benchfleet_shared.v1 import verdicts_pb2 as benchfleet_dot_v1_dot_verdicts__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62\x65nchfleet/v1/agent.proto\x12\rbenchfleet.v1\x1a\x18\x62\x65nchfleet/v1/jobs.proto\x1a\x1b\x62\x65nchfleet/v1/samples.proto\x1a\x1c\x62\x65nchfleet/v1/verdicts.proto\"\x1b\n\x0bJoinRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"0\n\x0cJoinResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ncredential\x18\x02 \x01(\t\"\x0e\n\x0cLeaveRequest\"\x0f\n\rLeaveResponse\"*\n\x14GetFetchTokenRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\"&\n\x15GetFetchTokenResponse\x12\r\n\x05token\x18\x01 \x01(\t\"\'\n\x11\x46\x65tchCellsRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\"\xc4\x01\n\x0c\x41gentMessage\x12%\n\x05hello\x18\x01 \x01(\x0b\x32\x14.benchfleet.v1.HelloH\x00\x12-\n\theartbeat\x18\x02 \x01(\x0b\x32\x18.benchfleet.v1.HeartbeatH\x00\x12)\n\x07leaving\x18\x03 \x01(\x0b\x32\x16.benchfleet.v1.LeavingH\x00\x12+\n\x08hardware\x18\x04 \x01(\x0b\x32\x17.benchfleet.v1.HardwareH\x00\x42\x06\n\x04kind\"\x8f\x02\n\x05Hello\x12\x14\n\x0cmin_protocol\x18\x01 \x01(\r\x12\x14\n\x0cmax_protocol\x18\x02 \x01(\r\x12\x0f\n\x07version\x18\x03 \x01(\t\x12\x0e\n\x06labels\x18\x04 \x03(\t\x12)\n\x08hardware\x18\x05 \x01(\x0b\x32\x17.benchfleet.v1.Hardware\x12\x15\n\rshare_machine\x18\x06 \x01(\x08\x12\x17\n\x0f\x61llow_untrusted\x18\x07 \x01(\x08\x12\x13\n\x0b\x61ttempt_ids\x18\x08 \x03(\t\x12\x0f\n\x07leaving\x18\t \x01(\x08\x12*\n\texecutors\x18\n \x03(\x0e\x32\x17.benchfleet.v1.Executor\x12\x0c\n\x04once\x18\x0b \x01(\x08\" \n\tHeartbeat\x12\x13\n\x0b\x61ttempt_ids\x18\x01 \x03(\t\"\t\n\x07Leaving\"\xca\x01\n\x12\x43oordinatorMessage\x12)\n\x07welcome\x18\x01 \x01(\x0b\x32\x16.benchfleet.v1.WelcomeH\x00\x12/\n\nassignment\x18\x02 \x01(\x0b\x32\x19.benchfleet.v1.AssignmentH\x00\x12#\n\x04stop\x18\x03 \x01(\x0b\x32\x13.benchfleet.v1.StopH\x00\x12+\n\x08\x66\x61rewell\x18\x04 \x01(\x0b\x32\x17.benchfleet.v1.FarewellH\x00\x42\x06\n\x04kind\"D\n\x07Welcome\x12\x10\n\x08protocol\x18\x01 \x01(\r\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x19\n\x11heartbeat_seconds\x18\x03 \x01(\x01\"\xa7\x02\n\nAssignment\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12!\n\x04plan\x18\x03 \x01(\x0b\x32\x13.benchfleet.v1.Plan\x12\x0c\n\x04seed\x18\x04 \x01(\x04\x12\x17\n\x0flog_limit_bytes\x18\x05 \x01(\x04\x12\x17\n\x0fhas_fetch_token\x18\x06 \x01(\x08\x12)\n\x08\x65xecutor\x18\x07 \x01(\x0e\x32\x17.benchfleet.v1.Executor\x12\x37\n\x07secrets\x18\x08 \x03(\x0b\x32&.benchfleet.v1.Assignment.SecretsEntry\x1a.\n\x0cSecretsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x1a\n\x04Stop\x12\x12\n\nattempt_id\x18\x01 \x01(\t\"\n\n\x08\x46\x61rewell\"e\n\rReportRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x13\n\x0b\x66irst_event\x18\x02 \x01(\x04\x12+\n\x06\x65vents\x18\x03 \x03(\x0b\x32\x1b.benchfleet.v1.AttemptEvent\"$\n\x0eReportResponse\x12\x12\n\nnext_event\x18\x01 \x01(\x04\"\xd6\x01\n\x0c\x41ttemptEvent\x12\r\n\x03log\x18\x01 \x01(\x0cH\x00\x12+\n\x08progress\x18\x02 \x01(\x0b\x32\x17.benchfleet.v1.ProgressH\x00\x12%\n\x05round\x18\x03 \x01(\x0b\x32\x14.benchfleet.v1.RoundH\x00\x12\x30\n\x08\x61rtifact\x18\x04 \x01(\x0b\x32\x1c.benchfleet.v1.ArtifactChunkH\x00\x12)\n\x07outcome\x18\x05 \x01(\x0b\x32\x16.benchfleet.v1.OutcomeH\x00\x42\x06\n\x04kind\"+\n\rArtifactChunk\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"\xf2\x02\n\x07Outcome\x12%\n\x06\x65nding\x18\x01 \x01(\x0e\x32\x15.benchfleet.v1.Ending\x12\'\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x16.benchfleet.v1.Failure\x12.\n\x0bstop_reason\x18\x03 \x01(\x0e\x32\x19.benchfleet.v1.StopReason\x12!\n\x04mode\x18\x04 \x01(\x0e\x32\x13.benchfleet.v1.Mode\x12\x0f\n\x07\x63\x61veats\x18\x05 \x03(\t\x12)\n\x07outputs\x18\x06 \x03(\x0b\x32\x18.benchfleet.v1.RawOutput\x12 \n\x04gpus\x18\x07 \x03(\x0b\x32\x12.benchfleet.v1.Gpu\x12)\n\x08\x65xecutor\x18\x08 \x01(\x0e\x32\x17.benchfleet.v1.Executor\x12\r\n\x05image\x18\t \x01(\t\x12\x18\n\x10published_commit\x18\n \x01(\t\x12\x12\n\nrun_failed\x18\x0b \x01(\x08*v\n\x06\x45nding\x12\x16\n\x12\x45NDING_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x45NDING_MEASURED\x10\x01\x12\x11\n\rENDING_FAILED\x10\x02\x12\x14\n\x10\x45NDING_TIMED_OUT\x10\x03\x12\x16\n\x12\x45NDING_INTERRUPTED\x10\x04\x32\xd4\x03\n\x0c\x41gentService\x12?\n\x04Join\x12\x1a.benchfleet.v1.JoinRequest\x1a\x1b.benchfleet.v1.JoinResponse\x12\x42\n\x05Leave\x12\x1b.benchfleet.v1.LeaveRequest\x1a\x1c.benchfleet.v1.LeaveResponse\x12L\n\x06\x41ttach\x12\x1b.benchfleet.v1.AgentMessage\x1a!.benchfleet.v1.CoordinatorMessage(\x01\x30\x01\x12\x45\n\x06Report\x12\x1c.benchfleet.v1.ReportRequest\x1a\x1d.benchfleet.v1.ReportResponse\x12Z\n\rGetFetchToken\x12#.benchfleet.v1.GetFetchTokenRequest\x1a$.benchfleet.v1.GetFetchTokenResponse\x12N\n\nFetchCells\x12 .benchfleet.v1.FetchCellsRequest\x1a\x1c.benchfleet.v1.ArtifactChunk0\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19\x62\x65nchfleet/v1/agent.proto\x12\rbenchfleet.v1\x1a\x18\x62\x65nchfleet/v1/jobs.proto\x1a\x1b\x62\x65nchfleet/v1/samples.proto\x1a\x1c\x62\x65nchfleet/v1/verdicts.proto\"\x1b\n\x0bJoinRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"0\n\x0cJoinResponse\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x12\n\ncredential\x18\x02 \x01(\t\"\x0e\n\x0cLeaveRequest\"\x0f\n\rLeaveResponse\"*\n\x14GetFetchTokenRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\"&\n\x15GetFetchTokenResponse\x12\r\n\x05token\x18\x01 \x01(\t\"\'\n\x11\x46\x65tchCellsRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\"\xc4\x01\n\x0c\x41gentMessage\x12%\n\x05hello\x18\x01 \x01(\x0b\x32\x14.benchfleet.v1.HelloH\x00\x12-\n\theartbeat\x18\x02 \x01(\x0b\x32\x18.benchfleet.v1.HeartbeatH\x00\x12)\n\x07leaving\x18\x03 \x01(\x0b\x32\x16.benchfleet.v1.LeavingH\x00\x12+\n\x08hardware\x18\x04 \x01(\x0b\x32\x17.benchfleet.v1.HardwareH\x00\x42\x06\n\x04kind\"\xa1\x02\n\x05Hello\x12\x14\n\x0cmin_protocol\x18\x01 \x01(\r\x12\x14\n\x0cmax_protocol\x18\x02 \x01(\r\x12\x0f\n\x07version\x18\x03 \x01(\t\x12\x0e\n\x06labels\x18\x04 \x03(\t\x12)\n\x08hardware\x18\x05 \x01(\x0b\x32\x17.benchfleet.v1.Hardware\x12\x15\n\rshare_machine\x18\x06 \x01(\x08\x12\x17\n\x0f\x61llow_untrusted\x18\x07 \x01(\x08\x12\x13\n\x0b\x61ttempt_ids\x18\x08 \x03(\t\x12\x0f\n\x07leaving\x18\t \x01(\x08\x12*\n\texecutors\x18\n \x03(\x0e\x32\x17.benchfleet.v1.Executor\x12\x0c\n\x04once\x18\x0b \x01(\x08\x12\x10\n\x08\x66\x65\x61tures\x18\x0c \x03(\t\" \n\tHeartbeat\x12\x13\n\x0b\x61ttempt_ids\x18\x01 \x03(\t\"\t\n\x07Leaving\"\xca\x01\n\x12\x43oordinatorMessage\x12)\n\x07welcome\x18\x01 \x01(\x0b\x32\x16.benchfleet.v1.WelcomeH\x00\x12/\n\nassignment\x18\x02 \x01(\x0b\x32\x19.benchfleet.v1.AssignmentH\x00\x12#\n\x04stop\x18\x03 \x01(\x0b\x32\x13.benchfleet.v1.StopH\x00\x12+\n\x08\x66\x61rewell\x18\x04 \x01(\x0b\x32\x17.benchfleet.v1.FarewellH\x00\x42\x06\n\x04kind\"D\n\x07Welcome\x12\x10\n\x08protocol\x18\x01 \x01(\r\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x19\n\x11heartbeat_seconds\x18\x03 \x01(\x01\"\xa7\x02\n\nAssignment\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x0e\n\x06run_id\x18\x02 \x01(\t\x12!\n\x04plan\x18\x03 \x01(\x0b\x32\x13.benchfleet.v1.Plan\x12\x0c\n\x04seed\x18\x04 \x01(\x04\x12\x17\n\x0flog_limit_bytes\x18\x05 \x01(\x04\x12\x17\n\x0fhas_fetch_token\x18\x06 \x01(\x08\x12)\n\x08\x65xecutor\x18\x07 \x01(\x0e\x32\x17.benchfleet.v1.Executor\x12\x37\n\x07secrets\x18\x08 \x03(\x0b\x32&.benchfleet.v1.Assignment.SecretsEntry\x1a.\n\x0cSecretsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\"\x1a\n\x04Stop\x12\x12\n\nattempt_id\x18\x01 \x01(\t\"\n\n\x08\x46\x61rewell\"e\n\rReportRequest\x12\x12\n\nattempt_id\x18\x01 \x01(\t\x12\x13\n\x0b\x66irst_event\x18\x02 \x01(\x04\x12+\n\x06\x65vents\x18\x03 \x03(\x0b\x32\x1b.benchfleet.v1.AttemptEvent\"$\n\x0eReportResponse\x12\x12\n\nnext_event\x18\x01 \x01(\x04\"\xd6\x01\n\x0c\x41ttemptEvent\x12\r\n\x03log\x18\x01 \x01(\x0cH\x00\x12+\n\x08progress\x18\x02 \x01(\x0b\x32\x17.benchfleet.v1.ProgressH\x00\x12%\n\x05round\x18\x03 \x01(\x0b\x32\x14.benchfleet.v1.RoundH\x00\x12\x30\n\x08\x61rtifact\x18\x04 \x01(\x0b\x32\x1c.benchfleet.v1.ArtifactChunkH\x00\x12)\n\x07outcome\x18\x05 \x01(\x0b\x32\x16.benchfleet.v1.OutcomeH\x00\x42\x06\n\x04kind\"+\n\rArtifactChunk\x12\x0c\n\x04path\x18\x01 \x01(\t\x12\x0c\n\x04\x64\x61ta\x18\x02 \x01(\x0c\"\xa0\x03\n\x07Outcome\x12%\n\x06\x65nding\x18\x01 \x01(\x0e\x32\x15.benchfleet.v1.Ending\x12\'\n\x07\x66\x61ilure\x18\x02 \x01(\x0b\x32\x16.benchfleet.v1.Failure\x12.\n\x0bstop_reason\x18\x03 \x01(\x0e\x32\x19.benchfleet.v1.StopReason\x12!\n\x04mode\x18\x04 \x01(\x0e\x32\x13.benchfleet.v1.Mode\x12\x0f\n\x07\x63\x61veats\x18\x05 \x03(\t\x12)\n\x07outputs\x18\x06 \x03(\x0b\x32\x18.benchfleet.v1.RawOutput\x12 \n\x04gpus\x18\x07 \x03(\x0b\x32\x12.benchfleet.v1.Gpu\x12)\n\x08\x65xecutor\x18\x08 \x01(\x0e\x32\x17.benchfleet.v1.Executor\x12\r\n\x05image\x18\t \x01(\t\x12\x18\n\x10published_commit\x18\n \x01(\t\x12\x12\n\nrun_failed\x18\x0b \x01(\x08\x12\x1a\n\x12\x62\x65nchmarks_are_new\x18\x0c \x01(\x08\x12\x10\n\x08unjudged\x18\r \x01(\t*v\n\x06\x45nding\x12\x16\n\x12\x45NDING_UNSPECIFIED\x10\x00\x12\x13\n\x0f\x45NDING_MEASURED\x10\x01\x12\x11\n\rENDING_FAILED\x10\x02\x12\x14\n\x10\x45NDING_TIMED_OUT\x10\x03\x12\x16\n\x12\x45NDING_INTERRUPTED\x10\x04\x32\xd4\x03\n\x0c\x41gentService\x12?\n\x04Join\x12\x1a.benchfleet.v1.JoinRequest\x1a\x1b.benchfleet.v1.JoinResponse\x12\x42\n\x05Leave\x12\x1b.benchfleet.v1.LeaveRequest\x1a\x1c.benchfleet.v1.LeaveResponse\x12L\n\x06\x41ttach\x12\x1b.benchfleet.v1.AgentMessage\x1a!.benchfleet.v1.CoordinatorMessage(\x01\x30\x01\x12\x45\n\x06Report\x12\x1c.benchfleet.v1.ReportRequest\x1a\x1d.benchfleet.v1.ReportResponse\x12Z\n\rGetFetchToken\x12#.benchfleet.v1.GetFetchTokenRequest\x1a$.benchfleet.v1.GetFetchTokenResponse\x12N\n\nFetchCells\x12 .benchfleet.v1.FetchCellsRequest\x1a\x1c.benchfleet.v1.ArtifactChunk0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -36,8 +36,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_ASSIGNMENT_SECRETSENTRY']._loaded_options = None
   _globals['_ASSIGNMENT_SECRETSENTRY']._serialized_options = b'8\001'
-  _globals['_ENDING']._serialized_start=2273
-  _globals['_ENDING']._serialized_end=2391
+  _globals['_ENDING']._serialized_start=2337
+  _globals['_ENDING']._serialized_end=2455
   _globals['_JOINREQUEST']._serialized_start=129
   _globals['_JOINREQUEST']._serialized_end=156
   _globals['_JOINRESPONSE']._serialized_start=158
@@ -55,33 +55,33 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_AGENTMESSAGE']._serialized_start=367
   _globals['_AGENTMESSAGE']._serialized_end=563
   _globals['_HELLO']._serialized_start=566
-  _globals['_HELLO']._serialized_end=837
-  _globals['_HEARTBEAT']._serialized_start=839
-  _globals['_HEARTBEAT']._serialized_end=871
-  _globals['_LEAVING']._serialized_start=873
-  _globals['_LEAVING']._serialized_end=882
-  _globals['_COORDINATORMESSAGE']._serialized_start=885
-  _globals['_COORDINATORMESSAGE']._serialized_end=1087
-  _globals['_WELCOME']._serialized_start=1089
-  _globals['_WELCOME']._serialized_end=1157
-  _globals['_ASSIGNMENT']._serialized_start=1160
-  _globals['_ASSIGNMENT']._serialized_end=1455
-  _globals['_ASSIGNMENT_SECRETSENTRY']._serialized_start=1409
-  _globals['_ASSIGNMENT_SECRETSENTRY']._serialized_end=1455
-  _globals['_STOP']._serialized_start=1457
-  _globals['_STOP']._serialized_end=1483
-  _globals['_FAREWELL']._serialized_start=1485
-  _globals['_FAREWELL']._serialized_end=1495
-  _globals['_REPORTREQUEST']._serialized_start=1497
-  _globals['_REPORTREQUEST']._serialized_end=1598
-  _globals['_REPORTRESPONSE']._serialized_start=1600
-  _globals['_REPORTRESPONSE']._serialized_end=1636
-  _globals['_ATTEMPTEVENT']._serialized_start=1639
-  _globals['_ATTEMPTEVENT']._serialized_end=1853
-  _globals['_ARTIFACTCHUNK']._serialized_start=1855
-  _globals['_ARTIFACTCHUNK']._serialized_end=1898
-  _globals['_OUTCOME']._serialized_start=1901
-  _globals['_OUTCOME']._serialized_end=2271
-  _globals['_AGENTSERVICE']._serialized_start=2394
-  _globals['_AGENTSERVICE']._serialized_end=2862
+  _globals['_HELLO']._serialized_end=855
+  _globals['_HEARTBEAT']._serialized_start=857
+  _globals['_HEARTBEAT']._serialized_end=889
+  _globals['_LEAVING']._serialized_start=891
+  _globals['_LEAVING']._serialized_end=900
+  _globals['_COORDINATORMESSAGE']._serialized_start=903
+  _globals['_COORDINATORMESSAGE']._serialized_end=1105
+  _globals['_WELCOME']._serialized_start=1107
+  _globals['_WELCOME']._serialized_end=1175
+  _globals['_ASSIGNMENT']._serialized_start=1178
+  _globals['_ASSIGNMENT']._serialized_end=1473
+  _globals['_ASSIGNMENT_SECRETSENTRY']._serialized_start=1427
+  _globals['_ASSIGNMENT_SECRETSENTRY']._serialized_end=1473
+  _globals['_STOP']._serialized_start=1475
+  _globals['_STOP']._serialized_end=1501
+  _globals['_FAREWELL']._serialized_start=1503
+  _globals['_FAREWELL']._serialized_end=1513
+  _globals['_REPORTREQUEST']._serialized_start=1515
+  _globals['_REPORTREQUEST']._serialized_end=1616
+  _globals['_REPORTRESPONSE']._serialized_start=1618
+  _globals['_REPORTRESPONSE']._serialized_end=1654
+  _globals['_ATTEMPTEVENT']._serialized_start=1657
+  _globals['_ATTEMPTEVENT']._serialized_end=1871
+  _globals['_ARTIFACTCHUNK']._serialized_start=1873
+  _globals['_ARTIFACTCHUNK']._serialized_end=1916
+  _globals['_OUTCOME']._serialized_start=1919
+  _globals['_OUTCOME']._serialized_end=2335
+  _globals['_AGENTSERVICE']._serialized_start=2458
+  _globals['_AGENTSERVICE']._serialized_end=2926
 # @@protoc_insertion_point(module_scope)

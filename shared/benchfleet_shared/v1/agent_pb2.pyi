@@ -194,6 +194,7 @@ class Hello(google.protobuf.message.Message):
     LEAVING_FIELD_NUMBER: builtins.int
     EXECUTORS_FIELD_NUMBER: builtins.int
     ONCE_FIELD_NUMBER: builtins.int
+    FEATURES_FIELD_NUMBER: builtins.int
     min_protocol: builtins.int
     max_protocol: builtins.int
     version: builtins.str
@@ -214,6 +215,10 @@ class Hello(google.protobuf.message.Message):
 
     @property
     def executors(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[benchfleet_shared.v1.jobs_pb2.Executor.ValueType]: ...
+    @property
+    def features(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """What it can do beyond the first release. It gets no plan that requires another feature."""
+
     def __init__(
         self,
         *,
@@ -228,9 +233,10 @@ class Hello(google.protobuf.message.Message):
         leaving: builtins.bool = ...,
         executors: collections.abc.Iterable[benchfleet_shared.v1.jobs_pb2.Executor.ValueType] | None = ...,
         once: builtins.bool = ...,
+        features: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["hardware", b"hardware"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["allow_untrusted", b"allow_untrusted", "attempt_ids", b"attempt_ids", "executors", b"executors", "hardware", b"hardware", "labels", b"labels", "leaving", b"leaving", "max_protocol", b"max_protocol", "min_protocol", b"min_protocol", "once", b"once", "share_machine", b"share_machine", "version", b"version"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["allow_untrusted", b"allow_untrusted", "attempt_ids", b"attempt_ids", "executors", b"executors", "features", b"features", "hardware", b"hardware", "labels", b"labels", "leaving", b"leaving", "max_protocol", b"max_protocol", "min_protocol", b"min_protocol", "once", b"once", "share_machine", b"share_machine", "version", b"version"]) -> None: ...
 
 Global___Hello: typing_extensions.TypeAlias = Hello
 
@@ -513,6 +519,8 @@ class Outcome(google.protobuf.message.Message):
     IMAGE_FIELD_NUMBER: builtins.int
     PUBLISHED_COMMIT_FIELD_NUMBER: builtins.int
     RUN_FAILED_FIELD_NUMBER: builtins.int
+    BENCHMARKS_ARE_NEW_FIELD_NUMBER: builtins.int
+    UNJUDGED_FIELD_NUMBER: builtins.int
     ending: Global___Ending.ValueType
     stop_reason: benchfleet_shared.v1.verdicts_pb2.StopReason.ValueType
     mode: benchfleet_shared.v1.jobs_pb2.Mode.ValueType
@@ -524,6 +532,10 @@ class Outcome(google.protobuf.message.Message):
     """The commit of the publishing branch that `collect` was given; empty if there was none."""
     run_failed: builtins.bool
     """Head's `run` ended with a code of `allow-exit`, so a row that is missing has failed."""
+    benchmarks_are_new: builtins.bool
+    """Base has no benchmarks at all, so head was measured alone."""
+    unjudged: builtins.str
+    """The comparison's `unjudged`. The coordinator adds it, for lists that do not load the findings."""
     @property
     def failure(self) -> benchfleet_shared.v1.jobs_pb2.Failure: ...
     @property
@@ -550,8 +562,10 @@ class Outcome(google.protobuf.message.Message):
         image: builtins.str = ...,
         published_commit: builtins.str = ...,
         run_failed: builtins.bool = ...,
+        benchmarks_are_new: builtins.bool = ...,
+        unjudged: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["failure", b"failure"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["caveats", b"caveats", "ending", b"ending", "executor", b"executor", "failure", b"failure", "gpus", b"gpus", "image", b"image", "mode", b"mode", "outputs", b"outputs", "published_commit", b"published_commit", "run_failed", b"run_failed", "stop_reason", b"stop_reason"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["benchmarks_are_new", b"benchmarks_are_new", "caveats", b"caveats", "ending", b"ending", "executor", b"executor", "failure", b"failure", "gpus", b"gpus", "image", b"image", "mode", b"mode", "outputs", b"outputs", "published_commit", b"published_commit", "run_failed", b"run_failed", "stop_reason", b"stop_reason", "unjudged", b"unjudged"]) -> None: ...
 
 Global___Outcome: typing_extensions.TypeAlias = Outcome

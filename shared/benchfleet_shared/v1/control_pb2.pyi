@@ -481,6 +481,7 @@ class Adjustments(google.protobuf.message.Message):
     THRESHOLD_FIELD_NUMBER: builtins.int
     FROM_HEAD_FIELD_NUMBER: builtins.int
     AGAINST_ITSELF_FIELD_NUMBER: builtins.int
+    BENCHMARKS_FIELD_NUMBER: builtins.int
     mode: benchfleet_shared.v1.jobs_pb2.Mode.ValueType
     budget_seconds: builtins.float
     threshold: builtins.float
@@ -488,6 +489,10 @@ class Adjustments(google.protobuf.message.Message):
     """Calibrate: both sides are head, and rounds go on until the budget is spent."""
     @property
     def from_head(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    @property
+    def benchmarks(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Patterns for the benchmarks to measure. Empty: all."""
+
     def __init__(
         self,
         *,
@@ -496,9 +501,10 @@ class Adjustments(google.protobuf.message.Message):
         threshold: builtins.float | None = ...,
         from_head: collections.abc.Iterable[builtins.str] | None = ...,
         against_itself: builtins.bool = ...,
+        benchmarks: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_budget_seconds", b"_budget_seconds", "_threshold", b"_threshold", "budget_seconds", b"budget_seconds", "threshold", b"threshold"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_budget_seconds", b"_budget_seconds", "_threshold", b"_threshold", "against_itself", b"against_itself", "budget_seconds", b"budget_seconds", "from_head", b"from_head", "mode", b"mode", "threshold", b"threshold"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_budget_seconds", b"_budget_seconds", "_threshold", b"_threshold", "against_itself", b"against_itself", "benchmarks", b"benchmarks", "budget_seconds", b"budget_seconds", "from_head", b"from_head", "mode", b"mode", "threshold", b"threshold"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_budget_seconds", b"_budget_seconds"]) -> typing.Literal["budget_seconds"] | None: ...
     @typing.overload
@@ -821,6 +827,7 @@ class Job(google.protobuf.message.Message):
     EXECUTOR_FIELD_NUMBER: builtins.int
     BASE_NAME_FIELD_NUMBER: builtins.int
     HEAD_NAME_FIELD_NUMBER: builtins.int
+    SELECTION_FIELD_NUMBER: builtins.int
     id: builtins.str
     state: Global___State.ValueType
     stop_reason: benchfleet_shared.v1.verdicts_pb2.StopReason.ValueType
@@ -857,6 +864,10 @@ class Job(google.protobuf.message.Message):
     def outputs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[benchfleet_shared.v1.jobs_pb2.RawOutput]: ...
     @property
     def gpus(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[benchfleet_shared.v1.jobs_pb2.Gpu]: ...
+    @property
+    def selection(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The patterns that chose its benchmarks. Empty: it measures all."""
+
     def __init__(
         self,
         *,
@@ -877,9 +888,10 @@ class Job(google.protobuf.message.Message):
         executor: benchfleet_shared.v1.jobs_pb2.Executor.ValueType = ...,
         base_name: builtins.str = ...,
         head_name: builtins.str = ...,
+        selection: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["comparison", b"comparison", "failure", b"failure", "policy", b"policy", "progress", b"progress", "waiting", b"waiting"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["attempts", b"attempts", "base_name", b"base_name", "caveats", b"caveats", "cell", b"cell", "comparison", b"comparison", "executor", b"executor", "failure", b"failure", "gpus", b"gpus", "head_name", b"head_name", "id", b"id", "mode", b"mode", "outputs", b"outputs", "policy", b"policy", "progress", b"progress", "state", b"state", "stop_reason", b"stop_reason", "waiting", b"waiting"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["attempts", b"attempts", "base_name", b"base_name", "caveats", b"caveats", "cell", b"cell", "comparison", b"comparison", "executor", b"executor", "failure", b"failure", "gpus", b"gpus", "head_name", b"head_name", "id", b"id", "mode", b"mode", "outputs", b"outputs", "policy", b"policy", "progress", b"progress", "selection", b"selection", "state", b"state", "stop_reason", b"stop_reason", "waiting", b"waiting"]) -> None: ...
 
 Global___Job: typing_extensions.TypeAlias = Job
 
@@ -1386,6 +1398,7 @@ class Agent(google.protobuf.message.Message):
     RUN_ID_FIELD_NUMBER: builtins.int
     LAST_SEEN_AT_FIELD_NUMBER: builtins.int
     EXECUTORS_FIELD_NUMBER: builtins.int
+    FEATURES_FIELD_NUMBER: builtins.int
     id: builtins.str
     name: builtins.str
     state: Global___AgentState.ValueType
@@ -1406,6 +1419,8 @@ class Agent(google.protobuf.message.Message):
     def last_seen_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
     @property
     def executors(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[benchfleet_shared.v1.jobs_pb2.Executor.ValueType]: ...
+    @property
+    def features(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
     def __init__(
         self,
         *,
@@ -1421,9 +1436,10 @@ class Agent(google.protobuf.message.Message):
         run_id: builtins.str | None = ...,
         last_seen_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         executors: collections.abc.Iterable[benchfleet_shared.v1.jobs_pb2.Executor.ValueType] | None = ...,
+        features: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_run_id", b"_run_id", "hardware", b"hardware", "last_seen_at", b"last_seen_at", "run_id", b"run_id"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_run_id", b"_run_id", "allow_untrusted", b"allow_untrusted", "executors", b"executors", "hardware", b"hardware", "id", b"id", "labels", b"labels", "last_seen_at", b"last_seen_at", "name", b"name", "repositories", b"repositories", "run_id", b"run_id", "share_machine", b"share_machine", "state", b"state", "version", b"version"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_run_id", b"_run_id", "allow_untrusted", b"allow_untrusted", "executors", b"executors", "features", b"features", "hardware", b"hardware", "id", b"id", "labels", b"labels", "last_seen_at", b"last_seen_at", "name", b"name", "repositories", b"repositories", "run_id", b"run_id", "share_machine", b"share_machine", "state", b"state", "version", b"version"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_run_id", b"_run_id"]) -> typing.Literal["run_id"] | None: ...
 
 Global___Agent: typing_extensions.TypeAlias = Agent

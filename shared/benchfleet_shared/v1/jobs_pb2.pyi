@@ -326,6 +326,24 @@ class CollectPlan(google.protobuf.message.Message):
 Global___CollectPlan: typing_extensions.TypeAlias = CollectPlan
 
 @typing.final
+class SubmodulesPlan(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PATHS_FIELD_NUMBER: builtins.int
+    @property
+    def paths(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The submodules at or below these paths are checked out, and no others."""
+
+    def __init__(
+        self,
+        *,
+        paths: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["paths", b"paths"]) -> None: ...
+
+Global___SubmodulesPlan: typing_extensions.TypeAlias = SubmodulesPlan
+
+@typing.final
 class Plan(google.protobuf.message.Message):
     """A suite with its commits pinned and its inputs filled in."""
 
@@ -386,6 +404,9 @@ class Plan(google.protobuf.message.Message):
     ALIASES_FIELD_NUMBER: builtins.int
     COLLECT_FIELD_NUMBER: builtins.int
     REFERENCE_FIELD_NUMBER: builtins.int
+    REQUIRED_FEATURES_FIELD_NUMBER: builtins.int
+    BENCHMARKS_FIELD_NUMBER: builtins.int
+    SUBMODULES_FIELD_NUMBER: builtins.int
     repository_url: builtins.str
     supported_if: builtins.str
     build: builtins.str
@@ -439,6 +460,18 @@ class Plan(google.protobuf.message.Message):
     def collect(self) -> Global___CollectPlan:
         """If present, `run` is run once with the cells' results at hand, and nothing is measured."""
 
+    @property
+    def required_features(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The agent's Hello must name each of these, so that no field below is ignored in silence."""
+
+    @property
+    def benchmarks(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Patterns for the benchmarks to measure. Empty: all."""
+
+    @property
+    def submodules(self) -> Global___SubmodulesPlan:
+        """Absent: all."""
+
     def __init__(
         self,
         *,
@@ -465,9 +498,12 @@ class Plan(google.protobuf.message.Message):
         aliases: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         collect: Global___CollectPlan | None = ...,
         reference: builtins.str | None = ...,
+        required_features: collections.abc.Iterable[builtins.str] | None = ...,
+        benchmarks: collections.abc.Iterable[builtins.str] | None = ...,
+        submodules: Global___SubmodulesPlan | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_build", b"_build", "_reference", b"_reference", "_supported_if", b"_supported_if", "build", b"build", "collect", b"collect", "container", b"container", "gpus", b"gpus", "policy", b"policy", "reference", b"reference", "results", b"results", "schedule", b"schedule", "supported_if", b"supported_if"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_build", b"_build", "_reference", b"_reference", "_supported_if", b"_supported_if", "aliases", b"aliases", "allow_exit", b"allow_exit", "artifacts", b"artifacts", "build", b"build", "caches", b"caches", "cell", b"cell", "collect", b"collect", "container", b"container", "from_head", b"from_head", "gpus", b"gpus", "network", b"network", "policy", b"policy", "reference", b"reference", "repository_url", b"repository_url", "results", b"results", "run", b"run", "schedule", b"schedule", "secrets", b"secrets", "sides", b"sides", "suite", b"suite", "supported_if", b"supported_if", "timeout_seconds", b"timeout_seconds", "trusted", b"trusted"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_build", b"_build", "_reference", b"_reference", "_supported_if", b"_supported_if", "build", b"build", "collect", b"collect", "container", b"container", "gpus", b"gpus", "policy", b"policy", "reference", b"reference", "results", b"results", "schedule", b"schedule", "submodules", b"submodules", "supported_if", b"supported_if"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_build", b"_build", "_reference", b"_reference", "_supported_if", b"_supported_if", "aliases", b"aliases", "allow_exit", b"allow_exit", "artifacts", b"artifacts", "benchmarks", b"benchmarks", "build", b"build", "caches", b"caches", "cell", b"cell", "collect", b"collect", "container", b"container", "from_head", b"from_head", "gpus", b"gpus", "network", b"network", "policy", b"policy", "reference", b"reference", "repository_url", b"repository_url", "required_features", b"required_features", "results", b"results", "run", b"run", "schedule", b"schedule", "secrets", b"secrets", "sides", b"sides", "submodules", b"submodules", "suite", b"suite", "supported_if", b"supported_if", "timeout_seconds", b"timeout_seconds", "trusted", b"trusted"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_build", b"_build"]) -> typing.Literal["build"] | None: ...
     @typing.overload
@@ -519,12 +555,15 @@ class Failure(google.protobuf.message.Message):
     SIDE_FIELD_NUMBER: builtins.int
     MESSAGE_FIELD_NUMBER: builtins.int
     OUTPUT_FIELD_NUMBER: builtins.int
+    BAD_INPUT_FIELD_NUMBER: builtins.int
     step: Global___Step.ValueType
     side: benchfleet_shared.v1.samples_pb2.Side.ValueType
     message: builtins.str
     """One line: the cause, then the remedy."""
     output: builtins.str
     """The last lines that the failing command printed."""
+    bad_input: builtins.bool
+    """What was asked for is wrong, as with a pattern that matches no benchmark."""
     def __init__(
         self,
         *,
@@ -532,8 +571,9 @@ class Failure(google.protobuf.message.Message):
         side: benchfleet_shared.v1.samples_pb2.Side.ValueType = ...,
         message: builtins.str = ...,
         output: builtins.str = ...,
+        bad_input: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["message", b"message", "output", b"output", "side", b"side", "step", b"step"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["bad_input", b"bad_input", "message", b"message", "output", b"output", "side", b"side", "step", b"step"]) -> None: ...
 
 Global___Failure: typing_extensions.TypeAlias = Failure
 

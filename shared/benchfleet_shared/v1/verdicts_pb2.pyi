@@ -177,16 +177,19 @@ class Gate(google.protobuf.message.Message):
 
     FAIL_ABOVE_FIELD_NUMBER: builtins.int
     FAIL_INCONCLUSIVE_FIELD_NUMBER: builtins.int
+    FAIL_REMOVED_FIELD_NUMBER: builtins.int
     fail_above: builtins.float
     fail_inconclusive: builtins.bool
+    fail_removed: builtins.bool
     def __init__(
         self,
         *,
         fail_above: builtins.float | None = ...,
         fail_inconclusive: builtins.bool = ...,
+        fail_removed: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_fail_above", b"_fail_above", "fail_above", b"fail_above"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_fail_above", b"_fail_above", "fail_above", b"fail_above", "fail_inconclusive", b"fail_inconclusive"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_fail_above", b"_fail_above", "fail_above", b"fail_above", "fail_inconclusive", b"fail_inconclusive", "fail_removed", b"fail_removed"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_fail_above", b"_fail_above"]) -> typing.Literal["fail_above"] | None: ...
 
 Global___Gate: typing_extensions.TypeAlias = Gate
@@ -270,6 +273,7 @@ class Finding(google.protobuf.message.Message):
     DETECTABLE_FIELD_NUMBER: builtins.int
     FAILS_GATE_FIELD_NUMBER: builtins.int
     NOTE_FIELD_NUMBER: builtins.int
+    DETECTABLE_SHARE_FIELD_NUMBER: builtins.int
     name: builtins.str
     metric: builtins.str
     unit: builtins.str
@@ -288,6 +292,8 @@ class Finding(google.protobuf.message.Message):
     """The smallest change in cost that these rounds could have shown."""
     fails_gate: builtins.bool
     note: builtins.str
+    detectable_share: builtins.float
+    """A slowdown in a smaller share of the runs could have gone unseen."""
     @property
     def interval(self) -> Global___Interval: ...
     @property
@@ -314,15 +320,18 @@ class Finding(google.protobuf.message.Message):
         detectable: builtins.float | None = ...,
         fails_gate: builtins.bool = ...,
         note: builtins.str = ...,
+        detectable_share: builtins.float | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_base", b"_base", "_change", b"_change", "_detectable", b"_detectable", "_difference", b"_difference", "_head", b"_head", "base", b"base", "change", b"change", "detectable", b"detectable", "difference", b"difference", "difference_interval", b"difference_interval", "head", b"head", "interval", b"interval"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_base", b"_base", "_change", b"_change", "_detectable", b"_detectable", "_difference", b"_difference", "_head", b"_head", "base", b"base", "basis", b"basis", "better", b"better", "change", b"change", "detectable", b"detectable", "difference", b"difference", "difference_interval", b"difference_interval", "fails_gate", b"fails_gate", "head", b"head", "interval", b"interval", "metric", b"metric", "name", b"name", "note", b"note", "primary", b"primary", "rounds", b"rounds", "unit", b"unit", "verdict", b"verdict"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_base", b"_base", "_change", b"_change", "_detectable", b"_detectable", "_detectable_share", b"_detectable_share", "_difference", b"_difference", "_head", b"_head", "base", b"base", "change", b"change", "detectable", b"detectable", "detectable_share", b"detectable_share", "difference", b"difference", "difference_interval", b"difference_interval", "head", b"head", "interval", b"interval"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_base", b"_base", "_change", b"_change", "_detectable", b"_detectable", "_detectable_share", b"_detectable_share", "_difference", b"_difference", "_head", b"_head", "base", b"base", "basis", b"basis", "better", b"better", "change", b"change", "detectable", b"detectable", "detectable_share", b"detectable_share", "difference", b"difference", "difference_interval", b"difference_interval", "fails_gate", b"fails_gate", "head", b"head", "interval", b"interval", "metric", b"metric", "name", b"name", "note", b"note", "primary", b"primary", "rounds", b"rounds", "unit", b"unit", "verdict", b"verdict"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_base", b"_base"]) -> typing.Literal["base"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_change", b"_change"]) -> typing.Literal["change"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_detectable", b"_detectable"]) -> typing.Literal["detectable"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_detectable_share", b"_detectable_share"]) -> typing.Literal["detectable_share"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_difference", b"_difference"]) -> typing.Literal["difference"] | None: ...
     @typing.overload
@@ -338,10 +347,13 @@ class Comparison(google.protobuf.message.Message):
     ROUNDS_FIELD_NUMBER: builtins.int
     FINDINGS_FIELD_NUMBER: builtins.int
     GATE_FIELD_NUMBER: builtins.int
+    UNJUDGED_FIELD_NUMBER: builtins.int
     method: builtins.str
     """The method's name and version."""
     rounds: builtins.int
     gate: Global___GateResult.ValueType
+    unjudged: builtins.str
+    """Why a gate could neither pass nor fail, then a semicolon and the remedy."""
     @property
     def findings(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Finding]: ...
     def __init__(
@@ -351,7 +363,8 @@ class Comparison(google.protobuf.message.Message):
         rounds: builtins.int = ...,
         findings: collections.abc.Iterable[Global___Finding] | None = ...,
         gate: Global___GateResult.ValueType = ...,
+        unjudged: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["findings", b"findings", "gate", b"gate", "method", b"method", "rounds", b"rounds"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["findings", b"findings", "gate", b"gate", "method", b"method", "rounds", b"rounds", "unjudged", b"unjudged"]) -> None: ...
 
 Global___Comparison: typing_extensions.TypeAlias = Comparison

@@ -49,6 +49,7 @@ def needs(wanted: Requirements) -> str:
     parts = [
         *(f"label {each}" for each in wanted.labels),
         str(wanted.gpus or ""),
+        *(f"feature {each}" for each in wanted.features),
         "containers" * wanted.container,
         "untrusted commits" * (not wanted.trusted),
         _PRIORITIES.get(Priority(wanted.priority), ""),
@@ -63,8 +64,9 @@ def origin(run: pb.Run) -> str:
 
 
 def job_state(job: pb.Job) -> str:
-    failed = job.comparison.gate == verdicts_pb2.GATE_RESULT_FAILED
-    return "gate failed" if failed else state_word(job.state)
+    if job.comparison.gate == verdicts_pb2.GATE_RESULT_FAILED:
+        return "gate failed"
+    return "not judged" if job.comparison.unjudged else state_word(job.state)
 
 
 def agent_state(agent: pb.Agent) -> str:

@@ -1,5 +1,6 @@
-"""Vitest: `vitest bench --outputJson`, and the JSON reporter that came before it."""
+"""Vitest: `vitest bench --outputJson`, and the JSON reporters before and after it."""
 
+from pathlib import PureWindowsPath
 from typing import Any
 
 from benchfleet_shared.readers.json_nodes import Node, first_has, has_keys
@@ -28,6 +29,35 @@ def _read_reporter(value: Any) -> Findings:
             yield _measurement(group, benchmark)
 
 
+def _matches_tests(value: Any) -> bool:
+    return first_has(value, "testResults", "assertionResults")
+
+
+def _read_tests(value: Any) -> Findings:
+    """From version 5, a benchmark is run by a test."""
+    for file in Node(value).children("testResults"):
+        # Only the file's own name: its path is absolute, and differs between the sides.
+        file_name = PureWindowsPath(file.text("name")).name
+        for test in file.children("assertionResults"):
+            title = test.text("title")
+            path = " > ".join([file_name, *map(str, test.items("ancestorTitles")), title])
+            groups = test.optional_children("benchmarks")
+            tasks = [task for group in groups for task in group.children("tasks")]
+            failed = test.text("status") == "failed"
+            if failed and not tasks:
+                yield failure(path)
+            for task in tasks:
+                name = path if task.text("name") == title else f"{path} > {task.text('name')}"
+                yield failure(name) if failed else _latency(name, task.child("latency"))
+
+
+def _latency(name: str, latency: Node) -> Measurement:
+    mean, fastest = latency.number("mean"), latency.number("min")
+    if not fastest:
+        return measured(name, TIME, "ms", mean)
+    return measured(name, TIME, "ms", latency.number("p50"), best=fastest, mean=mean)
+
+
 def _measurement(group: str, benchmark: Node) -> Measurement:
     name = " > ".join(filter(None, (group, benchmark.text("name"))))
     if benchmark.has("error") or not benchmark.has("mean"):
@@ -41,8 +71,9 @@ def _measurement(group: str, benchmark: Node) -> Measurement:
     return measured(name, TIME, "ms", median or mean, samples=samples, best=fastest, mean=mean)
 
 
-_EXPECTS = "the JSON of `vitest bench --outputJson FILE`"
+_EXPECTS = "the JSON of `vitest bench --outputJson FILE`, or of its JSON reporter"
 READERS = (
     json_reader(_EXPECTS, lambda value: first_has(value, "files", "groups"), _read),
     json_reader(_EXPECTS, _matches_reporter, _read_reporter),
+    json_reader(_EXPECTS, _matches_tests, _read_tests),
 )

@@ -21,6 +21,13 @@ class Listed:
     cells: Counter[State] = field(default_factory=Counter)
     verdicts: Counter[int] = field(default_factory=Counter)
     gate_failed: bool = False
+    unjudged: bool = False
+
+    @property
+    def state(self) -> str:
+        if self.run.state == State.SUCCEEDED and (self.gate_failed or self.unjudged):
+            return "gate failed" if self.gate_failed else "not judged"
+        return self.run.state
 
     @property
     def tally(self) -> dict[str | None, int]:
@@ -51,4 +58,5 @@ def page_of_runs(
         if comparison and its_state == State.SUCCEEDED:
             row.verdicts.update([each.verdict for each in comparison.findings])
             row.gate_failed |= comparison.gate == verdicts_pb2.GATE_RESULT_FAILED
+            row.unjudged |= bool(comparison.unjudged)
     return list(rows.values()), len(found) > PAGE_SIZE

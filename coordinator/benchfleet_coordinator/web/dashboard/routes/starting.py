@@ -14,8 +14,9 @@ from benchfleet_coordinator.web.dashboard import failures, urls
 from benchfleet_coordinator.web.dashboard.viewer import Viewer
 from benchfleet_coordinator.web.dashboard.visit import Visit, Visiting
 from benchfleet_shared.errors import BenchfleetError, InputError, NotFoundError
+from benchfleet_shared.limits import SUITE_FILE
 from benchfleet_shared.plan import Adjustments
-from benchfleet_shared.suite.model import SUITE_FILE, Input
+from benchfleet_shared.suite.model import Input
 
 log = structlog.get_logger()
 router = APIRouter(prefix="/repos/{name:path}/-/start")

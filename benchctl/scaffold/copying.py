@@ -1,0 +1,61 @@
+"""Copies the working tree to a scratch folder, so that the project's tools leave no trace."""
+
+import os
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from benchctl.local.repository import Repository
+from benchfleet_shared.git import Git, GitError
+from benchfleet_shared.harnesses import hooks
+from benchfleet_shared.harnesses.project import Project, own_files
+from benchfleet_shared.submodules import submodules_at
+
+_FETCH_SECONDS = 300
+
+
+def copy_project(
+    repository: Repository, folder: Path, *, may_install: bool, progress: Callable[[str], None]
+) -> tuple[Project, list[str] | None]:
+    """The copy, and the submodules that it has if it lacks any."""
+    root, origin = folder / "project", repository.git.ask("remote", "get-url", "origin")
+    # A clone, for builds that take their version from `git describe`.
+    Git(folder).run("clone", "--quiet", "--shared", "--no-checkout", "--", repository.root, root)
+    git = Git(root, timeout_seconds=_FETCH_SECONDS)
+    git.run("config", "remote.origin.url", origin or repository.root)
+    git.ask("read-tree", "HEAD")
+    paths = _copy_files(repository.root, root)
+
+    present, missing = [], []
+    for submodule in submodules_at(git, "HEAD", origin or str(repository.root)):
+        if not (repository.root / submodule.path / ".git").exists():
+            progress(f"Fetching the submodule {submodule.path}")
+            try:
+                git.run("submodule", "update", "--init", "--recursive", "--", submodule.path)
+            except GitError as error:
+                progress(f"Going on without {submodule.path}: {error}")
+                missing.append(submodule.path)
+                continue
+        present.append(submodule.path)
+    hooks.install(folder / "hooks")
+    project = Project(
+        root, own_files(paths), folder, str(folder / "hooks"), missing, may_install, progress
+    )
+    return project, present if missing else None
+
+
+def _copy_files(source: Path, target: Path) -> list[str]:
+    """Those that git does not ignore. Returns their paths, but for those inside submodules."""
+    listing = "ls-files", "-z", "--cached", "--others", "--exclude-standard"
+    paths = []
+    for path in dict.fromkeys(Git(source).records(*listing)):
+        original, copy = source / path, target / path
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        if original.is_dir() and not original.is_symlink():
+            copy.mkdir(exist_ok=True)
+            if (original / ".git").exists():
+                _copy_files(original, copy)
+        elif os.path.lexists(original):
+            shutil.copy(original, copy, follow_symlinks=False)
+            paths.append(path)
+    return paths

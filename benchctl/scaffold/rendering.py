@@ -1,0 +1,60 @@
+"""Drafts as the text of a suite file."""
+
+import math
+from collections.abc import Iterable, Sequence
+
+import yaml
+
+from benchfleet_shared.harnesses.draft import Draft
+from benchfleet_shared.plain_text import one_line
+from benchfleet_shared.quantities import format_duration
+
+
+def render(drafts: Sequence[Draft]) -> str:
+    lines = ["version: 1", "suites:"]
+    for draft in drafts:
+        lines += [f"  {draft.name}:", *(f"    {line}" for line in _keys(draft))]
+    return "\n".join(lines) + "\n"
+
+
+def _keys(draft: Draft) -> list[str]:
+    lines = []
+    if draft.submodules is not None:
+        lines += _comments(["The submodules to check out. The others could not be fetched."])
+        lines.append(
+            f"submodules: {_flow(list(draft.submodules)) if draft.submodules else 'false'}"
+        )
+    if draft.build:
+        lines += [*_comments(draft.build_comments), *_script("build", draft.build)]
+    lines += [*_comments(draft.run_comments), *_script("run", draft.whole_run.splitlines())]
+    if draft.results:
+        lines.append(f"results: {_flow(dict(draft.results))}")
+    else:
+        lines += _comments(["This times the whole command. To read its output, add `results: {}`."])
+    if draft.allow_exit:
+        lines += _comments(["A broken benchmark is reported as failed; the others still count."])
+        lines.append(f"allow-exit: {_flow(list(draft.allow_exit))}")
+    if draft.from_head:
+        lines += _comments(["Base gets head's copy, so that both sides do the same work."])
+        lines.append(f"from-head: {_flow(list(draft.from_head))}")
+    lines += ["measure:", f"  budget: {format_duration(draft.budget_seconds)}", "  threshold: 2%"]
+    if draft.judged_metrics:
+        overrides = [{"metric": metric, "ignore": False} for metric in draft.judged_metrics]
+        lines += ["  # Judged as well as the time.", f"  overrides: {_flow(overrides)}"]
+    return lines
+
+
+def _comments(sentences: Iterable[str]) -> list[str]:
+    return [f"# {one_line(sentence)}" for sentence in sentences]
+
+
+def _flow(value: object) -> str:
+    return yaml.safe_dump(
+        value, default_flow_style=True, width=math.inf, allow_unicode=True, sort_keys=False
+    ).strip()
+
+
+def _script(key: str, commands: Sequence[str]) -> list[str]:
+    if len(commands) == 1:
+        return [yaml.safe_dump({key: commands[0]}, width=math.inf, allow_unicode=True).strip()]
+    return [f"{key}: |", *(f"  {command}" for command in commands)]

@@ -1,0 +1,107 @@
+"""airspeed velocity."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from benchfleet_shared.harnesses.contract import (
+    Controls,
+    Harness,
+    Lister,
+    Request,
+    any_of,
+    filtering,
+    literal,
+    prepend_path,
+)
+from benchfleet_shared.harnesses.draft import Draft
+from benchfleet_shared.harnesses.project import Answer, Project, folder_of
+from benchfleet_shared.harnesses.python_environment import VENV, WHY_VENV, Environment, Requirements
+
+_COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
+# benchfleet's rounds take the place of asv's own.
+_TIMING = "--record-samples -a rounds=1 -a repeat=3 -a warmup_time=0 -a sample_time=0.005"
+
+
+class Asv(Harness):
+    """Reached through `hooks/python`, which wraps `asv run` as its interpreter starts."""
+
+    formats = ("asv",)
+    command = re.compile(r"\basv\b.*\brun\b")
+    needs_compiling = False
+
+    def draft(self, project: Project) -> Draft | None:
+        for path in project.named("*asv.conf.json", "*asv.conf.jsonc"):
+            config, folder = _configuration(project.text(path)), folder_of(path)
+            benchmarks = posixpath.normpath(f"{folder}/{config.get('benchmark_dir', 'benchmarks')}")
+            if any(each.startswith(f"{benchmarks}/") for each in project.paths):
+                return self._draft(project, path, config, benchmarks)
+        return None
+
+    def list_benchmarks(self, hooks: str, patterns: Sequence[str], run: Lister) -> list[str]:
+        listing = run(_hook(hooks, "list"))
+        return listing.lines or listing.results
+
+    def controls(self, request: Request) -> Controls:
+        expression = any_of(map(literal, request.wanted))
+        return _hook(request.hooks, "run") | filtering("BENCH_ASV_FILTER", expression, request)
+
+    def _draft(self, project: Project, path: str, config: dict[str, Any], benchmarks: str) -> Draft:
+        subfolder = config.get("repo_subdir")
+        environment = Environment.around(project, f"{subfolder}/." if subfolder else path)
+        if matrix := _matrix_packages(config):
+            declared = (Requirements(path, matrix), *environment.declared)
+            environment = replace(environment, declared=declared)
+        environment = environment.for_harness("asv")
+        which = "" if path == "asv.conf.json" else f" --config {shlex.quote(path)}"
+        run = f"{VENV}/bin/asv run{which} --python=same --show-stderr {_TIMING}"
+
+        def discover() -> Answer:
+            project.progress("Asking asv for the benchmarks")
+            listing = _hook(project.hooks, "list")
+            files = {"BENCH_LIST": "asv-list", "BENCH_OUTPUT": "asv-output"}
+            paths = {variable: str(project.scratch / name) for variable, name in files.items()}
+            return project.ask(listing.script(run), {**listing.env, **paths})
+
+        if project.may_install:
+            environment = environment.made_to_work(project, discover) or environment
+        return Draft(
+            name="asv",
+            found="asv",
+            build=environment.build,
+            build_comments=[WHY_VENV],
+            run=run,
+            results={"format": "asv"},
+            allow_exit=[2],
+            from_head=[benchmarks],
+        )
+
+
+def _hook(hooks: str, task: str) -> Controls:
+    folder = posixpath.join(hooks, "python")
+    return Controls({"BENCH_ASV": task}, [prepend_path("PYTHONPATH", folder)])
+
+
+def _configuration(text: str) -> dict[str, Any]:
+    """asv's is JSON with comments and trailing commas. YAML allows the commas."""
+    import yaml  # Only `init` needs it, and the agent imports this module.
+
+    try:
+        config = yaml.safe_load(_COMMENT.sub(r"\1", text).expandtabs())
+    except yaml.YAMLError:
+        return {}
+    return config if isinstance(config, dict) else {}
+
+
+def _matrix_packages(config: dict[str, Any]) -> tuple[str, ...]:
+    """What asv would install beside the project. A version of null means "without it"."""
+    matrix = config.get("matrix") or {}
+    packages = matrix.get("req", matrix) or {}
+    return tuple(
+        name.removeprefix("pip+")
+        for name, versions in packages.items()
+        if name not in ("env", "env_nobuild") and versions not in (None, [None])
+    )

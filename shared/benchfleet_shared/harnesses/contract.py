@@ -1,0 +1,107 @@
+"""What every harness adapter offers.
+
+An adapter never edits a suite's `run` line. It reaches the harness through variables that the
+harness, or the tool that starts it, already reads, so a hand-written line works as `init`'s does.
+"""
+
+import re
+import shlex
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import ClassVar, NamedTuple
+
+from benchfleet_shared.harnesses.draft import Draft
+from benchfleet_shared.harnesses.project import Project
+
+MAX_VARIABLE_BYTES = 100_000
+"""Linux refuses to start a program with a variable over 128 KiB."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """What one run of a harness is to do."""
+
+    hooks: str
+    """The folder of `hooks/`, as the command sees it."""
+    wanted: Collection[str] = ()
+    skipped: Collection[str] = ()
+    """Known benchmarks that need not run. With none, the harness runs all that it has."""
+    cpu_timer: bool = False
+    """Ask for CPU time in place of wall time."""
+    keep_collecting: bool = False
+    """Run the rest when one file cannot be imported, as a new benchmark often cannot on base."""
+
+
+@dataclass(frozen=True)
+class Controls:
+    """How a request reaches the harness."""
+
+    env: Mapping[str, str] = field(default_factory=dict)
+    exports: Sequence[str] = ()
+    """Assignments for the shell to expand: only it knows a container's own variables."""
+
+    def __or__(self, other: "Controls") -> "Controls":
+        return Controls({**self.env, **other.env}, [*self.exports, *other.exports])
+
+    def script(self, run: str) -> str:
+        """On the same line, so that bash's errors keep their line numbers."""
+        return "".join(f"export {each}; " for each in dict.fromkeys(self.exports)) + run
+
+
+class Listing(NamedTuple):
+    """What a run that was asked for names left behind."""
+
+    lines: list[str]
+    """Of the file $BENCH_LIST, which the hooks write."""
+    output: str
+    """Its stdout, and the file $BENCH_OUTPUT."""
+    results: list[str]
+    """The benchmarks in its results, if it gave any."""
+
+
+Lister = Callable[[Controls], Listing]
+"""Runs the suite's `run` line on one side."""
+
+
+class Harness(ABC):
+    """The adapter of one benchmark harness."""
+
+    formats: ClassVar[tuple[str, ...]]
+    """The ids of its readers."""
+    command: ClassVar[re.Pattern[str]]
+    """Found in a `run` line that starts it."""
+    needs_compiling: ClassVar[bool] = True
+    """Whether a change to its benchmark files takes a new build."""
+
+    @abstractmethod
+    def draft(self, project: Project) -> Draft | None:
+        """A suite for the project's benchmarks, or None if it has none for this harness."""
+
+    @abstractmethod
+    def list_benchmarks(self, hooks: str, patterns: Sequence[str], run: Lister) -> list[str]:
+        """Their names, as its reader gives them. Those that no pattern matches may be left out."""
+
+    @abstractmethod
+    def controls(self, request: Request) -> Controls: ...
+
+
+def prepend_path(variable: str, folder: str) -> str:
+    """An export that puts a folder at the front of a search path."""
+    return f"{variable}={shlex.quote(folder)}${{{variable}:+:${variable}}}"
+
+
+def literal(name: str) -> str:
+    """As a regular expression in every harness's dialect. `re.escape` suits only Python's."""
+    return re.sub(r"[][.^$*+?(){}|\\]", r"\\\g<0>", name)
+
+
+def any_of(expressions: Iterable[str]) -> str:
+    """A regular expression for a whole name."""
+    return f"^({'|'.join(sorted(set(expressions)))})$"
+
+
+def filtering(variable: str, expression: str, request: Request) -> Controls:
+    """Sets the variable if something is to be skipped. With too long a filter, everything runs."""
+    fits = len(expression.encode()) < MAX_VARIABLE_BYTES
+    return Controls({variable: expression} if request.skipped and fits else {})

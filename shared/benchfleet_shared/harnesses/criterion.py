@@ -1,0 +1,121 @@
+"""Criterion.rs, under `cargo bench`."""
+
+import json
+import platform
+import posixpath
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from benchfleet_shared.harnesses.contract import (
+    Controls,
+    Harness,
+    Lister,
+    Request,
+    any_of,
+    filtering,
+    literal,
+)
+from benchfleet_shared.harnesses.draft import Draft
+from benchfleet_shared.harnesses.project import Project
+
+# benchfleet uses only the estimate, so Criterion's own analysis is cut to its least.
+_OPTIONS = "--noplot --sample-size 10 --nresamples 1001"
+_FIRST_WITH_FRACTIONS = (0, 4)
+"""Older versions take only whole seconds."""
+
+
+class _Target(NamedTuple):
+    """A bench target that has Criterion's `main`."""
+
+    package: str
+    name: str
+    features: Sequence[str]
+    criterion_version: tuple[int, ...]
+
+
+class Criterion(Harness):
+    """Reached through `hooks/bin/benchfleet-criterion`, which Cargo starts each program with."""
+
+    formats = ("criterion",)
+    command = re.compile(r"\bcargo\b.*\bbench\b")
+
+    def draft(self, project: Project) -> Draft | None:
+        manifests = project.named("Cargo.toml", "*/Cargo.toml")
+        if not any("criterion" in project.text(path) for path in manifests):
+            return None
+        project.progress("Asking Cargo for its bench targets")
+        for manifest in manifests:
+            if targets := list(_targets(project, manifest)):
+                return _draft(_selecting(targets), manifest, targets[0].criterion_version)
+        # Cargo is missing or cannot read the project. The check will say which.
+        return _draft([], manifests[0], (0,))
+
+    def list_benchmarks(self, hooks: str, patterns: Sequence[str], run: Lister) -> list[str]:
+        listing = run(_runner(hooks) | Controls({"BENCH_CRITERION_LIST": "1"}))
+        return listing.lines or listing.results
+
+    def controls(self, request: Request) -> Controls:
+        expression = any_of(map(literal, request.wanted))
+        narrowing = filtering("BENCH_CRITERION_FILTER", expression, request)
+        return _runner(request.hooks) | narrowing if narrowing.env else narrowing
+
+
+def _runner(hooks: str) -> Controls:
+    """Cargo has a variable for each target, and splits its value at spaces."""
+    variables = (
+        f"CARGO_TARGET_{platform.machine().upper()}_UNKNOWN_LINUX_{libc}_RUNNER"
+        for libc in ("GNU", "MUSL")
+    )
+    return Controls(
+        exports=[
+            f"PATH=$PATH:{shlex.quote(posixpath.join(hooks, 'bin'))}",
+            *(f"{name}=${{{name}:-benchfleet-criterion}}" for name in variables),
+        ]
+    )
+
+
+def _draft(selection: list[str], manifest: str, version: tuple[int, ...]) -> Draft:
+    where = [] if manifest == "Cargo.toml" else ["--manifest-path", manifest]
+    bench = shlex.join(["cargo", "bench", *where, *selection])
+    seconds = "{seconds}" if version >= _FIRST_WITH_FRACTIONS else "1"
+    return Draft(
+        name="cargo",
+        found="Criterion",
+        build=[f"{bench} --no-run"],
+        run=f"{bench} -- {_OPTIONS}",
+        time_option=f"--warm-up-time {seconds} --measurement-time {seconds}",
+        results={"format": "criterion"},
+    )
+
+
+def _selecting(targets: Sequence[_Target]) -> list[str]:
+    """Each by name: Cargo's own harness, in the other targets, refuses Criterion's options."""
+    words = [word for name in {e.package: 0 for e in targets} for word in ("--package", name)]
+    words += [word for name in {e.name: 0 for e in targets} for word in ("--bench", name)]
+    features = {f if "/" in f else f"{e.package}/{f}" for e in targets for f in e.features}
+    return [*words, "--features", ",".join(sorted(features))] if features else words
+
+
+def _targets(project: Project, manifest: str) -> Iterator[_Target]:
+    options = ["--no-deps", "--format-version=1", f"--manifest-path={manifest}"]
+    answer = project.ask(shlex.join(["cargo", "metadata", *options]))
+    for package in json.loads(answer.stdout)["packages"] if answer.ok else ():
+        if (version := _criterion_version(package)) is None:
+            continue
+        # `cargo metadata` does not say which targets bring their own `main`.
+        declared = project.toml(package["manifest_path"]).get("bench", [])
+        own_main = {each.get("name") for each in declared if each.get("harness") is False}
+        for target in package["targets"]:
+            is_bench = "bench" in target["kind"] and target["name"] in own_main
+            if is_bench and "criterion" in project.text(target["src_path"]).lower():
+                features = target.get("required-features", [])
+                yield _Target(package["name"], target["name"], features, version)
+
+
+def _criterion_version(package: dict[str, Any]) -> tuple[int, ...] | None:
+    for dependency in package["dependencies"]:
+        if dependency["name"] in ("criterion", "codspeed-criterion-compat"):
+            return tuple(map(int, re.findall(r"\d+", dependency["req"])[:2]))
+    return None

@@ -1,0 +1,44 @@
+"""A suite that `benchctl init` is about to write."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+SECONDS_EACH = (0.1, 0.05, 0.02, 0.01)
+"""What a benchmark may get in one process. Many short processes say more than a few long ones."""
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The keys of a suite, and the comments that explain them."""
+
+    name: str
+    found: str
+    """What it measures, in words."""
+    run: str
+    time_option: str = ""
+    """Ends `run`, with {seconds} or {milliseconds} for the time that each benchmark gets."""
+    seconds_each: float = max(SECONDS_EACH)
+    build: Sequence[str] = ()
+    build_comments: Sequence[str] = ("Once for each side, in a checkout of its own.",)
+    run_comments: Sequence[str] = ()
+    results: Mapping[str, str] | None = None
+    allow_exit: Sequence[int] = ()
+    from_head: Sequence[str] = ()
+    judged_metrics: Sequence[str] = ()
+    """Secondary metrics that get verdicts too."""
+    submodules: Sequence[str] | None = None
+    """None for all."""
+    budget_seconds: float = 300
+
+    @property
+    def whole_run(self) -> str:
+        seconds = self.seconds_each
+        option = self.time_option.format(seconds=f"{seconds:g}", milliseconds=round(seconds * 1000))
+        return f"{self.run} {option}".rstrip()
+
+
+def benchmark_homes(files: Iterable[str]) -> list[str]:
+    """For each file, the folder above it that is named for benchmarks; failing that, the file."""
+    homes = (re.match(r"(.*?/)??(\w*bench\w*|perf(ormance)?)(?=/)|.*", path) for path in files)
+    return list(dict.fromkeys(home[0] for home in homes if home))

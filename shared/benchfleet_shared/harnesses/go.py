@@ -1,0 +1,107 @@
+"""Go's `testing` package."""
+
+import posixpath
+import re
+import shlex
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+
+from benchfleet_shared.harnesses.contract import (
+    Controls,
+    Harness,
+    Lister,
+    Request,
+    any_of,
+    filtering,
+    literal,
+)
+from benchfleet_shared.harnesses.draft import Draft
+from benchfleet_shared.harnesses.project import Project, folder_of
+from benchfleet_shared.selection import matches_of
+
+_FUNCTION = re.compile(r"(?:^|\.)(Benchmark[^/.]*(?:/.*)?)$")
+_LIST_TEST_FILES = (
+    "go list -e -f '{{range .TestGoFiles}}{{$.Dir}}/{{.}}\n{{end}}"
+    "{{range .XTestGoFiles}}{{$.Dir}}/{{.}}\n{{end}}' ./..."
+)
+
+
+class Go(Harness):
+    """Reached through `hooks/bin/benchfleet-go-test`, which `go test` runs its programs with."""
+
+    formats = ("go",)
+    command = re.compile(r"\bgo\b.*\btest\b.*-bench")
+
+    def draft(self, project: Project) -> Draft | None:
+        files = project.containing("*_test.go", r"^func Benchmark")
+        modules = Counter(filter(None, (project.nearest(path, "go.mod") for path in files)))
+        if not modules:
+            return None
+        module = folder_of("go.mod" if "go.mod" in modules else modules.most_common(1)[0][0])
+        enter = "" if module == "." else f"cd {shlex.quote(module)} && "
+        project.progress("Asking Go for its packages")
+        listed = project.ask(enter + _LIST_TEST_FILES).stdout.splitlines()
+        tested = {posixpath.relpath(path, project.root) for path in listed if path}
+        with_benchmarks = {folder_of(path) for path in tested.intersection(files)}
+        packages, comments = ["./..."], []
+        if 0 < len(with_benchmarks) < len(set(map(folder_of, tested))) / 2:
+            folders = sorted(posixpath.relpath(each, module) for each in with_benchmarks)
+            packages = [each if each == "." else f"./{each}" for each in folders]
+            comments = ["Only the packages that have benchmarks: each is linked in every round."]
+        test = f"{enter}go test -vet=off -run '^$'"
+        return Draft(
+            name="go",
+            found="Go's benchmarks",
+            build=[f"{test} {shlex.join(packages)}"],
+            run=f"{test} -bench . -benchmem {shlex.join(packages)}",
+            run_comments=comments,
+            time_option="-benchtime {milliseconds}ms",
+            results={"format": "go"},
+            allow_exit=[1],
+            judged_metrics=["allocations"],
+        )
+
+    def list_benchmarks(self, hooks: str, patterns: Sequence[str], run: Lister) -> list[str]:
+        """Go lists only functions. Their sub-benchmarks show by running them, once each."""
+        listing = run(_wrapper(hooks) | Controls({"BENCH_GO_LIST": "functions"}))
+        if not (functions := listing.lines):
+            return listing.results
+        chosen = [_functions_for(pattern, functions) for pattern in patterns]
+        env = {"BENCH_GO_LIST": "sub-benchmarks"}
+        if all(chosen):
+            env["BENCH_GO_FILTER"] = _filter(name for each in chosen for name in each)
+        return run(_wrapper(hooks) | Controls(env)).results
+
+    def controls(self, request: Request) -> Controls:
+        narrowing = filtering("BENCH_GO_FILTER", _filter(request.wanted), request)
+        return _wrapper(request.hooks) | narrowing if narrowing.env else narrowing
+
+
+def _wrapper(hooks: str) -> Controls:
+    """GOFLAGS is split at spaces, so the wrapper is found through PATH."""
+    return Controls(
+        exports=[
+            f"PATH=$PATH:{shlex.quote(posixpath.join(hooks, 'bin'))}",
+            'GOFLAGS="$(go env GOFLAGS 2>/dev/null) -exec=benchfleet-go-test"',
+        ]
+    )
+
+
+def _functions_for(pattern: str, functions: Sequence[str]) -> list[str]:
+    """Those that match the pattern, or its part before a sub-benchmark's name."""
+    function = re.match(r".*Benchmark[^/]*|[^/]*", pattern)
+    before = function[0] if function and function[0].strip("*") else pattern
+    return matches_of(pattern, functions) or matches_of(before, functions)
+
+
+def _filter(names: Iterable[str]) -> str:
+    """Go matches each level of a name against the part of the filter between the same slashes."""
+    leaves: defaultdict[tuple[str, ...], set[str]] = defaultdict(set)
+    for found in filter(None, map(_FUNCTION.search, names)):
+        *parents, leaf = found[1].split("/")
+        # Under `-cpu 1,8`, the reader keeps the ending that Go adds to a name.
+        leaves[tuple(parents)] |= {leaf, re.sub(r"-\d+$", "", leaf)}
+    return "|".join(
+        "/".join([*(any_of([literal(each)]) for each in parents), any_of(map(literal, last))])
+        for parents, last in sorted(leaves.items())
+    )

@@ -1,0 +1,27 @@
+"""Python imports this as it starts, if its folder is on PYTHONPATH. It loads the other hooks."""
+
+import os
+import sys
+
+
+def _load_hooks() -> None:
+    if os.environ.get("BENCH_IMPORTS"):
+        import benchfleet_imports  # noqa: F401
+    # Under `python -m asv`, the module's name is not yet in sys.argv.
+    words = getattr(sys, "orig_argv", None) or getattr(sys, "argv", [])
+    if os.environ.get("BENCH_ASV") and "asv" in map(os.path.basename, words) and "run" in words:
+        import benchfleet_asv  # noqa: F401
+
+
+def _load_the_one_that_this_hides() -> None:
+    from importlib.machinery import PathFinder
+    from importlib.util import module_from_spec
+
+    here = os.path.dirname(__file__)
+    spec = PathFinder.find_spec(__name__, [each for each in sys.path if each != here])
+    if spec and spec.loader:
+        spec.loader.exec_module(module_from_spec(spec))
+
+
+_load_the_one_that_this_hides()
+_load_hooks()

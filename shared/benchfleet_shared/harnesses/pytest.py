@@ -1,0 +1,69 @@
+"""pytest, with the `benchmark` fixture of pytest-benchmark or pytest-codspeed."""
+
+import posixpath
+import re
+import shlex
+from collections.abc import Sequence
+
+from benchfleet_shared.harnesses.contract import (
+    MAX_VARIABLE_BYTES,
+    Controls,
+    Harness,
+    Lister,
+    Request,
+    prepend_path,
+)
+from benchfleet_shared.harnesses.draft import Draft
+from benchfleet_shared.harnesses.project import Project
+from benchfleet_shared.harnesses.pytest_draft import draft_pytest
+
+# A CPU timer takes over a microsecond to read, so calls are timed in batches of this many seconds.
+_CPU_TIMER = ["--benchmark-timer=time.process_time", "--benchmark-min-time=0.0005"]
+
+
+class Pytest(Harness):
+    """Reached through PYTEST_ADDOPTS, and through the plugin in `hooks/pytest`."""
+
+    formats = ("pytest-benchmark", "pytest-codspeed")
+    command = re.compile(r"\bpy\.?test\b")
+    needs_compiling = False
+
+    def draft(self, project: Project) -> Draft | None:
+        return draft_pytest(project, _listing(project.hooks))
+
+    def list_benchmarks(self, hooks: str, patterns: Sequence[str], run: Lister) -> list[str]:
+        listing = run(_listing(hooks))
+        return listing.lines or listing.results
+
+    def controls(self, request: Request) -> Controls:
+        options = ["--continue-on-collection-errors"] if request.keep_collecting else []
+        options += _CPU_TIMER if request.cpu_timer else []
+        options += _deselecting(request)
+        if not options:
+            return _plugin(request.hooks)
+        return _plugin(request.hooks) | Controls(
+            {"BENCH_PYTEST_OPTIONS": shlex.join(options)},
+            ['PYTEST_ADDOPTS="${PYTEST_ADDOPTS-} $BENCH_PYTEST_OPTIONS"'],
+        )
+
+
+def _plugin(hooks: str) -> Controls:
+    """pytest finds it by its entry point, so a line that resets PYTHONPATH works without it."""
+    return Controls(exports=[prepend_path("PYTHONPATH", posixpath.join(hooks, "pytest"))])
+
+
+def _listing(hooks: str) -> Controls:
+    return _plugin(hooks) | Controls({"BENCH_PYTEST_LIST": "1"})
+
+
+def _deselecting(request: Request) -> list[str]:
+    """For a run without the plugin. pytest deselects by prefix: test_a would take test_ab too."""
+    prefixes = {name[:end] for name in request.wanted for end in range(len(name))}
+    options, room = [], MAX_VARIABLE_BYTES
+    for name in sorted(set(request.skipped) - prefixes):
+        option = f"--deselect={name}"
+        room -= len(shlex.quote(option).encode()) + 1
+        if room < 0:
+            break
+        options.append(option)
+    return options

@@ -1,0 +1,28 @@
+"""pytest-codspeed: a file of wall times, in `.codspeed/`."""
+
+from typing import Any
+
+from benchfleet_shared.readers.json_nodes import Node, has_keys
+from benchfleet_shared.readers.measurements import measured
+from benchfleet_shared.readers.reader import Findings, json_reader
+from benchfleet_shared.samples import TIME
+
+
+def _matches(value: Any) -> bool:
+    return has_keys(value, "creator", "instrument", "benchmarks")
+
+
+def _read(value: Any) -> Findings:
+    for benchmark in Node(value).children("benchmarks"):
+        stats = benchmark.child("stats")
+        yield measured(
+            benchmark.text("uri"),
+            TIME,
+            "ns",
+            stats.number("median_ns"),
+            best=stats.optional_number("min_ns"),
+            mean=stats.optional_number("mean_ns"),
+        )
+
+
+READERS = (json_reader("a file of wall times from `pytest --codspeed`", _matches, _read),)

@@ -1,0 +1,126 @@
+"""The first line of a report: what was found, and what was not ruled out.
+
+The line is plain text in which a benchmark's name stands between backticks.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from benchfleet_shared.quantities import format_percent, plural
+from benchfleet_shared.samples import Better
+from benchfleet_shared.verdicts import JUDGED, Comparison, Finding, GateResult, Verdict
+
+_LARGE_CHANGE = math.log(1.1)
+_MAX_NAMES, _MAX_NAME_LENGTH = 3, 60
+_UNPAIRED = {Verdict.ADDED, Verdict.REMOVED, Verdict.INCOMPARABLE}
+
+
+def first_line(comparison: Comparison) -> str:
+    return f"{', '.join(counts(comparison).values())}. {conclusion(comparison)}".rstrip()
+
+
+def counts(comparison: Comparison) -> dict[Verdict, str]:
+    """As in "2 regressed", worst first. What head no longer has is named."""
+    words = {verdict: f"{n:,} {verdict}" for verdict, n in tally(comparison).items()}
+    if names := removed_benchmarks(comparison.findings):
+        more = f" and {len(names) - _MAX_NAMES:,} more" if len(names) > _MAX_NAMES else ""
+        words[Verdict.REMOVED] += f" ({', '.join(map(_quoted, names[:_MAX_NAMES]))}{more})"
+    return words
+
+
+def tally(comparison: Comparison) -> dict[Verdict, int]:
+    """Worst first. Rows that are not judged count only where there are no others."""
+    found = Counter(each.verdict for each in comparison.findings)
+    if len(found) > 1:
+        del found[Verdict.MEASURED]
+    return {verdict: found[verdict] for verdict in Verdict if verdict in found}
+
+
+def conclusion(comparison: Comparison) -> str:
+    if comparison.gate == GateResult.FAILED:
+        return "The gate fails."
+    if comparison.unjudged:
+        return f"Could not judge: {comparison.unjudged.partition(';')[0]}."
+    verdicts = tally(comparison).keys()
+    if verdicts <= _UNPAIRED:
+        return "Nothing could be compared."
+    doubts = _doubts(comparison.findings)
+    if doubts and Verdict.REGRESSED not in verdicts:
+        return f"No regression found; {doubts}."
+    if comparison.gate:
+        return f"The gate passes; {doubts}." if doubts else "The gate passes."
+    return ""
+
+
+def remedy(comparison: Comparison) -> str:
+    """What to do about a comparison that could not be judged; otherwise empty."""
+    words = comparison.unjudged.partition("; ")[2]
+    return f"{words[0].upper()}{words[1:]}." if words else ""
+
+
+def leaves_doubt(comparison: Comparison) -> bool:
+    """Whether a regression may have been missed, so that a pass must not be shown as green."""
+    judged = any(each.verdict in JUDGED for each in comparison.findings)
+    unpaired = tally(comparison).keys() <= _UNPAIRED
+    return bool(_doubts(comparison.findings)) if judged else unpaired
+
+
+def is_suspect(finding: Finding) -> bool:
+    """Whether an open row looks like a large change. No report folds such a row away."""
+    if finding.verdict != Verdict.INCONCLUSIVE:
+        return False
+    if finding.change is None:
+        return bool(finding.difference)
+    return abs(_log_cost(finding, finding.change)) >= _LARGE_CHANGE
+
+
+def removed_benchmarks(findings: Sequence[Finding]) -> list[str]:
+    """Those of which head has no row at all."""
+    present = {each.name for each in findings if each.verdict != Verdict.REMOVED}
+    return list(dict.fromkeys(each.name for each in findings if each.name not in present))
+
+
+def _doubts(findings: Sequence[Finding]) -> str:
+    open_rows = [each for each in findings if each.verdict == Verdict.INCONCLUSIVE]
+    incomparable = {each.name for each in findings if each.verdict == Verdict.INCOMPARABLE}
+    doubts = [_what_could_hide(open_rows)] if open_rows else []
+    if suspect := next(filter(_is_likely_slower, open_rows), None):
+        size = math.expm1(_log_cost(suspect, suspect.change or 0))
+        doubts.append(f"{_quoted(suspect.name)} looks {format_percent(size)} worse")
+    if incomparable:
+        doubts.append(f"{plural(len(incomparable), 'benchmark')} could not be compared")
+    return ", and ".join(doubts)
+
+
+def _what_could_hide(open_rows: Sequence[Finding]) -> str:
+    benchmarks = plural(len({each.name for each in open_rows}), "benchmark")
+    ends = [_worst_end(each) for each in open_rows if not each.difference_interval]
+    if not ends or max(ends) == math.inf:
+        return f"{benchmarks} could hide a change of any size"
+    percent = 100 * math.expm1(max(*ends, 0))
+    rounded_up = math.ceil(percent) if percent >= 10 else math.ceil(10 * percent) / 10
+    return f"{benchmarks} could hide up to {format_percent(rounded_up / 100)}"
+
+
+def _is_likely_slower(finding: Finding) -> bool:
+    """Among many noisy rows some look large by chance, but those have much wider intervals."""
+    cost = _log_cost(finding, finding.change or 0)
+    return cost >= max(_LARGE_CHANGE, _worst_end(finding) / 3)
+
+
+def _worst_end(finding: Finding) -> float:
+    ends = finding.interval
+    return max(_log_cost(finding, ends.low), _log_cost(finding, ends.high)) if ends else math.inf
+
+
+def _log_cost(finding: Finding, change: float) -> float:
+    """More is worse, also for a rate."""
+    log_ratio = math.log(min(max(1 + change, 1e-100), 1e100))
+    return -log_ratio if finding.better == Better.HIGHER else log_ratio
+
+
+def _quoted(name: str) -> str:
+    """The end of a long name tells it apart."""
+    name = name.replace("`", "'")
+    return f"`…{name[1 - _MAX_NAME_LENGTH :]}`" if len(name) > _MAX_NAME_LENGTH else f"`{name}`"
