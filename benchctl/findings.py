@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from benchctl.terminal import Cell, Styled, print_table, say
+from benchfleet_shared.quantities import plural
 from benchfleet_shared.reports import answer, wording
 from benchfleet_shared.verdicts import Comparison, Finding, GateResult, Verdict
 
@@ -85,5 +86,5 @@ def _row(finding: Finding) -> list[Cell]:
 def _notes(findings: Sequence[Finding], everything: bool) -> list[str]:
     notes = [f"{names}: {note}" for names, note in wording.notes(findings)]
     if len(notes) > _MAX_NOTES and not everything:
-        notes[_MAX_NOTES:] = [f"and {len(notes) - _MAX_NOTES:,} more notes; --all shows them"]
+        notes[_MAX_NOTES:] = [f"and {plural(len(notes) - _MAX_NOTES, 'more note')}; see --all"]
     return notes

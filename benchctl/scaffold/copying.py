@@ -12,6 +12,7 @@ from benchfleet_shared.harnesses.project import Project, own_files
 from benchfleet_shared.submodules import submodules_at
 
 _FETCH_SECONDS = 300
+_UPDATE_SUBMODULE = "submodule", "--quiet", "update", "--init", "--recursive", "--"
 
 
 def copy_project(
@@ -31,7 +32,7 @@ def copy_project(
         if not (repository.root / submodule.path / ".git").exists():
             progress(f"Fetching the submodule {submodule.path}")
             try:
-                git.run("submodule", "update", "--init", "--recursive", "--", submodule.path)
+                git.run(*_UPDATE_SUBMODULE, submodule.path)
             except GitError as error:
                 progress(f"Going on without {submodule.path}: {error}")
                 missing.append(submodule.path)

@@ -27,6 +27,8 @@ def _keys(draft: Draft) -> list[str]:
     if draft.build:
         lines += [*_comments(draft.build_comments), *_script("build", draft.build)]
     lines += [*_comments(draft.run_comments), *_script("run", draft.whole_run.splitlines())]
+    if draft.env:
+        lines.append(f"env: {_flow(dict(draft.env))}")
     if draft.results:
         lines.append(f"results: {_flow(dict(draft.results))}")
     else:

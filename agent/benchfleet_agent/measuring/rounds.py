@@ -65,6 +65,7 @@ class Rounds:
         self._chosen: frozenset[str] = frozenset()
         self._base_has_run = False
         self._counted = 0
+        self._warm_up_seconds = 0.0
         self.mode = Mode.INTERLEAVED
         self.benchmarks: dict[str, Measurement] = {}
         """The primary metric of each chosen benchmark seen so far."""
@@ -106,6 +107,7 @@ class Rounds:
             before = machine.Counters.read()
             activities: dict[Side, Activity] = {}
             readings = self._in_turns(self._roster.sides[:], 0, activities)
+            self._warm_up_seconds = sum(each.usage.wall_seconds for each in readings.values())
             # Counts need no warming up, and a test suite may take hours.
             if all(e.exact or e.failed for r in readings.values() for e in r.results.measurements):
                 self._record(
@@ -142,9 +144,9 @@ class Rounds:
         if done and self._journal.deadline - time.monotonic() < 2 * coming.seconds + 1:
             self._journal.caveat("Measuring stopped short of its budget, to end within `timeout`.")
             return StopReason.BUDGET
-        if done and not coming.for_suspects:
-            owed = (schedule.guaranteed_rounds - done) * coming.seconds
-            left = min(max(left, owed), (policy.max_rounds - done) * coming.seconds)
+        if (a_round := coming.seconds or self._warm_up_seconds) and not coming.for_suspects:
+            owed = (schedule.guaranteed_rounds - done) * a_round
+            left = min(max(left, owed), (policy.max_rounds - done) * a_round)
         self._journal.progress.seconds_left = left
         return _Choice(suspects if coming.for_suspects else still_open, still_open)
 

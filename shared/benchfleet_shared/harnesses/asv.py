@@ -19,7 +19,13 @@ from benchfleet_shared.harnesses.contract import (
 )
 from benchfleet_shared.harnesses.draft import Draft
 from benchfleet_shared.harnesses.project import Answer, Project, folder_of
-from benchfleet_shared.harnesses.python_environment import VENV, WHY_VENV, Environment, Requirements
+from benchfleet_shared.harnesses.python_environment import (
+    VENV,
+    WHY_VENV,
+    Environment,
+    Requirements,
+    keeping_bytecode,
+)
 
 _COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
 # benchfleet's rounds take the place of asv's own.
@@ -57,7 +63,9 @@ class Asv(Harness):
             environment = replace(environment, declared=declared)
         environment = environment.for_harness("asv")
         which = "" if path == "asv.conf.json" else f" --config {shlex.quote(path)}"
-        run = f"{VENV}/bin/asv run{which} --python=same --show-stderr {_TIMING}"
+        # Starting Python anew for each benchmark would take most of a round.
+        launch = "" if config.get("launch_method") else " --launch-method=forkserver"
+        run = f"{VENV}/bin/asv run{which} --python=same{launch} --show-stderr {_TIMING}"
 
         def discover() -> Answer:
             project.progress("Asking asv for the benchmarks")
@@ -74,6 +82,7 @@ class Asv(Harness):
             build=environment.build,
             build_comments=[WHY_VENV],
             run=run,
+            env=keeping_bytecode(),
             results={"format": "asv"},
             allow_exit=[2],
             from_head=[benchmarks],

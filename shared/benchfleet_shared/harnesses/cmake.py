@@ -22,6 +22,8 @@ class Build(NamedTuple):
     comments: list[str]
     programs: list[str]
     """From the project's root."""
+    is_configured: bool = True
+    """False if no configuration worked, and all the rest is a guess."""
 
 
 @dataclass(frozen=True)
@@ -50,11 +52,13 @@ def plan_build(project: Project, sources: Collection[str]) -> Build:
     # Benchmarks are sometimes a project of their own, which the top one never includes.
     tops = [top for top in tops if _is_a_project(project, top)] or tops
     for top in tops:
-        project.progress(f"Asking CMake for the targets of {posixpath.join(top, 'CMakeLists.txt')}")
+        project.progress(f"Asking CMake for the targets of {PurePosixPath(top, 'CMakeLists.txt')}")
+        found = _Search(project, sources).run(_Configuration(top))
         shutil.rmtree(project.root / _FOLDER, ignore_errors=True)
-        if found := _Search(project, sources).run(_Configuration(top)):
+        if found:
             return _build(*found)
-    return _build(_Configuration(tops[0]), {"benchmarks": f"{_FOLDER}/benchmarks"})
+    guess = _build(_Configuration(tops[0]), {"benchmarks": f"{_FOLDER}/benchmarks"})
+    return guess._replace(is_configured=False)
 
 
 def _is_a_project(project: Project, folder: str) -> bool:

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-SECONDS_EACH = (0.1, 0.05, 0.02, 0.01)
+SECONDS_EACH = (0.1, 0.05, 0.02, 0.01, 0.005)
 """What a benchmark may get in one process. Many short processes say more than a few long ones."""
 
 
@@ -22,6 +22,8 @@ class Draft:
     build: Sequence[str] = ()
     build_comments: Sequence[str] = ("Once for each side, in a checkout of its own.",)
     run_comments: Sequence[str] = ()
+    """What `run` leaves out, and why. `init` prints them too."""
+    env: Mapping[str, str] = field(default_factory=dict)
     results: Mapping[str, str] | None = None
     allow_exit: Sequence[int] = ()
     from_head: Sequence[str] = ()

@@ -2,6 +2,8 @@
 
 import re
 import shlex
+import time
+from collections import defaultdict
 from collections.abc import Sequence
 
 from benchfleet_shared.harnesses import cmake
@@ -14,11 +16,14 @@ from benchfleet_shared.harnesses.contract import (
     filtering,
     literal,
 )
-from benchfleet_shared.harnesses.draft import Draft
+from benchfleet_shared.harnesses.draft import SECONDS_EACH, Draft
 from benchfleet_shared.harnesses.project import Project
+from benchfleet_shared.quantities import plural
 
 _REGISTERS = r"^\s*BENCHMARK(_[A-Z_0-9]+)?\s*\(|\bRegisterBenchmark\s*\("
 _SOURCES = ("*.cc", "*.cpp", "*.cxx", "*.cu", "*.c++")
+_SLOW_SECONDS, _MAX_CASES_TO_TIME = 1, 500
+_TIMED_OUT = 124
 
 
 class GoogleBenchmark(Harness):
@@ -38,6 +43,11 @@ class GoogleBenchmark(Harness):
             return None
         build = cmake.plan_build(project, sources)
         programs = [shlex.quote(each) for each in build.programs]
+        slow: list[str] = []
+        if project.may_install and build.is_configured:
+            project.progress("Building the benchmarks, to find those that are slow to run")
+            if project.ask("\n".join(build.commands)).ok:
+                slow = [name for program in programs for name in _slow_cases(project, program)]
         if len(programs) == 1:
             run = f'{programs[0]} --benchmark_out="$BENCH_OUTPUT"'
             time_option = "--benchmark_min_time={seconds}"
@@ -50,6 +60,8 @@ class GoogleBenchmark(Harness):
             build=build.commands,
             build_comments=[*Draft.build_comments, *build.comments],
             run=run,
+            run_comments=[_why_left_out(slow)] if slow else [],
+            env={"BENCHMARK_FILTER": f"-{any_of(map(literal, slow))}"} if slow else {},
             time_option=time_option,
             results={"format": "google-benchmark"},
         )
@@ -62,3 +74,34 @@ class GoogleBenchmark(Harness):
 
     def controls(self, request: Request) -> Controls:
         return filtering("BENCHMARK_FILTER", any_of(map(literal, request.wanted)), request)
+
+
+def _slow_cases(project: Project, program: str) -> list[str]:
+    """Those that take long however short `min_time` is. Every function keeps at least one case.
+
+    A set-up for the largest of a range of sizes can take most of a round, and no result shows it.
+    """
+    started = time.monotonic()
+    names = project.ask(f"{program} --benchmark_list_tests").stdout.splitlines()
+    limit = _SLOW_SECONDS + 2 * (time.monotonic() - started)
+    families = defaultdict(list)
+    for name in names if len(names) <= _MAX_CASES_TO_TIME else ():
+        families[name.partition("/")[0]].append(name)
+
+    def is_slow(name: str) -> bool:
+        alone = shlex.quote(f"--benchmark_filter={any_of([literal(name)])}")
+        run = f"timeout {limit:.1f} {program} {alone} --benchmark_min_time={min(SECONDS_EACH)}"
+        return not project.ask(f"{run} || [ $? != {_TIMED_OUT} ]").ok
+
+    left_out = []
+    for cases in (each for each in families.values() if len(each) > 1):
+        slow = list(filter(is_slow, cases))
+        left_out += slow[1:] if slow == cases else slow
+    return left_out
+
+
+def _why_left_out(slow: Sequence[str]) -> str:
+    return (
+        f"BENCHMARK_FILTER leaves out {plural(len(slow), 'case')} that would take most of a round, "
+        f"such as {slow[-1]}. Other cases of the same functions are measured."
+    )

@@ -32,8 +32,10 @@ def package_manager(project: Project, manifest: str) -> PackageManager:
         )
         ways, install = _ways_to_start(name or "", project.text(lock), pinned and pinned[1])
         project.progress(f"Looking for the package manager of {lock}")
-        command = next((way for way in ways if project.ask(f"{enter}{way} --version").ok), ways[0])
-        runner = f"{command} {'exec' if name == 'pnpm-lock.yaml' else 'run'}"
+        # For `--version`, pnpm ignores the option that keeps it from switching versions.
+        probe, start = ("store path", "exec") if name == "pnpm-lock.yaml" else ("--version", "run")
+        command = next((way for way in ways if project.ask(f"{enter}{way} {probe}").ok), ways[0])
+        runner = f"{command} {start}"
     installing = f"{enter}{command} {install}"
     return PackageManager(command, f"({installing})" if enter else installing, runner)
 

@@ -13,6 +13,7 @@ from benchfleet_shared.harnesses.python_environment import (
     VENV,
     WHY_VENV,
     Environment,
+    keeping_bytecode,
     missing_modules,
     read_ini,
 )
@@ -63,6 +64,7 @@ def draft_pytest(project: Project, listing: Controls) -> Draft | None:
         build_comments=[WHY_VENV],
         run=f"{_PYTEST} {shlex.join([*targets, *options])}",
         run_comments=_why_left_out(left_out, environment),
+        env=keeping_bytecode(),
         results={"format": harness},
         allow_exit=[1],
         from_head=homes,
@@ -122,7 +124,14 @@ class _Collection:
         }
         if len(lacking) >= len(self._names) or re.search(r"fixture '\w+' not found", ran.stdout):
             return ran._replace(ok=False)
-        self.lacking = {n: m for n, m in self._as_node_ids(lacking).items() if n in self._names}
+        lacking = self._as_node_ids(lacking)
+        # pytest deselects by prefix, so leaving out test_a would also leave out test_ab.
+        working = [name for name in self._names if name not in lacking]
+        self.lacking = {
+            name: module
+            for name, module in lacking.items()
+            if not any(each.startswith(name) for each in working)
+        }
         return collected
 
     def files(self, root_folder: str) -> list[str]:
@@ -221,5 +230,6 @@ def _why_left_out(lacking: dict[str, str], environment: Environment) -> list[str
         return []
     modules = sorted(set(lacking.values()))
     providers = {each.name for each in map(environment.provider_of, modules) if each and each.name}
-    remedy = f"; to measure them, install {' and '.join(sorted(providers))}" if providers else ""
+    named = " and ".join(f"`{name}`" for name in sorted(providers))
+    remedy = f"; to measure them, install {named}" if providers else ""
     return [f"Benchmarks that import {', '.join(modules)} are left out{remedy}."]

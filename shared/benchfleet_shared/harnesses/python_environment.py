@@ -3,6 +3,7 @@
 import ast
 import configparser
 import contextlib
+import os
 import posixpath
 import re
 import shlex
@@ -17,6 +18,7 @@ WHY_VENV = "Each side gets an environment of its own, so that each imports its o
 _FOR_BENCHMARKS = re.compile(r"bench|perf(?!\w)|performance|codspeed|asv")
 _FOR_TESTS = ("test", "dev")
 _MAX_TRIES = 5
+_NO_BYTECODE = "PYTHONDONTWRITEBYTECODE"
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,11 @@ class Environment:
     def _one_by_one(self) -> tuple[Requirements, ...]:
         specifiers = dict.fromkeys(s for each in self.declared for s in each.specifiers)
         return tuple(Requirements("", (each,)) for each in specifiers)
+
+
+def keeping_bytecode() -> dict[str, str]:
+    """The suite's `env`. Where this variable is set, every round would compile the project anew."""
+    return {_NO_BYTECODE: ""} if os.environ.get(_NO_BYTECODE) else {}
 
 
 def missing_modules(output: str) -> list[str]:

@@ -31,7 +31,7 @@ class Advisor:
         if not self.seconds_per_round:
             return None
         seconds = max(1.1 * rounds * self.seconds_per_round, 1)
-        rounded = _round_up(seconds) if seconds <= 50 else 60 * _round_up(max(seconds / 60, 1))
+        rounded = _round_up(seconds) if seconds <= 50 else 60 * math.ceil(seconds / 60)
         return f"--budget {format_duration(rounded)}"
 
     def too_few_rounds(self, pairs: int) -> str:
