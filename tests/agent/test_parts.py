@@ -1,5 +1,3 @@
-import re
-import shlex
 from pathlib import Path
 
 import pytest
@@ -9,7 +7,6 @@ from hypothesis import strategies as st
 from benchfleet_agent import spool
 from benchfleet_agent.environment import job_environment
 from benchfleet_agent.executors.room import Room
-from benchfleet_agent.measuring.steering import Steering
 from benchfleet_agent.worker.log import CappedLog
 from benchfleet_agent.workspace.sides import Checkout
 from benchfleet_shared.v1.agent_pb2 import (
@@ -75,29 +72,6 @@ def test_a_job_gets_neither_our_python_nor_our_tokens_unless_kept():
     }
     assert job_environment(environ, Path("/venv"), []) == {"PATH": "/usr/bin", "CC": "clang"}
     assert job_environment(environ, Path("/venv"), ["PATH"])["PATH"] == "/venv/bin:/usr/bin"
-
-
-def test_pytest_never_deselects_the_start_of_an_open_benchmarks_name():
-    steering = Steering("pytest-benchmark", wanted={"t::ab"}, settled={"t::a", "t::c['d e']"})
-    options = shlex.split(steering.applied_to({"PYTEST_ADDOPTS": "-q"})["PYTEST_ADDOPTS"])
-    assert options == ["-q", "--deselect=t::c['d e']"]
-
-
-def test_google_benchmarks_filter_matches_the_open_names_exactly():
-    steering = Steering("google-benchmark", wanted={"BM<a*>/8", "f(x|y)"}, settled={"BM<a*>/80"})
-    pattern = steering.applied_to({})["BENCHMARK_FILTER"]
-    assert [bool(re.search(pattern, n)) for n in ("BM<a*>/8", "f(x|y)", "BM<a*>/80")] == [
-        True,
-        True,
-        False,
-    ]
-
-
-@pytest.mark.parametrize("format_id", ["pytest-benchmark", "google-benchmark"])
-def test_a_filter_never_outgrows_an_environment_variable(format_id):
-    names = [f"tests/test_large.py::test_{n}_of_many" for n in range(20_000)]
-    env = Steering(format_id, wanted=names[::2], settled=names[1::2]).applied_to({})
-    assert sum(map(len, env.values())) < 128 << 10
 
 
 @pytest.mark.parametrize(

@@ -97,7 +97,7 @@ def test_a_new_benchmark_that_cannot_be_imported_on_base_is_added(fleet, repo):
         measure={"max-rounds": 2, "warmup": 0},
     )
     result = fleet.measure(repo)
-    assert result.code == 0
+    assert result.json["state"] == "succeeded"
     assert result.verdicts == {
         "benchmarks/test_new.py::test_new": "added",
         "benchmarks/test_old.py::test_old": "inconclusive",

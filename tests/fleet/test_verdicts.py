@@ -70,7 +70,7 @@ def test_a_whole_command_is_judged_by_wall_time_with_none_of_our_memory(fleet, r
     assert list(rows) == ["time", "cpu-time", "peak-memory"]
     assert [row["verdict"] for row in rows.values()] == ["inconclusive", "measured", "measured"]
     assert rows["peak-memory"]["head"] < 10e6
-    assert (result.code, result.job["rounds"]) == (0, 3)
+    assert (result.code, result.job["rounds"]) == (3, 3)
 
 
 def test_each_side_is_built_once_and_the_order_of_rounds_varies(fleet, repo, tmp_path):
@@ -178,7 +178,7 @@ def test_variants_compare_one_commit_and_have_no_gate(fleet, repo):
         ({"gate": False}, "regressed", 0),
         ({"measure": {"overrides": [{"benchmark": "par*", "threshold": "70%"}]}}, "unchanged", 0),
         ({"measure": {"overrides": [{"benchmark": "par*", "ignore": True}]}}, "measured", 0),
-        ({"measure": {"max-rounds": 2}}, "inconclusive", 0),
+        ({"measure": {"max-rounds": 2}}, "inconclusive", 3),
         ({"measure": {"max-rounds": 2}, "gate": {"fail-inconclusive": True}}, "inconclusive", 1),
     ],
 )

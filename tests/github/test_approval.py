@@ -157,10 +157,17 @@ def test_a_command_that_is_only_mentioned_is_none(body):
     assert commands.command_lines(body) == []
 
 
-@pytest.mark.parametrize("arguments", ["approve", "approve main", "cancel all", "a b", "x='open"])
+@pytest.mark.parametrize(
+    "arguments", ["approve", "approve main", "cancel all", "a b", "x='open", "--mode duet"]
+)
 def test_a_malformed_command_is_a_mistake(arguments):
     with pytest.raises(InputError):
         commands.parse_command(arguments)
+
+
+def test_a_command_takes_patterns_among_its_inputs():
+    command = commands.parse_command("--bench 'a b' speed --bench=c* size=1")
+    assert command == commands.Start("speed", {"size": "1"}, ("a b", "c*"))
 
 
 def test_a_new_suite_does_not_get_round_approval_and_approving_twice_is_harmless(bridge):

@@ -8,7 +8,7 @@ import urllib.request
 import pytest
 
 from tests.support.programs import until
-from tests.support.repos import suite_file, values
+from tests.support.repos import HARNESS, suite_file, values
 
 
 def test_one_comment_goes_from_queued_through_running_to_the_answer(bridge, latch):
@@ -269,3 +269,38 @@ def test_a_problem_on_the_target_branch_clears_when_that_is_mended(bridge):
         "error",
         "success",
     ]
+
+
+def test_a_check_is_neutral_while_rows_are_open_and_fails_when_nothing_was_judged(bridge):
+    hub = bridge(app=True)
+    swings = "echo $((70 + BENCH_ROUND % 2 * 60))"
+    sha = hub.prepare(
+        base={"cost": "echo 100"},
+        head={"cost": swings},
+        run="echo parse $(bash cost) > values; bash harness.sh",
+        measure={"max-rounds": 8},
+    )
+    hub.fleet.start_agent("box")
+    hub.send(hub.remote.open_pull(sha))
+    assert "No regression found; 1 benchmark could hide up to " in hub.report("inconclusive").body
+    assert [each.conclusion for each in hub.remote.check_runs(sha)] == ["neutral"]
+
+    renamed = hub.repo.commit({"harness.sh": HARNESS.replace("'$name'", "x")})
+    hub.send(hub.remote.push_to_pull(1, renamed))
+    assert "under `aliases`" in hub.report("Could not judge").body
+    assert [each.conclusion for each in hub.remote.check_runs(renamed)] == ["failure"]
+
+
+def test_a_run_of_some_benchmarks_does_not_replace_the_whole_suites_answer(bridge):
+    hub = bridge(app=True)
+    sha = hub.prepare()
+    hub.fleet.start_agent("box")
+    hub.send(hub.remote.open_pull(sha))
+    hub.report("regressed")
+    hub.say("/benchmark --bench `rend*`")
+    heading = hub.report("Selected benchmarks: 1 unchanged").body.partition("\n")[0]
+    assert "1 regressed, 1 unchanged. The gate fails." in heading
+    assert {each.name: each.conclusion for each in hub.remote.check_runs(sha)} == {
+        "benchfleet / bench": "failure",
+        "benchfleet / bench (selected)": "success",
+    }

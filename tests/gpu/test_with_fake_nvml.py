@@ -151,7 +151,8 @@ def test_a_throttled_round_is_stored_and_repeated_but_is_no_evidence(
 def test_a_process_that_stays_on_the_gpu_ends_the_job_as_inconclusive(gpu_fleet, cards, repo):
     cards.change(f"pids=[{os.getpid()}]")
     result = gpu_fleet.measure(repo.with_change(runs_on=ONE_GPU, measure={"gpu-wait": "1ms"}))
-    assert (result.code, result.job["stop_reason"], result.job["rounds"]) == (0, "disturbed", 0)
+    assert (result.code, result.job["stop_reason"], result.job["rounds"]) == (3, "disturbed", 0)
+    assert "rounds were voided" in result.job["unjudged"]
     assert result.verdicts == {"parse": "inconclusive", "render": "inconclusive"}
     assert str(os.getpid()) in result.job["benchmarks"][0]["note"]
     assert result.job["benchmarks"][0]["change"] is None

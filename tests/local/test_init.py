@@ -1,74 +1,57 @@
-"""`benchctl init` and `benchctl validate`."""
-
-import pytest
+"""`benchctl init` and `benchctl validate`. tests/harnesses has what is drafted for each harness."""
 
 from benchfleet_shared.suite.load import load_suite_file
 from tests.support.programs import benchctl
-
-PACKAGE = {
-    "pyproject.toml": """
-        [project]
-        name = "tiny"
-        version = "1"
-        optional-dependencies = {docs = ["sphinx"], test = ["numpy"]}
-    """,
-    "src/tiny/__init__.py": "",
-}
-PYTEST = {"benchmarks/test_speed.py": "def test_it(benchmark): benchmark(int)\n"}
+from tests.support.repos import Repo
 
 
-def init(repo, files, *arguments):
-    repo.commit(files)
-    result = benchctl("init", *arguments, cwd=repo.path)
-    assert result.code == 0, result.stderr
+def written(repo):
     [suite] = load_suite_file((repo.path / ".benchfleet.yml").read_bytes()).suites.values()
     return suite
-
-
-def test_a_python_package_gets_an_environment_for_each_side(repo):
-    suite = init(repo, PACKAGE | PYTEST | {"requirements-dev.txt": "", "docs/requirements.txt": ""})
-    assert suite.build.splitlines() == [
-        "python3 -m venv .bench-venv",
-        ".bench-venv/bin/pip install --quiet -e '.[test]' -r requirements-dev.txt pytest pytest-benchmark",
-    ]
-    assert suite.run.startswith(".bench-venv/bin/python -m pytest -q benchmarks ")
-    assert (suite.results.format, suite.from_head) == ("pytest-benchmark", ("benchmarks",))
-
-
-@pytest.mark.parametrize(
-    ("files", "format_id", "run"),
-    [
-        ({"go.mod": "", "a/b_test.go": "func BenchmarkA(b *testing.B) {}"}, "go", "go test"),
-        ({"Cargo.toml": 'criterion = "0.5"', "benches/a.rs": ""}, "criterion", "cargo bench"),
-        ({"package.json": '"vitest"', "a.bench.ts": ""}, "vitest", "vitest bench"),
-        (
-            {"perf/CMakeLists.txt": "target_link_libraries(speed PRIVATE benchmark::benchmark)"},
-            "google-benchmark",
-            "build/perf/speed ",
-        ),
-        ({"bench/speed.py": "def test_it(benchmark): pass"}, "pytest-benchmark", "bench/speed.py"),
-        (
-            PYTEST | {"pytest.ini": "addopts = -n auto --benchmark-disable"},
-            "pytest-benchmark",
-            "--benchmark-enable -n0",
-        ),
-        ({"Makefile": "bench: all\n\t./a"}, None, "make bench"),
-        ({"scripts/bench: all.sh": ""}, None, "bash 'scripts/bench: all.sh'"),
-        (PACKAGE | {"tests/test_a.py": "def test_a(): pass"}, None, "activate\npython -m pytest"),
-    ],
-)
-def test_the_harness_is_recognised(repo, files, format_id, run):
-    suite = init(repo, files)
-    assert (suite.results and suite.results.format) == format_id
-    assert run in suite.run
 
 
 def test_it_neither_guesses_nor_overwrites(repo):
     repo.commit({"README": ""})
     benchctl("init", cwd=repo.path).refused(2, "benchctl init -- ")
-    assert init(repo, {}, "--", "./a --b: 'c' # d").run == "./a --b: 'c' # d"
+    benchctl("init", "--no-check", "--", "./a --b: 'c' # d", cwd=repo.path)
+    assert written(repo).run == "./a --b: 'c' # d"
     benchctl("init", "--", "true", cwd=repo.path).refused(2, "--force")
-    assert init(repo, {}, "--force", "--", "true").run == "true"
+    assert benchctl("init", "--force", "--no-check", "--", "true", cwd=repo.path).code == 0
+    assert written(repo).run == "true"
+
+
+def test_the_suite_is_proved_on_the_working_tree_and_its_budget_is_sized(repo):
+    repo.commit()
+    repo.write({"bench.sh": "true"})
+    result = benchctl("init", cwd=repo.path)
+    assert result.code == 0
+    assert "Checking the suite bench on head" in result.stderr
+    assert "A round takes " in result.stdout
+    assert f"so the budget is {written(repo).measure.budget / 60:.0f}m." in result.stdout
+
+
+def test_a_failed_proof_shows_the_real_error_and_keeps_the_file(repo):
+    repo.commit({"bench.sh": "echo no dataset here >&2; exit 7"})
+    result = benchctl("init", cwd=repo.path)
+    result.refused(3, "the suite bench does not work yet", "exited with 7")
+    assert "| no dataset here" in result.stderr
+    assert written(repo).run == "bash bench.sh"
+
+
+def test_only_submodules_that_cannot_be_fetched_are_left_out(repo, tmp_path):
+    for name in ("data", "gone"):
+        Repo(tmp_path / name).commit({"file": name})
+        repo.git("submodule", "add", f"../{name}", f"modules/{name}")
+    repo.commit({"bench.sh": "test -e modules/data/file; test ! -e modules/gone/file"})
+    repo.git("clone", repo.path, tmp_path / "clone")
+    (tmp_path / "gone").rename(tmp_path / "moved")
+    clone = Repo(tmp_path / "clone")
+
+    result = benchctl("init", cwd=clone.path)
+
+    assert (result.code, written(clone).submodules) == (0, ("modules/data",))
+    assert "Going on without modules/gone" in result.stderr
+    assert clone.git("status", "--short") == "?? .benchfleet.yml"
 
 
 def test_validate_finds_the_file_from_a_subfolder(repo):

@@ -1,4 +1,4 @@
-"""What needs a package index: installing benchfleet, and the environments that `init` writes."""
+"""Installing benchfleet, which needs a package index."""
 
 import json
 import shutil
@@ -9,8 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.programs import benchctl
-from tests.support.repos import QUICK_PYTEST, Repo
+from tests.support.repos import Repo
 
 ROOT = Path(__file__).parents[2]
 pytestmark = [pytest.mark.index, pytest.mark.timeout(900)]
@@ -51,19 +50,3 @@ def test_a_wheel_and_a_git_url_both_install_a_working_benchctl(repo, tmp_path):
         "benchfleet_coordinator",
         "benchfleet_shared",
     }
-
-
-def test_the_suite_that_init_writes_makes_each_side_import_its_own_code(repo):
-    work = "def work(): sum(range({}))\n"
-    repo.commit(
-        {
-            "pyproject.toml": '[project]\nname = "tiny"\nversion = "1"\n',
-            "src/tiny/__init__.py": work.format(300),
-            "benchmarks/conftest.py": QUICK_PYTEST,
-            "benchmarks/test_it.py": "import tiny\ndef test_work(benchmark): benchmark(tiny.work)\n",
-        }
-    )
-    benchctl("init", cwd=repo.path)
-    repo.write({"src/tiny/__init__.py": work.format(30_000)})
-    result = benchctl("compare", "--json", cwd=repo.path)
-    assert result.verdicts == {"benchmarks/test_it.py::test_work": "regressed"}

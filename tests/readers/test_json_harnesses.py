@@ -256,6 +256,32 @@ def test_the_old_vitest_reporter_is_read():
     assert primary(read(file)) == {"g > a": 1, "g > b": None}
 
 
+def test_vitest_5_names_a_benchmark_by_its_test_and_not_by_its_folder():
+    def test(title, *tasks, status="passed"):
+        latency = {"mean": 3, "p50": 2, "min": 1}
+        benchmarks = [{"tasks": [{"name": name, "latency": latency} for name in tasks]}]
+        return {"ancestorTitles": ["g"], "title": title, "status": status, "benchmarks": benchmarks}
+
+    tests = [
+        test("a", "a"),
+        test("b", "x"),
+        test("c", status="failed"),
+        test("d", status="skipped"),
+    ]
+    file = {"testResults": [{"name": "/base/src/s.bench.js", "assertionResults": tests}]}
+    assert primary(read(file)) == {
+        "s.bench.js > g > a": 0.002,
+        "s.bench.js > g > b > x": 0.002,
+        "s.bench.js > g > c": None,
+    }
+
+
+def test_codspeeds_wall_times_are_read():
+    entry = {"uri": "t.py::test_a", "stats": {"min_ns": 1e3, "median_ns": 2e3, "mean_ns": 3e3}}
+    [found] = read({"creator": {}, "instrument": {}, "benchmarks": [entry]}).measurements
+    assert (found.name, found.best, found.value, found.mean) == ("t.py::test_a", 1e-6, 2e-6, 3e-6)
+
+
 def custom(*units, **options):
     entries = [{"name": unit, "unit": unit, "value": 100} for unit in units]
     return [found.better for found in read(entries, **options).measurements]

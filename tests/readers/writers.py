@@ -18,6 +18,11 @@ def pytest_benchmark(benchmarks):
     return json.dumps({"machine_info": {}, "benchmarks": entries})
 
 
+def pytest_codspeed(benchmarks):
+    entries = [{"uri": f"t.py::{name}", "stats": {"median_ns": ns}} for name, ns in benchmarks]
+    return json.dumps({"creator": {}, "instrument": {}, "benchmarks": entries})
+
+
 def google_benchmark(benchmarks):
     rows = [
         {"name": name, "run_name": name, "run_type": "iteration", "iterations": 9}
@@ -173,6 +178,7 @@ def json_lines(benchmarks):
 
 WRITERS = {
     "pytest-benchmark": [pytest_benchmark],
+    "pytest-codspeed": [pytest_codspeed],
     "google-benchmark": [google_benchmark, google_benchmark_console],
     "hyperfine": [hyperfine],
     "pyperf": [pyperf],

@@ -67,7 +67,7 @@ def test_four_rounds_are_too_few_and_the_row_says_so():
 
 
 def test_an_inconclusive_row_says_what_it_could_see_and_what_would_help():
-    row = finding(compare(simulate(normal, 15), Policy()))
+    row = finding(compare(simulate(normal, 15), Policy(max_rounds=1000)))
     assert row.verdict is Verdict.INCONCLUSIVE
     assert 0.02 < row.detectable < 0.08
     assert "could only show a change of" in row.note

@@ -12,6 +12,7 @@ from benchfleet_shared.verdicts import JUDGED, Comparison, Finding, GateResult, 
 from benchfleet_shared.wire import enum_word
 
 _SIDES = (samples_pb2.SIDE_HEAD, samples_pb2.SIDE_BASE)
+_VOIDED = "too many rounds were voided; run it again on a GPU that is free and cool"
 
 
 def describe_gpus(rounds: Sequence[samples_pb2.Round]) -> list[str]:
@@ -57,8 +58,7 @@ def nothing_shown(comparison: Comparison, policy: Policy) -> Comparison:
     if any(each.fails_gate for each in findings):
         return Comparison(comparison.method, 0, findings, GateResult.FAILED)
     has_gate = comparison.gate or comparison.unjudged
-    unjudged = "every round was voided; run it again on a GPU that is free and cool"
-    return Comparison(comparison.method, 0, findings, None, unjudged if has_gate else "")
+    return Comparison(comparison.method, 0, findings, None, _VOIDED if has_gate else "")
 
 
 def blaming(comparison: Comparison, cause: str) -> Comparison:
@@ -67,4 +67,6 @@ def blaming(comparison: Comparison, cause: str) -> Comparison:
         dataclasses.replace(each, note=note) if each.verdict == Verdict.INCONCLUSIVE else each
         for each in comparison.findings
     )
-    return dataclasses.replace(comparison, findings=findings)
+    lacks_rounds = comparison.unjudged and any(e.verdict == Verdict.INCONCLUSIVE for e in findings)
+    unjudged = _VOIDED if lacks_rounds else comparison.unjudged
+    return dataclasses.replace(comparison, findings=findings, unjudged=unjudged)
