@@ -50,9 +50,9 @@ def test_cuda_sees_as_many_devices_as_were_asked_for(repo, gpus):
     repo.commit()
     count = f"python -c 'import torch; assert torch.cuda.device_count() == {gpus}'"
     result = benchctl(
-        "compare", "HEAD", f"--gpus={gpus}", "--budget=1ms", "--", count, cwd=repo.path
+        "compare", "HEAD", "--json", f"--gpus={gpus}", "--budget=1ms", "--", count, cwd=repo.path
     )
-    assert result.code == 0, result.stderr
+    assert result.json["state"] == "succeeded", result.stderr
 
 
 def test_somebody_elses_process_voids_the_rounds(repo):

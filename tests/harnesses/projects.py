@@ -33,7 +33,7 @@ def _package(extras):
         [project]
         name = "tiny"
         version = "1"
-        optional-dependencies = {{docs = ["no-such-package-anywhere"], {extras}}}
+        optional-dependencies = {{{extras}docs = ["no-such-package-anywhere"]}}
     """
 
 
@@ -48,7 +48,7 @@ _PYTEST_BENCHMARKS = """
 
 PYTEST = Sample(
     files={
-        "pyproject.toml": _package('benchmarking = ["pytest-benchmark"], data = ["six"]'),
+        "pyproject.toml": _package('benchmarking = ["pytest-benchmark"], data = ["six"], '),
         "tox.ini": "[testenv]\ncommands = pytest --cov\n",
         "tests/test_plain.py": "def test_plain(): pass\n",
         "tests/test_speed.py": _PYTEST_BENCHMARKS

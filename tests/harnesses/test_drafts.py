@@ -87,6 +87,11 @@ def test_only_pytests_own_settings_are_undone(repo, config, options):
             "tests/test_b.py",
             "tests/test_b.py",
         ),
+        (
+            PYTEST | {"tools/a.py": "def show(benchmark): pass\ndef test_show(): pass"},
+            "benchmarks",
+            "benchmarks",
+        ),
         ({"bench/speed.py": BENCHMARK}, "bench/speed.py", "bench"),
         (
             {

@@ -129,7 +129,8 @@ class _Search:
         on = [
             name
             for name in self._untouched(configuration)
-            if self._defaults[name] and not _BENCHMARK_OPTION.search(name)
+            # The first word is often the project's name.
+            if self._defaults[name] and not _BENCHMARK_OPTION.search(name.split("_", 1)[-1])
         ]
         words = set(re.findall(r"[A-Z]{3,}", error.replace(str(self._project.root), "").upper()))
         # An option is often named after the folder or the package that it brings in.

@@ -25,7 +25,7 @@ class Pytest(Harness):
     """Reached through PYTEST_ADDOPTS, and through the plugin in `hooks/pytest`."""
 
     formats = ("pytest-benchmark", "pytest-codspeed")
-    command = re.compile(r"\bpy\.?test\b")
+    command = re.compile(r"\bpy\.?test(?![\w./-])")
     needs_compiling = False
 
     def draft(self, project: Project) -> Draft | None:

@@ -51,6 +51,8 @@ def draft_pytest(project: Project, listing: Controls) -> Draft | None:
     if project.may_install:
         collection = _Collection(project, listing, options, files)
         if working := environment.made_to_work(project, collection.try_out):
+            if collection.is_empty:
+                return None
             environment, left_out = working, collection.lacking
             files = collection.files(root_folder) or files
     options += [f"--deselect={name}" for name in left_out]
@@ -99,6 +101,8 @@ class _Collection:
         self._command = f"{_PYTEST} --color=no {shlex.join([*files, *options])}"
         self._is_codspeed = "--codspeed" in options
         self._names: list[str] = []
+        self.is_empty = False
+        """The files load, and hold no benchmark after all."""
         self.lacking: dict[str, str] = {}
         """The benchmarks that import a module which is not installed, and that module."""
 
@@ -110,7 +114,8 @@ class _Collection:
         env = {**self._listing.env, "BENCH_LIST": str(listed)}
         collected = self._project.ask(self._listing.script(self._command), env)
         self._names, self.lacking = listed.read_text("utf-8").splitlines(), {}
-        if not collected.ok:
+        self.is_empty = collected.ok and not self._names
+        if not (collected.ok and self._names):
             return collected
         # A comparison with another library often imports it only when it runs.
         ran = self._project.ask(
@@ -159,23 +164,15 @@ class _Collection:
 
 
 def _likely_files(project: Project) -> list[str]:
-    """Those that mention the fixture or the marker, or use a fixture that is built on it."""
+    """Those with a test that takes the fixture, or one built on it, or that has the marker."""
     mentions = project.containing("*.py", f"{_FIXTURE}|{_MARKER}")
-    conftests = [path for path in mentions if path.endswith("conftest.py")]
     wrapper = r"@.*fixture.*\n(?:async )?def (\w+)\([^)]*\b(?:codspeed_)?benchmark\b"
-    if fixtures := [name for each in conftests for name in re.findall(wrapper, project.text(each))]:
-        mentions += project.containing("*.py", rf"def \w+\([^)]*\b({'|'.join(fixtures)})\b")
-    tests = r"^\s*(async )?def (test|bench|perf)"
-    return [
-        path
-        for path in dict.fromkeys(mentions)
-        if path not in conftests and re.search(tests, project.text(path), re.M)
-        if _FINDABLE.search(path) or "def test" in project.text(path) or _has_own_names(project)
-    ]
-
-
-def _has_own_names(project: Project) -> bool:
-    return any(project.containing(f"*{name}", "python_functions") for name in _CONFIGS)
+    wrappers = {name for path in mentions for name in re.findall(wrapper, project.text(path))}
+    fixtures = "|".join(["(?:codspeed_)?benchmark", *sorted(wrappers)])
+    renames_tests = any(project.containing(f"*{each}", "python_functions") for each in _CONFIGS)
+    test = r"def \w*" if renames_tests else r"def test\w*"
+    takes_one = rf"{test}\([^)]*\b({fixtures})\b|fixturevalue\(.benchmark|{_MARKER}"
+    return [path for path in project.containing("*.py", takes_one) if "conftest" not in path]
 
 
 def _needs_codspeed(project: Project, files: Sequence[str], environment: Environment) -> bool:

@@ -20,6 +20,8 @@ _run, _save = Run.run, Results.save
 
 def run(conf: Any, **options: Any) -> Any:
     conf.branches = ["HEAD"]  # A side's checkout has no branches.
+    # asv insists on one, even where it is told to use an existing environment.
+    conf.environment_type = conf.environment_type or "virtualenv"
     options["_machine_file"] = _machine_file(options.get("machine"))
     if options.get("range_spec") is None and not options.get("set_commit_hash"):
         # Without a commit's name, asv saves no results of an existing environment.
