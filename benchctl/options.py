@@ -35,7 +35,8 @@ def _completing(names: Callable[[Client], Iterable[str]]) -> Callable[..., list[
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 All = Annotated[bool, typer.Option("--all", help="Show every row of a long report.")]
 SuiteName = Annotated[
-    str | None, typer.Option("--suite", metavar="NAME", help="Needed if there are several.")
+    str | None,
+    typer.Option("--suite", metavar="NAME", help="Needed if there are several, and no default."),
 ]
 Inputs = Annotated[
     list[str] | None,

@@ -5,6 +5,7 @@ SuiteFile:
   keys:
     version: The version of this file's format
     suites: The suites, by name
+    default: The suite that a command runs without --suite
 
 Suite:
   table: [suite-file.md, Keys of a suite]

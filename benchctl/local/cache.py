@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchfleet_shared.errors import InputError
 from benchfleet_shared.files import remove_tree
 from benchfleet_shared.quantities import parse_size
 
@@ -32,7 +33,10 @@ class Slot:
 @contextlib.contextmanager
 def claim_slot(repository: Path, *, fresh: bool) -> Iterator[Slot | None]:
     """None if there is nowhere to keep anything. With `fresh`, the slot starts empty."""
-    limit_bytes = parse_size(os.environ.get(LIMIT_VARIABLE) or DEFAULT_LIMIT)
+    try:
+        limit_bytes = parse_size(os.environ.get(LIMIT_VARIABLE) or DEFAULT_LIMIT)
+    except InputError as error:
+        raise InputError(f"{LIMIT_VARIABLE}: {error}") from error
     root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "benchfleet").resolve()
     with contextlib.ExitStack() as stack:
         slot = None

@@ -61,7 +61,8 @@ def compare_locally(request: Request) -> Iterator[tuple[Client, pb.Run]]:
         snapshot = Snapshot(repository, folder / "snapshot.git")
         head = _head(request, repository, snapshot)
         suite_file = request.suite_file or _suite_file(request, repository, snapshot, head)
-        name, suite = choose_suite(load_suite_file(suite_file), request.suite)
+        file = load_suite_file(suite_file)
+        name, suite = choose_suite(file, request.suite)
         inputs = resolve_inputs(suite, request.inputs)
         jobs = plan_jobs(
             suite, Occasion(name, "", head.sha, None, True, inputs, request.adjustments)
@@ -98,6 +99,8 @@ def compare_locally(request: Request) -> Iterator[tuple[Client, pb.Run]]:
                 run.caveats.append(
                     "This machine's GPUs were hidden; --gpus or `runs-on` asks for them."
                 )
+            if others := [each for each in file.suites if each != name and not request.suite]:
+                run.caveats.append(f"This is the suite {name}; --suite runs {' or '.join(others)}.")
             run.head.ref = head.ref
             if run.base.sha == base.sha:
                 run.base.ref = base.ref

@@ -32,6 +32,7 @@ def initialise(
         _progress(f"Checking the suite {draft.name} on head")
         proofs.append(prove(draft, repository.root))
     if check:
+        proofs.sort(key=lambda each: -each.benchmarks)
         drafts = [each.draft for each in proofs]
         path.write_text(render(drafts), "utf-8")
 
@@ -64,10 +65,10 @@ def _describe(path: Path, drafts: list[Draft], proofs: list[Proof]) -> None:
             say(comment)
         if proof.broken:
             say(f"{plural(len(proof.broken), 'more benchmark')} failed, such as {proof.broken[0]}.")
-    failed = {each.draft.name for each in proofs if each.failure}
-    if working := [each.name for each in drafts if each.name not in failed]:
-        which = f" --suite {working[0]}" if len(drafts) > 1 else ""
-        say(f"Next: change something and run `benchctl compare{which}`, or name two commits.")
+    if not (proofs and proofs[0].failure):
+        say("Next: change something and run `benchctl compare`, or name two commits.")
+        if len(drafts) > 1:
+            say(f"That runs the suite {drafts[0].name}; --suite chooses another.")
 
 
 def _document(draft: Draft, proof: Proof | None) -> dict[str, object]:

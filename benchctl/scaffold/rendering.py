@@ -11,7 +11,11 @@ from benchfleet_shared.quantities import format_duration
 
 
 def render(drafts: Sequence[Draft]) -> str:
-    lines = ["version: 1", "suites:"]
+    """Of several, the first is the default."""
+    lines = ["version: 1"]
+    if len(drafts) > 1:
+        lines += ["# What `benchctl compare` runs without --suite.", f"default: {drafts[0].name}"]
+    lines.append("suites:")
     for draft in drafts:
         lines += [f"  {draft.name}:", *(f"    {line}" for line in _keys(draft))]
     return "\n".join(lines) + "\n"

@@ -7,7 +7,7 @@ import grpc
 from benchfleet_shared.channels import bearer
 from benchfleet_shared.v1 import agent_pb2, jobs_pb2
 from benchfleet_shared.v1.agent_pb2_grpc import AgentServiceStub
-from tests.support.repos import Repo
+from tests.support.repos import Repo, values
 
 
 def submit(fleet, repository, *options):
@@ -29,6 +29,12 @@ def test_every_pattern_must_match(fleet, repo):
     assert len(submit(fleet, name, "--bench=parse", "--bench=r*r").verdicts) == 2
     submit(fleet, name, "--bench=parse", "--bench=rnder").refused(2, "`rnder`", "nearest: `render`")
     submit(fleet, name, "--bench= ").refused(2, "--bench is empty")
+
+
+def test_a_selection_that_only_one_side_has_is_no_pass(fleet, repo):
+    name = fleet.add(repo.with_change(head={"values": values(read=500, render=200)}))
+    submit(fleet, name, "--bench=read").refused(3, "no benchmark works on base")
+    submit(fleet, name, "--bench=parse").refused(2, "head does not run", "`parse`")
 
 
 def test_a_command_that_is_timed_whole_has_nothing_to_select(fleet, repo):

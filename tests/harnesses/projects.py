@@ -181,7 +181,7 @@ GOOGLE_BENCHMARK = Sample(
             static void Sum(benchmark::State& state, int size) {
                 for (auto _ : state) for (int i = 0; i < size * cost; i++) benchmark::DoNotOptimize(i);
             }
-            BENCHMARK_CAPTURE(Sum, small, 10);
+            BENCHMARK_CAPTURE(Sum, small, 10)->Name("Sum/small[8]{}");
             BENCHMARK_CAPTURE(Sum, large, 100);
 
             static void Other(benchmark::State& state) {
@@ -192,7 +192,7 @@ GOOGLE_BENCHMARK = Sample(
     },
     cost_file="cost.h",
     cost_template="const int cost = COST;\n",
-    small="Sum/small",
+    small="Sum/small[8]{}",
     pattern="small",
     hand_written={"run": ".bench-build/out/tiny-speed --benchmark_min_time=0.01", "results": {}},
     needs={"libbenchmark-dev": Path("/usr/include/benchmark").is_dir()},

@@ -82,3 +82,17 @@ def test_an_allocation_that_go_gains_is_a_regression(repo, needs):
         "regressed",
         True,
     )
+
+
+def test_a_go_benchmark_keeps_its_name_when_it_runs_alone_on_one_cpu(fleet, repo, needs):
+    needs(projects.GO.needs["Go"], "Go")
+    files = projects.GO.files | projects.GO.costing(1)
+    test = files["tiny_test.go"].replace("small (a+b)", "size-10").replace("large", "size-20")
+    repo.with_change(
+        base=files | {"tiny_test.go": test},
+        run="go test -bench . -benchtime 1x -cpu 1",
+        sides="head",
+        measure={"max-rounds": 1},
+    )
+    result = fleet.measure(repo, adjustments={"benchmarks": ["size-10"]})
+    assert list(result.verdicts) == ["example.invalid/tiny.BenchmarkSum/size-10"]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from benchfleet_shared.suite.load import load_suite_file
+from benchfleet_shared.suite.load import choose_suite, load_suite_file
 from tests.support.programs import benchctl
 
 BENCHMARK = "def test_it(benchmark): benchmark(int)\n"
@@ -92,6 +92,14 @@ def test_only_pytests_own_settings_are_undone(repo, config, options):
             "benchmarks",
             "benchmarks",
         ),
+        (
+            {"workbench/tests/test_b.py": BENCHMARK},
+            "workbench/tests/test_b.py",
+            "workbench/tests/test_b.py",
+        ),
+        ({"src/perf/test_b.py": BENCHMARK}, "src/perf/test_b.py", "src/perf/test_b.py"),
+        ({"bench/tests/test_b.py": BENCHMARK}, "bench/tests/test_b.py", "bench/tests/test_b.py"),
+        ({"tests/perf/deep/test_b.py": BENCHMARK}, "tests/perf", "tests/perf"),
         ({"bench/speed.py": BENCHMARK}, "bench/speed.py", "bench"),
         (
             {
@@ -151,3 +159,10 @@ def test_vitest_is_asked_for_results_as_its_version_gives_them(repo, version, ou
 )
 def test_without_a_harness_a_likely_command_is_timed(repo, files, run):
     assert draft(repo, files).run.endswith(run)
+
+
+def test_of_several_suites_one_is_the_default(repo):
+    repo.commit(PYTEST | vitest("^4"))
+    benchctl("init", "--no-check", cwd=repo.path)
+    file = load_suite_file((repo.path / ".benchfleet.yml").read_bytes())
+    assert (list(file.suites), choose_suite(file, None)[0]) == (["pytest", "vitest"], "pytest")

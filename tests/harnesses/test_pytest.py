@@ -56,7 +56,7 @@ def test_a_cpu_timer_times_short_calls_in_batches_even_after_a_slow_first_one(
     """
     repo.with_change(
         base={"test_it.py": test, "conftest.py": QUICK_PYTEST},
-        run=f'{RUN}; cp -n "$BENCH_OUTPUT" {tmp_path}/warm-up.json || :',
+        run=f'{RUN} --benchmark-min-time=0.000001; cp -n "$BENCH_OUTPUT" {tmp_path}/warm-up.json || :',
         measure={"mode": "duet", "max-rounds": 1},
     )
     fleet.measure(repo)
@@ -78,6 +78,20 @@ def test_a_benchmark_that_head_deleted_from_shared_files_is_still_named(fleet, r
     result = fleet.measure(repo)
     assert (result.code, result.verdicts["bench/test_it.py::test_gone"]) == (1, "removed")
     assert result.verdicts["bench/test_it.py::test_kept"] == "inconclusive"
+
+
+def test_a_benchmark_file_that_head_cannot_import_fails_the_gate(fleet, repo):
+    test = "def test_it(benchmark): benchmark(int)\n"
+    repo.with_change(
+        base={"bench/test_a.py": test, "bench/test_b.py": test, "conftest.py": QUICK_PYTEST},
+        head={"bench/test_b.py": f"import no_such_module\n{test}"},
+        run=RUN,
+        from_head="bench",
+        allow_exit=1,
+        measure={"max-rounds": 1, "warmup": 0},
+    )
+    result = fleet.measure(repo)
+    assert (result.code, result.verdicts["bench/test_b.py::test_it"]) == (1, "failed")
 
 
 def test_bench_still_selects_when_the_command_hides_the_plugin(fleet, repo):

@@ -40,7 +40,8 @@ def test_only_a_side_whose_tree_or_build_has_changed_is_built_again(repo, compar
 
     repo.write({"values": values(parse=50, render=200)})
     assert (compare(), compare.result.verdicts["parse"]) == (["head"], "improved")
-    assert compare(CFLAGS="-O1") == ["head", "base"]
+    assert compare(SSH_TTY="/dev/pts/9") == []
+    assert compare(READ_BY_A_SCRIPT="1") == ["head", "base"]
     assert compare("--fresh") == ["head", "base"]
     repo.write(
         {".benchfleet.yml": suite_file(build=f"{NOTE}; echo linked 5 >> values", gate=False)}
@@ -71,7 +72,7 @@ def test_a_failed_or_an_old_build_is_not_used(repo, compare, tmp_path):
     assert benchctl("compare", cwd=repo.path, env=cache).code == 3
     (tmp_path / "works").touch()
     assert compare() == ["head", "base"]
-    for stamp in tmp_path.glob("cache/benchfleet/*/builds/*/built"):
+    for stamp in tmp_path.glob("cache/benchfleet/*/builds/*/*"):
         os.utime(stamp, (0, 0))
     assert compare() == ["head", "base"]
 
@@ -84,14 +85,23 @@ def test_a_cache_hits_in_the_next_comparison(repo, compare):
     assert compare() == ["head-true-old"]
 
 
+def test_a_build_that_writes_outside_its_checkout_is_never_taken_for_another(
+    repo, compare, tmp_path
+):
+    outside = f"{tmp_path}/out-$BENCH_SIDE"
+    repo.with_change(build=f"cp values {outside}", run=f"cp {outside} values; bash harness.sh")
+    for cost, verdict in ((500, "regressed"), (100, "unchanged"), (500, "regressed")):
+        repo.write({"values": values(parse=cost)})
+        compare()
+        assert compare.result.verdicts["parse"] == verdict
+
+
 def test_the_builds_used_longest_ago_go_when_the_limit_is_passed(repo, compare, tmp_path):
     repo.with_change(build=f"{NOTE}; head -c 4M /dev/urandom > program")
-    for text in ("first", "second"):
-        repo.write({"notes": text})
-        compare(BENCHFLEET_CACHE_LIMIT="10MiB")
-    assert len(list(tmp_path.glob("cache/benchfleet/*/builds/*"))) == 2
-    assert compare() == []
-    repo.write({"notes": "first"})
+    repo.git("clone", ".", tmp_path / "other")
+    compare()
+    compare("--repo", tmp_path / "other", "origin/main", BENCHFLEET_CACHE_LIMIT="14MiB")
+    assert len(list(tmp_path.glob("cache/benchfleet/*/builds/*"))) == 3
     assert compare() == ["head"]
 
 

@@ -46,6 +46,18 @@ def test_a_package_that_did_not_change_may_come_from_anywhere(repo, compare):
     assert compare("").verdicts == {"a": "unchanged"}
 
 
+def test_a_script_that_is_only_named_like_a_dependency_is_no_copy_of_it(repo, compare):
+    repo.commit({"src/tiny/__init__.py": None, "src/tiny.py": ""})
+    repo.write({"src/tiny.py": "changed = True"})
+    assert compare("").verdicts == {"a": "unchanged"}
+
+
+def test_a_command_that_cannot_be_watched_is_warned_of(repo, compare, tmp_path):
+    repo.write({"src/tiny/__init__.py": "cost = 500"})
+    caveats = compare(f"PYTHONPATH={tmp_path}/site ").job["caveats"]
+    assert any("may import one copy of tiny" in each for each in caveats)
+
+
 def test_the_users_own_sitecustomize_still_runs(repo, compare, tmp_path):
     (tmp_path / "site/sitecustomize.py").write_text("import builtins; builtins.factor = 5")
     repo.write({"src/tiny/__init__.py": "cost = 100 * factor"})

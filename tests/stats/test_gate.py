@@ -5,6 +5,7 @@ import re
 import pytest
 
 from benchfleet_shared.policy import Gate, Override, Policy
+from benchfleet_shared.reports.answer import first_line
 from benchfleet_shared.samples import Side
 from benchfleet_shared.stats import Experiment, compare
 from benchfleet_shared.stats.table import by_round
@@ -51,6 +52,17 @@ def test_nothing_compared_is_no_pass(samples, words):
     comparison = compare(samples, GATED)
     assert comparison.gate is None
     assert words in comparison.unjudged
+
+
+def test_an_ignored_benchmark_does_not_excuse_the_others_from_being_compared():
+    samples = series([1] * 9, [1] * 9) + series([1] * 9, [], "old") + series([], [1] * 9, "new")
+    policy = Policy(overrides=(Override("b", judge=False),), gate=Gate())
+    assert "aliases" in compare(samples, policy).unjudged
+
+
+def test_a_benchmark_with_no_direction_is_counted_in_the_first_line():
+    samples = series([1] * 20, [1] * 20) + series([1] * 20, [9] * 20, "score", better=None)
+    assert "1 benchmark could not be compared" in first_line(compare(samples, GATED))
 
 
 def failing_in(base_rounds, head_rounds):

@@ -1,5 +1,6 @@
 """Asks the harness which benchmarks there are, before any is measured."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 
 from benchfleet_agent.endings import BadInputError
@@ -46,11 +47,19 @@ def take_catalogue(plan: Plan, roster: Roster, runner: Runner, steering: Steerin
         return Catalogue(vanished=vanished)
     base = names_on(Side.BASE) if has_base else frozenset()
     wanted = chosen_by(plan, head | base | vanished)
-    if not wanted & head:
-        raise BadInputError(f"--bench chooses only what head has removed, such as `{min(wanted)}`")
-    if base and not wanted & base:
-        roster.base_lacks_the_selection()
+    check_selection(wanted, head, base, roster)
     return Catalogue(head | base, vanished & wanted)
+
+
+def check_selection(wanted: Set[str], head: Set[str], base: Set[str], roster: Roster) -> None:
+    """Against the benchmarks that each side has. Nothing is known of a base with none."""
+    if not wanted & head:
+        raise BadInputError(
+            f"--bench chooses only benchmarks that head does not run, such as `{min(wanted)}`; "
+            "choose others, or drop it"
+        )
+    if base and not wanted & base and Side.BASE in roster.sides:
+        roster.base_lacks_the_selection()
 
 
 def chosen_by(plan: Plan, names: frozenset[str]) -> frozenset[str]:

@@ -5,18 +5,20 @@ They would then seem equal, whatever the change does.
 
 import contextlib
 import posixpath
+import re
 import sys
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from benchfleet_agent.endings import JobFailedError
+from benchfleet_agent.worker.journal import Journal
 from benchfleet_agent.workspace.sides import Checkout
 from benchfleet_shared.harnesses.contract import Controls, prepend_path
 from benchfleet_shared.samples import Side
 
 _SOURCE_FOLDERS = ("", "src", "lib", "python")
-_NOT_THE_PRODUCT = {"benchmarks", "conftest", "docs", "examples", "setup", "test", "tests"}
+_NOT_THE_PRODUCT = {"benchmarks", "conftest", "setup", "tests", *sys.stdlib_module_names}
 _MAX_REPORT_BYTES = 16 << 20
 _MAX_PACKAGES = 100
 
@@ -24,13 +26,19 @@ _MAX_PACKAGES = 100
 class ImportCheck:
     """Has each Python process of the first run say where it found the changed packages."""
 
-    def __init__(self, changed: Iterable[str], checkouts: Mapping[Side, Checkout]) -> None:
+    def __init__(
+        self, changed: Iterable[str], checkouts: Mapping[Side, Checkout], journal: Journal
+    ) -> None:
         self._checkouts = checkouts
-        names = {
-            _package_of(PurePosixPath(path), checkouts[Side.HEAD].directory) for path in changed
+        self._journal = journal
+        head = checkouts[Side.HEAD].directory
+        found = {_package_of(PurePosixPath(path), head) for path in changed}
+        self._packages = {
+            path.stem: head / path
+            for path in sorted(filter(None, found))[:_MAX_PACKAGES]
+            if path.stem.isidentifier() and path.stem not in _NOT_THE_PRODUCT
         }
-        own = {name for name in names if name.isidentifier()} - _NOT_THE_PRODUCT
-        self._packages = sorted(own - sys.stdlib_module_names)[:_MAX_PACKAGES]
+        """Head's folder or file of each."""
 
     def controls(self, side: Side, hooks: Callable[[], str]) -> Controls:
         if not self._packages:
@@ -41,36 +49,52 @@ class ImportCheck:
             "BENCH_IMPORTS": checkout.room.seen(_report_of(checkout)),
         }
         # asv drops PYTHONPATH from its benchmarks' processes, and puts the other in its place.
-        return Controls(
-            env, [prepend_path(name, folder) for name in ("PYTHONPATH", "ASV_PYTHONPATH")]
-        )
+        variables = "PYTHONPATH", "ASV_PYTHONPATH"
+        return Controls(env, [prepend_path(name, folder) for name in variables])
 
-    def conclude(self) -> None:
-        """After each side's first run. Raises where it is certain."""
-        packages, self._packages = self._packages, []
+    def conclude(self, script: str) -> None:
+        """After each side's first run of `script`. Raises where it is certain."""
+        packages, self._packages = self._packages, {}
         if not packages:
             return
         head, base = (_foreign_copies(self._checkouts[side]) for side in (Side.HEAD, Side.BASE))
-        for package in packages:
-            if shared := head.get(package, set()) & base.get(package, set()):
-                path = min((path for _, path in shared), key=len).removesuffix("/__init__.py")
+        for name, own in packages.items():
+            paths = [path for _, path in head.get(name, set()) & base.get(name, set())]
+            if _is_a_copy_of(own, paths):
+                place = min(paths, key=len).removesuffix("/__init__.py")
                 raise JobFailedError(
-                    f"could not compare: both sides import {package} from {path}, so neither runs "
+                    f"could not compare: both sides import {name} from {place}, so neither runs "
                     "its own code; have `build` install it into an environment inside the "
                     "checkout, as the suite from `benchctl init` does, or set PYTHONPATH"
                 )
+        was_watched = _report_of(self._checkouts[Side.HEAD]).exists()
+        if not was_watched and re.search(r"""PYTHONPATH=["']?[/~]""", script):
+            self._journal.caveat(
+                "The command sets PYTHONPATH to a fixed folder, so both sides may import one copy "
+                f"of {min(packages)}; a relative path would give each its own."
+            )
 
 
-def _package_of(path: PurePosixPath, checkout: Path) -> str:
-    """The name under which an installed copy of this file would be imported; empty if none."""
+def _package_of(path: PurePosixPath, checkout: Path) -> PurePosixPath | None:
+    """The top-level package or module that this file would be installed with, if any."""
     for folder in reversed(path.parents[:-1]):
         if (checkout / folder / "__init__.py").is_file():
             above = checkout / folder.parent
             has_manifest = (above / "pyproject.toml").exists() or (above / "setup.py").exists()
-            return folder.name if has_manifest or folder.parent.name in _SOURCE_FOLDERS else ""
-    if path.parts[0] == "src" and len(path.parts) > 2 and path.suffix == ".py":
-        return path.parts[1]  # A namespace package.
-    return path.stem if path.suffix == ".py" and str(path.parent) in (".", "src") else ""
+            return folder if has_manifest or folder.parent.name in _SOURCE_FOLDERS else None
+    if path.suffix != ".py" or not (path.parts[0] == "src" or len(path.parts) == 1):
+        return None
+    return PurePosixPath(*path.parts[:2])  # A lone module, or a namespace package.
+
+
+def _is_a_copy_of(own: Path, paths: Sequence[str]) -> bool:
+    """Most of its files must be ours: a script named yaml.py is no copy of PyYAML."""
+    tails = (path.rpartition(f"/{own.name}/")[2] for path in paths)
+    if own.is_dir():
+        alike = sum(not tail.startswith("/") and (own / tail).exists() for tail in tails)
+    else:
+        alike = sum(path.endswith(f"/{own.name}") for path in paths)
+    return alike > len(paths) / 2
 
 
 def _report_of(checkout: Checkout) -> Path:

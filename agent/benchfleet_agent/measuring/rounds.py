@@ -8,7 +8,12 @@ from typing import NamedTuple
 
 from benchfleet_agent.endings import JobFailedError
 from benchfleet_agent.measuring.activity import Activity, ActivityWatcher
-from benchfleet_agent.measuring.catalogue import Catalogue, chosen_by, take_catalogue
+from benchfleet_agent.measuring.catalogue import (
+    Catalogue,
+    check_selection,
+    chosen_by,
+    take_catalogue,
+)
 from benchfleet_agent.measuring.imports import ImportCheck
 from benchfleet_agent.measuring.manner import WarmUp
 from benchfleet_agent.measuring.pace import Pace
@@ -58,7 +63,7 @@ class Rounds:
         self._experiment = stats.Experiment(plan.policy)
         self._pace = Pace(plan.policy, plan.schedule.guaranteed_rounds)
         self._steering = Steering(plan, runner.checkouts[Side.HEAD])
-        self._imports = ImportCheck(roster.differences.in_own_code, runner.checkouts)
+        self._imports = ImportCheck(roster.differences.in_own_code, runner.checkouts, journal)
         self._catalogue = Catalogue()
         self._known: frozenset[str] = frozenset()
         """Every benchmark that was listed or seen, whether `--bench` chose it or not."""
@@ -186,13 +191,18 @@ class Rounds:
             if watcher and activities is not None:
                 activities[side] = watcher.activity()
         if not self._base_has_run:
-            self._imports.conclude()
+            self._imports.conclude(self._plan.run)
             self._roster.check_first_readings(readings)
             self._base_has_run = Side.BASE in readings
         return self._learn(readings)
 
     def _learn(self, readings: Mapping[Side, Reading]) -> dict[Side, Reading]:
         """Returns them without what `--bench` leaves out, since not every harness can be told."""
+        readings = {
+            side: dataclasses.replace(each, results=self._steering.with_usual_names(each.results))
+            for side, each in readings.items()
+        }
+        is_first = not self.benchmarks
         seen = [each for reading in readings.values() for each in reading.results.measurements]
         self._add_known(frozenset(each.name for each in seen))
         for each in seen:
@@ -201,7 +211,11 @@ class Rounds:
         for reading in readings.values():
             self._steering.learn_format(reading.results.format)
         if not self._plan.benchmarks:
-            return dict(readings)
+            return readings
+        # Where head's run failed, what it lacks is reported as failed instead.
+        if is_first and not (readings[Side.HEAD].usage.exit_code and self.benchmarks):
+            base = readings[Side.BASE].names if Side.BASE in readings else frozenset()
+            check_selection(self._chosen, readings[Side.HEAD].names, base, self._roster)
         return {side: reading.only(self._chosen) for side, reading in readings.items()}
 
     def _add_known(self, names: frozenset[str]) -> None:
@@ -224,7 +238,8 @@ class Rounds:
         if self._roster.base_lacks_benchmarks:
             samples += failures(number, Side.BASE, expected)
         if not self._counted:
-            samples += only_on_base(number, self._catalogue.vanished - self.benchmarks.keys())
+            vanished = self._catalogue.vanished - self.benchmarks.keys()
+            samples += only_on_base(number, vanished, bool(readings[Side.HEAD].usage.exit_code))
         if not self._steering.skipped:  # Or the command would be doing less than the whole.
             samples += gpu_samples(number, readings, self._plan.suite)
         finished = round_of(number, readings, samples, conditions)

@@ -22,6 +22,10 @@ class Reading:
     usage: Usage
     gpu_use: GpuUse | None = None
 
+    @property
+    def names(self) -> frozenset[str]:
+        return frozenset(each.name for each in self.results.measurements)
+
     def only(self, benchmarks: Collection[str]) -> "Reading":
         kept = tuple(each for each in self.results.measurements if each.name in benchmarks)
         return replace(self, results=replace(self.results, measurements=kept))
@@ -105,9 +109,10 @@ def failures(
     ]
 
 
-def only_on_base(number: int, benchmarks: Iterable[str]) -> list[Sample]:
-    """For those that base lists, but that neither side runs: they have no value."""
-    return [Sample(number, Side.BASE, name, TIME, "s", math.nan) for name in sorted(benchmarks)]
+def only_on_base(number: int, benchmarks: Iterable[str], head_failed: bool) -> list[Sample]:
+    """For those that base lists, but that neither side runs. Head has removed or broken them."""
+    listed = [Sample(number, Side.BASE, name, TIME, "s", math.nan) for name in sorted(benchmarks)]
+    return listed + [each._replace(side=Side.HEAD, failed=True) for each in listed if head_failed]
 
 
 def _sample(number: int, side: Side, measured: Measurement, summary: Summary) -> Sample:

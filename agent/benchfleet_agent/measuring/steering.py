@@ -4,10 +4,12 @@ from collections.abc import Collection, Iterable
 from functools import cached_property
 from pathlib import Path
 
+from benchfleet_agent.measuring.collecting import renamed
 from benchfleet_agent.workspace.sides import Checkout
 from benchfleet_shared.harnesses import PYTEST, harness_of, hooks
 from benchfleet_shared.harnesses.contract import Controls, Request
 from benchfleet_shared.plan import Mode, Plan
+from benchfleet_shared.readers import Results
 
 
 class Steering:
@@ -48,6 +50,7 @@ class Steering:
             return Controls()
         request = Request(
             hooks=self.hooks,
+            format=self._format,
             wanted=self._by_any_name(self._wanted),
             skipped=self._by_any_name(self.skipped),
             cpu_timer=self.cpu_timer,
@@ -55,6 +58,12 @@ class Steering:
         )
         skipping = {"BENCH_SKIP": self._head.room.seen(self._skip_file)} if self.skipped else {}
         return harness.controls(request) | Controls(skipping)
+
+    def with_usual_names(self, results: Results) -> Results:
+        if not (self.harness and self.skipped):
+            return results
+        names = {each.name for each in results.measurements} - {*self.skipped}
+        return renamed(results, {e: self.harness.usual_name(e, self._wanted) for e in names})
 
     def _by_any_name(self, names: Iterable[str]) -> set[str]:
         """Base may still know a benchmark by its old name."""

@@ -76,11 +76,11 @@ class Comparing:
         builds, checkout = self.stage.builds, self.stage.checkouts[side]
         if not builds:
             return self._build_anew(side)
-        entry = builds.entry(checkout, given)
-        if builds.restore(entry, checkout):
+        key = builds.key(checkout, given)
+        if builds.restore(checkout, key):
             return True
         if supported := self._build_anew(side):
-            builds.keep(entry, checkout)
+            builds.keep(checkout, key)
         return supported
 
     def _build_anew(self, side: Side) -> bool:

@@ -15,7 +15,8 @@ from benchfleet_shared.samples import Side
 
 _BENCHMARK_PATH = re.compile(r"(^|[/_.-])(bench(es|marks?)?|perf)([/_.-]|$)", re.IGNORECASE)
 _WORD = re.compile(r"\w(?:[\w.-]*\w)?")
-_NOT_CODE = (".md", ".rst", ".yml", ".yaml")
+_PROSE = (".md", ".rst")
+_NOT_CODE = (*_PROSE, ".yml", ".yaml")
 
 
 def copy_from_head(paths: Iterable[str], head: Checkout, base: Checkout) -> None:
@@ -108,7 +109,9 @@ class Differences:
 
     def caveat(self, benchmarks: Iterable[str]) -> str | None:
         """A benchmark file is one named like it, or one that a benchmark's name points to."""
-        if self.modified and all(map(self._is_given, (*self.added, *self.modified, *self.removed))):
+        changed = (*self.added, *self.modified, *self.removed)
+        own_code = [e for e in changed if not (self._is_given(e) or e.endswith(_PROSE))]
+        if self.overwritten and not own_code:
             return "Only files in `from-head` changed, so both sides ran the same code."
         homes = files_of(benchmarks)
         differing = [

@@ -16,13 +16,19 @@ from benchfleet_shared.plan import Plan
 
 _MAX_AGE_SECONDS = 24 * 3600
 """Or base would keep its old versions of dependencies that head installs anew."""
-_OF_TOOLCHAINS = re.compile(
-    r"(\w*_)?PATH|CC|CXX|\w*FLAGS|VIRTUAL_ENV|JAVA_HOME|(C?GO|CMAKE|CARGO|RUST|CUDA|PIP|PYTHON)\w*"
+# What differs between two terminals or two CI jobs. A build's script may read any other variable.
+_OF_THE_SESSION = re.compile(
+    r"SHLVL|COLUMNS|LINES|DISPLAY|STY|WINDOW\w*|\w*(_TTY|_P?ID|SESSION\w*)"
+    r"|(TERM|TMUX|SSH_|DBUS_|VSCODE_|KITTY_|GITHUB_|RUNNER_|CI_|PYTEST_CURRENT)\w*"
 )
 
 
 class KeptBuilds:
-    """A build holds its own path, so it is kept for one side of one data directory."""
+    """The latest build of each side of a suite's cell.
+
+    A build holds its own path, so it cannot serve the other side. And it may have written outside
+    its checkout, where a later build has written over it, so an earlier one cannot be trusted.
+    """
 
     def __init__(self, store: Path, plan: Plan, mirror: Git, journal: Journal) -> None:
         self._store = store
@@ -30,33 +36,26 @@ class KeptBuilds:
         self._mirror = mirror
         self._journal = journal
 
-    def entry(self, checkout: Checkout, given: Collection[str]) -> Path:
-        """Where a side's build is kept. `given` are the paths that it has from head."""
+    def key(self, checkout: Checkout, given: Collection[str]) -> str:
+        """Of all that a build depends on. `given` are the paths that the side has from head."""
         plan, git = self._plan, self._mirror
         # Without the suite file, so that a new threshold or budget needs no new build.
         listed = git.records("ls-tree", "-z", checkout.plan.commit)
         tree = [each for each in listed if not each.endswith(f"\t{SUITE_FILE}")]
         if given:
             tree += git.records("ls-tree", "-z", plan.sides[0].commit, "--", *given)
-        named = set(re.findall(r"\w+", f"{plan.supported_if} {plan.build}"))
-        env = {
-            name: value
-            for name, value in checkout.env().items()
-            if name in named or name in checkout.plan.env or _OF_TOOLCHAINS.fullmatch(name)
-        }
-        commands = plan.supported_if, plan.build, plan.caches, plan.submodules
-        key = repr((str(checkout.room.root), tree, commands, sorted(env.items())))
-        return self._store / hashlib.sha256(key.encode(errors="replace")).hexdigest()[:16]
+        named = {*re.findall(r"\w+", f"{plan.supported_if} {plan.build}"), *checkout.plan.env}
+        env = checkout.env().items()
+        lasting = sorted(e for e in env if e[0] in named or not _OF_THE_SESSION.fullmatch(e[0]))
+        return _digest(tree, lasting, plan.supported_if, plan.build, plan.caches, plan.submodules)
 
-    def restore(self, entry: Path, checkout: Checkout) -> bool:
-        """Returns whether the side now has that build."""
-        built_at = entry / "built"
-        if not (built_at.exists() and time.time() - built_at.stat().st_mtime < _MAX_AGE_SECONDS):
-            return False
-        room = checkout.room
-        copy = room.root.with_name(f"{room.root.name}.kept")
-        if error := copy_tree(entry / "files", copy):
-            self._journal.log.note(f"The kept build of {checkout.side} cannot be used: {error}")
+    def restore(self, checkout: Checkout, key: str) -> bool:
+        """Returns whether the side now has its build. One with another key is dropped."""
+        entry, room = self._entry(checkout), checkout.room
+        stamp, copy = entry / key, room.root.with_name(f"{room.root.name}.kept")
+        is_fit = stamp.exists() and time.time() - stamp.stat().st_mtime < _MAX_AGE_SECONDS
+        if not is_fit or copy_tree(entry / "files", copy) is not None:
+            remove_tree(entry)
             return False
         # The same tree may be another commit's.
         remove_tree(copy / room.checkout.name / ".git")
@@ -69,12 +68,20 @@ class KeptBuilds:
         )
         return True
 
-    def keep(self, entry: Path, checkout: Checkout) -> None:
+    def keep(self, checkout: Checkout, key: str) -> None:
         """A copy, taken before any round can leave something behind."""
-        remove_tree(entry)
-        entry.mkdir(parents=True)
-        if error := copy_tree(checkout.room.root, entry / "files"):
-            self._journal.log.note(f"The build of {checkout.side} is not kept: {error}")
+        entry = self._entry(checkout)
+        entry.mkdir(parents=True, exist_ok=True)
+        if (error := copy_tree(checkout.room.root, entry / "files")) is None:
+            (entry / key).touch()
         else:
-            (entry / "built").touch()
+            self._journal.log.note(f"The build of {checkout.side} is not kept: {error}")
         self._journal.check_in()
+
+    def _entry(self, checkout: Checkout) -> Path:
+        cell = _digest(self._plan.suite, sorted(self._plan.cell.items()))
+        return self._store / f"{cell}-{checkout.side}"
+
+
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]

@@ -24,6 +24,8 @@ class Request:
 
     hooks: str
     """The folder of `hooks/`, as the command sees it."""
+    format: str | None = None
+    """Of the results, once it is known."""
     wanted: Collection[str] = ()
     skipped: Collection[str] = ()
     """Known benchmarks that need not run. With none, the harness runs all that it has."""
@@ -85,6 +87,10 @@ class Harness(ABC):
     @abstractmethod
     def controls(self, request: Request) -> Controls: ...
 
+    def usual_name(self, name: str, known: Collection[str]) -> str:
+        """What a benchmark that a narrowed run reports as `name` is called in a whole run."""
+        return name
+
 
 def prepend_path(variable: str, folder: str) -> str:
     """An export that puts a folder at the front of a search path."""
@@ -92,8 +98,8 @@ def prepend_path(variable: str, folder: str) -> str:
 
 
 def literal(name: str) -> str:
-    """As a regular expression in every harness's dialect. `re.escape` suits only Python's."""
-    return re.sub(r"[][.^$*+?(){}|\\]", r"\\\g<0>", name)
+    """As a regular expression in every harness's dialect: POSIX refuses an escaped `]` or `}`."""
+    return re.sub(r"[.^$*+?(){[|\\]", r"\\\g<0>", name)
 
 
 def any_of(expressions: Iterable[str]) -> str:

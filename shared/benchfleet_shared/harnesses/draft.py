@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 
 SECONDS_EACH = (0.1, 0.05, 0.02, 0.01, 0.005)
 """What a benchmark may get in one process. Many short processes say more than a few long ones."""
+_BENCHMARKS = re.compile(r"_*(micro|tests?[-_])?bench(es|marks?|marking)?([-_](tests?|suite))?_*")
+_PERF = re.compile(r"perf(ormance)?([-_]tests?)?")
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,18 @@ class Draft:
 
 
 def benchmark_homes(files: Iterable[str]) -> list[str]:
-    """For each file, the folder above it that is named for benchmarks; failing that, the file."""
-    homes = (re.match(r"(.*?/)??(\w*bench\w*|perf(ormance)?)(?=/)|.*", path) for path in files)
-    return list(dict.fromkeys(home[0] for home in homes if home))
+    """For each file, its folder of benchmarks; failing that, the file.
+
+    Base gets head's copy of these, so a folder that may hold the measured code must never be one.
+    """
+    return list(dict.fromkeys(map(_home, files)))
+
+
+def _home(file: str) -> str:
+    for folder in PurePosixPath(file).parents:
+        for_tests = folder.parent.name in ("", "test", "tests")
+        if _BENCHMARKS.fullmatch(folder.name) or (_PERF.fullmatch(folder.name) and for_tests):
+            return str(folder)
+        if folder.name in ("test", "tests", "src", "lib"):
+            break
+    return file

@@ -4,7 +4,7 @@ import posixpath
 import re
 import shlex
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from benchfleet_shared.harnesses.contract import (
     Controls,
@@ -75,6 +75,13 @@ class Go(Harness):
     def controls(self, request: Request) -> Controls:
         narrowing = filtering("BENCH_GO_FILTER", _filter(request.wanted), request)
         return _wrapper(request.hooks) | narrowing if narrowing.env else narrowing
+
+    def usual_name(self, name: str, known: Collection[str]) -> str:
+        """With one CPU, a lone `size-10` looks to the reader like `size` on ten CPUs."""
+        if name in known:
+            return name
+        numbered = [each for each in known if re.sub(r"-\d+$", "", each) == name]
+        return numbered[0] if len(numbered) == 1 else name
 
 
 def _wrapper(hooks: str) -> Controls:

@@ -17,7 +17,6 @@ from benchfleet_shared.harnesses.draft import Draft
 from benchfleet_shared.harnesses.project import Project
 from benchfleet_shared.harnesses.pytest_draft import draft_pytest
 
-# A CPU timer takes over a microsecond to read, so calls are timed in batches of this many seconds.
 _CPU_TIMER = ["--benchmark-timer=time.process_time", "--benchmark-min-time=0.0005"]
 
 
@@ -37,7 +36,8 @@ class Pytest(Harness):
 
     def controls(self, request: Request) -> Controls:
         options = ["--continue-on-collection-errors"] if request.keep_collecting else []
-        options += _CPU_TIMER if request.cpu_timer else []
+        if request.cpu_timer and request.format != "pytest-codspeed":  # Which has no such option.
+            options += _CPU_TIMER
         options += _deselecting(request)
         if not options:
             return _plugin(request.hooks)

@@ -83,7 +83,9 @@ def removed_benchmarks(findings: Sequence[Finding]) -> list[str]:
 
 def _doubts(findings: Sequence[Finding]) -> str:
     open_rows = [each for each in findings if each.verdict == Verdict.INCONCLUSIVE]
-    incomparable = {each.name for each in findings if each.verdict == Verdict.INCOMPARABLE}
+    incomparable = {each.name for each in findings if _escaped_judgement(each)}
+    if not any(each.verdict in JUDGED for each in findings):
+        return ""
     doubts = [_what_could_hide(open_rows)] if open_rows else []
     if suspect := next(filter(_is_likely_slower, open_rows), None):
         size = math.expm1(_log_cost(suspect, suspect.change or 0))
@@ -91,6 +93,12 @@ def _doubts(findings: Sequence[Finding]) -> str:
     if incomparable:
         doubts.append(f"{plural(len(incomparable), 'benchmark')} could not be compared")
     return ", and ".join(doubts)
+
+
+def _escaped_judgement(finding: Finding) -> bool:
+    """Both sides have it, and the suite does not ignore it, but it has no verdict."""
+    lacks_direction = finding.verdict == Verdict.MEASURED and not finding.better and finding.note
+    return finding.verdict in (Verdict.INCOMPARABLE, Verdict.FAILED) or bool(lacks_direction)
 
 
 def _what_could_hide(open_rows: Sequence[Finding]) -> str:

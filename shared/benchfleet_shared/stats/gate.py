@@ -62,7 +62,7 @@ def _why_nothing_was_compared(findings: Sequence[Finding], table: Table) -> str:
         )
     if any(row.wanted and row.better is None for row in paired):
         return "no metric has a direction; set `better` to lower or higher under `results`"
-    if any(row.primary and row.rule.judge is False for row in paired):
+    if paired and not any(row.wanted for row in table.rows):
         return ""
     added, removed = (
         {each.name for each in findings if each.verdict == verdict}

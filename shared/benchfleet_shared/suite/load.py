@@ -53,7 +53,7 @@ def load_suite_file(data: bytes, source: str = SUITE_FILE) -> SuiteFile:
 
 
 def choose_suite(file: SuiteFile, name: str | None) -> tuple[str, Suite]:
-    if name is None:
+    if (name := file.default if name is None else name) is None:
         if len(file.suites) > 1:
             names = ", ".join(file.suites)
             raise InputError(f"{SUITE_FILE} has several suites; choose one with --suite: {names}")

@@ -9,6 +9,7 @@ from pydantic import (
     Field,
     NonNegativeInt,
     PositiveInt,
+    ValidationInfo,
     field_validator,
     model_validator,
 )
@@ -16,6 +17,7 @@ from pydantic import (
 from benchfleet_shared.plan import Mode
 from benchfleet_shared.policy import Policy, Summary
 from benchfleet_shared.samples import Better
+from benchfleet_shared.suggest import did_you_mean
 from benchfleet_shared.suite.fields import (
     OTHER_SECTION,
     SECTION,
@@ -207,3 +209,12 @@ class Suite(Section):
 class SuiteFile(Section):
     version: Literal["1"] = "1"
     suites: dict[Name, Suite] = Field(min_length=1)
+    default: Name | None = None
+
+    @field_validator("default")
+    @classmethod
+    def _names_a_suite(cls, name: str | None, info: ValidationInfo) -> str | None:
+        suites = info.data.get("suites")
+        if name and suites and name not in suites:
+            raise ValueError(f"there is no suite {name!r}; {did_you_mean(name, suites)}")
+        return name

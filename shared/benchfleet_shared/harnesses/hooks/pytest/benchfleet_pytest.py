@@ -20,7 +20,7 @@ _DEFAULTS = {
     "codspeed_max_time": ["--codspeed-max-time=0.1", "--codspeed-warmup-time=0.05"],
 }
 _NOTHING_COLLECTED = 5
-_COLD_CALL_SECONDS = 0.05
+_SHORTEST_CPU_BATCH, _COLD_CALL_SECONDS = "0.0005", 0.05
 
 
 def _names_in(variable: str) -> set[str]:
@@ -58,6 +58,9 @@ def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> None:
 
 def pytest_configure(config: Any) -> None:
     if "process_time" in str(getattr(config.option, "benchmark_timer", "")):
+        # A CPU timer takes over a microsecond to read, so short calls must be timed in batches.
+        seconds = config.option.benchmark_min_time
+        config.option.benchmark_min_time = max(seconds, type(seconds)(_SHORTEST_CPU_BATCH))
         _calibrate_on_a_warm_call()
 
 
