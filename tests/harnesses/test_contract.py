@@ -96,3 +96,22 @@ def test_a_go_benchmark_keeps_its_name_when_it_runs_alone_on_one_cpu(fleet, repo
     )
     result = fleet.measure(repo, adjustments={"benchmarks": ["size-10"]})
     assert list(result.verdicts) == ["example.invalid/tiny.BenchmarkSum/size-10"]
+
+
+def test_init_leaves_out_the_google_benchmark_cases_that_would_take_most_of_a_round(repo, needs):
+    sample = projects.GOOGLE_BENCHMARK
+    needs(sample.needs["libbenchmark-dev"], "libbenchmark-dev")
+    source = """
+        #include <benchmark/benchmark.h>
+        #include <unistd.h>
+
+        static void Load(benchmark::State& state) {
+            sleep(state.range(0));
+            for (auto _ : state) {}
+        }
+        BENCHMARK(Load)->Arg(0)->Arg(600);
+    """
+    repo.commit(sample.files | {"perf/speed.cc": source})
+    result = benchctl("init", cwd=repo.path)
+    assert "cmake: 1 benchmark." in result.stdout
+    assert "leaves out 1 case that would take most of a round, such as Load/600" in result.stdout

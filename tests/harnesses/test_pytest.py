@@ -94,6 +94,18 @@ def test_a_benchmark_file_that_head_cannot_import_fails_the_gate(fleet, repo):
     assert (result.code, result.verdicts["bench/test_b.py::test_it"]) == (1, "failed")
 
 
+def test_a_pytest_that_a_benchmark_starts_runs_all_its_tests(fleet, repo):
+    test = """
+        import subprocess, sys
+
+        def test_it(benchmark):
+            benchmark.pedantic(subprocess.check_call, [[sys.executable, "-m", "pytest", "inner.py"]])
+    """
+    files = {"test_it.py": test, "inner.py": "def test_a(): pass", "conftest.py": QUICK_PYTEST}
+    repo.with_change(base=files, run=RUN, sides="head", measure={"max-rounds": 1})
+    assert fleet.measure(repo).verdicts == {"test_it.py::test_it": "measured"}
+
+
 def test_bench_still_selects_when_the_command_hides_the_plugin(fleet, repo):
     tests = "def test_a(benchmark): benchmark(int)\ndef test_b(benchmark): benchmark(int)\n"
     repo.with_change(

@@ -1,9 +1,9 @@
 """Google Benchmark."""
 
+import math
 import re
 import shlex
 import time
-from collections import defaultdict
 from collections.abc import Sequence
 
 from benchfleet_shared.harnesses import cmake
@@ -22,8 +22,8 @@ from benchfleet_shared.quantities import plural
 
 _REGISTERS = r"^\s*BENCHMARK(_[A-Z_0-9]+)?\s*\(|\bRegisterBenchmark\s*\("
 _SOURCES = ("*.cc", "*.cpp", "*.cxx", "*.cu", "*.c++")
-_SLOW_SECONDS, _MAX_CASES_TO_TIME = 1, 500
-_TIMED_OUT = 124
+_SECONDS_FOR_ALL, _SLOW_SECONDS = 3, 0.2
+_PATIENCE_SECONDS, _MAX_CASES_TO_TIME = 1.5, 500
 
 
 class GoogleBenchmark(Harness):
@@ -77,31 +77,38 @@ class GoogleBenchmark(Harness):
 
 
 def _slow_cases(project: Project, program: str) -> list[str]:
-    """Those that take long however short `min_time` is. Every function keeps at least one case.
+    """The slowest, for as long as the program takes too long however short `min_time` is.
 
     A set-up for the largest of a range of sizes can take most of a round, and no result shows it.
+    Every function keeps at least one case.
     """
     started = time.monotonic()
     names = project.ask(f"{program} --benchmark_list_tests").stdout.splitlines()
-    limit = _SLOW_SECONDS + 2 * (time.monotonic() - started)
-    families = defaultdict(list)
-    for name in names if len(names) <= _MAX_CASES_TO_TIME else ():
-        families[name.partition("/")[0]].append(name)
+    start_up = time.monotonic() - started
+    if len(names) > _MAX_CASES_TO_TIME:
+        return []
 
-    def is_slow(name: str) -> bool:
+    def seconds_of(name: str) -> float:
         alone = shlex.quote(f"--benchmark_filter={any_of([literal(name)])}")
-        run = f"timeout {limit:.1f} {program} {alone} --benchmark_min_time={min(SECONDS_EACH)}"
-        return not project.ask(f"{run} || [ $? != {_TIMED_OUT} ]").ok
+        limit, started = _PATIENCE_SECONDS + 2 * start_up, time.monotonic()
+        project.ask(
+            f"timeout {limit:.1f} {program} {alone} --benchmark_min_time={min(SECONDS_EACH)}"
+        )
+        taken = time.monotonic() - started
+        return math.inf if taken >= limit - 0.1 else taken - start_up
 
-    left_out = []
-    for cases in (each for each in families.values() if len(each) > 1):
-        slow = list(filter(is_slow, cases))
-        left_out += slow[1:] if slow == cases else slow
+    seconds, left_out = {name: seconds_of(name) for name in names}, []
+    for name in reversed(sorted(names, key=seconds.__getitem__)):
+        if sum(seconds.values()) <= _SECONDS_FOR_ALL or seconds[name] < _SLOW_SECONDS:
+            break
+        if sum(each.partition("/")[0] == name.partition("/")[0] for each in seconds) > 1:
+            del seconds[name]
+            left_out.append(name)
     return left_out
 
 
 def _why_left_out(slow: Sequence[str]) -> str:
     return (
         f"BENCHMARK_FILTER leaves out {plural(len(slow), 'case')} that would take most of a round, "
-        f"such as {slow[-1]}. Other cases of the same functions are measured."
+        f"such as {slow[0]}. Other cases of the same functions are measured."
     )

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import os
+import sys
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,7 @@ _DEFAULTS = {
     "codspeed_max_time": ["--codspeed-max-time=0.1", "--codspeed-warmup-time=0.05"],
 }
 _NOTHING_COLLECTED = 5
+_IN_A_SESSION = "BENCH_PYTEST_SESSION"
 _SHORTEST_CPU_BATCH, _COLD_CALL_SECONDS = "0.0005", 0.05
 
 
@@ -49,6 +51,11 @@ _FILES: dict[str, list[str]] = _remembered("files") if _WANTED and not _LISTING 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> None:
+    if _IN_A_SESSION in os.environ:  # A benchmark has started pytest, and measures all it does.
+        early_config.pluginmanager.unregister(sys.modules[__name__])
+        return
+    os.environ[_IN_A_SESSION] = "1"
+    early_config.add_cleanup(lambda: os.environ.pop(_IN_A_SESSION, None))
     for option, defaults in _DEFAULTS.items():
         if hasattr(early_config.known_args_namespace, option):
             args[:0] = defaults
