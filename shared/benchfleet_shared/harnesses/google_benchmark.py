@@ -98,7 +98,7 @@ def _slow_cases(project: Project, program: str) -> list[str]:
         return math.inf if taken >= limit - 0.1 else taken - start_up
 
     seconds, left_out = {name: seconds_of(name) for name in names}, []
-    for name in sorted(reversed(names), key=seconds.__getitem__, reverse=True):
+    for name in sorted(names, key=seconds.__getitem__)[::-1]:
         if sum(seconds.values()) <= _SECONDS_FOR_ALL or seconds[name] < _SLOW_SECONDS:
             break
         if sum(each.partition("/")[0] == name.partition("/")[0] for each in seconds) > 1:
