@@ -22,7 +22,7 @@ def check_format(format_id: str) -> str:
         return format_id
     word = format_id.lower()
     aliases = dict.fromkeys(("csv", "tsv", "markdown", "text"), "table") | {"jsonl": "json"}
-    close = [aliases[word]] if word in aliases else [f for f in FORMATS if f.startswith(word)]
+    close = [aliases[word]] if word in aliases else sorted(f for f in FORMATS if f.startswith(word))
     close = close or get_close_matches(word, FORMATS, 1)
     remedy = f"did you mean {close[0]!r}?" if close else f"use one of {', '.join(sorted(FORMATS))}"
     raise ValueError(f"there is no format {quote(format_id)}; {remedy}")
