@@ -1,6 +1,5 @@
 """What the three programs share at their outermost edge: settings, errors and exit codes."""
 
-import io
 import os
 import sys
 from collections.abc import Collection
@@ -91,8 +90,6 @@ def run(app: typer.Typer, section: str) -> NoReturn:
     """Run `app` with the defaults of its section of the config file."""
     for name, value in GRPC_ENVIRONMENT.items():
         os.environ.setdefault(name, value)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # An ASCII locale has no µ.
     command = typer.main.get_command(app)
     keys = [each.name.replace("_", "-") for each in command.params if each.name and each.envvar]
     try:

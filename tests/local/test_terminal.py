@@ -73,11 +73,3 @@ def test_help_loads_nothing_heavy():
     loaded = set(last.split())
     assert "benchctl.commands.history" in loaded
     assert not loaded & {"grpc", "numpy", "pydantic", "rich", "yaml", "google.protobuf", "httpx"}
-
-
-def test_a_terminal_that_has_only_ascii_gets_escapes(tmp_path):
-    results = tmp_path / "results.json"
-    results.write_text('[{"name": "a", "unit": "us", "value": 2}]')
-    shown = benchctl("parse", results, env={"PYTHONIOENCODING": "ascii"})
-    assert shown.code == 0
-    assert r"2 \xb5s" in shown.stdout
