@@ -68,6 +68,12 @@ class Room:
                 raise PermissionError(0, "it is not a regular file")
             return pinned.open("rb")
 
+    def text(self, path: Path, max_bytes: int) -> str:
+        """The start of a file that a command may have written; empty if it cannot be read."""
+        with contextlib.suppress(OSError), self.open(path) as file:
+            return file.read(max_bytes).decode(errors="replace")
+        return ""
+
     def remove(self, path: Path) -> None:
         with contextlib.suppress(OSError), self._pinned(path.parent) as folder:
             (folder / path.name).unlink()

@@ -3,7 +3,6 @@
 They would then seem equal, whatever the change does.
 """
 
-import contextlib
 import posixpath
 import re
 import sys
@@ -103,9 +102,8 @@ def _report_of(checkout: Checkout) -> Path:
 
 def _foreign_copies(checkout: Checkout) -> dict[str, set[tuple[str, str]]]:
     """The stamps and paths of each package's files, if no process loaded the side's own."""
-    room, report = checkout.room, ""
-    with contextlib.suppress(OSError), room.open(_report_of(checkout)) as file:
-        report = file.read(_MAX_REPORT_BYTES).decode(errors="replace")
+    room = checkout.room
+    report = room.text(_report_of(checkout), _MAX_REPORT_BYTES)
     files = defaultdict(set)
     for words in (line.split(" ", 2) for line in report.splitlines()):
         if len(words) == 3:

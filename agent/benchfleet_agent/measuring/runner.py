@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Callable, Sequence
-from pathlib import Path
 
 from benchfleet_agent.endings import JobFailedError
 from benchfleet_agent.executors.contract import Command
@@ -92,8 +91,8 @@ class Runner:
         with contextlib.suppress(ResultsError):
             results = [e.name for e in self._collectors[side].read(finished.output).measurements]
         output = finished.output.stdout.decode(errors="replace")
-        output += _text_of(checkout, checkout.output_file)
-        return Listing(_text_of(checkout, listed).splitlines(), output, results)
+        output += checkout.room.text(checkout.output_file, MAX_BYTES)
+        return Listing(checkout.room.text(listed, MAX_BYTES).splitlines(), output, results)
 
     def alone(
         self, side: Side, number: int, controls: ControlsFor, watcher: Watcher | None = None
@@ -172,9 +171,3 @@ class Runner:
             results = with_failed_tests(results, finished.output)
             self._journal.caveat(f"{ended}; its results were read all the same.")
         return renamed(results, plan.aliases)
-
-
-def _text_of(checkout: Checkout, path: Path) -> str:
-    with contextlib.suppress(OSError), checkout.room.open(path) as file:
-        return file.read(MAX_BYTES).decode(errors="replace")
-    return ""

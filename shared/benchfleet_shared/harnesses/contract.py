@@ -4,6 +4,7 @@ An adapter never edits a suite's `run` line. It reaches the harness through vari
 harness, or the tool that starts it, already reads, so a hand-written line works as `init`'s does.
 """
 
+import posixpath
 import re
 import shlex
 from abc import ABC, abstractmethod
@@ -95,6 +96,11 @@ class Harness(ABC):
 def prepend_path(variable: str, folder: str) -> str:
     """An export that puts a folder at the front of a search path."""
     return f"{variable}={shlex.quote(folder)}${{{variable}:+:${variable}}}"
+
+
+def hooks_on_path(hooks: str) -> str:
+    """An export that lets the programs of `hooks/bin` be started by name."""
+    return f"PATH=$PATH:{shlex.quote(posixpath.join(hooks, 'bin'))}"
 
 
 def literal(name: str) -> str:

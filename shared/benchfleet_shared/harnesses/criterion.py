@@ -2,7 +2,6 @@
 
 import json
 import platform
-import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
@@ -15,6 +14,7 @@ from benchfleet_shared.harnesses.contract import (
     Request,
     any_of,
     filtering,
+    hooks_on_path,
     literal,
 )
 from benchfleet_shared.harnesses.draft import Draft
@@ -70,7 +70,7 @@ def _runner(hooks: str) -> Controls:
     )
     return Controls(
         exports=[
-            f"PATH=$PATH:{shlex.quote(posixpath.join(hooks, 'bin'))}",
+            hooks_on_path(hooks),
             *(f"{name}=${{{name}:-benchfleet-criterion}}" for name in variables),
         ]
     )

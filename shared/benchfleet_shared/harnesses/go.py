@@ -13,10 +13,11 @@ from benchfleet_shared.harnesses.contract import (
     Request,
     any_of,
     filtering,
+    hooks_on_path,
     literal,
 )
 from benchfleet_shared.harnesses.draft import Draft
-from benchfleet_shared.harnesses.project import Project, folder_of
+from benchfleet_shared.harnesses.project import Project, cd_prefix, folder_of
 from benchfleet_shared.selection import matches_of
 
 _FUNCTION = re.compile(r"(?:^|\.)(Benchmark[^/.]*(?:/.*)?)$")
@@ -38,7 +39,7 @@ class Go(Harness):
         if not modules:
             return None
         module = folder_of("go.mod" if "go.mod" in modules else modules.most_common(1)[0][0])
-        enter = "" if module == "." else f"cd {shlex.quote(module)} && "
+        enter = cd_prefix(module)
         project.progress("Asking Go for its packages")
         listed = project.ask(enter + _LIST_TEST_FILES).stdout.splitlines()
         tested = {posixpath.relpath(path, project.root) for path in listed if path}
@@ -88,7 +89,7 @@ def _wrapper(hooks: str) -> Controls:
     """GOFLAGS is split at spaces, so the wrapper is found through PATH."""
     return Controls(
         exports=[
-            f"PATH=$PATH:{shlex.quote(posixpath.join(hooks, 'bin'))}",
+            hooks_on_path(hooks),
             'GOFLAGS="$(go env GOFLAGS 2>/dev/null) -exec=benchfleet-go-test"',
         ]
     )

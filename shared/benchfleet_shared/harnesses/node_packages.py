@@ -1,10 +1,9 @@
 """Chooses a Node project's package manager by its lock file."""
 
 import re
-import shlex
 from typing import NamedTuple
 
-from benchfleet_shared.harnesses.project import Project, folder_of
+from benchfleet_shared.harnesses.project import Project, cd_prefix, folder_of
 
 _LOCKS = ("pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb", "package-lock.json")
 _PNPM_FOR_LOCK_VERSION = {"5": 7, "6": 8}
@@ -22,7 +21,7 @@ class PackageManager(NamedTuple):
 def package_manager(project: Project, manifest: str) -> PackageManager:
     lock = project.nearest(manifest, *_LOCKS)
     folder = folder_of(lock or manifest)
-    enter = "" if folder == "." else f"cd {shlex.quote(folder)} && "
+    enter = cd_prefix(folder)
     name = lock.rpartition("/")[2] if lock else None
     if lock is None or name == "package-lock.json":
         command, install, runner = "npm", "ci" if lock else "install", "npx"

@@ -4,6 +4,7 @@ import contextlib
 import fnmatch
 import os
 import re
+import shlex
 import signal
 import subprocess
 import tempfile
@@ -108,6 +109,11 @@ class Project:
 def own_files(paths: Iterable[str]) -> list[str]:
     """Without the code that a project has copied from others, which has benchmarks of its own."""
     return sorted({path for path in paths if not _OTHERS_CODE.search(path)})
+
+
+def cd_prefix(folder: str) -> str:
+    """What makes a command run in this folder; empty for the root."""
+    return "" if folder == "." else f"cd {shlex.quote(folder)} && "
 
 
 def folder_of(path: str) -> str:

@@ -18,7 +18,7 @@ from benchfleet_shared.harnesses.contract import (
 )
 from benchfleet_shared.harnesses.draft import Draft, benchmark_homes
 from benchfleet_shared.harnesses.node_packages import PackageManager, package_manager
-from benchfleet_shared.harnesses.project import Project, folder_of
+from benchfleet_shared.harnesses.project import Project, cd_prefix, folder_of
 
 _FILE = re.compile(r"\.bench(mark)?\.[cm]?[jt]sx?$")
 _SEPARATOR = " > "
@@ -41,7 +41,7 @@ class Vitest(Harness):
             return None
         folder, package = folder_of(manifest), _json(project, manifest)
         manager = package_manager(project, manifest)
-        enter = "" if folder == "." else f"cd {shlex.quote(folder)} && "
+        enter = cd_prefix(folder)
         build = [manager.install]
         if "build" in package.get("scripts", {}):
             build.append(f"{enter}{manager.command} run build")
