@@ -5,21 +5,21 @@ from pathlib import Path
 from typing import Annotated
 
 from benchctl.commands import OnDemand
-from benchfleet_shared import program
-from benchfleet_shared.addresses import DEFAULT_GRPC
+from benchfleet_shared.rpc.addresses import DEFAULT_GRPC
+from benchfleet_shared.runtime import cli
 
-app = program.new_app(cls=OnDemand, no_args_is_help=True)
+app = cli.new_app(cls=OnDemand, no_args_is_help=True)
 
 
 @app.callback()
 def benchctl(
-    coordinator: Annotated[str, program.COORDINATOR] = DEFAULT_GRPC,
+    coordinator: Annotated[str, cli.COORDINATOR] = DEFAULT_GRPC,
     token: Annotated[
-        str | None, program.setting("--token", "From `benchctl tokens create`.", metavar="TOKEN")
+        str | None, cli.setting("--token", "From `benchctl tokens create`.", metavar="TOKEN")
     ] = None,
-    tls: Annotated[bool | None, program.TLS] = None,
-    tls_ca: Annotated[Path | None, program.TLS_CA] = None,
-    version: Annotated[bool, program.VERSION] = False,
+    tls: Annotated[bool | None, cli.TLS] = None,
+    tls_ca: Annotated[Path | None, cli.TLS_CA] = None,
+    version: Annotated[bool, cli.VERSION] = False,
 ) -> None:
     """Did this change make the code slower?
 
@@ -33,7 +33,7 @@ def main() -> None:
     # A short command makes many objects and little garbage; looking for it would add a tenth.
     gc.set_threshold(50_000)
     try:
-        program.run(app, "benchctl")
+        cli.run(app, "benchctl")
     finally:
         gc.freeze()
 

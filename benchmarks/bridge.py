@@ -11,7 +11,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from benchfleet_shared.git import OWN_IDENTITY
+from benchfleet_shared.git.command import OWN_IDENTITY
 from tests.support.bridge import Bridged
 from tests.support.programs import until
 

@@ -17,7 +17,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from benchfleet_shared.git import OWN_IDENTITY
+from benchfleet_shared.git.command import OWN_IDENTITY
 from tests.faults import campaign
 from tests.faults.checks import violations
 from tests.faults.plan import Wave

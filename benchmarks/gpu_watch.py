@@ -7,7 +7,7 @@ import os
 import time
 
 from benchfleet_agent.gpus import nvml
-from benchfleet_agent.gpus.watching import GpuWatcher
+from benchfleet_agent.worker.gpus.monitor import GpuWatcher
 
 SECONDS = 15
 

@@ -22,13 +22,13 @@ from pathlib import Path
 import httpx
 from sqlmodel import Session, select
 
-from benchfleet_coordinator.scheduling.drafts import Draft
+from benchfleet_coordinator.scheduling.planner import PlannedRun
 from benchfleet_coordinator.scheduling.requirements import Requirements
 from benchfleet_coordinator.store import agents, lifecycle, runs, series
 from benchfleet_coordinator.store.database import now, open_engine
-from benchfleet_coordinator.store.history_tables import Entry, Series
-from benchfleet_coordinator.store.tables import Job, Result, Run
-from benchfleet_shared.git import OWN_IDENTITY
+from benchfleet_coordinator.store.tables.core import Job, Result, Run
+from benchfleet_coordinator.store.tables.history import Entry, Series
+from benchfleet_shared.git.command import OWN_IDENTITY
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchmarks.overhead import compile_programs
 from tests.support.programs import Fleet
@@ -38,7 +38,7 @@ SERIES = COMMITS = 1000
 OLDER_COMMITS = 9 * COMMITS
 QUEUED_RUNS, CELLS = 400, 250
 REPEATS = 15
-_TERMS = lifecycle.Terms(timedelta(minutes=1), 1)
+_TERMS = lifecycle.LeasePolicy(timedelta(minutes=1), 1)
 _BATCH = 250
 
 
@@ -120,7 +120,7 @@ def add_queued_jobs(fleet: Fleet, model: pb.Run) -> str:
                 Job(**its, run_id=run.id, queue_id=queue.id, cell={"n": str(n)}, position=n)
                 for n in range(CELLS)
             ]
-            Draft(run, jobs, [queue]).enqueue(session, now())
+            PlannedRun(run, jobs, [queue]).enqueue(session, now())
     return queue.id
 
 

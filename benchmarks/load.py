@@ -15,8 +15,8 @@ from pathlib import Path
 
 import yaml
 
-from benchfleet_agent.supervision import LINGER_SECONDS
-from benchfleet_shared.git import OWN_IDENTITY
+from benchfleet_agent.daemon.fork_server import LINGER_SECONDS
+from benchfleet_shared.git.command import OWN_IDENTITY
 from benchmarks.buildbot import Buildbot
 from benchmarks.overhead import compile_programs
 from tests.support.programs import Fleet, until

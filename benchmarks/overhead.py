@@ -15,8 +15,8 @@ from pathlib import Path
 
 import psutil
 
-from benchfleet_agent.supervision import LINGER_SECONDS
-from benchfleet_shared.git import OWN_IDENTITY
+from benchfleet_agent.daemon.fork_server import LINGER_SECONDS
+from benchfleet_shared.git.command import OWN_IDENTITY
 from tests.support.programs import BIN, Fleet
 from tests.support.repos import Repo
 

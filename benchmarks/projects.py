@@ -15,7 +15,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from benchfleet_shared.git import OWN_IDENTITY
+from benchfleet_shared.git.command import OWN_IDENTITY
 from tests.support.programs import Outcome, benchctl
 from tests.support.repos import Repo, suite_file
 

@@ -7,7 +7,7 @@ import sys
 from time import process_time
 
 from benchfleet_shared.readers import ReaderOptions, read_results
-from tests.readers.writers import LAYOUTS
+from tests.shared.readers.writers import LAYOUTS
 
 BENCHMARKS = 100_000
 TARGET_SECONDS = 3

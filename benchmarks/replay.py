@@ -17,12 +17,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean, median
 
-from benchfleet_shared.policy import Policy, Summary
-from benchfleet_shared.samples import TIME, Better, Sample, Side
-from benchfleet_shared.stats import compare, replay
-from benchfleet_shared.stats.order import first_sides
+from benchfleet_shared.model.order import first_sides
+from benchfleet_shared.model.policy import Policy, Summary
+from benchfleet_shared.model.samples import TIME, Better, Sample, Side
+from benchfleet_shared.model.verdicts import Verdict
+from benchfleet_shared.stats.comparison import compare
+from benchfleet_shared.stats.stopping import replay
 from benchfleet_shared.stats.summary import summarise
-from benchfleet_shared.verdicts import Verdict
 
 DATA_VARIABLE = "BENCHFLEET_REFERENCE_DATA"
 SLOWDOWNS = (0.10, 0.05, 0.03)

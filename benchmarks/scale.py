@@ -14,15 +14,15 @@ import grpc
 import psutil
 from sqlmodel import Session, insert
 
-from benchfleet_agent.hardware import describe_hardware
+from benchfleet_agent.daemon.hardware import describe_hardware
 from benchfleet_coordinator.scheduling.queue import claim_jobs
 from benchfleet_coordinator.scheduling.requirements import Requirements
 from benchfleet_coordinator.store import agents, lifecycle, repositories, tokens
 from benchfleet_coordinator.store.database import Database, now
-from benchfleet_coordinator.store.tables import Attempt, Job, Result, Run
-from benchfleet_shared import daemon
-from benchfleet_shared.channels import COMMON_OPTIONS, bearer
-from benchfleet_shared.states import Role, State
+from benchfleet_coordinator.store.tables.core import Attempt, Job, Result, Run
+from benchfleet_shared.model.states import Role, State
+from benchfleet_shared.rpc.channels import COMMON_OPTIONS, bearer
+from benchfleet_shared.runtime import daemon
 from benchfleet_shared.v1 import agent_pb2 as pb
 from benchfleet_shared.v1.agent_pb2_grpc import AgentServiceStub
 from benchfleet_shared.v1.jobs_pb2 import EXECUTOR_PROCESS, Plan
@@ -33,7 +33,7 @@ AGENTS, IDLE_SECONDS, CLAIMS = 2000, 40, 60
 HELLO = pb.Hello(
     min_protocol=1, max_protocol=1, hardware=describe_hardware(), executors=[EXECUTOR_PROCESS]
 )
-TERMS = lifecycle.Terms(timedelta(hours=1), 3)
+TERMS = lifecycle.LeasePolicy(timedelta(hours=1), 3)
 
 
 async def idle_agent(address: str, token: str, name: str, welcomed: asyncio.Event) -> None:

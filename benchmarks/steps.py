@@ -17,10 +17,10 @@ from pathlib import Path
 import numpy as np
 from scipy.signal import lfilter
 
-from benchfleet_shared.history.importing import read_history
-from benchfleet_shared.history.levels import Array
-from benchfleet_shared.history.options import ImportOptions
-from benchfleet_shared.history.steps import Step, find_steps
+from benchctl.history_files.options import ImportOptions
+from benchctl.history_files.read_file import read_history
+from benchfleet_coordinator.history.change_points import ChangePoint, find_steps
+from benchfleet_coordinator.history.segments import Array
 from benchfleet_shared.v1.history_pb2 import Point
 from benchmarks import replay
 
@@ -47,7 +47,7 @@ NOISES: dict[str, Noise] = {
 }
 
 
-def steps_of(values: Iterable[float]) -> list[Step]:
+def steps_of(values: Iterable[float]) -> list[ChangePoint]:
     return find_steps(list(values), exact=False)
 
 

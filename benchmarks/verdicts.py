@@ -15,8 +15,8 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from benchfleet_shared.git import OWN_IDENTITY
-from benchfleet_shared.policy import Summary
+from benchfleet_shared.git.command import OWN_IDENTITY
+from benchfleet_shared.model.policy import Summary
 from benchmarks import replay, rivals
 from benchmarks.neighbour import bursty_neighbour
 from tests.support.programs import benchctl

@@ -6,6 +6,7 @@ import tempfile
 import pytest
 
 from tests.support import containers, programs, services
+from tests.support.browser import CHROMIUM, chromium
 from tests.support.forking import Forker
 from tests.support.programs import Fleet, Latch
 from tests.support.repos import Repo
@@ -101,6 +102,13 @@ def s3(tmp_path_factory, needs):
     needs(services.WEED, "weed, from SeaweedFS")
     with services.S3(tmp_path_factory.mktemp("s3")) as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def browser(needs):
+    needs(CHROMIUM, "chromium")
+    with chromium() as browser:
+        yield browser
 
 
 @pytest.fixture

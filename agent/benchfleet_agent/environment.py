@@ -4,9 +4,9 @@ import os
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
-from benchfleet_shared.git import REPOSITORY_VARIABLES
-from benchfleet_shared.plan import Executor
-from benchfleet_shared.program import GRPC_ENVIRONMENT
+from benchfleet_shared.git.command import REPOSITORY_VARIABLES
+from benchfleet_shared.model.plan import ExecutorKind
+from benchfleet_shared.runtime.cli import GRPC_ENVIRONMENT
 
 _OURS = {"PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "VIRTUAL_ENV_PROMPT", "PWD", "OLDPWD", "_"}
 # Any other may hold a credential.
@@ -30,11 +30,13 @@ def job_environment(
     return env | {name: environ[name] for name in keep if name in environ}
 
 
-def by_executor(env: Mapping[str, str], keep: Collection[str]) -> dict[Executor, dict[str, str]]:
+def by_executor(
+    env: Mapping[str, str], keep: Collection[str]
+) -> dict[ExecutorKind, dict[str, str]]:
     """A container has its image's variables, and the host's paths mean nothing there."""
     passed = {
-        Executor.PROCESS: env.keys(),
-        Executor.SANDBOX: {*_HARMLESS, *keep},
-        Executor.CONTAINER: {*keep} - _OURS - {"PATH"},
+        ExecutorKind.PROCESS: env.keys(),
+        ExecutorKind.SANDBOX: {*_HARMLESS, *keep},
+        ExecutorKind.CONTAINER: {*keep} - _OURS - {"PATH"},
     }
     return {kind: {k: v for k, v in env.items() if k in names} for kind, names in passed.items()}

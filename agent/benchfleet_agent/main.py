@@ -7,19 +7,19 @@ from typing import Annotated
 
 import typer
 
-from benchfleet_shared import program
-from benchfleet_shared.addresses import DEFAULT_GRPC, Address
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.plan import Executor
-from benchfleet_shared.program import setting
-from benchfleet_shared.quantities import parse_duration, parse_size
+from benchfleet_shared.model.plan import ExecutorKind
+from benchfleet_shared.rpc.addresses import DEFAULT_GRPC, Address
+from benchfleet_shared.runtime import cli
+from benchfleet_shared.runtime.cli import setting
+from benchfleet_shared.text.quantities import parse_duration, parse_size
 
-app = program.new_app(add_completion=False)
+app = cli.new_app(add_completion=False)
 
 
 @app.command()
 def agent(
-    coordinator: Annotated[str, program.COORDINATOR] = DEFAULT_GRPC,
+    coordinator: Annotated[str, cli.COORDINATOR] = DEFAULT_GRPC,
     data_dir: Annotated[
         Path | None,
         setting("--data-dir", "Holds all state. [default: ~/.local/share/benchfleet/agent]"),
@@ -44,7 +44,7 @@ def agent(
         bool, setting("--allow-untrusted", "With no sandbox, run untrusted commits all the same.")
     ] = False,
     executor: Annotated[
-        list[Executor] | None,
+        list[ExecutorKind] | None,
         setting("--executor", "Offer only this one. Repeatable. [default: all that work here]"),
     ] = None,
     container_engine: Annotated[
@@ -70,12 +70,12 @@ def agent(
     wait_for_job: Annotated[
         str | None, setting("--wait-for-job", "With --once: leave if none comes.", metavar="TIME")
     ] = None,
-    log_format: Annotated[program.LogFormat, program.LOG_FORMAT] = program.LogFormat.TEXT,
-    tls: Annotated[bool | None, program.TLS] = None,
-    tls_ca: Annotated[Path | None, program.TLS_CA] = None,
+    log_format: Annotated[cli.LogFormat, cli.LOG_FORMAT] = cli.LogFormat.TEXT,
+    tls: Annotated[bool | None, cli.TLS] = None,
+    tls_ca: Annotated[Path | None, cli.TLS_CA] = None,
     exit_with_stdin: Annotated[bool, typer.Option("--exit-with-stdin", hidden=True)] = False,
     keep_builds: Annotated[bool, typer.Option("--keep-builds", hidden=True)] = False,
-    version: Annotated[bool, program.VERSION] = False,
+    version: Annotated[bool, cli.VERSION] = False,
 ) -> None:
     """Build and measure the jobs that a coordinator hands out, one at a time.
 
@@ -84,22 +84,22 @@ def agent(
     import asyncio
     import socket
 
+    from benchfleet_agent.daemon.service import Settings, serve
+    from benchfleet_agent.data_dir import Layout
     from benchfleet_agent.environment import by_executor, job_environment
-    from benchfleet_agent.house_rules import HouseRules
-    from benchfleet_agent.layout import Layout
-    from benchfleet_agent.service import Settings, serve
-    from benchfleet_shared import daemon
-    from benchfleet_shared.channels import Endpoint
+    from benchfleet_agent.job_settings import HouseRules
+    from benchfleet_shared.rpc.channels import Endpoint
+    from benchfleet_shared.runtime import daemon
 
     if wait_for_job and not once:
         raise InputError("--wait-for-job goes with --once; pass both")
     own_venv = Path(sys.prefix) if sys.prefix != sys.base_prefix else None
-    layout = Layout(daemon.prepare_data_dir(data_dir or program.default_data_dir("agent")))
+    layout = Layout(daemon.prepare_data_dir(data_dir or cli.default_data_dir("agent")))
     kept = keep_env or []
     rules = HouseRules(
         env=by_executor(job_environment(os.environ, own_venv, kept), kept),
         mounts=[each.absolute() for each in mount or []],
-        secret=[layout.root, program.config_path().absolute()],
+        secret=[layout.root, cli.config_path().absolute()],
         submodule_hosts=[each.lower() for each in submodule_host or []],
         min_free_bytes=parse_size(min_free_disk),
         keep_builds=keep_builds,
@@ -126,7 +126,7 @@ def agent(
 
 
 def main() -> None:
-    program.run(app, "agent")
+    cli.run(app, "agent")
 
 
 if __name__ == "__main__":

@@ -6,8 +6,8 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from benchctl.options import TakesCommand
-from benchfleet_shared.program import new_app
+from benchctl.commands.options import TakesCommand
+from benchfleet_shared.runtime.cli import new_app
 
 COMMANDS = {
     "compare": ("compare", "compare"),
@@ -19,8 +19,8 @@ COMMANDS = {
     "export": ("history", "export"),
     "import": ("importing", "import_history"),
     "publish": ("publish", "publish"),
-    "backup": ("operations", "backup"),
-    "audit": ("operations", "audit"),
+    "backup": ("admin", "backup"),
+    "audit": ("admin", "audit"),
     **{name: (name, "app") for name in ("runs", "agents", "repos", "tokens", "secrets", "github")},
 }
 """The module of each, and its function or group there."""

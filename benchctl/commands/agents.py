@@ -2,9 +2,9 @@
 
 import typer
 
-from benchctl.options import AgentName, Json, connect
-from benchctl.terminal import print_json, say
-from benchfleet_shared.program import new_app
+from benchctl.commands.options import AgentName, Json, connect
+from benchctl.output.terminal import print_json, say
+from benchfleet_shared.runtime.cli import new_app
 
 app = new_app(name="agents", help="See and manage the agents.", no_args_is_help=True)
 
@@ -12,12 +12,12 @@ app = new_app(name="agents", help="See and manage the agents.", no_args_is_help=
 @app.command("list")
 def list_agents(ctx: typer.Context, as_json: Json = False) -> None:
     """List the agents."""
-    from benchctl.listings import print_agents
-    from benchfleet_shared.reports import documents
+    from benchctl.output.listings import print_agents
+    from benchfleet_shared.reports import run_json
 
     agents = connect(ctx).agents()
     if as_json:
-        print_json([documents.agent(each) for each in agents])
+        print_json([run_json.agent(each) for each in agents])
     elif agents:
         print_agents(agents)
     else:
@@ -28,14 +28,14 @@ def list_agents(ctx: typer.Context, as_json: Json = False) -> None:
 @app.command()
 def show(ctx: typer.Context, name: AgentName, as_json: Json = False) -> None:
     """Show one agent."""
-    from benchctl.listings import print_agent
-    from benchfleet_shared.reports import documents
+    from benchctl.output.listings import print_agent
+    from benchfleet_shared.reports import run_json
     from benchfleet_shared.v1 import control_pb2 as pb
 
     client = connect(ctx)
     agent = client.call(client.stub.GetAgent, pb.AgentRequest(agent=name))
     if as_json:
-        print_json(documents.agent(agent))
+        print_json(run_json.agent(agent))
     else:
         print_agent(agent)
 

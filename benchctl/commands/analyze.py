@@ -9,12 +9,12 @@ from typing import Annotated
 
 import typer
 
-from benchctl import adjusting, options
-from benchctl.terminal import Styled, say
+from benchctl.commands import measure_options, options
+from benchctl.output.terminal import Styled, say
 from benchfleet_shared.errors import ExitCode, InputError
-from benchfleet_shared.plan import Adjustments
-from benchfleet_shared.policy import Gate, Policy
-from benchfleet_shared.quantities import format_percent, plural
+from benchfleet_shared.model.plan import MeasureOptions
+from benchfleet_shared.model.policy import Gate, Policy
+from benchfleet_shared.text.quantities import format_percent, plural
 
 
 def analyze(
@@ -22,7 +22,7 @@ def analyze(
         list[str],
         typer.Argument(metavar="SAMPLES.csv...", help="As `runs samples` writes; - is stdin."),
     ],
-    threshold: adjusting.Threshold = None,
+    threshold: measure_options.Threshold = None,
     suite: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="Judge by this suite's settings in ./.benchfleet.yml."),
@@ -34,28 +34,28 @@ def analyze(
     as_json: options.Json = False,
 ) -> None:
     """Judge recorded samples, stopping where a live run would have."""
-    from benchctl.findings import print_comparison
-    from benchfleet_shared import stats
-    from benchfleet_shared.reports import documents
-    from benchfleet_shared.sample_csv import read_samples
-    from benchfleet_shared.stats.rules import unmatched_overrides
-    from benchfleet_shared.verdicts import GateResult
+    from benchctl.csv_files.samples import read_samples
+    from benchctl.output.findings import print_comparison
+    from benchfleet_shared.model.rules import unmatched_overrides
+    from benchfleet_shared.model.verdicts import GateResult
+    from benchfleet_shared.reports import run_json
+    from benchfleet_shared.stats.stopping import replay
 
     gc.disable()  # Samples hold no cycles, and searching a million of them takes half a second.
-    adjustments = adjusting.parse_adjustments(None, None, threshold)
+    adjustments = measure_options.parse_adjustments(None, None, threshold)
     policy = _policy_of(suite, adjustments) if suite else Policy(gate=Gate())
     if adjustments.threshold is not None:
         policy = dataclasses.replace(policy, threshold=adjustments.threshold)
     gate_failed = unjudged = False
     for index, name in enumerate(files):
-        comparison, reason = stats.replay(read_samples(_read(name), name, job), policy)
+        comparison, reason = replay(read_samples(_read(name), name, job), policy)
         gate_failed |= comparison.gate == GateResult.FAILED
         unjudged |= bool(comparison.unjudged)
         caveats = unmatched_overrides([(e.name, e.metric) for e in comparison.findings], policy)
         if as_json:
             about = {"id": name, "cell": {}, "state": "succeeded", "attempts": 1}
             settings = {"threshold": policy.threshold, "false_alarm_rate": policy.false_alarm_rate}
-            found = documents.comparison(comparison) | {"stop_reason": reason, "caveats": caveats}
+            found = run_json.comparison(comparison) | {"stop_reason": reason, "caveats": caveats}
             print(json.dumps(about | settings | found, allow_nan=False))
             continue
         if index:
@@ -71,8 +71,8 @@ def analyze(
     raise typer.Exit(ExitCode.COULD_NOT_MEASURE if unjudged else ExitCode.FINE)
 
 
-def _policy_of(suite: str, adjustments: Adjustments) -> Policy:
-    from benchfleet_shared.limits import SUITE_FILE
+def _policy_of(suite: str, adjustments: MeasureOptions) -> Policy:
+    from benchfleet_shared.model.limits import SUITE_FILE
     from benchfleet_shared.suite.load import choose_suite, load_suite_file
     from benchfleet_shared.suite.planning import make_policy
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from benchctl import adjusting, options
+from benchctl.commands import measure_options, options
 
 
 def calibrate(
@@ -17,10 +17,10 @@ def calibrate(
     repo: options.RepoPath = Path(),
     suite: options.SuiteName = None,
     inputs: options.Inputs = None,
-    bench: adjusting.Bench = None,
-    mode: adjusting.ModeOption = None,
-    budget: adjusting.Budget = None,
-    threshold: adjusting.Threshold = None,
+    bench: measure_options.Bench = None,
+    mode: measure_options.ModeOption = None,
+    budget: measure_options.Budget = None,
+    threshold: measure_options.Threshold = None,
     build: options.Build = None,
     format_id: options.Format = None,
     gpus: options.Gpus = 0,
@@ -32,14 +32,14 @@ def calibrate(
 
     Builds one commit twice and measures the builds against each other for the whole budget.
     """
-    from benchctl import downloads
-    from benchctl.calibration import print_calibration
+    from benchctl.calibration.report import print_calibration
     from benchctl.local.comparison import Request, compare_locally
-    from benchctl.report import exit_code, print_failures
+    from benchctl.output import downloads
+    from benchctl.output.report import exit_code, print_failures
     from benchfleet_shared.errors import BenchfleetError
     from benchfleet_shared.v1.control_pb2 import STATE_SUCCEEDED
 
-    adjustments = adjusting.parse_adjustments(mode, budget, threshold, bench)
+    adjustments = measure_options.parse_adjustments(mode, budget, threshold, bench)
     request = Request(
         repository=repo,
         head=ref,

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from benchctl import adjusting, options
+from benchctl.commands import measure_options, options
 
 
 def compare(
@@ -20,10 +20,10 @@ def compare(
     repo: options.RepoPath = Path(),
     suite: options.SuiteName = None,
     inputs: options.Inputs = None,
-    bench: adjusting.Bench = None,
-    mode: adjusting.ModeOption = None,
-    budget: adjusting.Budget = None,
-    threshold: adjusting.Threshold = None,
+    bench: measure_options.Bench = None,
+    mode: measure_options.ModeOption = None,
+    budget: measure_options.Budget = None,
+    threshold: measure_options.Threshold = None,
     build: options.Build = None,
     format_id: options.Format = None,
     gpus: options.Gpus = 0,
@@ -48,10 +48,10 @@ def compare(
     Times COMMAND, or else runs the suite in .benchfleet.yml. Each side gets a checkout of its
     own, without ignored files; your working tree is left alone. Builds are kept for the next run.
     """
-    from benchctl import downloads
     from benchctl.local.comparison import Request, compare_locally
-    from benchctl.progress import write_log
-    from benchctl.report import exit_code, print_run
+    from benchctl.output import downloads
+    from benchctl.output.progress import write_log
+    from benchctl.output.report import exit_code, print_run
 
     request = Request(
         repository=repo,
@@ -63,7 +63,7 @@ def compare(
         gpus=gpus,
         suite=suite,
         inputs=options.parse_pairs("--input", inputs),
-        adjustments=adjusting.parse_adjustments(mode, budget, threshold, bench, from_head),
+        adjustments=measure_options.parse_adjustments(mode, budget, threshold, bench, from_head),
         verbose=verbose,
         fresh=fresh,
     )

@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from benchctl.options import Json
-from benchctl.terminal import Styled, print_json, say
+from benchctl.commands.options import Json
+from benchctl.output.terminal import Styled, print_json, say
 from benchfleet_shared.errors import ExitCode
 
 
@@ -28,14 +28,14 @@ def demo(
 
 
 def _serve(as_json: bool) -> None:
-    from benchctl import demo_project
+    from benchctl.demo import project
     from benchctl.local.fleet import PrivateFleet, scratch_folder
     from benchfleet_shared.v1 import control_pb2 as pb
 
     with scratch_folder() as folder, PrivateFleet(folder, os.environ) as fleet:
         say("Starting a coordinator and two agents.", stderr=True)
-        demo_project.create(folder / "demo", sys.executable)
-        commits = demo_project.add_history(folder / "demo", sys.executable)
+        project.create(folder / "demo", sys.executable)
+        commits = project.add_history(folder / "demo", sys.executable)
         client = fleet.start_coordinator(dashboard=True)
         fleet.add_repository("demo", folder / "demo")
         client.call(
@@ -45,7 +45,7 @@ def _serve(as_json: bool) -> None:
         _show_way_in(
             fleet.dashboard_url, client.call(client.stub.CreateToken, wanted).secret, as_json
         )
-        runs = [(demo_project.BRANCH, "text"), ("main", demo_project.MATRIX_SUITE)]
+        runs = [(project.BRANCH, "text"), ("main", project.MATRIX_SUITE)]
         # All are queued before an agent starts, so that this work disturbs no round.
         for head, suite in [*runs, *((commit, "text") for commit in commits)]:
             request = pb.SubmitRunRequest(repository="demo", head=head, suite=suite)
@@ -67,11 +67,11 @@ def _show_way_in(url: str, token: str, as_json: bool) -> None:
 
 
 def _judge(as_json: bool) -> None:
-    from benchctl import demo_project
-    from benchctl.listings import print_agents
+    from benchctl.demo import project
     from benchctl.local.fleet import PrivateFleet, scratch_folder
-    from benchctl.progress import wait_for
-    from benchctl.report import print_run
+    from benchctl.output.listings import print_agents
+    from benchctl.output.progress import wait_for
+    from benchctl.output.report import print_run
     from benchfleet_shared.v1 import control_pb2 as pb
 
     with scratch_folder() as folder, PrivateFleet(folder, os.environ) as fleet:
@@ -81,11 +81,11 @@ def _judge(as_json: bool) -> None:
         if not as_json:
             print_agents(client.agents())
             say()
-        demo_project.create(folder / "demo", sys.executable)
+        project.create(folder / "demo", sys.executable)
         fleet.add_repository("demo", folder / "demo")
         story = "slows count_words, speeds up unique_words and leaves checksum alone"
         say(f"Comparing main with a branch that {story}.", stderr=True)
-        request = pb.SubmitRunRequest(repository="demo", head=demo_project.BRANCH)
+        request = pb.SubmitRunRequest(repository="demo", head=project.BRANCH)
         run = wait_for(client, client.call(client.stub.SubmitRun, request).id)
     say(stderr=True)
     print_run(run, as_json=as_json, titled=False)

@@ -2,13 +2,13 @@
 
 import dataclasses
 
-from benchctl.options import Json
-from benchctl.terminal import Cell, Styled, print_json, print_table
+from benchctl.commands.options import Json
+from benchctl.output.terminal import Cell, Styled, print_json, print_table
 
 
 def doctor(as_json: Json = False) -> None:
     """Find what on this machine adds noise, and the remedy."""
-    from benchctl.diagnosis import diagnose, gather_facts
+    from benchctl.doctor.checks import diagnose, gather_facts
 
     checks = list(diagnose(gather_facts()))
     if as_json:

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from benchctl.options import Json, connect
-from benchctl.terminal import print_json, print_table, say
-from benchfleet_shared.program import new_app
+from benchctl.commands.options import Json, connect
+from benchctl.output.terminal import print_json, print_table, say
+from benchfleet_shared.runtime.cli import new_app
 
 app = new_app(name="github", help="Connect GitHub, and see what passes.", no_args_is_help=True)
 
@@ -36,7 +36,7 @@ def setup(
     browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
 ) -> None:
     """Create the GitHub App, and save what the coordinator needs."""
-    from benchctl.github_setup import set_up_app
+    from benchctl.github_setup.manifest_flow import set_up_app
 
     set_up_app(
         name=name,
@@ -58,8 +58,8 @@ def deliveries(
     as_json: Json = False,
 ) -> None:
     """Show what each event from GitHub caused, or why nothing; newest first."""
-    from benchctl.report import age
-    from benchfleet_shared.reports import documents
+    from benchctl.output.report import age
+    from benchfleet_shared.reports import run_json
     from benchfleet_shared.v1 import control_pb2 as pb
 
     client = connect(ctx)
@@ -67,7 +67,7 @@ def deliveries(
         client.stub.ListDeliveries, pb.ListDeliveriesRequest(limit=limit)
     ).deliveries
     if as_json:
-        print_json([documents.delivery(each) for each in found])
+        print_json([run_json.delivery(each) for each in found])
     elif found:
         rows = (
             [e.id, age(e.received_at), e.repository, e.event, e.outcome or "waiting"] for e in found
@@ -83,14 +83,14 @@ def deliveries(
 @app.command()
 def outbox(ctx: typer.Context, as_json: Json = False) -> None:
     """Show the comments, checks and publications that have not got through, and why."""
-    from benchctl.report import age
-    from benchfleet_shared.reports import documents
+    from benchctl.output.report import age
+    from benchfleet_shared.reports import run_json
     from benchfleet_shared.v1 import control_pb2 as pb
 
     client = connect(ctx)
     found = client.call(client.stub.ListOutbox, pb.ListOutboxRequest()).messages
     if as_json:
-        print_json([documents.outbox_message(each) for each in found])
+        print_json([run_json.outbox_message(each) for each in found])
     elif found:
         rows = (
             [

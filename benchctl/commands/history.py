@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from benchctl import options
-from benchctl.terminal import print_json, say
+from benchctl.commands import options
+from benchctl.output.terminal import print_json, say
 
 Benchmark = Annotated[
     str,
@@ -33,8 +33,8 @@ def history(
     as_json: options.Json = False,
 ) -> None:
     """List a repository's series; or show a benchmark's, with the steps in them."""
-    from benchctl import trends
-    from benchfleet_shared.history import documents
+    from benchctl.output import trends
+    from benchfleet_shared.reports import history_json
     from benchfleet_shared.v1 import control_pb2 as pb
 
     wanted = pb.SeriesFilter(
@@ -53,9 +53,9 @@ def history(
     requests = (pb.GetTrendRequest(series_id=each.id, limit=limit) for each in listed.series)
     found = (client.call(client.stub.GetTrend, each) for each in requests)
     if as_json and benchmark:
-        print_json([documents.trend(each) for each in found])
+        print_json([history_json.trend(each) for each in found])
     elif as_json:
-        print_json([documents.series(each) for each in listed.series])
+        print_json([history_json.series(each) for each in listed.series])
     elif benchmark:
         for each in found:
             trends.print_trend(each, everything=everything, brief=listed.total > 1)
@@ -78,7 +78,7 @@ def export(
     """Print a repository's history as CSV, a row for each point. `import` reads it back."""
     import io
 
-    from benchfleet_shared.history.exporting import write_csv, write_json
+    from benchctl.history_files.write_export import write_csv, write_json
     from benchfleet_shared.v1 import control_pb2 as pb
 
     wanted = pb.SeriesFilter(

@@ -5,12 +5,12 @@ from typing import Annotated, Any
 
 import typer
 
-from benchctl import options
-from benchctl.terminal import Styled, print_json, say
+from benchctl.commands import options
+from benchctl.output.terminal import Styled, print_json, say
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.quantities import plural
-from benchfleet_shared.readers.options import DecimalMark
-from benchfleet_shared.samples import Better
+from benchfleet_shared.model.reader_options import DecimalMark
+from benchfleet_shared.model.samples import Better
+from benchfleet_shared.text.quantities import plural
 
 _BATCH_RECORDS = 20_000
 
@@ -49,10 +49,10 @@ def import_history(
 
     Points that are there already are left alone, so a file can be imported again.
     """
-    from benchctl import trends
-    from benchctl.client import FETCH_SECONDS
-    from benchfleet_shared.history.importing import read_history
-    from benchfleet_shared.history.options import ImportOptions
+    from benchctl.client.client import FETCH_SECONDS
+    from benchctl.history_files.options import ImportOptions
+    from benchctl.history_files.read_file import read_history
+    from benchctl.output import trends
     from benchfleet_shared.v1 import control_pb2 as pb
 
     how = ImportOptions(

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from benchctl.options import Cell, RunId, connect, parse_pairs
+from benchctl.commands.options import Cell, RunId, connect, parse_pairs
 from benchfleet_shared.errors import InputError
 
 
@@ -18,8 +18,8 @@ def logs(
     cell: Cell = None,
 ) -> None:
     """Print a run's log, or one cell's."""
-    from benchctl.progress import write_log
-    from benchfleet_shared.cells import cell_label
+    from benchctl.output.progress import write_log
+    from benchfleet_shared.model.cells import cell_label
 
     client, wanted = connect(ctx), parse_pairs("--cell", cell)
     run = client.run(run_id)

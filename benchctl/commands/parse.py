@@ -9,13 +9,13 @@ from typing import Annotated, Any
 
 import typer
 
-from benchctl.terminal import print_json, print_table, say
+from benchctl.output.terminal import print_json, print_table, say
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.quantities import format_value, plural
+from benchfleet_shared.model.reader_options import DecimalMark, MetricOptions, ReaderOptions
+from benchfleet_shared.model.samples import Better
 from benchfleet_shared.readers import MAX_BYTES, Measurement, Results, merge_results, read_results
 from benchfleet_shared.readers.formats import FORMATS
-from benchfleet_shared.readers.options import DecimalMark, MetricOptions, ReaderOptions
-from benchfleet_shared.samples import Better
+from benchfleet_shared.text.quantities import format_value, plural
 
 _MAX_ROWS = 2_000
 # One `=` after a plain word; a JMESPath comparison has two.

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from benchctl import options
-from benchctl.terminal import print_json, say
+from benchctl.commands import options
+from benchctl.output.terminal import print_json, say
 from benchfleet_shared.errors import BenchfleetError
 
 _LOOK_SECONDS = 0.2
@@ -34,7 +34,7 @@ def publish(
     as_json: options.Json = False,
 ) -> None:
     """Publish a trusted run: where its suite says, or at the place that you name."""
-    from benchfleet_shared.reports import documents
+    from benchfleet_shared.reports import run_json
     from benchfleet_shared.v1 import control_pb2 as pb
 
     client = options.connect(ctx)
@@ -49,7 +49,7 @@ def publish(
         time.sleep(_LOOK_SECONDS)
         run = client.run(run.id)
     if as_json:
-        print_json(documents.run(run)["publications"])
+        print_json(run_json.run(run)["publications"])
     for each in run.publications:
         if each.target in asked and each.error:
             raise BenchfleetError(f"{each.error} (the coordinator keeps trying)")

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from benchctl.options import Json, RepositoryName, connect
-from benchctl.terminal import print_json, print_table, say
-from benchfleet_shared.program import new_app
+from benchctl.commands.options import Json, RepositoryName, connect
+from benchctl.output.terminal import print_json, print_table, say
+from benchfleet_shared.runtime.cli import new_app
 
 app = new_app(name="repos", help="Register the repositories to measure.", no_args_is_help=True)
 
@@ -20,8 +20,8 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Register a repository. The coordinator and the agents must be able to fetch it."""
-    from benchctl.client import FETCH_SECONDS
-    from benchfleet_shared.reports import documents
+    from benchctl.client.client import FETCH_SECONDS
+    from benchfleet_shared.reports import run_json
     from benchfleet_shared.v1 import control_pb2 as pb
 
     if ":" not in url and Path(url).exists():
@@ -30,7 +30,7 @@ def add(
     request = pb.AddRepositoryRequest(name=name, url=url)
     added = client.call(client.stub.AddRepository, request, FETCH_SECONDS)
     if as_json:
-        print_json(documents.repository(added))
+        print_json(run_json.repository(added))
     else:
         say(
             f"Added {added.name}. Next: benchctl submit {added.name} --head REF --wait", stderr=True
@@ -40,11 +40,11 @@ def add(
 @app.command("list")
 def list_repositories(ctx: typer.Context, as_json: Json = False) -> None:
     """List the repositories."""
-    from benchfleet_shared.reports import documents
+    from benchfleet_shared.reports import run_json
 
     repositories = connect(ctx).repositories()
     if as_json:
-        print_json([documents.repository(each) for each in repositories])
+        print_json([run_json.repository(each) for each in repositories])
     elif repositories:
         print_table(
             ["NAME", "URL", "DASHBOARD"],

@@ -6,12 +6,12 @@ from typing import Annotated
 
 import typer
 
+from benchctl.commands.options import All, Json, RunId, connect
 from benchctl.commands.submit import Wait, announce, report_when_finished
-from benchctl.options import All, Json, RunId, connect
-from benchctl.terminal import print_json, print_table, say
-from benchfleet_shared.program import new_app
-from benchfleet_shared.quantities import format_value, plural
-from benchfleet_shared.states import State
+from benchctl.output.terminal import print_json, print_table, say
+from benchfleet_shared.model.states import State
+from benchfleet_shared.runtime.cli import new_app
+from benchfleet_shared.text.quantities import format_value, plural
 
 app = new_app(name="runs", help="See and manage runs.", no_args_is_help=True)
 
@@ -25,14 +25,14 @@ def list_runs(
     as_json: Json = False,
 ) -> None:
     """List runs, newest first."""
-    from benchctl.listings import print_runs
-    from benchfleet_shared.reports import documents
+    from benchctl.output.listings import print_runs
+    from benchfleet_shared.reports import run_json
+    from benchfleet_shared.rpc.convert import enum_number
     from benchfleet_shared.v1 import control_pb2 as pb
-    from benchfleet_shared.wire import enum_number
 
     runs = connect(ctx).runs(repository=repo, state=enum_number(state, pb.State), limit=limit)
     if as_json:
-        print_json([documents.run(each) for each in runs])
+        print_json([run_json.run(each) for each in runs])
     elif runs:
         print_runs(runs)
     else:
@@ -49,7 +49,7 @@ def show(
     as_json: Json = False,
 ) -> None:
     """Show a run's verdicts, or what it is doing."""
-    from benchctl.report import print_run
+    from benchctl.output.report import print_run
 
     client = connect(ctx)
     manner = {"as_json": as_json, "as_markdown": as_markdown, "everything": everything}
@@ -61,15 +61,15 @@ def show(
 @app.command()
 def cancel(ctx: typer.Context, run_id: RunId, as_json: Json = False) -> None:
     """Cancel a run, and wait until its processes are gone."""
-    from benchctl.report import state
-    from benchfleet_shared.reports import documents
+    from benchctl.output.report import state
+    from benchfleet_shared.reports import run_json
     from benchfleet_shared.v1 import control_pb2 as pb
 
     client = connect(ctx)
     client.call(client.stub.CancelRun, pb.RunRequest(run_id=run_id))
     *_, run = client.watch(run_id)
     if as_json:
-        print_json(documents.run(run))
+        print_json(run_json.run(run))
     else:
         say(f"Run {run.id}: {state(run)}.", stderr=True)
 
@@ -97,12 +97,12 @@ def retry(ctx: typer.Context, run_id: RunId, wait: Wait = False, as_json: Json =
 @app.command()
 def samples(ctx: typer.Context, run_id: RunId, as_json: Json = False) -> None:
     """Print a run's samples as CSV; as JSON, with the machine's state in each round."""
-    from benchctl import downloads
-    from benchfleet_shared.reports import documents
+    from benchctl.output import downloads
+    from benchfleet_shared.reports import run_json
 
     client = connect(ctx)
     if as_json:
-        print_json([documents.job_round(each) for each in downloads.rounds(client, run_id)])
+        print_json([run_json.job_round(each) for each in downloads.rounds(client, run_id)])
     else:
         sys.stdout.write(downloads.samples_csv(client, run_id))
 
@@ -117,7 +117,7 @@ def artifacts(
     as_json: Json = False,
 ) -> None:
     """List or download a run's artifacts."""
-    from benchctl import downloads
+    from benchctl.output import downloads
 
     client = connect(ctx)
     found = downloads.artifacts(client, run_id)

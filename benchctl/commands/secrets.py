@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from benchctl.options import Json, RepositoryName, connect
-from benchctl.terminal import print_json, print_table, say
+from benchctl.commands.options import Json, RepositoryName, connect
+from benchctl.output.terminal import print_json, print_table, say
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.program import new_app
+from benchfleet_shared.runtime.cli import new_app
 
 app = new_app(name="secrets", help="Keep secrets for trusted jobs.", no_args_is_help=True)
 Name = Annotated[str, typer.Argument(metavar="NAME", help="The variable that jobs see.")]
@@ -19,7 +19,7 @@ def set_secret(ctx: typer.Context, repository: RepositoryName, name: Name) -> No
     """Store a secret. Its value comes from stdin, and so stays out of the shell's history."""
     from getpass import getpass
 
-    from benchfleet_shared.limits import MAX_SECRET_BYTES
+    from benchfleet_shared.model.limits import MAX_SECRET_BYTES
     from benchfleet_shared.v1 import control_pb2 as pb
 
     try:
@@ -41,14 +41,14 @@ def set_secret(ctx: typer.Context, repository: RepositoryName, name: Name) -> No
 @app.command("list")
 def list_secrets(ctx: typer.Context, repository: RepositoryName, as_json: Json = False) -> None:
     """List a repository's secrets. Their values cannot be read back."""
-    from benchctl.report import age
-    from benchfleet_shared.reports import documents
+    from benchctl.output.report import age
+    from benchfleet_shared.reports import run_json
     from benchfleet_shared.v1 import control_pb2 as pb
 
     client = connect(ctx)
     found = client.call(client.stub.ListSecrets, pb.ListSecretsRequest(repository=repository))
     if as_json:
-        print_json([documents.secret(each) for each in found.secrets])
+        print_json([run_json.secret(each) for each in found.secrets])
     elif found.secrets:
         print_table(["NAME", "SET"], ([each.name, age(each.updated_at)] for each in found.secrets))
     else:

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from benchctl import adjusting, options
-from benchctl.terminal import print_json, say
+from benchctl.commands import measure_options, options
+from benchctl.output.terminal import print_json, say
 from benchfleet_shared.errors import InputError
 
 if TYPE_CHECKING:
-    from benchctl.client import Client
+    from benchctl.client.client import Client
     from benchfleet_shared.v1.control_pb2 import Run
 
 Wait = Annotated[bool, typer.Option("--wait", help="Wait for the verdict, and exit by it.")]
@@ -27,17 +27,17 @@ def submit(
     ] = None,
     suite: options.SuiteName = None,
     inputs: options.Inputs = None,
-    bench: adjusting.Bench = None,
-    mode: adjusting.ModeOption = None,
-    budget: adjusting.Budget = None,
-    threshold: adjusting.Threshold = None,
+    bench: measure_options.Bench = None,
+    mode: measure_options.ModeOption = None,
+    budget: measure_options.Budget = None,
+    threshold: measure_options.Threshold = None,
     wait: Wait = False,
     as_json: options.Json = False,
 ) -> None:
     """Queue a comparison on the fleet, and print its run's id."""
-    from benchctl.client import FETCH_SECONDS
+    from benchctl.client.client import FETCH_SECONDS
+    from benchfleet_shared.rpc.convert import to_message
     from benchfleet_shared.v1 import control_pb2 as pb
-    from benchfleet_shared.wire import to_message
 
     request = pb.SubmitRunRequest(
         repository=repository,
@@ -46,7 +46,7 @@ def submit(
         suite=suite,
         inputs=options.parse_pairs("--input", inputs),
         adjustments=to_message(
-            adjusting.parse_adjustments(mode, budget, threshold, bench), pb.Adjustments
+            measure_options.parse_adjustments(mode, budget, threshold, bench), pb.Adjustments
         ),
     )
     client = options.connect(ctx)
@@ -59,13 +59,13 @@ def submit(
 
 def announce(client: Client, run: Run, wait: bool, as_json: bool) -> None:
     """Tell of a run that has just been queued."""
-    from benchfleet_shared.reports import documents
+    from benchfleet_shared.reports import run_json
 
     if wait:
         say(f"Waiting for run {run.id}. Ctrl-C leaves it running.", stderr=True)
         report_when_finished(client, run.id, as_json=as_json)
     if as_json:
-        print_json(documents.run(run))
+        print_json(run_json.run(run))
     else:
         print(run.id)
     for reason in dict.fromkeys(job.waiting.reason for job in run.jobs if job.waiting.unmet):
@@ -74,8 +74,8 @@ def announce(client: Client, run: Run, wait: bool, as_json: bool) -> None:
 
 
 def report_when_finished(client: Client, run_id: str, **manner: bool) -> NoReturn:
-    from benchctl.progress import wait_for
-    from benchctl.report import exit_code, print_run
+    from benchctl.output.progress import wait_for
+    from benchctl.output.report import exit_code, print_run
 
     run = wait_for(client, run_id)
     print_run(run, **manner)

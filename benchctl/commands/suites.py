@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from benchctl import options
-from benchctl.terminal import print_json, say
+from benchctl.commands import options
+from benchctl.output.terminal import print_json, say
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.quantities import plural
+from benchfleet_shared.text.quantities import plural
 
 
 def init(
@@ -27,7 +27,7 @@ def init(
     """
     from benchctl.local.repository import Repository
     from benchctl.scaffold.initialising import initialise
-    from benchfleet_shared.limits import SUITE_FILE
+    from benchfleet_shared.model.limits import SUITE_FILE
 
     repository = Repository.around(repo)
     if not repository.has_working_tree:
@@ -46,7 +46,7 @@ def validate(
     as_json: options.Json = False,
 ) -> None:
     """Check a suite file."""
-    from benchfleet_shared.limits import SUITE_FILE
+    from benchfleet_shared.model.limits import SUITE_FILE
     from benchfleet_shared.suite.load import load_suite_file
 
     if file is None:

@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from benchctl.options import Json, connect
-from benchctl.terminal import print_json, print_table, say
-from benchfleet_shared.program import new_app
+from benchctl.commands.options import Json, connect
+from benchctl.output.terminal import print_json, print_table, say
+from benchfleet_shared.runtime.cli import new_app
 
 app = new_app(name="tokens", help="Create and revoke tokens.", no_args_is_help=True)
 
@@ -31,15 +31,15 @@ def create(
     as_json: Json = False,
 ) -> None:
     """Print a new token. It is shown this once."""
-    from benchfleet_shared.reports import documents
+    from benchfleet_shared.reports import run_json
+    from benchfleet_shared.rpc.convert import enum_number
     from benchfleet_shared.v1 import control_pb2 as pb
-    from benchfleet_shared.wire import enum_number
 
     client = connect(ctx)
     request = pb.CreateTokenRequest(role=enum_number(role, pb.Role), name=name, repositories=repo)
     created = client.call(client.stub.CreateToken, request)
     if as_json:
-        print_json(documents.token(created.token) | {"token": created.secret})
+        print_json(run_json.token(created.token) | {"token": created.secret})
     else:
         print(created.secret)
 
@@ -47,15 +47,15 @@ def create(
 @app.command("list")
 def list_tokens(ctx: typer.Context, as_json: Json = False) -> None:
     """List the tokens, without their secrets."""
-    from benchctl.report import age
-    from benchfleet_shared.reports import documents
+    from benchctl.output.report import age
+    from benchfleet_shared.reports import run_json
+    from benchfleet_shared.rpc.convert import enum_word
     from benchfleet_shared.v1 import control_pb2 as pb
-    from benchfleet_shared.wire import enum_word
 
     client = connect(ctx)
     tokens = client.call(client.stub.ListTokens, pb.ListTokensRequest()).tokens
     if as_json:
-        print_json([documents.token(each) for each in tokens])
+        print_json([run_json.token(each) for each in tokens])
         return
     rows = (
         [

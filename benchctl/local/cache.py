@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.files import remove_tree
-from benchfleet_shared.quantities import parse_size
+from benchfleet_shared.host.files import remove_tree
+from benchfleet_shared.text.quantities import parse_size
 
 LIMIT_VARIABLE, DEFAULT_LIMIT = "BENCHFLEET_CACHE_LIMIT", "10GiB"
 _KEPT = {"builds": "builds/*", "caches": "caches/*/*"}

@@ -9,24 +9,24 @@ from pathlib import Path
 
 import yaml
 
-from benchctl.client import FETCH_SECONDS, Client
+from benchctl.client.client import FETCH_SECONDS, Client
 from benchctl.local.cache import claim_slot
 from benchctl.local.fleet import PrivateFleet, scratch_folder
-from benchctl.local.leaks import leak_caveats, relative_pythonpath
 from benchctl.local.repository import Repository
 from benchctl.local.snapshot import Snapshot
-from benchctl.progress import wait_for
+from benchctl.local.warnings import leak_caveats, relative_pythonpath
+from benchctl.output.progress import wait_for
 from benchfleet_shared.errors import InputError, NotFoundError
-from benchfleet_shared.git import GitError
-from benchfleet_shared.limits import SUITE_FILE
-from benchfleet_shared.plan import Adjustments
+from benchfleet_shared.git.command import GitError
+from benchfleet_shared.model.limits import SUITE_FILE
+from benchfleet_shared.model.plan import MeasureOptions
+from benchfleet_shared.rpc.convert import to_message
 from benchfleet_shared.suite.document import SuiteError
 from benchfleet_shared.suite.inputs import resolve_inputs
 from benchfleet_shared.suite.load import choose_suite, load_suite_file
 from benchfleet_shared.suite.model import Suite
-from benchfleet_shared.suite.planning import Occasion, PlannedJob, plan_jobs
+from benchfleet_shared.suite.planning import PlannedJob, RunParameters, plan_jobs
 from benchfleet_shared.v1 import control_pb2 as pb
-from benchfleet_shared.wire import to_message
 
 COMMAND_BUDGET = "1m"
 WORKING_TREE = "working tree"
@@ -46,7 +46,7 @@ class Request:
     gpus: int = 0
     suite: str | None = None
     inputs: Mapping[str, str] = field(default_factory=dict)
-    adjustments: Adjustments = field(default_factory=Adjustments)
+    adjustments: MeasureOptions = field(default_factory=MeasureOptions)
     verbose: bool = False
     fresh: bool = False
     suite_file: bytes | None = None
@@ -65,7 +65,7 @@ def compare_locally(request: Request) -> Iterator[tuple[Client, pb.Run]]:
         name, suite = choose_suite(file, request.suite)
         inputs = resolve_inputs(suite, request.inputs)
         jobs = plan_jobs(
-            suite, Occasion(name, "", head.sha, None, True, inputs, request.adjustments)
+            suite, RunParameters(name, "", head.sha, None, True, inputs, request.adjustments)
         )
         base = _base(request, repository, suite, head)
         for commit in {head.sha, base.sha}:

@@ -10,12 +10,13 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from benchctl.client import FETCH_SECONDS, Client
+from benchctl.client.client import FETCH_SECONDS, Client
 from benchctl.local.cache import Slot
-from benchfleet_shared.addresses import Address
-from benchfleet_shared.channels import Endpoint
+from benchctl.output.terminal import say_outage
 from benchfleet_shared.errors import BenchfleetError
-from benchfleet_shared.plain_text import last_lines
+from benchfleet_shared.rpc.addresses import Address
+from benchfleet_shared.rpc.channels import Endpoint
+from benchfleet_shared.text.sanitize import last_lines
 from benchfleet_shared.v1 import control_pb2 as pb
 
 _STOP_SECONDS = 30
@@ -45,7 +46,9 @@ class PrivateFleet(contextlib.ExitStack):
         self._listeners = dict(word.split("=") for word in ready.split()[1:])
         self._address = self._listeners["grpc"]
         token = (self._folder / "coordinator" / "admin.token").read_text()
-        self._client = Client(Endpoint(Address.parse(self._address, "its address")), token)
+        self._client = Client(
+            Endpoint(Address.parse(self._address, "its address")), token, say_outage
+        )
         return self._client
 
     @property

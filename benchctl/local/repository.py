@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchfleet_shared.errors import InputError, NotFoundError
-from benchfleet_shared.git import Git, GitError
-from benchfleet_shared.suggest import did_you_mean
+from benchfleet_shared.git.command import Git, GitError
+from benchfleet_shared.text.suggest import did_you_mean
 
 _DEFAULT_BRANCHES = ("main", "master", "trunk")
 _REMOTES = ("upstream", "origin")

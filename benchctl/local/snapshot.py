@@ -10,9 +10,9 @@ from pathlib import Path
 
 from benchctl.local.repository import Repository
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.git import OWN_IDENTITY, Git, GitError
-from benchfleet_shared.plan import SubmodulesPlan
-from benchfleet_shared.submodules import Submodule, submodules_at
+from benchfleet_shared.git.command import OWN_IDENTITY, Git, GitError
+from benchfleet_shared.git.submodules import Submodule, submodules_at
+from benchfleet_shared.model.plan import SubmodulesPlan
 
 
 class Snapshot:

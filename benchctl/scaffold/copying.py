@@ -6,10 +6,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchctl.local.repository import Repository
-from benchfleet_shared.git import Git, GitError
+from benchfleet_shared.git.command import Git, GitError
+from benchfleet_shared.git.submodules import submodules_at
 from benchfleet_shared.harnesses import hooks
 from benchfleet_shared.harnesses.project import Project, own_files
-from benchfleet_shared.submodules import submodules_at
 
 _FETCH_SECONDS = 300
 _UPDATE_SUBMODULE = "submodule", "--quiet", "update", "--init", "--recursive", "--"

@@ -5,15 +5,15 @@ from pathlib import Path
 
 from benchctl.local.fleet import scratch_folder
 from benchctl.local.repository import Repository
-from benchctl.report import print_failure
+from benchctl.output.report import print_failure
+from benchctl.output.terminal import print_json, say
 from benchctl.scaffold.copying import copy_project
+from benchctl.scaffold.detect import draft_suites
 from benchctl.scaffold.proof import Proof, prove
-from benchctl.scaffold.recipes import draft_suites
 from benchctl.scaffold.rendering import render
-from benchctl.terminal import print_json, say
 from benchfleet_shared.errors import ExitCode
 from benchfleet_shared.harnesses.draft import Draft
-from benchfleet_shared.quantities import format_duration, plural
+from benchfleet_shared.text.quantities import format_duration, plural
 
 
 def initialise(

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import yaml
 
-from benchctl import downloads
 from benchctl.local.comparison import Request, compare_locally
+from benchctl.output import downloads
 from benchctl.scaffold.rendering import render
 from benchfleet_shared.harnesses.draft import SECONDS_EACH, Draft
 from benchfleet_shared.v1 import control_pb2 as pb

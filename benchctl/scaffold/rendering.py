@@ -6,8 +6,8 @@ from collections.abc import Iterable, Sequence
 import yaml
 
 from benchfleet_shared.harnesses.draft import Draft
-from benchfleet_shared.plain_text import one_line
-from benchfleet_shared.quantities import format_duration
+from benchfleet_shared.text.quantities import format_duration
+from benchfleet_shared.text.sanitize import one_line
 
 
 def render(drafts: Sequence[Draft]) -> str:

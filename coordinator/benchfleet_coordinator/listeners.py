@@ -9,8 +9,8 @@ import ssl
 import grpc
 
 from benchfleet_coordinator.settings import Tls
-from benchfleet_shared.addresses import Address
 from benchfleet_shared.errors import InputError
+from benchfleet_shared.rpc.addresses import Address
 
 
 def check_tls(tls: Tls) -> None:

@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
-from benchfleet_coordinator.settings import GitHubSettings, Settings, Tls
-from benchfleet_shared import program
-from benchfleet_shared.addresses import DEFAULT_GRPC, DEFAULT_HTTP, Address
+from benchfleet_coordinator.settings import CoordinatorSettings, GitHubSettings, Tls
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.program import setting
-from benchfleet_shared.quantities import parse_duration, parse_size
+from benchfleet_shared.rpc.addresses import DEFAULT_GRPC, DEFAULT_HTTP, Address
+from benchfleet_shared.runtime import cli
+from benchfleet_shared.runtime.cli import setting
+from benchfleet_shared.text.quantities import parse_duration, parse_size
 
-app = program.new_app(add_completion=False)
+app = cli.new_app(add_completion=False)
 MIN_LOG_LIMIT = 64 << 10
 
 
@@ -107,7 +107,7 @@ def coordinator(
     github_poll: Annotated[
         str | None, setting("--github-poll", "Ask GitHub for news this often.", metavar="TIME")
     ] = None,
-    log_format: Annotated[program.LogFormat, program.LOG_FORMAT] = program.LogFormat.TEXT,
+    log_format: Annotated[cli.LogFormat, cli.LOG_FORMAT] = cli.LogFormat.TEXT,
     restore: Annotated[
         Path | None,
         typer.Option(
@@ -115,7 +115,7 @@ def coordinator(
         ),
     ] = None,
     exit_with_stdin: Annotated[bool, typer.Option("--exit-with-stdin", hidden=True)] = False,
-    version: Annotated[bool, program.VERSION] = False,
+    version: Annotated[bool, cli.VERSION] = False,
 ) -> None:
     """Queue benchmark jobs for a fleet of agents, and keep their results.
 
@@ -123,7 +123,7 @@ def coordinator(
     """
     import asyncio
 
-    from benchfleet_shared import daemon
+    from benchfleet_shared.runtime import daemon
 
     if bool(tls_cert) != bool(tls_key):
         raise InputError("--tls-cert and --tls-key go together; pass both")
@@ -141,8 +141,8 @@ def coordinator(
             poll_seconds=parse_duration(github_poll) if github_poll else None,
             public_url=public_url,
         )
-    data_dir = daemon.prepare_data_dir(data_dir or program.default_data_dir("coordinator"))
-    settings = Settings(
+    data_dir = daemon.prepare_data_dir(data_dir or cli.default_data_dir("coordinator"))
+    settings = CoordinatorSettings(
         data_dir=data_dir,
         database_url=database_url or f"sqlite:///{data_dir / 'benchfleet.db'}",
         blob_url=blob_url,
@@ -173,7 +173,7 @@ def coordinator(
 
 
 def main() -> None:
-    program.run(app, "coordinator")
+    cli.run(app, "coordinator")
 
 
 if __name__ == "__main__":

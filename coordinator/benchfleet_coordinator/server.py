@@ -15,23 +15,23 @@ from grpc_reflection.v1alpha import reflection
 from sqlmodel import Session
 
 from benchfleet_coordinator import listeners
-from benchfleet_coordinator.duties import Duties
-from benchfleet_coordinator.reporting.ingest import Ingest
+from benchfleet_coordinator.git.mirrors import Mirrors
+from benchfleet_coordinator.leader import LeaderTasks
+from benchfleet_coordinator.results.ingest import Ingest
 from benchfleet_coordinator.rpc.agent_service import AgentService
+from benchfleet_coordinator.rpc.auth import AuthInterceptor
 from benchfleet_coordinator.rpc.control_service import ControlService
-from benchfleet_coordinator.rpc.guard import Guard
 from benchfleet_coordinator.scheduling.dispatcher import Dispatcher
-from benchfleet_coordinator.scheduling.mirrors import Mirrors
-from benchfleet_coordinator.settings import Settings
+from benchfleet_coordinator.settings import CoordinatorSettings
 from benchfleet_coordinator.store import audit, backup, series, tokens
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.vault import Vault
-from benchfleet_shared import daemon
-from benchfleet_shared.channels import COMMON_OPTIONS, KEEPALIVE_MS
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.limits import MAX_REQUEST_BYTES
-from benchfleet_shared.states import Role
+from benchfleet_shared.model.limits import MAX_REQUEST_BYTES
+from benchfleet_shared.model.states import Role
+from benchfleet_shared.rpc.channels import COMMON_OPTIONS, KEEPALIVE_MS
+from benchfleet_shared.runtime import daemon
 from benchfleet_shared.v1 import agent_pb2_grpc, control_pb2_grpc
 
 log = structlog.get_logger()
@@ -47,7 +47,7 @@ _STOP_SECONDS = 10
 _SERVICES = ["benchfleet.v1.AgentService", "benchfleet.v1.ControlService", health.SERVICE_NAME]
 
 
-async def serve(settings: Settings) -> None:
+async def serve(settings: CoordinatorSettings) -> None:
     stop = asyncio.Event()
     daemon.on_stop_signal(stop.set)
     if settings.exit_with_stdin:
@@ -63,7 +63,7 @@ async def serve(settings: Settings) -> None:
         dispatcher = Dispatcher(database, vault, settings)
         bridge = None
         if settings.github:
-            from benchfleet_coordinator.github.bridge import Bridge
+            from benchfleet_coordinator.forges.github.bridge import Bridge
 
             bridge = Bridge(settings.github, database)
             stack.push_async_callback(bridge.close)
@@ -75,7 +75,7 @@ async def serve(settings: Settings) -> None:
         ingest = Ingest(database, blobs, dispatcher.terms, settings.log_limit_bytes)
         fetch_tokens = access.token_for_agent if access else None
         server = _grpc_server(
-            Guard(database),
+            AuthInterceptor(database),
             AgentService(
                 database, blobs, dispatcher, ingest, fetch_tokens, settings.heartbeat_seconds
             ),
@@ -99,7 +99,7 @@ async def serve(settings: Settings) -> None:
             stack.callback(asyncio.create_task(asyncio.to_thread(import_module, "ruptures")).cancel)
         gc.freeze()  # Or each full collection would pause us to search all that was imported.
         print(f"listening {ready}", flush=True)
-        duties = Duties(settings, database, blobs, vault, mirrors, bridge)
+        duties = LeaderTasks(settings, database, blobs, vault, mirrors, bridge)
         async with asyncio.TaskGroup() as group:
             loops = [dispatcher.dispatch_forever(), dispatcher.keep_leases_forever()]
             loops.append(database.share_with_others(duties.carry_out))
@@ -111,7 +111,7 @@ async def serve(settings: Settings) -> None:
     log.info("stopped")
 
 
-async def restore_backup(settings: Settings, archive: Path) -> None:
+async def restore_backup(settings: CoordinatorSettings, archive: Path) -> None:
     with contextlib.closing(Database(settings.database_url)) as database:
         await backup.restore(
             archive, database.engine, await _open_blobs(settings), settings.data_dir
@@ -126,14 +126,16 @@ async def _let_calls_end() -> None:
         await asyncio.wait(others, timeout=_STOP_SECONDS / 2)
 
 
-async def _open_blobs(settings: Settings) -> Blobs:
+async def _open_blobs(settings: CoordinatorSettings) -> Blobs:
     blobs = Blobs(settings.blob_url or settings.data_dir / backup.BLOBS)
     if settings.blob_url:
         await blobs.check()
     return blobs
 
 
-def _grpc_server(guard: Guard, agents: AgentService, control: ControlService) -> grpc.aio.Server:
+def _grpc_server(
+    guard: AuthInterceptor, agents: AgentService, control: ControlService
+) -> grpc.aio.Server:
     server = grpc.aio.server(interceptors=[guard], options=_OPTIONS)
     agent_pb2_grpc.add_AgentServiceServicer_to_server(agents, server)
     control_pb2_grpc.add_ControlServiceServicer_to_server(control, server)

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchfleet_shared.addresses import Address
 from benchfleet_shared.errors import InputError
+from benchfleet_shared.rpc.addresses import Address
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class GitHubSettings:
 
 
 @dataclass(frozen=True)
-class Settings:
+class CoordinatorSettings:
     data_dir: Path
     database_url: str = field(repr=False)
     blob_url: str | None

@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from benchfleet_agent import spool
 from benchfleet_agent.environment import job_environment
-from benchfleet_agent.executors.room import Room
-from benchfleet_agent.worker.log import CappedLog
-from benchfleet_agent.workspace.sides import Checkout
+from benchfleet_agent.executors.side_dirs import Room
+from benchfleet_agent.worker.reporting.log import CappedLog
+from benchfleet_agent.worker.workspace.sides import Checkout
 from benchfleet_shared.v1.agent_pb2 import (
     ENDING_INTERRUPTED,
     ENDING_MEASURED,

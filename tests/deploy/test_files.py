@@ -11,7 +11,7 @@ import yaml
 
 from benchfleet_agent.main import app as agent
 from benchfleet_coordinator.main import app as coordinator
-from benchfleet_shared.addresses import DEFAULT_GRPC
+from benchfleet_shared.rpc.addresses import DEFAULT_GRPC
 
 ROOT = Path(__file__).parents[2]
 DEPLOY = ROOT / "deploy"

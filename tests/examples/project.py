@@ -5,7 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from benchfleet_shared.reports import documents
+from benchfleet_shared.reports import run_json
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import jobs_pb2
 from tests.support.bridge import NAME, Bridged
@@ -51,7 +51,7 @@ class Project(Bridged):
 
     def shown(self, run_id):
         """As `runs show --json` prints it, without the cost of starting benchctl."""
-        return documents.run(self.fleet.wait(run_id))
+        return run_json.run(self.fleet.wait(run_id))
 
     def plans(self, run_id):
         """What the run's agents are told."""

@@ -5,9 +5,9 @@ import random
 import secrets
 import signal
 
-from benchctl.client import Client
-from benchfleet_shared.addresses import Address
-from benchfleet_shared.channels import Endpoint
+from benchctl.client.client import Client
+from benchfleet_shared.rpc.addresses import Address
+from benchfleet_shared.rpc.channels import Endpoint
 from benchfleet_shared.v1 import control_pb2 as pb
 from tests.faults import processes
 from tests.faults.balancer import Balancer

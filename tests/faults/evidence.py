@@ -7,16 +7,16 @@ from types import SimpleNamespace
 
 from sqlmodel import Session, select
 
-from benchfleet_coordinator.store import github_tables, history_tables, tables
 from benchfleet_coordinator.store.engines import open_engine
+from benchfleet_coordinator.store.tables import core, forge, history
 from tests.faults import processes
 from tests.faults.processes import OF_A_JOB, OF_THE_FLEET
 from tests.faults.waiting import StuckError
 
 _TABLES = [
-    *(tables.Run, tables.Job, tables.Attempt, tables.Event, tables.Chunk, tables.Round),
-    *(tables.Result, github_tables.Trigger, github_tables.Message),
-    *(history_tables.Series, history_tables.Entry, history_tables.Point),
+    *(core.Run, core.Job, core.Attempt, core.Event, core.Chunk, core.Round),
+    *(core.Result, forge.Trigger, forge.OutboxMessage),
+    *(history.Series, history.Entry, history.Point),
 ]
 
 

@@ -10,16 +10,23 @@ import pytest
 import sqlalchemy as sa
 from sqlmodel import Session
 
-from benchfleet_coordinator.github.inbox import Inbox
-from benchfleet_coordinator.rpc.guard import Guard
+from benchfleet_coordinator.forges.github.inbox import Inbox
+from benchfleet_coordinator.rpc.auth import AuthInterceptor
 from benchfleet_coordinator.scheduling.dispatcher import Dispatcher
-from benchfleet_coordinator.store import agents, deliveries, engines, lifecycle, line, tokens
+from benchfleet_coordinator.store import (
+    agents,
+    deliveries,
+    engines,
+    lifecycle,
+    postgres_listener,
+    tokens,
+)
 from benchfleet_coordinator.store.database import Database, DatabaseUnavailableError, now
-from benchfleet_coordinator.store.github_tables import Delivery
-from benchfleet_coordinator.store.tables import Token
-from benchfleet_coordinator.store.wakeups import FLEET, announce
+from benchfleet_coordinator.store.tables.core import Token
+from benchfleet_coordinator.store.tables.forge import WebhookDelivery
+from benchfleet_coordinator.store.wakeups import FLEET, notify_on_commit
 from benchfleet_shared.errors import AuthenticationError
-from benchfleet_shared.states import Role
+from benchfleet_shared.model.states import Role
 from benchfleet_shared.v1 import agent_pb2 as pb
 
 pytestmark = pytest.mark.timeout(50)
@@ -94,7 +101,9 @@ def test_a_coordinator_without_agents_ends_no_lease_straight_after_an_outage(dat
 
 def test_the_inbox_looks_again_at_once_after_an_outage(database):
     async def scene():
-        delivery = Delivery(id="1", event="ping", repository="", received_at=now(), due_at=now())
+        delivery = WebhookDelivery(
+            id="1", event="ping", repository="", received_at=now(), due_at=now()
+        )
         await database.write(deliveries.receive, [delivery])
         fail_next_read(database)
         working = asyncio.create_task(
@@ -110,7 +119,7 @@ def test_the_inbox_looks_again_at_once_after_an_outage(database):
 def test_a_stream_ends_though_the_first_look_at_its_revoked_token_fails(database):
     async def scene():
         token = await database.write(tokens.create, "t", Role.READ, "", now())
-        async with Guard(database)._until_revoked(token):
+        async with AuthInterceptor(database)._until_revoked(token):
             fail_next_read(database)
             await database.write(lambda s: tokens.revoke(s, s.get_one(Token, token.id), now()))
             await asyncio.Event().wait()
@@ -125,7 +134,7 @@ def test_a_commit_whose_answer_is_lost_still_wakes_its_listeners(database):
         def lose_the_answer(_):
             raise DatabaseUnavailableError("away")
 
-        announce(session, FLEET)
+        notify_on_commit(session, FLEET)
 
     async def scene():
         woken = asyncio.Event()
@@ -151,7 +160,7 @@ def test_a_connection_that_died_in_the_pool_fails_no_call(postgres, way):
 
 
 def test_a_writer_that_freezes_in_mid_statement_loses_its_turn(postgres, monkeypatch):
-    for module in (engines, line):
+    for module in (engines, postgres_listener):
         monkeypatch.setattr(module, "STALL_SECONDS", 3)
     url = postgres.new_database()
 

@@ -11,8 +11,8 @@ import trustme
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection_pb2, reflection_pb2_grpc
 
-from benchfleet_shared.channels import bearer
 from benchfleet_shared.errors import AuthenticationError, ForbiddenError
+from benchfleet_shared.rpc.channels import bearer
 from benchfleet_shared.v1 import agent_pb2
 from benchfleet_shared.v1 import control_pb2 as pb
 from tests.support.programs import run

@@ -4,8 +4,8 @@ import os
 import re
 import shutil
 
-from benchfleet_agent.housekeeping import Disk
-from benchfleet_agent.layout import Layout
+from benchfleet_agent.daemon.disk import Disk
+from benchfleet_agent.data_dir import Layout
 from benchfleet_shared.v1 import control_pb2 as pb
 from tests.support.containers import HAS_BUBBLEWRAP
 from tests.support.programs import verdicts_of

@@ -9,7 +9,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.limits import MAX_REQUEST_BYTES
+from benchfleet_shared.model.limits import MAX_REQUEST_BYTES
 from benchfleet_shared.v1 import control_pb2 as pb
 from tests.support.bridge import Bridged
 from tests.support.programs import run, until

@@ -10,7 +10,7 @@ import httpx
 import psycopg
 import sqlalchemy as sa
 
-from benchfleet_shared.channels import bearer
+from benchfleet_shared.rpc.channels import bearer
 from benchfleet_shared.v1 import control_pb2 as pb
 from tests.faults.balancer import Balancer
 from tests.support.programs import run, until

@@ -5,7 +5,7 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchfleet_agent.worker.masking import Masker
+from benchfleet_agent.worker.reporting.masking import Masker
 from benchfleet_shared.v1 import control_pb2 as pb
 from tests.support.programs import benchctl, verdicts_of
 from tests.support.repos import ONCE

@@ -4,7 +4,7 @@ import queue
 
 import grpc
 
-from benchfleet_shared.channels import bearer
+from benchfleet_shared.rpc.channels import bearer
 from benchfleet_shared.v1 import agent_pb2, jobs_pb2
 from benchfleet_shared.v1.agent_pb2_grpc import AgentServiceStub
 from tests.support.repos import Repo, values

@@ -1,11 +1,11 @@
 import pytest
 
-from benchfleet_shared import quantities
-from benchfleet_shared.addresses import Address
-from benchfleet_shared.channels import Endpoint
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.plain_text import last_lines, one_line
-from benchfleet_shared.submodules import resolve_url
+from benchfleet_shared.git.submodules import resolve_url
+from benchfleet_shared.rpc.addresses import Address
+from benchfleet_shared.rpc.channels import Endpoint
+from benchfleet_shared.text import quantities
+from benchfleet_shared.text.sanitize import last_lines, one_line
 
 
 @pytest.mark.parametrize(

@@ -18,7 +18,7 @@ import traceback
 from importlib import import_module
 
 from benchctl.commands import COMMANDS
-from benchfleet_shared.program import GRPC_ENVIRONMENT
+from benchfleet_shared.runtime.cli import GRPC_ENVIRONMENT
 
 _MAINS = {
     "benchctl": "benchctl.main",
@@ -27,12 +27,12 @@ _MAINS = {
 }
 _LOADED_LATER = [
     *(f"benchctl.commands.{module}" for module, _ in COMMANDS.values()),
-    "benchctl.listings",
+    "benchctl.output.listings",
     "benchctl.local.comparison",
-    "benchfleet_agent.service",
-    "benchfleet_coordinator.github.bridge",
+    "benchfleet_agent.daemon.service",
+    "benchfleet_coordinator.forges.github.bridge",
     "benchfleet_coordinator.server",
-    "benchfleet_coordinator.store.line",
+    "benchfleet_coordinator.store.postgres_listener",
     "benchfleet_coordinator.web.routes",
     "benchfleet_coordinator.web.serving",
     "benchfleet_shared.stats.comparison",

@@ -15,12 +15,12 @@ from pathlib import Path
 import psutil
 import sqlalchemy as sa
 
-from benchctl.client import Client
-from benchfleet_shared.addresses import Address
-from benchfleet_shared.channels import Endpoint
+from benchctl.client.client import Client
+from benchfleet_shared.rpc.addresses import Address
+from benchfleet_shared.rpc.channels import Endpoint
+from benchfleet_shared.rpc.convert import enum_word
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1.verdicts_pb2 import Verdict
-from benchfleet_shared.wire import enum_word
 
 BIN = Path(sys.executable).parent
 # The same on every machine, whatever it has installed; a test's own flags go over these.

@@ -5,11 +5,18 @@ import random
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from benchfleet_shared.units import direction
+from benchfleet_shared.model.units import direction
+from benchfleet_shared.model.verdicts import (
+    Basis,
+    Comparison,
+    Finding,
+    GateResult,
+    Interval,
+    Verdict,
+)
+from benchfleet_shared.rpc.convert import enum_number, to_message
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import history_pb2, jobs_pb2, samples_pb2, verdicts_pb2
-from benchfleet_shared.verdicts import Basis, Comparison, Finding, GateResult, Interval, Verdict
-from benchfleet_shared.wire import enum_number, to_message
 
 HOSTILE = "</script><img src=x onerror=alert(1)>'\"]) + datum.x {{7*7}} a.b[0]\\ | `@me` &amp;\x1b[31m\u202e\uffff"
 COMMIT_URL = "https://git.example/acme/parser/commit/"

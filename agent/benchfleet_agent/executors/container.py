@@ -10,12 +10,12 @@ from pathlib import Path
 
 import psutil
 
-from benchfleet_agent.endings import JobFailedError
-from benchfleet_agent.executors.bash_launching import SCRIPT, BashLauncher
+from benchfleet_agent.errors import JobFailedError
+from benchfleet_agent.executors.container_launcher import SCRIPT, BashLauncher
 from benchfleet_agent.executors.contract import Command, Running
 from benchfleet_agent.executors.engine import Engine, EngineError
-from benchfleet_agent.executors.launching import LEFTOVER_GRACE_SECONDS
-from benchfleet_agent.executors.room import CONTROL, Mount, Room
+from benchfleet_agent.executors.launcher_client import LEFTOVER_GRACE_SECONDS
+from benchfleet_agent.executors.side_dirs import CONTROL, Mount, Room
 from benchfleet_agent.processes import GRACE_SECONDS
 
 

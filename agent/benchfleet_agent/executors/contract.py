@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
-from benchfleet_agent.executors.room import Room
+from benchfleet_agent.executors.side_dirs import Room
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchfleet_shared.errors import BenchfleetError
-from benchfleet_shared.plain_text import last_lines
+from benchfleet_shared.text.sanitize import last_lines
 
 _TIMEOUT_SECONDS = 100
 

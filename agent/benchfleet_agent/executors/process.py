@@ -5,8 +5,8 @@ import sys
 
 from benchfleet_agent.executors import launcher
 from benchfleet_agent.executors.contract import Command, Running
-from benchfleet_agent.executors.launching import Launcher
-from benchfleet_agent.executors.room import Room
+from benchfleet_agent.executors.launcher_client import Launcher
+from benchfleet_agent.executors.side_dirs import Room
 
 _ARGV = [sys.executable, "-I", "-S", launcher.__file__]
 

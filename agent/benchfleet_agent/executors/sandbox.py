@@ -10,10 +10,10 @@ from pathlib import Path
 
 from benchfleet_agent.executors import launcher
 from benchfleet_agent.executors.contract import Command, Running, Usage
-from benchfleet_agent.executors.launching import Launcher
-from benchfleet_agent.executors.room import CONTROL, Mount, Room
+from benchfleet_agent.executors.launcher_client import Launcher
+from benchfleet_agent.executors.side_dirs import CONTROL, Mount, Room
 from benchfleet_agent.processes import MARK
-from benchfleet_shared.plain_text import last_lines
+from benchfleet_shared.text.sanitize import last_lines
 
 # A list of what is seen, not of what is hidden: /run and /var hold sockets, /srv and /home data.
 _SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix", "/sys"]

@@ -16,14 +16,14 @@ from typing import NoReturn
 from benchfleet_agent.executors.launcher import adopt_orphans
 from benchfleet_agent.spool import SpoolWriter
 from benchfleet_agent.worker.attempt import Attempt
-from benchfleet_agent.worker.journal import Journal
-from benchfleet_agent.worker.order import Order
-from benchfleet_shared.plain_text import one_line
-from benchfleet_shared.plan import Plan
-from benchfleet_shared.samples import Sample
+from benchfleet_agent.worker.reporting.reporter import Journal
+from benchfleet_agent.worker_request import Order
+from benchfleet_shared.model.plan import Plan
+from benchfleet_shared.model.samples import Sample
+from benchfleet_shared.rpc.convert import from_message, to_message
+from benchfleet_shared.text.sanitize import one_line
 from benchfleet_shared.v1 import jobs_pb2, samples_pb2
 from benchfleet_shared.v1.agent_pb2 import AttemptEvent
-from benchfleet_shared.wire import from_message, to_message
 
 
 def main() -> None:

@@ -4,28 +4,28 @@ import contextlib
 import os
 from collections.abc import Iterator
 
-from benchfleet_agent.endings import (
+from benchfleet_agent.errors import (
     BadInputError,
     EarlyEndError,
     InterruptedAttemptError,
     JobFailedError,
 )
 from benchfleet_agent.executors.launcher import reap
-from benchfleet_agent.gpus.allotment import Allotment, allotted
 from benchfleet_agent.processes import stop_descendants
 from benchfleet_agent.worker.collect import Collect
-from benchfleet_agent.worker.comparing import Comparing
-from benchfleet_agent.worker.journal import Journal
-from benchfleet_agent.worker.order import Order
-from benchfleet_agent.worker.stage import Stage
-from benchfleet_agent.workspace.artifacts import Artifacts
+from benchfleet_agent.worker.comparison import Comparing
+from benchfleet_agent.worker.gpus.allocation import Allotment, allotted
+from benchfleet_agent.worker.reporting.reporter import Journal
+from benchfleet_agent.worker.workspace.artifacts import Artifacts
+from benchfleet_agent.worker.workspace.workspace import Stage
+from benchfleet_agent.worker_request import Order
 from benchfleet_shared.errors import BenchfleetError
-from benchfleet_shared.features import Feature
-from benchfleet_shared.files import remove_tree
-from benchfleet_shared.plan import Plan
-from benchfleet_shared.samples import Side
+from benchfleet_shared.host.files import remove_tree
+from benchfleet_shared.model.features import Feature
+from benchfleet_shared.model.plan import Plan
+from benchfleet_shared.model.samples import Side
+from benchfleet_shared.rpc.convert import from_message
 from benchfleet_shared.v1 import agent_pb2, jobs_pb2
-from benchfleet_shared.wire import from_message
 
 
 class Attempt:

@@ -2,13 +2,13 @@
 
 import dataclasses
 
-from benchfleet_agent.endings import JobFailedError
-from benchfleet_agent.worker.journal import Journal
-from benchfleet_agent.worker.stage import Stage
-from benchfleet_agent.workspace.artifacts import Artifacts
-from benchfleet_shared.limits import CELLS_ARTIFACTS, CELLS_RESULTS, PUBLISHED
-from benchfleet_shared.plan import Plan
-from benchfleet_shared.samples import Side
+from benchfleet_agent.errors import JobFailedError
+from benchfleet_agent.worker.reporting.reporter import Journal
+from benchfleet_agent.worker.workspace.artifacts import Artifacts
+from benchfleet_agent.worker.workspace.workspace import Stage
+from benchfleet_shared.model.limits import CELLS_ARTIFACTS, CELLS_RESULTS, PUBLISHED
+from benchfleet_shared.model.plan import Plan
+from benchfleet_shared.model.samples import Side
 from benchfleet_shared.v1 import jobs_pb2
 
 

@@ -10,15 +10,15 @@ from typing import Any
 
 from sqlmodel import Session
 
-from benchfleet_coordinator.scheduling.commits import History
+from benchfleet_coordinator.git.repository import GitRepository
 from benchfleet_coordinator.store import series
-from benchfleet_coordinator.store.history_tables import Entry
-from benchfleet_coordinator.store.tables import Run
+from benchfleet_coordinator.store.tables.core import Run
+from benchfleet_coordinator.store.tables.history import Entry
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.plan import Mode
-from benchfleet_shared.samples import Better
+from benchfleet_shared.model.plan import Mode
+from benchfleet_shared.model.samples import Better
+from benchfleet_shared.rpc.convert import enum_member
 from benchfleet_shared.v1 import control_pb2, history_pb2, jobs_pb2, samples_pb2
-from benchfleet_shared.wire import enum_member
 
 IMPORTED = "imported"
 """The hardware and the suite, where a file names none."""
@@ -35,7 +35,7 @@ class Placed:
     on_branch: bool | None
 
 
-def place(records: Sequence[history_pb2.Record], history: History) -> list[Placed]:
+def place(records: Sequence[history_pb2.Record], history: GitRepository) -> list[Placed]:
     """By its commit if the branch has that; otherwise where the branch stood on its date."""
     default, tips = history.default_branch(), history.tips()
     if default is None:
@@ -67,7 +67,7 @@ def _check(record: history_pb2.Record) -> None:
 
 
 def _on_branch(
-    records: Sequence[history_pb2.Record], tip: str | None, history: History
+    records: Sequence[history_pb2.Record], tip: str | None, history: GitRepository
 ) -> Iterable[Placed]:
     dates = history.dates(tip) if tip else {}
     commits, by_start = list(dates), {sha[:_SHORTEST_SHA]: sha for sha in dates}
@@ -89,7 +89,7 @@ def _on_branch(
         yield Placed(record, sha or record.point.commit, depths.get(anchor, 0), bool(sha) or None)
 
 
-def _depths(oldest_first: Collection[str], history: History) -> dict[str | None, int]:
+def _depths(oldest_first: Collection[str], history: GitRepository) -> dict[str | None, int]:
     """Each from the one before, so that git walks the history only once."""
     depths: dict[str | None, int] = {}
     last = None

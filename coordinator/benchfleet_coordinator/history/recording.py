@@ -12,14 +12,14 @@ from sqlmodel import Session, col
 
 from benchfleet_coordinator.history.importing import IMPORTED
 from benchfleet_coordinator.store import repositories, series
-from benchfleet_coordinator.store.history_tables import Entry, Series
-from benchfleet_coordinator.store.tables import Attempt, Job, Repository, Run
-from benchfleet_shared.plan import Mode
-from benchfleet_shared.policy import Policy
-from benchfleet_shared.samples import Sample, Side
-from benchfleet_shared.stats.rules import rule_for
+from benchfleet_coordinator.store.tables.core import Attempt, Job, Repository, Run
+from benchfleet_coordinator.store.tables.history import Entry, Series
+from benchfleet_shared.model.plan import Mode
+from benchfleet_shared.model.policy import Policy
+from benchfleet_shared.model.rules import rule_for
+from benchfleet_shared.model.samples import Sample, Side
+from benchfleet_shared.rpc.convert import enum_member, enum_word, from_message
 from benchfleet_shared.v1 import agent_pb2, jobs_pb2, samples_pb2
-from benchfleet_shared.wire import enum_member, enum_word, from_message
 
 REFERENCE = "reference"
 

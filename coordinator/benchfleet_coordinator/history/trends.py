@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from sqlmodel import Session, col, select
 
-from benchfleet_coordinator.history.explaining import explain
+from benchfleet_coordinator.history.change_notes import explain
 from benchfleet_coordinator.store import repositories, series
-from benchfleet_coordinator.store.history_tables import Series
-from benchfleet_coordinator.store.tables import Repository
-from benchfleet_shared.cells import cell_label
+from benchfleet_coordinator.store.tables.core import Repository
+from benchfleet_coordinator.store.tables.history import Series
 from benchfleet_shared.errors import NotFoundError
-from benchfleet_shared.stats.rules import wildcards
+from benchfleet_shared.model.cells import cell_label
+from benchfleet_shared.model.rules import wildcards
+from benchfleet_shared.rpc.convert import enum_number
 from benchfleet_shared.v1 import control_pb2, history_pb2, jobs_pb2, samples_pb2
-from benchfleet_shared.wire import enum_number
 
 DEFAULT_POINTS, MAX_POINTS = 1000, 10_000
 
@@ -54,7 +54,9 @@ def listed(session: Session, wanted: control_pb2.SeriesFilter) -> control_pb2.Li
 
 def trend(session: Session, series_id: str, limit: int = 0, skip: int = 0) -> history_pb2.Trend:
     """At most `limit` points, after leaving out the `skip` newest; the steps are among these."""
-    from benchfleet_shared.history.steps import find_steps  # NumPy loads when it is first needed.
+    from benchfleet_coordinator.history.change_points import (
+        find_steps,  # NumPy loads when it is first needed.
+    )
 
     limit = min(limit or DEFAULT_POINTS, MAX_POINTS)
     found, ids = _begun(session, series_id)

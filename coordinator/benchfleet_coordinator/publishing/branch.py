@@ -13,8 +13,8 @@ from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from benchfleet_shared.errors import BenchfleetError, InputError, UnavailableError
-from benchfleet_shared.git import Git, GitError, is_sha
-from benchfleet_shared.plain_text import one_line, without_controls
+from benchfleet_shared.git.command import Git, GitError, is_sha
+from benchfleet_shared.text.sanitize import one_line, without_controls
 
 _ATTEMPTS = 25
 _FILE, _EXECUTABLE, _FOLDER, _LINK, _SUBMODULE = "100644", "100755", "040000", "120000", "160000"

@@ -10,23 +10,24 @@ from typing import NamedTuple
 
 from sqlmodel import Session
 
-from benchfleet_coordinator.history import scoreboard, trends
-from benchfleet_coordinator.reporting import views
-from benchfleet_coordinator.scheduling.commits import History
-from benchfleet_coordinator.store import attempts, publications, runs, tables
+from benchfleet_coordinator.git.repository import GitRepository
+from benchfleet_coordinator.history import trends
+from benchfleet_coordinator.publishing.card import performance_section
+from benchfleet_coordinator.publishing.site import SuitePage, site_files
+from benchfleet_coordinator.store import attempts, publications, runs
+from benchfleet_coordinator.store.tables import core
+from benchfleet_coordinator.views import messages, scoreboard
+from benchfleet_coordinator.views.redaction import redact_run, redact_trend
 from benchfleet_shared.charts.files import run_charts, trend_charts
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.limits import MAX_PUBLISHED_BYTES, PUBLISHED
-from benchfleet_shared.pages.card import performance_section
-from benchfleet_shared.pages.redaction import redact_run, redact_trend
-from benchfleet_shared.pages.site import SuitePage, site_files
-from benchfleet_shared.quantities import format_value
-from benchfleet_shared.reports import documents
-from benchfleet_shared.samples import Side
-from benchfleet_shared.states import State
+from benchfleet_shared.model.limits import MAX_PUBLISHED_BYTES, PUBLISHED
+from benchfleet_shared.model.samples import Side
+from benchfleet_shared.model.states import State
+from benchfleet_shared.reports import run_json
 from benchfleet_shared.suite.placeholders import Filler
 from benchfleet_shared.suite.publications import File, Publication
 from benchfleet_shared.suite.triggers import selects
+from benchfleet_shared.text.quantities import format_value
 from benchfleet_shared.v1 import control_pb2, history_pb2
 
 MAX_SERIES, MAX_POINTS = 300, 500
@@ -34,7 +35,7 @@ _RECENT_RUNS = 20
 
 
 class Published(NamedTuple):
-    run: tables.Run
+    run: core.Run
     wanted: Publication
 
 
@@ -42,7 +43,7 @@ class Published(NamedTuple):
 class Parcel:
     wanted: Publication
     run: control_pb2.Run
-    repository: tables.Repository
+    repository: core.Repository
     cells: Sequence[dict[str, str]]
     """Those of the run's series."""
     published: Sequence[Published]
@@ -55,7 +56,7 @@ class Parcel:
         position = [each.run.id for each in self.published].index(self.run.id)
         return [] if self.by_hand else self.published[position + 1 :]
 
-    def in_order_of(self, history: History) -> "Parcel":
+    def in_order_of(self, history: GitRepository) -> "Parcel":
         """Commits that a forced push took away count as oldest, however many led up to them."""
         tip = history.tips().get(self.run.branch)
         commits = {each.run.head_sha for each in self.published}
@@ -71,8 +72,8 @@ class Parcel:
 
 
 def parcel(session: Session, publication_id: str, now: datetime) -> Parcel:
-    row = session.get_one(tables.Publication, publication_id)
-    run = session.get_one(tables.Run, row.run_id)
+    row = session.get_one(core.Publication, publication_id)
+    run = session.get_one(core.Run, row.run_id)
     published = [
         Published(its_run, Publication.model_validate(each.settings))
         for each, its_run, message in publications.at(session, row.place)
@@ -82,16 +83,16 @@ def parcel(session: Session, publication_id: str, now: datetime) -> Parcel:
     return Parcel(
         wanted=Publication.model_validate(row.settings),
         run=view,
-        repository=session.get_one(tables.Repository, run.repository_id),
+        repository=session.get_one(core.Repository, run.repository_id),
         cells=[run.departures | dict(job.cell) for job in view.jobs],
         published=published,
         by_hand=row.by_hand,
     )
 
 
-def _view(session: Session, run: tables.Run, now: datetime) -> control_pb2.Run:
+def _view(session: Session, run: core.Run, now: datetime) -> control_pb2.Run:
     """As for a visitor, since anybody may read GitHub Pages and the Hub."""
-    view = views.run(session, run, now)
+    view = messages.run(session, run, now)
     redact_run(view)
     return view
 
@@ -138,7 +139,7 @@ def _trends(
 def site(parcel: Parcel, pages: Sequence[SuitePage]) -> dict[str, bytes]:
     run = parcel.run
     files = site_files(run.repository, run.branch, pages)
-    files[f"runs/{run.id}.json"] = json.dumps(documents.run(run), indent=1, sort_keys=True).encode()
+    files[f"runs/{run.id}.json"] = json.dumps(run_json.run(run), indent=1, sort_keys=True).encode()
     return {
         posixpath.normpath(f"{parcel.wanted.path}/{name}"): data for name, data in files.items()
     }
@@ -157,10 +158,10 @@ def card(
 class OwnFiles:
     """The team's, by their paths on the branch."""
 
-    artifacts: dict[str, Sequence[tables.Chunk]] = field(default_factory=dict)
+    artifacts: dict[str, Sequence[core.Chunk]] = field(default_factory=dict)
     overtaken: Collection[str] = ()
     """Those of `artifacts` that a later commit's run has published too."""
-    collected: dict[str, Sequence[tables.Chunk]] = field(default_factory=dict)
+    collected: dict[str, Sequence[core.Chunk]] = field(default_factory=dict)
     collected_from: str | None = None
 
 
@@ -179,7 +180,7 @@ def own_files(session: Session, parcel: Parcel) -> OwnFiles:
                         "end `to` with a slash, or put {matrix.NAME} in it"
                     )
         if job.collects:
-            outcome = session.get_one(tables.Result, job.id).outcome
+            outcome = session.get_one(core.Result, job.id).outcome
             found.collected_from = outcome.published_commit or None
     found.overtaken = _overtaken(session, parcel, set(found.artifacts))
     everything = (*found.artifacts.values(), *found.collected.values())
@@ -189,7 +190,7 @@ def own_files(session: Session, parcel: Parcel) -> OwnFiles:
     return found
 
 
-def _succeeded(session: Session, run_id: str) -> Iterator[tuple[tables.Job, tables.Attempt]]:
+def _succeeded(session: Session, run_id: str) -> Iterator[tuple[core.Job, core.Attempt]]:
     """A job that failed gives no files: what it left may be the repository's own stale copy."""
     for job in [*runs.cells_of(session, run_id), runs.collect_of(session, run_id)]:
         if job and job.state == State.SUCCEEDED and (attempt := attempts.latest(session, job.id)):
@@ -208,7 +209,7 @@ def _overtaken(session: Session, parcel: Parcel, targets: set[str]) -> set[str]:
     return targets - left
 
 
-def _targets(wanted: Publication, job: tables.Job, path: str) -> set[str]:
+def _targets(wanted: Publication, job: core.Job, path: str) -> set[str]:
     top, _, name = path.partition("/")
     rules = wanted.files if top == Side.HEAD else ()
     return {target for rule in rules if (target := _target(rule, name, job.cell))}

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 
 from benchfleet_coordinator.publishing.readme import with_section
 from benchfleet_shared.errors import BenchfleetError, InputError, UnavailableError
-from benchfleet_shared.plain_text import one_line
+from benchfleet_shared.text.sanitize import one_line
 
 if TYPE_CHECKING:
     from huggingface_hub import HfApi

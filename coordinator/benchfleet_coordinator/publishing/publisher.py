@@ -7,16 +7,16 @@ from pathlib import Path
 
 import structlog
 
+from benchfleet_coordinator.git.mirrors import Mirrors, TokenSource
 from benchfleet_coordinator.publishing import branch, contents, hub
-from benchfleet_coordinator.scheduling.mirrors import Mirrors, TokenSource
 from benchfleet_coordinator.store import lifecycle
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, now
-from benchfleet_coordinator.store.github_tables import Message
-from benchfleet_coordinator.store.tables import Chunk, Run
+from benchfleet_coordinator.store.tables.core import Chunk, Run
+from benchfleet_coordinator.store.tables.forge import OutboxMessage
 from benchfleet_coordinator.store.vault import Vault, named
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.git import Git, token_environment
+from benchfleet_shared.git.command import Git, token_environment
 
 log = structlog.get_logger()
 HUB_FOLDER = "media/benchfleet"
@@ -33,7 +33,7 @@ class Publisher:
     """For disposable copies of the branches."""
     token_for: TokenSource | None
 
-    async def send(self, message: Message) -> None:
+    async def send(self, message: OutboxMessage) -> None:
         parcel = await self.database.read(contents.parcel, message.subject, now())
         if parcel.run.branch and parcel.published[1:]:
             parcel = await self.mirrors.read(parcel.repository, parcel.in_order_of)

@@ -5,17 +5,17 @@ from collections.abc import AsyncIterator
 from google.protobuf.empty_pb2 import Empty
 from sqlmodel import Session
 
-from benchfleet_coordinator.reporting import views
+from benchfleet_coordinator.rpc.auth import Context
 from benchfleet_coordinator.rpc.calls import Calls, rows
-from benchfleet_coordinator.rpc.guard import Context
-from benchfleet_coordinator.scheduling.intake import Intake
+from benchfleet_coordinator.scheduling.submission import Intake
 from benchfleet_coordinator.store import agents, audit, backup, repositories, tokens, vault
 from benchfleet_coordinator.store.database import now
-from benchfleet_coordinator.store.tables import Token
+from benchfleet_coordinator.store.tables.core import Token
+from benchfleet_coordinator.views import messages
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.states import Role
+from benchfleet_shared.model.states import Role
+from benchfleet_shared.rpc.convert import enum_member
 from benchfleet_shared.v1 import control_pb2 as pb
-from benchfleet_shared.wire import enum_member
 
 
 class AdminCalls(Calls):
@@ -33,13 +33,13 @@ class AdminCalls(Calls):
             _describe,
             lambda s: tokens.create(s, secret, role, request.name, now(), request.repositories),
         )
-        return pb.CreateTokenResponse(token=views.token(token), secret=secret)
+        return pb.CreateTokenResponse(token=messages.token(token), secret=secret)
 
     async def ListTokens(
         self, request: pb.ListTokensRequest, context: Context
     ) -> pb.ListTokensResponse:
         return pb.ListTokensResponse(
-            tokens=map(views.token, await self.database.read(tokens.listed))
+            tokens=map(messages.token, await self.database.read(tokens.listed))
         )
 
     async def RevokeToken(self, request: pb.RevokeTokenRequest, context: Context) -> pb.Token:
@@ -48,7 +48,7 @@ class AdminCalls(Calls):
             _describe,
             lambda s: tokens.revoke(s, tokens.find(s, request.token), now()),
         )
-        return views.token(token)
+        return messages.token(token)
 
     async def AddRepository(
         self, request: pb.AddRepositoryRequest, context: Context
@@ -58,13 +58,13 @@ class AdminCalls(Calls):
         added = await self.audited(
             "add-repository", f"{name} at {url}", lambda s: repositories.add(s, name, url, now())
         )
-        return views.repository(added)
+        return messages.repository(added)
 
     async def ListRepositories(
         self, request: pb.ListRepositoriesRequest, context: Context
     ) -> pb.ListRepositoriesResponse:
         listed = await self.database.read(repositories.listed)
-        return pb.ListRepositoriesResponse(repositories=map(views.repository, listed))
+        return pb.ListRepositoriesResponse(repositories=map(messages.repository, listed))
 
     async def UpdateRepository(
         self, request: pb.UpdateRepositoryRequest, context: Context
@@ -74,7 +74,7 @@ class AdminCalls(Calls):
         name, public = request.name, request.public
         action = "make-public" if public else "make-private"
         row = await self.audited(action, name, lambda s: repositories.set_public(s, name, public))
-        return views.repository(row)
+        return messages.repository(row)
 
     async def RemoveRepository(
         self, request: pb.RemoveRepositoryRequest, context: Context
@@ -89,13 +89,13 @@ class AdminCalls(Calls):
             f"{request.name} of {request.repository}",
             lambda s: self.vault.put(s, request.repository, request.name, request.value, now()),
         )
-        return views.secret(row)
+        return messages.secret(row)
 
     async def ListSecrets(
         self, request: pb.ListSecretsRequest, context: Context
     ) -> pb.ListSecretsResponse:
         listed = await self.database.read(vault.listed, request.repository)
-        return pb.ListSecretsResponse(secrets=map(views.secret, listed))
+        return pb.ListSecretsResponse(secrets=map(messages.secret, listed))
 
     async def RemoveSecret(self, request: pb.RemoveSecretRequest, context: Context) -> Empty:
         await self.audited(
@@ -109,13 +109,13 @@ class AdminCalls(Calls):
         self, request: pb.ListAgentsRequest, context: Context
     ) -> pb.ListAgentsResponse:
         def listed(session: Session) -> list[pb.Agent]:
-            return [views.agent(session, row, now()) for row in agents.listed(session)]
+            return [messages.agent(session, row, now()) for row in agents.listed(session)]
 
         return pb.ListAgentsResponse(agents=await self.database.read(listed))
 
     async def GetAgent(self, request: pb.AgentRequest, context: Context) -> pb.Agent:
         return await self.database.read(
-            lambda session: views.agent(session, agents.find(session, request.agent), now())
+            lambda session: messages.agent(session, agents.find(session, request.agent), now())
         )
 
     async def DrainAgent(self, request: pb.AgentRequest, context: Context) -> pb.Agent:
@@ -139,7 +139,7 @@ class AdminCalls(Calls):
         self, request: pb.ListAuditRequest, context: Context
     ) -> pb.ListAuditResponse:
         listed = await self.database.read(audit.listed, rows(request.limit), request.before or None)
-        return pb.ListAuditResponse(entries=map(views.audit_entry, listed))
+        return pb.ListAuditResponse(entries=map(messages.audit_entry, listed))
 
     async def Backup(
         self, request: pb.BackupRequest, context: Context

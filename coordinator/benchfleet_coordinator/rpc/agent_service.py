@@ -5,18 +5,18 @@ from collections.abc import AsyncIterator
 
 import structlog
 
-from benchfleet_coordinator.reporting import files
-from benchfleet_coordinator.reporting.ingest import Ingest
-from benchfleet_coordinator.rpc.guard import Context, caller
-from benchfleet_coordinator.scheduling.dispatcher import Dispatcher, Link
-from benchfleet_coordinator.scheduling.mirrors import TokenSource
+from benchfleet_coordinator.git.mirrors import TokenSource
+from benchfleet_coordinator.results.ingest import Ingest
+from benchfleet_coordinator.rpc.auth import Context, caller
+from benchfleet_coordinator.scheduling.dispatcher import AgentConnection, Dispatcher
 from benchfleet_coordinator.store import agents, attempts, tokens
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, DatabaseUnavailableError, now
+from benchfleet_coordinator.views import files
 from benchfleet_shared import __version__
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.limits import PROTOCOLS
-from benchfleet_shared.states import Role
+from benchfleet_shared.model.limits import PROTOCOLS
+from benchfleet_shared.model.states import Role
 from benchfleet_shared.v1 import agent_pb2 as pb
 from benchfleet_shared.v1.agent_pb2_grpc import AgentServiceServicer
 
@@ -93,7 +93,9 @@ class AgentService(AgentServiceServicer):
         ):
             yield chunk
 
-    async def _listen(self, messages: AsyncIterator[pb.AgentMessage], link: Link) -> None:
+    async def _listen(
+        self, messages: AsyncIterator[pb.AgentMessage], link: AgentConnection
+    ) -> None:
         try:
             async for message in messages:
                 if message.HasField("heartbeat"):

@@ -8,8 +8,8 @@ from typing import TypeVar
 import structlog
 from sqlmodel import Session
 
-from benchfleet_coordinator.rpc.guard import caller
-from benchfleet_coordinator.scheduling.mirrors import Mirrors
+from benchfleet_coordinator.git.mirrors import Mirrors
+from benchfleet_coordinator.rpc.auth import caller
 from benchfleet_coordinator.store import audit, lifecycle
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, now
@@ -26,7 +26,7 @@ class Calls:
     blobs: Blobs
     mirrors: Mirrors
     vault: Vault
-    terms: lifecycle.Terms
+    terms: lifecycle.LeasePolicy
     data_dir: Path
 
     async def audited(

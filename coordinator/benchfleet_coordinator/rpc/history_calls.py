@@ -3,15 +3,15 @@
 from collections.abc import AsyncIterator
 
 from benchfleet_coordinator.history import importing, trends
-from benchfleet_coordinator.reporting import following
+from benchfleet_coordinator.rpc.auth import Context, caller
 from benchfleet_coordinator.rpc.calls import Calls
-from benchfleet_coordinator.rpc.guard import Context, caller
 from benchfleet_coordinator.store import publications, repositories, runs
 from benchfleet_coordinator.store.database import now
+from benchfleet_coordinator.views import streams
 from benchfleet_shared.errors import ForbiddenError
-from benchfleet_shared.quantities import plural
-from benchfleet_shared.states import Role
+from benchfleet_shared.model.states import Role
 from benchfleet_shared.suite.publications import checked_publication
+from benchfleet_shared.text.quantities import plural
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import history_pb2
 
@@ -52,4 +52,4 @@ class HistoryCalls(Calls):
             f"{request.run_id} to {wanted.target}" if wanted else request.run_id,
             lambda s: publications.want_by_hand(s, runs.find(s, request.run_id), wanted, now()),
         )
-        return await following.read_run(self.database, request.run_id)
+        return await streams.read_run(self.database, request.run_id)

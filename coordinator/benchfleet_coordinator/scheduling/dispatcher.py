@@ -11,24 +11,24 @@ import structlog
 
 from benchfleet_coordinator.loops import surviving_failure
 from benchfleet_coordinator.scheduling.queue import claim_jobs
-from benchfleet_coordinator.settings import Settings
+from benchfleet_coordinator.settings import CoordinatorSettings
 from benchfleet_coordinator.store import agents, attempts, lifecycle
 from benchfleet_coordinator.store.database import (
     Database,
     DatabaseUnavailableError,
     now,
 )
-from benchfleet_coordinator.store.tables import Agent
+from benchfleet_coordinator.store.tables.core import Agent
 from benchfleet_coordinator.store.vault import Vault
 from benchfleet_coordinator.store.wakeups import FLEET
+from benchfleet_shared.rpc.convert import enum_number
 from benchfleet_shared.v1 import agent_pb2, jobs_pb2
-from benchfleet_shared.wire import enum_number
 
 log = structlog.get_logger()
 
 
 @dataclass
-class Link:
+class AgentConnection:
     """One agent's stream."""
 
     id: str
@@ -44,21 +44,21 @@ class Link:
 
 
 class Dispatcher:
-    def __init__(self, database: Database, vault: Vault, settings: Settings) -> None:
+    def __init__(self, database: Database, vault: Vault, settings: CoordinatorSettings) -> None:
         self._vault = vault
         self._database = database
         self._settings = settings
-        self._links: dict[str, Link] = {}
-        self.terms = lifecycle.Terms(
+        self._links: dict[str, AgentConnection] = {}
+        self.terms = lifecycle.LeasePolicy(
             timedelta(seconds=settings.lease_seconds), settings.max_attempts
         )
 
     @contextlib.asynccontextmanager
-    async def attach(self, agent: Agent, hello: agent_pb2.Hello) -> AsyncIterator[Link]:
+    async def attach(self, agent: Agent, hello: agent_pb2.Hello) -> AsyncIterator[AgentConnection]:
         link_id = await self._database.write(agents.greet, agent.id, hello, self.terms, now())
         if stale := self._links.get(agent.id):
             stale.outbox.put_nowait(None)
-        link = self._links[agent.id] = Link(link_id, agent.id, set(hello.attempt_ids))
+        link = self._links[agent.id] = AgentConnection(link_id, agent.id, set(hello.attempt_ids))
         self._database.wakeups.publish([FLEET])
         log.info("agent_connected", agent=agent.name)
         try:
@@ -101,7 +101,7 @@ class Dispatcher:
                 if renewed_at - steady_since > lease:
                     await self._expire_leases()
 
-    async def _note_disconnected(self, link: Link) -> None:
+    async def _note_disconnected(self, link: AgentConnection) -> None:
         with contextlib.suppress(DatabaseUnavailableError):  # Then its silence tells.
             await self._database.write(agents.note_disconnected, link.agent_id, link.id)
 

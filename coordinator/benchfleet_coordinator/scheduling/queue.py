@@ -12,8 +12,16 @@ from sqlmodel import Session, col, func, select
 from benchfleet_coordinator.scheduling.requirements import Priority, Requirements
 from benchfleet_coordinator.store import agents, attempts, lifecycle, vault
 from benchfleet_coordinator.store.runs import in_turn, ready_in
-from benchfleet_coordinator.store.tables import Agent, Attempt, Job, Queue, Repository, Run, Secret
-from benchfleet_shared.plan import Executor
+from benchfleet_coordinator.store.tables.core import (
+    Agent,
+    Attempt,
+    Job,
+    Queue,
+    Repository,
+    Run,
+    Secret,
+)
+from benchfleet_shared.model.plan import ExecutorKind
 from benchfleet_shared.v1 import control_pb2
 
 LONGEST_PASSED_OVER = timedelta(hours=1)
@@ -41,7 +49,7 @@ _BUSY = (
 class Claim:
     job: Job
     attempt: Attempt
-    executor: Executor | None
+    executor: ExecutorKind | None
     secrets: Sequence[Secret]
 
 
@@ -73,7 +81,7 @@ def in_service(agent: Agent) -> bool:
 
 
 def claim_jobs(
-    session: Session, links: Mapping[str, str], terms: lifecycle.Terms, now: datetime
+    session: Session, links: Mapping[str, str], terms: lifecycle.LeasePolicy, now: datetime
 ) -> list[Claim]:
     """Lease jobs to free agents that can take them. `links` has the streams that we hold."""
     if not (fronts := _fronts(session)):

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from benchfleet_coordinator.store.columns import digest
-from benchfleet_coordinator.store.tables import Agent, Queue
-from benchfleet_shared.gpus import GpuNeed
-from benchfleet_shared.plan import Executor
+from benchfleet_coordinator.store.tables.core import Agent, Queue
+from benchfleet_shared.model.gpus import GpuNeed
+from benchfleet_shared.model.plan import ExecutorKind
+from benchfleet_shared.rpc.convert import enum_member
 from benchfleet_shared.v1 import jobs_pb2
-from benchfleet_shared.wire import enum_member
 
 
 class Priority(IntEnum):
@@ -44,14 +44,16 @@ class Requirements:
             del fields["features"]  # So that the queues of the first release keep their ids.
         return Queue(id=digest(fields), requirements=fields)
 
-    def executor_on(self, agent: Agent) -> Executor | None:
+    def executor_on(self, agent: Agent) -> ExecutorKind | None:
         if self.container:
-            acceptable = [Executor.CONTAINER]
+            acceptable = [ExecutorKind.CONTAINER]
         elif self.trusted:
-            acceptable = [Executor.PROCESS, Executor.SANDBOX]
+            acceptable = [ExecutorKind.PROCESS, ExecutorKind.SANDBOX]
         else:
-            acceptable = [Executor.SANDBOX] + [Executor.PROCESS] * agent.hello.allow_untrusted
-        offered = [enum_member(e, Executor, jobs_pb2.Executor) for e in agent.hello.executors]
+            acceptable = [ExecutorKind.SANDBOX] + [
+                ExecutorKind.PROCESS
+            ] * agent.hello.allow_untrusted
+        offered = [enum_member(e, ExecutorKind, jobs_pb2.Executor) for e in agent.hello.executors]
         return next((each for each in acceptable if each in offered), None)
 
     def unmet_by(self, agent: Agent) -> list[str]:

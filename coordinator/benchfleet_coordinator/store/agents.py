@@ -10,11 +10,11 @@ from datetime import datetime, timedelta
 from sqlmodel import Session, col, or_, select, update
 
 from benchfleet_coordinator.store import attempts, audit, lifecycle, tokens
-from benchfleet_coordinator.store.tables import Agent, Attempt, Token
-from benchfleet_coordinator.store.wakeups import FLEET, announce
+from benchfleet_coordinator.store.tables.core import Agent, Attempt, Token
+from benchfleet_coordinator.store.wakeups import FLEET, notify_on_commit
 from benchfleet_shared.errors import InputError, NotFoundError
-from benchfleet_shared.states import Role
-from benchfleet_shared.suggest import did_you_mean
+from benchfleet_shared.model.states import Role
+from benchfleet_shared.text.suggest import did_you_mean
 from benchfleet_shared.v1 import agent_pb2, jobs_pb2
 
 _GONE_FOR_GOOD = timedelta(hours=1)
@@ -45,7 +45,11 @@ def holding(session: Session, credential: Token) -> Agent:
 
 
 def greet(
-    session: Session, agent_id: str, hello: agent_pb2.Hello, terms: lifecycle.Terms, now: datetime
+    session: Session,
+    agent_id: str,
+    hello: agent_pb2.Hello,
+    terms: lifecycle.LeasePolicy,
+    now: datetime,
 ) -> str:
     """Returns the id of the stream that the agent has opened."""
     agent, link_id = session.get_one(Agent, agent_id), secrets.token_hex(6)
@@ -54,7 +58,7 @@ def greet(
     if attempt and attempt.id not in hello.attempt_ids:
         lifecycle.lose_attempt(session, attempt, f"{agent.name} came back without it", terms, now)
     renew(session, {agent_id: hello.attempt_ids}, terms.lease, now)
-    announce(session, FLEET)
+    notify_on_commit(session, FLEET)
     return link_id
 
 
@@ -84,12 +88,12 @@ def note_hardware(session: Session, agent_id: str, hardware: jobs_pb2.Hardware) 
     hello = copy.deepcopy(agent.hello)
     hello.hardware.CopyFrom(hardware)
     agent.hello = hello
-    announce(session, FLEET)
+    notify_on_commit(session, FLEET)
 
 
 def note_leaving(session: Session, agent_id: str) -> None:
     session.get_one(Agent, agent_id).leaving = True
-    announce(session, FLEET)
+    notify_on_commit(session, FLEET)
 
 
 def note_disconnected(session: Session, agent_id: str, link_id: str) -> None:
@@ -97,7 +101,7 @@ def note_disconnected(session: Session, agent_id: str, link_id: str) -> None:
     agent = session.get_one(Agent, agent_id)
     if agent.link_id == link_id:
         agent.online_until = None
-        announce(session, FLEET)
+        notify_on_commit(session, FLEET)
 
 
 def listed(session: Session) -> Sequence[Agent]:
@@ -115,19 +119,19 @@ def find(session: Session, key: str) -> Agent:
 
 def set_drained(session: Session, key: str, drained: bool) -> None:
     find(session, key).drained = drained
-    announce(session, FLEET)
+    notify_on_commit(session, FLEET)
 
 
-def remove(session: Session, key: str, terms: lifecycle.Terms, now: datetime) -> None:
+def remove(session: Session, key: str, terms: lifecycle.LeasePolicy, now: datetime) -> None:
     agent = find(session, key)
     agent.removed_at = now
     tokens.revoke(session, session.get_one(Token, agent.token_id), now)
     if attempt := attempts.live_on(session, agent.id):
         lifecycle.lose_attempt(session, attempt, f"{agent.name} was removed", terms, now)
-    announce(session, FLEET)
+    notify_on_commit(session, FLEET)
 
 
-def remove_vanished(session: Session, terms: lifecycle.Terms, now: datetime) -> None:
+def remove_vanished(session: Session, terms: lifecycle.LeasePolicy, now: datetime) -> None:
     """Those that came for one job, and were killed before they could leave."""
     silent = select(Agent).where(_PRESENT, Agent.last_seen_at < now - _GONE_FOR_GOOD)
     for agent in session.exec(silent).all():

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from sqlalchemy import bindparam
 from sqlmodel import Session, col, func, select
 
-from benchfleet_coordinator.store.tables import Attempt, Chunk, Job, Repository, Round, Run
+from benchfleet_coordinator.store.tables.core import Attempt, Chunk, Job, Repository, Round, Run
 from benchfleet_shared.errors import ConflictError, ForbiddenError
 from benchfleet_shared.v1 import samples_pb2
 

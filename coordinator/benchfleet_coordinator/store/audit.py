@@ -5,7 +5,7 @@ from datetime import datetime
 
 from sqlmodel import Session, col, select
 
-from benchfleet_coordinator.store.tables import AuditEntry
+from benchfleet_coordinator.store.tables.core import AuditEntry
 
 
 def record(session: Session, by: str, action: str, subject: str, now: datetime) -> None:

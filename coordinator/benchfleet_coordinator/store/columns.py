@@ -22,7 +22,7 @@ SQLModel.metadata.naming_convention = {
 }
 
 
-class Row(SQLModel):
+class TableRow(SQLModel):
     model_config = {"arbitrary_types_allowed": True}
 
 
@@ -39,7 +39,7 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
 
 
-class Moment(sa.TypeDecorator[datetime]):
+class UtcDateTime(sa.TypeDecorator[datetime]):
     """An aware time, stored in UTC without its zone, which SQLite would drop anyway."""
 
     impl = sa.DateTime
@@ -52,7 +52,7 @@ class Moment(sa.TypeDecorator[datetime]):
         return value.replace(tzinfo=UTC) if value else None
 
 
-class Prose(sa.TypeDecorator[str]):
+class SanitizedText(sa.TypeDecorator[str]):
     """Words of ours that may quote anybody's, and must be stored whatever those hold."""
 
     impl = sa.String
@@ -95,6 +95,6 @@ class Doubles(sa.TypeDecorator[list[float]]):
         return None if value is None else list(struct.unpack(f"<{len(value) // 8}d", value))
 
 
-def words(enum: type[StrEnum]) -> sa.Enum:
+def text_enum(enum: type[StrEnum]) -> sa.Enum:
     """An enum as its values' text, so that a new member needs no migration."""
     return sa.Enum(enum, native_enum=False, length=32, values_callable=lambda e: list(map(str, e)))

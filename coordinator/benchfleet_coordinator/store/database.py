@@ -53,9 +53,9 @@ class Database:
         migrate(self.engine)
         self._line = None
         if is_postgres(self.engine):
-            from benchfleet_coordinator.store.line import Line
+            from benchfleet_coordinator.store.postgres_listener import PostgresListener
 
-            self._line = Line(self.engine, self.wakeups, secrets.token_hex(4))
+            self._line = PostgresListener(self.engine, self.wakeups, secrets.token_hex(4))
         # There is one writer at a time, and a queue is fairer than a busy-wait.
         self._writer = ThreadPoolExecutor(1, "db-write")
         self._readers = ThreadPoolExecutor(READERS, "db-read")

@@ -8,7 +8,7 @@ import alembic.util
 import sqlalchemy as sa
 
 from benchfleet_shared.errors import InputError, UnavailableError
-from benchfleet_shared.plain_text import one_line
+from benchfleet_shared.text.sanitize import one_line
 
 MIGRATIONS = "benchfleet_coordinator.store:migrations"
 READERS = 4

@@ -21,11 +21,19 @@ from sqlalchemy import bindparam
 from sqlmodel import Session, col, select
 
 from benchfleet_coordinator.store import attempts, audit, outbox, publications, runs, triggered
-from benchfleet_coordinator.store.github_tables import Trigger
-from benchfleet_coordinator.store.tables import Agent, Attempt, Event, Job, Repository, Result, Run
-from benchfleet_coordinator.store.wakeups import FLEET, announce, run_topic
+from benchfleet_coordinator.store.tables.core import (
+    Agent,
+    Attempt,
+    Event,
+    Job,
+    Repository,
+    Result,
+    Run,
+)
+from benchfleet_coordinator.store.tables.forge import Trigger
+from benchfleet_coordinator.store.wakeups import FLEET, notify_on_commit, run_topic
 from benchfleet_shared.errors import ConflictError
-from benchfleet_shared.states import State
+from benchfleet_shared.model.states import State
 from benchfleet_shared.v1 import agent_pb2
 
 _ENDINGS = {
@@ -36,7 +44,7 @@ _STATES = select(col(Job.state), Job.collects).where(Job.run_id == bindparam("id
 
 
 @dataclass(frozen=True)
-class Terms:
+class LeasePolicy:
     lease: timedelta
     max_attempts: int
 
@@ -91,7 +99,9 @@ def collect_again(session: Session, run: Run, now: datetime) -> None:
         _record(session, run, [job], "the branch has changed since it was read", now)
 
 
-def start_attempt(session: Session, job: Job, agent: Agent, terms: Terms, now: datetime) -> Attempt:
+def start_attempt(
+    session: Session, job: Job, agent: Agent, terms: LeasePolicy, now: datetime
+) -> Attempt:
     """Attempts are counted here, so a job that kills its agents runs out of them."""
     attempt = Attempt(
         job_id=job.id,
@@ -110,7 +120,7 @@ def start_attempt(session: Session, job: Job, agent: Agent, terms: Terms, now: d
 
 
 def finish_attempt(
-    session: Session, attempt: Attempt, result: Result, terms: Terms, now: datetime
+    session: Session, attempt: Attempt, result: Result, terms: LeasePolicy, now: datetime
 ) -> None:
     outcome = result.outcome
     if outcome.ending == agent_pb2.ENDING_INTERRUPTED:
@@ -124,7 +134,7 @@ def finish_attempt(
 
 
 def lose_attempt(
-    session: Session, attempt: Attempt, because: str, terms: Terms, now: datetime
+    session: Session, attempt: Attempt, because: str, terms: LeasePolicy, now: datetime
 ) -> None:
     """End an attempt that says nothing of its job, and queue the job again if it may be."""
     attempt.finished_at = now
@@ -142,7 +152,7 @@ def lose_attempt(
     _move(session, [job], State.RUNNING, State.FAILED, outcome.failure.message, now)
 
 
-def expire_leases(session: Session, terms: Terms, now: datetime) -> Sequence[Attempt]:
+def expire_leases(session: Session, terms: LeasePolicy, now: datetime) -> Sequence[Attempt]:
     query = select(Attempt).where(attempts.LIVE, Attempt.lease_expires_at < now)
     expired = session.exec(query).all()
     for attempt in expired:
@@ -200,4 +210,4 @@ def _move(
 def _record(session: Session, run: Run, jobs: Sequence[Job], cause: str, now: datetime) -> None:
     session.add_all(Event(job_id=job.id, state=job.state, cause=cause, at=now) for job in jobs)
     outbox.run_changed(session, run, now)
-    announce(session, FLEET, run_topic(run.id))
+    notify_on_commit(session, FLEET, run_topic(run.id))

@@ -7,10 +7,10 @@ from datetime import datetime, timedelta
 from sqlmodel import Session, col, delete, select
 
 from benchfleet_coordinator.store import tokens
-from benchfleet_coordinator.store.tables import Login, Token
-from benchfleet_coordinator.store.wakeups import announce
+from benchfleet_coordinator.store.tables.core import Login, Token
+from benchfleet_coordinator.store.wakeups import notify_on_commit
 from benchfleet_shared.errors import ForbiddenError
-from benchfleet_shared.states import READERS
+from benchfleet_shared.model.states import READERS
 
 LIFETIME = timedelta(days=14)
 
@@ -43,7 +43,7 @@ def token_of(session: Session, secret: str, now: datetime) -> Token | None:
 
 def end(session: Session, secret: str) -> None:
     session.exec(delete(Login).where(col(Login.secret_hash) == _hash(secret)))
-    announce(session, topic(secret))
+    notify_on_commit(session, topic(secret))
 
 
 def _hash(secret: str) -> str:

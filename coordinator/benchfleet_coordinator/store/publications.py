@@ -9,13 +9,13 @@ from sqlmodel import Session, and_, col, select
 
 from benchfleet_coordinator.store import outbox, runs
 from benchfleet_coordinator.store.columns import digest
-from benchfleet_coordinator.store.github_tables import Message, Post
-from benchfleet_coordinator.store.tables import Attempt, Job, Publication, Run
+from benchfleet_coordinator.store.tables.core import Attempt, Job, Publication, Run
+from benchfleet_coordinator.store.tables.forge import OutboxKind, OutboxMessage
 from benchfleet_shared.errors import ConflictError
-from benchfleet_shared.states import State
+from benchfleet_shared.model.states import State
 from benchfleet_shared.suite import publications as section
 
-Sent = tuple[Publication, Run, Message]
+Sent = tuple[Publication, Run, OutboxMessage]
 
 
 def settings_of(wanted: section.Publication) -> dict[str, Any]:
@@ -61,7 +61,7 @@ def _want(session: Session, run: Run, wanted: section.Publication, now: datetime
     )
     row.settings = settings_of(wanted)
     session.add(row)
-    outbox.want(session, run.repository_id, Post.PUBLICATION, row.id, now, wanted.target)
+    outbox.enqueue(session, run.repository_id, OutboxKind.PUBLICATION, row.id, now, wanted.target)
     return row
 
 
@@ -73,16 +73,20 @@ def at(session: Session, place: str) -> Sequence[Sent]:
     return _where(session, col(Publication.place) == place)
 
 
-def has_arrived(message: Message) -> bool:
+def has_arrived(message: OutboxMessage) -> bool:
     return message.due_at is None and message.error is None
 
 
 def _where(session: Session, condition: ColumnElement[bool]) -> Sequence[Sent]:
     """In the order of their commits."""
     its_message = and_(
-        Message.repository_id == Run.repository_id,
-        Message.post == Post.PUBLICATION,
-        Message.subject == Publication.id,
+        OutboxMessage.repository_id == Run.repository_id,
+        OutboxMessage.post == OutboxKind.PUBLICATION,
+        OutboxMessage.subject == Publication.id,
     )
-    query = select(Publication, Run, Message).join_from(Publication, Run).join(Message, its_message)
+    query = (
+        select(Publication, Run, OutboxMessage)
+        .join_from(Publication, Run)
+        .join(OutboxMessage, its_message)
+    )
     return session.exec(query.where(condition).order_by(col(Run.depth), col(Run.created_at))).all()

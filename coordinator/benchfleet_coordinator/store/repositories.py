@@ -6,10 +6,10 @@ from datetime import datetime
 
 from sqlmodel import Session, col, delete, select
 
-from benchfleet_coordinator.store.tables import Repository, Run, Schedule, Secret
-from benchfleet_coordinator.store.wakeups import BRANCHES, announce
+from benchfleet_coordinator.store.tables.core import Repository, Run, Schedule, Secret
+from benchfleet_coordinator.store.wakeups import BRANCHES, notify_on_commit
 from benchfleet_shared.errors import ConflictError, InputError, NotFoundError
-from benchfleet_shared.suggest import did_you_mean
+from benchfleet_shared.text.suggest import did_you_mean
 
 
 def check(name: str, url: str) -> None:
@@ -44,7 +44,7 @@ def add(session: Session, name: str, url: str, now: datetime) -> Repository:
 
 def ask_for_look(session: Session, repository: Repository) -> None:
     repository.next_look_at, repository.looks_asked = None, repository.looks_asked + 1
-    announce(session, BRANCHES)
+    notify_on_commit(session, BRANCHES)
 
 
 def set_public(session: Session, name: str, public: bool) -> Repository:

@@ -13,9 +13,9 @@ from benchfleet_coordinator.loops import logging_failure
 from benchfleet_coordinator.store.attempts import LOG
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, now
-from benchfleet_coordinator.store.github_tables import Message, Post
-from benchfleet_coordinator.store.tables import Attempt, Chunk, Job, Publication, Run
-from benchfleet_shared.states import State
+from benchfleet_coordinator.store.tables.core import Attempt, Chunk, Job, Publication, Run
+from benchfleet_coordinator.store.tables.forge import OutboxKind, OutboxMessage
+from benchfleet_shared.model.states import State
 
 _BATCH = 500
 _LONGEST_PAUSE = timedelta(hours=1)
@@ -65,7 +65,11 @@ def pruned_flag(logs: bool) -> Mapped[bool]:
 
 def _is_needed() -> ColumnElement[bool]:
     """The run has yet to be published, or is collecting again."""
-    sending = select(Publication.run_id).join(Message, col(Message.subject) == Publication.id)
-    sending = sending.where(Message.post == Post.PUBLICATION, col(Message.due_at).is_not(None))
+    sending = select(Publication.run_id).join(
+        OutboxMessage, col(OutboxMessage.subject) == Publication.id
+    )
+    sending = sending.where(
+        OutboxMessage.post == OutboxKind.PUBLICATION, col(OutboxMessage.due_at).is_not(None)
+    )
     collecting = select(Job.run_id).where(col(Job.state).in_([State.QUEUED, State.RUNNING]))
     return col(Run.id).in_(sending.correlate(None).union(collecting.correlate(None)))

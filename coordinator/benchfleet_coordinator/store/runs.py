@@ -7,9 +7,9 @@ from sqlmodel import Session, and_, col, select
 from sqlmodel.sql.expression import SelectOfScalar
 
 from benchfleet_coordinator.store import repositories
-from benchfleet_coordinator.store.tables import Job, Run
+from benchfleet_coordinator.store.tables.core import Job, Run
 from benchfleet_shared.errors import InputError, NotFoundError
-from benchfleet_shared.states import State
+from benchfleet_shared.model.states import State
 
 
 def find(session: Session, id_or_prefix: str) -> Run:

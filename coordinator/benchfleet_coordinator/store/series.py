@@ -9,8 +9,8 @@ from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, func, insert, or_, select, update
 
 from benchfleet_coordinator.store.columns import digest
-from benchfleet_coordinator.store.history_tables import Entry, Point, Series
-from benchfleet_coordinator.store.tables import Job, Run
+from benchfleet_coordinator.store.tables.core import Job, Run
+from benchfleet_coordinator.store.tables.history import Entry, Point, Series
 
 _KEY = [
     *("repository_id", "branch", "suite", "cell", "variant"),

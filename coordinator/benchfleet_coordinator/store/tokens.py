@@ -7,10 +7,10 @@ from datetime import datetime
 
 from sqlmodel import Session, col, or_, select
 
-from benchfleet_coordinator.store.tables import Token
-from benchfleet_coordinator.store.wakeups import announce, token_topic
+from benchfleet_coordinator.store.tables.core import Token
+from benchfleet_coordinator.store.wakeups import notify_on_commit, token_topic
 from benchfleet_shared.errors import AuthenticationError, ConflictError, InputError, NotFoundError
-from benchfleet_shared.states import Role
+from benchfleet_shared.model.states import Role
 
 
 def new_secret(role: Role) -> str:
@@ -97,5 +97,5 @@ def find(session: Session, key: str) -> Token:
 
 def revoke(session: Session, token: Token, now: datetime) -> Token:
     token.revoked_at = token.revoked_at or now
-    announce(session, token_topic(token.id))
+    notify_on_commit(session, token_topic(token.id))
     return token

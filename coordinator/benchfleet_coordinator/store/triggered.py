@@ -6,8 +6,8 @@ from sqlalchemy import ColumnElement
 from sqlmodel import Session, col, select
 
 from benchfleet_coordinator.store import runs
-from benchfleet_coordinator.store.github_tables import Pull, Trigger
-from benchfleet_coordinator.store.tables import Run
+from benchfleet_coordinator.store.tables.core import Run
+from benchfleet_coordinator.store.tables.forge import Pull, Trigger
 
 Triggered = tuple[Run, Trigger]
 

@@ -12,11 +12,11 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from sqlmodel import Session, col, select
 
 from benchfleet_coordinator.store import repositories
-from benchfleet_coordinator.store.tables import Secret
-from benchfleet_shared.daemon import write_secret
+from benchfleet_coordinator.store.tables.core import Secret
 from benchfleet_shared.errors import InputError, NotFoundError
-from benchfleet_shared.limits import MAX_SECRET_BYTES, MIN_SECRET_LENGTH
-from benchfleet_shared.suggest import did_you_mean
+from benchfleet_shared.model.limits import MAX_SECRET_BYTES, MIN_SECRET_LENGTH
+from benchfleet_shared.runtime.daemon import write_secret
+from benchfleet_shared.text.suggest import did_you_mean
 
 log = structlog.get_logger()
 _KEY_BYTES, _NONCE_BYTES = 32, 12

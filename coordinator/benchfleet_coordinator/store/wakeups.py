@@ -29,12 +29,12 @@ def token_topic(token_id: str) -> str:
     return f"token:{token_id}"
 
 
-def announce(session: Session, *topics: str) -> None:
+def notify_on_commit(session: Session, *topics: str) -> None:
     """Wake the listeners of these topics if the transaction commits."""
     session.info.setdefault("topics", set()).update(topics)
 
 
-class Alarm:
+class Subscription:
     """Remembers a wake-up that comes while its owner is busy reading."""
 
     def __init__(self) -> None:
@@ -75,7 +75,7 @@ class Wakeups:
                     del self._listeners[topic]
 
     @contextlib.contextmanager
-    def alarm(self, *topics: str) -> Iterator[Alarm]:
-        alarm = Alarm()
+    def alarm(self, *topics: str) -> Iterator[Subscription]:
+        alarm = Subscription()
         with self.calling(alarm.ring, *topics):
             yield alarm

@@ -7,12 +7,12 @@ from fastapi.responses import JSONResponse, PlainTextResponse, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 from sqlmodel import select
 
-from benchfleet_coordinator.reporting.metrics import exposition
 from benchfleet_coordinator.store import tokens
 from benchfleet_coordinator.store.database import Database, now
-from benchfleet_coordinator.store.tables import Token
+from benchfleet_coordinator.store.tables.core import Token
+from benchfleet_coordinator.views.metrics import exposition
 from benchfleet_shared.errors import AuthenticationError, UnavailableError
-from benchfleet_shared.states import READERS
+from benchfleet_shared.model.states import READERS
 
 _PATIENCE_SECONDS = 5
 

@@ -6,15 +6,15 @@ from collections.abc import AsyncIterator
 from fastapi import FastAPI, Request
 from fastapi.responses import PlainTextResponse, Response, StreamingResponse
 
-from benchfleet_coordinator.github.bridge import Bridge
-from benchfleet_coordinator.reporting import following
-from benchfleet_coordinator.scheduling.mirrors import Mirrors
-from benchfleet_coordinator.settings import Settings
+from benchfleet_coordinator.forges.github.bridge import Bridge
+from benchfleet_coordinator.git.mirrors import Mirrors
+from benchfleet_coordinator.settings import CoordinatorSettings
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.columns import storable
 from benchfleet_coordinator.store.database import Database
-from benchfleet_coordinator.store.github_tables import Trigger
-from benchfleet_coordinator.web.first_use import DashboardOnFirstUse
+from benchfleet_coordinator.store.tables.forge import Trigger
+from benchfleet_coordinator.views import streams
+from benchfleet_coordinator.web.lazy_mount import DashboardOnFirstUse
 from benchfleet_coordinator.web.probes import probes
 from benchfleet_coordinator.web.services import Services
 from benchfleet_shared.errors import AuthenticationError, InputError, UnavailableError
@@ -30,7 +30,11 @@ _AS_TEXT_ALONE = {
 
 
 def create_app(
-    settings: Settings, database: Database, blobs: Blobs, mirrors: Mirrors, bridge: Bridge | None
+    settings: CoordinatorSettings,
+    database: Database,
+    blobs: Blobs,
+    mirrors: Mirrors,
+    bridge: Bridge | None,
 ) -> FastAPI:
     app = FastAPI(title="benchfleet", openapi_url=None)
     app.state.services = Services(settings, database, blobs, mirrors)
@@ -70,7 +74,7 @@ def create_app(
             return PlainTextResponse("no such log; use the link on the pull request", 404)
 
         async def parts() -> AsyncIterator[bytes]:
-            async for chunk in following.read_log(database, blobs, run_id, {}, follow=True):
+            async for chunk in streams.read_log(database, blobs, run_id, {}, follow=True):
                 yield chunk.data
 
         return StreamingResponse(parts(), media_type="text/plain", headers=_AS_TEXT_ALONE)

@@ -3,15 +3,15 @@
 import asyncio
 from dataclasses import dataclass, field
 
-from benchfleet_coordinator.scheduling.mirrors import Mirrors
-from benchfleet_coordinator.settings import Settings
+from benchfleet_coordinator.git.mirrors import Mirrors
+from benchfleet_coordinator.settings import CoordinatorSettings
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database
 
 
 @dataclass(frozen=True)
 class Services:
-    settings: Settings
+    settings: CoordinatorSettings
     database: Database
     blobs: Blobs
     mirrors: Mirrors

@@ -20,7 +20,7 @@ from benchfleet_shared.charts.spec import (
     words,
 )
 from benchfleet_shared.charts.theme import Theme
-from benchfleet_shared.quantities import format_value
+from benchfleet_shared.text.quantities import format_value
 from benchfleet_shared.v1 import control_pb2 as pb
 
 _MAX_ROWS = 12

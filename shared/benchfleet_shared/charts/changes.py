@@ -19,13 +19,13 @@ from benchfleet_shared.charts.spec import (
     words,
 )
 from benchfleet_shared.charts.theme import Theme
-from benchfleet_shared.policy import Policy
-from benchfleet_shared.reports import wording
-from benchfleet_shared.samples import Better
-from benchfleet_shared.stats.rules import rule_for
+from benchfleet_shared.model.policy import Policy
+from benchfleet_shared.model.rules import rule_for
+from benchfleet_shared.model.samples import Better
+from benchfleet_shared.model.verdicts import Verdict
+from benchfleet_shared.reports import phrases
+from benchfleet_shared.rpc.convert import from_message
 from benchfleet_shared.v1 import control_pb2 as pb
-from benchfleet_shared.verdicts import Verdict
-from benchfleet_shared.wire import from_message
 
 _MAX_OVERHEAD_ROWS = 12
 _LINEAR_UP_TO = 0.5
@@ -46,7 +46,7 @@ def changes(run: pb.Run, theme: Theme, limit: int = 20) -> Spec | None:
     for index, row in enumerate(shown):
         finding, y = row.finding, 16 + 48 * index
         colour = theme.of_verdict(finding.verdict)
-        summary = label(f"{wording.figures(finding).change} {finding.verdict}", 28)
+        summary = label(f"{phrases.figures(finding).change} {finding.verdict}", 28)
         headings.append(_heading(row, y, summary, colour))
         if mark := _mark(row, y + 19):
             policy = from_message(row.job.policy, Policy)
@@ -90,7 +90,7 @@ def overhead(run: pb.Run, theme: Theme) -> Spec | None:
         return None
     headings, details, marks = [], [], []
     for index, row in enumerate(shown):
-        figures, y = wording.figures(row.finding), 16 + 68 * index
+        figures, y = phrases.figures(row.finding), 16 + 68 * index
         (_, base), (_, head) = row.values
         difference = signed_value(row.finding.difference or head - base, row.finding.unit)
         hint = ", higher is better" * (row.finding.better == Better.HIGHER)
@@ -141,7 +141,7 @@ def _direction(shown: Sequence[Row]) -> str:
 
 
 def _tip(row: Row) -> str:
-    figures = wording.figures(row.finding)
+    figures = phrases.figures(row.finding)
     interval = f" ({figures.interval.removesuffix(' *')})" if figures.interval else ""
     return tip(
         row.label,

@@ -11,10 +11,10 @@ from benchfleet_shared.charts.labels import label, speed_words
 from benchfleet_shared.charts.row_layout import text_width
 from benchfleet_shared.charts.spec import WIDTH, heading
 from benchfleet_shared.charts.theme import FONT, LIGHT, Theme
-from benchfleet_shared.quantities import format_value
+from benchfleet_shared.model.verdicts import Verdict
+from benchfleet_shared.rpc.convert import enum_word
+from benchfleet_shared.text.quantities import format_value
 from benchfleet_shared.v1 import control_pb2 as pb
-from benchfleet_shared.verdicts import Verdict
-from benchfleet_shared.wire import enum_word
 
 _MAX_RACES = 6
 _SLOWEST_TRIP = 4.0

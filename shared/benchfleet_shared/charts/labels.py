@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable
 
-from benchfleet_shared.plain_text import one_line
-from benchfleet_shared.quantities import format_value
-from benchfleet_shared.units import parse_unit
+from benchfleet_shared.model.units import parse_unit
+from benchfleet_shared.text.quantities import format_value
+from benchfleet_shared.text.sanitize import one_line
 from benchfleet_shared.v1 import control_pb2 as pb
 
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from benchfleet_shared.charts.spec import Spec
 from benchfleet_shared.errors import BenchfleetError
-from benchfleet_shared.plain_text import last_lines
+from benchfleet_shared.text.sanitize import last_lines
 
 BUNDLE = "vega.js"
 _TIMEOUT = 300

@@ -17,7 +17,7 @@ from benchfleet_shared.charts.spec import (
     value_axis,
 )
 from benchfleet_shared.charts.theme import Theme
-from benchfleet_shared.quantities import format_value
+from benchfleet_shared.text.quantities import format_value
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1.samples_pb2 import SIDE_HEAD, Round
 

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
-from benchfleet_shared.cells import cell_label
 from benchfleet_shared.charts.labels import (
     factor,
     joined,
@@ -16,13 +15,14 @@ from benchfleet_shared.charts.labels import (
     speed_words,
 )
 from benchfleet_shared.charts.theme import Theme
-from benchfleet_shared.quantities import plural
-from benchfleet_shared.samples import Better
-from benchfleet_shared.units import OPS_PER_SECOND, SECONDS
+from benchfleet_shared.model.cells import cell_label
+from benchfleet_shared.model.samples import Better
+from benchfleet_shared.model.units import OPS_PER_SECOND, SECONDS
+from benchfleet_shared.model.verdicts import Comparison, Finding, Verdict
+from benchfleet_shared.rpc.convert import from_message
+from benchfleet_shared.text.quantities import plural
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import verdicts_pb2
-from benchfleet_shared.verdicts import Comparison, Finding, Verdict
-from benchfleet_shared.wire import from_message
 
 _NEWS = (Verdict.REGRESSED, Verdict.IMPROVED)
 _NO_NEWS = (Verdict.UNCHANGED, Verdict.INCONCLUSIVE)

@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
-from benchfleet_shared.cells import cell_label
 from benchfleet_shared.charts.labels import joined, label, natural_order, signed_value
-from benchfleet_shared.quantities import format_percent
+from benchfleet_shared.model.cells import cell_label
+from benchfleet_shared.rpc.convert import enum_word
+from benchfleet_shared.text.quantities import format_percent
 from benchfleet_shared.v1 import jobs_pb2
 from benchfleet_shared.v1.history_pb2 import Point, Series, StepChange, Trend
-from benchfleet_shared.wire import enum_word
 
 
 def grouped(trends: Iterable[Trend]) -> list[list[Trend]]:

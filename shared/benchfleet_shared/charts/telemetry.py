@@ -18,7 +18,7 @@ from benchfleet_shared.charts.spec import (
     value_axis,
 )
 from benchfleet_shared.charts.theme import Theme
-from benchfleet_shared.quantities import format_value
+from benchfleet_shared.text.quantities import format_value
 from benchfleet_shared.v1.samples_pb2 import GpuReading, Round
 
 _Line = list[tuple[float, float]]

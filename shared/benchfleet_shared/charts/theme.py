@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from benchfleet_shared.verdicts import Verdict
+from benchfleet_shared.model.verdicts import Verdict
 
 # The first is built into vl-convert, so text is measured alike on every machine.
 FONT = "Liberation Sans, Arial, Helvetica, sans-serif"

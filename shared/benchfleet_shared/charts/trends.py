@@ -20,11 +20,11 @@ from benchfleet_shared.charts.spec import (
     words,
 )
 from benchfleet_shared.charts.theme import Theme
-from benchfleet_shared.quantities import format_value
+from benchfleet_shared.model.verdicts import Verdict
+from benchfleet_shared.rpc.convert import enum_member, enum_word
+from benchfleet_shared.text.quantities import format_value
 from benchfleet_shared.v1 import samples_pb2, verdicts_pb2
 from benchfleet_shared.v1.history_pb2 import Point, Trend
-from benchfleet_shared.verdicts import Verdict
-from benchfleet_shared.wire import enum_member, enum_word
 
 PointUrl = Callable[[Trend, Point], str]
 """Where a point leads; nowhere if it is empty."""

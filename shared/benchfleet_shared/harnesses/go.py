@@ -18,7 +18,7 @@ from benchfleet_shared.harnesses.contract import (
 )
 from benchfleet_shared.harnesses.draft import Draft
 from benchfleet_shared.harnesses.project import Project, cd_prefix, folder_of
-from benchfleet_shared.selection import matches_of
+from benchfleet_shared.model.selection import matches_of
 
 _FUNCTION = re.compile(r"(?:^|\.)(Benchmark[^/.]*(?:/.*)?)$")
 _LIST_TEST_FILES = (

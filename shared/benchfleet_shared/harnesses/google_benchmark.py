@@ -18,7 +18,7 @@ from benchfleet_shared.harnesses.contract import (
 )
 from benchfleet_shared.harnesses.draft import SECONDS_EACH, Draft
 from benchfleet_shared.harnesses.project import Project
-from benchfleet_shared.quantities import plural
+from benchfleet_shared.text.quantities import plural
 
 _REGISTERS = r"^\s*BENCHMARK(_[A-Z_0-9]+)?\s*\(|\bRegisterBenchmark\s*\("
 _SOURCES = ("*.cc", "*.cpp", "*.cxx", "*.cu", "*.c++")

@@ -14,7 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
-from benchfleet_shared.git import REPOSITORY_VARIABLES
+from benchfleet_shared.git.command import REPOSITORY_VARIABLES
 
 _MAX_FILE_BYTES = 1 << 20
 _TIMEOUT_SECONDS = 1800

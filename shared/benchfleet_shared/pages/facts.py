@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from google.protobuf.timestamp_pb2 import Timestamp
 from markupsafe import Markup
 
-from benchfleet_shared.plain_text import one_line
-from benchfleet_shared.reports import answer, wording
+from benchfleet_shared.model.verdicts import Finding, GateResult
+from benchfleet_shared.reports import answer, phrases
+from benchfleet_shared.rpc.convert import enum_word
+from benchfleet_shared.text.sanitize import one_line
 from benchfleet_shared.v1 import control_pb2 as pb
-from benchfleet_shared.verdicts import Finding, GateResult
-from benchfleet_shared.wire import enum_word
 
 
 def commit_link(commit_url: str, commit: str) -> str:
@@ -47,9 +47,9 @@ def state_word(state: int) -> str:
 
 def outcome(run: pb.Run) -> str:
     """`bad`, `good` or `neutral`: the class that gives a run's headline its sign."""
-    merged = wording.merged(run)
+    merged = phrases.merged(run)
     broken = run.state in (pb.STATE_FAILED, pb.STATE_TIMED_OUT)
-    if wording.fails_gate(run) or broken or merged.unjudged:
+    if phrases.fails_gate(run) or broken or merged.unjudged:
         return "bad"
     passed = merged.gate == GateResult.PASSED and not answer.leaves_doubt(merged)
     return "good" if passed and run.state == pb.STATE_SUCCEEDED else "neutral"

@@ -7,9 +7,9 @@ from benchfleet_shared.charts.rounds import by_round
 from benchfleet_shared.charts.spec import Spec
 from benchfleet_shared.charts.telemetry import telemetry
 from benchfleet_shared.charts.theme import PAGE
+from benchfleet_shared.model.verdicts import Verdict
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1.samples_pb2 import Round
-from benchfleet_shared.verdicts import Verdict
 
 _MAX_CHANGES = 300
 _MAX_BENCHMARKS = 24

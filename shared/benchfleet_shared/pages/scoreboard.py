@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from benchfleet_shared.charts.labels import natural_order
 from benchfleet_shared.charts.rows import findings
-from benchfleet_shared.quantities import format_value
-from benchfleet_shared.samples import Better
+from benchfleet_shared.model.samples import Better
+from benchfleet_shared.model.verdicts import Finding, Verdict
+from benchfleet_shared.text.quantities import format_value
 from benchfleet_shared.v1 import control_pb2 as pb
-from benchfleet_shared.verdicts import Finding, Verdict
 
 
 class Entry(NamedTuple):

@@ -5,13 +5,13 @@ from typing import Any
 import jinja2
 from markupsafe import Markup
 
-from benchfleet_shared.cells import cell_label
 from benchfleet_shared.charts import rows
 from benchfleet_shared.charts.labels import side_names
+from benchfleet_shared.model.cells import cell_label
 from benchfleet_shared.pages import facts, figures, scoreboard, trends
-from benchfleet_shared.plain_text import without_controls
-from benchfleet_shared.quantities import format_value, plural
-from benchfleet_shared.reports import markdown, wording
+from benchfleet_shared.reports import markdown, phrases
+from benchfleet_shared.text.quantities import format_value, plural
+from benchfleet_shared.text.sanitize import without_controls
 
 
 def environment(*loaders: jinja2.BaseLoader) -> jinja2.Environment:
@@ -43,7 +43,7 @@ def environment(*loaders: jinja2.BaseLoader) -> jinja2.Environment:
         state_word=facts.state_word,
         step_row=trends.step_row,
         trend_view=trends.view,
-        wording=wording,
+        phrases=phrases,
     )
     return jinja
 

@@ -8,10 +8,10 @@ from benchfleet_shared.charts.spec import Spec
 from benchfleet_shared.charts.theme import PAGE
 from benchfleet_shared.charts.trends import trend
 from benchfleet_shared.pages.facts import commit_link
-from benchfleet_shared.quantities import format_value
+from benchfleet_shared.rpc.convert import enum_word
+from benchfleet_shared.text.quantities import format_value
 from benchfleet_shared.v1 import verdicts_pb2
 from benchfleet_shared.v1.history_pb2 import Point, StepChange, Trend
-from benchfleet_shared.wire import enum_word
 
 RunUrl = Callable[[str], str]
 """From a run's id to its page; empty if it has none."""

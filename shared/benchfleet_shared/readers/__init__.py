@@ -5,9 +5,9 @@ An idle agent imports this package, so the readers and their libraries load on f
 
 from collections.abc import Sequence
 
+from benchfleet_shared.model.reader_options import ReaderOptions
 from benchfleet_shared.readers.limits import MAX_BYTES
 from benchfleet_shared.readers.model import Measurement, Results, ResultsError
-from benchfleet_shared.readers.options import ReaderOptions
 
 __all__ = [
     "MAX_BYTES",

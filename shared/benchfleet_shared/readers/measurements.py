@@ -4,12 +4,18 @@ from collections.abc import Iterable, Sequence
 from itertools import chain
 from math import isfinite
 
-from benchfleet_shared.plain_text import one_line
+from benchfleet_shared.model.samples import TIME, Better
+from benchfleet_shared.model.units import (
+    BYTES_PER_SECOND,
+    OPS_PER_SECOND,
+    SECONDS,
+    Unit,
+    parse_unit,
+)
 from benchfleet_shared.readers.faults import ReadError
 from benchfleet_shared.readers.limits import MAX_MEASUREMENTS
 from benchfleet_shared.readers.model import Measurement
-from benchfleet_shared.samples import TIME, Better
-from benchfleet_shared.units import BYTES_PER_SECOND, OPS_PER_SECOND, SECONDS, Unit, parse_unit
+from benchfleet_shared.text.sanitize import one_line
 
 THROUGHPUT = "throughput"
 MEMORY = "memory"

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.samples import Better
+from benchfleet_shared.model.samples import Better
 
 
 class ResultsError(InputError):

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from functools import lru_cache
 from itertools import filterfalse
 
-from benchfleet_shared.readers.options import DecimalMark
-from benchfleet_shared.units import direction
+from benchfleet_shared.model.reader_options import DecimalMark
+from benchfleet_shared.model.units import direction
 
 NUMBER = r"\d[\d.,]*+(?:[eE][+-]?\d+)?"
 """For the patterns of harnesses, which print a decimal point and may group with commas."""

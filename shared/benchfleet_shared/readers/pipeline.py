@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.plain_text import one_line
+from benchfleet_shared.model.reader_options import ReaderOptions
 from benchfleet_shared.readers.document import Document
 from benchfleet_shared.readers.faults import CUT_SHORT, ReadError, quote
 from benchfleet_shared.readers.formats import HARNESSES, readers_of
@@ -15,10 +15,10 @@ from benchfleet_shared.readers.harnesses.junit import add_up
 from benchfleet_shared.readers.limits import MAX_BYTES
 from benchfleet_shared.readers.measurements import combine
 from benchfleet_shared.readers.model import Measurement, Results, ResultsError
-from benchfleet_shared.readers.options import ReaderOptions
 from benchfleet_shared.readers.reader import Note, Reader
 from benchfleet_shared.readers.validation import check_options, implied_format, wants_general_reader
-from benchfleet_shared.text import decode
+from benchfleet_shared.text.decode import decode
+from benchfleet_shared.text.sanitize import one_line
 
 
 def read(data: bytes, options: ReaderOptions, source: str) -> Results:

@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
+from benchfleet_shared.model.reader_options import ReaderOptions
 from benchfleet_shared.readers.document import Document
 from benchfleet_shared.readers.faults import ReadError
 from benchfleet_shared.readers.model import Measurement
-from benchfleet_shared.readers.options import ReaderOptions
 
 
 class Note(NamedTuple):

@@ -3,9 +3,9 @@
 from collections import Counter
 from difflib import get_close_matches
 
+from benchfleet_shared.model.reader_options import ReaderOptions
 from benchfleet_shared.readers.faults import quote
 from benchfleet_shared.readers.formats import FORMATS, GENERAL
-from benchfleet_shared.readers.options import ReaderOptions
 
 _FOR_FORMATS = {
     "pattern": ("regex",),

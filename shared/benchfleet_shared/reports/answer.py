@@ -7,9 +7,9 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from benchfleet_shared.quantities import format_percent, plural
-from benchfleet_shared.samples import Better
-from benchfleet_shared.verdicts import JUDGED, Comparison, Finding, GateResult, Verdict
+from benchfleet_shared.model.samples import Better
+from benchfleet_shared.model.verdicts import JUDGED, Comparison, Finding, GateResult, Verdict
+from benchfleet_shared.text.quantities import format_percent, plural
 
 _LARGE_CHANGE = math.log(1.1)
 _MAX_NAMES, _MAX_NAME_LENGTH = 3, 60

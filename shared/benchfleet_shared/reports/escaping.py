@@ -2,7 +2,7 @@
 
 import re
 
-from benchfleet_shared.plain_text import one_line, without_controls
+from benchfleet_shared.text.sanitize import one_line, without_controls
 
 _BREAK = "\u200b"
 # What GitHub would make a mention, a reference, an emoji or a link of, even when it is escaped.

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from benchfleet_shared.quantities import plural
-from benchfleet_shared.reports import answer, wording
+from benchfleet_shared.model.verdicts import Comparison, Finding, Verdict
+from benchfleet_shared.reports import answer, phrases
 from benchfleet_shared.reports.escaping import block, code, code_cell, text
+from benchfleet_shared.rpc.convert import enum_word, from_message
+from benchfleet_shared.text.quantities import plural
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import jobs_pb2, samples_pb2, verdicts_pb2
-from benchfleet_shared.verdicts import Comparison, Finding, Verdict
-from benchfleet_shared.wire import enum_word, from_message
 
 MAX_BYTES = 65_000
 """Under GitHub's limits for a comment, in characters, and for a check's summary, in bytes."""
@@ -27,7 +27,7 @@ class Entry:
 
 def headline(run: pb.Run) -> str:
     """The answer in one line of plain text. It can hold benchmarks' names, between backticks."""
-    jobs = wording.all_jobs(run)
+    jobs = phrases.all_jobs(run)
     if len(jobs) == 1 or run.state == pb.STATE_AWAITING_APPROVAL:
         return job_headline(jobs[0])
     if run.state == pb.STATE_QUEUED:
@@ -40,7 +40,7 @@ def headline(run: pb.Run) -> str:
         return f"Running: {ended} of {cells} ended."
     broken = sum(job.state != pb.STATE_SUCCEEDED for job in run.jobs)
     sentences = [
-        _verdicts(wording.merged(run)) if broken < len(run.jobs) else "",
+        _verdicts(phrases.merged(run)) if broken < len(run.jobs) else "",
         f"Could not measure {broken} of {cells}." if broken else "",
         "Could not collect." if run.collect.HasField("failure") else "",
     ]
@@ -92,9 +92,9 @@ def render(entries: Sequence[Entry], problem: str | None = None, max_bytes: int 
 
 
 def _rank(run: pb.Run) -> int:
-    if wording.fails_gate(run):
+    if phrases.fails_gate(run):
         return 0
-    if wording.is_unjudged(run):
+    if phrases.is_unjudged(run):
         return 1
     return {pb.STATE_FAILED: 1, pb.STATE_TIMED_OUT: 1, pb.STATE_SUCCEEDED: 3}.get(run.state, 2)
 
@@ -118,19 +118,19 @@ def _size(parts: Sequence[str]) -> int:
 
 def _section(run: pb.Run, room: int) -> list[str]:
     jobs = [*run.jobs, *([run.collect] if run.collect.HasField("failure") else [])]
-    facts = [wording.describe_commits(run), f"Run {run.id}.", *run.caveats]
+    facts = [phrases.describe_commits(run), f"Run {run.id}.", *run.caveats]
     if run.state == pb.STATE_AWAITING_APPROVAL or not (jobs[1:] or jobs[0].cell):
-        facts.insert(1, wording.describe_method(jobs[0]))
+        facts.insert(1, phrases.describe_method(jobs[0]))
         return _job_section(run, jobs[0], facts, room)
     parts: list[str] = []
     footer = _footer(facts)
     for index, job in enumerate(sorted(jobs, key=_job_rank)):
         left = room - _size([*parts, footer]) - 200
-        name = wording.job_name(run, job)
+        name = phrases.job_name(run, job)
         title = f"**{code(name) + ': ' if name else ''}{text(job_headline(job))}**"
         # The worst come first, and may take more than their share.
         share = min(left, max(left // (len(jobs) - index), _CELL_BYTES))
-        body = _job_section(run, job, [wording.describe_method(job)], share)
+        body = _job_section(run, job, [phrases.describe_method(job)], share)
         is_news = _job_rank(job) < _QUIET_RANK or job.state != pb.STATE_SUCCEEDED
         section = [title, *(body if is_news else _folded("Details", body))]
         if _size(section) > left:
@@ -156,7 +156,7 @@ def _is_news(finding: Finding) -> bool:
 def _job_section(run: pb.Run, job: pb.Job, facts: Sequence[str], room: int) -> list[str]:
     """What must be said comes first in the budget; rows, then raw output, take what is left."""
     findings = from_message(job.comparison, Comparison).findings
-    opening, footer = _status(run, job), [_footer([*facts, *wording.own_caveats(job)])]
+    opening, footer = _status(run, job), [_footer([*facts, *phrases.own_caveats(job)])]
     notes = _notes(findings)
     raw = _raw_output(job)
     room -= _size([*opening, *notes, *footer]) + 600
@@ -220,7 +220,7 @@ def _table(head: str, findings: Sequence[Finding], room: int) -> tuple[list[str]
     room -= len(head)
     for each in findings:
         verdict = f"**{each.verdict}**" if each.fails_gate else each.verdict
-        cells = [verdict, code_cell(each.name), *map(_cell, (each.metric, *wording.figures(each)))]
+        cells = [verdict, code_cell(each.name), *map(_cell, (each.metric, *phrases.figures(each)))]
         row = f"| {' | '.join(cells)} |"
         room -= len(row.encode()) + 1
         if room < 0:
@@ -234,11 +234,11 @@ def _cell(words: str) -> str:
 
 
 def _notes(findings: Sequence[Finding]) -> list[str]:
-    notes = wording.notes(findings)
+    notes = phrases.notes(findings)
     lines = [f"- {code(names)}: {text(note)}" for names, note in notes[:_MAX_NOTES]]
     if notes[_MAX_NOTES:]:
         lines.append(f"- And {plural(len(notes) - _MAX_NOTES, 'more note')}.")
-    return ["\n".join(lines), *map(text, wording.footnotes(findings))]
+    return ["\n".join(lines), *map(text, phrases.footnotes(findings))]
 
 
 def _raw_output(job: pb.Job) -> list[str]:

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchfleet_shared.policy import Gate, Policy
-from benchfleet_shared.quantities import format_percent, format_value, plural
-from benchfleet_shared.samples import Sample, Side
+from benchfleet_shared.model.policy import Gate, Policy
+from benchfleet_shared.model.samples import Sample, Side
+from benchfleet_shared.model.verdicts import JUDGED, Basis, Comparison, Finding, Verdict
 from benchfleet_shared.stats import notes, outliers
 from benchfleet_shared.stats.arrays import Flags, Floats, median
 from benchfleet_shared.stats.evidence import Evidence, Standing, evidence_of, standing_of
@@ -27,7 +27,7 @@ from benchfleet_shared.stats.intervals import (
 from benchfleet_shared.stats.sizes import sizes_of
 from benchfleet_shared.stats.table import Row, Table, by_round
 from benchfleet_shared.stats.unjudged import broken_benchmark, explain
-from benchfleet_shared.verdicts import JUDGED, Basis, Comparison, Finding, Verdict
+from benchfleet_shared.text.quantities import format_percent, format_value, plural
 
 METHOD = "paired-sign-betting/2"
 _RANKS = {verdict: rank for rank, verdict in enumerate(Verdict)}

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchfleet_shared.samples import Better
+from benchfleet_shared.model.samples import Better
 from benchfleet_shared.stats.arrays import Flags, Floats, ever, pick
 from benchfleet_shared.stats.table import Table
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from benchfleet_shared.samples import Sample, Side
+from benchfleet_shared.model.samples import Sample, Side
 from benchfleet_shared.stats.arrays import Flags
 
 _ONE_SIDED_99_5 = 2.6

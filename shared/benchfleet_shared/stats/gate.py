@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from benchfleet_shared.samples import Side
+from benchfleet_shared.model.samples import Side
+from benchfleet_shared.model.verdicts import JUDGED, Finding, GateResult, Verdict
 from benchfleet_shared.stats.intervals import FEWEST_PAIRS
 from benchfleet_shared.stats.notes import Advisor
 from benchfleet_shared.stats.table import Table
-from benchfleet_shared.verdicts import JUDGED, Finding, GateResult, Verdict
 
 
 class Decision(NamedTuple):

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from benchfleet_shared.model.order import KEPT_OPENINGS, OPENING_ROUNDS
 from benchfleet_shared.stats.arrays import Counts, Flags, Floats
 from benchfleet_shared.stats.betting import Bets, fewest_rounds
 from benchfleet_shared.stats.evidence import ROUNDING, Evidence
-from benchfleet_shared.stats.order import KEPT_OPENINGS, OPENING_ROUNDS
 from benchfleet_shared.stats.outliers import slow_outliers
 
 FEWEST_PAIRS = OPENING_ROUNDS

@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from benchfleet_shared.quantities import format_duration, format_percent, plural
 from benchfleet_shared.stats.betting import fewest_rounds
 from benchfleet_shared.stats.intervals import FEWEST_PAIRS, Budget
 from benchfleet_shared.stats.outliers import SMALLEST_OUTLIER
+from benchfleet_shared.text.quantities import format_duration, format_percent, plural
 
 _MEDIAN_ERROR = math.sqrt(math.pi / 2)
 """The standard error of a median, relative to that of a mean, in normal noise."""

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchfleet_shared.samples import Better
+from benchfleet_shared.model.samples import Better
+from benchfleet_shared.model.verdicts import Interval
 from benchfleet_shared.stats.arrays import Flags, median
 from benchfleet_shared.stats.intervals import Estimates
 from benchfleet_shared.stats.table import Table
-from benchfleet_shared.verdicts import Interval
 
 
 class Sizes(NamedTuple):

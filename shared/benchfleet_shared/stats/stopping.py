@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from benchfleet_shared.policy import Policy
-from benchfleet_shared.samples import Sample
+from benchfleet_shared.model.policy import Policy
+from benchfleet_shared.model.samples import Sample
+from benchfleet_shared.model.verdicts import Comparison, StopReason
 from benchfleet_shared.stats.arrays import Flags, Floats, median
 from benchfleet_shared.stats.betting import Bets
 from benchfleet_shared.stats.comparison import compare_table
@@ -13,7 +14,6 @@ from benchfleet_shared.stats.evidence import ROUNDING, Evidence, evidence_of, st
 from benchfleet_shared.stats.intervals import Budget, count_pairs
 from benchfleet_shared.stats.outliers import slow_outliers
 from benchfleet_shared.stats.table import Table, by_round
-from benchfleet_shared.verdicts import Comparison, StopReason
 
 _SUSPECT_LEAD = 1.7
 """In standard deviations of a fair coin: three rounds of three, or six of seven."""

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
-from benchfleet_shared.policy import Summary
-from benchfleet_shared.samples import Better
+from benchfleet_shared.model.policy import Summary
+from benchfleet_shared.model.samples import Better
 
 
 def summarise(values: Sequence[float], better: Better | None, summary: Summary) -> float:

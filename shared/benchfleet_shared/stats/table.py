@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from benchfleet_shared.policy import Policy
-from benchfleet_shared.samples import Better, Sample, Side
+from benchfleet_shared.model.policy import Policy
+from benchfleet_shared.model.rules import Rule, rule_for
+from benchfleet_shared.model.samples import Better, Sample, Side
 from benchfleet_shared.stats.arrays import Flags, Floats
 from benchfleet_shared.stats.failures import Failures
-from benchfleet_shared.stats.rules import Rule, rule_for
 from benchfleet_shared.stats.summary import summarise
 
 NEVER = sys.maxsize

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from benchfleet_shared.samples import Side
-from benchfleet_shared.stats.rules import rule_for
+from benchfleet_shared.model.rules import rule_for
+from benchfleet_shared.model.samples import Side
+from benchfleet_shared.model.verdicts import Finding, Verdict
 from benchfleet_shared.stats.table import Row, Table
-from benchfleet_shared.verdicts import Finding, Verdict
 
 _BOTH_FAIL = "It fails on base too, so head did not break it."
 

@@ -19,7 +19,7 @@ from pydantic import (
 )
 
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.quantities import parse_duration, parse_percent, parse_size
+from benchfleet_shared.text.quantities import parse_duration, parse_percent, parse_size
 
 
 class Section(BaseModel):

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 import regex
 
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.suggest import did_you_mean
 from benchfleet_shared.suite.model import Suite
+from benchfleet_shared.text.suggest import did_you_mean
 
 MAX_INPUT_LENGTH = 4096
 
@@ -39,7 +39,7 @@ def _check_input(name: str, value: str, pattern: str | None) -> None:
         raise InputError(f"the pattern of input {name!r} takes too long; simplify it") from error
 
 
-def departures(suite: Suite, inputs: Mapping[str, str]) -> dict[str, str]:
+def non_default_inputs(suite: Suite, inputs: Mapping[str, str]) -> dict[str, str]:
     """The inputs that are not at their defaults, and so make the run measure something else."""
     defaults = {name: each.default or "" for name, each in suite.inputs.items()}
     return {name: value for name, value in inputs.items() if value != defaults.get(name)}

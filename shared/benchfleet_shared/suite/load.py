@@ -9,14 +9,14 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.limits import MAX_SUITE_FILE_BYTES, SUITE_FILE
-from benchfleet_shared.suggest import did_you_mean
+from benchfleet_shared.model.limits import MAX_SUITE_FILE_BYTES, SUITE_FILE
 from benchfleet_shared.suite.document import Document, Location
 from benchfleet_shared.suite.fields import TAGS
 from benchfleet_shared.suite.matrix import cells_of
 from benchfleet_shared.suite.model import Suite, SuiteFile
 from benchfleet_shared.suite.placeholders import misplaced
-from benchfleet_shared.text import decode
+from benchfleet_shared.text.decode import decode
+from benchfleet_shared.text.suggest import did_you_mean
 
 _EXAMPLE = "the smallest suite file is `suites: {bench: {run: ./bench.sh}}`"
 _EXPECTED = {

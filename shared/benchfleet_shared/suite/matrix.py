@@ -9,11 +9,11 @@ from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import ConfigDict, Field, model_validator
 
-from benchfleet_shared.cells import cell_label
-from benchfleet_shared.limits import MAX_CELLS
-from benchfleet_shared.suggest import did_you_mean
+from benchfleet_shared.model.cells import cell_label
+from benchfleet_shared.model.limits import MAX_CELLS
 from benchfleet_shared.suite.fields import Duration, Key, OneOrMany, Section, Text
 from benchfleet_shared.suite.placement import Container, RunsOn
+from benchfleet_shared.text.suggest import did_you_mean
 
 S = TypeVar("S", bound=Section)
 _MAX_BEFORE_EXCLUDING = 16 * MAX_CELLS

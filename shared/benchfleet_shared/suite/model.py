@@ -14,10 +14,9 @@ from pydantic import (
     model_validator,
 )
 
-from benchfleet_shared.plan import Mode
-from benchfleet_shared.policy import Policy, Summary
-from benchfleet_shared.samples import Better
-from benchfleet_shared.suggest import did_you_mean
+from benchfleet_shared.model.plan import Mode
+from benchfleet_shared.model.policy import Policy, Summary
+from benchfleet_shared.model.samples import Better
 from benchfleet_shared.suite.fields import (
     OTHER_SECTION,
     SECTION,
@@ -43,6 +42,7 @@ from benchfleet_shared.suite.placement import Cache, Collect, Container, RunsOn
 from benchfleet_shared.suite.publications import Publication
 from benchfleet_shared.suite.results import ResultsSection
 from benchfleet_shared.suite.triggers import DEFAULT_TRIGGERS, Logins, Triggers
+from benchfleet_shared.text.suggest import did_you_mean
 
 Name = Annotated[str, matching(r"\w[\w.-]{0,63}", "up to 64 letters, digits, '.', '_' or '-'")]
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.suggest import did_you_mean
 from benchfleet_shared.suite.document import Location
 from benchfleet_shared.suite.fields import Section
+from benchfleet_shared.text.suggest import did_you_mean
 
 S = TypeVar("S", bound=Section)
 

@@ -6,22 +6,22 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.features import Feature
-from benchfleet_shared.gpus import GpuNeed
-from benchfleet_shared.plan import (
-    Adjustments,
+from benchfleet_shared.model.features import Feature
+from benchfleet_shared.model.gpus import GpuNeed
+from benchfleet_shared.model.plan import (
     CachePlan,
     CollectPlan,
     ContainerPlan,
+    MeasureOptions,
     Plan,
     ResultsPlan,
-    Schedule,
+    RoundSettings,
     SidePlan,
     SubmodulesPlan,
 )
-from benchfleet_shared.policy import Gate, Override, Policy, Summary
-from benchfleet_shared.samples import Side
-from benchfleet_shared.selection import check_patterns
+from benchfleet_shared.model.policy import Gate, Override, Policy, Summary
+from benchfleet_shared.model.samples import Side
+from benchfleet_shared.model.selection import check_patterns
 from benchfleet_shared.suite.fields import inside_checkout, variable_name
 from benchfleet_shared.suite.matrix import cells_of
 from benchfleet_shared.suite.model import GateSection, Reference, Suite, Variants
@@ -34,7 +34,7 @@ DEFAULT_BUILD_SECONDS = 3600
 
 
 @dataclass(frozen=True)
-class Occasion:
+class RunParameters:
     """What a run adds to its suite."""
 
     suite_name: str
@@ -43,7 +43,7 @@ class Occasion:
     base: str | None
     trusted: bool
     inputs: Mapping[str, str]
-    adjustments: Adjustments
+    adjustments: MeasureOptions
     scheduled: bool = False
     publishing_branch: str | None = None
 
@@ -54,7 +54,7 @@ class PlannedJob(NamedTuple):
     """Those that its agent must have."""
 
 
-def plan_jobs(suite: Suite, occasion: Occasion) -> list[PlannedJob]:
+def plan_jobs(suite: Suite, occasion: RunParameters) -> list[PlannedJob]:
     """One for each cell, then one for `collect` if there is one."""
     check_patterns(occasion.adjustments.benchmarks)
     if occasion.adjustments.benchmarks and suite.results is None:
@@ -68,7 +68,7 @@ def plan_jobs(suite: Suite, occasion: Occasion) -> list[PlannedJob]:
     return [*jobs, _plan_collect(suite, suite.collect, occasion)] if suite.collect else jobs
 
 
-def _plan_collect(suite: Suite, collect: Collect, occasion: Occasion) -> PlannedJob:
+def _plan_collect(suite: Suite, collect: Collect, occasion: RunParameters) -> PlannedJob:
     labels = tuple(each for each in suite.runs_on.labels if not needs_a_cell(each))
     as_suite = Suite(run=collect.run).model_copy(
         update={
@@ -81,12 +81,12 @@ def _plan_collect(suite: Suite, collect: Collect, occasion: Occasion) -> Planned
             "submodules": suite.submodules,
         }
     )
-    plan, labels = _plan(as_suite, {}, replace(occasion, base=None, adjustments=Adjustments()))
+    plan, labels = _plan(as_suite, {}, replace(occasion, base=None, adjustments=MeasureOptions()))
     collecting = CollectPlan(occasion.publishing_branch)
     return PlannedJob(replace(plan, collect=collecting, network=True), labels)
 
 
-def _plan(suite: Suite, cell: Mapping[str, str], occasion: Occasion) -> PlannedJob:
+def _plan(suite: Suite, cell: Mapping[str, str], occasion: RunParameters) -> PlannedJob:
     suite = Filler(occasion.inputs, cell).suite(suite)
     adjustments, results, gpus = occasion.adjustments, suite.results, suite.runs_on.gpus
     policy = make_policy(suite, adjustments)
@@ -125,7 +125,7 @@ def _features(plan: Plan) -> tuple[str, ...]:
     return tuple(feature.value for feature, is_needed in needs.items() if is_needed)
 
 
-def _sides(suite: Suite, cell: Mapping[str, str], occasion: Occasion) -> tuple[SidePlan, ...]:
+def _sides(suite: Suite, cell: Mapping[str, str], occasion: RunParameters) -> tuple[SidePlan, ...]:
     env = suite.env | _variables("INPUT", occasion.inputs) | _variables("MATRIX", cell)
     head, base = occasion.head, occasion.base
     if isinstance(suite.sides, Reference):
@@ -177,7 +177,7 @@ def publications_of(suite: Suite, inputs: Mapping[str, str]) -> list[Publication
     ]
 
 
-def make_policy(suite: Suite, adjustments: Adjustments) -> Policy:
+def make_policy(suite: Suite, adjustments: MeasureOptions) -> Policy:
     measure = suite.measure
     max_rounds = measure.max_rounds or max(Policy.max_rounds, measure.min_rounds or 0)
     # A reference is one figure, with which the best of many iterations would not be comparable.
@@ -211,12 +211,12 @@ def _gate(suite: Suite) -> Gate | None:
     return Gate(section.fail_above, section.fail_inconclusive, section.fail_removed)
 
 
-def _schedule(suite: Suite, policy: Policy, adjustments: Adjustments) -> Schedule:
+def _schedule(suite: Suite, policy: Policy, adjustments: MeasureOptions) -> RoundSettings:
     measure = suite.measure
     budget = adjustments.budget_seconds or measure.budget
     # Between the budget and min-rounds, a default yields to what the user wrote.
     budget_wins = budget is not None and measure.min_rounds is None
-    return Schedule(
+    return RoundSettings(
         mode=adjustments.mode or measure.mode,
         warmup_rounds=measure.warmup,
         budget_seconds=budget or DEFAULT_BUDGET_SECONDS,

@@ -4,9 +4,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
-from benchfleet_shared.readers.options import DecimalMark, MetricOptions, ReaderOptions
+from benchfleet_shared.model.reader_options import DecimalMark, MetricOptions, ReaderOptions
+from benchfleet_shared.model.samples import Better
 from benchfleet_shared.readers.validation import check_format, check_options
-from benchfleet_shared.samples import Better
 from benchfleet_shared.suite.fields import OneOrMany, RelativePath, Section, Text
 
 

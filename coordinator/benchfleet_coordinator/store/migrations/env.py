@@ -3,7 +3,9 @@
 from alembic import context
 from sqlmodel import SQLModel
 
-from benchfleet_coordinator.store import github_tables, history_tables, tables  # noqa: F401
+from benchfleet_coordinator.store.tables import (
+    core,  # noqa: F401
+)
 
 context.configure(
     connection=context.config.attributes["connection"],

@@ -5,6 +5,7 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from benchfleet_coordinator.web.dashboard import failures
+from benchfleet_coordinator.web.dashboard.app_state import AppState
 from benchfleet_coordinator.web.dashboard.routes import (
     actions,
     files,
@@ -16,7 +17,6 @@ from benchfleet_coordinator.web.dashboard.routes import (
     signing_in,
     starting,
 )
-from benchfleet_coordinator.web.dashboard.site import Site
 from benchfleet_coordinator.web.services import Services
 
 _DEFAULT_HEADERS = {
@@ -32,7 +32,7 @@ _DEFAULT_HEADERS = {
 def create_dashboard(services: Services) -> ASGIApp:
     # A redirect for a slash would be built from the Host header, and lose a proxy's https.
     app = FastAPI(openapi_url=None, redirect_slashes=False, exception_handlers=failures.HANDLERS)
-    app.state.site = Site(services)
+    app.state.site = AppState(services)
     # `listings` is last, since its /repos/NAME would also match the pages below a repository.
     for each in (signing_in, files, fleet, runs, actions, logs, history, starting, listings):
         app.include_router(each.router)

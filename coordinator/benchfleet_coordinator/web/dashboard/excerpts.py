@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.web.dashboard.queries.logs import Stretch
-from benchfleet_shared.plain_text import without_controls
+from benchfleet_shared.text.sanitize import without_controls
 
 _LOOK_BACK = 64
 # An escape sequence or a CRLF whose rest is yet to come.

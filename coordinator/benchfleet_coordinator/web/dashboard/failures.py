@@ -10,8 +10,8 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from benchfleet_coordinator.web.dashboard import urls
+from benchfleet_coordinator.web.dashboard.request_context import RequestContext, begin_visit
 from benchfleet_coordinator.web.dashboard.viewer import SignInNeededError, Viewer
-from benchfleet_coordinator.web.dashboard.visit import Visit, begin_visit
 from benchfleet_shared import errors
 
 _KINDS = {
@@ -74,8 +74,8 @@ async def _unexpected(request: Request, _error: Exception) -> Response:
     return await visit.page("error.html", 500, title="Something went wrong", problem=problem)
 
 
-def _unknown_visit(request: Request) -> Visit:
-    return Visit(request, request.app.state.site, "", Viewer(None))
+def _unknown_visit(request: Request) -> RequestContext:
+    return RequestContext(request, request.app.state.site, "", Viewer(None))
 
 
 HANDLERS: dict[int | type[Exception], Callable[[Request, Any], Coroutine[Any, Any, Response]]] = {

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from sqlmodel import Session
 
 from benchfleet_coordinator.store import repositories, runs
-from benchfleet_coordinator.store.history_tables import Series
-from benchfleet_coordinator.store.tables import Job, Repository, Run, Token
+from benchfleet_coordinator.store.tables.core import Job, Repository, Run, Token
+from benchfleet_coordinator.store.tables.history import Series
 from benchfleet_shared.errors import AuthenticationError, ForbiddenError, NotFoundError
-from benchfleet_shared.states import SUBMITTERS
+from benchfleet_shared.model.states import SUBMITTERS
 
 
 class SignInNeededError(AuthenticationError):

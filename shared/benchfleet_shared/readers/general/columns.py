@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from benchfleet_shared.model.reader_options import DecimalMark
 from benchfleet_shared.readers.faults import ReadError, quote
 from benchfleet_shared.readers.general.grid import Grid
 from benchfleet_shared.readers.general.headers import folded, parse_header
@@ -14,7 +15,6 @@ from benchfleet_shared.readers.numbers import (
     split_quantity,
     to_float,
 )
-from benchfleet_shared.readers.options import DecimalMark
 
 _SPREADSHEET_DELIMITERS = (";", "\t")
 _ENOUGH_TO_TELL = 200

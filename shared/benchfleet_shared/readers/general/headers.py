@@ -5,8 +5,8 @@ from functools import lru_cache
 from typing import NamedTuple
 from unicodedata import normalize
 
-from benchfleet_shared.samples import Better
-from benchfleet_shared.units import direction
+from benchfleet_shared.model.samples import Better
+from benchfleet_shared.model.units import direction
 
 _BRACKETED = re.compile(r"(.*?)[(\[]([^()\[\]]*+)[)\]]")
 _SEPARATORS = re.compile(r"(?:[\s_,:-]|\.(?!\d))++")

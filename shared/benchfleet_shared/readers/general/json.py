@@ -10,6 +10,7 @@ from jmespath import Options
 from jmespath.exceptions import JMESPathError, JMESPathTypeError
 from jmespath.parser import ParsedResult
 
+from benchfleet_shared.model.reader_options import DecimalMark, ReaderOptions
 from benchfleet_shared.readers.document import Document
 from benchfleet_shared.readers.faults import ReadError, quote
 from benchfleet_shared.readers.general.expressions import ExtraFunctions, compile_path
@@ -18,7 +19,6 @@ from benchfleet_shared.readers.general.roles import DESCRIBING
 from benchfleet_shared.readers.general.tabular import read_grid
 from benchfleet_shared.readers.limits import MAX_EXPRESSION_SECONDS
 from benchfleet_shared.readers.numbers import FAILED
-from benchfleet_shared.readers.options import DecimalMark, ReaderOptions
 from benchfleet_shared.readers.reader import Findings, Reader
 
 _FUNCTIONS = Options(custom_functions=ExtraFunctions())

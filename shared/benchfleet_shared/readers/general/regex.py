@@ -2,13 +2,13 @@
 
 from time import monotonic
 
+from benchfleet_shared.model.reader_options import ReaderOptions
 from benchfleet_shared.readers.document import Document
 from benchfleet_shared.readers.faults import ReadError
 from benchfleet_shared.readers.general.expressions import compile_pattern
 from benchfleet_shared.readers.general.grid import Grid
 from benchfleet_shared.readers.general.tabular import read_grid
 from benchfleet_shared.readers.limits import MAX_EXPRESSION_SECONDS, MAX_MEASUREMENTS
-from benchfleet_shared.readers.options import ReaderOptions
 from benchfleet_shared.readers.reader import Findings, Reader
 
 

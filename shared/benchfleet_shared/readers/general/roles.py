@@ -6,14 +6,14 @@ from difflib import get_close_matches
 from math import isfinite
 from typing import NamedTuple
 
+from benchfleet_shared.model.reader_options import MetricOptions, ReaderOptions
+from benchfleet_shared.model.units import OPS_PER_SECOND, SECONDS, Unit, parse_unit
 from benchfleet_shared.readers.faults import ReadError, quote
 from benchfleet_shared.readers.general.columns import Columns, find_column
 from benchfleet_shared.readers.general.grid import Grid
 from benchfleet_shared.readers.general.headers import Heading, folded, parse_header
 from benchfleet_shared.readers.measurements import SPEEDS
 from benchfleet_shared.readers.numbers import MISSING, split_quantity
-from benchfleet_shared.readers.options import MetricOptions, ReaderOptions
-from benchfleet_shared.units import OPS_PER_SECOND, SECONDS, Unit, parse_unit
 
 _NAME = ("name", "benchmark", "benchmarkname")
 _UNIT = ("unit", "units", "timeunit")

@@ -1,5 +1,6 @@
 """The `table` format: the table in an output that most looks like results."""
 
+from benchfleet_shared.model.reader_options import ReaderOptions
 from benchfleet_shared.readers.document import Document
 from benchfleet_shared.readers.faults import quote
 from benchfleet_shared.readers.general.columns import find_column
@@ -8,7 +9,6 @@ from benchfleet_shared.readers.general.grid import Grid
 from benchfleet_shared.readers.general.table_scan import find_tables, names_a_quantity
 from benchfleet_shared.readers.general.tabular import read_grid
 from benchfleet_shared.readers.numbers import split_quantity
-from benchfleet_shared.readers.options import ReaderOptions
 from benchfleet_shared.readers.reader import Findings, Note, Reader
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from functools import cache
 
+from benchfleet_shared.model.reader_options import ReaderOptions
+from benchfleet_shared.model.units import Unit, parse_unit
 from benchfleet_shared.readers.faults import ReadError
 from benchfleet_shared.readers.general.columns import Columns
 from benchfleet_shared.readers.general.grid import Grid
@@ -11,9 +13,7 @@ from benchfleet_shared.readers.general.roles import Metric, Roles, assign_roles
 from benchfleet_shared.readers.measurements import free_unit, measured
 from benchfleet_shared.readers.model import Measurement
 from benchfleet_shared.readers.numbers import FAILED
-from benchfleet_shared.readers.options import ReaderOptions
 from benchfleet_shared.readers.reader import Findings, Note
-from benchfleet_shared.units import Unit, parse_unit
 
 _NAN = float("nan")
 

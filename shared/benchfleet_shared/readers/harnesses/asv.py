@@ -6,11 +6,11 @@ from itertools import product
 from math import isnan, prod
 from typing import Any
 
+from benchfleet_shared.model.samples import PEAK_MEMORY, TIME
 from benchfleet_shared.readers.json_nodes import Node, has_keys
 from benchfleet_shared.readers.limits import MAX_MEASUREMENTS
 from benchfleet_shared.readers.measurements import MEMORY, VALUE, failure, measured
 from benchfleet_shared.readers.reader import Findings, json_reader
-from benchfleet_shared.samples import PEAK_MEMORY, TIME
 
 # The file has no units. asv tells a benchmark's kind from the start of its function's name.
 _KINDS = (

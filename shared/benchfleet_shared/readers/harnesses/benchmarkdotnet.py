@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from typing import Any
 
+from benchfleet_shared.model.samples import TIME, Better
+from benchfleet_shared.model.units import parse_unit
 from benchfleet_shared.readers.json_nodes import Node, first_has, has_keys
 from benchfleet_shared.readers.measurements import failure, measured
 from benchfleet_shared.readers.reader import Findings, json_reader
-from benchfleet_shared.samples import TIME, Better
-from benchfleet_shared.units import parse_unit
 
 _ALLOCATED = "Allocated Memory"
 _GENERATED_JOB_ID = re.compile(r"Job-[A-Z]{6}(?=\()")

@@ -2,12 +2,12 @@
 
 import re
 
+from benchfleet_shared.model.samples import TIME
 from benchfleet_shared.readers.document import Document
 from benchfleet_shared.readers.faults import cut_short
 from benchfleet_shared.readers.measurements import THROUGHPUT, failure, measured
 from benchfleet_shared.readers.numbers import NUMBER, harness_number
 from benchfleet_shared.readers.reader import Findings, text_reader
-from benchfleet_shared.samples import TIME
 
 _TEST = re.compile(r"\s*+test (.+?) \.\.\.(?: |$)")
 _BENCH = re.compile(rf"bench: *+({NUMBER}) (\w++)/iter \(\+/- [^)]*+\)(?: = ({NUMBER}) MB/s)?")

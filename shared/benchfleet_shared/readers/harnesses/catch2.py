@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from benchfleet_shared.model.reader_options import ReaderOptions
+from benchfleet_shared.model.samples import TIME
 from benchfleet_shared.readers.document import Document
 from benchfleet_shared.readers.faults import CUT_SHORT, ReadError, cut_short, quote
 from benchfleet_shared.readers.measurements import failure, measured
 from benchfleet_shared.readers.model import Measurement
 from benchfleet_shared.readers.numbers import NUMBER, harness_number
-from benchfleet_shared.readers.options import ReaderOptions
 from benchfleet_shared.readers.reader import Findings, Reader, text_reader
 from benchfleet_shared.readers.xml_scan import Element, opening, xml_elements
-from benchfleet_shared.samples import TIME
 
 _HEADER = re.compile(r"\s*benchmark name +samples +iterations +(mean$)?")
 _WORDS = r"((?:\S++ ++)*?)"

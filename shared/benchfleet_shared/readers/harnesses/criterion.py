@@ -2,14 +2,14 @@
 
 import re
 
+from benchfleet_shared.model.samples import TIME
+from benchfleet_shared.model.units import OPS_PER_SECOND, Unit, parse_unit
 from benchfleet_shared.readers.document import Document
 from benchfleet_shared.readers.faults import ReadError, cut_short
 from benchfleet_shared.readers.harnesses.cargo import read_libtest
 from benchfleet_shared.readers.measurements import THROUGHPUT, failure, measured
 from benchfleet_shared.readers.numbers import NUMBER, harness_number
 from benchfleet_shared.readers.reader import Findings, text_reader
-from benchfleet_shared.samples import TIME
-from benchfleet_shared.units import OPS_PER_SECOND, Unit, parse_unit
 
 # The same labels come under `change:` with percentages, which these figures do not match.
 _FIGURE = rf"{NUMBER} ++[^\s\]%]++"

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from benchfleet_shared.model.reader_options import ReaderOptions
 from benchfleet_shared.readers.document import Document
 from benchfleet_shared.readers.json_nodes import has_keys, listed
 from benchfleet_shared.readers.measurements import VALUE, failure, free_unit, measured
-from benchfleet_shared.readers.options import ReaderOptions
 from benchfleet_shared.readers.reader import Findings, Reader, json_values
 
 

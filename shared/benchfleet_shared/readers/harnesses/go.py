@@ -5,15 +5,15 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from benchfleet_shared.model.reader_options import ReaderOptions
+from benchfleet_shared.model.samples import TIME, Better
+from benchfleet_shared.model.units import Unit, parse_unit
 from benchfleet_shared.readers.document import Document
 from benchfleet_shared.readers.faults import cut_short
 from benchfleet_shared.readers.json_nodes import Node, has_keys
 from benchfleet_shared.readers.measurements import THROUGHPUT, failure, measured
 from benchfleet_shared.readers.numbers import harness_number
-from benchfleet_shared.readers.options import ReaderOptions
 from benchfleet_shared.readers.reader import Findings, Reader, json_values, text_reader
-from benchfleet_shared.samples import TIME, Better
-from benchfleet_shared.units import Unit, parse_unit
 
 _NAME = r"Benchmark(?![a-z])\S*+"
 _VALUES = r"\s*+\d[\d,]*+((?:\s++(?:-?\d[\d.,]*+(?:e[+-]?\d++)?|NaN|[+-]Inf)\s++[^\s\d]\S*+)++)"

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from benchfleet_shared.model.samples import CPU_TIME, TIME
 from benchfleet_shared.readers.document import Document
 from benchfleet_shared.readers.faults import cut_short
 from benchfleet_shared.readers.json_nodes import Node, first_has, has_keys
@@ -11,7 +12,6 @@ from benchfleet_shared.readers.measurements import failure, measured
 from benchfleet_shared.readers.model import Measurement
 from benchfleet_shared.readers.numbers import NUMBER, harness_number
 from benchfleet_shared.readers.reader import Findings, json_reader, text_reader
-from benchfleet_shared.samples import CPU_TIME, TIME
 
 _NOT_COUNTERS = frozenset(
     {"name", "run_name", "run_type", "family_index", "per_family_instance_index", "repetitions"}

@@ -3,11 +3,11 @@
 from collections import Counter
 from typing import Any
 
+from benchfleet_shared.model.samples import CPU_TIME, PEAK_MEMORY, TIME, Better
+from benchfleet_shared.model.units import Unit
 from benchfleet_shared.readers.json_nodes import Node, first_has
 from benchfleet_shared.readers.measurements import failure, measured, middle
 from benchfleet_shared.readers.reader import Findings, json_reader
-from benchfleet_shared.samples import CPU_TIME, PEAK_MEMORY, TIME, Better
-from benchfleet_shared.units import Unit
 
 _WALL_CLOCK = "time_wall_clock"
 _METRICS = {_WALL_CLOCK: TIME, "time_cpu": CPU_TIME, "memory_peak_resident": PEAK_MEMORY}

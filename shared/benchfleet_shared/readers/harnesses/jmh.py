@@ -3,11 +3,11 @@
 import re
 from typing import Any
 
+from benchfleet_shared.model.samples import TIME, Better
+from benchfleet_shared.model.units import parse_unit
 from benchfleet_shared.readers.json_nodes import Node, begins_with, listed
 from benchfleet_shared.readers.measurements import THROUGHPUT, measured, undirected
 from benchfleet_shared.readers.reader import Findings, console_refusal, json_reader
-from benchfleet_shared.samples import TIME, Better
-from benchfleet_shared.units import parse_unit
 
 
 def _read(value: Any) -> Findings:

@@ -3,15 +3,15 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 
+from benchfleet_shared.model.reader_options import ReaderOptions
+from benchfleet_shared.model.samples import Better
+from benchfleet_shared.model.units import Unit
 from benchfleet_shared.readers.document import Document
 from benchfleet_shared.readers.faults import ReadError, quote
 from benchfleet_shared.readers.measurements import measured
 from benchfleet_shared.readers.model import Measurement
-from benchfleet_shared.readers.options import ReaderOptions
 from benchfleet_shared.readers.reader import Reader
 from benchfleet_shared.readers.xml_scan import Element, opening, xml_elements
-from benchfleet_shared.samples import Better
-from benchfleet_shared.units import Unit
 
 _NAME = "tests"
 _COUNTS = {"passed": Better.HIGHER, "failed": Better.LOWER, "skipped": Better.LOWER}

@@ -3,6 +3,7 @@
 import re
 from typing import Any
 
+from benchfleet_shared.model.samples import TIME
 from benchfleet_shared.readers.document import Document
 from benchfleet_shared.readers.faults import ReadError
 from benchfleet_shared.readers.general.columns import Columns, find_column
@@ -11,7 +12,6 @@ from benchfleet_shared.readers.general.table_scan import find_tables
 from benchfleet_shared.readers.json_nodes import Node, first_has
 from benchfleet_shared.readers.measurements import failure, measured
 from benchfleet_shared.readers.reader import Findings, json_reader, text_reader
-from benchfleet_shared.samples import TIME
 
 REFERENCE_TIME = "reference-time"
 

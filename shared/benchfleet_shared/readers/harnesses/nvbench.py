@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from benchfleet_shared.model.samples import TIME
 from benchfleet_shared.readers.json_nodes import Node, first_has
 from benchfleet_shared.readers.measurements import THROUGHPUT, failure, measured
 from benchfleet_shared.readers.reader import Findings, json_reader
-from benchfleet_shared.samples import TIME
 
 # The first that a state has is its primary metric. NVBench's "CPU time" is the wall time
 # seen from the host, so it is not `cpu-time`.

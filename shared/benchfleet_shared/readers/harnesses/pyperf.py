@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from benchfleet_shared.model.samples import TIME
 from benchfleet_shared.readers.json_nodes import Node, first_has
 from benchfleet_shared.readers.measurements import MEMORY, VALUE, measured, middle
 from benchfleet_shared.readers.reader import Findings, json_reader
-from benchfleet_shared.samples import TIME
 
 _METRICS = {"second": TIME, "byte": MEMORY}
 

@@ -3,10 +3,10 @@
 import re
 from typing import Any
 
+from benchfleet_shared.model.samples import CPU_TIME, TIME
 from benchfleet_shared.readers.json_nodes import Node, first_has, has_keys
 from benchfleet_shared.readers.measurements import measured
 from benchfleet_shared.readers.reader import Findings, console_refusal, json_reader
-from benchfleet_shared.samples import CPU_TIME, TIME
 
 _TABLE = re.compile(r"Name \(time in \w+\) ")
 _CPU_TIMERS = ("process_time", "thread_time")

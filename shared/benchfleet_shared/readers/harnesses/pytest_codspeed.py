@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from benchfleet_shared.model.samples import TIME
 from benchfleet_shared.readers.json_nodes import Node, has_keys
 from benchfleet_shared.readers.measurements import measured
 from benchfleet_shared.readers.reader import Findings, json_reader
-from benchfleet_shared.samples import TIME
 
 
 def _matches(value: Any) -> bool:

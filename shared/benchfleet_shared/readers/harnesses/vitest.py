@@ -3,11 +3,11 @@
 from pathlib import PureWindowsPath
 from typing import Any
 
+from benchfleet_shared.model.samples import TIME
 from benchfleet_shared.readers.json_nodes import Node, first_has, has_keys
 from benchfleet_shared.readers.measurements import failure, measured
 from benchfleet_shared.readers.model import Measurement
 from benchfleet_shared.readers.reader import Findings, json_reader
-from benchfleet_shared.samples import TIME
 
 
 def _read(value: Any) -> Findings:

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 
 from sqlmodel import Session, select
 
-from benchfleet_coordinator.history import scoreboard, trends
+from benchfleet_coordinator.history import trends
 from benchfleet_coordinator.store import runs
 from benchfleet_coordinator.store.database import now
-from benchfleet_coordinator.store.history_tables import Series
-from benchfleet_coordinator.store.tables import Repository, Run
+from benchfleet_coordinator.store.tables.core import Repository, Run
+from benchfleet_coordinator.store.tables.history import Series
+from benchfleet_coordinator.views import scoreboard
+from benchfleet_coordinator.views.redaction import redact_trend
 from benchfleet_coordinator.web.dashboard.viewer import Viewer
 from benchfleet_shared.errors import NotFoundError
-from benchfleet_shared.pages.redaction import redact_trend
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1.history_pb2 import Trend
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from sqlmodel import Session, col, select
 
-from benchfleet_coordinator.store.tables import Job, Repository, Result, Run
-from benchfleet_shared.states import State
+from benchfleet_coordinator.store.tables.core import Job, Repository, Result, Run
+from benchfleet_shared.model.states import State
+from benchfleet_shared.rpc.convert import enum_word
 from benchfleet_shared.v1 import verdicts_pb2
-from benchfleet_shared.wire import enum_word
 
 PAGE_SIZE = 25
 

@@ -12,7 +12,7 @@ from sqlmodel import Session, col, func, select
 
 from benchfleet_coordinator.store import attempts
 from benchfleet_coordinator.store.blobs import Blobs
-from benchfleet_coordinator.store.tables import Chunk, Job
+from benchfleet_coordinator.store.tables.core import Chunk, Job
 
 
 class Part(NamedTuple):

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from sqlmodel import Session
 
-from benchfleet_coordinator.reporting import views
 from benchfleet_coordinator.store import attempts, runs
 from benchfleet_coordinator.store.database import now
-from benchfleet_coordinator.store.tables import Job, Repository
+from benchfleet_coordinator.store.tables.core import Job, Repository
+from benchfleet_coordinator.views import messages
+from benchfleet_coordinator.views.redaction import redact_job, redact_run
 from benchfleet_coordinator.web.dashboard.viewer import Viewer
-from benchfleet_shared.cells import cell_label
-from benchfleet_shared.pages.redaction import redact_job, redact_run
+from benchfleet_shared.model.cells import cell_label
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1.samples_pb2 import Round
 
@@ -35,7 +35,7 @@ class ShownJob:
 
 def shown_run(session: Session, viewer: Viewer, run_id: str, *, findings: bool) -> ShownRun:
     row = viewer.run(session, run_id)
-    run = views.run(session, row, now(), findings=findings)
+    run = messages.run(session, row, now(), findings=findings)
     if not viewer.token:
         redact_run(run)
     return ShownRun(run, row.subject, session.get_one(Repository, row.repository_id))
@@ -47,7 +47,7 @@ def only_job(session: Session, viewer: Viewer, run_id: str) -> Job | None:
 
 
 def shown_job(session: Session, viewer: Viewer, row: Job) -> ShownJob:
-    job = views.job(session, row, now())
+    job = messages.job(session, row, now())
     if not viewer.token:
         redact_job(job)
     # While it runs they would be drawn anew every few seconds.

@@ -14,8 +14,8 @@ from sqlmodel import Session, col, func, select
 from benchfleet_coordinator.scheduling.queue import explain_wait
 from benchfleet_coordinator.scheduling.requirements import Requirements
 from benchfleet_coordinator.store import attempts
-from benchfleet_coordinator.store.tables import Agent, Attempt, Job, Queue, Repository, Run
-from benchfleet_shared.states import State
+from benchfleet_coordinator.store.tables.core import Agent, Attempt, Job, Queue, Repository, Run
+from benchfleet_shared.model.states import State
 
 _QUEUED = col(Job.state) == State.QUEUED
 _KINDS = {

@@ -8,12 +8,12 @@ from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
 from sqlmodel import Session
 
-from benchfleet_coordinator.scheduling.intake import Intake
+from benchfleet_coordinator.scheduling.submission import Intake
 from benchfleet_coordinator.store import lifecycle, runs
 from benchfleet_coordinator.store.database import now
-from benchfleet_coordinator.store.tables import Run
+from benchfleet_coordinator.store.tables.core import Run
 from benchfleet_coordinator.web.dashboard import urls
-from benchfleet_coordinator.web.dashboard.visit import Visit, Visiting
+from benchfleet_coordinator.web.dashboard.request_context import RequestContext, Visiting
 
 log = structlog.get_logger()
 router = APIRouter()
@@ -38,7 +38,10 @@ async def retry(visit: Visiting, run_id: str) -> Response:
 
 
 async def _change(
-    visit: Visit, change: Callable[[Session, Run, str, datetime], None], run_id: str, by: str
+    visit: RequestContext,
+    change: Callable[[Session, Run, str, datetime], None],
+    run_id: str,
+    by: str,
 ) -> Response:
     def write(session: Session) -> str:
         run = runs.find(session, run_id)

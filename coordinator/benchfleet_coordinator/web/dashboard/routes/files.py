@@ -8,10 +8,10 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 from sqlmodel import Session
 
-from benchfleet_coordinator.reporting.files import artifact_chunks
-from benchfleet_coordinator.store.tables import Chunk
+from benchfleet_coordinator.store.tables.core import Chunk
+from benchfleet_coordinator.views.files import artifact_chunks
 from benchfleet_coordinator.web.dashboard.assets import Assets
-from benchfleet_coordinator.web.dashboard.visit import Visiting
+from benchfleet_coordinator.web.dashboard.request_context import Visiting
 from benchfleet_shared.errors import NotFoundError
 
 router = APIRouter()

@@ -3,11 +3,11 @@
 from fastapi import APIRouter, Response
 from sqlmodel import Session
 
-from benchfleet_coordinator.reporting import views
 from benchfleet_coordinator.store import agents
 from benchfleet_coordinator.store.database import now
+from benchfleet_coordinator.views import messages
 from benchfleet_coordinator.web.dashboard.queries import waiting
-from benchfleet_coordinator.web.dashboard.visit import PageNumber, Visiting
+from benchfleet_coordinator.web.dashboard.request_context import PageNumber, Visiting
 from benchfleet_shared.v1 import control_pb2 as pb
 
 router = APIRouter()
@@ -26,7 +26,7 @@ async def queue_page(visit: Visiting, line: str = "", page: PageNumber = 1) -> R
 @router.get("/agents")
 async def agents_page(visit: Visiting) -> Response:
     def read(session: Session) -> list[pb.Agent]:
-        return [views.agent(session, row, now()) for row in agents.listed(session)]
+        return [messages.agent(session, row, now()) for row in agents.listed(session)]
 
     visit.viewer.require_sign_in()
     return await visit.page("agents.html", agents=await visit.read(read))

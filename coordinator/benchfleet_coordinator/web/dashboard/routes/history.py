@@ -3,7 +3,7 @@
 from fastapi import APIRouter, Response
 
 from benchfleet_coordinator.web.dashboard.queries import history
-from benchfleet_coordinator.web.dashboard.visit import PageNumber, Visiting
+from benchfleet_coordinator.web.dashboard.request_context import PageNumber, Visiting
 from benchfleet_shared.v1 import control_pb2 as pb
 
 router = APIRouter()

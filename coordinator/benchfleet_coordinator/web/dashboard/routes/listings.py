@@ -4,10 +4,14 @@ from collections.abc import Sequence
 
 from fastapi import APIRouter, Response
 
-from benchfleet_coordinator.store.tables import Repository
+from benchfleet_coordinator.store.tables.core import Repository
 from benchfleet_coordinator.web.dashboard.queries.listings import page_of_runs
-from benchfleet_coordinator.web.dashboard.visit import PageNumber, Visit, Visiting
-from benchfleet_shared.states import State
+from benchfleet_coordinator.web.dashboard.request_context import (
+    PageNumber,
+    RequestContext,
+    Visiting,
+)
+from benchfleet_shared.model.states import State
 
 router = APIRouter()
 
@@ -31,7 +35,7 @@ async def repository_page(
 
 
 async def _runs(
-    visit: Visit, repositories: Sequence[Repository], state: State | None, page: int
+    visit: RequestContext, repositories: Sequence[Repository], state: State | None, page: int
 ) -> dict[str, object]:
     rows, has_older = await visit.read(page_of_runs, repositories, state, page)
     return {"rows": rows, "has_older": has_older, "page": page, "state": state, "states": State}

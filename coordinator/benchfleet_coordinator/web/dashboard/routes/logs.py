@@ -8,12 +8,16 @@ from fastapi.responses import JSONResponse
 from sqlmodel import Session
 
 from benchfleet_coordinator.store import logins
-from benchfleet_coordinator.store.tables import Job, Repository, Run
-from benchfleet_coordinator.store.wakeups import Alarm, log_topic, run_topic, token_topic
+from benchfleet_coordinator.store.tables.core import Job, Repository, Run
+from benchfleet_coordinator.store.wakeups import Subscription, log_topic, run_topic, token_topic
 from benchfleet_coordinator.web.dashboard.excerpts import Excerpt, excerpt
 from benchfleet_coordinator.web.dashboard.queries import logs, runs
+from benchfleet_coordinator.web.dashboard.request_context import (
+    RequestContext,
+    Visiting,
+    begin_visit,
+)
 from benchfleet_coordinator.web.dashboard.routes.files import download
-from benchfleet_coordinator.web.dashboard.visit import Visit, Visiting, begin_visit
 from benchfleet_shared.errors import UnavailableError
 
 router = APIRouter(prefix="/runs/{run_id}/jobs/{job_id}")
@@ -69,7 +73,7 @@ async def news(visit: Visiting, run_id: str, job_id: str, after: Offset = None) 
     return JSONResponse({"text": log.text, "end": log.end, "last": log.is_last})
 
 
-async def _wait(alarm: Alarm, closing: asyncio.Event) -> None:
+async def _wait(alarm: Subscription, closing: asyncio.Event) -> None:
     stopping = asyncio.create_task(closing.wait())
     stopping.add_done_callback(lambda _: alarm.ring())
     try:
@@ -87,13 +91,13 @@ async def _excerpt_if_still_allowed(
 
 
 async def _excerpt(
-    visit: Visit, run_id: str, job_id: str, wanted: slice, *, seek_line: bool
+    visit: RequestContext, run_id: str, job_id: str, wanted: slice, *, seek_line: bool
 ) -> Excerpt:
     stretch = await _stretch(visit, run_id, job_id, wanted)
     return await excerpt(stretch, visit.site.services.blobs, seek_line=seek_line)
 
 
-async def _stretch(visit: Visit, run_id: str, job_id: str, wanted: slice) -> logs.Stretch:
+async def _stretch(visit: RequestContext, run_id: str, job_id: str, wanted: slice) -> logs.Stretch:
     def read(session: Session) -> logs.Stretch:
         return logs.stretch(session, visit.viewer.job(session, run_id, job_id), wanted)
 

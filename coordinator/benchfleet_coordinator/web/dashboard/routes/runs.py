@@ -5,7 +5,11 @@ from sqlmodel import Session
 
 from benchfleet_coordinator.web.dashboard.excerpts import excerpt
 from benchfleet_coordinator.web.dashboard.queries import logs, runs
-from benchfleet_coordinator.web.dashboard.visit import PageNumber, Visit, Visiting
+from benchfleet_coordinator.web.dashboard.request_context import (
+    PageNumber,
+    RequestContext,
+    Visiting,
+)
 from benchfleet_shared.v1 import control_pb2 as pb
 
 router = APIRouter()
@@ -25,7 +29,7 @@ async def job_page(visit: Visiting, run_id: str, job_id: str, page: PageNumber =
     return await _job_page(visit, run_id, job_id, page)
 
 
-async def _job_page(visit: Visit, run_id: str, job_id: str, page: int) -> Response:
+async def _job_page(visit: RequestContext, run_id: str, job_id: str, page: int) -> Response:
     def read(session: Session) -> tuple[runs.ShownRun, runs.ShownJob, logs.Stretch]:
         job = visit.viewer.job(session, run_id, job_id)
         return (

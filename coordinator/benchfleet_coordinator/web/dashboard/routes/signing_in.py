@@ -9,7 +9,7 @@ from fastapi.responses import RedirectResponse
 from benchfleet_coordinator.store import logins
 from benchfleet_coordinator.store.database import now
 from benchfleet_coordinator.web.dashboard import failures, forms, urls
-from benchfleet_coordinator.web.dashboard.visit import Visit, Visiting
+from benchfleet_coordinator.web.dashboard.request_context import RequestContext, Visiting
 from benchfleet_shared.errors import InputError
 
 log = structlog.get_logger()
@@ -45,7 +45,7 @@ async def sign_out(visit: Visiting) -> Response:
     return _with_cookie(visit, "/", "", 0)
 
 
-def _with_cookie(visit: Visit, address: str, secret: str, seconds: int) -> Response:
+def _with_cookie(visit: RequestContext, address: str, secret: str, seconds: int) -> Response:
     response, site = RedirectResponse(address, 303), visit.site
     # Lax, not strict, so that a link from a pull request finds its reader signed in.
     response.set_cookie(

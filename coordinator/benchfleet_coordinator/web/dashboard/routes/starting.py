@@ -7,15 +7,15 @@ import structlog
 from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
 
-from benchfleet_coordinator.scheduling.commits import History
-from benchfleet_coordinator.scheduling.intake import Intake, Submission
+from benchfleet_coordinator.git.repository import GitRepository
+from benchfleet_coordinator.scheduling.submission import Intake, Submission
 from benchfleet_coordinator.store import repositories
 from benchfleet_coordinator.web.dashboard import failures, urls
+from benchfleet_coordinator.web.dashboard.request_context import RequestContext, Visiting
 from benchfleet_coordinator.web.dashboard.viewer import Viewer
-from benchfleet_coordinator.web.dashboard.visit import Visit, Visiting
 from benchfleet_shared.errors import BenchfleetError, InputError, NotFoundError
-from benchfleet_shared.limits import SUITE_FILE
-from benchfleet_shared.plan import Adjustments
+from benchfleet_shared.model.limits import SUITE_FILE
+from benchfleet_shared.model.plan import MeasureOptions
 from benchfleet_shared.suite.model import Input
 
 log = structlog.get_logger()
@@ -30,7 +30,7 @@ class _Offer:
     branches: list[str] = field(default_factory=list)
     suites: dict[str, dict[str, Input]] = field(default_factory=dict)
 
-    def read(self, history: History) -> None:
+    def read(self, history: GitRepository) -> None:
         self.branches = sorted(history.tips())
         self.head = self.head or history.default_branch() or ""
         suites = history.suites_at(history.resolve(self.head)) if self.head else {}
@@ -83,7 +83,7 @@ def _submission(repository: str, typed: Mapping[str, str], by: Viewer) -> Submis
         base=base or None,
         suite=typed.get("suite"),
         inputs={key.removeprefix(prefix): v for key, v in typed.items() if key.startswith(prefix)},
-        adjustments=Adjustments(),
+        adjustments=MeasureOptions(),
         suite_file=None,
         token=by.token,
     )
@@ -97,7 +97,7 @@ def _ref(typed: Mapping[str, str], side: str) -> str:
 
 
 async def _form_page(
-    visit: Visit, name: str, typed: Mapping[str, str], refusal: BenchfleetError | None
+    visit: RequestContext, name: str, typed: Mapping[str, str], refusal: BenchfleetError | None
 ) -> Response:
     repository, offer = await visit.read(repositories.find, name), _Offer(typed.get("head", ""))
     problem = refusal

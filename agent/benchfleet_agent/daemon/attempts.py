@@ -1,0 +1,196 @@
+"""The attempts that an agent holds: each from its assignment until its spool is delivered."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Awaitable, Callable, Coroutine
+from typing import Any
+
+import structlog
+
+from benchfleet_agent import spool
+from benchfleet_agent.daemon.client import RETRY_SECONDS, Client
+from benchfleet_agent.daemon.disk import clear_leftovers
+from benchfleet_agent.daemon.fork_server import Nursery
+from benchfleet_agent.daemon.uploader import Delivery
+from benchfleet_agent.data_dir import Layout
+from benchfleet_agent.errors import STOPPED, EarlyEndError, InterruptedAttemptError
+from benchfleet_agent.job_settings import HouseRules
+from benchfleet_agent.mirrors import fetch
+from benchfleet_agent.worker_request import Order
+from benchfleet_shared.errors import BenchfleetError, UnavailableError
+from benchfleet_shared.git.command import Git, token_environment
+from benchfleet_shared.host.files import remove_tree
+from benchfleet_shared.v1.agent_pb2 import Assignment, AttemptEvent
+from benchfleet_shared.v1.jobs_pb2 import STEP_CHECKOUT, Progress
+
+log = structlog.get_logger()
+
+
+class Workshop:
+    def __init__(
+        self,
+        client: Client,
+        layout: Layout,
+        rules: HouseRules,
+        after_work: Callable[[], Awaitable[None]],
+    ) -> None:
+        self._client = client
+        self._layout = layout
+        self._rules = rules
+        self._nursery = Nursery(layout.mark)
+        self._after_work = after_work
+        # The next job can arrive while one that we were told to stop is still cleaning up.
+        self._bench = asyncio.Lock()
+        self._held: dict[str, asyncio.Task[None]] = {}
+        self._stops: dict[str, asyncio.Event] = {}
+        self.has_had_work = asyncio.Event()
+
+    def held(self) -> list[str]:
+        return list(self._held)
+
+    async def recover(self) -> None:
+        """Deliver what was left before a restart: a finished result is not measured again."""
+        self._layout.spools.mkdir(exist_ok=True)
+        for path in self._layout.spools.iterdir():
+            await asyncio.to_thread(spool.seal, path, "the agent was restarted")
+            delivery = Delivery(self._client, path)
+            delivery.notify_complete()
+            self._hold(path.name, delivery.send_all())
+        await self._clear_leftovers()
+
+    def accept(self, assignment: Assignment) -> None:
+        log.info("attempt_started", run=assignment.run_id, attempt=assignment.attempt_id)
+        self.has_had_work.set()
+        stop = self._stops[assignment.attempt_id] = asyncio.Event()
+        self._hold(assignment.attempt_id, self._attempt(assignment, stop))
+
+    def stop(self, attempt_id: str) -> None:
+        if attempt_id in self._stops:
+            self._stops[attempt_id].set()
+
+    async def between_jobs(self, chore: Callable[[], Awaitable[None]]) -> None:
+        if not self._held:
+            async with self._bench:
+                await chore()
+
+    async def until_idle(self) -> None:
+        while self._held:
+            await asyncio.wait(self._held.values())
+
+    async def close(self, patience_seconds: float) -> None:
+        """Stop the job, and try for a while to say so. What is not delivered stays spooled."""
+        for stop in self._stops.values():
+            stop.set()
+        async with self._bench:
+            if self._held:
+                await asyncio.wait(self._held.values(), timeout=patience_seconds)
+        for task in self._held.values():
+            task.cancel()
+        self._nursery.close()
+
+    def _hold(self, attempt_id: str, work: Coroutine[Any, Any, None]) -> None:
+        async def holding() -> None:
+            try:
+                await work
+                log.info("attempt_finished", attempt=attempt_id)
+            except* OSError as errors:
+                # Heartbeats no longer name it, so its lease runs out and another agent gets it.
+                log.error("attempt_dropped", attempt=attempt_id, cause=str(errors.exceptions[0]))
+            finally:
+                del self._held[attempt_id]
+                self._stops.pop(attempt_id, None)
+            (self._layout.spools / attempt_id).unlink(missing_ok=True)
+
+        self._held[attempt_id] = asyncio.create_task(holding())
+
+    async def _attempt(self, assignment: Assignment, stop: asyncio.Event) -> None:
+        path = self._layout.spools / assignment.attempt_id
+        with contextlib.closing(spool.SpoolWriter(path)) as writer:
+            writer.append(AttemptEvent(progress=Progress(step=STEP_CHECKOUT)))
+            writer.append(
+                AttemptEvent(log=f"==> Fetching {assignment.plan.repository_url}\n".encode())
+            )
+        delivery = Delivery(self._client, path)
+        async with asyncio.TaskGroup() as group:
+            # If the coordinator takes no more, there is no point in going on.
+            group.create_task(delivery.send_all()).add_done_callback(lambda _: stop.set())
+            async with self._bench:
+                try:
+                    await self._work(assignment, delivery, stop)
+                except (EarlyEndError, BenchfleetError) as error:
+                    await self._clear_leftovers()
+                    await asyncio.to_thread(spool.seal, path, str(error))
+                # Before the outcome, or a job that met a dead GPU would be handed straight back.
+                await self._after_work()
+            delivery.notify_complete()
+
+    async def _clear_leftovers(self) -> None:
+        await asyncio.to_thread(clear_leftovers, self._layout, self._rules.engine)
+
+    async def _work(self, assignment: Assignment, delivery: Delivery, stop: asyncio.Event) -> None:
+        """We fetch while the worker starts up; it never sees a credential."""
+        deadline = time.monotonic() + assignment.plan.timeout_seconds
+        if self._layout.workspace.exists():
+            await asyncio.to_thread(self._clear_workspace)
+        fetching = asyncio.create_task(self._fetch(assignment, deadline, stop))
+        async with self._nursery.worker() as worker:
+            await fetching
+            if assignment.plan.HasField("collect"):
+                await self._fetch_cells(assignment.attempt_id, deadline, stop)
+            delivery.on_rest = worker.acknowledge
+            order = Order(self._layout, self._rules, deadline, assignment)
+            await worker.carry_out(order, stop, on_news=delivery.notify)
+
+    def _clear_workspace(self) -> None:
+        """Files that a container's user left may be beyond us; they must not be in the way."""
+        workspace = self._layout.workspace
+        remove_tree(aside := workspace.rename(workspace.with_suffix(f".{time.time_ns()}")))
+        if aside.exists():
+            log.warning("workspace_not_removed", path=str(aside))
+
+    async def _fetch_cells(self, attempt_id: str, deadline: float, stop: asyncio.Event) -> None:
+        """From the start again after an outage."""
+        given = self._layout.given
+        while not stop.is_set() and time.monotonic() < deadline:
+            remove_tree(given)
+            try:
+                async for chunk in self._client.fetch_cells(attempt_id):
+                    path = (given / chunk.path).resolve()
+                    if path.is_relative_to(given):
+                        path.parent.mkdir(parents=True, exist_ok=True)
+                        with path.open("ab") as file:
+                            file.write(chunk.data)
+                return
+            except UnavailableError:
+                await asyncio.sleep(RETRY_SECONDS)
+        raise InterruptedAttemptError(STOPPED)
+
+    async def _fetch(self, assignment: Assignment, deadline: float, stop: asyncio.Event) -> None:
+        """A private repository's job waits out a time in which no token can be had."""
+        plan = assignment.plan
+
+        def check_in() -> None:
+            if stop.is_set():
+                raise InterruptedAttemptError(STOPPED)
+
+        while True:
+            token, token_is_due = None, False
+            try:
+                if assignment.has_fetch_token:
+                    token = await self._client.fetch_token(assignment.attempt_id)
+            except BenchfleetError:
+                token_is_due = True
+            env = token_environment(plan.repository_url, token)
+            mirrors = Git(self._layout.mirrors, env, plan.timeout_seconds, check_in)
+            commits = [side.commit for side in plan.sides]
+            try:
+                await asyncio.to_thread(
+                    fetch, plan.repository_url, commits, mirrors, branches=plan.HasField("collect")
+                )
+                return check_in()
+            except InterruptedAttemptError:
+                check_in()
+                if not token_is_due or time.monotonic() > deadline:
+                    raise
+                log.warning("waiting_for_token", attempt=assignment.attempt_id)

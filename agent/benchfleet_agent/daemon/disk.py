@@ -1,0 +1,65 @@
+"""Between jobs: clears away what one left, and keeps the data directory under its cap."""
+
+import contextlib
+import shutil
+import stat
+from pathlib import Path
+
+import structlog
+
+from benchfleet_agent.data_dir import Layout
+from benchfleet_agent.executors.engine import Engine, EngineError
+from benchfleet_agent.processes import stop_marked
+from benchfleet_shared.host.files import remove_tree
+from benchfleet_shared.text.quantities import format_value
+
+log = structlog.get_logger()
+
+
+def clear_leftovers(layout: Layout, engine: Engine | None) -> None:
+    """For when a worker did not get to clean up after itself."""
+    try:
+        if engine:
+            engine.remove_containers()
+    except EngineError as error:
+        log.warning("containers_not_removed", cause=str(error))
+    if count := stop_marked(layout.mark):
+        log.info("leftovers_stopped", processes=count)
+    remove_tree(layout.workspace)
+
+
+class Disk:
+    def __init__(self, layout: Layout, limit_bytes: int, min_free_bytes: int) -> None:
+        self._layout = layout
+        self._limit_bytes = limit_bytes
+        self._min_free_bytes = min_free_bytes
+        self._sizes: dict[tuple[Path, int], int] = {}
+
+    def tidy(self) -> str:
+        """Drop what was used longest ago. Returns why no job can be taken, if that is so."""
+        stores = [*self._layout.caches.glob("*/*"), *self._layout.mirrors.glob("*")]
+        # Each is touched whenever it changes, so most need no walking.
+        stamps = [(path, path.stat().st_mtime_ns) for path in stores]
+        self._sizes = {each: self._sizes.get(each) or _size(each[0]) for each in stamps}
+        for path, stamp in sorted(stamps, key=lambda each: each[1]):
+            if sum(self._sizes.values()) <= self._limit_bytes and self._has_room():
+                break
+            remove_tree(path)
+            size = format_value(self._sizes.pop((path, stamp)), "bytes")
+            log.info("evicted", path=str(path.relative_to(self._layout.root)), size=size)
+        if self._has_room():
+            return ""
+        least = format_value(self._min_free_bytes, "bytes")
+        return f"under {least} is free on the disk of {self._layout.root}; make room there"
+
+    def _has_room(self) -> bool:
+        return shutil.disk_usage(self._layout.root).free >= self._min_free_bytes
+
+
+def _size(top: Path) -> int:
+    paths, size = [top], 0
+    while paths:
+        with contextlib.suppress(OSError):
+            size += (found := (path := paths.pop()).lstat()).st_blocks * 512
+            paths += path.iterdir() if stat.S_ISDIR(found.st_mode) else []
+    return size

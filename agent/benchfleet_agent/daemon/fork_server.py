@@ -1,0 +1,120 @@
+"""The agent's hold on its workers; worker/journal.py describes the line between them."""
+
+import asyncio
+import contextlib
+import os
+import signal
+import socket
+import sys
+import time
+from collections.abc import AsyncIterator, Callable
+
+from benchfleet_agent.daemon.waiting import wait_at_most
+from benchfleet_agent.errors import InterruptedAttemptError
+from benchfleet_agent.executors.launcher import reap
+from benchfleet_agent.processes import MARK, stop_descendants
+from benchfleet_agent.worker_request import Order
+
+# A worker ends by itself when told to, or at its deadline. This is for one that hangs.
+_PATIENCE_SECONDS = 120
+LINGER_SECONDS = 5
+
+
+class Nursery:
+    """The process that forks workers. It stays a while after a job, to spare the next one Python's
+    start-up, and then goes, so that an idle agent stays small."""
+
+    def __init__(self, mark: str) -> None:
+        self._mark = mark
+        self._process: asyncio.subprocess.Process | None = None
+        self._leaving: asyncio.TimerHandle | None = None
+
+    @contextlib.asynccontextmanager
+    async def worker(self) -> AsyncIterator["Worker"]:
+        """Afterwards, nothing is left of the worker or of what it started."""
+        if self._leaving:
+            self._leaving.cancel()
+        if self._process is None or self._process.returncode is not None:
+            await self._start()
+        assert self._process
+        process, worker = self._process, await Worker.forked(self._socket, self._process.stdout)
+        try:
+            yield worker
+        finally:
+            worker.hang_up()
+            if worker.exit_code == 0:
+                self._leaving = asyncio.get_running_loop().call_later(LINGER_SECONDS, self.close)
+            else:
+                self.close()
+                await asyncio.to_thread(stop_descendants, os.getpid())
+                await process.wait()
+                reap()
+
+    def close(self) -> None:
+        if self._process:
+            self._socket.close()
+            self._process = None
+
+    async def _start(self) -> None:
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            self._process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", "-m", "benchfleet_agent.worker"),
+                stdin=theirs.fileno(),
+                stdout=asyncio.subprocess.PIPE,
+                # Idle BLAS threads spin for a while after NumPy loads, beside the first rounds.
+                env=os.environ | {"OPENBLAS_NUM_THREADS": "1", MARK: self._mark},
+                # Ctrl-C at the agent's terminal drains it, and must not reach the job.
+                start_new_session=True,
+            )
+
+
+class Worker:
+    def __init__(
+        self, news: asyncio.StreamReader, line: asyncio.StreamWriter, fate: asyncio.StreamReader
+    ) -> None:
+        self._news, self._line, self._fate = news, line, fate
+        self.exit_code: int | None = None
+
+    @classmethod
+    async def forked(cls, nursery: socket.socket, fate: asyncio.StreamReader | None) -> "Worker":
+        assert fate
+        ours, theirs = socket.socketpair()
+        with theirs, contextlib.suppress(ConnectionError):  # Then it reads as ended.
+            socket.send_fds(nursery, [b"."], [theirs.fileno()])
+        return cls(*await asyncio.open_connection(sock=ours), fate)
+
+    async def carry_out(
+        self, order: Order, stop: asyncio.Event, on_news: Callable[[], None]
+    ) -> None:
+        self._line.write(order.to_bytes())
+        pid = int(await self._fate.readline() or 0)
+        watching = asyncio.create_task(self._watch(pid, order.deadline, stop))
+        try:
+            with contextlib.suppress(ConnectionError):
+                while await self._news.read(4096):
+                    on_news()
+            self.exit_code = int(await self._fate.readline() or -signal.SIGKILL)
+        finally:
+            watching.cancel()
+        if self.exit_code:
+            raise InterruptedAttemptError(
+                f"the worker ended with code {self.exit_code}; see its agent's log"
+            )
+
+    def acknowledge(self) -> None:
+        with contextlib.suppress(RuntimeError):  # It has been told to stop.
+            if not self._line.is_closing():
+                self._line.write(b".")
+
+    def hang_up(self) -> None:
+        self._line.close()
+
+    async def _watch(self, pid: int, deadline: float, stop: asyncio.Event) -> None:
+        if await wait_at_most(stop, deadline - time.monotonic()):
+            with contextlib.suppress(OSError):
+                self._line.write_eof()
+        await asyncio.sleep(_PATIENCE_SECONDS)
+        if pid:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)

@@ -1,0 +1,48 @@
+"""What an agent says of its machine."""
+
+import asyncio
+import platform
+import re
+import socket
+from pathlib import Path
+
+import psutil
+import structlog
+
+from benchfleet_agent.gpus.inventory import take_inventory
+from benchfleet_shared.host.conditions import read_text
+from benchfleet_shared.v1.jobs_pb2 import Hardware
+
+log = structlog.get_logger()
+
+
+def describe_hardware() -> Hardware:
+    model = re.search(
+        r"^(?:model name|Model)\s*:\s*(.+)", read_text(Path("/proc/cpuinfo")) or "", re.M
+    )
+    return Hardware(
+        hostname=socket.gethostname(),
+        # Containers on one host share its boot id, as they share its cores and caches.
+        machine_id=read_text(Path("/proc/sys/kernel/random/boot_id")) or socket.gethostname(),
+        os=f"{platform.system()} {platform.release()}",
+        architecture=platform.machine(),
+        cpu_model=model[1] if model else platform.machine(),
+        cpus=psutil.cpu_count() or 1,
+        memory_bytes=psutil.virtual_memory().total,
+    )
+
+
+async def refresh_gpus(hardware: Hardware) -> bool:
+    """Returns whether anything has changed. In a thread: a sick card can keep NVML waiting."""
+    found = await asyncio.to_thread(take_inventory, hardware.nvidia)
+    if found == hardware.nvidia:
+        return False
+    hardware.nvidia.CopyFrom(found)
+    for name, fault in [("NVML", found.fault), *((e.uuid or e.index, e.fault) for e in found.gpus)]:
+        if fault:
+            log.warning("gpu_out_of_service", gpu=name, cause=fault)
+    return True
+
+
+def automatic_labels() -> list[str]:
+    return [platform.system().lower(), platform.machine()]

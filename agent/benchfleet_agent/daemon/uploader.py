@@ -1,0 +1,65 @@
+"""Sends an attempt's spool to the coordinator, through any outage."""
+
+import asyncio
+from collections.abc import Callable
+from pathlib import Path
+
+import structlog
+
+from benchfleet_agent.daemon.client import RETRY_SECONDS, Client
+from benchfleet_agent.daemon.waiting import wait_at_most
+from benchfleet_agent.spool import QUIET_SECONDS, SpoolReader
+from benchfleet_shared.errors import BenchfleetError, InputError, UnavailableError
+from benchfleet_shared.v1.agent_pb2 import ReportRequest
+
+log = structlog.get_logger()
+# We wait out any outage, but not a coordinator that is up and keeps failing on this report.
+_MAX_FAULTS = 120 / RETRY_SECONDS
+
+
+class Delivery:
+    def __init__(self, client: Client, spool: Path) -> None:
+        self._client = client
+        self._attempt_id = spool.name
+        self._reader = SpoolReader(spool)
+        self._news = asyncio.Event()
+        self._complete = False
+        self.on_rest: Callable[[], None] = lambda: None
+        """Called when all is sent, or when nothing can be for now."""
+
+    def notify(self) -> None:
+        self._news.set()
+
+    def notify_complete(self) -> None:
+        """Nothing more will be written."""
+        self._complete = True
+        self._news.set()
+
+    async def send_all(self) -> None:
+        """Returns when the whole spool is stored, or the coordinator will take no more of it."""
+        position, cause, faults = 0, "", 0
+        await wait_at_most(self._news, QUIET_SECONDS)
+        while True:
+            self._news.clear()
+            events = self._reader.read(position)
+            if not events:
+                if self._complete:
+                    return
+                self.on_rest()
+                await self._news.wait()
+                continue
+            request = ReportRequest(
+                attempt_id=self._attempt_id, first_event=position, events=events
+            )
+            try:
+                position, cause, faults = await self._client.report(request), "", 0
+            except BenchfleetError as error:
+                faults += not isinstance(error, UnavailableError)
+                if isinstance(error, InputError) or faults > _MAX_FAULTS:
+                    log.warning("report_refused", attempt=self._attempt_id, cause=str(error))
+                    return
+                if str(error) != cause:
+                    log.warning("report_delayed", attempt=self._attempt_id, cause=str(error))
+                cause = str(error)
+                self.on_rest()
+                await asyncio.sleep(RETRY_SECONDS)

@@ -1,1 +1,0 @@
-"""Rounds, and the samples that they yield."""

@@ -1,0 +1,78 @@
+"""The GPUs of one attempt: the same for both sides, from the build to the last round."""
+
+import contextlib
+import time
+from collections.abc import Iterator, Sequence
+
+from benchfleet_agent.errors import InterruptedAttemptError
+from benchfleet_agent.gpus import inventory, nvml
+from benchfleet_agent.worker.gpus.monitor import GpuWatcher, foreign_process, slowdown
+from benchfleet_agent.worker.reporting.reporter import Journal
+from benchfleet_shared.model.gpus import GpuNeed
+from benchfleet_shared.text.quantities import format_duration
+from benchfleet_shared.v1 import jobs_pb2
+
+_COOL_CELSIUS = 55
+# A card that idles warm has cooled once it goes this long without getting any colder.
+_LEVEL_SECONDS = 10
+_LOOK_SECONDS = 0.25
+
+
+class Allotment:
+    def __init__(
+        self, devices: Sequence[nvml.Device], wait_seconds: float, journal: Journal
+    ) -> None:
+        self._devices = devices
+        self._wait_seconds = wait_seconds
+        self._journal = journal
+        self.gpus = [device.gpu for device in devices]
+        self.device_files = sorted({path for device in devices for path in device.files()})
+
+    def watcher(self) -> GpuWatcher:
+        return GpuWatcher(self._devices)
+
+    def wait_until_ready(self) -> None:
+        """Until they are free and have cooled, or the time is up."""
+        journal, step = self._journal, self._journal.progress.step
+        started = colder_at = time.monotonic()
+        coldest = float("inf")
+        while True:
+            readings = [device.read() for device in self._devices]
+            celsius, now = max(each.celsius for each in readings), time.monotonic()
+            if celsius < coldest:
+                coldest, colder_at = celsius, now
+            cooling = celsius > _COOL_CELSIUS and now - colder_at < _LEVEL_SECONDS
+            obstacle = foreign_process(self._devices) or slowdown(readings)
+            obstacle = obstacle or (f"its heat ({celsius} °C)" if cooling else None)
+            if obstacle is None:
+                break
+            if now - started >= self._wait_seconds:
+                waited = format_duration(self._wait_seconds)
+                journal.caveat(
+                    f"Measuring went on after waiting {waited} in vain for a free, cool GPU."
+                )
+                break
+            if journal.progress.step != jobs_pb2.STEP_WAIT_FOR_GPU:
+                journal.progress.step = jobs_pb2.STEP_WAIT_FOR_GPU
+                journal.log.note(f"Waiting for the GPU, because of {obstacle}")
+                journal.share()
+            time.sleep(_LOOK_SECONDS)
+            journal.check_in()
+        journal.progress.step = step
+
+
+@contextlib.contextmanager
+def allotted(need: GpuNeed, wait_seconds: float, journal: Journal) -> Iterator[Allotment]:
+    """The free ones are preferred, and of those the coldest."""
+    with nvml.session():
+        found = {d.gpu.uuid: d for _, d in inventory.devices() if isinstance(d, nvml.Device)}
+        able = [found[gpu.uuid] for gpu in need.candidates(d.gpu for d in found.values())]
+        if not able:
+            raise InterruptedAttemptError(f"the agent no longer has {need}; see nvidia-smi there")
+        able.sort(key=lambda device: (bool(foreign_process([device])), device.read().celsius))
+        chosen = sorted(able[: need.count], key=lambda device: device.gpu.index)
+        journal.log.note(f"Using {', '.join(f'{d.gpu.model} ({d.gpu.uuid})' for d in chosen)}")
+        try:
+            yield Allotment(chosen, wait_seconds, journal)
+        except nvml.GpuLostError as error:
+            raise InterruptedAttemptError(f"a GPU was lost: {error}") from error

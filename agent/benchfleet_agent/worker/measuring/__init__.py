@@ -1,0 +1,1 @@
+"""Measures the built sides in rounds, until the verdicts are settled or time is up."""

@@ -1,0 +1,1 @@
+"""What a worker writes to its spool: the log, progress and results, with secrets masked."""

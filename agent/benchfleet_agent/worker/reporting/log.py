@@ -1,0 +1,81 @@
+"""A log of bounded size, which keeps its start and its end."""
+
+from collections.abc import Callable
+
+from benchfleet_shared.text.quantities import format_value
+
+_CHUNK_BYTES = 512 << 10
+_MAX_TAIL_BYTES = 4 << 20
+
+
+class Tail:
+    """The last bytes of a stream."""
+
+    def __init__(self, size: int) -> None:
+        self._size = size
+        self._data = bytearray()
+
+    def write(self, data: bytes) -> None:
+        self._data += data[-self._size :]
+        del self._data[: -self._size]
+
+    def read(self) -> bytes:
+        return bytes(self._data)
+
+
+class CappedLog:
+    def __init__(
+        self,
+        limit_bytes: int,
+        emit: Callable[[bytes], None],
+        mask: Callable[[bytes], bytes] = bytes,
+    ) -> None:
+        """`mask` is for our own notes, which may quote what a command wrote."""
+        tail_bytes = min(limit_bytes // 4, _MAX_TAIL_BYTES)
+        self._emit = emit
+        self._mask = mask
+        self._room = limit_bytes - tail_bytes
+        self._pending = bytearray()
+        self._tail = Tail(tail_bytes)
+        self._overflow = 0
+        self._at_line_start = True
+
+    def write(self, data: bytes) -> None:
+        if not data:
+            return
+        self._at_line_start = data.endswith(b"\n")
+        kept, rest = data[: self._room], data[self._room :]
+        self._room -= len(kept)
+        self._pending += kept
+        if rest and not self._overflow:
+            self._pending += b"\n==> The log is at its limit; its end follows when the job does.\n"
+        self._overflow += len(rest)
+        self._tail.write(rest)
+        if len(self._pending) >= _CHUNK_BYTES:
+            self.flush()
+
+    def note(self, text: str) -> None:
+        """A line of our own among the job's."""
+        line = f"==> {text}\n" if self._at_line_start else f"\n==> {text}\n"
+        self.write(self._mask(line.encode(errors="replace")))
+
+    def flush(self) -> None:
+        for start in range(0, len(self._pending), _CHUNK_BYTES):
+            self._emit(bytes(self._pending[start : start + _CHUNK_BYTES]))
+        self._pending.clear()
+
+    def close(self) -> str | None:
+        """Returns a caveat if anything was cut."""
+        tail = self._tail.read()
+        cut = (
+            format_value(self._overflow - len(tail), "bytes")
+            if self._overflow > len(tail)
+            else None
+        )
+        if cut:
+            self._pending += f"==> {cut} of output left out here.\n".encode()
+        self._pending += tail
+        self.flush()
+        return (
+            cut and f"The log passed its limit: its start and end are kept, and {cut} is left out."
+        )

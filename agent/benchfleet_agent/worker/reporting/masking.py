@@ -1,0 +1,70 @@
+"""Keeps a job's secrets out of all that it sends."""
+
+import re
+from collections.abc import Iterable
+
+from google.protobuf.message import Message
+
+from benchfleet_shared.model.limits import MIN_SECRET_LENGTH
+
+MASK = b"***"
+
+
+class Masker:
+    def __init__(self, secrets: Iterable[str]) -> None:
+        # Each line too: a key's lines are often indented, or printed with other line ends.
+        parts = {part.strip() for each in secrets for part in (each, *each.splitlines())}
+        self._secrets = [each.encode() for each in parts if len(each) >= MIN_SECRET_LENGTH]
+        longest_first = sorted(self._secrets, key=len, reverse=True)
+        self._pattern = re.compile(b"|".join(map(re.escape, longest_first)))
+
+    def stream(self) -> "MaskedStream":
+        return MaskedStream(self)
+
+    def mask(self, data: bytes) -> bytes:
+        return self._pattern.sub(MASK, data) if self._is_in(data) else data
+
+    def scrub(self, message: Message) -> None:
+        """Every text in it, such as a benchmark's name or the cause of a failure."""
+        if not (self._secrets and self._is_in(message.SerializeToString())):
+            return
+        for field, value in message.ListFields():
+            for index, each in enumerate(value if field.is_repeated else [value]):
+                if isinstance(each, Message):
+                    self.scrub(each)
+                elif isinstance(each, str) and field.is_repeated:
+                    value[index] = self.mask(each.encode()).decode()
+                elif isinstance(each, str):
+                    setattr(message, field.name, self.mask(each.encode()).decode())
+
+    def decided(self, data: bytes) -> int:
+        """How much of a stream's latest bytes no later ones can make part of a secret."""
+        end = min((_start_of_unfinished(each, data) for each in self._secrets), default=len(data))
+        if end < len(data):
+            across = (m.start() for m in self._pattern.finditer(data) if m.start() < end < m.end())
+            return next(across, end)
+        return end
+
+    def _is_in(self, data: bytes) -> bool:
+        return any(each in data for each in self._secrets)
+
+
+def _start_of_unfinished(secret: bytes, data: bytes) -> int:
+    start = data.find(secret[:1], max(len(data) - len(secret) + 1, 0))
+    while start >= 0 and not secret.startswith(data[start:]):
+        start = data.find(secret[:1], start + 1)
+    return len(data) if start < 0 else start
+
+
+class MaskedStream:
+    """Holds back the bytes that may be a secret's start, until the next ones tell."""
+
+    def __init__(self, masker: Masker) -> None:
+        self._masker = masker
+        self._held = b""
+
+    def feed(self, data: bytes, *, last: bool = False) -> bytes:
+        data = self._held + data
+        end = len(data) if last else self._masker.decided(data)
+        self._held = data[end:]
+        return self._masker.mask(data[:end])

@@ -1,0 +1,1 @@
+"""A job's files: checkouts, builds, caches, images and artifacts."""

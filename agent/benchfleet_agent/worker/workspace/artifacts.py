@@ -1,0 +1,65 @@
+"""The files that a suite asks to keep."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from benchfleet_agent.executors.side_dirs import Room
+from benchfleet_agent.worker.reporting.reporter import Journal
+from benchfleet_agent.worker.workspace.sides import Checkout
+from benchfleet_shared.model.limits import (
+    MAX_ARTIFACT_BYTES,
+    MAX_ARTIFACT_PATH_BYTES,
+    MAX_ARTIFACTS,
+)
+from benchfleet_shared.text.quantities import format_value
+from benchfleet_shared.text.sanitize import one_line
+from benchfleet_shared.v1.agent_pb2 import ArtifactChunk, AttemptEvent
+
+_CHUNK_BYTES = 1 << 20
+
+
+class Artifacts:
+    def __init__(self, journal: Journal) -> None:
+        self._journal = journal
+        self._bytes_left, self._files_left = MAX_ARTIFACT_BYTES, MAX_ARTIFACTS
+
+    def keep_matches(self, patterns: Iterable[str], checkouts: Sequence[Checkout]) -> None:
+        found: dict[Path, Checkout] = {}
+        for pattern in patterns:
+            matches = {
+                path: checkout
+                for checkout in checkouts
+                # A folder stands for all that is in it.
+                for path in checkout.files(pattern) + checkout.files(f"{pattern}/**")
+            }
+            if not matches:
+                self._journal.caveat(f"The artifact pattern {pattern} matched no file.")
+            found |= matches
+        for path, checkout in found.items():
+            name = path.relative_to(checkout.directory).as_posix()
+            self.keep(checkout.room, path, f"{checkout.side}/{name}")
+
+    def keep(self, room: Room, path: Path, name: str) -> bool:
+        name = one_line(name)
+        if len(name.encode()) > MAX_ARTIFACT_PATH_BYTES:
+            limit = f"{MAX_ARTIFACT_PATH_BYTES:,} bytes"
+            self._journal.caveat(f"An artifact whose path is over {limit} was left out.")
+            return False
+        try:
+            file = room.open(path)
+        except OSError as error:
+            self._journal.caveat(f"The artifact {name} was left out: {error.strerror}.")
+            return False
+        with file:
+            size = os.fstat(file.fileno()).st_size
+            if size > self._bytes_left or not self._files_left:
+                limits = f"{MAX_ARTIFACTS:,} files or {format_value(MAX_ARTIFACT_BYTES, 'bytes')}"
+                self._journal.caveat(f"Artifacts past the limit of {limits} were left out.")
+                return False
+            self._bytes_left, self._files_left = self._bytes_left - size, self._files_left - 1
+            masked = self._journal.masker.stream()
+            for start in range(0, max(size, 1), _CHUNK_BYTES):
+                data = masked.feed(file.read(_CHUNK_BYTES), last=start + _CHUNK_BYTES >= size)
+                self._journal.record(AttemptEvent(artifact=ArtifactChunk(path=name, data=data)))
+        return True

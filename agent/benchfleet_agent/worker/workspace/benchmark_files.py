@@ -1,0 +1,132 @@
+"""The files that define the benchmarks: the sides are comparable only if these are the same."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchfleet_agent.errors import JobFailedError
+from benchfleet_agent.worker.workspace.sides import Checkout
+from benchfleet_shared.git.command import Git
+from benchfleet_shared.model.samples import Side
+
+_BENCHMARK_PATH = re.compile(r"(^|[/_.-])(bench(es|marks?)?|perf)([/_.-]|$)", re.IGNORECASE)
+_WORD = re.compile(r"\w(?:[\w.-]*\w)?")
+_PROSE = (".md", ".rst")
+_NOT_CODE = (*_PROSE, ".yml", ".yaml")
+
+
+def copy_from_head(paths: Iterable[str], head: Checkout, base: Checkout) -> None:
+    """Base's own files are set aside, for `swapping_scripts`."""
+    for index, path in enumerate(paths):
+        source, target = head.directory / path, base.directory / path
+        if not os.path.lexists(source):
+            raise JobFailedError(f"`from-head` names {path}, which head lacks; correct the path")
+        if not (head.room.holds(source.parent) and base.room.holds(target.parent)):
+            raise JobFailedError(
+                f"`from-head` names {path}, behind a link that leaves the checkout"
+            )
+        if os.path.lexists(target):
+            target.rename(_aside(base, Side.BASE, index))
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if source.is_dir() and not source.is_symlink():
+            shutil.copytree(source, target, symlinks=True)
+        else:
+            shutil.copy(source, target, follow_symlinks=False)
+
+
+def swapping_scripts(paths: Sequence[str], base: Checkout) -> tuple[str, str]:
+    """A script that gives base its own files back, and one that gives it head's again."""
+    swap, swap_back = list[str](), list[str]()
+    for index, path in enumerate(map(shlex.quote, paths)):
+        own, heads = (shlex.quote(base.room.seen(_aside(base, each, index))) for each in Side)
+        swap.insert(0, f"mv -- {path} {heads}; [ ! -e {own} ] || mv -- {own} {path}")
+        swap_back.append(f"rm -rf -- {path}; mv -- {heads} {path}")
+    return "\n".join(swap), "\n".join(swap_back)
+
+
+def _aside(base: Checkout, whose: Side, index: int) -> Path:
+    return base.room.scratch / f"files-of-{whose}-{index}"
+
+
+def files_of(benchmarks: Iterable[str]) -> set[str]:
+    """The files in names such as `tests/a.py::test_b`."""
+    return {name.partition("::")[0] for name in benchmarks if "::" in name}
+
+
+@dataclass(frozen=True)
+class Differences:
+    """Between the two commits."""
+
+    added: Collection[str] = ()
+    modified: Collection[str] = ()
+    from_head: Collection[str] = ()
+    """The paths that base has been given."""
+    from_head_is_new: bool = False
+    """Base had none of them."""
+    removed: Collection[str] = ()
+
+    @classmethod
+    def between(
+        cls, head: Checkout, base: Checkout, from_head: Collection[str], mirror: Git
+    ) -> "Differences":
+        """Ask before anything is copied."""
+        listed = mirror.records(
+            "diff-tree", "-r", "-z", "--name-status", base.plan.commit, head.plan.commit
+        )
+        changes = list(zip(listed[::2], listed[1::2], strict=True))
+        added, modified, removed = (
+            [path for kind, path in changes if kind in kinds] for kinds in ("A", "MT", "D")
+        )
+        had_some = any(os.path.lexists(base.directory / path) for path in from_head)
+        return cls(added, modified, from_head, bool(from_head) and not had_some, removed)
+
+    @property
+    def borrowed(self) -> bool:
+        return any(map(self._is_given, (*self.added, *self.modified)))
+
+    @property
+    def replaces_files(self) -> bool:
+        """Whether base has lost a file, or a version of one, that may have held a benchmark."""
+        return any(map(self._is_given, (*self.modified, *self.removed)))
+
+    @property
+    def in_own_code(self) -> list[str]:
+        """The changed files of which each side has its own version."""
+        return [path for path in (*self.added, *self.modified) if not self._is_given(path)]
+
+    @property
+    def overwritten(self) -> set[str]:
+        return set(filter(self._is_given, self.modified))
+
+    def benchmarks_are_new(self, script: str, complaint: str) -> bool:
+        """Base had none of the files that it was given, or says that it lacks the script."""
+        missed = set(_WORD.findall(script)) & set(_WORD.findall(complaint))
+        return self.from_head_is_new or any(Path(path).name in missed for path in self.added)
+
+    def caveat(self, benchmarks: Iterable[str]) -> str | None:
+        """A benchmark file is one named like it, or one that a benchmark's name points to."""
+        changed = (*self.added, *self.modified, *self.removed)
+        own_code = [e for e in changed if not (self._is_given(e) or e.endswith(_PROSE))]
+        if self.overwritten and not own_code:
+            return "Only files in `from-head` changed, so both sides ran the same code."
+        homes = files_of(benchmarks)
+        differing = [
+            path
+            for path in self.modified
+            if path in homes or (_BENCHMARK_PATH.search(path) and not path.endswith(_NOT_CODE))
+            if not self._is_given(path)
+        ]
+        if not differing:
+            return None
+        more = f" and {len(differing) - 3} more" if differing[3:] else ""
+        return (
+            f"Benchmark files differ between the sides ({', '.join(differing[:3])}{more}), so they "
+            "may not do the same work; `from-head` gives both head's."
+        )
+
+    def _is_given(self, path: str) -> bool:
+        return any(Path(path).is_relative_to(given) for given in self.from_head)

@@ -1,0 +1,155 @@
+"""The folders that a suite declares as caches, kept on the agent from job to job."""
+
+import dataclasses
+import hashlib
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchfleet_agent.executors.side_dirs import Room
+from benchfleet_agent.worker.reporting.reporter import Journal
+from benchfleet_agent.worker.workspace.sides import Checkout
+from benchfleet_shared.host.files import copy_tree
+from benchfleet_shared.model.plan import CachePlan, ExecutorKind, Plan
+from benchfleet_shared.model.samples import Side
+
+_CCACHE = "CCACHE_DIR"
+_FELL_BACK = "the latest, of another key"
+
+
+@dataclass(frozen=True)
+class _Copy:
+    """A side's own, and where in the store it belongs."""
+
+    checkout: Checkout
+    folder: Path
+    entry: Path
+
+    @property
+    def is_sound(self) -> bool:
+        folder = self.folder
+        return folder.is_dir() and not folder.is_symlink() and self.checkout.room.holds(folder)
+
+
+class Caches:
+    def __init__(self, store: Path, plan: Plan, executor: ExecutorKind, journal: Journal) -> None:
+        self._store = store
+        self._plan = plan
+        self._executor = executor
+        self._journal = journal
+        self._restored: dict[Side, list[_Copy]] = {}
+        self._missed: set[Side] = set()
+        self._to_save: dict[Side, list[_Copy]] = {}
+
+    def restore(self, checkout: Checkout) -> None:
+        room = checkout.room
+        self._restored[checkout.side] = []
+        for cache in self._plan.caches:
+            name = cache.env or cache.path or ""
+            folder = _folder(cache, room)
+            if not room.holds(folder.parent) or os.path.lexists(folder):
+                self._missed.add(checkout.side)
+                self._journal.caveat(f"The cache {name} was not used: the commit has that path.")
+                continue
+            copy = _Copy(
+                checkout, folder, self._scope(cache, checkout, folder) / _key(cache, checkout)
+            )
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            filled_from = self._fill(copy, cache)
+            self._journal.log.note(f"Cache {name} of {checkout.side}: {filled_from}")
+            if filled_from == _FELL_BACK or not folder.exists():
+                self._missed.add(checkout.side)
+            if filled_from == _FELL_BACK and cache.env != _CCACHE and self._plan.sides[1:]:
+                self._journal.caveat(
+                    f"The cache {name} of {checkout.side} was made for other `key-files`; "
+                    "the sides are comparable only if `build` brought it up to date."
+                )
+            self._restored[checkout.side].append(copy)
+            if cache.env:
+                folder.mkdir(exist_ok=True)
+
+    def variables(self, room: Room) -> dict[str, str]:
+        """Those that tell a side's commands of its caches."""
+        caches = self._plan.caches
+        variables = {each.env: room.seen(_folder(each, room)) for each in caches if each.env}
+        if _CCACHE in variables:
+            # Or the checkout's path is part of every hash, and the other side never hits.
+            above = str(Path(room.seen(room.checkout)).parent)
+            variables |= {"CCACHE_BASEDIR": above, "CCACHE_NOHASHDIR": "1"}
+        return variables
+
+    def for_build(self, side: Side) -> dict[str, str]:
+        """Not for `run`, which must have the same variables on both sides."""
+        return (
+            {"BENCH_CACHE_HIT": str(side not in self._missed).lower()} if self._plan.caches else {}
+        )
+
+    def note_built(self, side: Side) -> None:
+        """What a failed build or an untrusted commit left is passed on to nobody."""
+        if self._plan.trusted:
+            self._to_save[side] = self._restored.get(side, [])
+
+    def forget(self, side: Side) -> None:
+        self._to_save.pop(side, None)
+
+    def save(self) -> None:
+        """Base's last: it began as head's, and so holds what both need."""
+        for copy in (each for copies in self._to_save.values() for each in copies):
+            try:
+                if copy.is_sound:
+                    # Aside first, so that a crash leaves no half of an entry.
+                    if copy.entry.exists():
+                        copy.entry.rename(copy.checkout.room.root / copy.entry.parent.name)
+                    copy.entry.parent.mkdir(parents=True, exist_ok=True)
+                    copy.folder.rename(copy.entry)
+                    os.utime(copy.entry)
+            except OSError as error:
+                self._journal.caveat(f"A cache was not saved: {error.strerror}.")
+
+    def _scope(self, cache: CachePlan, checkout: Checkout, folder: Path) -> Path:
+        """Most tools write a cache's own path into it, and some their secrets."""
+        plan = self._plan
+        place = None if cache.env == _CCACHE else checkout.room.seen(folder)
+        container = plan.container and dataclasses.replace(plan.container, afresh=False, args={})
+        whose = plan.repository_url, plan.suite, sorted(plan.cell.items()), checkout.plan.name
+        how = self._executor.value, container, place, plan.secrets
+        return self._store / _digest(repr((whose, how)).encode())
+
+    def _source(self, copy: _Copy, cache: CachePlan) -> tuple[Path | None, str]:
+        """What to fill it from, and that in words."""
+        for head in self._to_save.get(Side.HEAD, []):
+            # ccache goes by content, so that nothing of head's can pass for base's.
+            alike = head.entry.parent == copy.entry.parent and cache.env == _CCACHE
+            if head.is_sound and (alike or head.entry == copy.entry):
+                return head.folder, "head's"
+        if copy.entry.is_dir():
+            return copy.entry, "the same key"
+        if latest := min(copy.entry.parent.glob("*"), key=_age, default=None):
+            return latest, _FELL_BACK
+        return None, "empty"
+
+    def _fill(self, copy: _Copy, cache: CachePlan) -> str:
+        source, words = self._source(copy, cache)
+        if source is None:
+            return words
+        error = copy_tree(source, copy.folder)
+        self._journal.check_in()
+        return words if error is None else f"empty, as it could not be copied ({error})"
+
+
+def _folder(cache: CachePlan, room: Room) -> Path:
+    return room.scratch / "caches" / cache.env if cache.env else room.checkout / (cache.path or "")
+
+
+def _key(cache: CachePlan, checkout: Checkout) -> str:
+    paths = sorted({path for pattern in cache.key_files for path in checkout.files(pattern)})
+    named = [(str(e.relative_to(checkout.directory)), _digest(e.read_bytes())) for e in paths]
+    return _digest(repr(named).encode())
+
+
+def _digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
+
+
+def _age(entry: Path) -> int:
+    return -entry.stat().st_mtime_ns

@@ -1,0 +1,111 @@
+"""Each side's container image: pulled, or built from its own Dockerfile."""
+
+import contextlib
+import hashlib
+import os
+import re
+import shlex
+from pathlib import Path
+
+from benchfleet_agent.errors import JobFailedError
+from benchfleet_agent.executors.contract import Command
+from benchfleet_agent.executors.engine import Engine, EngineError
+from benchfleet_agent.executors.process import ProcessExecutor
+from benchfleet_agent.executors.side_dirs import Room
+from benchfleet_agent.worker.command_runner import Shell
+from benchfleet_agent.worker.reporting.reporter import Journal
+from benchfleet_agent.worker.workspace.sides import Checkout
+from benchfleet_shared.model.plan import ContainerPlan, Plan
+from benchfleet_shared.v1 import jobs_pb2
+
+_MAX_ENV_FILE_BYTES = 100_000
+_ASSIGNMENT = re.compile(r"^\s*([A-Za-z_]\w*)=([^\r\n\0]*)", re.MULTILINE | re.ASCII)
+
+
+class Images:
+    def __init__(self, engine: Engine | None, plan: Plan, journal: Journal) -> None:
+        self._engine = engine
+        self._plan = plan
+        self._journal = journal
+        self._has_built = False
+        self.ids: dict[Room, str] = {}
+
+    def provide(self, checkout: Checkout, head: Checkout) -> None:
+        engine, container = self._engine, self._plan.container
+        assert engine
+        assert container
+        if head.room in self.ids and (container.image or checkout.plan.commit == head.plan.commit):
+            # By its id, since a tag can move between the sides.
+            self.ids[checkout.room] = self.ids[head.room]
+            return
+        self._journal.enter(
+            jobs_pb2.STEP_CONTAINER, checkout.side, f"Preparing {checkout.side}'s image"
+        )
+        self.ids[checkout.room] = (
+            self._pull(engine, container.image, checkout)
+            if container.image
+            else self._build(engine, container, checkout, head)
+        )
+
+    def variables(self, checkout: Checkout, head: Checkout) -> dict[str, str]:
+        """Of `env-file`. Unlike the engines, we do not take a bare name from the agent's own."""
+        container = self._plan.container
+        if not (container and container.env_file):
+            return {}
+        with self._find(container.env_file, "env-file", checkout, head).open("rb") as file:
+            return dict(
+                _ASSIGNMENT.findall(file.read(_MAX_ENV_FILE_BYTES).decode("utf-8-sig", "replace"))
+            )
+
+    def prune(self) -> None:
+        if self._engine and self._has_built:
+            with contextlib.suppress(EngineError):
+                self._engine.prune_images()
+
+    def _pull(self, engine: Engine, image: str, checkout: Checkout) -> str:
+        inspect = "image", "inspect", "--format={{.Id}}", image
+        with contextlib.suppress(EngineError):
+            return engine.run(*inspect)
+        remedy = "check its name, and that the agent may read its registry"
+        self._on_host([engine.program, "pull", image], checkout, f"pulling {image}", remedy)
+        return engine.run(*inspect)
+
+    def _build(
+        self, engine: Engine, container: ContainerPlan, checkout: Checkout, head: Checkout
+    ) -> str:
+        assert container.dockerfile
+        dockerfile = self._find(container.dockerfile, "dockerfile", checkout, head)
+        context = self._find(container.context, "context", checkout, checkout)
+        plan, id_file = self._plan, checkout.room.root / "image"
+        # The tag keeps the layers for the next job, which takes it over.
+        whose = repr((engine.label, plan.repository_url, plan.suite, sorted(plan.cell.items())))
+        name = hashlib.sha256(whose.encode()).hexdigest()[:16]
+        tag = f"localhost/benchfleet/{name}:{checkout.side}"
+        argv = [
+            *(engine.program, "build", f"--file={dockerfile}", f"--iidfile={id_file}"),
+            *("--force-rm", f"--label={engine.label}", *[f"--tag={tag}"] * plan.trusted),
+            *([] if plan.trusted else engine.without_proxies),
+            *["--no-cache", "--pull"] * container.afresh,
+            *(f"--build-arg={name}={value}" for name, value in container.args.items()),
+            str(context),
+        ]
+        self._has_built = True
+        self._on_host(argv, checkout, f"building {container.dockerfile}", "mend the Dockerfile")
+        return id_file.read_text().strip()
+
+    def _find(self, path: str, key: str, checkout: Checkout, head: Checkout) -> Path:
+        """A base from before the file was added gets head's, if head's commands are trusted."""
+        for each in [checkout, head] if self._plan.trusted else [checkout]:
+            found = each.directory / path
+            if each.room.holds(found) and (found.is_dir() if key == "context" else found.is_file()):
+                return found
+        raise JobFailedError(f"`{key}` names {path}, which {checkout.side} lacks; correct the path")
+
+    def _on_host(self, argv: list[str], checkout: Checkout, doing: str, remedy: str) -> None:
+        room = Room(checkout.room.root, checkout.room.given, isolated=False)
+        command = Command(shlex.join(argv), room, os.environ, merge_output=True)
+        with contextlib.closing(ProcessExecutor()) as executor:
+            [finished] = Shell(executor, self._journal).run([command], share_every_seconds=1)
+        if finished.usage.exit_code:
+            message = f"{doing} {finished.exit_words} on {checkout.side}; {remedy}"
+            raise JobFailedError(message, finished.output.tail.read())

@@ -1,0 +1,71 @@
+"""Where a submodule comes from. An untrusted commit must not borrow the agent's access."""
+
+import dataclasses
+import os
+import re
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from benchfleet_agent.errors import InterruptedAttemptError, JobFailedError
+from benchfleet_agent.mirrors import fetch
+from benchfleet_shared.git.command import Git, Mirror, is_local
+from benchfleet_shared.git.submodules import Submodule, submodules_at
+
+_ANONYMOUS = {
+    "GIT_ALLOW_PROTOCOL": "http:https",
+    "GIT_CONFIG_GLOBAL": os.devnull,
+    "GIT_ASKPASS": "",
+    "HOME": os.devnull,  # For .netrc.
+    "GIT_CONFIG_COUNT": "2",
+    "GIT_CONFIG_KEY_0": "credential.helper",
+    "GIT_CONFIG_VALUE_0": "",
+    "GIT_CONFIG_KEY_1": "http.followRedirects",
+    "GIT_CONFIG_VALUE_1": "false",
+}
+
+
+@dataclass(frozen=True)
+class SubmoduleSource:
+    repository: Mirror
+    mirrors: Git
+    trusted: bool
+    allowed_hosts: Collection[str]
+    workspace: Path
+
+    def find(self, submodule: Submodule, parent_url: str) -> Mirror:
+        if is_local(submodule.url) and not is_local(parent_url):
+            raise JobFailedError(
+                f"submodule {submodule.path} points at a path on the agent; give it a URL"
+            )
+        if self.trusted or submodule.url in self._vouched_for:
+            return fetch(submodule.url, [submodule.commit], self.mirrors)
+        hosts = sorted({*self.allowed_hosts, *filter(None, [_host(self.repository.url)])})
+        if (
+            not submodule.url.startswith(("http://", "https://"))
+            or _host(submodule.url) not in hosts
+        ):
+            allowed = f" or an https URL on {' or '.join(hosts)}" if hosts else ""
+            raise JobFailedError(
+                f"submodule {submodule.path} of an untrusted commit is not from an allowed host; "
+                f"use a URL that the default branch uses{allowed}, or see --submodule-host"
+            )
+        # Apart from the agent's mirrors, which hold what only its credentials could fetch.
+        apart = dataclasses.replace(self.mirrors, directory=self.workspace, env=_ANONYMOUS)
+        try:
+            return fetch(submodule.url, [submodule.commit], apart)
+        except InterruptedAttemptError as error:
+            self.mirrors.check_in()
+            raise JobFailedError(f"{error}, with no credentials") from error
+
+    @cached_property
+    def _vouched_for(self) -> set[str]:
+        git, url = self.repository.git, self.repository.url
+        return {each.url for each in submodules_at(git, "HEAD", url)}
+
+
+def _host(url: str) -> str | None:
+    """With its port. Only from a URL so plain that git cannot read it in another way."""
+    plain = re.match(r"https?://([\w.-]+(?::\d+)?)/|(?:ssh://)?[\w-]+@([\w.-]+)[:/]", url, re.ASCII)
+    return plain and (plain[1] or plain[2]).lower()

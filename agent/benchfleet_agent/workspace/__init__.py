@@ -1,1 +1,0 @@
-"""The files of an attempt: checkouts, benchmark files and artifacts."""

@@ -1,0 +1,1 @@
+"""`benchctl calibrate`: what size of change this machine could detect."""

@@ -1,0 +1,74 @@
+"""`benchctl backup` and `benchctl audit`."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from benchctl.commands.options import Json, connect
+from benchctl.output.terminal import print_json, print_table, say
+from benchfleet_shared.errors import BenchfleetError, InputError
+from benchfleet_shared.text.quantities import format_value, plural
+
+
+def backup(
+    ctx: typer.Context,
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="The tar file to write.")],
+) -> None:
+    """Copy a running installation as of one moment: its database, logs and artifacts.
+
+    `benchfleet-coordinator --restore FILE` reads it into SQLite or PostgreSQL.
+    """
+    import tempfile
+
+    from benchfleet_shared.v1 import control_pb2 as pb
+
+    if file.is_dir() or not file.parent.is_dir():
+        raise InputError(f"cannot write {file}; name a file, in a folder that exists")
+    client, lost = connect(ctx), []
+    # Beside it first, so that a backup which breaks off never replaces a whole one.
+    with tempfile.TemporaryDirectory(prefix=".backup-", dir=file.parent) as folder:
+        draft = Path(folder, file.name)
+        draft.touch(0o600)
+        with draft.open("wb") as out:
+            for part in client.stream(client.stub.Backup, pb.BackupRequest()):
+                out.write(part.data)
+                if part.lost_blob:
+                    lost.append(part.lost_blob)
+            out.flush()
+            os.fsync(out.fileno())
+        if lost:
+            partial = draft.replace(file.with_name(f"{file.name}.partial"))
+            raise BenchfleetError(
+                f"the blob store lacks {plural(len(lost), 'part')} of logs or artifacts, such as "
+                f"{lost[0]}; check the coordinator's --blob-url. All the rest is in {partial}"
+            )
+        draft.replace(file)
+    say(f"Wrote {file} ({format_value(file.stat().st_size, 'bytes')}).", stderr=True)
+    say("It lacks the key to the secrets; keep the coordinator's secrets.key too.", stderr=True)
+
+
+def audit(
+    ctx: typer.Context,
+    limit: Annotated[int, typer.Option(min=1, help="At most this many.")] = 50,
+    as_json: Json = False,
+) -> None:
+    """Show who approved runs and who changed the fleet, newest first."""
+    from benchfleet_shared.reports import run_json
+    from benchfleet_shared.v1 import control_pb2 as pb
+
+    client, entries = connect(ctx), list[pb.AuditEntry]()
+    while len(entries) < limit:
+        before = entries[-1].id if entries else 0
+        request = pb.ListAuditRequest(limit=min(limit - len(entries), 1000), before=before)
+        if not (more := client.call(client.stub.ListAudit, request).entries):
+            break
+        entries += more
+    if as_json:
+        print_json([run_json.audit_entry(each) for each in entries])
+    elif entries:
+        rows = ([f"{e.at.ToJsonString()[:19]}Z", e.by, e.action, e.subject] for e in entries)
+        print_table(["WHEN", "WHO", "ACTION", "SUBJECT"], rows)
+    else:
+        say("Nothing has been approved or changed yet.", stderr=True)

@@ -1,0 +1,118 @@
+"""Options and arguments that several commands take."""
+
+from __future__ import annotations
+
+import contextlib
+import shlex
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from typer.core import TyperCommand
+
+from benchfleet_shared.errors import BenchfleetError, InputError
+
+if TYPE_CHECKING:
+    from benchctl.client.client import Client
+
+
+def connect(ctx: typer.Context) -> Client:
+    from benchctl.client.client import Client
+    from benchctl.output.terminal import say_outage
+
+    return Client.from_options(**ctx.find_root().params, on_outage=say_outage)
+
+
+def _completing(names: Callable[[Client], Iterable[str]]) -> Callable[..., list[str]]:
+    def complete(ctx: typer.Context, incomplete: str) -> list[str]:
+        with contextlib.suppress(BenchfleetError):
+            return [name for name in names(connect(ctx).hurried()) if name.startswith(incomplete)]
+        return []
+
+    return complete
+
+
+Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+All = Annotated[bool, typer.Option("--all", help="Show every row of a long report.")]
+SuiteName = Annotated[
+    str | None,
+    typer.Option("--suite", metavar="NAME", help="Needed if there are several, and no default."),
+]
+Inputs = Annotated[
+    list[str] | None,
+    typer.Option("--input", metavar="KEY=VALUE", help="One of the suite's inputs. Repeatable."),
+]
+Cell = Annotated[
+    list[str] | None,
+    typer.Option("--cell", metavar="KEY=VALUE", help="A value of the matrix's cell. Repeatable."),
+]
+RepoPath = Annotated[
+    Path, typer.Option("--repo", metavar="PATH", help="A git repository.", show_default=False)
+]
+Build = Annotated[
+    str | None, typer.Option("--build", metavar="COMMAND", help="Run once a side, before COMMAND.")
+]
+Format = Annotated[
+    str | None,
+    typer.Option("--format", metavar="ID", help="Read COMMAND's results instead of timing it."),
+]
+Gpus = Annotated[int, typer.Option("--gpus", min=0, help="Give COMMAND this many GPUs.")]
+Fresh = Annotated[
+    bool, typer.Option("--fresh", help="Drop this repository's kept builds and caches first.")
+]
+Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show the job's log as it runs.")]
+RunId = Annotated[
+    str,
+    typer.Argument(
+        metavar="RUN",
+        help="A run's id, or its start.",
+        autocompletion=_completing(lambda client: (run.id for run in client.runs())),
+    ),
+]
+RepositoryName = Annotated[
+    str,
+    typer.Argument(
+        metavar="REPO",
+        help="A registered repository.",
+        autocompletion=_completing(lambda client: (each.name for each in client.repositories())),
+    ),
+]
+AgentName = Annotated[
+    str,
+    typer.Argument(
+        metavar="AGENT",
+        help="An agent's name or id.",
+        autocompletion=_completing(lambda client: (each.name for each in client.agents())),
+    ),
+]
+
+
+def parse_pairs(flag: str, pairs: list[str] | None) -> dict[str, str]:
+    for pair in pairs or []:
+        if "=" not in pair:
+            raise InputError(f"{flag} {pair} has no value; write {flag} {pair}=VALUE")
+    return dict(pair.split("=", 1) for pair in pairs or [])
+
+
+class TakesCommand(TyperCommand):
+    """Keeps the words after `--` apart from the arguments before it."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if "--" in args:
+            split = args.index("--")
+            args, ctx.meta["command"] = args[:split], args[split + 1 :]
+        return super().parse_args(ctx, args)
+
+    def collect_usage_pieces(self, ctx: Any) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- COMMAND]"]
+
+
+def trailing_command(ctx: typer.Context) -> str | None:
+    """One word is a shell command as it stands; several are a program and its arguments."""
+    words: list[str] | None = ctx.meta.get("command")
+    if words is None:
+        return None
+    if not any(word.strip() for word in words):
+        raise InputError("no command follows --; give one, or drop -- to use the suite file")
+    return words[0] if len(words) == 1 else shlex.join(words)

@@ -1,0 +1,1 @@
+"""CSV files that people open in spreadsheets."""

@@ -1,0 +1,1 @@
+"""`benchctl demo`: a small project to measure."""

@@ -1,0 +1,1 @@
+"""`benchctl doctor`: what on this machine adds noise to measurements."""

@@ -1,0 +1,1 @@
+"""`benchctl github setup`: creates the GitHub App."""

@@ -1,0 +1,1 @@
+"""Reading and writing history files, for `benchctl import` and `benchctl export`."""

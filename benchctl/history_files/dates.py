@@ -1,0 +1,163 @@
+"""Dates as programs and spreadsheets write them. The order of day and month is never guessed."""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+from benchctl.csv_files.spreadsheet import Sheet, bare
+from benchctl.history_files.options import ImportOptions
+
+_SECOND = 10**9
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_YEARS = range(1970, 2200)
+_CLOCK = (
+    r"(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d)(?:[.,](?P<fraction>\d+))?)?"
+    r"(?: ?(?P<half>[ap])\.?m\b\.?)?"
+)
+_ONLY_CLOCK = re.compile(_CLOCK, re.IGNORECASE)
+_PARTS = re.compile(
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?(?P<day>[^:]+?)"
+    rf"(?:(?:,? (?:at )?|[t_]){_CLOCK}(?P<late_year>(?: utc| gmt)? \d{{4}})?)?"
+    r" ?(?:z|utc|gmt)?(?P<offset>[+-]\d\d?(?::?\d\d)?)?(?: utc)?",
+    re.IGNORECASE,
+)
+_COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)(?:[T_ -]?(\d\d)(\d\d)(\d\d)(.*))?")
+_YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)")
+_YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
+_SPELT = [f"{order} {year}" for order in ("%d %b", "%b %d") for year in ("%Y", "%y")] + ["%Y %b %d"]
+_WRITE_ISO = "write a date as in 2024-01-31 or 2024-01-31T09:30:00+01:00"
+
+
+class _Moment(NamedTuple):
+    """In nanoseconds since 1970, by each way of reading it; None where that gives no date."""
+
+    day_first: int | None
+    month_first: int | None
+    may_be_year_first: bool = False
+
+
+def is_date(cell: str) -> bool:
+    """Also for a number that can be a time since 1970."""
+    return _moment(cell) is not None
+
+
+def is_clock(cell: str) -> bool:
+    return _ONLY_CLOCK.fullmatch(cell.strip()) is not None
+
+
+def from_epoch(number: Decimal) -> int | None:
+    """Seconds or their thousandths, millionths or billionths: only one gives a likely year."""
+    scaled = (int(number * scale) for scale in (10**9, 10**6, 10**3, 1))
+    return next((each for each in scaled if 3e8 < each / _SECOND < 7e9), None)
+
+
+def read_dates(sheet: Sheet, name: str, options: ImportOptions, notes: list[str]) -> list[int]:
+    """In nanoseconds since 1970. A time without a zone is UTC."""
+    moments = sheet.column(name, _required)
+    day_first = _is_day_first(moments, options)
+    if day_first is not None and any(each.day_first != each.month_first for each in moments):
+        notes.append(f"Dates are read {'day' if day_first else 'month'} first.")
+    return sheet.column(name, partial(_settled, day_first=day_first))
+
+
+def _is_day_first(moments: Sequence[_Moment], options: ImportOptions) -> bool | None:
+    if options.day_first or options.month_first:
+        return options.day_first
+    days = sum(each.month_first is None for each in moments)
+    months = sum(each.day_first is None for each in moments)
+    if days + months == 0 or all(each.may_be_year_first for each in moments):
+        return None
+    return days > months
+
+
+def _required(cell: str) -> _Moment:
+    if moment := _moment(cell):
+        return moment
+    raise ValueError(_WRITE_ISO if cell.strip() else "give a date to every row that has a value")
+
+
+def _settled(cell: str, day_first: bool | None) -> int:
+    moment = _required(cell)
+    if day_first is None and moment.may_be_year_first:
+        raise ValueError("the year may come first or last: write it in full, or add --day-first")
+    if day_first is None and moment.day_first != moment.month_first:
+        raise ValueError("the day or the month may come first: add --day-first or --month-first")
+    if (settled := moment.day_first if day_first else moment.month_first) is None:
+        order = "day" if day_first else "month"
+        raise ValueError(f"dates here are read {order} first: write them all in one order")
+    return settled
+
+
+@lru_cache(maxsize=1 << 16)
+def _moment(cell: str) -> _Moment | None:
+    text = " ".join(bare(cell[:100]).split())
+    if match := _COMPACT.fullmatch(text):
+        written = match.expand(r"\1-\2-\3 \4:\5:\6\7" if match[4] else r"\1-\2-\3")
+        if moment := _written(written):
+            return moment
+    if re.fullmatch(r"\d{9,19}(?:\.\d+)?", text):
+        since = from_epoch(Decimal(text))
+        return None if since is None else _Moment(since, since)
+    return _written(text)
+
+
+def _written(text: str) -> _Moment | None:
+    parts = _PARTS.fullmatch(text)
+    if not parts or (into_day := _into_day(parts)) is None:
+        return None
+    # Without a clock, the end of 2024-01-02 is no offset.
+    day = parts["day"] + (parts["late_year"] or "")[-5:] if parts["hour"] else text
+    at = partial(_nanoseconds, into_day)
+    if match := _YEAR_LAST.fullmatch(day):
+        first, second, year = int(match[1]), int(match[3]), int(match[4])
+        is_short = year < 100
+        year += (2000 if year < 70 else 1900) if is_short else 0
+        moment = _Moment(at(year, second, first), at(year, first, second), is_short and first > 12)
+    elif match := _YEAR_FIRST.fullmatch(day):
+        since = at(int(match[1]), int(match[3]), int(match[4]))
+        moment = _Moment(since, since)
+    elif spelt := _spelt(day):
+        since = at(spelt.year, spelt.month, spelt.day)
+        moment = _Moment(since, since)
+    else:
+        return None
+    return None if moment[:2] == (None, None) else moment
+
+
+def _spelt(day: str) -> date | None:
+    """With the month as an English word."""
+    words = re.findall(r"\d+|[a-z]+", re.sub(r"(?<=\d)(?:st|nd|rd|th)\b", "", day.lower()))
+    if len(words) == 3:
+        short = " ".join(word[:3] if word.isalpha() else word for word in words)
+        for pattern in _SPELT:
+            with suppress(ValueError):
+                return datetime.strptime(short, pattern).replace(tzinfo=UTC)
+    return None
+
+
+def _into_day(parts: re.Match[str]) -> int | None:
+    """Nanoseconds after midnight in UTC."""
+    if not parts["hour"]:
+        return 0
+    hour, minute, second = (int(parts[name] or 0) for name in ("hour", "minute", "second"))
+    if hour > (12 if parts["half"] else 23) or minute > 59 or second > 60:
+        return None
+    if parts["half"]:
+        hour = hour % 12 + (12 if parts["half"] in "pP" else 0)
+    if offset := (parts["offset"] or "").replace(":", ""):
+        hours, minutes = divmod(int(offset[1:]), 100) if len(offset) > 3 else (int(offset[1:]), 0)
+        minute -= (hours * 60 + minutes) * (1 if offset[0] == "+" else -1)
+    fraction = int((parts["fraction"] or "").ljust(9, "0")[:9])
+    return (hour * 3600 + minute * 60 + second) * _SECOND + fraction
+
+
+def _nanoseconds(into_day: int, year: int, month: int, day: int) -> int | None:
+    try:
+        since = datetime(year, month, day, tzinfo=UTC) - _EPOCH
+    except ValueError:
+        return None
+    return since // timedelta(seconds=1) * _SECOND + into_day if year in _YEARS else None

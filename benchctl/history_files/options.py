@@ -1,0 +1,33 @@
+"""How to read a history file. Each field is a flag of `benchctl import`."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from benchfleet_shared.model.reader_options import DecimalMark
+from benchfleet_shared.model.samples import Better
+
+
+@dataclass(frozen=True)
+class ImportOptions:
+    # These outrank what the file says.
+    suite: str | None = None
+    branch: str | None = None
+    hardware: str | None = None
+    cell: Mapping[str, str] = field(default_factory=dict)
+    exact: bool = False
+    """Every metric is a count or a size that has no noise."""
+
+    # These fill in what the file does not say.
+    benchmark: str | None = None
+    unit: str | None = None
+    better: Better | None = None
+
+    # These settle how a table is read.
+    day_first: bool = False
+    month_first: bool = False
+    decimal: DecimalMark | None = None
+    date_column: str | None = None
+    value_columns: tuple[str, ...] = ()
+    """The first is the primary metric."""
+    name_columns: tuple[str, ...] = ()
+    variant_column: str | None = None

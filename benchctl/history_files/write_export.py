@@ -1,0 +1,51 @@
+"""Histories as CSV and JSON. Scripts rely on these fields: add to them, but never rename."""
+
+import json
+from collections.abc import Iterable
+from typing import TextIO
+
+from benchctl.csv_files.spreadsheet import guarded, quoted
+from benchfleet_shared.reports import history_json
+from benchfleet_shared.reports.history_json import Document
+from benchfleet_shared.v1 import history_pb2
+
+
+def write_csv(trends: Iterable[history_pb2.Trend], out: TextIO) -> None:
+    """A row a point. Open `out` with `newline=""`, as a cell may hold a line ending."""
+    out.write(f"{csv_header()}\n")
+    for trend in trends:
+        labels = _csv_cells(_row_labels(trend.series))
+        out.writelines(
+            f"{labels},{_csv_cells(history_json.point(point))}\n" for point in trend.points
+        )
+
+
+def write_json(trends: Iterable[history_pb2.Trend], out: TextIO) -> None:
+    """A list of the same rows, each on a line."""
+    out.write("[")
+    separator = ""
+    for trend in trends:
+        labels = _row_labels(trend.series)
+        for point in trend.points:
+            out.write(f"{separator}\n{json.dumps(labels | history_json.point(point))}")
+            separator = ","
+    out.write("\n]\n")
+
+
+def csv_header() -> str:
+    return ",".join(_row_labels(history_pb2.Series()) | history_json.point(history_pb2.Point()))
+
+
+def as_cell(value: object) -> str:
+    """Maps and lists are written as JSON."""
+    if isinstance(value, str):
+        return guarded(value)
+    return "" if value in (None, [], {}) else json.dumps(value, ensure_ascii=False)
+
+
+def _csv_cells(document: Document) -> str:
+    return ",".join(quoted(as_cell(value)) for value in document.values())
+
+
+def _row_labels(series: history_pb2.Series) -> Document:
+    return {"series_id": series.id or None, **history_json.labels(series)}

@@ -1,0 +1,1 @@
+"""What benchctl shows and saves: terminal reports, progress and the HTML report."""

@@ -1,0 +1,48 @@
+"""A run as a folder of files, with a page that needs none of the others."""
+
+import base64
+import hashlib
+import json
+from collections import defaultdict
+from collections.abc import Sequence
+
+import jinja2
+from markupsafe import Markup
+
+from benchfleet_shared.charts.files import run_drawings, run_specs
+from benchfleet_shared.charts.rendering import BUNDLE, render
+from benchfleet_shared.pages.assets import SCRIPT, STYLESHEET, static_files
+from benchfleet_shared.pages.templating import environment
+from benchfleet_shared.reports import run_json
+from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_shared.v1.samples_pb2 import Round
+
+
+def report_files(run: pb.Run, rounds: Sequence[pb.JobRound]) -> dict[str, bytes]:
+    charts = render(run_specs(run), with_bundle=True) | run_drawings(run)
+    assets = static_files()
+    style, scripts = assets[STYLESHEET], [charts.pop(BUNDLE), assets[SCRIPT]]
+    by_job: defaultdict[str, list[Round]] = defaultdict(list)
+    for each in rounds:
+        by_job[each.job_id].append(each.round)
+    template = environment(jinja2.PackageLoader(__package__)).get_template("report.html")
+    page = template.render(
+        run=run,
+        rounds=by_job,
+        images={name: f"data:image/svg+xml;base64,{_base64(svg)}" for name, svg in charts.items()},
+        style=Markup(style.decode()),
+        scripts=[Markup(script.decode()) for script in scripts],
+        # Only these very texts may run, and nothing may be fetched.
+        policy=f"default-src 'none'; img-src data:; style-src {_source(style)}; "
+        f"script-src {' '.join(map(_source, scripts))}",
+    )
+    document = json.dumps(run_json.run(run), indent=2, sort_keys=True) + "\n"
+    return charts | {"run.json": document.encode(), "index.html": page.encode()}
+
+
+def _base64(data: bytes) -> str:
+    return base64.b64encode(data).decode()
+
+
+def _source(inline: bytes) -> str:
+    return f"'sha256-{_base64(hashlib.sha256(inline).digest())}'"

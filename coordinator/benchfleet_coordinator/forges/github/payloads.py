@@ -1,0 +1,253 @@
+"""The little that we read of GitHub's JSON, in webhooks and in REST answers alike.
+
+Only what identifies a thing is required. A missing field reads as its most cautious value.
+"""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    AliasPath,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import PydanticUseDefault
+
+from benchfleet_shared.errors import InputError
+from benchfleet_shared.git.command import is_sha
+
+NO_COMMIT = "0" * 40
+
+
+def _checked_sha(text: str) -> str:
+    if not is_sha(text):
+        raise ValueError("expected a commit's full SHA, in hex")
+    return text
+
+
+def _default_if_null(value: object) -> object:
+    if value is None:
+        raise PydanticUseDefault
+    return value
+
+
+def _name_of(label: object) -> object:
+    return label.get("name") if isinstance(label, dict) else label
+
+
+def _now() -> datetime:
+    return datetime.now(UTC)
+
+
+_NULLABLE = BeforeValidator(_default_if_null)
+
+Sha = Annotated[str, AfterValidator(_checked_sha)]
+Id = Annotated[int, Field(ge=0, lt=2**63)]
+Number = Annotated[int, Field(gt=0, lt=2**31)]
+Text = Annotated[str, _NULLABLE]
+Label = Annotated[str, BeforeValidator(_name_of)]
+Time = Annotated[datetime, AfterValidator(lambda time: time.replace(tzinfo=time.tzinfo or UTC))]
+
+
+class Payload(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="ignore", validate_by_name=True, defer_build=True)
+
+
+class User(Payload):
+    login: str
+    type: Text = "User"
+
+    @property
+    def is_bot(self) -> bool:
+        return self.type == "Bot" or self.login.endswith("[bot]")
+
+
+GHOST = User(login="ghost")
+"""GitHub's stand-in for a deleted account."""
+
+
+class Repository(Payload):
+    id: Id
+    full_name: str
+    # Empty where GitHub abridges a repository, as it does a workflow run's.
+    default_branch: Text = ""
+    clone_url: Text = ""
+    html_url: Text = ""
+
+
+def _is_fork(head: Repository | None, base: Repository | None) -> bool:
+    """A repository that we cannot see, such as a deleted one, counts as somebody else's."""
+    if head is None or base is None:
+        return True
+    return (head.id, head.full_name.lower()) != (base.id, base.full_name.lower())
+
+
+class Branch(Payload):
+    """One end of a pull request."""
+
+    ref: str
+    sha: Sha
+    repo: Repository | None = None
+
+
+class PullRequest(Payload):
+    number: Number
+    state: Text = "open"
+    draft: Annotated[bool, _NULLABLE] = False
+    title: Text = ""
+    updated_at: Time = Field(default_factory=_now)
+    labels: Annotated[tuple[Label, ...], _NULLABLE] = ()
+    user: Annotated[User, _NULLABLE] = GHOST
+    head: Branch
+    base: Branch
+
+    @property
+    def is_fork(self) -> bool:
+        return _is_fork(self.head.repo, self.base.repo)
+
+
+class Comment(Payload):
+    id: Id
+    body: Text = ""
+    user: Annotated[User, _NULLABLE] = GHOST
+    created_at: Time = Field(default_factory=_now)
+    updated_at: Time = Field(default_factory=_now)
+
+
+class _Event(Payload):
+    repository: Repository
+    sender: Annotated[User, _NULLABLE] = GHOST
+
+
+class PullRequestEvent(_Event):
+    action: str
+    pull_request: PullRequest
+    label: Label | None = None
+    """The one that was added or removed."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _base_is_in_the_repository(cls, fields: Any) -> Any:
+        match fields:
+            case {"repository": repository, "pull_request": {"base": dict(base)} as pull}:
+                return fields | {"pull_request": {**pull, "base": {"repo": repository} | base}}
+        return fields
+
+
+class IssueCommentEvent(_Event):
+    action: str
+    comment: Comment
+    number: Number = Field(validation_alias=AliasPath("issue", "number"))
+    on_pull_request: Annotated[bool, BeforeValidator(lambda links: links not in (None, False))] = (
+        Field(default=False, validation_alias=AliasPath("issue", "pull_request"))
+    )
+
+
+class PushEvent(_Event):
+    ref: str
+    before: Sha = NO_COMMIT
+    after: Sha
+
+    @property
+    def deleted(self) -> bool:
+        return not self.after.strip("0")
+
+    @property
+    def branch(self) -> str | None:
+        """None for a tag."""
+        return self.ref.removeprefix("refs/heads/") if self.ref.startswith("refs/heads/") else None
+
+
+class MergeGroupEvent(_Event):
+    action: str
+    head_sha: Sha = Field(validation_alias=AliasPath("merge_group", "head_sha"))
+    head_ref: Text = Field(default="", validation_alias=AliasPath("merge_group", "head_ref"))
+    base_sha: Sha = Field(validation_alias=AliasPath("merge_group", "base_sha"))
+    base_ref: str = Field(validation_alias=AliasPath("merge_group", "base_ref"))
+
+    @property
+    def base_branch(self) -> str:
+        return self.base_ref.removeprefix("refs/heads/")
+
+
+class WorkflowRunEvent(_Event):
+    action: str
+    id: Id = Field(validation_alias=AliasPath("workflow_run", "id"))
+    attempt: int = Field(default=1, validation_alias=AliasPath("workflow_run", "run_attempt"))
+    name: Text = Field(default="", validation_alias=AliasPath("workflow_run", "name"))
+    workflow_name: Text = Field(default="", validation_alias=AliasPath("workflow", "name"))
+    """The run's own `name` is usually the same, but may be empty."""
+    display_title: Text = Field(
+        default="", validation_alias=AliasPath("workflow_run", "display_title")
+    )
+    conclusion: str | None = Field(
+        default=None, validation_alias=AliasPath("workflow_run", "conclusion")
+    )
+    event: Text = Field(default="", validation_alias=AliasPath("workflow_run", "event"))
+    head_sha: Sha = Field(validation_alias=AliasPath("workflow_run", "head_sha"))
+    head_repository: Repository | None = Field(
+        default=None, validation_alias=AliasPath("workflow_run", "head_repository")
+    )
+
+    @property
+    def is_fork(self) -> bool:
+        return _is_fork(self.head_repository, self.repository)
+
+
+class CheckRunEvent(_Event):
+    action: str
+    external_id: Text = Field(default="", validation_alias=AliasPath("check_run", "external_id"))
+    head_sha: Sha = Field(validation_alias=AliasPath("check_run", "head_sha"))
+    identifier: str | None = Field(
+        default=None, validation_alias=AliasPath("requested_action", "identifier")
+    )
+    """Of the button that was pressed."""
+
+
+class CheckSuiteEvent(_Event):
+    action: str
+    head_sha: Sha = Field(validation_alias=AliasPath("check_suite", "head_sha"))
+
+
+Event = (
+    PullRequestEvent
+    | IssueCommentEvent
+    | PushEvent
+    | MergeGroupEvent
+    | WorkflowRunEvent
+    | CheckRunEvent
+    | CheckSuiteEvent
+)
+
+EVENTS: dict[str, type[Event]] = {
+    "pull_request": PullRequestEvent,
+    "issue_comment": IssueCommentEvent,
+    "push": PushEvent,
+    "merge_group": MergeGroupEvent,
+    "workflow_run": WorkflowRunEvent,
+    "check_run": CheckRunEvent,
+    "check_suite": CheckSuiteEvent,
+}
+
+
+def parse_event(name: str, payload: bytes) -> Event | None:
+    """`name` is the X-GitHub-Event header. None for an event that we do not use."""
+    if name not in EVENTS:
+        return None
+    try:
+        return EVENTS[name].model_validate_json(payload)
+    except ValidationError as error:
+        raise InputError(f"malformed {name} event: {first_fault(error)}") from error
+
+
+def first_fault(error: ValidationError) -> str:
+    """The field and what is wrong with it, without its value."""
+    fault = error.errors()[0]
+    field = ".".join(map(str, fault["loc"]))
+    message = fault["msg"].removeprefix("Value error, ")
+    return f"{field}: {message}" if field else message

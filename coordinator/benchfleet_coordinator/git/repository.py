@@ -1,0 +1,125 @@
+"""Pinning refs to commits, in a repository's mirror."""
+
+import contextlib
+import re
+from collections.abc import Collection, Iterator
+
+from benchfleet_shared.errors import NotFoundError
+from benchfleet_shared.git.command import GitError, Mirror, is_local, is_sha
+from benchfleet_shared.model.limits import MAX_SUITE_FILE_BYTES, SUITE_FILE
+from benchfleet_shared.suite.load import load_suite_file
+from benchfleet_shared.suite.model import Suite
+from benchfleet_shared.text.sanitize import one_line
+from benchfleet_shared.text.suggest import did_you_mean
+
+
+class GitRepository:
+    """A repository as it is now: making one updates its mirror."""
+
+    def __init__(self, name: str, mirror: Mirror) -> None:
+        mirror.update()
+        self._name = name
+        self._mirror = mirror
+        self._git = mirror.git
+        listing = self._git.text("for-each-ref", "--format=%(refname) %(objectname) %(HEAD)")
+        rows = [line.split(" ", 2) for line in listing.split("\n") if line]
+        self._refs = {ref: sha for ref, sha, _ in rows}
+        self._own_head = next((ref for ref, _, mark in rows if mark == "*"), "")
+
+    def tips(self) -> dict[str, str]:
+        """Each branch's commit."""
+        prefix = "refs/heads/"
+        return {
+            r.removeprefix(prefix): sha for r, sha in self._refs.items() if r.startswith(prefix)
+        }
+
+    def has(self, sha: str) -> bool:
+        """Fetching it, if it is on no branch."""
+        return bool(self._git.commit(sha) or self._fetch_unmirrored(sha))
+
+    def pull_head(self, number: int) -> str | None:
+        """A fork's commits too are fetched from the repository itself."""
+        return self._fetch_unmirrored(f"refs/pull/{number}/head")
+
+    def changed_paths(self, base: str | None, head: str) -> Iterator[str]:
+        """Git is asked only if the answer is read. With no base, every path has changed."""
+        command = ("diff-tree", base, head) if base else ("ls-tree", head)
+        yield from self._git.records(command[0], "-r", "-z", "--name-only", *command[1:])
+
+    def resolve(self, ref: str) -> str:
+        if f"refs/heads/{ref}" in self._refs:
+            return self._refs[f"refs/heads/{ref}"]
+        if sha := self._fetch_unmirrored(ref) or self._git.commit(ref):
+            return sha
+        names = [each.split("/", 2)[-1] for each in self._refs]
+        remedy = did_you_mean(ref, names, "push it there first, or check the spelling")
+        raise NotFoundError(f"{self._name} has no branch, tag or commit {ref!r}; {remedy}")
+
+    def default_branch(self) -> str | None:
+        own = self._own_head.removeprefix("refs/heads/")
+        # A working repository's HEAD is only what somebody has checked out.
+        names = ["main", "master", own] if is_local(self._mirror.url) else [own, "main", "master"]
+        return next((name for name in names if f"refs/heads/{name}" in self._refs), None)
+
+    def merge_base(self, one: str, other: str) -> str | None:
+        return self._git.ask("merge-base", one, other)
+
+    def parent(self, sha: str) -> str | None:
+        return self._git.commit(f"{sha}^")
+
+    def ahead_and_behind(self, head: str, base: str) -> tuple[int, int]:
+        ahead, behind = self._git.text(
+            "rev-list", "--count", "--left-right", f"{head}...{base}"
+        ).split()
+        return int(ahead), int(behind)
+
+    def leads_to(self, earlier: str, later: str) -> bool:
+        return self.merge_base(earlier, later) == earlier
+
+    def depth(self, sha: str) -> int:
+        """How many commits lead up to this one, itself included."""
+        return int(self._git.text("rev-list", "--count", sha))
+
+    def subject(self, sha: str) -> str:
+        return one_line(self._git.text("log", "-1", "--format=%s", sha))[:200]
+
+    def dates(self, sha: str) -> dict[str, int]:
+        """When each commit that leads up to this one was made, in seconds, oldest first."""
+        lines = self._git.text("rev-list", "--date-order", "--reverse", "--timestamp", sha)
+        return {line.split()[1]: int(line.split()[0]) for line in lines.split("\n")}
+
+    def reachable(self, commits: Collection[str], tip: str) -> set[str]:
+        """Those of `commits` that lead up to `tip`."""
+        listed = ["rev-list", "--ignore-missing", "--stdin"]
+        names = "".join(f"{sha}\n" for sha in commits).encode()
+        present = self._git.text(*listed, "--no-walk", stdin=names).split() if names else []
+        return {*present} - {*self._git.text(*listed, stdin=f"^{tip}\n".encode() + names).split()}
+
+    def is_on_a_branch(self, sha: str) -> bool:
+        return sha in self.tips().values() or bool(
+            self._git.text("for-each-ref", "--count=1", "--contains", sha, "refs/heads/")
+        )
+
+    def suite_file(self, sha: str) -> bytes | None:
+        """Of one that is too large, only enough to show that."""
+        with contextlib.suppress(GitError):
+            return self._git.run(
+                "cat-file", "blob", f"{sha}:{SUITE_FILE}", enough=MAX_SUITE_FILE_BYTES
+            )
+        return None
+
+    def suites_at(self, sha: str, source: str = SUITE_FILE) -> dict[str, Suite]:
+        data = self.suite_file(sha)
+        return {} if data is None else load_suite_file(data, source).suites
+
+    def _fetch_unmirrored(self, ref: str) -> str | None:
+        """HEAD, refs/pull/N/head and commits on no branch are fetched only when asked for."""
+        match = re.fullmatch(
+            r"(HEAD|refs/(?!heads/|tags/)[\w./-]+|[0-9a-f]{40,64})([~^][\d~^]*)?", ref
+        )
+        if not match or (is_sha(match[1]) and self._git.commit(match[1])):
+            return None
+        with contextlib.suppress(GitError):
+            self._mirror.fetch(f"+{match[1]}:refs/fetched/{match[1]}")
+            return self._git.commit(f"refs/fetched/{ref}")
+        return None

@@ -1,1 +1,0 @@
-"""The bridge to GitHub: events in, comments and checks out."""

@@ -1,0 +1,1 @@
+"""Sends the outbox's messages, each kind by its own sender."""

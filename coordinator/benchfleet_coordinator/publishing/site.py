@@ -1,0 +1,91 @@
+"""A branch's results as a static site, which works from any web server and from disk."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import jinja2
+
+from benchfleet_shared.charts import series
+from benchfleet_shared.charts.files import run_drawings, run_specs, trend_specs
+from benchfleet_shared.charts.rendering import BUNDLE, render
+from benchfleet_shared.model.cells import file_name
+from benchfleet_shared.pages.assets import static_files
+from benchfleet_shared.pages.templating import environment
+from benchfleet_shared.reports import history_json
+from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_shared.v1.history_pb2 import Trend
+
+_ASSETS = "assets"
+_PAGE_POINTS = 30_000
+"""Shared among a page's series, so that it stays at a few megabytes."""
+_LEAST_POINTS = 50
+
+
+@dataclass(frozen=True)
+class SuitePage:
+    run: pb.Run
+    scoreboard: pb.Scoreboard
+    trends: Sequence[Trend]
+    recent: Sequence[pb.Run]
+    """The runs whose `runs/ID.json` lies beside the site."""
+
+
+def site_files(repository: str, branch: str, suites: Sequence[SuitePage]) -> dict[str, bytes]:
+    folders = {file_name(each.run.suite): each for each in suites}
+    specs = {
+        f"{folder}/{name}": spec
+        for folder, each in folders.items()
+        for name, spec in (run_specs(each.run) | trend_specs(each.trends)).items()
+    }
+    files = render(specs, with_bundle=True)
+    assets = static_files() | {BUNDLE: files.pop(BUNDLE)}
+    files |= {f"{_ASSETS}/{name}": data for name, data in assets.items()}
+    jinja = environment(jinja2.PackageLoader(__package__))
+    jinja.globals.update(repository=repository, branch=branch)
+    for folder, each in folders.items():
+        own = run_drawings(each.run) | {"history.json": _history_json(each.trends)}
+        files |= {f"{folder}/{name}": data for name, data in own.items()}
+        page = jinja.get_template("site_suite.html").render(_context(folder, each, files))
+        files[f"{folder}/index.html"] = page.encode()
+    index = jinja.get_template("site_index.html").render(
+        assets=_ASSETS, suites=sorted(folders.items())
+    )
+    return files | {"index.html": index.encode()}
+
+
+def _history_json(trends: Sequence[Trend]) -> bytes:
+    """A line for each series, which git stores and shows far better than one long line."""
+    lines = ",\n".join(
+        json.dumps(history_json.trend(each), separators=(",", ":")) for each in trends
+    )
+    return f"[\n{lines}\n]\n".encode()
+
+
+def _context(folder: str, suite: SuitePage, files: Mapping[str, bytes]) -> dict[str, object]:
+    published = {run.id for run in suite.recent}
+    names = [name.removeprefix(f"{folder}/") for name in files if name.startswith(f"{folder}/")]
+    limit = max(_PAGE_POINTS // max(len(suite.trends), 1), _LEAST_POINTS)
+    trends = [_newest(each, limit) for each in suite.trends]
+    return {
+        "assets": f"../{_ASSETS}",
+        "suite": suite,
+        "images": {name: name for name in names},
+        "primary": series.grouped(each for each in trends if each.series.primary),
+        "secondary": series.grouped(each for each in trends if not each.series.primary),
+        "cut_to": limit if any(len(each.points) > limit for each in suite.trends) else None,
+        "run_url": lambda run_id: f"../runs/{run_id}.json" if run_id in published else "",
+    }
+
+
+def _newest(trend: Trend, limit: int) -> Trend:
+    dropped = max(len(trend.points) - limit, 0)
+    kept = Trend(
+        series=trend.series,
+        points=trend.points[dropped:],
+        steps=[step for step in trend.steps if step.index >= dropped],
+        commit_url=trend.commit_url,
+    )
+    for step in kept.steps:
+        step.index -= dropped
+    return kept

@@ -1,1 +1,0 @@
-"""From what agents report to what people read."""

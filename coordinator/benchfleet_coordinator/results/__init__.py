@@ -1,0 +1,1 @@
+"""Stores what agents report, and computes verdicts from it."""

@@ -1,0 +1,176 @@
+"""Stores what an agent reports of its attempt: once, and in order."""
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+import structlog
+from sqlmodel import Session
+
+from benchfleet_coordinator.history.recording import (
+    Measured,
+    Previous,
+    Recording,
+    previous_counts,
+    record,
+)
+from benchfleet_coordinator.results.verdicts import evidence, judge
+from benchfleet_coordinator.store import attempts, lifecycle
+from benchfleet_coordinator.store.blobs import Blobs
+from benchfleet_coordinator.store.database import Database, now
+from benchfleet_coordinator.store.tables.core import Attempt, Result, Round
+from benchfleet_coordinator.store.wakeups import log_topic, notify_on_commit, run_topic
+from benchfleet_shared.errors import InputError
+from benchfleet_shared.model.limits import (
+    MAX_ARTIFACT_BYTES,
+    MAX_ARTIFACT_PATH_BYTES,
+    MAX_ARTIFACTS,
+    PUBLISHED,
+)
+from benchfleet_shared.model.samples import Side
+from benchfleet_shared.v1 import agent_pb2, jobs_pb2, samples_pb2
+
+log = structlog.get_logger()
+
+
+@dataclass
+class _Batch:
+    """Consecutive events, gathered so that they cost one blob a file and one transaction."""
+
+    first_event: int
+    next_event: int
+    files: defaultdict[str, bytearray] = field(default_factory=lambda: defaultdict(bytearray))
+    rounds: list[samples_pb2.Round] = field(default_factory=list)
+    progress: jobs_pb2.Progress | None = None
+    outcome: agent_pb2.Outcome | None = None
+
+    @classmethod
+    def of(cls, events: Sequence[agent_pb2.AttemptEvent], first_event: int) -> "_Batch":
+        batch = cls(first_event, first_event + len(events))
+        for event in events:
+            match event.WhichOneof("kind"):
+                case "log":
+                    batch.files[attempts.LOG] += event.log
+                case "artifact":
+                    batch.files[_artifact_path(event.artifact.path)] += event.artifact.data
+                case "round":
+                    batch.rounds.append(event.round)
+                case "progress":
+                    batch.progress = event.progress
+                case "outcome":
+                    batch.outcome = event.outcome
+        return batch
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.files.values()))
+
+    def blob_key(self, attempt_id: str, index: int) -> str:
+        # The same events always make the same blob, so a repeat overwrites nothing that differs.
+        return f"{attempt_id}/{self.first_event}-{self.next_event}.{index}"
+
+
+class _Conclusion(NamedTuple):
+    result: Result
+    recording: Recording | None
+
+
+class Ingest:
+    def __init__(
+        self, database: Database, blobs: Blobs, terms: lifecycle.LeasePolicy, log_limit_bytes: int
+    ) -> None:
+        self._database = database
+        self._blobs = blobs
+        self._terms = terms
+        # Agents keep to each limit and say what they cut; this only stops one that does not.
+        self._max_stored_bytes = 2 * log_limit_bytes + MAX_ARTIFACT_BYTES
+
+    async def report(self, agent_id: str, request: agent_pb2.ReportRequest) -> int:
+        """Returns the position of the first event that is not stored."""
+        attempt = await self._database.read(attempts.of_agent, request.attempt_id, agent_id)
+        already_stored = attempt.next_event - request.first_event
+        if already_stored >= len(request.events):
+            return attempt.next_event
+        attempts.require_live(attempt)
+        if already_stored < 0:
+            return attempt.next_event
+        batch = _Batch.of(request.events[already_stored:], attempt.next_event)
+        if attempt.stored_bytes + batch.size > self._max_stored_bytes:
+            raise InputError("the attempt's log and artifacts are over their limits")
+        # Blobs first: a row must never point at one that is not there.
+        for index, data in enumerate(batch.files.values()):
+            await self._blobs.put(batch.blob_key(attempt.id, index), bytes(data))
+        end = await self._conclude(attempt, batch.rounds, batch.outcome) if batch.outcome else None
+        next_event = await self._database.write(_store, attempt.id, batch, end, self._terms, now())
+        if batch.outcome:
+            ending = agent_pb2.Ending.Name(batch.outcome.ending)
+            log.info("attempt_finished", attempt=attempt.id, ending=ending)
+        return next_event
+
+    async def _conclude(
+        self, attempt: Attempt, last_rounds: list[samples_pb2.Round], outcome: agent_pb2.Outcome
+    ) -> _Conclusion:
+        def read(session: Session) -> tuple[Measured, list[samples_pb2.Round], Previous | None]:
+            _attempt, job, run, _repository = attempts.with_context(session, attempt.id)
+            measured = Measured(run, job, attempt, outcome)
+            previous = previous_counts(session, measured) if measured.lacks_a_base else None
+            return measured, [*attempts.rounds(session, attempt.id), *last_rounds], previous
+
+        def conclude() -> _Conclusion:
+            samples = evidence(rounds)
+            recording = record(measured, samples, now()) if samples and measured.counts else None
+            return _Conclusion(judge(measured.job, rounds, samples, outcome, previous), recording)
+
+        measured, rounds, previous = await self._database.read(read)
+        return await asyncio.to_thread(conclude)
+
+
+def _store(
+    session: Session,
+    attempt_id: str,
+    batch: _Batch,
+    end: _Conclusion | None,
+    terms: lifecycle.LeasePolicy,
+    now: datetime,
+) -> int:
+    attempt, _job, run, _repository = attempts.with_context(session, attempt_id)
+    if attempt.next_event != batch.first_event:
+        return attempt.next_event  # A repeat of this call overtook it.
+    attempts.require_live(attempt)
+    for index, (path, data) in enumerate(batch.files.items()):
+        attempts.append_chunk(
+            session, attempt.id, path, len(data), batch.blob_key(attempt.id, index)
+        )
+        notify_on_commit(session, log_topic(run.id))
+    if (
+        batch.files.keys() - {attempts.LOG}
+        and len(attempts.artifact_sizes(session, attempt.id)) > MAX_ARTIFACTS
+    ):
+        raise InputError(f"an attempt may have up to {MAX_ARTIFACTS:,} artifacts")
+    session.add_all(
+        Round(attempt_id=attempt.id, number=each.number, content=each) for each in batch.rounds
+    )
+    if end and end.recording:
+        end.recording.store(session)
+    attempt.next_event = batch.next_event
+    attempt.stored_bytes += batch.size
+    if batch.progress:
+        attempt.progress = batch.progress
+        notify_on_commit(session, run_topic(run.id))
+    if end:
+        lifecycle.finish_attempt(session, attempt, end.result, terms, now)
+    return attempt.next_event
+
+
+def _artifact_path(path: str) -> str:
+    """Clients save an artifact under this path, so it must stay below their folder."""
+    if len(path.encode()) > MAX_ARTIFACT_PATH_BYTES:
+        raise InputError(f"an artifact's path may be up to {MAX_ARTIFACT_PATH_BYTES:,} bytes")
+    parts = PurePosixPath(path).parts
+    if len(parts) < 2 or parts[0] not in (*Side, PUBLISHED) or ".." in parts or "\0" in path:
+        raise InputError(f"an artifact's path must lie under base/ or head/, unlike {path!r}")
+    return path

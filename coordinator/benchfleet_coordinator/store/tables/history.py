@@ -1,0 +1,73 @@
+"""The schema of a branch's history."""
+
+from datetime import datetime
+
+import sqlalchemy as sa
+from sqlmodel import Field
+
+from benchfleet_coordinator.store.columns import (
+    Doubles,
+    TableRow,
+    UtcDateTime,
+    column,
+    random_id,
+    text_enum,
+)
+from benchfleet_shared.model.plan import Mode
+from benchfleet_shared.model.samples import Better
+
+
+class Series(TableRow, table=True):
+    __tablename__ = "series"
+    __table_args__ = (sa.Index(None, "repository_id", "branch", "suite"),)
+
+    id: str = Field(primary_key=True)
+    """A digest of the fields from `repository_id` to `hardware`."""
+    repository_id: str = Field(foreign_key="repositories.id")
+    branch: str
+    suite: str
+    cell: dict[str, str] = column(sa.JSON)
+    variant: str
+    benchmark: str
+    metric: str
+    unit: str
+    mode: Mode = column(text_enum(Mode))
+    hardware: str
+    better: Better | None = column(text_enum(Better), default=None)
+    primary: bool
+    exact: bool
+    successor_id: str | None = Field(default=None, index=True)
+    """The series of the benchmark's present name, which shows this one's points as its own."""
+
+
+class Entry(TableRow, table=True):
+    """What the points of one job, or of one moment of an import, have in common."""
+
+    __tablename__ = "entries"
+    __table_args__ = (sa.Index(None, "repository_id", "branch", "sha"),)
+
+    id: str = random_id()
+    repository_id: str = Field(foreign_key="repositories.id")
+    branch: str
+    sha: str
+    subject: str
+    run_id: str | None = Field(default=None, foreign_key="runs.id", index=True)
+    environment: dict[str, str] = column(sa.JSON)
+    on_branch: bool | None
+    """False once a forced push has taken the commit away; None if it was never seen there."""
+
+
+class Point(TableRow, table=True):
+    """Keyed in the order of a trend, so that its newest stretch is read at the same cost however
+    long the rest is."""
+
+    __tablename__ = "points"
+    __table_args__ = ({"sqlite_with_rowid": False},)
+
+    series_id: str = Field(foreign_key="series.id", primary_key=True)
+    depth: int = Field(primary_key=True)
+    """How many commits lead up to this one. Unlike its date, that never runs backwards."""
+    measured_at: datetime = column(UtcDateTime, primary_key=True)
+    entry_id: str = Field(foreign_key="entries.id", primary_key=True)
+    value: float = column(sa.Double)
+    samples: list[float] = column(Doubles)

@@ -1,0 +1,1 @@
+"""Reads the database into the messages, streams and files that clients receive."""

@@ -1,1 +1,0 @@
-"""How figures move over time: their steps, and the files that histories come and go in."""

@@ -1,0 +1,1 @@
+"""The local machine: its load and clock speed, and its folders."""

@@ -1,0 +1,29 @@
+"""The coin flip that decides which side runs first. Every guarantee rests on it."""
+
+import random
+from collections.abc import Iterator
+
+from benchfleet_shared.model.samples import Side
+
+OPENING_ROUNDS = 5
+KEPT_OPENINGS = 1 - 2 / 2**OPENING_ROUNDS
+"""Redrawing makes any outcome likelier by at most the inverse of this; the budget pays for it."""
+
+
+def first_sides(seed: int) -> Iterator[Side]:
+    """The side that goes first in each round, without end.
+
+    An opening that is all one side is drawn again: in a short run, a steady advantage to going
+    first would look exactly like a change.
+    """
+    coin = random.Random(seed)
+
+    def flip() -> Side:
+        return Side.BASE if coin.random() < 0.5 else Side.HEAD
+
+    opening: list[Side] = []
+    while len(set(opening)) < 2:
+        opening = [flip() for _ in range(OPENING_ROUNDS)]
+    yield from opening
+    while True:
+        yield flip()

@@ -1,0 +1,132 @@
+"""A suite with its commits pinned and its inputs filled in: all that an agent needs for a job."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from benchfleet_shared.model.gpus import GpuNeed
+from benchfleet_shared.model.policy import Policy
+from benchfleet_shared.model.reader_options import ReaderOptions
+from benchfleet_shared.model.samples import Side
+
+
+class Mode(StrEnum):
+    INTERLEAVED = "interleaved"
+    DUET = "duet"
+
+
+class ExecutorKind(StrEnum):
+    PROCESS = "process"
+    SANDBOX = "sandbox"
+    CONTAINER = "container"
+
+
+@dataclass(frozen=True)
+class SidePlan:
+    side: Side
+    commit: str
+    env: Mapping[str, str]
+    name: str = ""
+
+
+@dataclass(frozen=True)
+class ResultsPlan:
+    source: str | None
+    options: ReaderOptions
+
+
+@dataclass(frozen=True)
+class RoundSettings:
+    mode: Mode
+    warmup_rounds: int
+    budget_seconds: float
+    guaranteed_rounds: int
+    spend_budget: bool
+    may_pin: bool
+    gpu_wait_seconds: float
+
+
+@dataclass(frozen=True)
+class ContainerPlan:
+    image: str | None
+    dockerfile: str | None
+    context: str
+    args: Mapping[str, str]
+    env_file: str | None
+    user: str | None
+    afresh: bool
+
+
+@dataclass(frozen=True)
+class CachePlan:
+    env: str | None
+    path: str | None
+    key_files: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class CollectPlan:
+    branch: str | None
+
+
+@dataclass(frozen=True)
+class SubmodulesPlan:
+    """The submodules at or below these paths are checked out, and no others."""
+
+    paths: tuple[str, ...]
+
+    def within(self, path: str) -> "SubmodulesPlan | None":
+        """What is wanted inside the submodule at this path; None if all of it is."""
+        if any(f"{path}/".startswith(f"{each}/") for each in self.paths):
+            return None
+        inside = (each for each in self.paths if each.startswith(f"{path}/"))
+        return SubmodulesPlan(tuple(each.removeprefix(f"{path}/") for each in inside))
+
+    def includes(self, path: str) -> bool:
+        return self.within(path) != SubmodulesPlan(())
+
+
+@dataclass(frozen=True)
+class Plan:
+    suite: str
+    repository_url: str
+    sides: tuple[SidePlan, ...]
+    """Head, then base if there is one."""
+    supported_if: str | None
+    build: str | None
+    run: str
+    results: ResultsPlan | None
+    allow_exit: tuple[int, ...]
+    artifacts: tuple[str, ...]
+    from_head: tuple[str, ...]
+    timeout_seconds: float
+    schedule: RoundSettings
+    policy: Policy
+    gpus: GpuNeed | None
+    trusted: bool
+    cell: Mapping[str, str]
+    container: ContainerPlan | None
+    network: bool
+    caches: tuple[CachePlan, ...]
+    secrets: tuple[str, ...]
+    aliases: Mapping[str, str]
+    reference: str | None
+    collect: CollectPlan | None = None
+    required_features: tuple[str, ...] = ()
+    benchmarks: tuple[str, ...] = ()
+    """Patterns for the benchmarks to measure; empty for all."""
+    submodules: SubmodulesPlan | None = None
+    """None for all."""
+
+
+@dataclass(frozen=True)
+class MeasureOptions:
+    """Settings from the command line, which take the place of the suite's own."""
+
+    mode: Mode | None = None
+    budget_seconds: float | None = None
+    threshold: float | None = None
+    from_head: tuple[str, ...] = ()
+    against_itself: bool = False
+    """Calibrate: both sides are head, and rounds go on until the budget is spent."""
+    benchmarks: tuple[str, ...] = ()

@@ -1,0 +1,60 @@
+"""What a policy's overrides come to for one benchmark and metric."""
+
+import re
+from collections.abc import Collection
+from fnmatch import translate
+from functools import lru_cache
+from typing import NamedTuple
+
+from benchfleet_shared.model.policy import Override, Policy
+from benchfleet_shared.model.samples import Better
+from benchfleet_shared.text.suggest import nearest_names
+
+
+class Rule(NamedTuple):
+    """None leaves `judge`, `better` and `exact` to the samples."""
+
+    threshold: float
+    fail_above: float | None
+    judge: bool | None = None
+    better: Better | None = None
+    exact: bool | None = None
+
+
+def rule_for(benchmark: str, metric: str, policy: Policy) -> Rule:
+    rule = Rule(policy.threshold, policy.gate.fail_above if policy.gate else None)
+    for override in policy.overrides:
+        if _matches(override, benchmark, metric):
+            settings = {name: getattr(override, name) for name in Rule._fields}
+            rule = rule._replace(**{name: v for name, v in settings.items() if v is not None})
+    # With no gate, rounds spent on which side of its limit a row lies would be wasted.
+    return rule if policy.gate else rule._replace(fail_above=None)
+
+
+def unmatched_overrides(rows: Collection[tuple[str, str]], policy: Policy) -> list[str]:
+    """A sentence for each override that matches none of these benchmarks and metrics."""
+    sentences = []
+    for override in policy.overrides:
+        if any(_matches(override, *row) for row in rows):
+            continue
+        metrics = [metric for name, metric in rows if wildcards(override.benchmark).match(name)]
+        key, pattern, names = "metric", override.metric, metrics
+        if not metrics:
+            key, pattern, names = "benchmark", override.benchmark, [name for name, _ in rows]
+        sentences.append(
+            f"The override for the {key} `{pattern}` matches nothing; "
+            f"the nearest: {', '.join(nearest_names(pattern, names))}."
+        )
+    return sentences
+
+
+def _matches(override: Override, benchmark: str, metric: str) -> bool:
+    return bool(
+        wildcards(override.benchmark).match(benchmark) and wildcards(override.metric).match(metric)
+    )
+
+
+@lru_cache(maxsize=1024)
+def wildcards(pattern: str) -> re.Pattern[str]:
+    # Brackets are literal, because `test_sort[1000]` is how pytest names a benchmark.
+    return re.compile(translate(pattern.replace("[", "[[]")))

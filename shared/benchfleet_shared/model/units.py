@@ -1,0 +1,92 @@
+"""Units as harnesses spell them, brought to one spelling and one scale."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from benchfleet_shared.model.samples import Better
+
+SECONDS = "s"
+OPS_PER_SECOND = "ops/s"
+BYTES = "bytes"
+BYTES_PER_SECOND = "bytes/s"
+
+
+class Unit(NamedTuple):
+    name: str
+    better: Better | None
+    multiplier: float = 1.0
+    divisor: float = 1.0
+    """Kept apart from the multiplier because 1e9 is exact as a float and 1e-9 is not."""
+
+    def convert(self, value: float) -> float:
+        return value * self.multiplier / self.divisor
+
+
+def _spelt(*groups: tuple[str, Unit]) -> dict[str, Unit]:
+    return {spelling: unit for spellings, unit in groups for spelling in spellings.split()}
+
+
+def _time(multiplier: float = 1.0, divisor: float = 1.0) -> Unit:
+    return Unit(SECONDS, Better.LOWER, multiplier, divisor)
+
+
+_TIMES = _spelt(
+    ("ps psec picosecond picoseconds", _time(divisor=1e12)),
+    ("ns nsec nsecs nanos nanosecond nanoseconds", _time(divisor=1e9)),
+    ("us usec usecs micros microsecond microseconds", _time(divisor=1e6)),
+    ("ms msec msecs millis millisecond milliseconds", _time(divisor=1e3)),
+    ("s sec secs second seconds", _time()),
+    ("min mins minute minutes", _time(60)),
+    ("h hr hour hours", _time(3600)),
+)
+_MULTIPLES = {"": 1.0} | {prefix: 1000.0**power for power, prefix in enumerate("kmgt", 1)}
+_SIZES = (
+    {"byte": 1.0, "bytes": 1.0}
+    | {f"{prefix}b": multiple for prefix, multiple in _MULTIPLES.items()}
+    | {f"{prefix}ib": 1024.0**power for power, prefix in enumerate("kmgt", 1)}
+)
+_OPERATIONS = dict.fromkeys(("", "1", "i", "it", "iter", "iters", "iterations", "operations"), 1.0)
+_OPERATIONS |= {p + ops: multiple for p, multiple in _MULTIPLES.items() for ops in ("op", "ops")}
+_RATE_WORDS = re.compile(r"[fqrt]ps|iops|[kmgt]?bps|[kmgtp]?flops")
+_COST_WORDS = re.compile(r"allocs?|allocations?|cycles|instructions")
+
+
+def normalise(value: float, unit: str) -> tuple[float, str]:
+    """`value` in `s`, `ops/s`, `bytes` or `bytes/s`; in any other unit, as it came."""
+    parsed = parse_unit(unit)
+    return parsed.convert(value), parsed.name
+
+
+def direction(unit: str) -> Better | None:
+    return parse_unit(unit).better
+
+
+@lru_cache(maxsize=1024)
+def parse_unit(text: str) -> Unit:
+    """Case is ignored, as headers come in any: `MS` is milliseconds and `mb` is megabytes."""
+    text = text.strip()
+    folded = text.casefold().replace("μ", "u").replace(" per ", "/")
+    amount, slash, per = (part.strip() for part in folded.partition("/"))
+    if re.match(r"[kKMG]b/", text):
+        return Unit(text, Better.HIGHER)  # Spelt so, a rate is in bits.
+    if slash and per in _TIMES:
+        return _rate(text, amount, _TIMES[per])
+    if amount in _TIMES:
+        return _TIMES[amount]
+    if amount in _SIZES:
+        return Unit(BYTES, Better.LOWER, _SIZES[amount])
+    if folded == "hz":
+        return Unit(OPS_PER_SECOND, Better.HIGHER)
+    if _RATE_WORDS.fullmatch(folded):
+        return Unit(text, Better.HIGHER)
+    return Unit(text, Better.LOWER if _COST_WORDS.fullmatch(amount) else None)
+
+
+def _rate(text: str, amount: str, period: Unit) -> Unit:
+    if amount in _TIMES:
+        return Unit(text, None)
+    for name, multiples in ((OPS_PER_SECOND, _OPERATIONS), (BYTES_PER_SECOND, _SIZES)):
+        if amount in multiples:
+            return Unit(name, Better.HIGHER, multiples[amount] * period.divisor, period.multiplier)
+    return Unit(text, Better.HIGHER)

@@ -1,0 +1,94 @@
+"""What a comparison found. The statistics make these; reports only render them."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from benchfleet_shared.model.samples import Better
+
+
+class Verdict(StrEnum):
+    """In the order of a report: worst first."""
+
+    FAILED = "failed"
+    REGRESSED = "regressed"
+    IMPROVED = "improved"
+    INCOMPARABLE = "incomparable"
+    INCONCLUSIVE = "inconclusive"
+    REMOVED = "removed"
+    ADDED = "added"
+    UNCHANGED = "unchanged"
+    MEASURED = "measured"
+
+
+JUDGED = (Verdict.REGRESSED, Verdict.IMPROVED, Verdict.UNCHANGED, Verdict.INCONCLUSIVE)
+"""The verdicts of rows whose two sides were compared."""
+
+
+class Basis(StrEnum):
+    """What a verdict assumes of the noise."""
+
+    DISTRIBUTION_FREE = "distribution-free"
+    NEAR_NORMAL = "near-normal"
+    EXACT = "exact"
+
+
+class GateResult(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+
+
+class StopReason(StrEnum):
+    SETTLED = "settled"
+    BUDGET = "budget"
+    MAX_ROUNDS = "max-rounds"
+    NO_MORE_SAMPLES = "no-more-samples"
+    DISTURBED = "disturbed"
+
+
+@dataclass(frozen=True)
+class Interval:
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One row of a report. Every number is finite or None."""
+
+    name: str
+    metric: str
+    unit: str
+    better: Better | None
+    verdict: Verdict
+    primary: bool = True
+    rounds: int = 0
+    base: float | None = None
+    head: float | None = None
+    change: float | None = None
+    """head / base - 1; None with too few rounds, or where zero leaves no ratio."""
+    interval: Interval | None = None
+    """Around `change`."""
+    difference: float | None = None
+    """head - base, in `unit`."""
+    difference_interval: Interval | None = None
+    """Around `difference`, where there is no ratio."""
+    basis: Basis | None = None
+    detectable: float | None = None
+    """The smallest change in cost that these rounds could have shown."""
+    fails_gate: bool = False
+    note: str = ""
+    """Why the row is what it is, and what would help, in a sentence."""
+    detectable_share: float | None = None
+    """A slowdown in a smaller share of the runs could have gone unseen."""
+
+
+@dataclass(frozen=True)
+class Comparison:
+    method: str
+    """The method's name and version, so that a stored verdict can be traced to its rules."""
+    rounds: int
+    findings: tuple[Finding, ...]
+    gate: GateResult | None
+    """None when there is no gate, no base, or no way to judge."""
+    unjudged: str = ""
+    """Why a gate could neither pass nor fail, then a semicolon and the remedy."""

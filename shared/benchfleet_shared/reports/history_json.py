@@ -1,0 +1,68 @@
+"""Series as JSON. Scripts rely on these fields: add to them, but never rename or remove."""
+
+from typing import Any
+
+from benchfleet_shared.rpc.convert import enum_word
+from benchfleet_shared.v1 import history_pb2, jobs_pb2, samples_pb2, verdicts_pb2
+
+Document = dict[str, Any]
+
+
+def series(of: history_pb2.Series) -> Document:
+    return {
+        "id": of.id or None,
+        **labels(of),
+        "latest": point(of.latest) if of.HasField("latest") else None,
+    }
+
+
+def point(point: history_pb2.Point) -> Document:
+    return {
+        "measured_at": point.measured_at.ToJsonString() if point.HasField("measured_at") else None,
+        "value": point.value,
+        "commit": point.commit or None,
+        "subject": point.subject or None,
+        "run_id": point.run_id or None,
+        "environment": dict(sorted(point.environment.items())),
+        "samples": list(point.samples),
+    }
+
+
+def trend(trend: history_pb2.Trend) -> Document:
+    return {
+        "series": series(trend.series),
+        "points": [point(each) for each in trend.points],
+        "steps": [_step(each) for each in trend.steps],
+        "has_older": trend.has_older,
+    }
+
+
+def _step(step: history_pb2.StepChange) -> Document:
+    return {
+        "index": step.index,
+        "before": step.before,
+        "after": step.after,
+        "change": step.change if step.HasField("change") else None,
+        "verdict": enum_word(step.verdict, verdicts_pb2.Verdict),
+        "same_commit": step.same_commit,
+        "note": step.note or None,
+    }
+
+
+def labels(series: history_pb2.Series) -> Document:
+    return {
+        "repository": series.repository or None,
+        "branch": series.branch or None,
+        "suite": series.suite or None,
+        "cell": dict(sorted(series.cell.items())),
+        "variant": series.variant or None,
+        "benchmark": series.benchmark,
+        "metric": series.metric,
+        "unit": series.unit,
+        "mode": enum_word(series.mode, jobs_pb2.Mode),
+        "hardware": series.hardware or None,
+        "better": enum_word(series.better, samples_pb2.Better),
+        "primary": series.primary,
+        "exact": series.exact,
+        "former_names": list(series.former_names),
+    }

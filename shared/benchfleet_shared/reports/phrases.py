@@ -1,0 +1,186 @@
+"""The sentences and cells that the terminal and Markdown reports share, as plain text."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from benchfleet_shared.model.cells import cell_label
+from benchfleet_shared.model.verdicts import Basis, Comparison, Finding, GateResult, Verdict
+from benchfleet_shared.rpc.convert import enum_word, from_message
+from benchfleet_shared.text.quantities import format_duration, format_percent, format_value, plural
+from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_shared.v1 import jobs_pb2, samples_pb2, verdicts_pb2
+
+NEAR_NORMAL = "* assumes near-normal noise; the other intervals assume nothing of it."
+_STOPS = {
+    verdicts_pb2.STOP_REASON_SETTLED: ", until all was settled",
+    verdicts_pb2.STOP_REASON_BUDGET: ", until the budget was spent",
+    verdicts_pb2.STOP_REASON_MAX_ROUNDS: ", which is max-rounds",
+    verdicts_pb2.STOP_REASON_DISTURBED: ", until too many were voided",
+}
+_PLACES = {
+    jobs_pb2.EXECUTOR_SANDBOX: "in a sandbox ",
+    jobs_pb2.EXECUTOR_CONTAINER: "in a container ",
+}
+_DOING = {
+    jobs_pb2.STEP_CHECKOUT: "checking out",
+    jobs_pb2.STEP_CONTAINER: "preparing {side}'s image",
+    jobs_pb2.STEP_BUILD: "building {side}",
+    jobs_pb2.STEP_WAIT_FOR_GPU: "waiting for a free, cool GPU",
+    jobs_pb2.STEP_WARMUP: "warming up",
+    jobs_pb2.STEP_MEASURE: "measuring",
+    jobs_pb2.STEP_ARTIFACTS: "keeping artifacts",
+    jobs_pb2.STEP_COLLECT: "collecting",
+}
+
+
+class Figures(NamedTuple):
+    base: str
+    head: str
+    change: str
+    interval: str
+
+
+def merged(run: pb.Run) -> Comparison:
+    """The rows of all the cells that succeeded."""
+    succeeded = (job for job in run.jobs if job.state == pb.STATE_SUCCEEDED)
+    parts = [from_message(job.comparison, Comparison) for job in succeeded]
+    gates = [part.gate for part in parts if part.gate]
+    # While a cell has no answer, the gate has not passed.
+    unjudged = next((part.unjudged for part in parts if part.unjudged), "")
+    answered = gates and len(parts) == len(run.jobs) and not unjudged
+    findings = tuple(finding for part in parts for finding in part.findings)
+    if GateResult.FAILED in gates:
+        return Comparison("", 0, findings, GateResult.FAILED)
+    return Comparison("", 0, findings, GateResult.PASSED if answered else None, unjudged)
+
+
+def all_jobs(run: pb.Run) -> list[pb.Job]:
+    return [*run.jobs, *([run.collect] if run.HasField("collect") else [])]
+
+
+def job_name(run: pb.Run, job: pb.Job) -> str:
+    """Empty for a run's only job."""
+    return "collect" if job.id == run.collect.id else cell_label(job.cell)
+
+
+def figures(finding: Finding) -> Figures:
+    def value(number: float | None) -> str:
+        return "-" if number is None else format_value(number, finding.unit)
+
+    def difference(number: float) -> str:
+        return f"{'+' if number > 0 else ''}{value(number)}"
+
+    def percent(fraction: float) -> str:
+        return format_percent(fraction, signed=True)
+
+    change = interval = ""
+    if finding.change is not None:
+        change = percent(finding.change)
+    elif finding.difference is not None:
+        change = difference(finding.difference)
+    if finding.basis == Basis.EXACT:
+        interval = "exact"
+    elif ends := finding.interval:
+        interval = f"{percent(ends.low)} to {percent(ends.high)}"
+    elif ends := finding.difference_interval:
+        interval = f"{difference(ends.low)} to {difference(ends.high)}"
+    if finding.basis == Basis.NEAR_NORMAL:
+        interval += " *"
+    return Figures(value(finding.base), value(finding.head), change, interval)
+
+
+def notes(findings: Sequence[Finding]) -> list[tuple[str, str]]:
+    """Each note, after the names of the rows that share it."""
+    names: dict[str, list[str]] = {}
+    for each in findings:
+        if each.note:
+            label = each.name if each.primary else f"{each.name} ({each.metric})"
+            names.setdefault(each.note, []).append(label)
+    return [
+        (", ".join(which[:2]) + (f" and {len(which) - 2:,} more" if which[2:] else ""), note)
+        for note, which in names.items()
+    ]
+
+
+def footnotes(findings: Sequence[Finding]) -> list[str]:
+    """What holds for many rows of a table."""
+    sentences = []
+    if any(each.basis == Basis.NEAR_NORMAL for each in findings):
+        sentences.append(NEAR_NORMAL)
+    unchanged = (each for each in findings if each.verdict == Verdict.UNCHANGED)
+    if share := max((each.detectable_share or 0 for each in unchanged), default=0):
+        sentences.append(
+            f"`unchanged` can miss a slowdown that shows in under {share:.0%} of the runs."
+        )
+    return sentences
+
+
+def caveats(run: pb.Run, job: pb.Job) -> list[str]:
+    return [*run.caveats, *own_caveats(job)]
+
+
+def own_caveats(job: pb.Job) -> list[str]:
+    lost = [each for each in job.attempts if each.lost_because]
+    sentences = [*job.caveats, *(f"Attempt {a.number} was lost: {a.lost_because}." for a in lost)]
+    if job.selection:
+        patterns = " or ".join(f"`{each}`" for each in job.selection)
+        sentences.insert(0, f"This run is only for the benchmarks that match {patterns}.")
+    return sentences
+
+
+def describe_step(progress: jobs_pb2.Progress) -> str:
+    side = enum_word(progress.side, samples_pb2.Side)
+    return _DOING.get(progress.step, "starting").format(side=side)
+
+
+def describe_rounds(progress: jobs_pb2.Progress, seconds_since: float = 0) -> list[str]:
+    if progress.step != jobs_pb2.STEP_MEASURE:
+        return []
+    details = [f"round {progress.round}"]
+    if progress.open_benchmarks > 1:
+        details.append(f"{plural(progress.open_benchmarks, 'benchmark')} open")
+    if progress.HasField("seconds_left"):
+        left = max(round(progress.seconds_left - seconds_since), 1)
+        details.append(f"at most {format_duration(left)} left")
+    return details
+
+
+def describe_commit(commit: pb.Commit) -> str:
+    named = commit.ref and not commit.sha.startswith(commit.ref)
+    return f"{commit.sha[:10]} ({commit.ref})" if named else commit.sha[:10]
+
+
+def describe_commits(run: pb.Run) -> str:
+    base = f"Base {describe_commit(run.base)}, head" if run.HasField("base") else "Head"
+    return f"{base} {describe_commit(run.head)}."
+
+
+def describe_hardware(hardware: jobs_pb2.Hardware, gpus: Sequence[jobs_pb2.Gpu]) -> str:
+    if not hardware.cpus:
+        return ""
+    memory = format_value(hardware.memory_bytes, "bytes")
+    kinds = Counter(each.model + " out of service" * bool(each.fault) for each in gpus)
+    cards = "".join(f"{count} × {kind}, " for kind, count in kinds.items())
+    return f"{cards}{hardware.cpu_model}, {plural(hardware.cpus, 'CPU')}, {memory}"
+
+
+def describe_method(job: pb.Job) -> str:
+    if not job.comparison.findings:
+        return ""
+    manner = " as a duet" if job.mode == jobs_pb2.MODE_DUET else ""
+    attempt, policy, place = job.attempts[-1], job.policy, _PLACES.get(job.executor, "")
+    return (
+        f"{plural(job.comparison.rounds, 'round')}{manner}{_STOPS.get(job.stop_reason, '')}, "
+        f"{place}on {attempt.agent} ({describe_hardware(attempt.hardware, job.gpus)}). "
+        f"Threshold {format_percent(policy.threshold)}, "
+        f"false-alarm rate {format_percent(policy.false_alarm_rate)}."
+    )
+
+
+def fails_gate(run: pb.Run) -> bool:
+    return any(job.comparison.gate == verdicts_pb2.GATE_RESULT_FAILED for job in run.jobs)
+
+
+def is_unjudged(run: pb.Run) -> bool:
+    return any(job.comparison.unjudged for job in run.jobs)

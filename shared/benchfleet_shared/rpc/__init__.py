@@ -1,0 +1,1 @@
+"""gRPC channels and addresses, and conversion between dataclasses and protobuf messages."""

@@ -1,0 +1,1 @@
+"""How a program starts and stops: flags, the config file, logging, signals and exit codes."""

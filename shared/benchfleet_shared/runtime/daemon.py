@@ -1,0 +1,107 @@
+"""What the coordinator and the agent share as long-lived processes."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import resource
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from pathlib import Path
+
+import structlog
+
+from benchfleet_shared.errors import InputError
+from benchfleet_shared.runtime.cli import LogFormat
+
+
+def configure_logging(log_format: LogFormat) -> None:
+    as_json = log_format == LogFormat.JSON
+    structlog.configure(
+        processors=[
+            structlog.processors.add_log_level,
+            structlog.processors.TimeStamper(fmt="iso", key="time"),
+            structlog.processors.format_exc_info,
+            structlog.processors.JSONRenderer()
+            if as_json
+            else structlog.processors.LogfmtRenderer(key_order=["time", "level", "event"]),
+        ],
+        wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
+        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+    )
+    logging.basicConfig(handlers=[_Relay()], level=logging.WARNING)
+
+
+class _Relay(logging.Handler):
+    """Puts libraries' lines into our format."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        fields = {
+            "source": record.name,
+            "message": record.getMessage(),
+            "exc_info": record.exc_info,
+        }
+        structlog.get_logger().log(
+            min(record.levelno // 10 * 10, logging.CRITICAL), "library", **fields
+        )
+
+
+def allow_many_files() -> None:
+    """Each agent's connection is one, and the usual limit is 1,024."""
+    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+
+
+def prepare_data_dir(path: Path) -> Path:
+    try:
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        if not os.access(path, os.W_OK):
+            raise PermissionError(0, "it is not writable")
+    except OSError as error:
+        raise InputError(
+            f"cannot use {path}: {error.strerror}; choose another --data-dir"
+        ) from error
+    return path.resolve()
+
+
+def write_secret(path: Path, secret: str) -> None:
+    """Readable by its owner alone, and never seen half written."""
+    draft = path.with_suffix(".new")
+    draft.unlink(missing_ok=True)
+    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
+        file.write(f"{secret}\n")
+        file.flush()
+        os.fsync(file.fileno())
+    draft.replace(path)
+
+
+def on_stop_signal(callback: Callable[[], object]) -> None:
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, callback)
+
+
+def exit_within(seconds: float) -> None:
+    """Whatever a thread may be waiting for."""
+
+    def leave() -> None:
+        structlog.get_logger().warning("stopped_without_waiting")
+        os._exit(0)
+
+    timer = threading.Timer(seconds, leave)
+    timer.daemon = True
+    timer.start()
+
+
+def on_stdin_closed(callback: Callable[[], object]) -> None:
+    """For a daemon that must not outlive the program that started it, however that ends."""
+    loop = asyncio.get_running_loop()
+
+    def readable() -> None:
+        if not os.read(0, 1024):
+            loop.remove_reader(0)
+            callback()
+
+    loop.add_reader(0, readable)

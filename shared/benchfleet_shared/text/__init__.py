@@ -1,0 +1,1 @@
+"""Text in and out: decoding, sanitizing, quantities and suggestions for typos."""

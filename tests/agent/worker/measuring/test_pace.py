@@ -1,0 +1,43 @@
+"""Which kind of round the budget goes to next."""
+
+from benchfleet_agent.worker.measuring.pace import Pace
+from benchfleet_shared.model.policy import Policy
+
+
+def kinds(budget, *, share=0.05, start_up=0.5, policy=None):
+    """A letter for each round, where a broad one takes ten seconds."""
+    pace, letters = Pace(policy or Policy(), guaranteed_rounds=1), ""
+    while len(letters) < 200 and (coming := pace.next_round(budget, share)):
+        if coming.for_suspects:
+            seconds = start_up + (10 - start_up) * share
+            pace.add_for_suspects(seconds, share)
+        else:
+            pace.add_broad(seconds := 10)
+        budget -= seconds
+        letters += "s" if coming.for_suspects else "B"
+    return letters
+
+
+def test_suspects_come_first_but_every_benchmark_gets_its_fewest_rounds():
+    letters = kinds(70)
+    assert letters.startswith("BBBssssssssss")
+    assert letters.count("B") == 5
+
+
+def test_a_budget_too_short_for_all_goes_to_the_suspects():
+    assert kinds(45).strip("s") == "BBB"
+    assert kinds(45).count("s") >= 14
+
+
+def test_suspects_that_never_settle_get_about_half_of_the_time():
+    assert kinds(200).count("B") == 10
+
+
+def test_rounds_stay_broad_where_narrowing_gains_nothing():
+    assert kinds(100, share=0) == kinds(100, share=0.6) == "B" * 10
+    assert kinds(100, start_up=9).count("s") == 1
+    assert set(kinds(3000)) == {"B"}
+
+
+def test_min_rounds_that_the_suite_sets_come_before_suspects():
+    assert kinds(200, policy=Policy(min_rounds=8)).startswith("B" * 8 + "s")
