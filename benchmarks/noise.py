@@ -19,7 +19,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from benchfleet_agent.executors.contract import Command, Running, Usage
+from benchfleet_agent.executors.contract import Command, RunningCommand, Usage
 from benchfleet_agent.executors.process import ProcessExecutor
 from benchmarks.neighbour import bursty_neighbour
 
@@ -36,18 +36,18 @@ timer, ends, best = timeit.Timer("sum(n * n for n in range(20_000))"), time.time
 while time.time() < ends: best = min(best, timer.timeit(1))
 print(best)
 """
-Figure = Callable[[Running, Usage], float]
+Figure = Callable[[RunningCommand, Usage], float]
 
 
-def wall(_running: Running, usage: Usage) -> float:
+def wall(_running: RunningCommand, usage: Usage) -> float:
     return usage.wall_seconds
 
 
-def cpu(_running: Running, usage: Usage) -> float:
+def cpu(_running: RunningCommand, usage: Usage) -> float:
     return usage.cpu_seconds
 
 
-def printed(running: Running, _usage: Usage) -> float:
+def printed(running: RunningCommand, _usage: Usage) -> float:
     return float(os.read(running.stdout, 100))
 
 
@@ -76,7 +76,7 @@ class Way:
         self.log_ratios.append(math.log(second / first))
         self.seconds += time.monotonic() - started
 
-    def _finish(self, running: Running) -> float:
+    def _finish(self, running: RunningCommand) -> float:
         select.select([running.done], [], [])
         return self.figure(running, running.finish())
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
-class Layout:
+class DataDir:
     root: Path
 
     @property
@@ -39,10 +39,10 @@ class Layout:
         return self.root / "work"
 
     @property
-    def given(self) -> Path:
+    def inputs(self) -> Path:
         return self.workspace / "given"
 
     @property
-    def mark(self) -> str:
+    def process_tag(self) -> str:
         """Tells this agent's processes and containers from another's."""
         return hashlib.sha256(f"{socket.gethostname()}:{self.root}".encode()).hexdigest()[:16]

@@ -6,7 +6,7 @@ from benchfleet_shared.v1 import agent_pb2
 STOPPED = "the agent was stopped; start it again, or another"
 
 
-class EarlyEndError(Exception):
+class AttemptError(Exception):
     ending: agent_pb2.Ending.ValueType
 
     def __init__(self, message: str, output: bytes = b"") -> None:
@@ -15,7 +15,7 @@ class EarlyEndError(Exception):
         self.output = last_lines(output)
 
 
-class JobFailedError(EarlyEndError):
+class JobFailedError(AttemptError):
     ending = agent_pb2.ENDING_FAILED
 
 
@@ -23,9 +23,9 @@ class BadInputError(JobFailedError):
     """The job was asked for something that does not exist."""
 
 
-class TimedOutError(EarlyEndError):
+class TimedOutError(AttemptError):
     ending = agent_pb2.ENDING_TIMED_OUT
 
 
-class InterruptedAttemptError(EarlyEndError):
+class InterruptedAttemptError(AttemptError):
     ending = agent_pb2.ENDING_INTERRUPTED

@@ -4,17 +4,17 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchfleet_agent.executors.engine import Engine
+from benchfleet_agent.executors.engine import ContainerEngine
 from benchfleet_shared.model.plan import ExecutorKind
 
 
 @dataclass(frozen=True)
-class HouseRules:
+class JobSettings:
     env: Mapping[ExecutorKind, Mapping[str, str]]
     """What commands inherit, in each executor."""
     mounts: Sequence[Path]
     secret: Sequence[Path]
     submodule_hosts: Collection[str]
     min_free_bytes: int
-    engine: Engine | None = None
+    engine: ContainerEngine | None = None
     keep_builds: bool = False

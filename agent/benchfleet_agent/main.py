@@ -84,33 +84,33 @@ def agent(
     import asyncio
     import socket
 
-    from benchfleet_agent.daemon.service import Settings, serve
-    from benchfleet_agent.data_dir import Layout
+    from benchfleet_agent.daemon.service import AgentSettings, serve
+    from benchfleet_agent.data_dir import DataDir
     from benchfleet_agent.environment import by_executor, job_environment
-    from benchfleet_agent.job_settings import HouseRules
+    from benchfleet_agent.job_settings import JobSettings
     from benchfleet_shared.rpc.channels import Endpoint
     from benchfleet_shared.runtime import daemon
 
     if wait_for_job and not once:
         raise InputError("--wait-for-job goes with --once; pass both")
     own_venv = Path(sys.prefix) if sys.prefix != sys.base_prefix else None
-    layout = Layout(daemon.prepare_data_dir(data_dir or cli.default_data_dir("agent")))
+    data = DataDir(daemon.prepare_data_dir(data_dir or cli.default_data_dir("agent")))
     kept = keep_env or []
-    rules = HouseRules(
+    job_settings = JobSettings(
         env=by_executor(job_environment(os.environ, own_venv, kept), kept),
         mounts=[each.absolute() for each in mount or []],
-        secret=[layout.root, cli.config_path().absolute()],
+        secret=[data.root, cli.config_path().absolute()],
         submodule_hosts=[each.lower() for each in submodule_host or []],
         min_free_bytes=parse_size(min_free_disk),
         keep_builds=keep_builds,
     )
-    settings = Settings(
+    settings = AgentSettings(
         endpoint=Endpoint(Address.parse(coordinator, "--coordinator"), tls, tls_ca),
-        layout=layout,
+        data_dir=data,
         name=name or socket.gethostname(),
         labels=label or [],
         join_token=join_token,
-        rules=rules,
+        job_settings=job_settings,
         executors=list(dict.fromkeys(executor or [])),
         container_engine=container_engine,
         disk_limit_bytes=parse_size(disk_limit),

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 import psutil
 
 GRACE_SECONDS = 5
-MARK = "BENCH_AGENT"
+TAG_VARIABLE = "BENCH_AGENT"
 """The variable by which an agent knows its jobs' processes again after it was killed."""
 
 
@@ -18,14 +18,17 @@ def stop_descendants(ancestor: int, grace_seconds: float = GRACE_SECONDS) -> Non
     _stop(lambda: _descendants(ancestor), grace_seconds)
 
 
-def stop_marked(mark: str) -> int:
+def stop_tagged(process_tag: str) -> int:
     """Also their descendants, which may have cleared their environment. Returns how many."""
     known: set[psutil.Process] = set()
 
     def find() -> Iterable[psutil.Process]:
         for process in psutil.process_iter():
             with contextlib.suppress(psutil.Error, OSError):
-                if process.pid != os.getpid() and process.environ().get(MARK) == mark:
+                if (
+                    process.pid != os.getpid()
+                    and process.environ().get(TAG_VARIABLE) == process_tag
+                ):
                     known.add(process)
         for process in [each for each in known if each.is_running()]:
             known.update(_descendants(process.pid))

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from benchfleet_shared.v1.agent_pb2 import ENDING_INTERRUPTED, AttemptEvent
 
-QUIET_SECONDS = 0.25
+FIRST_UPLOAD_DELAY_SECONDS = 0.25
 """Nothing is sent this early, so a short job costs one report and its start waits for none."""
 _LENGTH = struct.Struct("<I")
 _BATCH_BYTES = 2 << 20

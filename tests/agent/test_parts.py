@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from benchfleet_agent import spool
 from benchfleet_agent.environment import job_environment
-from benchfleet_agent.executors.side_dirs import Room
+from benchfleet_agent.executors.side_dirs import SideDirs
 from benchfleet_agent.worker.reporting.log import CappedLog
 from benchfleet_agent.worker.workspace.sides import Checkout
 from benchfleet_shared.v1.agent_pb2 import (
@@ -44,7 +44,7 @@ def test_a_spool_is_read_from_any_event(tmp_path):
     assert (reader.read(7), reader.read(1), reader.read(9)) == (events[7:], events[1:4], [])
 
 
-@pytest.mark.parametrize(
+@pytest.process_tag.parametrize(
     "torn", [b"", b"\x09\x00", b"\x09\x00\x00\x00half", bytes(4096)], ids=range(4)
 )
 def test_sealing_keeps_whole_events_and_adds_an_outcome(tmp_path, torn):
@@ -74,7 +74,7 @@ def test_a_job_gets_neither_our_python_nor_our_tokens_unless_kept():
     assert job_environment(environ, Path("/venv"), ["PATH"])["PATH"] == "/venv/bin:/usr/bin"
 
 
-@pytest.mark.parametrize(
+@pytest.process_tag.parametrize(
     ("pattern", "found"),
     [
         ("out/*.csv", ["out/a.csv"]),
@@ -87,11 +87,11 @@ def test_a_job_gets_neither_our_python_nor_our_tokens_unless_kept():
     ],
 )
 def test_a_glob_neither_leaves_the_checkout_nor_runs_in_circles(tmp_path, pattern, found):
-    room = Room(tmp_path / "head", tmp_path / "given", isolated=True)
-    (room.checkout / "out/deep").mkdir(parents=True)
+    dirs = SideDirs(tmp_path / "head", tmp_path / "given", isolated=True)
+    (dirs.checkout / "out/deep").mkdir(parents=True)
     for name in ("a.csv", ".hidden.csv", "deep/b.csv", "deep/c.txt", "../../../credential"):
-        (room.checkout / "out" / name).touch()
-    (room.checkout / "out/circle").symlink_to(".")
-    (room.checkout / "out/away").symlink_to(tmp_path)
-    paths = Checkout(None, room, {}, {}).files(pattern)
-    assert [str(path.relative_to(room.checkout)) for path in paths] == found
+        (dirs.checkout / "out" / name).touch()
+    (dirs.checkout / "out/circle").symlink_to(".")
+    (dirs.checkout / "out/away").symlink_to(tmp_path)
+    paths = Checkout(None, dirs, {}, {}).files(pattern)
+    assert [str(path.relative_to(dirs.checkout)) for path in paths] == found

@@ -4,8 +4,8 @@ import os
 import re
 import shutil
 
-from benchfleet_agent.daemon.disk import Disk
-from benchfleet_agent.data_dir import Layout
+from benchfleet_agent.daemon.disk import DiskQuota
+from benchfleet_agent.data_dir import DataDir
 from benchfleet_shared.v1 import control_pb2 as pb
 from tests.support.containers import HAS_BUBBLEWRAP
 from tests.support.programs import verdicts_of
@@ -101,13 +101,13 @@ def test_ccache_hits_across_sides_and_jobs(fleet, repo, needs):
 
 
 def test_what_was_used_longest_ago_goes_when_the_cap_is_passed(tmp_path):
-    layout = Layout(tmp_path)
+    layout = DataDir(tmp_path)
     stores = [layout.caches / "a/old", layout.mirrors / "older.git", layout.caches / "a/new"]
     for age, store in zip((200, 300, 100), stores, strict=True):
         store.mkdir(parents=True)
         (store / "data").write_bytes(os.urandom(1 << 20))
         os.utime(store, (1000 - age, 1000 - age))
-    assert Disk(layout, 5 << 19, 0).tidy() == ""
+    assert DiskQuota(layout, 5 << 19, 0).evict() == ""
     assert [store.exists() for store in stores] == [True, False, True]
 
 

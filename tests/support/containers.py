@@ -12,7 +12,7 @@ from benchfleet_agent.executors import sandbox
 IMAGE = "localhost/benchfleet-test"
 HAS_PODMAN = os.geteuid() == 0 and all(map(shutil.which, ["podman", "runc", "busybox"]))
 PODMAN = "root, podman, runc and busybox-static"
-HAS_BUBBLEWRAP = sandbox.obstacle() is None
+HAS_BUBBLEWRAP = sandbox.unavailable_reason() is None
 
 _CONTAINERS_CONF = """\
 [containers]

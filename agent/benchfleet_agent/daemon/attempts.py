@@ -9,15 +9,15 @@ from typing import Any
 import structlog
 
 from benchfleet_agent import spool
-from benchfleet_agent.daemon.client import RETRY_SECONDS, Client
+from benchfleet_agent.daemon.client import RETRY_SECONDS, CoordinatorClient
 from benchfleet_agent.daemon.disk import clear_leftovers
-from benchfleet_agent.daemon.fork_server import Nursery
-from benchfleet_agent.daemon.uploader import Delivery
-from benchfleet_agent.data_dir import Layout
-from benchfleet_agent.errors import STOPPED, EarlyEndError, InterruptedAttemptError
-from benchfleet_agent.job_settings import HouseRules
+from benchfleet_agent.daemon.fork_server import ForkServer
+from benchfleet_agent.daemon.uploader import SpoolUploader
+from benchfleet_agent.data_dir import DataDir
+from benchfleet_agent.errors import STOPPED, AttemptError, InterruptedAttemptError
+from benchfleet_agent.job_settings import JobSettings
 from benchfleet_agent.mirrors import fetch
-from benchfleet_agent.worker_request import Order
+from benchfleet_agent.worker_request import WorkerRequest
 from benchfleet_shared.errors import BenchfleetError, UnavailableError
 from benchfleet_shared.git.command import Git, token_environment
 from benchfleet_shared.host.files import remove_tree
@@ -27,21 +27,21 @@ from benchfleet_shared.v1.jobs_pb2 import STEP_CHECKOUT, Progress
 log = structlog.get_logger()
 
 
-class Workshop:
+class AttemptManager:
     def __init__(
         self,
-        client: Client,
-        layout: Layout,
-        rules: HouseRules,
+        client: CoordinatorClient,
+        data_dir: DataDir,
+        job_settings: JobSettings,
         after_work: Callable[[], Awaitable[None]],
     ) -> None:
         self._client = client
-        self._layout = layout
-        self._rules = rules
-        self._nursery = Nursery(layout.mark)
+        self._data_dir = data_dir
+        self._settings = job_settings
+        self._fork_server = ForkServer(data_dir.process_tag)
         self._after_work = after_work
         # The next job can arrive while one that we were told to stop is still cleaning up.
-        self._bench = asyncio.Lock()
+        self._job_lock = asyncio.Lock()
         self._held: dict[str, asyncio.Task[None]] = {}
         self._stops: dict[str, asyncio.Event] = {}
         self.has_had_work = asyncio.Event()
@@ -51,12 +51,12 @@ class Workshop:
 
     async def recover(self) -> None:
         """Deliver what was left before a restart: a finished result is not measured again."""
-        self._layout.spools.mkdir(exist_ok=True)
-        for path in self._layout.spools.iterdir():
+        self._data_dir.spools.mkdir(exist_ok=True)
+        for path in self._data_dir.spools.iterdir():
             await asyncio.to_thread(spool.seal, path, "the agent was restarted")
-            delivery = Delivery(self._client, path)
-            delivery.notify_complete()
-            self._hold(path.name, delivery.send_all())
+            uploader = SpoolUploader(self._client, path)
+            uploader.notify_complete()
+            self._hold(path.name, uploader.send_all())
         await self._clear_leftovers()
 
     def accept(self, assignment: Assignment) -> None:
@@ -71,7 +71,7 @@ class Workshop:
 
     async def between_jobs(self, chore: Callable[[], Awaitable[None]]) -> None:
         if not self._held:
-            async with self._bench:
+            async with self._job_lock:
                 await chore()
 
     async def until_idle(self) -> None:
@@ -82,12 +82,12 @@ class Workshop:
         """Stop the job, and try for a while to say so. What is not delivered stays spooled."""
         for stop in self._stops.values():
             stop.set()
-        async with self._bench:
+        async with self._job_lock:
             if self._held:
                 await asyncio.wait(self._held.values(), timeout=patience_seconds)
         for task in self._held.values():
             task.cancel()
-        self._nursery.close()
+        self._fork_server.close()
 
     def _hold(self, attempt_id: str, work: Coroutine[Any, Any, None]) -> None:
         async def holding() -> None:
@@ -100,58 +100,60 @@ class Workshop:
             finally:
                 del self._held[attempt_id]
                 self._stops.pop(attempt_id, None)
-            (self._layout.spools / attempt_id).unlink(missing_ok=True)
+            (self._data_dir.spools / attempt_id).unlink(missing_ok=True)
 
         self._held[attempt_id] = asyncio.create_task(holding())
 
     async def _attempt(self, assignment: Assignment, stop: asyncio.Event) -> None:
-        path = self._layout.spools / assignment.attempt_id
+        path = self._data_dir.spools / assignment.attempt_id
         with contextlib.closing(spool.SpoolWriter(path)) as writer:
             writer.append(AttemptEvent(progress=Progress(step=STEP_CHECKOUT)))
             writer.append(
                 AttemptEvent(log=f"==> Fetching {assignment.plan.repository_url}\n".encode())
             )
-        delivery = Delivery(self._client, path)
+        uploader = SpoolUploader(self._client, path)
         async with asyncio.TaskGroup() as group:
             # If the coordinator takes no more, there is no point in going on.
-            group.create_task(delivery.send_all()).add_done_callback(lambda _: stop.set())
-            async with self._bench:
+            group.create_task(uploader.send_all()).add_done_callback(lambda _: stop.set())
+            async with self._job_lock:
                 try:
-                    await self._work(assignment, delivery, stop)
-                except (EarlyEndError, BenchfleetError) as error:
+                    await self._work(assignment, uploader, stop)
+                except (AttemptError, BenchfleetError) as error:
                     await self._clear_leftovers()
                     await asyncio.to_thread(spool.seal, path, str(error))
                 # Before the outcome, or a job that met a dead GPU would be handed straight back.
                 await self._after_work()
-            delivery.notify_complete()
+            uploader.notify_complete()
 
     async def _clear_leftovers(self) -> None:
-        await asyncio.to_thread(clear_leftovers, self._layout, self._rules.engine)
+        await asyncio.to_thread(clear_leftovers, self._data_dir, self._settings.engine)
 
-    async def _work(self, assignment: Assignment, delivery: Delivery, stop: asyncio.Event) -> None:
+    async def _work(
+        self, assignment: Assignment, uploader: SpoolUploader, stop: asyncio.Event
+    ) -> None:
         """We fetch while the worker starts up; it never sees a credential."""
         deadline = time.monotonic() + assignment.plan.timeout_seconds
-        if self._layout.workspace.exists():
+        if self._data_dir.workspace.exists():
             await asyncio.to_thread(self._clear_workspace)
         fetching = asyncio.create_task(self._fetch(assignment, deadline, stop))
-        async with self._nursery.worker() as worker:
+        async with self._fork_server.worker() as worker:
             await fetching
             if assignment.plan.HasField("collect"):
                 await self._fetch_cells(assignment.attempt_id, deadline, stop)
-            delivery.on_rest = worker.acknowledge
-            order = Order(self._layout, self._rules, deadline, assignment)
-            await worker.carry_out(order, stop, on_news=delivery.notify)
+            uploader.on_idle = worker.acknowledge
+            order = WorkerRequest(self._data_dir, self._settings, deadline, assignment)
+            await worker.run(order, stop, on_news=uploader.notify)
 
     def _clear_workspace(self) -> None:
         """Files that a container's user left may be beyond us; they must not be in the way."""
-        workspace = self._layout.workspace
+        workspace = self._data_dir.workspace
         remove_tree(aside := workspace.rename(workspace.with_suffix(f".{time.time_ns()}")))
         if aside.exists():
             log.warning("workspace_not_removed", path=str(aside))
 
     async def _fetch_cells(self, attempt_id: str, deadline: float, stop: asyncio.Event) -> None:
         """From the start again after an outage."""
-        given = self._layout.given
+        given = self._data_dir.inputs
         while not stop.is_set() and time.monotonic() < deadline:
             remove_tree(given)
             try:
@@ -182,7 +184,7 @@ class Workshop:
             except BenchfleetError:
                 token_is_due = True
             env = token_environment(plan.repository_url, token)
-            mirrors = Git(self._layout.mirrors, env, plan.timeout_seconds, check_in)
+            mirrors = Git(self._data_dir.mirrors, env, plan.timeout_seconds, check_in)
             commits = [side.commit for side in plan.sides]
             try:
                 await asyncio.to_thread(

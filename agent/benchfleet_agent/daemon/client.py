@@ -21,7 +21,7 @@ _REDIAL_SECONDS = 3
 _OWN_CONNECTION = ("grpc.use_local_subchannel_pool", 1)
 
 
-class Client:
+class CoordinatorClient:
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
         self._credential = ""

@@ -7,37 +7,37 @@ from pathlib import Path
 
 import structlog
 
-from benchfleet_agent.data_dir import Layout
-from benchfleet_agent.executors.engine import Engine, EngineError
-from benchfleet_agent.processes import stop_marked
+from benchfleet_agent.data_dir import DataDir
+from benchfleet_agent.executors.engine import ContainerEngine, EngineError
+from benchfleet_agent.processes import stop_tagged
 from benchfleet_shared.host.files import remove_tree
 from benchfleet_shared.text.quantities import format_value
 
 log = structlog.get_logger()
 
 
-def clear_leftovers(layout: Layout, engine: Engine | None) -> None:
+def clear_leftovers(data_dir: DataDir, engine: ContainerEngine | None) -> None:
     """For when a worker did not get to clean up after itself."""
     try:
         if engine:
             engine.remove_containers()
     except EngineError as error:
         log.warning("containers_not_removed", cause=str(error))
-    if count := stop_marked(layout.mark):
+    if count := stop_tagged(data_dir.process_tag):
         log.info("leftovers_stopped", processes=count)
-    remove_tree(layout.workspace)
+    remove_tree(data_dir.workspace)
 
 
-class Disk:
-    def __init__(self, layout: Layout, limit_bytes: int, min_free_bytes: int) -> None:
-        self._layout = layout
+class DiskQuota:
+    def __init__(self, data_dir: DataDir, limit_bytes: int, min_free_bytes: int) -> None:
+        self._data_dir = data_dir
         self._limit_bytes = limit_bytes
         self._min_free_bytes = min_free_bytes
         self._sizes: dict[tuple[Path, int], int] = {}
 
-    def tidy(self) -> str:
+    def evict(self) -> str:
         """Drop what was used longest ago. Returns why no job can be taken, if that is so."""
-        stores = [*self._layout.caches.glob("*/*"), *self._layout.mirrors.glob("*")]
+        stores = [*self._data_dir.caches.glob("*/*"), *self._data_dir.mirrors.glob("*")]
         # Each is touched whenever it changes, so most need no walking.
         stamps = [(path, path.stat().st_mtime_ns) for path in stores]
         self._sizes = {each: self._sizes.get(each) or _size(each[0]) for each in stamps}
@@ -46,14 +46,14 @@ class Disk:
                 break
             remove_tree(path)
             size = format_value(self._sizes.pop((path, stamp)), "bytes")
-            log.info("evicted", path=str(path.relative_to(self._layout.root)), size=size)
+            log.info("evicted", path=str(path.relative_to(self._data_dir.root)), size=size)
         if self._has_room():
             return ""
         least = format_value(self._min_free_bytes, "bytes")
-        return f"under {least} is free on the disk of {self._layout.root}; make room there"
+        return f"under {least} is free on the disk of {self._data_dir.root}; make room there"
 
     def _has_room(self) -> bool:
-        return shutil.disk_usage(self._layout.root).free >= self._min_free_bytes
+        return shutil.disk_usage(self._data_dir.root).free >= self._min_free_bytes
 
 
 def _size(top: Path) -> int:

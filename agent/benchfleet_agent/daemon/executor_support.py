@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import structlog
 
 from benchfleet_agent.executors import sandbox
-from benchfleet_agent.executors.engine import Engine, EngineError
+from benchfleet_agent.executors.engine import ContainerEngine, EngineError
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.model.plan import ExecutorKind
 
@@ -16,20 +16,22 @@ log = structlog.get_logger()
 @dataclass(frozen=True)
 class Offer:
     executors: Sequence[ExecutorKind]
-    engine: Engine | None
+    engine: ContainerEngine | None
 
     @classmethod
     def here(
-        cls, wanted: Collection[ExecutorKind], engine_program: str | None, mark: str
+        cls, wanted: Collection[ExecutorKind], engine_program: str | None, process_tag: str
     ) -> "Offer":
         """Those that are `wanted`, which must work; with none wanted, all that work."""
         engine, obstacles = None, {}
-        if (not wanted or ExecutorKind.SANDBOX in wanted) and (obstacle := sandbox.obstacle()):
+        if (not wanted or ExecutorKind.SANDBOX in wanted) and (
+            obstacle := sandbox.unavailable_reason()
+        ):
             obstacles[ExecutorKind.SANDBOX] = obstacle
         if not wanted or ExecutorKind.CONTAINER in wanted:
             try:
-                engine = Engine.find(
-                    [engine_program] if engine_program else ["podman", "docker"], mark
+                engine = ContainerEngine.find(
+                    [engine_program] if engine_program else ["podman", "docker"], process_tag
                 )
             except EngineError as error:
                 obstacles[ExecutorKind.CONTAINER] = str(error)

@@ -12,36 +12,39 @@ from collections.abc import AsyncIterator, Callable
 from benchfleet_agent.daemon.waiting import wait_at_most
 from benchfleet_agent.errors import InterruptedAttemptError
 from benchfleet_agent.executors.launcher import reap
-from benchfleet_agent.processes import MARK, stop_descendants
-from benchfleet_agent.worker_request import Order
+from benchfleet_agent.processes import TAG_VARIABLE, stop_descendants
+from benchfleet_agent.worker_request import WorkerRequest
 
 # A worker ends by itself when told to, or at its deadline. This is for one that hangs.
 _PATIENCE_SECONDS = 120
 LINGER_SECONDS = 5
 
 
-class Nursery:
+class ForkServer:
     """The process that forks workers. It stays a while after a job, to spare the next one Python's
     start-up, and then goes, so that an idle agent stays small."""
 
-    def __init__(self, mark: str) -> None:
-        self._mark = mark
+    def __init__(self, process_tag: str) -> None:
+        self._process_tag = process_tag
         self._process: asyncio.subprocess.Process | None = None
         self._leaving: asyncio.TimerHandle | None = None
 
     @contextlib.asynccontextmanager
-    async def worker(self) -> AsyncIterator["Worker"]:
+    async def worker(self) -> AsyncIterator["WorkerProcess"]:
         """Afterwards, nothing is left of the worker or of what it started."""
         if self._leaving:
             self._leaving.cancel()
         if self._process is None or self._process.returncode is not None:
             await self._start()
         assert self._process
-        process, worker = self._process, await Worker.forked(self._socket, self._process.stdout)
+        process, worker = (
+            self._process,
+            await WorkerProcess.forked(self._socket, self._process.stdout),
+        )
         try:
             yield worker
         finally:
-            worker.hang_up()
+            worker.close()
             if worker.exit_code == 0:
                 self._leaving = asyncio.get_running_loop().call_later(LINGER_SECONDS, self.close)
             else:
@@ -63,13 +66,13 @@ class Nursery:
                 stdin=theirs.fileno(),
                 stdout=asyncio.subprocess.PIPE,
                 # Idle BLAS threads spin for a while after NumPy loads, beside the first rounds.
-                env=os.environ | {"OPENBLAS_NUM_THREADS": "1", MARK: self._mark},
+                env=os.environ | {"OPENBLAS_NUM_THREADS": "1", TAG_VARIABLE: self._process_tag},
                 # Ctrl-C at the agent's terminal drains it, and must not reach the job.
                 start_new_session=True,
             )
 
 
-class Worker:
+class WorkerProcess:
     def __init__(
         self, news: asyncio.StreamReader, line: asyncio.StreamWriter, fate: asyncio.StreamReader
     ) -> None:
@@ -77,15 +80,17 @@ class Worker:
         self.exit_code: int | None = None
 
     @classmethod
-    async def forked(cls, nursery: socket.socket, fate: asyncio.StreamReader | None) -> "Worker":
+    async def forked(
+        cls, fork_server: socket.socket, fate: asyncio.StreamReader | None
+    ) -> "WorkerProcess":
         assert fate
         ours, theirs = socket.socketpair()
         with theirs, contextlib.suppress(ConnectionError):  # Then it reads as ended.
-            socket.send_fds(nursery, [b"."], [theirs.fileno()])
+            socket.send_fds(fork_server, [b"."], [theirs.fileno()])
         return cls(*await asyncio.open_connection(sock=ours), fate)
 
-    async def carry_out(
-        self, order: Order, stop: asyncio.Event, on_news: Callable[[], None]
+    async def run(
+        self, order: WorkerRequest, stop: asyncio.Event, on_news: Callable[[], None]
     ) -> None:
         self._line.write(order.to_bytes())
         pid = int(await self._fate.readline() or 0)
@@ -107,7 +112,7 @@ class Worker:
             if not self._line.is_closing():
                 self._line.write(b".")
 
-    def hang_up(self) -> None:
+    def close(self) -> None:
         self._line.close()
 
     async def _watch(self, pid: int, deadline: float, stop: asyncio.Event) -> None:

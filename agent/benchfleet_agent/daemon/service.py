@@ -8,16 +8,16 @@ from dataclasses import dataclass, replace
 
 import structlog
 
-from benchfleet_agent.daemon.attempts import Workshop
-from benchfleet_agent.daemon.client import Client
-from benchfleet_agent.daemon.disk import Disk
+from benchfleet_agent.daemon.attempts import AttemptManager
+from benchfleet_agent.daemon.client import CoordinatorClient
+from benchfleet_agent.daemon.disk import DiskQuota
 from benchfleet_agent.daemon.executor_support import Offer
 from benchfleet_agent.daemon.hardware import automatic_labels, describe_hardware, refresh_gpus
-from benchfleet_agent.daemon.stream import Stream
+from benchfleet_agent.daemon.stream import CoordinatorStream
 from benchfleet_agent.daemon.waiting import wait_at_most
-from benchfleet_agent.data_dir import Layout
+from benchfleet_agent.data_dir import DataDir
 from benchfleet_agent.executors.launcher import adopt_orphans
-from benchfleet_agent.job_settings import HouseRules
+from benchfleet_agent.job_settings import JobSettings
 from benchfleet_shared import __version__
 from benchfleet_shared.errors import AuthenticationError, InputError
 from benchfleet_shared.model.features import Feature
@@ -35,13 +35,13 @@ _CHECK_SECONDS, _FULL_CHECK_SECONDS = 60, 2
 
 
 @dataclass(frozen=True)
-class Settings:
+class AgentSettings:
     endpoint: Endpoint
-    layout: Layout
+    data_dir: DataDir
     name: str
     labels: list[str]
     join_token: str | None
-    rules: HouseRules
+    job_settings: JobSettings
     executors: list[ExecutorKind]
     """Empty for all that work here."""
     container_engine: str | None
@@ -53,76 +53,79 @@ class Settings:
     exit_with_stdin: bool
 
 
-async def serve(settings: Settings) -> None:
+async def serve(settings: AgentSettings) -> None:
     """The first signal drains the agent; the second stops its job, which goes back to the queue."""
     drain, halt, joined = asyncio.Event(), asyncio.Event(), asyncio.Event()
     daemon.on_stop_signal(lambda: (halt if drain.is_set() else drain).set())
     if settings.exit_with_stdin:
         daemon.on_stdin_closed(halt.set)
     adopt_orphans()
-    layout = settings.layout
+    data_dir = settings.data_dir
     async with contextlib.AsyncExitStack() as stack:
-        stack.enter_context(_sole_agent_in(layout))
-        client = Client(settings.endpoint)
+        stack.enter_context(_sole_agent_in(data_dir))
+        client = CoordinatorClient(settings.endpoint)
         stack.push_async_callback(client.close)
-        offer = Offer.here(settings.executors, settings.container_engine, layout.mark)
-        hello, rules = _hello(settings, offer), replace(settings.rules, engine=offer.engine)
+        offer = Offer.here(settings.executors, settings.container_engine, data_dir.process_tag)
+        hello, job_settings = (
+            _hello(settings, offer),
+            replace(settings.job_settings, engine=offer.engine),
+        )
         hardware, disk = (
             hello.hardware,
-            Disk(layout, settings.disk_limit_bytes, rules.min_free_bytes),
+            DiskQuota(data_dir, settings.disk_limit_bytes, job_settings.min_free_bytes),
         )
         await refresh_gpus(hardware)
 
         async def check_machine() -> None:
             changed = hardware.HasField("nvidia") and await refresh_gpus(hardware)
-            if (fault := await asyncio.to_thread(disk.tidy)) != hardware.disk_fault:
+            if (fault := await asyncio.to_thread(disk.evict)) != hardware.disk_fault:
                 log.warning("disk_full" if fault else "disk_has_room", cause=fault)
                 hardware.disk_fault, changed = fault, True
             if changed:
-                stream.nudge()
+                stream.wake()
 
         async def keep_checking() -> None:
             while True:
                 await asyncio.sleep(_FULL_CHECK_SECONDS if hardware.disk_fault else _CHECK_SECONDS)
-                await workshop.between_jobs(check_machine)
+                await attempts.between_jobs(check_machine)
 
-        workshop = Workshop(client, layout, rules, after_work=check_machine)
-        stack.push_async_callback(workshop.close, _LAST_REPORT_SECONDS)
-        stream = Stream(client, hello, workshop)
+        attempts = AttemptManager(client, data_dir, job_settings, after_work=check_machine)
+        stack.push_async_callback(attempts.close, _LAST_REPORT_SECONDS)
+        stream = CoordinatorStream(client, hello, attempts)
 
         async def work() -> None:
-            await client.identify(layout.credential, settings.name, settings.join_token)
+            await client.identify(data_dir.credential, settings.name, settings.join_token)
             joined.set()
-            await workshop.recover()
+            await attempts.recover()
             await check_machine()
             try:
                 await stream.hold_forever()
             except AuthenticationError as error:
                 raise AuthenticationError(
                     "the coordinator refuses this agent's credential: the agent was removed, or "
-                    f"joined another fleet; delete {layout.credential} to join again"
+                    f"joined another fleet; delete {data_dir.credential} to join again"
                 ) from error
 
         async def drained() -> None:
             if settings.once:
-                had_its_turn = wait_at_most(workshop.has_had_work, settings.wait_seconds)
+                had_its_turn = wait_at_most(attempts.has_had_work, settings.wait_seconds)
                 await _first_of(drain.wait(), had_its_turn)
                 # A join that is cut short would leave our name on the list for good.
                 await wait_at_most(joined, _JOIN_SECONDS)
             else:
                 await drain.wait()
-            log.info("draining", attempts=len(workshop.held()), hint="signal again to stop at once")
+            log.info("draining", attempts=len(attempts.held()), hint="signal again to stop at once")
             await stream.leave()
-            await workshop.until_idle()
+            await attempts.until_idle()
 
         await _first_of(work(), drained(), keep_checking(), halt.wait())
         if settings.once:
-            await workshop.close(_LAST_REPORT_SECONDS)
-            await client.leave(layout.credential)
+            await attempts.close(_LAST_REPORT_SECONDS)
+            await client.leave(data_dir.credential)
     log.info("stopped")
 
 
-def _hello(settings: Settings, offer: Offer) -> Hello:
+def _hello(settings: AgentSettings, offer: Offer) -> Hello:
     return Hello(
         min_protocol=min(PROTOCOLS),
         max_protocol=max(PROTOCOLS),
@@ -150,11 +153,11 @@ async def _first_of(*work: Awaitable[object]) -> None:
 
 
 @contextlib.contextmanager
-def _sole_agent_in(layout: Layout) -> Iterator[None]:
-    with (layout.root / "lock").open("w") as file:
+def _sole_agent_in(data_dir: DataDir) -> Iterator[None]:
+    with (data_dir.root / "lock").open("w") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError as error:
-            message = f"another agent is using {layout.root}; give each its own --data-dir"
+            message = f"another agent is using {data_dir.root}; give each its own --data-dir"
             raise InputError(message) from error
         yield

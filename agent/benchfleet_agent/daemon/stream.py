@@ -6,7 +6,7 @@ from typing import Protocol
 
 import structlog
 
-from benchfleet_agent.daemon.client import RETRY_SECONDS, Client
+from benchfleet_agent.daemon.client import RETRY_SECONDS, CoordinatorClient
 from benchfleet_agent.daemon.waiting import wait_at_most
 from benchfleet_shared.errors import BenchfleetError, InputError
 from benchfleet_shared.v1 import agent_pb2 as pb
@@ -14,20 +14,20 @@ from benchfleet_shared.v1 import agent_pb2 as pb
 log = structlog.get_logger()
 
 
-class Work(Protocol):
+class AttemptHolder(Protocol):
     def held(self) -> list[str]: ...
     def accept(self, assignment: pb.Assignment) -> None: ...
     def stop(self, attempt_id: str) -> None: ...
 
 
-class Stream:
-    def __init__(self, client: Client, hello: pb.Hello, work: Work) -> None:
+class CoordinatorStream:
+    def __init__(self, client: CoordinatorClient, hello: pb.Hello, work: AttemptHolder) -> None:
         self._client = client
         self._hello = hello
         self._work = work
         self._heartbeat_seconds = 1.0
         self._connected = False
-        self._nudge = asyncio.Event()
+        self._wake = asyncio.Event()
         self._no_more_work = asyncio.Event()
 
     async def hold_forever(self) -> None:
@@ -49,29 +49,29 @@ class Stream:
                 self._no_more_work.set()
             await asyncio.sleep(RETRY_SECONDS)
 
-    def nudge(self) -> None:
+    def wake(self) -> None:
         """Tell the coordinator now, if the hardware in our hello has changed."""
-        self._nudge.set()
+        self._wake.set()
 
     async def leave(self) -> None:
         """Returns once no assignment can arrive."""
         self._hello.leaving = True
-        self._nudge.set()
+        self._wake.set()
         if self._connected:
             # A coordinator that has frozen must not keep us; it would requeue what it sent.
             await wait_at_most(self._no_more_work, self._heartbeat_seconds)
 
     async def _outgoing(self) -> AsyncIterator[pb.AgentMessage]:
-        self._nudge = nudge = asyncio.Event()
+        self._wake = wake = asyncio.Event()
         self._hello.attempt_ids[:] = self._work.held()
         told = pb.AgentMessage(hello=self._hello)
         yield told
         hardware = told.hello.hardware
         while True:
-            await wait_at_most(nudge, self._heartbeat_seconds)
-            if nudge.is_set() and self._hello.leaving:
+            await wait_at_most(wake, self._heartbeat_seconds)
+            if wake.is_set() and self._hello.leaving:
                 yield pb.AgentMessage(leaving=pb.Leaving())
-            nudge.clear()
+            wake.clear()
             if hardware != self._hello.hardware:
                 yield (told := pb.AgentMessage(hardware=self._hello.hardware))
                 hardware = told.hardware
@@ -82,7 +82,7 @@ class Stream:
             case "welcome":
                 self._connected = True
                 self._heartbeat_seconds = message.welcome.heartbeat_seconds
-                self._nudge.set()
+                self._wake.set()
                 log.info("connected", name=message.welcome.name)
             case "assignment":
                 self._work.accept(message.assignment)

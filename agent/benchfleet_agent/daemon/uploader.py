@@ -6,9 +6,9 @@ from pathlib import Path
 
 import structlog
 
-from benchfleet_agent.daemon.client import RETRY_SECONDS, Client
+from benchfleet_agent.daemon.client import RETRY_SECONDS, CoordinatorClient
 from benchfleet_agent.daemon.waiting import wait_at_most
-from benchfleet_agent.spool import QUIET_SECONDS, SpoolReader
+from benchfleet_agent.spool import FIRST_UPLOAD_DELAY_SECONDS, SpoolReader
 from benchfleet_shared.errors import BenchfleetError, InputError, UnavailableError
 from benchfleet_shared.v1.agent_pb2 import ReportRequest
 
@@ -17,14 +17,14 @@ log = structlog.get_logger()
 _MAX_FAULTS = 120 / RETRY_SECONDS
 
 
-class Delivery:
-    def __init__(self, client: Client, spool: Path) -> None:
+class SpoolUploader:
+    def __init__(self, client: CoordinatorClient, spool: Path) -> None:
         self._client = client
         self._attempt_id = spool.name
         self._reader = SpoolReader(spool)
         self._news = asyncio.Event()
         self._complete = False
-        self.on_rest: Callable[[], None] = lambda: None
+        self.on_idle: Callable[[], None] = lambda: None
         """Called when all is sent, or when nothing can be for now."""
 
     def notify(self) -> None:
@@ -38,14 +38,14 @@ class Delivery:
     async def send_all(self) -> None:
         """Returns when the whole spool is stored, or the coordinator will take no more of it."""
         position, cause, faults = 0, "", 0
-        await wait_at_most(self._news, QUIET_SECONDS)
+        await wait_at_most(self._news, FIRST_UPLOAD_DELAY_SECONDS)
         while True:
             self._news.clear()
             events = self._reader.read(position)
             if not events:
                 if self._complete:
                     return
-                self.on_rest()
+                self.on_idle()
                 await self._news.wait()
                 continue
             request = ReportRequest(
@@ -61,5 +61,5 @@ class Delivery:
                 if str(error) != cause:
                     log.warning("report_delayed", attempt=self._attempt_id, cause=str(error))
                 cause = str(error)
-                self.on_rest()
+                self.on_idle()
                 await asyncio.sleep(RETRY_SECONDS)

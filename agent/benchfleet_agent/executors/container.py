@@ -11,26 +11,26 @@ from pathlib import Path
 import psutil
 
 from benchfleet_agent.errors import JobFailedError
-from benchfleet_agent.executors.container_launcher import SCRIPT, BashLauncher
-from benchfleet_agent.executors.contract import Command, Running
-from benchfleet_agent.executors.engine import Engine, EngineError
+from benchfleet_agent.executors.container_launcher import SCRIPT, ContainerLauncher
+from benchfleet_agent.executors.contract import Command, RunningCommand
+from benchfleet_agent.executors.engine import ContainerEngine, EngineError
 from benchfleet_agent.executors.launcher_client import LEFTOVER_GRACE_SECONDS
-from benchfleet_agent.executors.side_dirs import CONTROL, Mount, Room
+from benchfleet_agent.executors.side_dirs import LAUNCHER_DIR, Mount, SideDirs
 from benchfleet_agent.processes import GRACE_SECONDS
 
 
 @dataclass
 class _Container:
     name: str
-    launcher: BashLauncher
+    launcher: ContainerLauncher
     networks: Sequence[str] = ()
 
 
 class ContainerExecutor:
     def __init__(
         self,
-        engine: Engine,
-        images: Mapping[Room, str],
+        engine: ContainerEngine,
+        images: Mapping[SideDirs, str],
         user: str | None = None,
         gpu_uuids: Sequence[str] = (),
         mounts: Sequence[Path] = (),
@@ -44,12 +44,12 @@ class ContainerExecutor:
             *engine.gpu_options(gpu_uuids),
             *(f"--volume={path}:{path}:ro" for path in mounts),
         ]
-        self._containers: dict[Room, _Container] = {}
+        self._containers: dict[SideDirs, _Container] = {}
         self.can_pin = user is None or os.geteuid() == 0
 
-    def start(self, command: Command) -> Running:
-        container = self._containers.get(command.room) or self._create(
-            command.room, command.network
+    def start(self, command: Command) -> RunningCommand:
+        container = self._containers.get(command.dirs) or self._create(
+            command.dirs, command.network
         )
         if not command.network:
             for network in container.networks:
@@ -58,8 +58,8 @@ class ContainerExecutor:
         container.launcher.start(command)
         return container.launcher
 
-    def vacate(self, room: Room) -> None:
-        container = self._containers.pop(room, None)
+    def release(self, dirs: SideDirs) -> None:
+        container = self._containers.pop(dirs, None)
         if container is None:
             return
         if container.launcher.busy:
@@ -68,33 +68,33 @@ class ContainerExecutor:
         container.launcher.close()
         self._engine.run("rm", "--force", "--volumes", container.name)
         if self._user:
-            own = [each for each in room.mounts() if each.writable]
+            own = [each for each in dirs.mounts() if each.writable]
             options = ["--rm", "--user=0:0", "--network=none", "--entrypoint=chown"]
-            handed_back = ["-hR", self._engine.agents_user, *(str(each.target) for each in own)]
-            self._run(options, own, room, handed_back)
+            handed_back = ["-hR", self._engine.agent_user, *(str(each.target) for each in own)]
+            self._run(options, own, dirs, handed_back)
 
     def close(self) -> None:
         with contextlib.ExitStack() as each_whatever_fails:
-            for room in self._containers:
-                each_whatever_fails.callback(self.vacate, room)
+            for dirs in self._containers:
+                each_whatever_fails.callback(self.release, dirs)
 
-    def _create(self, room: Room, network: bool) -> _Container:
-        control = room.root / "control"
-        container = _Container(f"benchfleet-{secrets.token_hex(6)}", BashLauncher(control))
+    def _create(self, dirs: SideDirs, network: bool) -> _Container:
+        control = dirs.root / "control"
+        container = _Container(f"benchfleet-{secrets.token_hex(6)}", ContainerLauncher(control))
         options = [
             *("--detach", f"--name={container.name}", "--init=false", "--entrypoint=bash"),
             *("--stop-signal=TERM", "--shm-size=8g", *self._options),
             f"--network={'bridge' if network else 'none'}",
-            f"--user={self._user or self._engine.agents_user}",
+            f"--user={self._user or self._engine.agent_user}",
             # A suite names a user to get that user's powers, as for installing packages.
             *([] if self._user else ["--cap-drop=ALL", "--security-opt=no-new-privileges"]),
         ]
         if self._user:
-            _open_to_all(room)
+            _open_to_all(dirs)
         umask, graces = "000" if self._user else "022", (GRACE_SECONDS, LEFTOVER_GRACE_SECONDS)
-        argv = [str(CONTROL / SCRIPT), umask, *map(str, graces), container.name]
+        argv = [str(LAUNCHER_DIR / SCRIPT), umask, *map(str, graces), container.name]
         try:
-            self._run(options, [*room.mounts(), Mount(control, CONTROL)], room, argv)
+            self._run(options, [*dirs.mounts(), Mount(control, LAUNCHER_DIR)], dirs, argv)
             [state] = json.loads(self._engine.run("container", "inspect", container.name))
             self._check_is_here(state["State"]["Pid"], container.name)
         except EngineError as error:
@@ -103,8 +103,8 @@ class ContainerExecutor:
                 self._engine.run("rm", "--force", "--volumes", container.name)
             message = f"the container did not start: {error}; check that its image has bash"
             raise JobFailedError(message) from error
-        self._containers[room] = container
-        container.launcher.meet(state["State"]["Pid"])
+        self._containers[dirs] = container
+        container.launcher.attach(state["State"]["Pid"])
         container.networks = list(state["NetworkSettings"]["Networks"]) if network else []
         return container
 
@@ -116,18 +116,20 @@ class ContainerExecutor:
             raise EngineError("the agent cannot see its processes, as they are on another host")
         raise EngineError(self._engine.run("logs", "--tail=1", name) or "it ended at once")
 
-    def _run(self, options: list[str], mounts: list[Mount], room: Room, argv: list[str]) -> None:
+    def _run(
+        self, options: list[str], mounts: list[Mount], dirs: SideDirs, argv: list[str]
+    ) -> None:
         # z: under SELinux, these folders of ours may be used by containers.
         volumes = [
             f"--volume={e.source}:{e.target}:{'rw' if e.writable else 'ro'},z" for e in mounts
         ]
         fixed = ["--pull=never", f"--label={self._engine.label}"]
-        self._engine.run("run", *fixed, *options, *volumes, self._images[room], *argv)
+        self._engine.run("run", *fixed, *options, *volumes, self._images[dirs], *argv)
 
 
-def _open_to_all(room: Room) -> None:
+def _open_to_all(dirs: SideDirs) -> None:
     """For a user who is not the agent's. The data directory above keeps the host's users out."""
-    for top in (room.checkout, room.scratch):
+    for top in (dirs.checkout, dirs.scratch):
         for path in (top, *top.rglob("*")):
             if not path.is_symlink():
                 path.chmod(path.stat().st_mode | (0o777 if path.is_dir() else 0o666))

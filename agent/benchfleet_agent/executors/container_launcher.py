@@ -20,7 +20,7 @@ _THEIR_STDOUT, _THEIR_STDERR = "6", "7"
 _PATIENCE_SECONDS = 60
 
 
-class BashLauncher:
+class ContainerLauncher:
     """Named pipes go straight through the kernel, where the engine's streams would cost CPU time
     during a round, and lag behind the command's end."""
 
@@ -45,7 +45,7 @@ class BashLauncher:
         self.busy = False
         self._start_up_cpu = 0.0
 
-    def meet(self, pid: int) -> None:
+    def attach(self, pid: int) -> None:
         """Once the container has started, with the host's id of its first process."""
         self._receive()
         self.parent_pid = pid
@@ -58,7 +58,9 @@ class BashLauncher:
         self.busy = True
         stderr = _THEIR_STDOUT if command.merge_output else _THEIR_STDERR
         variables = (f"{name}={value}" for name, value in command.env.items())
-        self._send(command.room.seen(command.room.checkout), stderr, command.script, *variables, "")
+        self._send(
+            command.dirs.job_path(command.dirs.checkout), stderr, command.script, *variables, ""
+        )
         self._receive()
         self._start_up_cpu = 0.0
         with contextlib.suppress(psutil.Error):

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
-from benchfleet_agent.executors.side_dirs import Room
+from benchfleet_agent.executors.side_dirs import SideDirs
 
 
 @dataclass(frozen=True)
 class Command:
     script: str
     """Run by `bash -eo pipefail`, in the room's checkout."""
-    room: Room
+    dirs: SideDirs
     env: Mapping[str, str]
     merge_output: bool = False
     """Send stderr to stdout, which keeps their order."""
@@ -36,7 +36,7 @@ class Usage:
     voluntary_switches: int | None = None
 
 
-class Running(Protocol):
+class RunningCommand(Protocol):
     """A command under way."""
 
     stdout: int
@@ -54,10 +54,10 @@ class Running(Protocol):
 class Executor(Protocol):
     can_pin: bool
 
-    def start(self, command: Command) -> Running:
+    def start(self, command: Command) -> RunningCommand:
         """Two commands may run at once, in two rooms."""
 
-    def vacate(self, room: Room) -> None:
+    def release(self, dirs: SideDirs) -> None:
         """Leave its files to the agent's user. The next command there starts afresh."""
 
     def close(self) -> None:

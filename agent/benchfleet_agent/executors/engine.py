@@ -19,7 +19,7 @@ class EngineError(BenchfleetError):
 
 
 @dataclass(frozen=True)
-class Engine:
+class ContainerEngine:
     program: str
     is_podman: bool
     rootless: bool
@@ -27,7 +27,7 @@ class Engine:
     """On all that this agent makes, so that it can find them again."""
 
     @classmethod
-    def find(cls, programs: Sequence[str], mark: str) -> "Engine":
+    def find(cls, programs: Sequence[str], process_tag: str) -> "ContainerEngine":
         """The first that works."""
         problem = f"{' or '.join(programs)} is not installed"
         for program in filter(None, map(shutil.which, programs)):
@@ -42,11 +42,11 @@ class Engine:
                 problem = f"{Path(program).name} does not work ({error})"
                 continue
             rootless = os.geteuid() != 0 if is_podman else "rootless" in answer
-            return cls(program, is_podman, rootless, f"benchfleet.agent={mark}")
+            return cls(program, is_podman, rootless, f"benchfleet.agent={process_tag}")
         raise EngineError(problem)
 
     @property
-    def agents_user(self) -> str:
+    def agent_user(self) -> str:
         """Whom a container must run as for its files to be the agent's."""
         return "0:0" if self.rootless else f"{os.geteuid()}:{os.getegid()}"
 

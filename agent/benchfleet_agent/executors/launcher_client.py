@@ -23,7 +23,7 @@ LEFTOVER_GRACE_SECONDS = 1
 KILLED = "the process that times commands was killed; see who ended it"
 
 
-class Launcher:
+class LauncherClient:
     def __init__(self, argv: Sequence[str], env: Mapping[str, str] | None = None) -> None:
         """`argv` runs launcher.py, directly or as its one child."""
         self._control, theirs = socket.socketpair()
@@ -49,9 +49,9 @@ class Launcher:
     def start(self, command: Command) -> None:
         self._wait_until_up()
         self.busy = True
-        room = command.room
-        bash = shutil.which("bash", path=os.defpath if room.isolated else None) or "/bin/bash"
-        place = bash, command.script, room.seen(room.checkout), dict(command.env)
+        dirs = command.dirs
+        bash = shutil.which("bash", path=os.defpath if dirs.isolated else None) or "/bin/bash"
+        place = bash, command.script, dirs.job_path(dirs.checkout), dict(command.env)
         self._control.sendall(marshal.dumps((*place, command.merge_output, command.cpu)))
 
     def finish(self) -> Usage:

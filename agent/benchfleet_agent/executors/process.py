@@ -4,9 +4,9 @@ import os
 import sys
 
 from benchfleet_agent.executors import launcher
-from benchfleet_agent.executors.contract import Command, Running
-from benchfleet_agent.executors.launcher_client import Launcher
-from benchfleet_agent.executors.side_dirs import Room
+from benchfleet_agent.executors.contract import Command, RunningCommand
+from benchfleet_agent.executors.launcher_client import LauncherClient
+from benchfleet_agent.executors.side_dirs import SideDirs
 
 _ARGV = [sys.executable, "-I", "-S", launcher.__file__]
 
@@ -17,16 +17,16 @@ class ProcessExecutor:
     can_pin = hasattr(os, "sched_setaffinity")
 
     def __init__(self) -> None:
-        self._launchers = [Launcher(_ARGV)]
+        self._launchers = [LauncherClient(_ARGV)]
 
-    def start(self, command: Command) -> Running:
+    def start(self, command: Command) -> RunningCommand:
         if all(each.busy for each in self._launchers):
-            self._launchers.append(Launcher(_ARGV))
+            self._launchers.append(LauncherClient(_ARGV))
         free = next(each for each in self._launchers if not each.busy)
         free.start(command)
         return free
 
-    def vacate(self, room: Room) -> None:
+    def release(self, dirs: SideDirs) -> None:
         pass
 
     def close(self) -> None:

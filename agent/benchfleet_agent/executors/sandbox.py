@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchfleet_agent.executors import launcher
-from benchfleet_agent.executors.contract import Command, Running, Usage
-from benchfleet_agent.executors.launcher_client import Launcher
-from benchfleet_agent.executors.side_dirs import CONTROL, Mount, Room
-from benchfleet_agent.processes import MARK
+from benchfleet_agent.executors.contract import Command, RunningCommand, Usage
+from benchfleet_agent.executors.launcher_client import LauncherClient
+from benchfleet_agent.executors.side_dirs import LAUNCHER_DIR, Mount, SideDirs
+from benchfleet_agent.processes import TAG_VARIABLE
 from benchfleet_shared.text.sanitize import last_lines
 
 # A list of what is seen, not of what is hidden: /run and /var hold sockets, /srv and /home data.
@@ -22,7 +22,7 @@ _PYTHON = os.path.realpath(sys.executable)
 
 
 @dataclass(frozen=True)
-class View:
+class SandboxMounts:
     """What a sandbox sees of the machine."""
 
     mounts: Sequence[Path] = ()
@@ -59,16 +59,16 @@ def _covering(path: Path) -> list[str | Path]:
     return ["--tmpfs", path] if path.is_dir() else ["--ro-bind", os.devnull, path]
 
 
-def obstacle() -> str | None:
+def unavailable_reason() -> str | None:
     """Why this machine cannot make a sandbox, if that is so."""
     if not shutil.which("bwrap"):
         return "bubblewrap is not installed"
-    argv = ["bwrap", *View().arguments([]), "/bin/true"]
+    argv = ["bwrap", *SandboxMounts().arguments([]), "/bin/true"]
     tried = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True)
     return f"bubblewrap does not work ({last_lines(tried.stderr, 1)})" if tried.returncode else None
 
 
-class _Sandbox(Launcher):
+class _Sandbox(LauncherClient):
     def finish(self) -> Usage:
         usage = super().finish()
         self.end()
@@ -78,30 +78,34 @@ class _Sandbox(Launcher):
 class SandboxExecutor:
     can_pin = True
 
-    def __init__(self, view: View) -> None:
+    def __init__(self, view: SandboxMounts) -> None:
         self._view = view
         self._bwrap = shutil.which("bwrap") or "bwrap"
-        self._sandboxes: dict[Room, _Sandbox] = {}
+        self._sandboxes: dict[SideDirs, _Sandbox] = {}
 
-    def start(self, command: Command) -> Running:
-        self.vacate(command.room)
+    def start(self, command: Command) -> RunningCommand:
+        self.release(command.dirs)
         own = Path(launcher.__file__)
         argv = [
             self._bwrap,
-            *self._view.arguments([*command.room.mounts(), Mount(own.parent, CONTROL)]),
+            *self._view.arguments([*command.dirs.mounts(), Mount(own.parent, LAUNCHER_DIR)]),
             *["--share-net"] * command.network,
-            *(_PYTHON, "-I", "-S", str(CONTROL / own.name)),
+            *(_PYTHON, "-I", "-S", str(LAUNCHER_DIR / own.name)),
         ]
         # A command can read its launcher's environment.
-        env = {name: os.environ[name] for name in (MARK, "LD_LIBRARY_PATH") if name in os.environ}
-        sandbox = self._sandboxes[command.room] = _Sandbox(argv, env)
+        env = {
+            name: os.environ[name]
+            for name in (TAG_VARIABLE, "LD_LIBRARY_PATH")
+            if name in os.environ
+        }
+        sandbox = self._sandboxes[command.dirs] = _Sandbox(argv, env)
         sandbox.start(command)
         return sandbox
 
-    def vacate(self, room: Room) -> None:
-        if sandbox := self._sandboxes.pop(room, None):
+    def release(self, dirs: SideDirs) -> None:
+        if sandbox := self._sandboxes.pop(dirs, None):
             sandbox.close()
 
     def close(self) -> None:
-        for room in list(self._sandboxes):
-            self.vacate(room)
+        for dirs in list(self._sandboxes):
+            self.release(dirs)

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-INSIDE = Path("/bench")
-CONTROL = INSIDE / "control"
+JOB_ROOT = Path("/bench")
+LAUNCHER_DIR = JOB_ROOT / "control"
 """Where an isolated command finds its launcher."""
 
 
@@ -20,13 +20,13 @@ class Mount(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Room:
+class SideDirs:
     root: Path
     """Never mounted itself, so no command can swap one of the folders in it for a link."""
-    given: Path
+    inputs: Path
     """Files of ours, for commands to read."""
     isolated: bool
-    borrowed: set[Path] = field(default_factory=set, compare=False)
+    git_alternates: set[Path] = field(default_factory=set, compare=False)
     """The mirrors that hold the checkout's git objects."""
 
     @property
@@ -38,25 +38,25 @@ class Room:
         return self.root / "scratch"
 
     def make(self) -> None:
-        for folder in (self.given, self.scratch / "home", self.scratch / "tmp"):
+        for folder in (self.inputs, self.scratch / "home", self.scratch / "tmp"):
             folder.mkdir(parents=True, exist_ok=True)
 
     def mounts(self) -> list[Mount]:
         return [
-            Mount(self.checkout, INSIDE / "src", writable=True),
-            Mount(self.scratch, INSIDE / "scratch", writable=True),
-            Mount(self.given, INSIDE / "given"),
-            *(Mount(mirror, mirror) for mirror in sorted(self.borrowed)),
+            Mount(self.checkout, JOB_ROOT / "src", writable=True),
+            Mount(self.scratch, JOB_ROOT / "scratch", writable=True),
+            Mount(self.inputs, JOB_ROOT / "given"),
+            *(Mount(mirror, mirror) for mirror in sorted(self.git_alternates)),
         ]
 
-    def seen(self, path: Path) -> str:
+    def job_path(self, path: Path) -> str:
         """As commands know it. Isolated, both sides have the very same paths."""
         if not self.isolated:
             return str(path)
         mount = next(each for each in self.mounts() if path.is_relative_to(each.source))
         return str(mount.target / path.relative_to(mount.source))
 
-    def holds(self, path: Path) -> bool:
+    def contains(self, path: Path) -> bool:
         """Also after its links are followed."""
         resolved = Path(os.path.realpath(path))
         return resolved.is_relative_to(self.checkout) or resolved.is_relative_to(self.scratch)
@@ -86,6 +86,6 @@ class Room:
                 descriptor = os.open(path, os.O_PATH)
                 stack.callback(os.close, descriptor)
                 path = Path(f"/proc/self/fd/{descriptor}")
-            if not self.holds(path):
+            if not self.contains(path):
                 raise PermissionError(0, "it is behind a link that leaves the workspace")
             yield path

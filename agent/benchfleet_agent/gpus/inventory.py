@@ -8,7 +8,7 @@ from benchfleet_shared.errors import BenchfleetError
 from benchfleet_shared.v1.jobs_pb2 import Gpu, GpuInventory
 
 
-def devices() -> Iterator[tuple[int, nvml.Device | nvml.GpuLostError]]:
+def devices() -> Iterator[tuple[int, nvml.GpuDevice | nvml.GpuLostError]]:
     """With each card's index. The agent's own CUDA_VISIBLE_DEVICES, if set, narrows them."""
     listed = os.environ.get("CUDA_VISIBLE_DEVICES")
     allowed = None if listed is None else [each.strip() for each in listed.split(",")]
@@ -16,7 +16,7 @@ def devices() -> Iterator[tuple[int, nvml.Device | nvml.GpuLostError]]:
     for index in range(nvml.ask("DeviceGetCount") or 0):
         by_index = allowed is None or str(index) in allowed
         try:
-            for device in nvml.Device.at(index):
+            for device in nvml.GpuDevice.at(index):
                 if by_index or device.gpu.uuid.startswith(uuids):
                     device.gpu.index = index
                     yield index, device
@@ -32,7 +32,7 @@ def take_inventory(earlier: GpuInventory) -> GpuInventory:
         with nvml.session():
             inventory.driver, inventory.cuda = nvml.versions()
             for index, found in devices():
-                if isinstance(found, nvml.Device):
+                if isinstance(found, nvml.GpuDevice):
                     inventory.gpus.append(found.gpu)
                     continue
                 known = [each for each in earlier.gpus if each.index == index]

@@ -53,7 +53,7 @@ def versions() -> tuple[str, str]:
     ) or "", f"{cuda // 1000}.{cuda % 1000 // 10}" if cuda else ""
 
 
-class Device:
+class GpuDevice:
     """A card, or a MIG instance, which shares its card's clocks and temperature."""
 
     def __init__(self, handle: Any, card: Any = None) -> None:
@@ -72,7 +72,7 @@ class Device:
             raise GpuLostError("it does not answer; see nvidia-smi there")
 
     @classmethod
-    def at(cls, index: int) -> list["Device"]:
+    def at(cls, index: int) -> list["GpuDevice"]:
         """The card at `index`, or its instances if it is split."""
         card = ask("DeviceGetHandleByIndex", index)
         if card is None:

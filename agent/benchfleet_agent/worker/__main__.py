@@ -16,8 +16,8 @@ from typing import NoReturn
 from benchfleet_agent.executors.launcher import adopt_orphans
 from benchfleet_agent.spool import SpoolWriter
 from benchfleet_agent.worker.attempt import Attempt
-from benchfleet_agent.worker.reporting.reporter import Journal
-from benchfleet_agent.worker_request import Order
+from benchfleet_agent.worker.reporting.reporter import Reporter
+from benchfleet_agent.worker_request import WorkerRequest
 from benchfleet_shared.model.plan import Plan
 from benchfleet_shared.model.samples import Sample
 from benchfleet_shared.rpc.convert import from_message, to_message
@@ -66,15 +66,15 @@ def _become_worker(line: int) -> NoReturn:
 def _work() -> None:
     adopt_orphans()
     try:
-        order = Order.read(sys.stdin.buffer)
+        order = WorkerRequest.read(sys.stdin.buffer)
     except EOFError:
         return
-    path = order.layout.spools / order.assignment.attempt_id
+    path = order.data_dir.spools / order.assignment.attempt_id
     with contextlib.closing(SpoolWriter(path)) as spool:
-        journal = Journal(spool, order)
-        outcome = Attempt(order, journal).carry_out()
+        reporter = Reporter(spool, order)
+        outcome = Attempt(order, reporter).run()
         # Last: the coordinator may hand out the next job at once, and clean-up would disturb it.
-        journal.record(AttemptEvent(outcome=outcome))
+        reporter.record(AttemptEvent(outcome=outcome))
 
 
 if __name__ == "__main__":

@@ -17,10 +17,10 @@ from benchfleet_agent.errors import JobFailedError
 from benchfleet_agent.executors.container import ContainerExecutor
 from benchfleet_agent.executors.container_launcher import read_usage
 from benchfleet_agent.executors.contract import Command, Usage
-from benchfleet_agent.executors.engine import Engine
+from benchfleet_agent.executors.engine import ContainerEngine
 from benchfleet_agent.executors.process import ProcessExecutor
-from benchfleet_agent.executors.sandbox import SandboxExecutor, View
-from benchfleet_agent.executors.side_dirs import Room
+from benchfleet_agent.executors.sandbox import SandboxExecutor, SandboxMounts
+from benchfleet_agent.executors.side_dirs import SideDirs
 from tests.support.containers import HAS_BUBBLEWRAP, IMAGE
 from tests.support.programs import is_running, until
 
@@ -28,8 +28,8 @@ STUBBORN = """\
 setsid bash -c 'trap "" TERM; touch ready; while :; do sleep 1; done' &
 until [ -e ready ]; do sleep 0.02; done
 """
-isolating = pytest.mark.parametrize("bench", ["sandbox", "container"], indirect=True)
-contained = pytest.mark.parametrize("bench", ["container"], indirect=True)
+isolating = pytest.process_tag.parametrize("bench", ["sandbox", "container"], indirect=True)
+contained = pytest.process_tag.parametrize("bench", ["container"], indirect=True)
 
 
 @dataclass
@@ -43,20 +43,23 @@ class Bench:
     def __init__(self, kind, folder):
         self.kind = kind
         self.head, self.base = rooms = [
-            Room(folder / side, folder / "given", isolated=kind != "process")
+            SideDirs(folder / side, folder / "given", isolated=kind != "process")
             for side in ("head", "base")
         ]
-        for room in rooms:
-            room.make()
-            room.checkout.mkdir()
+        for dirs in rooms:
+            dirs.make()
+            dirs.checkout.mkdir()
         self.executor = None
 
     def open(self, mounts=(), secret=(), image=IMAGE, **options):
         if self.kind == "container":
-            images, engine = {self.head: image, self.base: image}, Engine.find(["podman"], "test")
+            images, engine = (
+                {self.head: image, self.base: image},
+                ContainerEngine.find(["podman"], "test"),
+            )
             self.executor = ContainerExecutor(engine, images, mounts=mounts, **options)
         elif self.kind == "sandbox":
-            self.executor = SandboxExecutor(View(mounts, secret))
+            self.executor = SandboxExecutor(SandboxMounts(mounts, secret))
         else:
             self.executor = ProcessExecutor()
 
@@ -65,11 +68,11 @@ class Bench:
         if executor:
             executor.close()
 
-    def start(self, script, room=None, env=None, **options):
+    def start(self, script, dirs=None, env=None, **options):
         if not self.executor:
             self.open()
         env = {"PATH": os.defpath} | (env or {})
-        return self.executor.start(Command(script, room or self.head, env, **options))
+        return self.executor.start(Command(script, dirs or self.head, env, **options))
 
     def finish(self, running):
         output = {running.stdout: b"", running.stderr: b""}
@@ -158,10 +161,10 @@ def test_a_command_is_pinned_only_when_asked(bench):
 def test_two_rooms_run_at_once(bench):
     wait = "touch here; until [ -e go ]; do sleep 0.02; done; echo $WHO"
     rooms = {"head": bench.head, "base": bench.base}
-    started = [bench.start(wait, room, {"WHO": who}) for who, room in rooms.items()]
-    until(lambda: all((room.checkout / "here").exists() for room in rooms.values()))
-    for room in rooms.values():
-        (room.checkout / "go").touch()
+    started = [bench.start(wait, dirs, {"WHO": who}) for who, dirs in rooms.items()]
+    until(lambda: all((dirs.checkout / "here").exists() for dirs in rooms.values()))
+    for dirs in rooms.values():
+        (dirs.checkout / "go").touch()
     assert [bench.finish(each).stdout for each in started] == ["head\n", "base\n"]
 
 
@@ -190,7 +193,7 @@ def test_closing_sends_term_and_then_kills_a_child_that_ignores_it(bench, bystan
 @isolating
 def test_a_command_sees_its_room_and_what_it_is_granted(bench, tmp_path, bystander):
     granted, other = tmp_path / "datasets", tmp_path / "other"
-    for folder in (granted, other, bench.base.checkout, bench.head.given):
+    for folder in (granted, other, bench.base.checkout, bench.head.inputs):
         folder.mkdir(exist_ok=True)
         (folder / "file").write_text(folder.name)
     bench.open(mounts=[granted])
@@ -202,7 +205,7 @@ def test_a_command_sees_its_room_and_what_it_is_granted(bench, tmp_path, bystand
         bench.run(f"cat {granted}/file /bench/given/file; pwd").stdout
         == "datasetsgiven/bench/src\n"
     )
-    assert bench.run("pwd", room=bench.base).stdout == "/bench/src\n"
+    assert bench.run("pwd", dirs=bench.base).stdout == "/bench/src\n"
     assert works("touch /bench/src/a /bench/scratch/a")
     for path in (other / "file", bench.base.checkout / "file", bench.head.root, __file__):
         assert not works(f"test -e {path}"), path
@@ -228,7 +231,7 @@ def test_the_network_is_gone_when_a_command_is_to_have_none(bench):
         assert namespace == str(Path("/proc/self/ns/net").readlink())
 
 
-@pytest.mark.parametrize("bench", ["sandbox"], indirect=True)
+@pytest.process_tag.parametrize("bench", ["sandbox"], indirect=True)
 def test_a_sandbox_hides_the_agents_files_even_inside_a_granted_folder(bench, tmp_path):
     for name in ("agent/credential", "config.toml", "shown"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
@@ -246,7 +249,7 @@ def test_a_side_has_one_container_from_its_build_to_its_rounds(bench, podman):
     [container] = podman.containers()
     assert bench.run("cat /bin/built", network=False).stdout == "installed\n"
     assert podman.containers() == [container]
-    assert bench.run("cat /bin/built", room=bench.base).usage.exit_code
+    assert bench.run("cat /bin/built", dirs=bench.base).usage.exit_code
     bench.close()
     assert not podman.containers()
 
@@ -278,21 +281,21 @@ def test_times_are_read_from_an_old_bash_and_in_any_locale():
 
 
 def test_gpus_are_passed_by_uuid_and_otherwise_not_at_all():
-    podman, docker = (Engine("engine", each, False, "") for each in (True, False))
+    podman, docker = (ContainerEngine("engine", each, False, "") for each in (True, False))
     assert podman.gpu_options(["GPU-a"]) == ["--device=nvidia.com/gpu=GPU-a"]
     assert docker.gpu_options(["GPU-a", "GPU-b"]) == ['--gpus="device=GPU-a,GPU-b"']
     assert docker.gpu_options([]) == ["--env=NVIDIA_VISIBLE_DEVICES=void"]
 
 
 def test_a_room_opens_only_its_own_regular_files(tmp_path):
-    room = Room(tmp_path / "head", tmp_path / "given", isolated=True)
-    room.make()
+    dirs = SideDirs(tmp_path / "head", tmp_path / "given", isolated=True)
+    dirs.make()
     (tmp_path / "credential").write_text("secret")
-    (room.scratch / "link").symlink_to(tmp_path / "credential")
-    (room.scratch / "up").symlink_to(tmp_path)
-    subprocess.run(["mkfifo", room.scratch / "pipe"], check=True)
+    (dirs.scratch / "link").symlink_to(tmp_path / "credential")
+    (dirs.scratch / "up").symlink_to(tmp_path)
+    subprocess.run(["mkfifo", dirs.scratch / "pipe"], check=True)
     for name in ("link", "up/credential", "pipe"):
         with pytest.raises(PermissionError):
-            room.open(room.scratch / name)
-        room.remove(room.scratch / name)
+            dirs.open(dirs.scratch / name)
+        dirs.remove(dirs.scratch / name)
     assert (tmp_path / "credential").read_text() == "secret"

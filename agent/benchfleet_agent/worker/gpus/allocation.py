@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from benchfleet_agent.errors import InterruptedAttemptError
 from benchfleet_agent.gpus import inventory, nvml
-from benchfleet_agent.worker.gpus.monitor import GpuWatcher, foreign_process, slowdown
-from benchfleet_agent.worker.reporting.reporter import Journal
+from benchfleet_agent.worker.gpus.monitor import GpuMonitor, foreign_process, slowdown
+from benchfleet_agent.worker.reporting.reporter import Reporter
 from benchfleet_shared.model.gpus import GpuNeed
 from benchfleet_shared.text.quantities import format_duration
 from benchfleet_shared.v1 import jobs_pb2
@@ -18,22 +18,22 @@ _LEVEL_SECONDS = 10
 _LOOK_SECONDS = 0.25
 
 
-class Allotment:
+class GpuAllocation:
     def __init__(
-        self, devices: Sequence[nvml.Device], wait_seconds: float, journal: Journal
+        self, devices: Sequence[nvml.GpuDevice], wait_seconds: float, reporter: Reporter
     ) -> None:
         self._devices = devices
         self._wait_seconds = wait_seconds
-        self._journal = journal
+        self._reporter = reporter
         self.gpus = [device.gpu for device in devices]
         self.device_files = sorted({path for device in devices for path in device.files()})
 
-    def watcher(self) -> GpuWatcher:
-        return GpuWatcher(self._devices)
+    def monitor(self) -> GpuMonitor:
+        return GpuMonitor(self._devices)
 
     def wait_until_ready(self) -> None:
         """Until they are free and have cooled, or the time is up."""
-        journal, step = self._journal, self._journal.progress.step
+        reporter, step = self._reporter, self._reporter.progress.step
         started = colder_at = time.monotonic()
         coldest = float("inf")
         while True:
@@ -48,31 +48,33 @@ class Allotment:
                 break
             if now - started >= self._wait_seconds:
                 waited = format_duration(self._wait_seconds)
-                journal.caveat(
+                reporter.caveat(
                     f"Measuring went on after waiting {waited} in vain for a free, cool GPU."
                 )
                 break
-            if journal.progress.step != jobs_pb2.STEP_WAIT_FOR_GPU:
-                journal.progress.step = jobs_pb2.STEP_WAIT_FOR_GPU
-                journal.log.note(f"Waiting for the GPU, because of {obstacle}")
-                journal.share()
+            if reporter.progress.step != jobs_pb2.STEP_WAIT_FOR_GPU:
+                reporter.progress.step = jobs_pb2.STEP_WAIT_FOR_GPU
+                reporter.log.note(f"Waiting for the GPU, because of {obstacle}")
+                reporter.flush()
             time.sleep(_LOOK_SECONDS)
-            journal.check_in()
-        journal.progress.step = step
+            reporter.raise_if_cancelled()
+        reporter.progress.step = step
 
 
 @contextlib.contextmanager
-def allotted(need: GpuNeed, wait_seconds: float, journal: Journal) -> Iterator[Allotment]:
+def allocate_gpus(
+    need: GpuNeed, wait_seconds: float, reporter: Reporter
+) -> Iterator[GpuAllocation]:
     """The free ones are preferred, and of those the coldest."""
     with nvml.session():
-        found = {d.gpu.uuid: d for _, d in inventory.devices() if isinstance(d, nvml.Device)}
+        found = {d.gpu.uuid: d for _, d in inventory.devices() if isinstance(d, nvml.GpuDevice)}
         able = [found[gpu.uuid] for gpu in need.candidates(d.gpu for d in found.values())]
         if not able:
             raise InterruptedAttemptError(f"the agent no longer has {need}; see nvidia-smi there")
         able.sort(key=lambda device: (bool(foreign_process([device])), device.read().celsius))
         chosen = sorted(able[: need.count], key=lambda device: device.gpu.index)
-        journal.log.note(f"Using {', '.join(f'{d.gpu.model} ({d.gpu.uuid})' for d in chosen)}")
+        reporter.log.note(f"Using {', '.join(f'{d.gpu.model} ({d.gpu.uuid})' for d in chosen)}")
         try:
-            yield Allotment(chosen, wait_seconds, journal)
+            yield GpuAllocation(chosen, wait_seconds, reporter)
         except nvml.GpuLostError as error:
             raise InterruptedAttemptError(f"a GPU was lost: {error}") from error

@@ -25,7 +25,7 @@ class GpuUse:
     """Why the run says nothing of the code, if that is so."""
 
 
-def foreign_process(devices: Sequence[nvml.Device]) -> str | None:
+def foreign_process(devices: Sequence[nvml.GpuDevice]) -> str | None:
     """For when none of the job's processes runs: then any that is on a GPU is somebody else's."""
     names = (_describe(pid) for device in devices for pid in sorted(device.pids()))
     return next((name for name in names if _NOT_FOREIGN not in name), None)
@@ -38,10 +38,10 @@ def slowdown(readings: Sequence[GpuReading]) -> str | None:
     return None
 
 
-class GpuWatcher:
+class GpuMonitor:
     period_seconds = 0.25
 
-    def __init__(self, devices: Sequence[nvml.Device]) -> None:
+    def __init__(self, devices: Sequence[nvml.GpuDevice]) -> None:
         self._devices = devices
         self._foreign = foreign_process(devices)
         self._placed: set[int] = set()
@@ -50,7 +50,7 @@ class GpuWatcher:
         self._started = self._looked_at = time.monotonic()
         self._read()
 
-    def look(self, parent_pid: int) -> None:
+    def poll(self, parent_pid: int) -> None:
         if time.monotonic() - self._looked_at < self.period_seconds:
             return
         self._read()

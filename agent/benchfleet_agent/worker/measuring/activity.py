@@ -9,7 +9,7 @@ import time
 from collections import Counter
 from dataclasses import dataclass
 
-MIN_LOOKS = 10
+MIN_POLLS = 10
 """Fewer say nothing."""
 
 
@@ -24,7 +24,7 @@ class Activity:
     """Several could, or one other than its process's busiest."""
 
 
-class ActivityWatcher:
+class ActivityMonitor:
     period_seconds = 0.002
 
     def __init__(self) -> None:
@@ -34,7 +34,7 @@ class ActivityWatcher:
         self._looks: list[tuple[float, list[tuple[int, int]]]] = []
         """The seconds since the look before, and the (process, thread) pairs that could run."""
 
-    def look(self, parent_pid: int) -> None:
+    def poll(self, parent_pid: int) -> None:
         present = _pids()
         for pid in sorted(present - self._strangers - self._family):
             parent = int(_stat(f"/proc/{pid}/stat")[1])

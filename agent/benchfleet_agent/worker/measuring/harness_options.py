@@ -12,7 +12,7 @@ from benchfleet_shared.model.plan import Mode, Plan
 from benchfleet_shared.readers import Results
 
 
-class Steering:
+class HarnessOptions:
     """What is asked of the harness in the coming runs. Both sides are asked the same."""
 
     def __init__(self, plan: Plan, head: Checkout) -> None:
@@ -20,7 +20,7 @@ class Steering:
         self._head = head
         self._format = plan.results.options.format if plan.results else None
         self._wanted: Collection[str] = ()
-        self._skip_file = head.room.given / "skipped"
+        self._skip_file = head.dirs.inputs / "skipped"
         self.skipped: Collection[str] = ()
         self.harness = harness_of(self._format, plan.run) if plan.results else None
         self.cpu_timer = plan.schedule.mode == Mode.DUET
@@ -29,9 +29,9 @@ class Steering:
     @cached_property
     def hooks(self) -> str:
         """Their folder, as commands see it."""
-        folder = self._head.room.given / "hooks"
+        folder = self._head.dirs.inputs / "hooks"
         hooks.install(folder)
-        return self._head.room.seen(folder)
+        return self._head.dirs.job_path(folder)
 
     def learn_format(self, format_id: str) -> None:
         if self._plan.results:
@@ -56,7 +56,7 @@ class Steering:
             cpu_timer=self.cpu_timer,
             keep_collecting=bool(self._plan.from_head),
         )
-        skipping = {"BENCH_SKIP": self._head.room.seen(self._skip_file)} if self.skipped else {}
+        skipping = {"BENCH_SKIP": self._head.dirs.job_path(self._skip_file)} if self.skipped else {}
         return harness.controls(request) | Controls(skipping)
 
     def with_usual_names(self, results: Results) -> Results:

@@ -5,14 +5,14 @@ from collections.abc import Collection
 
 import psutil
 
-from benchfleet_agent.worker.measuring.activity import MIN_LOOKS, Activity
+from benchfleet_agent.worker.measuring.activity import MIN_POLLS, Activity
 
 # Stricter than for a duet, which is asked for: pinning must not change what is measured.
 _MAX_PARALLEL = 0.03
 
 
 def is_harmless(activities: Collection[Activity]) -> bool:
-    return all(each.looks >= MIN_LOOKS and each.parallel <= _MAX_PARALLEL for each in activities)
+    return all(each.looks >= MIN_POLLS and each.parallel <= _MAX_PARALLEL for each in activities)
 
 
 def idlest_cpu() -> int:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from benchfleet_agent.executors.contract import Usage
-from benchfleet_agent.worker.command_runner import Output
+from benchfleet_agent.worker.command_runner import CommandOutput
 from benchfleet_agent.worker.workspace.sides import Checkout
 from benchfleet_shared.harnesses import PYTEST
 from benchfleet_shared.model.plan import ResultsPlan
@@ -51,7 +51,7 @@ def renamed(results: Results, aliases: Mapping[str, str]) -> Results:
     return dataclasses.replace(results, measurements=tuple(rows))
 
 
-def with_failed_tests(results: Results, output: Output) -> Results:
+def with_failed_tests(results: Results, output: CommandOutput) -> Results:
     """pytest-benchmark reports a time even for a test whose assertion then failed.
 
     pytest's closing summary names those, by their path from the working folder.
@@ -72,7 +72,7 @@ def with_failed_tests(results: Results, output: Output) -> Results:
     return dataclasses.replace(results, measurements=measurements)
 
 
-class Collector:
+class ResultsReader:
     """Reads one side's results, and only those that its latest run wrote."""
 
     def __init__(
@@ -88,10 +88,10 @@ class Collector:
     def before_run(self) -> None:
         # Removed, not just remembered: a harness that appends would bring their rows back.
         for path in (self._checkout.output_file, *self._read_before):
-            self._checkout.room.remove(path)
+            self._checkout.dirs.remove(path)
         self._already_there = self._matches()
 
-    def read(self, output: Output) -> Results:
+    def read(self, output: CommandOutput) -> Results:
         if self._glob:
             self._read_before = sorted(path for path, _ in self._matches() - self._already_there)
             if not self._read_before:
@@ -118,7 +118,7 @@ class Collector:
 
     def _read_file(self, path: Path, name: str) -> Results:
         try:
-            with self._checkout.room.open(path) as file:
+            with self._checkout.dirs.open(path) as file:
                 # Enough for a reader to see that a file is too large.
                 data = file.read(min(os.fstat(file.fileno()).st_size, MAX_BYTES + 1))
         except OSError as error:

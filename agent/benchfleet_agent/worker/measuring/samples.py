@@ -15,7 +15,7 @@ from benchfleet_shared.v1 import samples_pb2
 
 
 @dataclass(frozen=True)
-class Reading:
+class SideResult:
     """One run of one side."""
 
     results: Results
@@ -26,14 +26,14 @@ class Reading:
     def names(self) -> frozenset[str]:
         return frozenset(each.name for each in self.results.measurements)
 
-    def only(self, benchmarks: Collection[str]) -> "Reading":
+    def only(self, benchmarks: Collection[str]) -> "SideResult":
         kept = tuple(each for each in self.results.measurements if each.name in benchmarks)
         return replace(self, results=replace(self.results, measurements=kept))
 
 
 def samples_of(
     number: int,
-    readings: Mapping[Side, Reading],
+    readings: Mapping[Side, SideResult],
     expected: Collection[Measurement],
     summary: Summary,
 ) -> list[Sample]:
@@ -63,7 +63,7 @@ def with_reference_as_base(samples: Sequence[Sample], reference: str) -> list[Sa
     return paired
 
 
-def gpu_samples(number: int, readings: Mapping[Side, Reading], name: str) -> list[Sample]:
+def gpu_samples(number: int, readings: Mapping[Side, SideResult], name: str) -> list[Sample]:
     """Of the whole command, and shown beside what is judged."""
     return [
         Sample(number, side, name, metric, unit, value, primary=False)
@@ -79,7 +79,7 @@ def gpu_samples(number: int, readings: Mapping[Side, Reading], name: str) -> lis
 
 def round_of(
     number: int,
-    readings: Mapping[Side, Reading],
+    readings: Mapping[Side, SideResult],
     samples: Iterable[Sample],
     conditions: samples_pb2.Conditions,
 ) -> samples_pb2.Round:

@@ -8,7 +8,7 @@ _CHUNK_BYTES = 512 << 10
 _MAX_TAIL_BYTES = 4 << 20
 
 
-class Tail:
+class StreamTail:
     """The last bytes of a stream."""
 
     def __init__(self, size: int) -> None:
@@ -34,9 +34,9 @@ class CappedLog:
         tail_bytes = min(limit_bytes // 4, _MAX_TAIL_BYTES)
         self._emit = emit
         self._mask = mask
-        self._room = limit_bytes - tail_bytes
+        self._bytes_left = limit_bytes - tail_bytes
         self._pending = bytearray()
-        self._tail = Tail(tail_bytes)
+        self._tail = StreamTail(tail_bytes)
         self._overflow = 0
         self._at_line_start = True
 
@@ -44,8 +44,8 @@ class CappedLog:
         if not data:
             return
         self._at_line_start = data.endswith(b"\n")
-        kept, rest = data[: self._room], data[self._room :]
-        self._room -= len(kept)
+        kept, rest = data[: self._bytes_left], data[self._bytes_left :]
+        self._bytes_left -= len(kept)
         self._pending += kept
         if rest and not self._overflow:
             self._pending += b"\n==> The log is at its limit; its end follows when the job does.\n"

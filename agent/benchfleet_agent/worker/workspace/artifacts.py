@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from benchfleet_agent.executors.side_dirs import Room
-from benchfleet_agent.worker.reporting.reporter import Journal
+from benchfleet_agent.executors.side_dirs import SideDirs
+from benchfleet_agent.worker.reporting.reporter import Reporter
 from benchfleet_agent.worker.workspace.sides import Checkout
 from benchfleet_shared.model.limits import (
     MAX_ARTIFACT_BYTES,
@@ -20,8 +20,8 @@ _CHUNK_BYTES = 1 << 20
 
 
 class Artifacts:
-    def __init__(self, journal: Journal) -> None:
-        self._journal = journal
+    def __init__(self, reporter: Reporter) -> None:
+        self._reporter = reporter
         self._bytes_left, self._files_left = MAX_ARTIFACT_BYTES, MAX_ARTIFACTS
 
     def keep_matches(self, patterns: Iterable[str], checkouts: Sequence[Checkout]) -> None:
@@ -34,32 +34,32 @@ class Artifacts:
                 for path in checkout.files(pattern) + checkout.files(f"{pattern}/**")
             }
             if not matches:
-                self._journal.caveat(f"The artifact pattern {pattern} matched no file.")
+                self._reporter.caveat(f"The artifact pattern {pattern} matched no file.")
             found |= matches
         for path, checkout in found.items():
             name = path.relative_to(checkout.directory).as_posix()
-            self.keep(checkout.room, path, f"{checkout.side}/{name}")
+            self.keep(checkout.dirs, path, f"{checkout.side}/{name}")
 
-    def keep(self, room: Room, path: Path, name: str) -> bool:
+    def keep(self, dirs: SideDirs, path: Path, name: str) -> bool:
         name = one_line(name)
         if len(name.encode()) > MAX_ARTIFACT_PATH_BYTES:
             limit = f"{MAX_ARTIFACT_PATH_BYTES:,} bytes"
-            self._journal.caveat(f"An artifact whose path is over {limit} was left out.")
+            self._reporter.caveat(f"An artifact whose path is over {limit} was left out.")
             return False
         try:
-            file = room.open(path)
+            file = dirs.open(path)
         except OSError as error:
-            self._journal.caveat(f"The artifact {name} was left out: {error.strerror}.")
+            self._reporter.caveat(f"The artifact {name} was left out: {error.strerror}.")
             return False
         with file:
             size = os.fstat(file.fileno()).st_size
             if size > self._bytes_left or not self._files_left:
                 limits = f"{MAX_ARTIFACTS:,} files or {format_value(MAX_ARTIFACT_BYTES, 'bytes')}"
-                self._journal.caveat(f"Artifacts past the limit of {limits} were left out.")
+                self._reporter.caveat(f"Artifacts past the limit of {limits} were left out.")
                 return False
             self._bytes_left, self._files_left = self._bytes_left - size, self._files_left - 1
-            masked = self._journal.masker.stream()
+            masked = self._reporter.masker.stream()
             for start in range(0, max(size, 1), _CHUNK_BYTES):
                 data = masked.feed(file.read(_CHUNK_BYTES), last=start + _CHUNK_BYTES >= size)
-                self._journal.record(AttemptEvent(artifact=ArtifactChunk(path=name, data=data)))
+                self._reporter.record(AttemptEvent(artifact=ArtifactChunk(path=name, data=data)))
         return True

@@ -25,7 +25,7 @@ def copy_from_head(paths: Iterable[str], head: Checkout, base: Checkout) -> None
         source, target = head.directory / path, base.directory / path
         if not os.path.lexists(source):
             raise JobFailedError(f"`from-head` names {path}, which head lacks; correct the path")
-        if not (head.room.holds(source.parent) and base.room.holds(target.parent)):
+        if not (head.dirs.contains(source.parent) and base.dirs.contains(target.parent)):
             raise JobFailedError(
                 f"`from-head` names {path}, behind a link that leaves the checkout"
             )
@@ -42,14 +42,14 @@ def swapping_scripts(paths: Sequence[str], base: Checkout) -> tuple[str, str]:
     """A script that gives base its own files back, and one that gives it head's again."""
     swap, swap_back = list[str](), list[str]()
     for index, path in enumerate(map(shlex.quote, paths)):
-        own, heads = (shlex.quote(base.room.seen(_aside(base, each, index))) for each in Side)
+        own, heads = (shlex.quote(base.dirs.job_path(_aside(base, each, index))) for each in Side)
         swap.insert(0, f"mv -- {path} {heads}; [ ! -e {own} ] || mv -- {own} {path}")
         swap_back.append(f"rm -rf -- {path}; mv -- {heads} {path}")
     return "\n".join(swap), "\n".join(swap_back)
 
 
 def _aside(base: Checkout, whose: Side, index: int) -> Path:
-    return base.room.scratch / f"files-of-{whose}-{index}"
+    return base.dirs.scratch / f"files-of-{whose}-{index}"
 
 
 def files_of(benchmarks: Iterable[str]) -> set[str]:
@@ -58,7 +58,7 @@ def files_of(benchmarks: Iterable[str]) -> set[str]:
 
 
 @dataclass(frozen=True)
-class Differences:
+class CommitDiff:
     """Between the two commits."""
 
     added: Collection[str] = ()
@@ -72,7 +72,7 @@ class Differences:
     @classmethod
     def between(
         cls, head: Checkout, base: Checkout, from_head: Collection[str], mirror: Git
-    ) -> "Differences":
+    ) -> "CommitDiff":
         """Ask before anything is copied."""
         listed = mirror.records(
             "diff-tree", "-r", "-z", "--name-status", base.plan.commit, head.plan.commit

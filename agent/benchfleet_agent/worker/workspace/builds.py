@@ -7,7 +7,7 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
-from benchfleet_agent.worker.reporting.reporter import Journal
+from benchfleet_agent.worker.reporting.reporter import Reporter
 from benchfleet_agent.worker.workspace.sides import Checkout
 from benchfleet_shared.git.command import Git
 from benchfleet_shared.host.files import copy_tree, remove_tree
@@ -30,11 +30,11 @@ class KeptBuilds:
     its checkout, where a later build has written over it, so an earlier one cannot be trusted.
     """
 
-    def __init__(self, store: Path, plan: Plan, mirror: Git, journal: Journal) -> None:
+    def __init__(self, store: Path, plan: Plan, mirror: Git, reporter: Reporter) -> None:
         self._store = store
         self._plan = plan
         self._mirror = mirror
-        self._journal = journal
+        self._reporter = reporter
 
     def key(self, checkout: Checkout, given: Collection[str]) -> str:
         """Of all that a build depends on. `given` are the paths that the side has from head."""
@@ -51,19 +51,19 @@ class KeptBuilds:
 
     def restore(self, checkout: Checkout, key: str) -> bool:
         """Returns whether the side now has its build. One with another key is dropped."""
-        entry, room = self._entry(checkout), checkout.room
-        stamp, copy = entry / key, room.root.with_name(f"{room.root.name}.kept")
+        entry, dirs = self._entry(checkout), checkout.dirs
+        stamp, copy = entry / key, dirs.root.with_name(f"{dirs.root.name}.kept")
         is_fit = stamp.exists() and time.time() - stamp.stat().st_mtime < _MAX_AGE_SECONDS
         if not is_fit or copy_tree(entry / "files", copy) is not None:
             remove_tree(entry)
             return False
         # The same tree may be another commit's.
-        remove_tree(copy / room.checkout.name / ".git")
-        (room.checkout / ".git").rename(copy / room.checkout.name / ".git")
-        remove_tree(room.root)
-        copy.rename(room.root)
+        remove_tree(copy / dirs.checkout.name / ".git")
+        (dirs.checkout / ".git").rename(copy / dirs.checkout.name / ".git")
+        remove_tree(dirs.root)
+        copy.rename(dirs.root)
         os.utime(entry)
-        self._journal.caveat(
+        self._reporter.caveat(
             f"The build of {checkout.side} was kept from an earlier run; --fresh builds it again."
         )
         return True
@@ -72,11 +72,11 @@ class KeptBuilds:
         """A copy, taken before any round can leave something behind."""
         entry = self._entry(checkout)
         entry.mkdir(parents=True, exist_ok=True)
-        if (error := copy_tree(checkout.room.root, entry / "files")) is None:
+        if (error := copy_tree(checkout.dirs.root, entry / "files")) is None:
             (entry / key).touch()
         else:
-            self._journal.log.note(f"The build of {checkout.side} is not kept: {error}")
-        self._journal.check_in()
+            self._reporter.log.note(f"The build of {checkout.side} is not kept: {error}")
+        self._reporter.raise_if_cancelled()
 
     def _entry(self, checkout: Checkout) -> Path:
         cell = _digest(self._plan.suite, sorted(self._plan.cell.items()))

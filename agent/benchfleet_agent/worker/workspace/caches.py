@@ -6,8 +6,8 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchfleet_agent.executors.side_dirs import Room
-from benchfleet_agent.worker.reporting.reporter import Journal
+from benchfleet_agent.executors.side_dirs import SideDirs
+from benchfleet_agent.worker.reporting.reporter import Reporter
 from benchfleet_agent.worker.workspace.sides import Checkout
 from benchfleet_shared.host.files import copy_tree
 from benchfleet_shared.model.plan import CachePlan, ExecutorKind, Plan
@@ -28,39 +28,39 @@ class _Copy:
     @property
     def is_sound(self) -> bool:
         folder = self.folder
-        return folder.is_dir() and not folder.is_symlink() and self.checkout.room.holds(folder)
+        return folder.is_dir() and not folder.is_symlink() and self.checkout.dirs.contains(folder)
 
 
 class Caches:
-    def __init__(self, store: Path, plan: Plan, executor: ExecutorKind, journal: Journal) -> None:
+    def __init__(self, store: Path, plan: Plan, executor: ExecutorKind, reporter: Reporter) -> None:
         self._store = store
         self._plan = plan
         self._executor = executor
-        self._journal = journal
+        self._reporter = reporter
         self._restored: dict[Side, list[_Copy]] = {}
         self._missed: set[Side] = set()
         self._to_save: dict[Side, list[_Copy]] = {}
 
     def restore(self, checkout: Checkout) -> None:
-        room = checkout.room
+        dirs = checkout.dirs
         self._restored[checkout.side] = []
         for cache in self._plan.caches:
             name = cache.env or cache.path or ""
-            folder = _folder(cache, room)
-            if not room.holds(folder.parent) or os.path.lexists(folder):
+            folder = _folder(cache, dirs)
+            if not dirs.contains(folder.parent) or os.path.lexists(folder):
                 self._missed.add(checkout.side)
-                self._journal.caveat(f"The cache {name} was not used: the commit has that path.")
+                self._reporter.caveat(f"The cache {name} was not used: the commit has that path.")
                 continue
             copy = _Copy(
                 checkout, folder, self._scope(cache, checkout, folder) / _key(cache, checkout)
             )
             folder.parent.mkdir(parents=True, exist_ok=True)
             filled_from = self._fill(copy, cache)
-            self._journal.log.note(f"Cache {name} of {checkout.side}: {filled_from}")
+            self._reporter.log.note(f"Cache {name} of {checkout.side}: {filled_from}")
             if filled_from == _FELL_BACK or not folder.exists():
                 self._missed.add(checkout.side)
             if filled_from == _FELL_BACK and cache.env != _CCACHE and self._plan.sides[1:]:
-                self._journal.caveat(
+                self._reporter.caveat(
                     f"The cache {name} of {checkout.side} was made for other `key-files`; "
                     "the sides are comparable only if `build` brought it up to date."
                 )
@@ -68,13 +68,13 @@ class Caches:
             if cache.env:
                 folder.mkdir(exist_ok=True)
 
-    def variables(self, room: Room) -> dict[str, str]:
+    def variables(self, dirs: SideDirs) -> dict[str, str]:
         """Those that tell a side's commands of its caches."""
         caches = self._plan.caches
-        variables = {each.env: room.seen(_folder(each, room)) for each in caches if each.env}
+        variables = {each.env: dirs.job_path(_folder(each, dirs)) for each in caches if each.env}
         if _CCACHE in variables:
             # Or the checkout's path is part of every hash, and the other side never hits.
-            above = str(Path(room.seen(room.checkout)).parent)
+            above = str(Path(dirs.job_path(dirs.checkout)).parent)
             variables |= {"CCACHE_BASEDIR": above, "CCACHE_NOHASHDIR": "1"}
         return variables
 
@@ -99,17 +99,17 @@ class Caches:
                 if copy.is_sound:
                     # Aside first, so that a crash leaves no half of an entry.
                     if copy.entry.exists():
-                        copy.entry.rename(copy.checkout.room.root / copy.entry.parent.name)
+                        copy.entry.rename(copy.checkout.dirs.root / copy.entry.parent.name)
                     copy.entry.parent.mkdir(parents=True, exist_ok=True)
                     copy.folder.rename(copy.entry)
                     os.utime(copy.entry)
             except OSError as error:
-                self._journal.caveat(f"A cache was not saved: {error.strerror}.")
+                self._reporter.caveat(f"A cache was not saved: {error.strerror}.")
 
     def _scope(self, cache: CachePlan, checkout: Checkout, folder: Path) -> Path:
         """Most tools write a cache's own path into it, and some their secrets."""
         plan = self._plan
-        place = None if cache.env == _CCACHE else checkout.room.seen(folder)
+        place = None if cache.env == _CCACHE else checkout.dirs.job_path(folder)
         container = plan.container and dataclasses.replace(plan.container, afresh=False, args={})
         whose = plan.repository_url, plan.suite, sorted(plan.cell.items()), checkout.plan.name
         how = self._executor.value, container, place, plan.secrets
@@ -133,12 +133,12 @@ class Caches:
         if source is None:
             return words
         error = copy_tree(source, copy.folder)
-        self._journal.check_in()
+        self._reporter.raise_if_cancelled()
         return words if error is None else f"empty, as it could not be copied ({error})"
 
 
-def _folder(cache: CachePlan, room: Room) -> Path:
-    return room.scratch / "caches" / cache.env if cache.env else room.checkout / (cache.path or "")
+def _folder(cache: CachePlan, dirs: SideDirs) -> Path:
+    return dirs.scratch / "caches" / cache.env if cache.env else dirs.checkout / (cache.path or "")
 
 
 def _key(cache: CachePlan, checkout: Checkout) -> str:

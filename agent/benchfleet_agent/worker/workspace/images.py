@@ -9,11 +9,11 @@ from pathlib import Path
 
 from benchfleet_agent.errors import JobFailedError
 from benchfleet_agent.executors.contract import Command
-from benchfleet_agent.executors.engine import Engine, EngineError
+from benchfleet_agent.executors.engine import ContainerEngine, EngineError
 from benchfleet_agent.executors.process import ProcessExecutor
-from benchfleet_agent.executors.side_dirs import Room
-from benchfleet_agent.worker.command_runner import Shell
-from benchfleet_agent.worker.reporting.reporter import Journal
+from benchfleet_agent.executors.side_dirs import SideDirs
+from benchfleet_agent.worker.command_runner import CommandRunner
+from benchfleet_agent.worker.reporting.reporter import Reporter
 from benchfleet_agent.worker.workspace.sides import Checkout
 from benchfleet_shared.model.plan import ContainerPlan, Plan
 from benchfleet_shared.v1 import jobs_pb2
@@ -23,25 +23,25 @@ _ASSIGNMENT = re.compile(r"^\s*([A-Za-z_]\w*)=([^\r\n\0]*)", re.MULTILINE | re.A
 
 
 class Images:
-    def __init__(self, engine: Engine | None, plan: Plan, journal: Journal) -> None:
+    def __init__(self, engine: ContainerEngine | None, plan: Plan, reporter: Reporter) -> None:
         self._engine = engine
         self._plan = plan
-        self._journal = journal
+        self._reporter = reporter
         self._has_built = False
-        self.ids: dict[Room, str] = {}
+        self.ids: dict[SideDirs, str] = {}
 
     def provide(self, checkout: Checkout, head: Checkout) -> None:
         engine, container = self._engine, self._plan.container
         assert engine
         assert container
-        if head.room in self.ids and (container.image or checkout.plan.commit == head.plan.commit):
+        if head.dirs in self.ids and (container.image or checkout.plan.commit == head.plan.commit):
             # By its id, since a tag can move between the sides.
-            self.ids[checkout.room] = self.ids[head.room]
+            self.ids[checkout.dirs] = self.ids[head.dirs]
             return
-        self._journal.enter(
+        self._reporter.start_step(
             jobs_pb2.STEP_CONTAINER, checkout.side, f"Preparing {checkout.side}'s image"
         )
-        self.ids[checkout.room] = (
+        self.ids[checkout.dirs] = (
             self._pull(engine, container.image, checkout)
             if container.image
             else self._build(engine, container, checkout, head)
@@ -62,7 +62,7 @@ class Images:
             with contextlib.suppress(EngineError):
                 self._engine.prune_images()
 
-    def _pull(self, engine: Engine, image: str, checkout: Checkout) -> str:
+    def _pull(self, engine: ContainerEngine, image: str, checkout: Checkout) -> str:
         inspect = "image", "inspect", "--format={{.Id}}", image
         with contextlib.suppress(EngineError):
             return engine.run(*inspect)
@@ -71,12 +71,12 @@ class Images:
         return engine.run(*inspect)
 
     def _build(
-        self, engine: Engine, container: ContainerPlan, checkout: Checkout, head: Checkout
+        self, engine: ContainerEngine, container: ContainerPlan, checkout: Checkout, head: Checkout
     ) -> str:
         assert container.dockerfile
         dockerfile = self._find(container.dockerfile, "dockerfile", checkout, head)
         context = self._find(container.context, "context", checkout, checkout)
-        plan, id_file = self._plan, checkout.room.root / "image"
+        plan, id_file = self._plan, checkout.dirs.root / "image"
         # The tag keeps the layers for the next job, which takes it over.
         whose = repr((engine.label, plan.repository_url, plan.suite, sorted(plan.cell.items())))
         name = hashlib.sha256(whose.encode()).hexdigest()[:16]
@@ -97,15 +97,19 @@ class Images:
         """A base from before the file was added gets head's, if head's commands are trusted."""
         for each in [checkout, head] if self._plan.trusted else [checkout]:
             found = each.directory / path
-            if each.room.holds(found) and (found.is_dir() if key == "context" else found.is_file()):
+            if each.dirs.contains(found) and (
+                found.is_dir() if key == "context" else found.is_file()
+            ):
                 return found
         raise JobFailedError(f"`{key}` names {path}, which {checkout.side} lacks; correct the path")
 
     def _on_host(self, argv: list[str], checkout: Checkout, doing: str, remedy: str) -> None:
-        room = Room(checkout.room.root, checkout.room.given, isolated=False)
-        command = Command(shlex.join(argv), room, os.environ, merge_output=True)
+        dirs = SideDirs(checkout.dirs.root, checkout.dirs.inputs, isolated=False)
+        command = Command(shlex.join(argv), dirs, os.environ, merge_output=True)
         with contextlib.closing(ProcessExecutor()) as executor:
-            [finished] = Shell(executor, self._journal).run([command], share_every_seconds=1)
+            [finished] = CommandRunner(executor, self._reporter).run(
+                [command], flush_every_seconds=1
+            )
         if finished.usage.exit_code:
-            message = f"{doing} {finished.exit_words} on {checkout.side}; {remedy}"
+            message = f"{doing} {finished.exit_description} on {checkout.side}; {remedy}"
             raise JobFailedError(message, finished.output.tail.read())

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from benchfleet_agent.executors.side_dirs import Room
+from benchfleet_agent.executors.side_dirs import SideDirs
 from benchfleet_shared.model.plan import SidePlan
 from benchfleet_shared.model.samples import Side
 
@@ -17,7 +17,7 @@ class Checkout:
     """Both sides' paths have the same length: even that can move a program's speed."""
 
     plan: SidePlan
-    room: Room
+    dirs: SideDirs
     inherited_env: Mapping[str, str]
     """The suite's `env` goes over this, and `own_env` over both."""
     own_env: Mapping[str, str]
@@ -28,15 +28,15 @@ class Checkout:
 
     @property
     def directory(self) -> Path:
-        return self.room.checkout
+        return self.dirs.checkout
 
     @property
     def output_file(self) -> Path:
-        return self.room.scratch / "output"
+        return self.dirs.scratch / "output"
 
     @property
     def only_file(self) -> Path:
-        return self.room.given / "unsettled"
+        return self.dirs.inputs / "unsettled"
 
     def env(self, round_number: int = 0) -> dict[str, str]:
         return {
@@ -45,8 +45,8 @@ class Checkout:
             **self.own_env,
             "BENCH_SIDE": self.side.value,
             "BENCH_ROUND": str(round_number),
-            "BENCH_OUTPUT": self.room.seen(self.output_file),
-            "BENCH_ONLY": self.room.seen(self.only_file),
+            "BENCH_OUTPUT": self.dirs.job_path(self.output_file),
+            "BENCH_ONLY": self.dirs.job_path(self.only_file),
         }
 
     def files(self, pattern: str) -> list[Path]:
@@ -56,7 +56,7 @@ class Checkout:
 
     def _matches(self, path: Path, parts: Sequence[str]) -> Iterator[Path]:
         """A part at a time, as the library's `**` follows links anywhere, even in circles."""
-        if len(path.parts) > _MAX_DEPTH or not self.room.holds(path):
+        if len(path.parts) > _MAX_DEPTH or not self.dirs.contains(path):
             return
         if not parts:
             yield path

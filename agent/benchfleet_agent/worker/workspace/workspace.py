@@ -10,19 +10,19 @@ from pathlib import Path
 from benchfleet_agent.executors import contract
 from benchfleet_agent.executors.container import ContainerExecutor
 from benchfleet_agent.executors.process import ProcessExecutor
-from benchfleet_agent.executors.sandbox import SandboxExecutor, View
-from benchfleet_agent.executors.side_dirs import Room
-from benchfleet_agent.processes import MARK
-from benchfleet_agent.worker.command_runner import Finished, Shell
-from benchfleet_agent.worker.gpus.allocation import Allotment
-from benchfleet_agent.worker.reporting.reporter import Journal
+from benchfleet_agent.executors.sandbox import SandboxExecutor, SandboxMounts
+from benchfleet_agent.executors.side_dirs import SideDirs
+from benchfleet_agent.processes import TAG_VARIABLE
+from benchfleet_agent.worker.command_runner import CommandResult, CommandRunner
+from benchfleet_agent.worker.gpus.allocation import GpuAllocation
+from benchfleet_agent.worker.reporting.reporter import Reporter
 from benchfleet_agent.worker.workspace.builds import KeptBuilds
 from benchfleet_agent.worker.workspace.caches import Caches
 from benchfleet_agent.worker.workspace.checkout import check_out
 from benchfleet_agent.worker.workspace.images import Images
 from benchfleet_agent.worker.workspace.sides import Checkout
 from benchfleet_agent.worker.workspace.submodules import SubmoduleSource
-from benchfleet_agent.worker_request import Order
+from benchfleet_agent.worker_request import WorkerRequest
 from benchfleet_shared.git.command import Git, Mirror
 from benchfleet_shared.host.files import remove_tree
 from benchfleet_shared.model.plan import ExecutorKind, Plan
@@ -30,73 +30,83 @@ from benchfleet_shared.model.samples import Side
 from benchfleet_shared.rpc.convert import enum_member
 from benchfleet_shared.v1 import jobs_pb2
 
-_SHARE_EVERY_SECONDS = 0.25
+_FLUSH_EVERY_SECONDS = 0.25
 
 
-class Stage:
-    shell: Shell
+class Workspace:
+    commands: CommandRunner
     """There while the stage is open."""
 
-    def __init__(self, plan: Plan, order: Order, journal: Journal) -> None:
+    def __init__(self, plan: Plan, order: WorkerRequest, reporter: Reporter) -> None:
         self._plan = plan
-        self._rules = order.rules
-        self._journal = journal
-        layout, assignment = order.layout, order.assignment
+        self._settings = order.job_settings
+        self._reporter = reporter
+        data_dir, assignment = order.data_dir, order.assignment
         self._kind = (
             enum_member(assignment.executor, ExecutorKind, jobs_pb2.Executor)
             or ExecutorKind.SANDBOX
         )
-        self._mirrors = Git(layout.mirrors, check_in=journal.check_in)
+        self._mirrors = Git(data_dir.mirrors, check_in=reporter.raise_if_cancelled)
         self.mirror = Mirror(plan.repository_url, self._mirrors)
         self._submodules = SubmoduleSource(
-            self.mirror, self._mirrors, plan.trusted, self._rules.submodule_hosts, layout.workspace
+            self.mirror,
+            self._mirrors,
+            plan.trusted,
+            self._settings.submodule_hosts,
+            data_dir.workspace,
         )
-        self.caches = Caches(layout.caches, plan, self._kind, journal)
+        self.caches = Caches(data_dir.caches, plan, self._kind, reporter)
         # A container's build may change the container, and a secret must not lie on the disk.
         may_keep = self._kind == ExecutorKind.PROCESS and plan.trusted and not plan.secrets
         self.builds = None
-        if self._rules.keep_builds and plan.build and may_keep:
-            self.builds = KeptBuilds(layout.builds, plan, self.mirror.git, journal)
-        self.images = Images(self._rules.engine, plan, journal)
+        if self._settings.keep_builds and plan.build and may_keep:
+            self.builds = KeptBuilds(data_dir.builds, plan, self.mirror.git, reporter)
+        self.images = Images(self._settings.engine, plan, reporter)
         self.checkouts = {}
         for side in plan.sides:
-            room = Room(
-                layout.workspace / side.side, layout.given, self._kind != ExecutorKind.PROCESS
+            dirs = SideDirs(
+                data_dir.workspace / side.side, data_dir.inputs, self._kind != ExecutorKind.PROCESS
             )
-            inherited = {**self._rules.env[self._kind], **self._homes(room), MARK: layout.mark}
-            self.checkouts[side.side] = Checkout(side, room, inherited, dict(assignment.secrets))
+            inherited = {
+                **self._settings.env[self._kind],
+                **self._homes(dirs),
+                TAG_VARIABLE: data_dir.process_tag,
+            }
+            self.checkouts[side.side] = Checkout(side, dirs, inherited, dict(assignment.secrets))
 
     def check_out(self, side: Side) -> None:
-        room, commit = self.checkouts[side].room, self.checkouts[side].plan.commit
-        self._journal.enter(jobs_pb2.STEP_CHECKOUT, side, f"Checking out {side} at {commit[:10]}")
-        room.make()
+        dirs, commit = self.checkouts[side].dirs, self.checkouts[side].plan.commit
+        self._reporter.start_step(
+            jobs_pb2.STEP_CHECKOUT, side, f"Checking out {side} at {commit[:10]}"
+        )
+        dirs.make()
         self.checkouts[side].only_file.write_text("")
         find, wanted = self._submodules.find, self._plan.submodules
-        room.borrowed.update(
-            check_out(self.mirror, commit, room.checkout, self._mirrors, find, wanted)
+        dirs.git_alternates.update(
+            check_out(self.mirror, commit, dirs.checkout, self._mirrors, find, wanted)
         )
         for path in wanted.paths if wanted and side == Side.HEAD else ():
-            if not (room.checkout / path).exists():
-                self._journal.caveat(f"`submodules` names {path}, which head lacks.")
+            if not (dirs.checkout / path).exists():
+                self._reporter.caveat(f"`submodules` names {path}, which head lacks.")
 
     def start_over(self, side: Side) -> None:
-        room = self.checkouts[side].room
-        self.shell.executor.vacate(room)
+        dirs = self.checkouts[side].dirs
+        self.commands.executor.release(dirs)
         self.caches.forget(side)
-        remove_tree(room.root)
+        remove_tree(dirs.root)
         self.check_out(side)
 
     @contextlib.contextmanager
-    def opened(self, gpus: Allotment | None) -> Iterator[None]:
+    def start_executor(self, gpus: GpuAllocation | None) -> Iterator[None]:
         uuids = [each.uuid for each in gpus.gpus] if gpus else []
         for side in self.checkouts:
-            caches = self.caches.variables(self.checkouts[side].room)
+            caches = self.caches.variables(self.checkouts[side].dirs)
             self._add_variables(side, {"CUDA_VISIBLE_DEVICES": ",".join(uuids), **caches})
         with contextlib.closing(self._executor(uuids, gpus)) as executor:
-            self.shell = Shell(executor, self._journal)
+            self.commands = CommandRunner(executor, self._reporter)
             yield
 
-    def furnish(self, side: Side) -> None:
+    def prepare_side(self, side: Side) -> None:
         """Give a side its image and its caches, before its first command."""
         checkout, head = self.checkouts[side], self.checkouts[Side.HEAD]
         if self._plan.container:
@@ -108,12 +118,12 @@ class Stage:
                 _touch_all(checkout.directory)
             self.caches.restore(checkout)
 
-    def run(self, side: Side, script: str, **variables: str) -> Finished:
+    def run(self, side: Side, script: str, **variables: str) -> CommandResult:
         """A command that is not measured."""
         checkout = self.checkouts[side]
         env = checkout.env() | self.caches.for_build(side) | variables
-        command = contract.Command(script, checkout.room, env, merge_output=True)
-        return self.shell.run([command], share_every_seconds=_SHARE_EVERY_SECONDS)[0]
+        command = contract.Command(script, checkout.dirs, env, merge_output=True)
+        return self.commands.run([command], flush_every_seconds=_FLUSH_EVERY_SECONDS)[0]
 
     def _add_variables(self, side: Side, variables: dict[str, str]) -> None:
         checkout = self.checkouts[side]
@@ -121,27 +131,29 @@ class Stage:
             checkout, own_env={**checkout.own_env, **variables}
         )
 
-    def _executor(self, uuids: list[str], gpus: Allotment | None) -> contract.Executor:
-        rules, container = self._rules, self._plan.container
+    def _executor(self, uuids: list[str], gpus: GpuAllocation | None) -> contract.Executor:
+        job_settings, container = self._settings, self._plan.container
         if self._kind == ExecutorKind.CONTAINER:
             assert container
-            assert rules.engine
+            assert job_settings.engine
             return ContainerExecutor(
-                rules.engine, self.images.ids, container.user, uuids, rules.mounts
+                job_settings.engine, self.images.ids, container.user, uuids, job_settings.mounts
             )
         if self._kind == ExecutorKind.SANDBOX:
             return SandboxExecutor(
-                View(rules.mounts, rules.secret, gpus.device_files if gpus else [])
+                SandboxMounts(
+                    job_settings.mounts, job_settings.secret, gpus.device_files if gpus else []
+                )
             )
         return ProcessExecutor()
 
-    def _homes(self, room: Room) -> dict[str, str]:
+    def _homes(self, dirs: SideDirs) -> dict[str, str]:
         """An image has a home only for its own users."""
-        home, engine = {"HOME": room.seen(room.scratch / "home")}, self._rules.engine
+        home, engine = {"HOME": dirs.job_path(dirs.scratch / "home")}, self._settings.engine
         if self._kind == ExecutorKind.SANDBOX:
-            return home | {"TMPDIR": room.seen(room.scratch / "tmp")}
+            return home | {"TMPDIR": dirs.job_path(dirs.scratch / "tmp")}
         named = self._plan.container and self._plan.container.user
-        is_stranger = engine and not named and not engine.agents_user.startswith("0:")
+        is_stranger = engine and not named and not engine.agent_user.startswith("0:")
         return home if self._kind == ExecutorKind.CONTAINER and is_stranger else {}
 
 

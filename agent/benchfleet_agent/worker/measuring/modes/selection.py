@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from benchfleet_agent.worker.measuring import duet, pinning
+from benchfleet_agent.worker.measuring import pinning
 from benchfleet_agent.worker.measuring.activity import Activity
-from benchfleet_agent.worker.measuring.samples import Reading
+from benchfleet_agent.worker.measuring.modes import duet
+from benchfleet_agent.worker.measuring.samples import SideResult
 from benchfleet_shared.model.plan import Mode, Plan
 from benchfleet_shared.model.samples import Side
 
@@ -39,7 +40,7 @@ class WarmUp:
         return self._rounds < self._plan.schedule.warmup_rounds or bool(doubts_duet)
 
     def observe(
-        self, readings: Mapping[Side, Reading], activities: Mapping[Side, Activity]
+        self, readings: Mapping[Side, SideResult], activities: Mapping[Side, Activity]
     ) -> None:
         self._rounds += 1
         self._objection = self._objection and duet.objection(readings, activities, self._can_pin)

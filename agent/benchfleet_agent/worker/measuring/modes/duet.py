@@ -7,8 +7,8 @@ cannot see waiting, and one core cannot show parallel work, so a solo run checks
 import dataclasses
 from collections.abc import Mapping
 
-from benchfleet_agent.worker.measuring.activity import MIN_LOOKS, Activity
-from benchfleet_agent.worker.measuring.samples import Reading
+from benchfleet_agent.worker.measuring.activity import MIN_POLLS, Activity
+from benchfleet_agent.worker.measuring.samples import SideResult
 from benchfleet_shared.model.samples import CPU_TIME, Side
 from benchfleet_shared.readers import Measurement, Results
 from benchfleet_shared.text.quantities import format_percent
@@ -19,7 +19,7 @@ _MAX_PARALLEL = 0.15
 
 
 def objection(
-    readings: Mapping[Side, Reading], activities: Mapping[Side, Activity], can_pin: bool
+    readings: Mapping[Side, SideResult], activities: Mapping[Side, Activity], can_pin: bool
 ) -> str | None:
     """Why a duet would mislead, worded to follow "because"."""
     if len(readings) < len(Side):
@@ -33,7 +33,7 @@ def objection(
         with_cpu_time = {each.name for each in measurements if each.metric == CPU_TIME}
         if any(_is_wall_clock(each) and each.name not in with_cpu_time for each in measurements):
             return f"the harness reports no metric named {CPU_TIME}"
-        if activity.looks < MIN_LOOKS:
+        if activity.looks < MIN_POLLS:
             return "the command ends too soon for the sides to take turns on a core"
         if activity.parallel > _MAX_PARALLEL:
             return f"{side} works on several threads or processes {_share(activity.parallel)}"

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path, PurePosixPath
 
 from benchfleet_agent.errors import JobFailedError
-from benchfleet_agent.worker.reporting.reporter import Journal
+from benchfleet_agent.worker.reporting.reporter import Reporter
 from benchfleet_agent.worker.workspace.sides import Checkout
 from benchfleet_shared.harnesses.contract import Controls, prepend_path
 from benchfleet_shared.model.samples import Side
@@ -26,10 +26,10 @@ class ImportCheck:
     """Has each Python process of the first run say where it found the changed packages."""
 
     def __init__(
-        self, changed: Iterable[str], checkouts: Mapping[Side, Checkout], journal: Journal
+        self, changed: Iterable[str], checkouts: Mapping[Side, Checkout], reporter: Reporter
     ) -> None:
         self._checkouts = checkouts
-        self._journal = journal
+        self._reporter = reporter
         head = checkouts[Side.HEAD].directory
         found = {_package_of(PurePosixPath(path), head) for path in changed}
         self._packages = {
@@ -45,7 +45,7 @@ class ImportCheck:
         checkout, folder = self._checkouts[side], posixpath.join(hooks(), "python")
         env = {
             "BENCH_PACKAGES": " ".join(self._packages),
-            "BENCH_IMPORTS": checkout.room.seen(_report_of(checkout)),
+            "BENCH_IMPORTS": checkout.dirs.job_path(_report_of(checkout)),
         }
         # asv drops PYTHONPATH from its benchmarks' processes, and puts the other in its place.
         variables = "PYTHONPATH", "ASV_PYTHONPATH"
@@ -68,7 +68,7 @@ class ImportCheck:
                 )
         was_watched = _report_of(self._checkouts[Side.HEAD]).exists()
         if not was_watched and re.search(r"""PYTHONPATH=["']?[/~]""", script):
-            self._journal.caveat(
+            self._reporter.caveat(
                 "The command sets PYTHONPATH to a fixed folder, so both sides may import one copy "
                 f"of {min(packages)}; a relative path would give each its own."
             )
@@ -97,18 +97,18 @@ def _is_a_copy_of(own: Path, paths: Sequence[str]) -> bool:
 
 
 def _report_of(checkout: Checkout) -> Path:
-    return checkout.room.scratch / "imports"
+    return checkout.dirs.scratch / "imports"
 
 
 def _foreign_copies(checkout: Checkout) -> dict[str, set[tuple[str, str]]]:
     """The stamps and paths of each package's files, if no process loaded the side's own."""
-    room = checkout.room
-    report = room.text(_report_of(checkout), _MAX_REPORT_BYTES)
+    dirs = checkout.dirs
+    report = dirs.text(_report_of(checkout), _MAX_REPORT_BYTES)
     files = defaultdict(set)
     for words in (line.split(" ", 2) for line in report.splitlines()):
         if len(words) == 3:
             files[words[0]].add((words[1], words[2]))
-    own = tuple(f"{room.seen(folder)}/" for folder in (room.checkout, room.scratch))
+    own = tuple(f"{dirs.job_path(folder)}/" for folder in (dirs.checkout, dirs.scratch))
     return {
         package: found
         for package, found in files.items()

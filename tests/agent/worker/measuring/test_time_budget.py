@@ -1,12 +1,12 @@
 """Which kind of round the budget goes to next."""
 
-from benchfleet_agent.worker.measuring.pace import Pace
+from benchfleet_agent.worker.measuring.time_budget import TimeBudget
 from benchfleet_shared.model.policy import Policy
 
 
 def kinds(budget, *, share=0.05, start_up=0.5, policy=None):
     """A letter for each round, where a broad one takes ten seconds."""
-    pace, letters = Pace(policy or Policy(), guaranteed_rounds=1), ""
+    pace, letters = TimeBudget(policy or Policy(), guaranteed_rounds=1), ""
     while len(letters) < 200 and (coming := pace.next_round(budget, share)):
         if coming.for_suspects:
             seconds = start_up + (10 - start_up) * share

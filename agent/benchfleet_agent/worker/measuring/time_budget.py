@@ -18,7 +18,7 @@ class NextRound(NamedTuple):
 
 
 @dataclass
-class Pace:
+class TimeBudget:
     """What the rounds so far have cost. A broad round is one for every open benchmark."""
 
     policy: Policy
