@@ -6,14 +6,14 @@ import shlex
 
 from benchfleet_shared.errors import NotFoundError
 from benchfleet_shared.harnesses import HARNESSES
-from benchfleet_shared.harnesses.draft import Draft, benchmark_homes
+from benchfleet_shared.harnesses.draft import SuiteDraft, benchmark_folders
 from benchfleet_shared.harnesses.project import Project
-from benchfleet_shared.harnesses.python_environment import VENV, WHY_VENV, Environment
+from benchfleet_shared.harnesses.python_environment import VENV, WHY_VENV, VirtualEnvironment
 
 _SCRIPT = re.compile(r"([^/]+/)?(run_)?bench[^/]*\.(py|sh)|bench\w*/[^/_][^/]*\.(py|sh)")
 
 
-def draft_suites(project: Project, command: str | None) -> list[Draft]:
+def draft_suites(project: Project, command: str | None) -> list[SuiteDraft]:
     if command:
         return [_whole_command(project, command, "the command")]
     if drafts := [draft for harness in HARNESSES if (draft := harness.draft(project))]:
@@ -26,14 +26,14 @@ def draft_suites(project: Project, command: str | None) -> list[Draft]:
     )
 
 
-def _whole_command(project: Project, command: str, found: str) -> Draft:
+def _whole_command(project: Project, command: str, found: str) -> SuiteDraft:
     words = re.findall(r"\w[\w./-]*", command)
     scripts = [word for word in words if word in project.paths and re.search("bench|perf", word)]
-    from_head = benchmark_homes(scripts)
-    environment = Environment.around(project, next(iter(scripts), "script"))
+    from_head = benchmark_folders(scripts)
+    environment = VirtualEnvironment.around(project, next(iter(scripts), "script"))
     if environment.package != ".":
-        return Draft("bench", found, command, from_head=from_head)
-    return Draft(
+        return SuiteDraft("bench", found, command, from_head=from_head)
+    return SuiteDraft(
         name="bench",
         found=found,
         build=environment.for_harness(*(["pytest"] if "pytest" in words else [])).build,
@@ -43,10 +43,10 @@ def _whole_command(project: Project, command: str, found: str) -> Draft:
     )
 
 
-def _libtest(project: Project) -> Draft | None:
+def _libtest(project: Project) -> SuiteDraft | None:
     if not ("Cargo.toml" in project.paths and project.containing("*.rs", r"#\[bench\]")):
         return None
-    return Draft(
+    return SuiteDraft(
         name="cargo",
         found="cargo bench",
         build=["cargo bench --no-run"],
@@ -56,7 +56,7 @@ def _libtest(project: Project) -> Draft | None:
     )
 
 
-def _script(project: Project) -> Draft | None:
+def _script(project: Project) -> SuiteDraft | None:
     """The one thing that looks like a benchmark, or else a Python package's tests."""
     if target := re.search(r"^(bench|benchmarks?)\s*:", project.text("Makefile"), re.M):
         return _whole_command(project, f"make {target[1]}", f"`make {target[1]}`")
@@ -65,7 +65,7 @@ def _script(project: Project) -> Draft | None:
             return _whole_command(project, shlex.join(["bash", path]), path)
         if _does_something(project.text(path)):
             return _whole_command(project, shlex.join(["python3", path]), path)
-    is_package = Environment.around(project, "tests").package == "."
+    is_package = VirtualEnvironment.around(project, "tests").package == "."
     if is_package and project.containing("*test_*.py", r"def test"):
         return _whole_command(project, "python -m pytest -q", "the time that the tests take")
     return None

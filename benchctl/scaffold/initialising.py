@@ -12,7 +12,7 @@ from benchctl.scaffold.detect import draft_suites
 from benchctl.scaffold.proof import Proof, prove
 from benchctl.scaffold.rendering import render
 from benchfleet_shared.errors import ExitCode
-from benchfleet_shared.harnesses.draft import Draft
+from benchfleet_shared.harnesses.draft import SuiteDraft
 from benchfleet_shared.text.quantities import format_duration, plural
 
 
@@ -52,7 +52,7 @@ def _progress(line: str) -> None:
     say(line, stderr=True)
 
 
-def _describe(path: Path, drafts: list[Draft], proofs: list[Proof]) -> None:
+def _describe(path: Path, drafts: list[SuiteDraft], proofs: list[Proof]) -> None:
     say(f"Wrote {path} for {' and '.join(draft.found for draft in drafts)}.")
     for proof in (each for each in proofs if not each.failure):
         draft = proof.draft
@@ -71,7 +71,7 @@ def _describe(path: Path, drafts: list[Draft], proofs: list[Proof]) -> None:
             say(f"That runs the suite {drafts[0].name}; --suite chooses another.")
 
 
-def _document(draft: Draft, proof: Proof | None) -> dict[str, object]:
+def _document(draft: SuiteDraft, proof: Proof | None) -> dict[str, object]:
     worked = proof if proof and not proof.failure else None
     return {
         "name": draft.name,

@@ -9,7 +9,7 @@ import yaml
 from benchctl.local.comparison import Request, compare_locally
 from benchctl.output import downloads
 from benchctl.scaffold.rendering import render
-from benchfleet_shared.harnesses.draft import SECONDS_EACH, Draft
+from benchfleet_shared.harnesses.draft import SECONDS_EACH, SuiteDraft
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import jobs_pb2, verdicts_pb2
 
@@ -23,7 +23,7 @@ _SHORTEST_BUDGET, _LONGEST_USUAL_BUDGET = 60, 300
 class Proof:
     """How a suite did on head."""
 
-    draft: Draft
+    draft: SuiteDraft
     """With its times sized, if it worked."""
     failure: jobs_pb2.Failure | None = None
     benchmarks: int = 0
@@ -32,7 +32,7 @@ class Proof:
     """Of both sides."""
 
 
-def prove(draft: Draft, repository: Path) -> Proof:
+def prove(draft: SuiteDraft, repository: Path) -> Proof:
     """First with the shortest times, since there may be very many benchmarks."""
     shortest = min(SECONDS_EACH)
     proof = _run_once(replace(draft, seconds_each=shortest), repository)
@@ -50,7 +50,7 @@ def _budget(seconds_per_round: float) -> float:
     return 60 * math.ceil(max(usual, _FEWEST_ROUNDS * seconds_per_round) / 60)
 
 
-def _run_once(draft: Draft, repository: Path) -> Proof:
+def _run_once(draft: SuiteDraft, repository: Path) -> Proof:
     """As a comparison would, so that its build of head is kept for the first one."""
     file = yaml.safe_load(render([draft]))
     file["suites"][draft.name] |= {"sides": "head", "measure": {"max-rounds": 1}}

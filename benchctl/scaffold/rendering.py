@@ -5,12 +5,12 @@ from collections.abc import Iterable, Sequence
 
 import yaml
 
-from benchfleet_shared.harnesses.draft import Draft
+from benchfleet_shared.harnesses.draft import SuiteDraft
 from benchfleet_shared.text.quantities import format_duration
 from benchfleet_shared.text.sanitize import one_line
 
 
-def render(drafts: Sequence[Draft]) -> str:
+def render(drafts: Sequence[SuiteDraft]) -> str:
     """Of several, the first is the default."""
     lines = ["version: 1"]
     if len(drafts) > 1:
@@ -21,7 +21,7 @@ def render(drafts: Sequence[Draft]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def _keys(draft: Draft) -> list[str]:
+def _keys(draft: SuiteDraft) -> list[str]:
     lines = []
     if draft.submodules is not None:
         lines += _comments(["The submodules to check out. The others could not be fetched."])

@@ -8,22 +8,22 @@ from dataclasses import replace
 from typing import Any
 
 from benchfleet_shared.harnesses.contract import (
-    Controls,
     Harness,
-    Lister,
-    Request,
+    HarnessEnv,
+    HarnessRequest,
+    ListingRunner,
     any_of,
     filtering,
     literal,
     prepend_path,
 )
-from benchfleet_shared.harnesses.draft import Draft
-from benchfleet_shared.harnesses.project import Answer, Project, folder_of
+from benchfleet_shared.harnesses.draft import SuiteDraft
+from benchfleet_shared.harnesses.project import Project, ToolOutput, folder_of
 from benchfleet_shared.harnesses.python_environment import (
     VENV,
     WHY_VENV,
-    Environment,
-    Requirements,
+    PythonRequirements,
+    VirtualEnvironment,
     keeping_bytecode,
 )
 
@@ -39,7 +39,7 @@ class Asv(Harness):
     command = re.compile(r"\basv\b.*\brun\b")
     needs_compiling = False
 
-    def draft(self, project: Project) -> Draft | None:
+    def draft(self, project: Project) -> SuiteDraft | None:
         for path in project.named("*asv.conf.json", "*asv.conf.jsonc"):
             config, folder = _configuration(project.text(path)), folder_of(path)
             benchmarks = posixpath.normpath(f"{folder}/{config.get('benchmark_dir', 'benchmarks')}")
@@ -47,19 +47,21 @@ class Asv(Harness):
                 return self._draft(project, path, config, benchmarks)
         return None
 
-    def list_benchmarks(self, hooks: str, patterns: Sequence[str], run: Lister) -> list[str]:
+    def list_benchmarks(self, hooks: str, patterns: Sequence[str], run: ListingRunner) -> list[str]:
         listing = run(_hook(hooks, "list"))
         return listing.lines or listing.results
 
-    def controls(self, request: Request) -> Controls:
+    def environment(self, request: HarnessRequest) -> HarnessEnv:
         expression = any_of(map(literal, request.wanted))
         return _hook(request.hooks, "run") | filtering("BENCH_ASV_FILTER", expression, request)
 
-    def _draft(self, project: Project, path: str, config: dict[str, Any], benchmarks: str) -> Draft:
+    def _draft(
+        self, project: Project, path: str, config: dict[str, Any], benchmarks: str
+    ) -> SuiteDraft:
         subfolder = config.get("repo_subdir")
-        environment = Environment.around(project, f"{subfolder}/." if subfolder else path)
+        environment = VirtualEnvironment.around(project, f"{subfolder}/." if subfolder else path)
         if matrix := _matrix_packages(config):
-            declared = (Requirements(path, matrix), *environment.declared)
+            declared = (PythonRequirements(path, matrix), *environment.declared)
             environment = replace(environment, declared=declared)
         environment = environment.for_harness("asv")
         which = "" if path == "asv.conf.json" else f" --config {shlex.quote(path)}"
@@ -67,16 +69,16 @@ class Asv(Harness):
         launch = "" if config.get("launch_method") else " --launch-method=forkserver"
         run = f"{VENV}/bin/asv run{which} --python=same{launch} --show-stderr {_TIMING}"
 
-        def discover() -> Answer:
+        def discover() -> ToolOutput:
             project.progress("Asking asv for the benchmarks")
             listing = _hook(project.hooks, "list")
             files = {"BENCH_LIST": "asv-list", "BENCH_OUTPUT": "asv-output"}
             paths = {variable: str(project.scratch / name) for variable, name in files.items()}
-            return project.ask(listing.script(run), {**listing.env, **paths})
+            return project.run(listing.script(run), {**listing.env, **paths})
 
         if project.may_install:
             environment = environment.made_to_work(project, discover) or environment
-        return Draft(
+        return SuiteDraft(
             name="asv",
             found="asv",
             build=environment.build,
@@ -89,9 +91,9 @@ class Asv(Harness):
         )
 
 
-def _hook(hooks: str, task: str) -> Controls:
+def _hook(hooks: str, task: str) -> HarnessEnv:
     folder = posixpath.join(hooks, "python")
-    return Controls({"BENCH_ASV": task}, [prepend_path("PYTHONPATH", folder)])
+    return HarnessEnv({"BENCH_ASV": task}, [prepend_path("PYTHONPATH", folder)])
 
 
 def _configuration(text: str) -> dict[str, Any]:

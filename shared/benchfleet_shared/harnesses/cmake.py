@@ -17,7 +17,7 @@ _MAX_CONFIGURATIONS = 40
 _BENCHMARK_OPTION = re.compile(r"BENCH|(^|_)PERF", re.IGNORECASE)
 
 
-class Build(NamedTuple):
+class CMakeBuild(NamedTuple):
     commands: list[str]
     comments: list[str]
     programs: list[str]
@@ -45,7 +45,7 @@ class _Configuration:
         return replace(self, options=(*self.options, (name, on)))
 
 
-def plan_build(project: Project, sources: Collection[str]) -> Build:
+def plan_build(project: Project, sources: Collection[str]) -> CMakeBuild:
     """If no configuration works, the plainest, so that its error is the one that is shown."""
     above = PurePosixPath(next(iter(sources))).parents
     tops = [str(each) for each in reversed(above) if str(each / "CMakeLists.txt") in project.paths]
@@ -66,14 +66,14 @@ def _is_a_project(project: Project, folder: str) -> bool:
     return bool(re.search(r"^\s*project\s*\(", text, re.MULTILINE | re.IGNORECASE))
 
 
-def _build(configuration: _Configuration, programs: dict[str, str]) -> Build:
+def _build(configuration: _Configuration, programs: dict[str, str]) -> CMakeBuild:
     comments = []
     if not all(on for _, on in configuration.options):
         comments.append("The options that are OFF need something that this machine lacks.")
     if configuration.empty_files:
         comments.append("Empty files stand in for a submodule's, which only other targets use.")
     build = f'cmake --build {_FOLDER} --parallel "$(nproc)" --target {shlex.join(programs)}'
-    return Build([*configuration.commands, build], comments, list(programs.values()))
+    return CMakeBuild([*configuration.commands, build], comments, list(programs.values()))
 
 
 class _Search:
@@ -106,7 +106,7 @@ class _Search:
         (self._api / "query/codemodel-v2").touch()
         chosen = dict(configuration.options)
         every = replace(configuration, options=tuple((self._defaults | chosen).items()))
-        answer = self._project.ask("\n".join(every.commands))
+        answer = self._project.run("\n".join(every.commands))
         for path in configuration.empty_files:
             (self._project.root / path).unlink(missing_ok=True)
         cache = self._project.text(f"{_FOLDER}/CMakeCache.txt")

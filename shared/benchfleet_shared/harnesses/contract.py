@@ -12,7 +12,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
-from benchfleet_shared.harnesses.draft import Draft
+from benchfleet_shared.harnesses.draft import SuiteDraft
 from benchfleet_shared.harnesses.project import Project
 
 MAX_VARIABLE_BYTES = 100_000
@@ -20,7 +20,7 @@ MAX_VARIABLE_BYTES = 100_000
 
 
 @dataclass(frozen=True)
-class Request:
+class HarnessRequest:
     """What one run of a harness is to do."""
 
     hooks: str
@@ -37,22 +37,22 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Controls:
+class HarnessEnv:
     """How a request reaches the harness."""
 
     env: Mapping[str, str] = field(default_factory=dict)
     exports: Sequence[str] = ()
     """Assignments for the shell to expand: only it knows a container's own variables."""
 
-    def __or__(self, other: "Controls") -> "Controls":
-        return Controls({**self.env, **other.env}, [*self.exports, *other.exports])
+    def __or__(self, other: "HarnessEnv") -> "HarnessEnv":
+        return HarnessEnv({**self.env, **other.env}, [*self.exports, *other.exports])
 
     def script(self, run: str) -> str:
         """On the same line, so that bash's errors keep their line numbers."""
         return "".join(f"export {each}; " for each in dict.fromkeys(self.exports)) + run
 
 
-class Listing(NamedTuple):
+class ListingOutput(NamedTuple):
     """What a run that was asked for names left behind."""
 
     lines: list[str]
@@ -63,7 +63,7 @@ class Listing(NamedTuple):
     """The benchmarks in its results, if it gave any."""
 
 
-Lister = Callable[[Controls], Listing]
+ListingRunner = Callable[[HarnessEnv], ListingOutput]
 """Runs the suite's `run` line on one side."""
 
 
@@ -78,15 +78,15 @@ class Harness(ABC):
     """Whether a change to its benchmark files takes a new build."""
 
     @abstractmethod
-    def draft(self, project: Project) -> Draft | None:
+    def draft(self, project: Project) -> SuiteDraft | None:
         """A suite for the project's benchmarks, or None if it has none for this harness."""
 
     @abstractmethod
-    def list_benchmarks(self, hooks: str, patterns: Sequence[str], run: Lister) -> list[str]:
+    def list_benchmarks(self, hooks: str, patterns: Sequence[str], run: ListingRunner) -> list[str]:
         """Their names, as its reader gives them. Those that no pattern matches may be left out."""
 
     @abstractmethod
-    def controls(self, request: Request) -> Controls: ...
+    def environment(self, request: HarnessRequest) -> HarnessEnv: ...
 
     def usual_name(self, name: str, known: Collection[str]) -> str:
         """What a benchmark that a narrowed run reports as `name` is called in a whole run."""
@@ -113,7 +113,7 @@ def any_of(expressions: Iterable[str]) -> str:
     return f"^({'|'.join(sorted(set(expressions)))})$"
 
 
-def filtering(variable: str, expression: str, request: Request) -> Controls:
+def filtering(variable: str, expression: str, request: HarnessRequest) -> HarnessEnv:
     """Sets the variable if something is to be skipped. With too long a filter, everything runs."""
     fits = len(expression.encode()) < MAX_VARIABLE_BYTES
-    return Controls({variable: expression} if request.skipped and fits else {})
+    return HarnessEnv({variable: expression} if request.skipped and fits else {})

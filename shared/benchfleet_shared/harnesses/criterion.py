@@ -8,16 +8,16 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from benchfleet_shared.harnesses.contract import (
-    Controls,
     Harness,
-    Lister,
-    Request,
+    HarnessEnv,
+    HarnessRequest,
+    ListingRunner,
     any_of,
     filtering,
     hooks_on_path,
     literal,
 )
-from benchfleet_shared.harnesses.draft import Draft
+from benchfleet_shared.harnesses.draft import SuiteDraft
 from benchfleet_shared.harnesses.project import Project
 
 # benchfleet uses only the estimate, so Criterion's own analysis is cut to its least.
@@ -41,7 +41,7 @@ class Criterion(Harness):
     formats = ("criterion",)
     command = re.compile(r"\bcargo\b.*\bbench\b")
 
-    def draft(self, project: Project) -> Draft | None:
+    def draft(self, project: Project) -> SuiteDraft | None:
         manifests = project.named("Cargo.toml", "*/Cargo.toml")
         if not any("criterion" in project.text(path) for path in manifests):
             return None
@@ -52,23 +52,23 @@ class Criterion(Harness):
         # Cargo is missing or cannot read the project. The check will say which.
         return _draft([], manifests[0], (0,))
 
-    def list_benchmarks(self, hooks: str, patterns: Sequence[str], run: Lister) -> list[str]:
-        listing = run(_runner(hooks) | Controls({"BENCH_CRITERION_LIST": "1"}))
+    def list_benchmarks(self, hooks: str, patterns: Sequence[str], run: ListingRunner) -> list[str]:
+        listing = run(_runner(hooks) | HarnessEnv({"BENCH_CRITERION_LIST": "1"}))
         return listing.lines or listing.results
 
-    def controls(self, request: Request) -> Controls:
+    def environment(self, request: HarnessRequest) -> HarnessEnv:
         expression = any_of(map(literal, request.wanted))
         narrowing = filtering("BENCH_CRITERION_FILTER", expression, request)
         return _runner(request.hooks) | narrowing if narrowing.env else narrowing
 
 
-def _runner(hooks: str) -> Controls:
+def _runner(hooks: str) -> HarnessEnv:
     """Cargo has a variable for each target, and splits its value at spaces."""
     variables = (
         f"CARGO_TARGET_{platform.machine().upper()}_UNKNOWN_LINUX_{libc}_RUNNER"
         for libc in ("GNU", "MUSL")
     )
-    return Controls(
+    return HarnessEnv(
         exports=[
             hooks_on_path(hooks),
             *(f"{name}=${{{name}:-benchfleet-criterion}}" for name in variables),
@@ -76,11 +76,11 @@ def _runner(hooks: str) -> Controls:
     )
 
 
-def _draft(selection: list[str], manifest: str, version: tuple[int, ...]) -> Draft:
+def _draft(selection: list[str], manifest: str, version: tuple[int, ...]) -> SuiteDraft:
     where = [] if manifest == "Cargo.toml" else ["--manifest-path", manifest]
     bench = shlex.join(["cargo", "bench", *where, *selection])
     seconds = "{seconds}" if version >= _FIRST_WITH_FRACTIONS else "1"
-    return Draft(
+    return SuiteDraft(
         name="cargo",
         found="Criterion",
         build=[f"{bench} --no-run"],
@@ -100,7 +100,7 @@ def _selecting(targets: Sequence[_Target]) -> list[str]:
 
 def _targets(project: Project, manifest: str) -> Iterator[_Target]:
     options = ["--no-deps", "--format-version=1", f"--manifest-path={manifest}"]
-    answer = project.ask(shlex.join(["cargo", "metadata", *options]))
+    answer = project.run(shlex.join(["cargo", "metadata", *options]))
     for package in json.loads(answer.stdout)["packages"] if answer.ok else ():
         if (version := _criterion_version(package)) is None:
             continue

@@ -12,7 +12,7 @@ _PERF = re.compile(r"perf(ormance)?([-_]tests?)?")
 
 
 @dataclass(frozen=True)
-class Draft:
+class SuiteDraft:
     """The keys of a suite, and the comments that explain them."""
 
     name: str
@@ -43,7 +43,7 @@ class Draft:
         return f"{self.run} {option}".rstrip()
 
 
-def benchmark_homes(files: Iterable[str]) -> list[str]:
+def benchmark_folders(files: Iterable[str]) -> list[str]:
     """For each file, its folder of benchmarks; failing that, the file.
 
     Base gets head's copy of these, so a folder that may hold the measured code must never be one.

@@ -7,16 +7,16 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from benchfleet_shared.harnesses.contract import (
-    Controls,
     Harness,
-    Lister,
-    Request,
+    HarnessEnv,
+    HarnessRequest,
+    ListingRunner,
     any_of,
     filtering,
     hooks_on_path,
     literal,
 )
-from benchfleet_shared.harnesses.draft import Draft
+from benchfleet_shared.harnesses.draft import SuiteDraft
 from benchfleet_shared.harnesses.project import Project, cd_prefix, folder_of
 from benchfleet_shared.model.selection import matches_of
 
@@ -33,7 +33,7 @@ class Go(Harness):
     formats = ("go",)
     command = re.compile(r"\bgo\b.*\btest\b.*-bench")
 
-    def draft(self, project: Project) -> Draft | None:
+    def draft(self, project: Project) -> SuiteDraft | None:
         files = project.containing("*_test.go", r"^func Benchmark")
         modules = Counter(filter(None, (project.nearest(path, "go.mod") for path in files)))
         if not modules:
@@ -41,7 +41,7 @@ class Go(Harness):
         module = folder_of("go.mod" if "go.mod" in modules else modules.most_common(1)[0][0])
         enter = cd_prefix(module)
         project.progress("Asking Go for its packages")
-        listed = project.ask(enter + _LIST_TEST_FILES).stdout.splitlines()
+        listed = project.run(enter + _LIST_TEST_FILES).stdout.splitlines()
         tested = {posixpath.relpath(path, project.root) for path in listed if path}
         with_benchmarks = {folder_of(path) for path in tested.intersection(files)}
         packages, comments = ["./..."], []
@@ -50,7 +50,7 @@ class Go(Harness):
             packages = [each if each == "." else f"./{each}" for each in folders]
             comments = ["Only the packages that have benchmarks: each is linked in every round."]
         test = f"{enter}go test -vet=off -run '^$'"
-        return Draft(
+        return SuiteDraft(
             name="go",
             found="Go's benchmarks",
             build=[f"{test} {shlex.join(packages)}"],
@@ -62,18 +62,18 @@ class Go(Harness):
             judged_metrics=["allocations"],
         )
 
-    def list_benchmarks(self, hooks: str, patterns: Sequence[str], run: Lister) -> list[str]:
+    def list_benchmarks(self, hooks: str, patterns: Sequence[str], run: ListingRunner) -> list[str]:
         """Go lists only functions. Their sub-benchmarks show by running them, once each."""
-        listing = run(_wrapper(hooks) | Controls({"BENCH_GO_LIST": "functions"}))
+        listing = run(_wrapper(hooks) | HarnessEnv({"BENCH_GO_LIST": "functions"}))
         if not (functions := listing.lines):
             return listing.results
         chosen = [_functions_for(pattern, functions) for pattern in patterns]
         env = {"BENCH_GO_LIST": "sub-benchmarks"}
         if all(chosen):
             env["BENCH_GO_FILTER"] = _filter(name for each in chosen for name in each)
-        return run(_wrapper(hooks) | Controls(env)).results
+        return run(_wrapper(hooks) | HarnessEnv(env)).results
 
-    def controls(self, request: Request) -> Controls:
+    def environment(self, request: HarnessRequest) -> HarnessEnv:
         narrowing = filtering("BENCH_GO_FILTER", _filter(request.wanted), request)
         return _wrapper(request.hooks) | narrowing if narrowing.env else narrowing
 
@@ -85,9 +85,9 @@ class Go(Harness):
         return numbered[0] if len(numbered) == 1 else name
 
 
-def _wrapper(hooks: str) -> Controls:
+def _wrapper(hooks: str) -> HarnessEnv:
     """GOFLAGS is split at spaces, so the wrapper is found through PATH."""
-    return Controls(
+    return HarnessEnv(
         exports=[
             hooks_on_path(hooks),
             'GOFLAGS="$(go env GOFLAGS 2>/dev/null) -exec=benchfleet-go-test"',

@@ -8,15 +8,15 @@ from collections.abc import Sequence
 
 from benchfleet_shared.harnesses import cmake
 from benchfleet_shared.harnesses.contract import (
-    Controls,
     Harness,
-    Lister,
-    Request,
+    HarnessEnv,
+    HarnessRequest,
+    ListingRunner,
     any_of,
     filtering,
     literal,
 )
-from benchfleet_shared.harnesses.draft import SECONDS_EACH, Draft
+from benchfleet_shared.harnesses.draft import SECONDS_EACH, SuiteDraft
 from benchfleet_shared.harnesses.project import Project
 from benchfleet_shared.text.quantities import plural
 
@@ -32,7 +32,7 @@ class GoogleBenchmark(Harness):
     formats = ("google-benchmark",)
     command = re.compile(r"--benchmark_\w+")
 
-    def draft(self, project: Project) -> Draft | None:
+    def draft(self, project: Project) -> SuiteDraft | None:
         sources = [
             path
             for pattern in _SOURCES
@@ -46,7 +46,7 @@ class GoogleBenchmark(Harness):
         slow: list[str] = []
         if project.may_install and build.is_configured:
             project.progress("Building the benchmarks, to find those that are slow to run")
-            if project.ask("\n".join(build.commands)).ok:
+            if project.run("\n".join(build.commands)).ok:
                 slow = [name for program in programs for name in _slow_cases(project, program)]
         if len(programs) == 1:
             run = f'{programs[0]} --benchmark_out="$BENCH_OUTPUT"'
@@ -54,11 +54,11 @@ class GoogleBenchmark(Harness):
         else:
             run = f'for program in {" ".join(programs)}; do "$program" --benchmark_format=json'
             time_option = "--benchmark_min_time={seconds}; done"
-        return Draft(
+        return SuiteDraft(
             name="cmake",
             found="Google Benchmark",
             build=build.commands,
-            build_comments=[*Draft.build_comments, *build.comments],
+            build_comments=[*SuiteDraft.build_comments, *build.comments],
             run=run,
             run_comments=[_why_left_out(slow)] if slow else [],
             env={"BENCHMARK_FILTER": f"-{any_of(map(literal, slow))}"} if slow else {},
@@ -66,13 +66,13 @@ class GoogleBenchmark(Harness):
             results={"format": "google-benchmark"},
         )
 
-    def list_benchmarks(self, hooks: str, patterns: Sequence[str], run: Lister) -> list[str]:
-        listing = run(Controls({"BENCHMARK_LIST_TESTS": "true"}))
+    def list_benchmarks(self, hooks: str, patterns: Sequence[str], run: ListingRunner) -> list[str]:
+        listing = run(HarnessEnv({"BENCHMARK_LIST_TESTS": "true"}))
         # Newer versions list in the format that is asked for the results.
         in_json = re.findall(r'^\s*"name": "(.*)",?$', listing.output, re.MULTILINE)
         return listing.results or in_json or listing.output.splitlines()
 
-    def controls(self, request: Request) -> Controls:
+    def environment(self, request: HarnessRequest) -> HarnessEnv:
         return filtering("BENCHMARK_FILTER", any_of(map(literal, request.wanted)), request)
 
 
@@ -83,7 +83,7 @@ def _slow_cases(project: Project, program: str) -> list[str]:
     Every function keeps at least one case.
     """
     started = time.monotonic()
-    names = project.ask(f"{program} --benchmark_list_tests").stdout.splitlines()
+    names = project.run(f"{program} --benchmark_list_tests").stdout.splitlines()
     start_up = time.monotonic() - started
     if len(names) > _MAX_CASES_TO_TIME:
         return []
@@ -91,7 +91,7 @@ def _slow_cases(project: Project, program: str) -> list[str]:
     def seconds_of(name: str) -> float:
         alone = shlex.quote(f"--benchmark_filter={any_of([literal(name)])}")
         limit, started = _PATIENCE_SECONDS + 2 * start_up, time.monotonic()
-        project.ask(
+        project.run(
             f"timeout {limit:.1f} {program} {alone} --benchmark_min_time={min(SECONDS_EACH)}"
         )
         taken = time.monotonic() - started

@@ -33,7 +33,7 @@ def package_manager(project: Project, manifest: str) -> PackageManager:
         project.progress(f"Looking for the package manager of {lock}")
         # For `--version`, pnpm ignores the option that keeps it from switching versions.
         probe, start = ("store path", "exec") if name == "pnpm-lock.yaml" else ("--version", "run")
-        command = next((way for way in ways if project.ask(f"{enter}{way} {probe}").ok), ways[0])
+        command = next((way for way in ways if project.run(f"{enter}{way} {probe}").ok), ways[0])
         runner = f"{command} {start}"
     installing = f"{enter}{command} {install}"
     return PackageManager(command, f"({installing})" if enter else installing, runner)

@@ -23,7 +23,7 @@ _OTHERS_CODE = re.compile(
 )
 
 
-class Answer(NamedTuple):
+class ToolOutput(NamedTuple):
     """What a tool printed."""
 
     ok: bool
@@ -77,7 +77,7 @@ class Project:
         beside = (str(folder / name) for folder in PurePosixPath(path).parents for name in names)
         return next((each for each in beside if (self.root / each).is_file()), None)
 
-    def ask(self, script: str, env: Mapping[str, str] | None = None) -> Answer:
+    def run(self, script: str, env: Mapping[str, str] | None = None) -> ToolOutput:
         """Runs a command at the root, as a suite's would be run."""
         own = {k: v for k, v in os.environ.items() if k not in REPOSITORY_VARIABLES}
         # Files, since a process that the command leaves behind would keep a pipe open.
@@ -103,7 +103,7 @@ class Project:
             ok = process.wait() == 0
             stdout.seek(0)
             stderr.seek(0)
-            return Answer(ok, stdout.read(), stderr.read())
+            return ToolOutput(ok, stdout.read(), stderr.read())
 
 
 def own_files(paths: Iterable[str]) -> list[str]:

@@ -7,13 +7,13 @@ from collections.abc import Sequence
 
 from benchfleet_shared.harnesses.contract import (
     MAX_VARIABLE_BYTES,
-    Controls,
     Harness,
-    Lister,
-    Request,
+    HarnessEnv,
+    HarnessRequest,
+    ListingRunner,
     prepend_path,
 )
-from benchfleet_shared.harnesses.draft import Draft
+from benchfleet_shared.harnesses.draft import SuiteDraft
 from benchfleet_shared.harnesses.project import Project
 from benchfleet_shared.harnesses.pytest_draft import draft_pytest
 
@@ -27,36 +27,36 @@ class Pytest(Harness):
     command = re.compile(r"\bpy\.?test(?![\w./-])")
     needs_compiling = False
 
-    def draft(self, project: Project) -> Draft | None:
+    def draft(self, project: Project) -> SuiteDraft | None:
         return draft_pytest(project, _listing(project.hooks))
 
-    def list_benchmarks(self, hooks: str, patterns: Sequence[str], run: Lister) -> list[str]:
+    def list_benchmarks(self, hooks: str, patterns: Sequence[str], run: ListingRunner) -> list[str]:
         listing = run(_listing(hooks))
         return listing.lines or listing.results
 
-    def controls(self, request: Request) -> Controls:
+    def environment(self, request: HarnessRequest) -> HarnessEnv:
         options = ["--continue-on-collection-errors"] if request.keep_collecting else []
         if request.cpu_timer and request.format != "pytest-codspeed":  # Which has no such option.
             options += _CPU_TIMER
         options += _deselecting(request)
         if not options:
             return _plugin(request.hooks)
-        return _plugin(request.hooks) | Controls(
+        return _plugin(request.hooks) | HarnessEnv(
             {"BENCH_PYTEST_OPTIONS": shlex.join(options)},
             ['PYTEST_ADDOPTS="${PYTEST_ADDOPTS-} $BENCH_PYTEST_OPTIONS"'],
         )
 
 
-def _plugin(hooks: str) -> Controls:
+def _plugin(hooks: str) -> HarnessEnv:
     """pytest finds it by its entry point, so a line that resets PYTHONPATH works without it."""
-    return Controls(exports=[prepend_path("PYTHONPATH", posixpath.join(hooks, "pytest"))])
+    return HarnessEnv(exports=[prepend_path("PYTHONPATH", posixpath.join(hooks, "pytest"))])
 
 
-def _listing(hooks: str) -> Controls:
-    return _plugin(hooks) | Controls({"BENCH_PYTEST_LIST": "1"})
+def _listing(hooks: str) -> HarnessEnv:
+    return _plugin(hooks) | HarnessEnv({"BENCH_PYTEST_LIST": "1"})
 
 
-def _deselecting(request: Request) -> list[str]:
+def _deselecting(request: HarnessRequest) -> list[str]:
     """For a run without the plugin. pytest deselects by prefix: test_a would take test_ab too."""
     prefixes = {name[:end] for name in request.wanted for end in range(len(name))}
     options, room = [], MAX_VARIABLE_BYTES

@@ -6,13 +6,13 @@ import shlex
 from collections.abc import Sequence
 from dataclasses import replace
 
-from benchfleet_shared.harnesses.contract import Controls
-from benchfleet_shared.harnesses.draft import Draft, benchmark_homes
-from benchfleet_shared.harnesses.project import Answer, Project, folder_of
+from benchfleet_shared.harnesses.contract import HarnessEnv
+from benchfleet_shared.harnesses.draft import SuiteDraft, benchmark_folders
+from benchfleet_shared.harnesses.project import Project, ToolOutput, folder_of
 from benchfleet_shared.harnesses.python_environment import (
     VENV,
     WHY_VENV,
-    Environment,
+    VirtualEnvironment,
     keeping_bytecode,
     missing_modules,
     read_ini,
@@ -32,14 +32,14 @@ _UNDOING: Sequence[tuple[str, list[str], list[str]]] = (
 _PYTEST = f"{VENV}/bin/python -m pytest -q"
 
 
-def draft_pytest(project: Project, listing: Controls) -> Draft | None:
+def draft_pytest(project: Project, listing: HarnessEnv) -> SuiteDraft | None:
     files = _likely_files(project)
     if not files:
         return None
     addopts, root_folder = _configuration(project, files[0])
     undoing = [each[1:] for each in _UNDOING if re.search(each[0], addopts)]
     options = [word for words, _ in undoing for word in words]
-    environment = Environment.around(project, files[0])
+    environment = VirtualEnvironment.around(project, files[0])
     codspeed = _needs_codspeed(project, files, environment)
     plugins = [plugin for _, plugins in undoing for plugin in plugins]
     harness = "pytest-codspeed" if codspeed else "pytest-benchmark"
@@ -56,10 +56,10 @@ def draft_pytest(project: Project, listing: Controls) -> Draft | None:
             environment, left_out = working, collection.lacking
             files = collection.files(root_folder) or files
     options += [f"--deselect={name}" for name in left_out]
-    homes = benchmark_homes(files)
+    homes = benchmark_folders(files)
     # pytest finds only test_*.py in a folder, but takes any file that it is given.
     targets = homes if all(map(_FINDABLE.search, files)) else files
-    draft = Draft(
+    draft = SuiteDraft(
         name="pytest",
         found=harness,
         build=environment.build,
@@ -74,14 +74,14 @@ def draft_pytest(project: Project, listing: Controls) -> Draft | None:
     return _for_codspeed(draft, root_folder) if codspeed else _for_pytest_benchmark(draft)
 
 
-def _for_pytest_benchmark(draft: Draft) -> Draft:
+def _for_pytest_benchmark(draft: SuiteDraft) -> SuiteDraft:
     # Batches of 0.1 ms keep the timer's own cost out of a short call.
     timing = "--benchmark-min-rounds=3 --benchmark-min-time=0.0001"
     run = f'{draft.run} --benchmark-only --benchmark-json="$BENCH_OUTPUT" {timing}'
     return replace(draft, run=run, time_option="--benchmark-max-time={seconds}")
 
 
-def _for_codspeed(draft: Draft, root_folder: str) -> Draft:
+def _for_codspeed(draft: SuiteDraft, root_folder: str) -> SuiteDraft:
     source = posixpath.normpath(f"{root_folder}/.codspeed/results_*.json")
     return replace(
         draft,
@@ -94,7 +94,7 @@ class _Collection:
     """What pytest makes of the files that seem to hold benchmarks."""
 
     def __init__(
-        self, project: Project, listing: Controls, options: list[str], files: Sequence[str]
+        self, project: Project, listing: HarnessEnv, options: list[str], files: Sequence[str]
     ) -> None:
         self._project = project
         self._listing = listing
@@ -106,19 +106,19 @@ class _Collection:
         self.lacking: dict[str, str] = {}
         """The benchmarks that import a module which is not installed, and that module."""
 
-    def try_out(self) -> Answer:
+    def try_out(self) -> ToolOutput:
         """It is `ok` if the files load, and not every benchmark lacks something."""
         self._project.progress("Asking pytest for the benchmarks")
         listed = self._project.scratch / "pytest-list"
         listed.write_text("")
         env = {**self._listing.env, "BENCH_LIST": str(listed)}
-        collected = self._project.ask(self._listing.script(self._command), env)
+        collected = self._project.run(self._listing.script(self._command), env)
         self._names, self.lacking = listed.read_text("utf-8").splitlines(), {}
         self.is_empty = collected.ok and not self._names
         if not (collected.ok and self._names):
             return collected
         # A comparison with another library often imports it only when it runs.
-        ran = self._project.ask(
+        ran = self._project.run(
             self._listing.script(f"{self._command} -rfE --tb=short {self._once}"),
             {"COLUMNS": "10000"},
         )
@@ -175,7 +175,9 @@ def _likely_files(project: Project) -> list[str]:
     return [path for path in project.containing("*.py", takes_one) if "conftest" not in path]
 
 
-def _needs_codspeed(project: Project, files: Sequence[str], environment: Environment) -> bool:
+def _needs_codspeed(
+    project: Project, files: Sequence[str], environment: VirtualEnvironment
+) -> bool:
     """pytest-benchmark is quicker, and runs CodSpeed's benchmarks unless they use its own API."""
     texts = [project.text(path) for path in files]
     declared = environment.provider_of("pytest-codspeed")
@@ -222,7 +224,7 @@ def _addopts(project: Project, config: str) -> str | None:
     return " ".join(addopts.split() if isinstance(addopts, str) else addopts)
 
 
-def _why_left_out(lacking: dict[str, str], environment: Environment) -> list[str]:
+def _why_left_out(lacking: dict[str, str], environment: VirtualEnvironment) -> list[str]:
     if not lacking:
         return []
     modules = sorted(set(lacking.values()))

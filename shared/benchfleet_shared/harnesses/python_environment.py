@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from benchfleet_shared.harnesses.project import Answer, Project, folder_of
+from benchfleet_shared.harnesses.project import Project, ToolOutput, folder_of
 
 VENV = ".bench-venv"
 WHY_VENV = "Each side gets an environment of its own, so that each imports its own code."
@@ -22,7 +22,7 @@ _NO_BYTECODE = "PYTHONDONTWRITEBYTECODE"
 
 
 @dataclass(frozen=True)
-class Requirements:
+class PythonRequirements:
     """One of a project's extras, dependency groups or requirements files."""
 
     name: str
@@ -38,17 +38,17 @@ class Requirements:
 
 
 @dataclass(frozen=True)
-class Environment:
+class VirtualEnvironment:
     """What `build` installs."""
 
     package: str | None
     """The folder of the project's package, if it is one."""
-    declared: tuple[Requirements, ...]
-    chosen: tuple[Requirements, ...] = ()
+    declared: tuple[PythonRequirements, ...]
+    chosen: tuple[PythonRequirements, ...] = ()
     tools: tuple[str, ...] = ()
 
     @classmethod
-    def around(cls, project: Project, path: str) -> "Environment":
+    def around(cls, project: Project, path: str) -> "VirtualEnvironment":
         """For the package that holds `path`, with no requirements chosen yet."""
         package = _package_around(project, path)
         folder = package or "."
@@ -60,17 +60,17 @@ class Environment:
         always = tuple(each for each in declared if each.file == "requirements.txt")
         return cls(package, declared, always)
 
-    def for_harness(self, *tools: str) -> "Environment":
+    def for_harness(self, *tools: str) -> "VirtualEnvironment":
         """With what is declared for benchmarks, or else with the harness, or else for tests."""
         named = [each for each in self.declared if _FOR_BENCHMARKS.search(each.name.lower())]
         with_tool = [each for each in self.declared if tools and each.provides(tools[-1])]
         smallest = sorted(with_tool, key=lambda each: len(each.specifiers))[:1]
         return replace(self.adding(named or smallest or self._for_tests()), tools=tools)
 
-    def adding(self, more: Iterable[Requirements]) -> "Environment":
+    def adding(self, more: Iterable[PythonRequirements]) -> "VirtualEnvironment":
         return replace(self, chosen=tuple(dict.fromkeys([*self.chosen, *more])))
 
-    def provider_of(self, module: str) -> Requirements | None:
+    def provider_of(self, module: str) -> PythonRequirements | None:
         providers = (each for each in self.declared if each.provides(module))
         return min(providers, key=lambda each: len(each.specifiers), default=None)
 
@@ -87,7 +87,9 @@ class Environment:
         install = [f"{VENV}/bin/pip install --quiet {shlex.join(words)}"] if words else []
         return [f"python3 -m venv {VENV}", *install]
 
-    def made_to_work(self, project: Project, load: Callable[[], Answer]) -> "Environment | None":
+    def made_to_work(
+        self, project: Project, load: Callable[[], ToolOutput]
+    ) -> "VirtualEnvironment | None":
         """With whatever else the project declares and `load` needs. None if it does not install.
 
         Only what the project declares is ever added: a name guessed from an import could be
@@ -96,7 +98,7 @@ class Environment:
         installed, trying = None, self
         for _ in range(_MAX_TRIES):
             project.progress(f"Installing: {trying.build[-1].removeprefix(f'{VENV}/bin/')}")
-            if not project.ask("\n".join(trying.build)).ok:
+            if not project.run("\n".join(trying.build)).ok:
                 if installed or not trying.chosen:
                     break
                 # One package that cannot be installed here must not stop those that are needed.
@@ -111,15 +113,15 @@ class Environment:
                 break
         return installed
 
-    def _for_tests(self) -> list[Requirements]:
+    def _for_tests(self) -> list[PythonRequirements]:
         for word in _FOR_TESTS:
             if found := [each for each in self.declared if word in each.name.lower()]:
                 return [min(found, key=lambda each: len(each.name))]
         return []
 
-    def _one_by_one(self) -> tuple[Requirements, ...]:
+    def _one_by_one(self) -> tuple[PythonRequirements, ...]:
         specifiers = dict.fromkeys(s for each in self.declared for s in each.specifiers)
-        return tuple(Requirements("", (each,)) for each in specifiers)
+        return tuple(PythonRequirements("", (each,)) for each in specifiers)
 
 
 def keeping_bytecode() -> dict[str, str]:
@@ -157,7 +159,7 @@ def _declares_a_package(pyproject: dict[str, Any]) -> bool:
     return "project" in pyproject or "build-system" in pyproject
 
 
-def _extras(project: Project, folder: str) -> Iterator[Requirements]:
+def _extras(project: Project, folder: str) -> Iterator[PythonRequirements]:
     pyproject = project.toml(posixpath.join(folder, "pyproject.toml"))
     setup_cfg = read_ini(project.text(posixpath.join(folder, "setup.cfg")))
     extras = _setup_py_extras(project.text(posixpath.join(folder, "setup.py")))
@@ -165,7 +167,7 @@ def _extras(project: Project, folder: str) -> Iterator[Requirements]:
         extras |= {k: v.strip().splitlines() for k, v in setup_cfg.items("options.extras_require")}
     extras |= pyproject.get("project", {}).get("optional-dependencies", {})
     for name, specifiers in extras.items():
-        yield Requirements(name, tuple(specifiers), is_extra=True)
+        yield PythonRequirements(name, tuple(specifiers), is_extra=True)
 
 
 def _setup_py_extras(source: str) -> dict[str, Sequence[str]]:
@@ -177,7 +179,7 @@ def _setup_py_extras(source: str) -> dict[str, Sequence[str]]:
     return {}
 
 
-def _groups(pyproject: dict[str, Any]) -> Iterator[Requirements]:
+def _groups(pyproject: dict[str, Any]) -> Iterator[PythonRequirements]:
     """Written out, since pip knows dependency groups only from 25.1, and Poetry's not at all."""
     groups, tools = pyproject.get("dependency-groups", {}), pyproject.get("tool", {})
 
@@ -189,26 +191,26 @@ def _groups(pyproject: dict[str, Any]) -> Iterator[Requirements]:
                 yield from expanded(entry.get("include-group", ""), (*seen, name))
 
     for name in groups:
-        yield Requirements(name, tuple(dict.fromkeys(expanded(name))))
+        yield PythonRequirements(name, tuple(dict.fromkeys(expanded(name))))
     if for_uv := tools.get("uv", {}).get("dev-dependencies"):
-        yield Requirements("dev", tuple(for_uv))
+        yield PythonRequirements("dev", tuple(for_uv))
     for name, env in tools.get("hatch", {}).get("envs", {}).items():
-        yield Requirements(name, tuple(env.get("dependencies", ())))
+        yield PythonRequirements(name, tuple(env.get("dependencies", ())))
     poetry = tools.get("poetry", {})
     if for_poetry := poetry.get("dev-dependencies"):
-        yield Requirements("dev", tuple(for_poetry))
+        yield PythonRequirements("dev", tuple(for_poetry))
     for name, group in poetry.get("group", {}).items():
-        yield Requirements(name, tuple(group.get("dependencies", ())))
+        yield PythonRequirements(name, tuple(group.get("dependencies", ())))
 
 
-def _requirements_files(project: Project, folders: set[str]) -> Iterator[Requirements]:
+def _requirements_files(project: Project, folders: set[str]) -> Iterator[PythonRequirements]:
     for path in project.named("*requirements*.txt"):
         folder = folder_of(path)
         if folder in folders or re.fullmatch(r"requirements|tests?|bench\w*", folder):
             lines = (
                 line.partition("#")[0].strip("\\ \t") for line in project.text(path).split("\n")
             )
-            yield Requirements(path, tuple(e for e in lines if e[:1].isalnum()), file=path)
+            yield PythonRequirements(path, tuple(e for e in lines if e[:1].isalnum()), file=path)
 
 
 def _squeezed(specifier: str) -> str:

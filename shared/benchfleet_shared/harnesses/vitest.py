@@ -8,15 +8,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from benchfleet_shared.harnesses.contract import (
-    Controls,
     Harness,
-    Lister,
-    Request,
+    HarnessEnv,
+    HarnessRequest,
+    ListingRunner,
     any_of,
     filtering,
     literal,
 )
-from benchfleet_shared.harnesses.draft import Draft, benchmark_homes
+from benchfleet_shared.harnesses.draft import SuiteDraft, benchmark_folders
 from benchfleet_shared.harnesses.node_packages import PackageManager, package_manager
 from benchfleet_shared.harnesses.project import Project, cd_prefix, folder_of
 
@@ -33,7 +33,7 @@ class Vitest(Harness):
     command = re.compile(r"\bvitest\b.*\bbench\b|\b(npm|pnpm|yarn)\b.*\bbench")
     needs_compiling = False
 
-    def draft(self, project: Project) -> Draft | None:
+    def draft(self, project: Project) -> SuiteDraft | None:
         files = [path for path in project.named("*.bench*") if _FILE.search(path)]
         files = [path for path in files if re.search(r"\bbench\b", project.text(path))]
         manifest = _manifest_with_vitest(project, files[0]) if files else None
@@ -51,28 +51,28 @@ class Vitest(Harness):
         low, high = _WITH_OUTPUT_JSON
         has_output_json = low <= _version(project, manifest) < high
         output = "--outputJson" if has_output_json else "--reporter=json --outputFile"
-        return Draft(
+        return SuiteDraft(
             name="vitest",
             found="Vitest's benchmarks",
             build=build,
             run=f'{enter}{vitest} bench {_own_options(package)}--run {output}="$BENCH_OUTPUT"',
             results={"format": "vitest"},
             allow_exit=[1],
-            from_head=benchmark_homes(files),
+            from_head=benchmark_folders(files),
         )
 
-    def list_benchmarks(self, hooks: str, patterns: Sequence[str], run: Lister) -> list[str]:
+    def list_benchmarks(self, hooks: str, patterns: Sequence[str], run: ListingRunner) -> list[str]:
         """The hook has each benchmark time an empty function."""
-        return run(_hook(hooks) | Controls({"BENCH_VITEST_LIST": "1"})).results
+        return run(_hook(hooks) | HarnessEnv({"BENCH_VITEST_LIST": "1"})).results
 
-    def controls(self, request: Request) -> Controls:
+    def environment(self, request: HarnessRequest) -> HarnessEnv:
         expression = any_of(map(_as_test_name, request.wanted))
         return _hook(request.hooks) | filtering("BENCH_VITEST_FILTER", expression, request)
 
 
-def _hook(hooks: str) -> Controls:
+def _hook(hooks: str) -> HarnessEnv:
     option = f"--require {json.dumps(posixpath.join(hooks, 'vitest.cjs'), ensure_ascii=False)}"
-    return Controls(exports=[f'NODE_OPTIONS={shlex.quote(option)}" ${{NODE_OPTIONS-}}"'])
+    return HarnessEnv(exports=[f'NODE_OPTIONS={shlex.quote(option)}" ${{NODE_OPTIONS-}}"'])
 
 
 def _as_test_name(name: str) -> str:
@@ -109,11 +109,11 @@ def _working_steps(project: Project, steps: list[str]) -> list[str]:
     """Without a `build` script that fails here; the check then shows whether it was needed."""
     install, *others = steps
     project.progress(f"Installing: {install}")
-    if not project.ask(install).ok:
+    if not project.run(install).ok:
         return steps
     if others:
         project.progress("Trying the `build` script")
-    return [install, *(step for step in others if project.ask(step).ok)]
+    return [install, *(step for step in others if project.run(step).ok)]
 
 
 def _program(project: Project, manifest: str, manager: PackageManager) -> str:

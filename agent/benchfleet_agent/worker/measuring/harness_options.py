@@ -7,7 +7,7 @@ from pathlib import Path
 from benchfleet_agent.worker.measuring.results import renamed
 from benchfleet_agent.worker.workspace.sides import Checkout
 from benchfleet_shared.harnesses import PYTEST, harness_of, hooks
-from benchfleet_shared.harnesses.contract import Controls, Request
+from benchfleet_shared.harnesses.contract import HarnessEnv, HarnessRequest
 from benchfleet_shared.model.plan import Mode, Plan
 from benchfleet_shared.readers import Results
 
@@ -43,12 +43,12 @@ class HarnessOptions:
             self._write(self._head.only_file, self._wanted)
             self._write(self._skip_file, self.skipped)
 
-    def controls(self) -> Controls:
+    def environment(self) -> HarnessEnv:
         # A script may well start pytest, and pytest's controls mean nothing to other programs.
         is_unknown = self._plan.results and not self._format
         if not (harness := self.harness or (PYTEST if is_unknown else None)):
-            return Controls()
-        request = Request(
+            return HarnessEnv()
+        request = HarnessRequest(
             hooks=self.hooks,
             format=self._format,
             wanted=self._by_any_name(self._wanted),
@@ -57,7 +57,7 @@ class HarnessOptions:
             keep_collecting=bool(self._plan.from_head),
         )
         skipping = {"BENCH_SKIP": self._head.dirs.job_path(self._skip_file)} if self.skipped else {}
-        return harness.controls(request) | Controls(skipping)
+        return harness.environment(request) | HarnessEnv(skipping)
 
     def with_usual_names(self, results: Results) -> Results:
         if not (self.harness and self.skipped):

@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 from benchfleet_agent.errors import JobFailedError
 from benchfleet_agent.worker.reporting.reporter import Reporter
 from benchfleet_agent.worker.workspace.sides import Checkout
-from benchfleet_shared.harnesses.contract import Controls, prepend_path
+from benchfleet_shared.harnesses.contract import HarnessEnv, prepend_path
 from benchfleet_shared.model.samples import Side
 
 _SOURCE_FOLDERS = ("", "src", "lib", "python")
@@ -39,9 +39,9 @@ class ImportCheck:
         }
         """Head's folder or file of each."""
 
-    def controls(self, side: Side, hooks: Callable[[], str]) -> Controls:
+    def environment(self, side: Side, hooks: Callable[[], str]) -> HarnessEnv:
         if not self._packages:
-            return Controls()
+            return HarnessEnv()
         checkout, folder = self._checkouts[side], posixpath.join(hooks(), "python")
         env = {
             "BENCH_PACKAGES": " ".join(self._packages),
@@ -49,7 +49,7 @@ class ImportCheck:
         }
         # asv drops PYTHONPATH from its benchmarks' processes, and puts the other in its place.
         variables = "PYTHONPATH", "ASV_PYTHONPATH"
-        return Controls(env, [prepend_path(name, folder) for name in variables])
+        return HarnessEnv(env, [prepend_path(name, folder) for name in variables])
 
     def conclude(self, script: str) -> None:
         """After each side's first run of `script`. Raises where it is certain."""

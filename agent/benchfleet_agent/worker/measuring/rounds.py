@@ -31,7 +31,7 @@ from benchfleet_agent.worker.measuring.samples import (
 )
 from benchfleet_agent.worker.measuring.time_budget import TimeBudget
 from benchfleet_agent.worker.reporting.reporter import Reporter
-from benchfleet_shared.harnesses.contract import Controls
+from benchfleet_shared.harnesses.contract import HarnessEnv
 from benchfleet_shared.host.conditions import Counters, conditions_since
 from benchfleet_shared.model.limits import MAX_ROUND_BYTES
 from benchfleet_shared.model.order import first_sides
@@ -177,9 +177,9 @@ class RoundLoop:
             readings = self._in_turns(order, number)
         return self._record(number, readings, before)
 
-    def _controls(self, side: Side) -> Controls:
-        watching_imports = self._imports.controls(side, lambda: self._options.hooks)
-        return self._options.controls() | watching_imports
+    def _controls(self, side: Side) -> HarnessEnv:
+        watching_imports = self._imports.environment(side, lambda: self._options.hooks)
+        return self._options.environment() | watching_imports
 
     def _in_turns(
         self, order: Sequence[Side], number: int, activities: dict[Side, Activity] | None = None

@@ -17,7 +17,7 @@ from benchfleet_agent.worker.measuring.results import (
 from benchfleet_agent.worker.measuring.samples import SideResult
 from benchfleet_agent.worker.reporting.reporter import Reporter
 from benchfleet_agent.worker.workspace.sides import Checkout
-from benchfleet_shared.harnesses.contract import Controls, Listing
+from benchfleet_shared.harnesses.contract import HarnessEnv, ListingOutput
 from benchfleet_shared.model.plan import Plan
 from benchfleet_shared.model.samples import Side
 from benchfleet_shared.readers import MAX_BYTES, Results, ResultsError
@@ -28,7 +28,7 @@ from benchfleet_shared.v1 import samples_pb2
 _FLUSH_EVERY_SECONDS = 4
 _CANNOT_EXECUTE = 126
 
-ControlsFor = Callable[[Side], Controls]
+ControlsFor = Callable[[Side], HarnessEnv]
 
 
 class BenchmarkRunner:
@@ -80,19 +80,19 @@ class BenchmarkRunner:
             message = f"the files of `from-head` cannot be moved on {side}; see what `build` does"
             raise JobFailedError(message, finished.output.tail.read())
 
-    def listing(self, side: Side, controls: Controls) -> Listing:
+    def listing(self, side: Side, controls: HarnessEnv) -> ListingOutput:
         """A run that fails lists nothing. The warm-up will meet the same fault, and report it."""
         checkout = self.checkouts[side]
         listed = checkout.dirs.scratch / "list"
         checkout.dirs.remove(listed)
-        controls |= Controls({"BENCH_LIST": checkout.dirs.job_path(listed)})
+        controls |= HarnessEnv({"BENCH_LIST": checkout.dirs.job_path(listed)})
         [finished] = self._run([side], 0, lambda _: controls, doing="Listing the benchmarks")
         results = []
         with contextlib.suppress(ResultsError):
             results = [e.name for e in self._collectors[side].read(finished.output).measurements]
         output = finished.output.stdout.decode(errors="replace")
         output += checkout.dirs.text(checkout.output_file, MAX_BYTES)
-        return Listing(checkout.dirs.text(listed, MAX_BYTES).splitlines(), output, results)
+        return ListingOutput(checkout.dirs.text(listed, MAX_BYTES).splitlines(), output, results)
 
     def alone(
         self, side: Side, number: int, controls: ControlsFor, monitor: Monitor | None = None

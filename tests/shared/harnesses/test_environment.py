@@ -6,11 +6,11 @@ import subprocess
 import pytest
 
 from benchfleet_shared.harnesses import HARNESSES, PYTEST, harness_of
-from benchfleet_shared.harnesses.contract import Request
+from benchfleet_shared.harnesses.contract import HarnessRequest
 
 
 def seen_by_a_command(harness, variable, inherited, **request):
-    controls = harness.controls(Request("/the hooks", **request))
+    controls = harness.environment(HarnessRequest("/the hooks", **request))
     script = controls.script(f'printf %s "${variable}"')
     return subprocess.check_output(["bash", "-c", script], env=inherited | controls.env, text=True)
 
@@ -28,8 +28,8 @@ def test_a_commands_own_search_path_is_kept():
 
 @pytest.mark.parametrize("format_id", ["google-benchmark", "asv", "criterion", "vitest"])
 def test_a_filter_matches_the_wanted_names_exactly(format_id):
-    request = Request("", wanted={"BM<a*>/8", "f(x|y)"}, skipped={"BM<a*>/80"})
-    env = harness_of(format_id, "").controls(request).env
+    request = HarnessRequest("", wanted={"BM<a*>/8", "f(x|y)"}, skipped={"BM<a*>/80"})
+    env = harness_of(format_id, "").environment(request).env
     [expression] = [value for name, value in env.items() if name.endswith("_FILTER")]
     matched = [name for name in ("BM<a*>/8", "f(x|y)", "BM<a*>/80") if re.search(expression, name)]
     assert matched == ["BM<a*>/8", "f(x|y)"]
@@ -38,7 +38,7 @@ def test_a_filter_matches_the_wanted_names_exactly(format_id):
 @pytest.mark.parametrize("harness", HARNESSES, ids=lambda each: each.formats[0])
 def test_a_filter_never_outgrows_an_environment_variable(harness):
     names = [f"example.invalid/large.Benchmark{n}OfMany" for n in range(20_000)]
-    env = harness.controls(Request("", wanted=names[::2], skipped=names[1::2])).env
+    env = harness.environment(HarnessRequest("", wanted=names[::2], skipped=names[1::2])).env
     assert sum(map(len, env.values())) < 128 << 10
 
 
