@@ -46,24 +46,8 @@ class Intake:
             raise InputError(str(error)) from error
 
     async def retry(self, run_id: str, by: str) -> Run:
-        await self.check_still_trusted(run_id)
+        await check_still_trusted(self._database, self._mirrors, run_id)
         return await self._database.write(retry, run_id, by, now())
-
-    async def check_still_trusted(self, run_id: str) -> None:
-        """Before a retry, which would otherwise give today's secrets to a commit that has gone."""
-        run = await self._database.read(runs.find, run_id)
-        repository = await self._database.read(lambda s: s.get_one(Repository, run.repository_id))
-
-        def on_branches(history: GitRepository) -> bool:
-            commits = filter(None, (run.head_sha, run.base_sha))
-            return all(history.has(sha) and history.is_on_a_branch(sha) for sha in commits)
-
-        if (
-            run.trusted
-            and run.finished_at
-            and not await self._mirrors.read(repository, on_branches)
-        ):
-            raise ConflictError(f"a commit of run {run.id} has left every branch; submit it anew")
 
     async def submit(self, submission: Submission) -> Run:
         repository = await self._database.read(repositories.find, submission.repository)
@@ -79,6 +63,24 @@ class Intake:
             return drafted.enqueue(session, now())
 
         return await self._database.write(enqueue)
+
+
+async def check_still_trusted(database: Database, mirrors: Mirrors, run_id: str) -> None:
+    """Refuse to retry a trusted run if one of its commits has since left every branch.
+
+    The retry would give the repository's current secrets to that commit.
+    """
+    run = await database.read(runs.find, run_id)
+    if not (run.trusted and run.finished_at):
+        return
+    repository = await database.read(lambda session: session.get_one(Repository, run.repository_id))
+
+    def is_on_branches(git: GitRepository) -> bool:
+        commits = filter(None, (run.head_sha, run.base_sha))
+        return all(git.has(sha) and git.is_on_a_branch(sha) for sha in commits)
+
+    if not await mirrors.read(repository, is_on_branches):
+        raise ConflictError(f"a commit of run {run.id} has left every branch; submit a new run")
 
 
 def _wanted(submission: Submission, history: GitRepository) -> RunRequest:

@@ -7,7 +7,7 @@ from sqlmodel import Session
 from benchfleet_coordinator.forges.github.context import Context, Effect, IgnoredError, describe
 from benchfleet_coordinator.forges.github.payloads import CheckRunEvent, CheckSuiteEvent
 from benchfleet_coordinator.scheduling.planner import retry
-from benchfleet_coordinator.scheduling.submission import Intake
+from benchfleet_coordinator.scheduling.submission import check_still_trusted
 from benchfleet_coordinator.store import lifecycle, triggered
 from benchfleet_coordinator.store.tables.core import Run
 from benchfleet_coordinator.store.tables.forge import Pull, Trigger
@@ -33,7 +33,7 @@ async def on_check(context: Context, event: CheckRunEvent | CheckSuiteEvent) -> 
     if not permitted:
         raise IgnoredError(f"{login} may not approve or start runs")
     for run_id, _ in [] if approving else permitted:
-        await Intake(context.database, context.mirrors).check_still_trusted(run_id)
+        await check_still_trusted(context.database, context.mirrors, run_id)
 
     def apply(session: Session, now: datetime) -> str:
         act = _approve if approving else _rerun
