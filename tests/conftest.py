@@ -5,11 +5,41 @@ import tempfile
 
 import pytest
 
-from tests.support import containers, programs, services
+from tests.support import containers, programs, services, waiting
 from tests.support.browser import CHROMIUM, chromium
 from tests.support.forking import Forker
 from tests.support.programs import Fleet, Latch
 from tests.support.repos import Repo
+
+_TIME_SCALE = float(os.environ.get(waiting.SCALE_VARIABLE, 1))
+_WAIT_SECONDS = 60
+
+
+def pytest_collection_modifyitems(config, items):
+    for item in items:
+        marker = item.get_closest_marker("timeout")
+        seconds = (
+            marker.args[0] if marker else config.getoption("timeout") or config.getini("timeout")
+        )
+        item.add_marker(pytest.mark.timeout(float(seconds) * _TIME_SCALE), append=False)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    marker = item.get_closest_marker("wait_limit")
+    waiting.limit_seconds = (marker.args[0] if marker else _WAIT_SECONDS) * _TIME_SCALE
+    programs.daemons[:] = [each for each in programs.daemons if each.process.poll() is None]
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """Adds the end of each daemon's log to the report of a failure."""
+    report = yield
+    if report.failed:
+        for path in dict.fromkeys(each.log_path for each in programs.daemons):
+            with contextlib.suppress(FileNotFoundError):
+                report.sections.append((f"End of {path}", programs.tail(path.read_bytes())))
+    return report
 
 
 @pytest.fixture(autouse=True, scope="session")

@@ -12,7 +12,7 @@ import pytest
 from tests.support.repos import Repo
 
 ROOT = Path(__file__).parents[2]
-pytestmark = [pytest.mark.index, pytest.mark.timeout(900)]
+pytestmark = [pytest.mark.index, pytest.mark.timeout(900), pytest.mark.wait_limit(600)]
 
 
 def check(*command, **options):

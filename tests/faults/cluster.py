@@ -110,7 +110,7 @@ class Cluster(contextlib.ExitStack):
             f"--log-limit={LOG_LIMIT_BYTES >> 10}KiB",
         ]
         daemon = self._launch("benchfleet-coordinator", name, options, self._github_env)
-        if not (ready := daemon.process.stdout.readline()):
+        if not (ready := daemon.first_line()):
             daemon.close()
             return False
         for balancer, word in zip((self.grpc, self.http), ready.split()[1:], strict=True):

@@ -4,10 +4,10 @@ import json
 import os
 import re
 import shutil
-import subprocess
 from pathlib import Path
 
 from benchfleet_agent.executors import sandbox
+from tests.support.waiting import run_command
 
 IMAGE = "localhost/benchfleet-test"
 HAS_PODMAN = os.geteuid() == 0 and all(map(shutil.which, ["podman", "runc", "busybox"]))
@@ -53,10 +53,7 @@ class Podman:
         self("build", "--quiet", f"--tag={IMAGE}", folder / "image")
 
     def __call__(self, *arguments):
-        command = ["podman", *map(str, arguments)]
-        done = subprocess.run(command, env=os.environ | self.env, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        return done.stdout.split()
+        return run_command("podman", *arguments, env=os.environ | self.env).split()
 
     def containers(self):
         return self("ps", "--all", "--quiet")
@@ -64,11 +61,11 @@ class Podman:
 
 def copy_system(root):
     """This machine's bash, and busybox for all else."""
-    libraries = re.findall(r"/\S+", subprocess.check_output(["ldd", "/bin/bash"], text=True))
+    libraries = re.findall(r"/\S+", run_command("ldd", "/bin/bash"))
     for path in ["/bin/bash", *libraries]:
         (root / path[1:]).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(path, root / path[1:])
     shutil.copy(shutil.which("busybox"), root / "bin")
-    for applet in subprocess.check_output(["busybox", "--list"], text=True).split():
+    for applet in run_command("busybox", "--list").split():
         if not Path(root, "bin", applet).exists():
             Path(root, "bin", applet).symlink_to("busybox")

@@ -16,9 +16,11 @@ import sys
 import threading
 import traceback
 from importlib import import_module
+from pathlib import Path
 
 from benchctl.commands import COMMANDS
 from benchfleet_shared.runtime.cli import GRPC_ENVIRONMENT
+from tests.support import waiting
 
 _MAINS = {
     "benchctl": "benchctl.main",
@@ -45,7 +47,10 @@ class Forker:
         with theirs:
             env = os.environ | GRPC_ENVIRONMENT | {"OPENBLAS_NUM_THREADS": "1"}
             self._process = subprocess.Popen(
-                [sys.executable, "-P", __file__], stdin=theirs, env=env
+                [sys.executable, "-m", __name__],
+                stdin=theirs,
+                env=env,
+                cwd=Path(__file__).parents[2],
             )
 
     def start(self, program, arguments, env, cwd, streams):
@@ -58,7 +63,7 @@ class Forker:
 
     def close(self):
         self._socket.close()
-        self._process.wait()
+        self._process.wait(waiting.limit_seconds)
 
 
 class Forked:
@@ -67,7 +72,10 @@ class Forked:
     def __init__(self, fate):
         self._fate = os.fdopen(fate, "rb", buffering=0)
         self._lock = threading.Lock()
-        self.pid, self.returncode = int(self._fate.readline()), None
+        if not select.select([self._fate], [], [], waiting.limit_seconds)[0]:
+            raise waiting.DeadlineError("the tests' fork server to start a program")
+        self.pid = int(self._fate.readline())
+        self.returncode = None
 
     def poll(self, timeout=0):
         with self._lock:

@@ -4,11 +4,11 @@ import contextlib
 import json
 import os
 import secrets
+import select
 import signal
 import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,17 +21,12 @@ from benchfleet_shared.rpc.channels import Endpoint
 from benchfleet_shared.rpc.convert import enum_word
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1.verdicts_pb2 import Verdict
+from tests.support import waiting
+from tests.support.waiting import DeadlineError, until, within_deadline
 
 BIN = Path(sys.executable).parent
 # The same on every machine, whatever it has installed; a test's own flags go over these.
 _AGENT_DEFAULTS = {"BENCHFLEET_EXECUTOR": "process", "BENCHFLEET_MIN_FREE_DISK": "16MiB"}
-
-
-def until(condition):
-    """Wait for an event. Only the test's own time limit ends the wait."""
-    while not (result := condition()):
-        time.sleep(0.02)
-    return result
 
 
 def is_running(pid):
@@ -77,14 +72,43 @@ forker = None
 """Set for the tests, and not for benchmarks."""
 
 
+class Process:
+    """A started program: as much of a Popen as the tests use, with a deadline on `wait`."""
+
+    def __init__(self, process, command):
+        self._process = process
+        self._command = command
+        self.pid = process.pid
+        self.poll = process.poll
+        self.send_signal = process.send_signal
+        self.terminate = process.terminate
+        self.kill = process.kill
+
+    @property
+    def returncode(self):
+        return self._process.returncode
+
+    def wait(self, timeout=None):
+        """Returns the exit code. With a `timeout` of the caller's, fails as Popen does."""
+        if timeout is not None:
+            return self._process.wait(timeout)
+        try:
+            return self._process.wait(waiting.limit_seconds)
+        except subprocess.TimeoutExpired:
+            raise DeadlineError(f"`{' '.join(self._command)}` to exit") from None
+
+
 def start(program, arguments, env, streams, cwd=None):
     """From its own file if a variable is given that Python reads only as it starts."""
     arguments, env = [*map(str, arguments)], env or {}
     if forker and not any(name.startswith(("PYTHON", "LANG", "LC_")) for name in env):
         descriptors = [each.fileno() for each in streams]
-        return forker.start(program, arguments, os.environ | env, cwd, descriptors)
-    named = dict(zip(("stdin", "stdout", "stderr"), streams, strict=True))
-    return subprocess.Popen([BIN / program, *arguments], env=os.environ | env, cwd=cwd, **named)
+        process = forker.start(program, arguments, os.environ | env, cwd, descriptors)
+    else:
+        named = dict(zip(("stdin", "stdout", "stderr"), streams, strict=True))
+        command = [BIN / program, *arguments]
+        process = subprocess.Popen(command, env=os.environ | env, cwd=cwd, **named)
+    return Process(process, [program, *arguments])
 
 
 def run(program, *arguments, env=None, cwd=None, stdin=b""):
@@ -94,17 +118,37 @@ def run(program, *arguments, env=None, cwd=None, stdin=b""):
         streams[0].seek(0)
         process = start(program, arguments, env, streams, cwd)
         stack.callback(process.kill)
-        code = process.wait()
-        _, out, errors = ((each.seek(0), each.read())[1] for each in streams)
+        try:
+            code = process.wait()
+        except DeadlineError as error:
+            error.add_note(f"The end of its stderr:\n{tail(_read_all(streams[2]))}")
+            raise
+        out, errors = _read_all(streams[1]), _read_all(streams[2])
     assert b"Traceback" not in errors.replace(b"| Traceback", b""), errors.decode()
     return Outcome(code, out, errors.decode(errors="replace"))
+
+
+def _read_all(file):
+    file.seek(0)
+    return file.read()
+
+
+def tail(output):
+    """The last lines of a program's output, as text."""
+    return "\n".join(output[-8000:].decode(errors="replace").splitlines()[-30:])
 
 
 def benchctl(*arguments, **options):
     return run("benchctl", *arguments, **options)
 
 
+daemons = []
+"""The daemons whose logs a failed test shows: its own, and those that outlive a test."""
+
+
 class Daemon:
+    """A coordinator or an agent, which logs to a file and exits when its stdin is closed."""
+
     def __init__(self, program, data_dir, arguments, env=None):
         self.data_dir = data_dir
         self.log_path = data_dir.with_suffix(".log")
@@ -117,6 +161,13 @@ class Daemon:
         ):
             self.process = start(program, arguments, env, [stdin, stdout, log])
         self.process.stdin, self.process.stdout = os.fdopen(to_it, "w"), os.fdopen(from_it)
+        daemons.append(self)
+
+    def first_line(self):
+        """Returns the first line of its stdout, or "" if it exits without printing one."""
+        if not select.select([self.process.stdout], [], [], waiting.limit_seconds)[0]:
+            raise DeadlineError(f"{self.data_dir.name} to print its first line")
+        return self.process.stdout.readline()
 
     @property
     def log(self):
@@ -132,8 +183,11 @@ class Daemon:
     def close(self):
         self.signal(signal.SIGCONT)
         self.process.stdin.close()
-        self.process.wait()
-        self.process.stdout.close()
+        try:
+            self.process.wait()
+        finally:
+            self.process.kill()
+            self.process.stdout.close()
 
 
 class Fleet(contextlib.ExitStack):
@@ -164,7 +218,7 @@ class Fleet(contextlib.ExitStack):
             else [*self._options, *listeners]
         )
         self.coordinator = self._start("benchfleet-coordinator", self._name, options, self._env)
-        ready = self.coordinator.process.stdout.readline()
+        ready = self.coordinator.first_line()
         assert ready.startswith("listening"), self.coordinator.log
         self.listeners |= dict(word.split("=") for word in ready.split()[1:])
         self.address = self.listeners["grpc"]
@@ -188,7 +242,7 @@ class Fleet(contextlib.ExitStack):
             assert agent.process.poll() is None, agent.log
             return self.coordinator.log.count(f"event=agent_connected agent={name}\n") > connections
 
-        until(connected)
+        until(connected, f"the agent {name} to connect")
         return agent
 
     def ctl(self, *arguments, **env):
@@ -213,8 +267,8 @@ class Fleet(contextlib.ExitStack):
 
     def wait(self, run_id):
         """As `finished`, but a message, and without the cost of starting benchctl."""
-        *_, run = self.client.watch(run_id)
-        return run
+        states = within_deadline(lambda: list(self.client.watch(run_id)), f"run {run_id} to finish")
+        return states[-1]
 
     def log(self, run_id):
         return b"".join(each.data for each in self.client.log(run_id, follow=False)).decode()
@@ -257,7 +311,7 @@ class Fleet(contextlib.ExitStack):
             return run if states == {pb.PUBLICATION_STATE_PUBLISHED} else None
 
         assert self.wait(run_id).publications
-        return until(arrived)
+        return until(arrived, f"run {run_id} to be published")
 
     def job(self, run_id):
         return self.client.run(run_id).jobs[0]
@@ -286,7 +340,7 @@ class Latch:
         return [int(line) for line in self._arrivals.read_text().split()]
 
     def reached(self, times=1):
-        until(lambda: len(self.arrivals()) >= times)
+        until(lambda: len(self.arrivals()) >= times, f"{times} commands to reach the latch")
         return self.arrivals()[times - 1]
 
     def open(self):

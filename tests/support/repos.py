@@ -1,9 +1,10 @@
 """Real git repositories, with a harness whose figures are in the commit and so have no noise."""
 
-import subprocess
 import textwrap
 
 import yaml
+
+from tests.support.waiting import run_command
 
 # Prints `values` ("name nanoseconds" lines) as results.
 HARNESS = """\
@@ -48,10 +49,8 @@ class Repo:
             self.git("init", "--quiet", "--initial-branch=main")
 
     def git(self, *arguments):
-        command = ["git", "-c", "protocol.file.allow=always", *map(str, arguments)]
-        done = subprocess.run(command, cwd=self.path, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        return done.stdout.strip()
+        command = ["git", "-c", "protocol.file.allow=always", *arguments]
+        return run_command(*command, cwd=self.path).strip()
 
     def write(self, files):
         """None deletes a file."""

@@ -14,7 +14,7 @@ import psycopg
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
-from tests.support.programs import until
+from tests.support.waiting import run_command, until
 
 _INITDB = shutil.which("initdb") or max(
     Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=""
@@ -64,8 +64,7 @@ class Postgres(contextlib.ExitStack):
         command = [Path(_INITDB).with_name(program), *arguments, f"--pgdata={self._folder}/data"]
         # Not by `user=`, for which Python would fork beside gRPC's threads.
         as_user = ["runuser", "-u", self._user, "--"] if self._user else []
-        done = subprocess.run([*as_user, *command], cwd="/", capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
+        run_command(*as_user, *command, cwd="/")
 
 
 class S3(contextlib.ExitStack):
@@ -108,7 +107,7 @@ class S3(contextlib.ExitStack):
                 return store.put("up", b"x")  # The first makes the bucket.
             return None
 
-        until(takes_a_blob)
+        until(takes_a_blob, f"the S3 server, which logs to {folder}/log, to store a blob")
 
     def new_prefix(self):
         return f"s3://bench/{secrets.token_hex(4)}"

@@ -6,7 +6,7 @@ import yaml
 from tests.shared.harnesses import projects
 from tests.support.programs import benchctl
 
-pytestmark = pytest.mark.timeout(900)
+pytestmark = [pytest.mark.timeout(900), pytest.mark.wait_limit(600)]
 INDEX = pytest.mark.index
 
 
