@@ -23,11 +23,11 @@ import httpx
 from sqlmodel import Session, select
 
 from benchfleet_coordinator.scheduling.planner import PlannedRun
-from benchfleet_coordinator.scheduling.requirements import Requirements
+from benchfleet_coordinator.scheduling.requirements import AgentRequirements
 from benchfleet_coordinator.store import agents, lifecycle, runs, series
 from benchfleet_coordinator.store.database import now, open_engine
 from benchfleet_coordinator.store.tables.core import Job, Result, Run
-from benchfleet_coordinator.store.tables.history import Entry, Series
+from benchfleet_coordinator.store.tables.history import HistoryEntry, Series
 from benchfleet_shared.git.command import OWN_IDENTITY
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchmarks.overhead import compile_programs
@@ -84,13 +84,13 @@ def add_commits(fleet: Fleet, model_id: str, depths: range, *, with_runs: bool) 
     for start in range(0, len(depths), _BATCH):
         with writing(fleet) as session:
             model, [job] = session.get_one(Run, model_id), runs.jobs_of(session, model_id)
-            first = session.exec(select(Entry).where(Entry.run_id == model_id)).one()
+            first = session.exec(select(HistoryEntry).where(HistoryEntry.run_id == model_id)).one()
             entries = {}
             for depth in depths[start : start + _BATCH]:
                 run = copy_of(model, depth)
                 if with_runs:
                     store_as_finished(session, run, job)
-                entries[depth] = Entry(
+                entries[depth] = HistoryEntry(
                     **first.model_dump(exclude={"id", "sha", "subject", "run_id"}),
                     sha=run.head_sha,
                     subject=run.subject,
@@ -111,7 +111,7 @@ def add_commits(fleet: Fleet, model_id: str, depths: range, *, with_runs: bool) 
 
 def add_queued_jobs(fleet: Fleet, model: pb.Run) -> str:
     """Returns their queue's id."""
-    queue = Requirements(model.repository, ["absent"], trusted=True).queue()
+    queue = AgentRequirements(model.repository, ["absent"], trusted=True).queue()
     for number in range(QUEUED_RUNS):
         with writing(fleet) as session:
             run = copy_of(session.get_one(Run, model.id), number)

@@ -16,7 +16,7 @@ from sqlmodel import Session, insert
 
 from benchfleet_agent.daemon.hardware import describe_hardware
 from benchfleet_coordinator.scheduling.queue import claim_jobs
-from benchfleet_coordinator.scheduling.requirements import Requirements
+from benchfleet_coordinator.scheduling.requirements import AgentRequirements
 from benchfleet_coordinator.store import agents, lifecycle, repositories, tokens
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables.core import Attempt, Job, Result, Run
@@ -81,8 +81,8 @@ def fill(session: Session, jobs: int) -> dict[str, str]:
     """A run for each job, as a busy fleet has. Returns one agent's link."""
     join = tokens.create(session, "join", Role.JOIN, "", now())
     agent = agents.join(session, join, "a", "credential", now())
-    link = agents.greet(session, agent.id, HELLO, TERMS, now())
-    queue = session.merge(Requirements("r", [], trusted=True).queue())
+    link = agents.connect(session, agent.id, HELLO, TERMS, now())
+    queue = session.merge(AgentRequirements("r", [], trusted=True).queue())
     texts = dict.fromkeys(["suite", "head_sha", "head_ref", "base_ref", "submitted_by"], "x")
     run = Run(
         **texts,

@@ -22,7 +22,7 @@ from benchfleet_shared.suite import fields
 from benchfleet_shared.suite.fields import Section
 from benchfleet_shared.suite.model import SuiteFile
 from benchfleet_shared.suite.placement import Cache, Container
-from benchfleet_shared.suite.publications import Publication
+from benchfleet_shared.suite.publications import PublishSection
 from benchfleet_shared.suite.results import ResultsSection
 from benchfleet_shared.suite.triggers import Triggers, _cron
 
@@ -52,7 +52,7 @@ _CHECKED_TEXTS = {
 _EITHER_KEY: dict[type[Section], dict[str, tuple[str, ...]]] = {
     Container: {"image": ("context", "args"), "dockerfile": ()},
     Cache: {"env": (), "path": ()},
-    Publication: {
+    PublishSection: {
         "branch": ("hub", "type", "secret"),
         "hub": ("branch", "path", "site", "files", "author", "signoff"),
     },

@@ -108,21 +108,21 @@ Cache:
     path: The folder, if it lies in the checkout
     key-files: Files whose hash chooses the entry to start from
 
-Collect:
+CollectSection:
   keys:
     run: The command, in head's checkout
     artifacts: Globs or folders to keep
     runs-on: What its agent must have
     container: The image in which it runs, or the Dockerfile that builds it
 
-Publication:
+PublishSection:
   table: [publishing.md, To a branch, To the Hugging Face Hub]
   keys:
     files: Artifacts to commit to the branch
     author: The commit's author, as NAME <EMAIL>
     signoff: Add a Signed-off-by line to the commit
 
-File:
+FileSection:
   keys:
     from: A glob over the artifacts
     to: A folder of the branch if it ends in a slash, and else a file

@@ -14,17 +14,17 @@ from benchfleet_shared.model.policy import Policy
 from benchfleet_shared.model.samples import Sample
 from benchfleet_shared.stats.arrays import Floats, median
 from benchfleet_shared.stats.betting import Bets
-from benchfleet_shared.stats.evidence import Evidence, evidence_of, standing_of
+from benchfleet_shared.stats.evidence import Evidence, evidence_of, status_of
 from benchfleet_shared.stats.intervals import (
     FEWEST_PAIRS,
-    Budget,
+    AlphaBudget,
     count_pairs,
     distribution_free,
-    least_spreads,
+    min_stdevs,
     near_normal,
 )
 from benchfleet_shared.stats.sizes import finite
-from benchfleet_shared.stats.table import Table, by_round
+from benchfleet_shared.stats.table import SampleTable, by_round
 
 _POWER = 0.8
 _LONGEST_RUN = 256
@@ -52,15 +52,15 @@ class Calibration:
 
 def calibrate(samples: Iterable[Sample], policy: Policy, rounds: int) -> list[Calibration]:
     """Each judged row's noise, and what `rounds` rounds of it could show; noisiest first."""
-    table = Table.of(by_round(samples), policy)
+    table = SampleTable.of(by_round(samples), policy)
     if not table.rows:
         return []
-    exact, noisy, has_ratio, _ = (flags[:, -1] for flags in standing_of(table))
+    exact, noisy, has_ratio, _ = (flags[:, -1] for flags in status_of(table))
     evidence = evidence_of(table, has_ratio)
-    budget = Budget.shared(policy.false_alarm_rate, int(noisy.sum()))
+    budget = AlphaBudget.shared(policy.false_alarm_rate, int(noisy.sum()))
     values = median(np.hstack(tuple(table.values))).tolist()
     noises = np.expm1(np.minimum(_NORMAL_SPREAD_PER_MEDIAN * median(np.abs(evidence.changes)), 700))
-    least_spread = least_spreads(evidence, noisy & has_ratio, policy.false_alarm_rate)
+    min_stdev = min_stdevs(evidence, noisy & has_ratio, policy.false_alarm_rate)
     predictable = noisy & has_ratio & (count_pairs(evidence.changes) >= FEWEST_PAIRS)
     trials = min(max(_TRIALS_IN_ALL // len(table.rows), _FEWEST_TRIALS), _MOST_TRIALS)
 
@@ -71,7 +71,7 @@ def calibrate(samples: Iterable[Sample], policy: Policy, rounds: int) -> list[Ca
             found.append(Calibration(*known, 0.0, row.rule.threshold, 1))
         elif predictable[index]:
             runs = _pretend_runs(evidence[index : index + 1], trials)
-            detectable = _detectable(runs, rounds, budget, least_spread[index : index + 1])
+            detectable = _detectable(runs, rounds, budget, min_stdev[index : index + 1])
             needed = _rounds_for_threshold(runs, budget) if row.rule.threshold else None
             found.append(Calibration(*known, float(noises[index]), detectable, needed))
         elif noisy[index]:
@@ -92,13 +92,15 @@ def _pretend_runs(row: Evidence, trials: int) -> Evidence:
     )
 
 
-def _detectable(runs: Evidence, rounds: int, budget: Budget, least_spread: Floats) -> float | None:
+def _detectable(
+    runs: Evidence, rounds: int, budget: AlphaBudget, min_stdev: Floats
+) -> float | None:
     """A change moves an estimate and its interval as one, so each run shows what it would catch."""
     if rounds < FEWEST_PAIRS:
         return None
     runs = replace(runs, changes=runs.changes[:, :rounds], levels=runs.levels[:, :rounds])
     narrowing = math.sqrt(min(_LONGEST_RUN / rounds, 1))
-    looks = distribution_free(runs, budget), near_normal(runs.changes, budget, least_spread)
+    looks = distribution_free(runs, budget), near_normal(runs.changes, budget, min_stdev)
     caught = [
         np.maximum(-narrowing * low, runs.threshold - narrowing * centre)
         for centre, low, _ in looks
@@ -107,10 +109,10 @@ def _detectable(runs: Evidence, rounds: int, budget: Budget, least_spread: Float
         return finite(float(np.expm1(np.quantile(np.min(caught, axis=0), _POWER))))
 
 
-def _rounds_for_threshold(runs: Evidence, budget: Budget) -> int:
+def _rounds_for_threshold(runs: Evidence, budget: AlphaBudget) -> int:
     bets = Bets.on(runs)
-    told_apart = bets.proves(-runs.threshold, budget.goal).mean(axis=0) >= _POWER
+    told_apart = bets.proves(-runs.threshold, budget.wealth_threshold).mean(axis=0) >= _POWER
     if told_apart.any():
         return int(told_apart.argmax()) + 1
-    reach = np.quantile(-bets.lower_bound(budget.goal), _POWER)
-    return math.ceil(_LONGEST_RUN * float(reach / runs.threshold[0]) ** 2)
+    half_width = np.quantile(-bets.lower_bound(budget.wealth_threshold), _POWER)
+    return math.ceil(_LONGEST_RUN * float(half_width / runs.threshold[0]) ** 2)

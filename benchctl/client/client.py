@@ -66,7 +66,7 @@ class Client:
         request: Request,
         timeout_seconds: float | None = None,
     ) -> Response:
-        with self._endpoint.explaining():
+        with self._endpoint.translate_errors():
             timeout = timeout_seconds or self._timeout_seconds
             return method(request, metadata=self._metadata, timeout=timeout)
 
@@ -75,7 +75,7 @@ class Client:
     ) -> Iterator[Response]:
         call = method(request, metadata=self._metadata)
         try:
-            with self._endpoint.explaining():
+            with self._endpoint.translate_errors():
                 yield from call
         finally:
             call.cancel()

@@ -43,12 +43,12 @@ class LeaderTasks:
                 if seconds
             ),
         ]
-        if seconds := settings.look_seconds:
+        if seconds := settings.scan_seconds:
             on_github = self.bridge.name_at if self.bridge else None
             loops.append(
                 RepositoryScanner(
                     database, self.mirrors, timedelta(seconds=seconds), on_github
-                ).look_forever()
+                ).scan_forever()
             )
         async with asyncio.TaskGroup() as group:
             for loop in loops:

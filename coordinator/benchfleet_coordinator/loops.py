@@ -31,7 +31,7 @@ async def surviving_failure() -> AsyncIterator[None]:
     await asyncio.sleep(1)
 
 
-def wait_after(error: Exception, earlier_tries: int) -> timedelta:
+def retry_delay(error: Exception, earlier_tries: int) -> timedelta:
     """An outage passes by itself, so we look often; a refusal needs somebody to act."""
     if isinstance(error, UnavailableError) and error.retry_after_seconds:
         return timedelta(seconds=error.retry_after_seconds)

@@ -157,7 +157,7 @@ def coordinator(
         exit_with_stdin=exit_with_stdin,
         github=github,
         secrets_key=secrets_key or data_dir / "secrets.key",
-        look_seconds=None if look_every == "off" else parse_duration(look_every),
+        scan_seconds=None if look_every == "off" else parse_duration(look_every),
         keep_logs_seconds=None if keep_logs == "forever" else parse_duration(keep_logs),
         keep_artifacts_seconds=None
         if keep_artifacts == "forever"

@@ -72,14 +72,16 @@ async def serve(settings: CoordinatorSettings) -> None:
             settings.data_dir / "mirrors", access.token_for_coordinator if access else None
         )
         stack.callback(mirrors.close)
-        ingest = Ingest(database, blobs, dispatcher.terms, settings.log_limit_bytes)
+        ingest = Ingest(database, blobs, dispatcher.lease_policy, settings.log_limit_bytes)
         fetch_tokens = access.token_for_agent if access else None
         server = _grpc_server(
             AuthInterceptor(database),
             AgentService(
                 database, blobs, dispatcher, ingest, fetch_tokens, settings.heartbeat_seconds
             ),
-            ControlService(database, blobs, mirrors, vault, dispatcher.terms, settings.data_dir),
+            ControlService(
+                database, blobs, mirrors, vault, dispatcher.lease_policy, settings.data_dir
+            ),
         )
         ready = f"grpc={listeners.listen_grpc(server, settings.grpc_listen, settings.tls)}"
         if address := settings.http_listen:
@@ -102,7 +104,7 @@ async def serve(settings: CoordinatorSettings) -> None:
         duties = LeaderTasks(settings, database, blobs, vault, mirrors, bridge)
         async with asyncio.TaskGroup() as group:
             loops = [dispatcher.dispatch_forever(), dispatcher.keep_leases_forever()]
-            loops.append(database.share_with_others(duties.carry_out))
+            loops.append(database.run_as_leader(duties.carry_out))
             tasks = [group.create_task(loop) for loop in loops]
             await stop.wait()
             daemon.exit_within(_STOP_SECONDS)

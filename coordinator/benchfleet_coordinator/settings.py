@@ -58,7 +58,7 @@ class CoordinatorSettings:
     exit_with_stdin: bool
     github: GitHubSettings | None
     secrets_key: Path
-    look_seconds: float | None
+    scan_seconds: float | None
     keep_logs_seconds: float | None
     keep_artifacts_seconds: float | None
 

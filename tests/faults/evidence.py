@@ -16,7 +16,7 @@ from tests.faults.waiting import StuckError
 _TABLES = [
     *(core.Run, core.Job, core.Attempt, core.Event, core.Chunk, core.Round),
     *(core.Result, forge.Trigger, forge.OutboxMessage),
-    *(history.Series, history.Entry, history.Point),
+    *(history.Series, history.HistoryEntry, history.Point),
 ]
 
 

@@ -4,7 +4,7 @@ import threading
 
 import psycopg
 
-from benchfleet_coordinator.store.engines import DUTY_LOCK
+from benchfleet_coordinator.store.engines import LEADER_LOCK
 
 
 class Observer:
@@ -54,7 +54,7 @@ class Observer:
             "SELECT application_name FROM pg_locks JOIN pg_stat_activity USING (pid) "
             "WHERE locktype = 'advisory' AND objid::bigint = %s AND granted "
             "AND datname = current_database()",
-            DUTY_LOCK,
+            LEADER_LOCK,
         )
 
     def end_connections(self, dice):

@@ -19,7 +19,7 @@ async def on_duty(database):
     async def duties():
         begun.set()
 
-    sharing = asyncio.create_task(database.share_with_others(duties))
+    sharing = asyncio.create_task(database.run_as_leader(duties))
     await begun.wait()
     yield
     sharing.cancel()

@@ -138,7 +138,7 @@ def test_a_commit_whose_answer_is_lost_still_wakes_its_listeners(database):
 
     async def scene():
         woken = asyncio.Event()
-        with database.wakeups.calling(woken.set, FLEET):
+        with database.wakeups.listening(woken.set, FLEET):
             with pytest.raises(DatabaseUnavailableError):
                 await database.write(change)
             assert woken.is_set()
@@ -165,7 +165,7 @@ def test_a_writer_that_freezes_in_mid_statement_loses_its_turn(postgres, monkeyp
     url = postgres.new_database()
 
     async def scene():
-        sharing = asyncio.create_task(database.share_with_others(asyncio.Event().wait))
+        sharing = asyncio.create_task(database.run_as_leader(asyncio.Event().wait))
         await database.write(join)
         sharing.cancel()
 

@@ -58,7 +58,7 @@ class CoordinatorClient:
         if not self._credential:
             return
         try:
-            with self._endpoint.explaining():
+            with self._endpoint.translate_errors():
                 metadata = bearer(self._credential)
                 await self._stub.Leave(pb.LeaveRequest(), metadata=metadata, timeout=_LEAVE_SECONDS)
         except BenchfleetError as error:
@@ -66,7 +66,7 @@ class CoordinatorClient:
         credential_file.unlink()
 
     async def report(self, request: pb.ReportRequest) -> int:
-        with self._endpoint.explaining():
+        with self._endpoint.translate_errors():
             response = await self._stub.Report(
                 request, metadata=bearer(self._credential), timeout=_CALL_SECONDS
             )
@@ -74,7 +74,7 @@ class CoordinatorClient:
 
     async def fetch_token(self, attempt_id: str) -> str:
         request = pb.GetFetchTokenRequest(attempt_id=attempt_id)
-        with self._endpoint.explaining():
+        with self._endpoint.translate_errors():
             response = await self._stub.GetFetchToken(
                 request,
                 metadata=bearer(self._credential),
@@ -87,7 +87,7 @@ class CoordinatorClient:
         request = pb.FetchCellsRequest(attempt_id=attempt_id)
         call = self._stub.FetchCells(request, metadata=bearer(self._credential))
         try:
-            with self._endpoint.explaining():
+            with self._endpoint.translate_errors():
                 async for chunk in call:
                     yield chunk
         finally:
@@ -98,7 +98,7 @@ class CoordinatorClient:
     ) -> AsyncIterator[pb.CoordinatorMessage]:
         call = self._stub.Attach(outgoing, metadata=bearer(self._credential))
         try:
-            with self._endpoint.explaining():
+            with self._endpoint.translate_errors():
                 async for message in call:
                     yield message
         except UnavailableError:
@@ -123,7 +123,7 @@ class CoordinatorClient:
         complained = False
         while True:
             try:
-                with self._endpoint.explaining():
+                with self._endpoint.translate_errors():
                     request = pb.JoinRequest(name=name)
                     return await self._stub.Join(
                         request, metadata=bearer(token), timeout=_CALL_SECONDS

@@ -9,11 +9,11 @@ import sys
 import time
 from collections.abc import AsyncIterator, Callable
 
-from benchfleet_agent.daemon.waiting import wait_at_most
 from benchfleet_agent.errors import InterruptedAttemptError
 from benchfleet_agent.executors.launcher import reap
 from benchfleet_agent.processes import TAG_VARIABLE, stop_descendants
 from benchfleet_agent.worker_request import WorkerRequest
+from benchfleet_shared.runtime.waiting import wait_at_most
 
 # A worker ends by itself when told to, or at its deadline. This is for one that hangs.
 _PATIENCE_SECONDS = 120

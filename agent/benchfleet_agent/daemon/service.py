@@ -14,7 +14,6 @@ from benchfleet_agent.daemon.disk import DiskQuota
 from benchfleet_agent.daemon.executor_support import Offer
 from benchfleet_agent.daemon.hardware import automatic_labels, describe_hardware, refresh_gpus
 from benchfleet_agent.daemon.stream import CoordinatorStream
-from benchfleet_agent.daemon.waiting import wait_at_most
 from benchfleet_agent.data_dir import DataDir
 from benchfleet_agent.executors.launcher import adopt_orphans
 from benchfleet_agent.job_settings import JobSettings
@@ -26,6 +25,7 @@ from benchfleet_shared.model.plan import ExecutorKind
 from benchfleet_shared.rpc.channels import Endpoint
 from benchfleet_shared.rpc.convert import enum_number
 from benchfleet_shared.runtime import daemon
+from benchfleet_shared.runtime.waiting import wait_at_most
 from benchfleet_shared.v1 import jobs_pb2
 from benchfleet_shared.v1.agent_pb2 import Hello
 

@@ -7,8 +7,8 @@ from typing import Protocol
 import structlog
 
 from benchfleet_agent.daemon.client import RETRY_SECONDS, CoordinatorClient
-from benchfleet_agent.daemon.waiting import wait_at_most
 from benchfleet_shared.errors import BenchfleetError, InputError
+from benchfleet_shared.runtime.waiting import wait_at_most
 from benchfleet_shared.v1 import agent_pb2 as pb
 
 log = structlog.get_logger()

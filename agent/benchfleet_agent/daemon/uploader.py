@@ -7,9 +7,9 @@ from pathlib import Path
 import structlog
 
 from benchfleet_agent.daemon.client import RETRY_SECONDS, CoordinatorClient
-from benchfleet_agent.daemon.waiting import wait_at_most
 from benchfleet_agent.spool import FIRST_UPLOAD_DELAY_SECONDS, SpoolReader
 from benchfleet_shared.errors import BenchfleetError, InputError, UnavailableError
+from benchfleet_shared.runtime.waiting import wait_at_most
 from benchfleet_shared.v1.agent_pb2 import ReportRequest
 
 log = structlog.get_logger()

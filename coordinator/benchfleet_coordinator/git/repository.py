@@ -73,7 +73,7 @@ class GitRepository:
         ).split()
         return int(ahead), int(behind)
 
-    def leads_to(self, earlier: str, later: str) -> bool:
+    def is_ancestor(self, earlier: str, later: str) -> bool:
         return self.merge_base(earlier, later) == earlier
 
     def depth(self, sha: str) -> int:

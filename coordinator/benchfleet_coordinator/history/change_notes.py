@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from benchfleet_coordinator.store.series import Reading
+from benchfleet_coordinator.store.series import SeriesPoint
 from benchfleet_shared.text.quantities import plural
 from benchfleet_shared.v1 import history_pb2, samples_pb2, verdicts_pb2
 
@@ -18,7 +18,7 @@ _MAX_FACTS = 4
 
 
 def explain(
-    steps: Sequence[ChangePoint], readings: Sequence[Reading], better: int
+    steps: Sequence[ChangePoint], readings: Sequence[SeriesPoint], better: int
 ) -> Iterator[history_pb2.StepChange]:
     borders = [0, *(step.index for step in steps), len(readings)]
     for step, start, end in zip(steps, borders, borders[2:], strict=False):
@@ -43,12 +43,12 @@ def _verdict(step: ChangePoint, better: int) -> verdicts_pb2.Verdict.ValueType:
     return verdicts_pb2.VERDICT_IMPROVED if gained else verdicts_pb2.VERDICT_REGRESSED
 
 
-def _same_commit(one: Reading, other: Reading) -> bool:
+def _same_commit(one: SeriesPoint, other: SeriesPoint) -> bool:
     """A point that names no commit stands where the branch did on its date."""
     return one.sha == other.sha if one.sha and other.sha else 0 < one.depth == other.depth
 
 
-def _changes(before: Sequence[Reading], after: Sequence[Reading]) -> list[str]:
+def _changes(before: Sequence[SeriesPoint], after: Sequence[SeriesPoint]) -> list[str]:
     old, new = before[-1].environment, after[0].environment
     return [
         f"{name} went from {old[name]} to {new[name]}"
@@ -57,7 +57,7 @@ def _changes(before: Sequence[Reading], after: Sequence[Reading]) -> list[str]:
     ]
 
 
-def _note(last: Reading, first: Reading, same_commit: bool, changes: list[str]) -> str:
+def _note(last: SeriesPoint, first: SeriesPoint, same_commit: bool, changes: list[str]) -> str:
     more = [f"{plural(len(changes) - _MAX_FACTS, 'more thing')} changed"] * bool(
         changes[_MAX_FACTS:]
     )

@@ -39,7 +39,7 @@ class ChangePoint:
     """Both are medians, as far as the next step on either side."""
 
 
-def find_steps(values: Sequence[float], *, exact: bool) -> list[ChangePoint]:
+def find_change_points(values: Sequence[float], *, exact: bool) -> list[ChangePoint]:
     """`values` are finite. An `exact` series has no noise, so that every change is a step."""
     if exact:
         return [

@@ -13,7 +13,7 @@ from sqlmodel import Session
 from benchfleet_coordinator.git.repository import GitRepository
 from benchfleet_coordinator.store import series
 from benchfleet_coordinator.store.tables.core import Run
-from benchfleet_coordinator.store.tables.history import Entry
+from benchfleet_coordinator.store.tables.history import HistoryEntry
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.model.plan import Mode
 from benchfleet_shared.model.samples import Better
@@ -26,7 +26,7 @@ _SHORTEST_SHA = 7
 
 
 @dataclass(frozen=True)
-class Placed:
+class PlacedRecord:
     """A record with its place on its branch."""
 
     record: history_pb2.Record
@@ -35,7 +35,7 @@ class Placed:
     on_branch: bool | None
 
 
-def place(records: Sequence[history_pb2.Record], history: GitRepository) -> list[Placed]:
+def place(records: Sequence[history_pb2.Record], history: GitRepository) -> list[PlacedRecord]:
     """By its commit if the branch has that; otherwise where the branch stood on its date."""
     default, tips = history.default_branch(), history.tips()
     if default is None:
@@ -68,7 +68,7 @@ def _check(record: history_pb2.Record) -> None:
 
 def _on_branch(
     records: Sequence[history_pb2.Record], tip: str | None, history: GitRepository
-) -> Iterable[Placed]:
+) -> Iterable[PlacedRecord]:
     dates = history.dates(tip) if tip else {}
     commits, by_start = list(dates), {sha[:_SHORTEST_SHA]: sha for sha in dates}
     rising_dates = list(itertools.accumulate(dates.values(), max))
@@ -86,7 +86,9 @@ def _on_branch(
     depths = _depths([sha for sha in commits if sha in wanted], history)
     for record, anchor in zip(records, anchors, strict=True):
         sha = named(record.point)
-        yield Placed(record, sha or record.point.commit, depths.get(anchor, 0), bool(sha) or None)
+        yield PlacedRecord(
+            record, sha or record.point.commit, depths.get(anchor, 0), bool(sha) or None
+        )
 
 
 def _depths(oldest_first: Collection[str], history: GitRepository) -> dict[str | None, int]:
@@ -100,7 +102,7 @@ def _depths(oldest_first: Collection[str], history: GitRepository) -> dict[str |
 
 
 def store(
-    session: Session, repository_id: str, placed: Sequence[Placed]
+    session: Session, repository_id: str, placed: Sequence[PlacedRecord]
 ) -> control_pb2.ImportHistoryResponse:
     """A series takes no second point of the same time and commit."""
     known_series: dict[bytes, dict[str, Any]] = {}
@@ -112,7 +114,7 @@ def store(
             known_series[described] = _series(each.record.series, repository_id)
         its = known_series[described]
         if its["id"] not in taken:
-            taken[its["id"]] = series.moments(session, its["id"])
+            taken[its["id"]] = series.times_and_commits(session, its["id"])
         if (at, each.sha) in taken[its["id"]]:
             continue
         taken[its["id"]].add((at, each.sha))
@@ -133,7 +135,7 @@ def store(
 
 def _series(given: history_pb2.Series, repository_id: str) -> dict[str, Any]:
     same = ("branch", "suite", "variant", "benchmark", "metric", "unit", "hardware")
-    return series.keyed(
+    return series.with_id(
         **{name: getattr(given, name) for name in (*same, "primary", "exact")},
         repository_id=repository_id,
         cell=dict(given.cell),
@@ -142,10 +144,10 @@ def _series(given: history_pb2.Series, repository_id: str) -> dict[str, Any]:
     )
 
 
-def _entry(session: Session, repository_id: str, placed: Placed) -> Entry:
+def _entry(session: Session, repository_id: str, placed: PlacedRecord) -> HistoryEntry:
     point = placed.record.point
     run = session.get(Run, point.run_id) if point.run_id else None
-    return Entry(
+    return HistoryEntry(
         repository_id=repository_id,
         branch=placed.record.series.branch,
         sha=placed.sha,

@@ -13,7 +13,7 @@ from sqlmodel import Session, col
 from benchfleet_coordinator.history.importing import IMPORTED
 from benchfleet_coordinator.store import repositories, series
 from benchfleet_coordinator.store.tables.core import Attempt, Job, Repository, Run
-from benchfleet_coordinator.store.tables.history import Entry, Series
+from benchfleet_coordinator.store.tables.history import HistoryEntry, Series
 from benchfleet_shared.model.plan import Mode
 from benchfleet_shared.model.policy import Policy
 from benchfleet_shared.model.rules import rule_for
@@ -25,7 +25,7 @@ REFERENCE = "reference"
 
 
 @dataclass(frozen=True)
-class Measured:
+class FinishedJob:
     """A job, as its last attempt ended."""
 
     run: Run
@@ -72,8 +72,8 @@ class Measured:
 
 @dataclass(frozen=True)
 class Recording:
-    measured: Measured
-    entry: Entry
+    measured: FinishedJob
+    entry: HistoryEntry
     series: list[dict[str, Any]]
     points: list[dict[str, Any]]
 
@@ -84,13 +84,13 @@ class Recording:
         if gone := {old: new for old, new in aliases.items() if old not in live}:
             series.rename(session, run, gone)
         # The commit may have been pushed away while it was measured, or may replace others.
-        repositories.ask_for_look(session, session.get_one(Repository, run.repository_id))
+        repositories.request_scan(session, session.get_one(Repository, run.repository_id))
 
 
-def record(measured: Measured, samples: Sequence[Sample], now: datetime) -> Recording:
+def record(measured: FinishedJob, samples: Sequence[Sample], now: datetime) -> Recording:
     run, plan = measured.run, measured.job.plan
     assert run.branch
-    entry = Entry(
+    entry = HistoryEntry(
         repository_id=run.repository_id,
         branch=run.branch,
         sha=run.head_sha,
@@ -111,7 +111,7 @@ def record(measured: Measured, samples: Sequence[Sample], now: datetime) -> Reco
     policy, variants = from_message(plan.policy, Policy), variant_names(plan)
     for (side, benchmark, metric, unit), own in _by_row(samples, variants).items():
         rule, values = rule_for(benchmark, metric, policy), [each.value for each in own]
-        its = series.keyed(
+        its = series.with_id(
             **shared,
             variant=variants[side],
             benchmark=benchmark,
@@ -149,7 +149,7 @@ def _by_row(
 
 
 @dataclass(frozen=True)
-class Previous:
+class PreviousPoint:
     """The exact metrics of a cell's previous point."""
 
     samples: list[Sample]
@@ -159,7 +159,7 @@ class Previous:
     measured_at: datetime
 
 
-def previous_counts(session: Session, measured: Measured) -> Previous | None:
+def previous_point(session: Session, measured: FinishedJob) -> PreviousPoint | None:
     """From other hardware if need be, or a fall would pass whenever a cell changed agents."""
     run, aliases = measured.run, measured.job.plan.aliases
     alike = (
@@ -171,7 +171,7 @@ def previous_counts(session: Session, measured: Measured) -> Previous | None:
         (reading, row)
         for row in series.of_suite(session, run, *alike)
         if row.cell == measured.cell
-        for reading in series.readings(session, [row.id], 1, before=run)
+        for reading in series.newest_points(session, [row.id], 1, before=run)
     ]
     if not found:
         return None
@@ -179,7 +179,7 @@ def previous_counts(session: Session, measured: Measured) -> Previous | None:
     newest, its = found[-1]
     if its.hardware != measured.hardware:
         measured.outcome.caveats.append(f"The previous point is of other hardware: {its.hardware}.")
-    previous = Previous([], [], newest.sha, newest.measured_at)
+    previous = PreviousPoint([], [], newest.sha, newest.measured_at)
     for reading, row in found:
         named = aliases.get(row.benchmark, row.benchmark), row.metric, row.unit
         sample = Sample(1, Side.BASE, *named, reading.value, row.better, row.primary, exact=True)

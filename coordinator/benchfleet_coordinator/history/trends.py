@@ -45,8 +45,10 @@ def listed(session: Session, wanted: control_pb2.SeriesFilter) -> control_pb2.Li
     response, latest = control_pb2.ListSeriesResponse(total=len(ids)), series.latest(session, page)
     for row in series.by_ids(session, page):
         response.series.append(_series(row, wanted.repository))
-        former = [] if row.id in latest else [each.id for each in series.formerly(session, row.id)]
-        for reading in series.readings(session, former, 1) if former else [latest.get(row.id)]:
+        former = (
+            [] if row.id in latest else [each.id for each in series.predecessors(session, row.id)]
+        )
+        for reading in series.newest_points(session, former, 1) if former else [latest.get(row.id)]:
             if reading:
                 response.series[-1].latest.CopyFrom(_point(reading))
     return response
@@ -54,24 +56,22 @@ def listed(session: Session, wanted: control_pb2.SeriesFilter) -> control_pb2.Li
 
 def trend(session: Session, series_id: str, limit: int = 0, skip: int = 0) -> history_pb2.Trend:
     """At most `limit` points, after leaving out the `skip` newest; the steps are among these."""
-    from benchfleet_coordinator.history.change_points import (
-        find_steps,  # NumPy loads when it is first needed.
-    )
+    from benchfleet_coordinator.history.change_points import find_change_points
 
     limit = min(limit or DEFAULT_POINTS, MAX_POINTS)
     found, ids = _begun(session, series_id)
-    readings = series.readings(session, ids, skip + limit + 1)[: -skip or None]
+    readings = series.newest_points(session, ids, skip + limit + 1)[: -skip or None]
     found.has_older, readings = len(readings) > limit, readings[-limit:]
     found.points.extend(map(_point, readings))
-    steps = find_steps([each.value for each in readings], exact=found.series.exact)
+    steps = find_change_points([each.value for each in readings], exact=found.series.exact)
     found.steps.extend(explain(steps, readings, found.series.better))
     return found
 
 
-def whole(session: Session, series_id: str) -> history_pb2.Trend:
+def full_trend(session: Session, series_id: str) -> history_pb2.Trend:
     """Every point, with its samples."""
     found, ids = _begun(session, series_id)
-    found.points.extend(map(_point, series.readings(session, ids, None, with_samples=True)))
+    found.points.extend(map(_point, series.newest_points(session, ids, None, with_samples=True)))
     return found
 
 
@@ -83,7 +83,7 @@ def _begun(session: Session, series_id: str) -> tuple[history_pb2.Trend, Sequenc
     row = session.get_one(Series, row.successor_id or row.id)
     repository, former = (
         session.get_one(Repository, row.repository_id),
-        series.formerly(session, row.id),
+        series.predecessors(session, row.id),
     )
     found = history_pb2.Trend(
         series=_series(row, repository.name), commit_url=repositories.commit_url(repository)
@@ -111,7 +111,7 @@ def _series(row: Series, repository: str) -> history_pb2.Series:
     )
 
 
-def _point(reading: series.Reading) -> history_pb2.Point:
+def _point(reading: series.SeriesPoint) -> history_pb2.Point:
     point = history_pb2.Point(
         value=reading.value,
         commit=reading.sha,

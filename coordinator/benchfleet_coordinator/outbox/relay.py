@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import structlog
 
-from benchfleet_coordinator.loops import surviving_failure, wait_after
+from benchfleet_coordinator.loops import retry_delay, surviving_failure
 from benchfleet_coordinator.store import outbox
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables.forge import OutboxKind, OutboxMessage
@@ -24,7 +24,7 @@ class OutboxRelay:
     """Returns the other end's id of what was made, if it can be changed later."""
 
     async def deliver_forever(self) -> None:
-        with self.database.wakeups.alarm(OUTBOX) as alarm:
+        with self.database.wakeups.subscribe(OUTBOX) as alarm:
             while True:
                 async with surviving_failure():
                     message = await self.database.read(outbox.first_due, self.posts)
@@ -42,7 +42,7 @@ class OutboxRelay:
             # A fault of ours included: one message must not stop the rest.
             expected = isinstance(error, BenchfleetError)
             log.warning("post_delayed", post=message.post, cause=str(error), exc_info=not expected)
-            wait = wait_after(error, message.tries)
+            wait = retry_delay(error, message.tries)
             await self.database.write(outbox.note_failed, message, str(error), wait, now())
         else:
             await self.database.write(outbox.note_delivered, message, remote_id)

@@ -222,7 +222,7 @@ class _Copy:
         self._tip = f"refs/tips/{_digest(branch)}"
         # GIT_DIR, or git would take a damaged copy for a folder of some repository around it.
         env = {**copies.env, "GIT_DIR": str(self._path)}
-        self._git = Git(self._path, env, copies.timeout_seconds, copies.check_in)
+        self._git = Git(self._path, env, copies.timeout_seconds, copies.raise_if_cancelled)
 
     @contextlib.contextmanager
     def held(self) -> Iterator[None]:
@@ -233,7 +233,7 @@ class _Copy:
                     fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     break
                 except BlockingIOError:
-                    self._git.check_in()
+                    self._git.raise_if_cancelled()
                     time.sleep(0.02)
             if not self._path.is_dir():
                 self.replace()

@@ -24,8 +24,8 @@ from benchfleet_shared.model.limits import MAX_PUBLISHED_BYTES, PUBLISHED
 from benchfleet_shared.model.samples import Side
 from benchfleet_shared.model.states import State
 from benchfleet_shared.reports import run_json
-from benchfleet_shared.suite.placeholders import Filler
-from benchfleet_shared.suite.publications import File, Publication
+from benchfleet_shared.suite.placeholders import PlaceholderFiller
+from benchfleet_shared.suite.publications import FileSection, PublishSection
 from benchfleet_shared.suite.triggers import selects
 from benchfleet_shared.text.quantities import format_value
 from benchfleet_shared.v1 import control_pb2, history_pb2
@@ -36,12 +36,12 @@ _RECENT_RUNS = 20
 
 class Published(NamedTuple):
     run: core.Run
-    wanted: Publication
+    wanted: PublishSection
 
 
 @dataclass(frozen=True)
 class Parcel:
-    wanted: Publication
+    wanted: PublishSection
     run: control_pb2.Run
     repository: core.Repository
     cells: Sequence[dict[str, str]]
@@ -75,13 +75,13 @@ def parcel(session: Session, publication_id: str, now: datetime) -> Parcel:
     row = session.get_one(core.Publication, publication_id)
     run = session.get_one(core.Run, row.run_id)
     published = [
-        Published(its_run, Publication.model_validate(each.settings))
+        Published(its_run, PublishSection.model_validate(each.settings))
         for each, its_run, message in publications.at(session, row.place)
         if each.id == row.id or publications.has_arrived(message)
     ]
     view = _view(session, run, now)
     return Parcel(
-        wanted=Publication.model_validate(row.settings),
+        wanted=PublishSection.model_validate(row.settings),
         run=view,
         repository=session.get_one(core.Repository, run.repository_id),
         cells=[run.departures | dict(job.cell) for job in view.jobs],
@@ -209,15 +209,15 @@ def _overtaken(session: Session, parcel: Parcel, targets: set[str]) -> set[str]:
     return targets - left
 
 
-def _targets(wanted: Publication, job: core.Job, path: str) -> set[str]:
+def _targets(wanted: PublishSection, job: core.Job, path: str) -> set[str]:
     top, _, name = path.partition("/")
     rules = wanted.files if top == Side.HEAD else ()
     return {target for rule in rules if (target := _target(rule, name, job.cell))}
 
 
-def _target(rule: File, artifact: str, cell: dict[str, str]) -> str | None:
+def _target(rule: FileSection, artifact: str, cell: dict[str, str]) -> str | None:
     """In a folder, a file keeps the part of its path that `from` leaves open."""
-    rule = Filler(cell=cell).section(rule)
+    rule = PlaceholderFiller(cell=cell).section(rule)
     if not selects([rule.source, f"{rule.source}/"], artifact):
         return None
     if not rule.to.endswith("/"):

@@ -12,13 +12,13 @@ import structlog
 from sqlmodel import Session
 
 from benchfleet_coordinator.history.recording import (
-    Measured,
-    Previous,
+    FinishedJob,
+    PreviousPoint,
     Recording,
-    previous_counts,
+    previous_point,
     record,
 )
-from benchfleet_coordinator.results.verdicts import evidence, judge
+from benchfleet_coordinator.results.verdicts import judge, valid_samples
 from benchfleet_coordinator.store import attempts, lifecycle
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, now
@@ -114,14 +114,16 @@ class Ingest:
     async def _conclude(
         self, attempt: Attempt, last_rounds: list[samples_pb2.Round], outcome: agent_pb2.Outcome
     ) -> _Conclusion:
-        def read(session: Session) -> tuple[Measured, list[samples_pb2.Round], Previous | None]:
+        def read(
+            session: Session,
+        ) -> tuple[FinishedJob, list[samples_pb2.Round], PreviousPoint | None]:
             _attempt, job, run, _repository = attempts.with_context(session, attempt.id)
-            measured = Measured(run, job, attempt, outcome)
-            previous = previous_counts(session, measured) if measured.lacks_a_base else None
+            measured = FinishedJob(run, job, attempt, outcome)
+            previous = previous_point(session, measured) if measured.lacks_a_base else None
             return measured, [*attempts.rounds(session, attempt.id), *last_rounds], previous
 
         def conclude() -> _Conclusion:
-            samples = evidence(rounds)
+            samples = valid_samples(rounds)
             recording = record(measured, samples, now()) if samples and measured.counts else None
             return _Conclusion(judge(measured.job, rounds, samples, outcome, previous), recording)
 

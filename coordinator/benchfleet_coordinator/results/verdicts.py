@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterable, Sequence
 
-from benchfleet_coordinator.history.recording import Previous
+from benchfleet_coordinator.history.recording import PreviousPoint
 from benchfleet_coordinator.results import disturbances
 from benchfleet_coordinator.results.noise import describe_noise
 from benchfleet_coordinator.store.tables.core import Job, Result
@@ -15,7 +15,7 @@ from benchfleet_shared.rpc.convert import from_message, to_message
 from benchfleet_shared.v1 import agent_pb2, samples_pb2, verdicts_pb2
 
 
-def evidence(rounds: Sequence[samples_pb2.Round]) -> list[Sample]:
+def valid_samples(rounds: Sequence[samples_pb2.Round]) -> list[Sample]:
     """The samples of the rounds that count."""
     return [
         from_message(s, Sample) for each in rounds if not each.disturbances for s in each.samples
@@ -27,7 +27,7 @@ def judge(
     rounds: Sequence[samples_pb2.Round],
     samples: Sequence[Sample],
     outcome: agent_pb2.Outcome,
-    previous: Previous | None,
+    previous: PreviousPoint | None,
 ) -> Result:
     result = Result(job_id=job.id, outcome=outcome)
     if not rounds or outcome.ending == agent_pb2.ENDING_INTERRUPTED:
@@ -90,7 +90,7 @@ def _worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 
 
 def _against_previous(
-    samples: Sequence[Sample], previous: Previous, policy: Policy, run_failed: bool
+    samples: Sequence[Sample], previous: PreviousPoint, policy: Policy, run_failed: bool
 ) -> Comparison:
     """Apart from the other rows, which have no base and would otherwise all be `added`."""
     present = {each.benchmark for each in samples}

@@ -49,8 +49,8 @@ class AgentService(AgentServiceServicer):
         return pb.JoinResponse(name=agent.name, credential=credential)
 
     async def Leave(self, request: pb.LeaveRequest, context: Context) -> pb.LeaveResponse:
-        agent = await self._database.read(agents.holding, caller.get())
-        await self._database.write(agents.remove, agent.id, self._dispatcher.terms, now())
+        agent = await self._database.read(agents.by_credential, caller.get())
+        await self._database.write(agents.remove, agent.id, self._dispatcher.lease_policy, now())
         log.info("agent_left", agent=agent.name)
         return pb.LeaveResponse()
 
@@ -59,7 +59,7 @@ class AgentService(AgentServiceServicer):
     ) -> AsyncIterator[pb.CoordinatorMessage]:
         hello = (await anext(request_iterator, pb.AgentMessage())).hello
         protocol = _agree_on_protocol(hello)
-        agent = await self._database.read(agents.holding, caller.get())
+        agent = await self._database.read(agents.by_credential, caller.get())
         async with self._dispatcher.attach(agent, hello) as link:
             listening = asyncio.create_task(self._listen(request_iterator, link))
             try:
@@ -73,13 +73,13 @@ class AgentService(AgentServiceServicer):
                 listening.cancel()
 
     async def Report(self, request: pb.ReportRequest, context: Context) -> pb.ReportResponse:
-        agent = await self._database.read(agents.holding, caller.get())
+        agent = await self._database.read(agents.by_credential, caller.get())
         return pb.ReportResponse(next_event=await self._ingest.report(agent.id, request))
 
     async def GetFetchToken(
         self, request: pb.GetFetchTokenRequest, context: Context
     ) -> pb.GetFetchTokenResponse:
-        agent = await self._database.read(agents.holding, caller.get())
+        agent = await self._database.read(agents.by_credential, caller.get())
         repository = await self._database.read(attempts.repository_of, request.attempt_id, agent.id)
         token = await self._token_for(repository) if self._token_for else None
         return pb.GetFetchTokenResponse(token=token or "")
@@ -87,7 +87,7 @@ class AgentService(AgentServiceServicer):
     async def FetchCells(
         self, request: pb.FetchCellsRequest, context: Context
     ) -> AsyncIterator[pb.ArtifactChunk]:
-        agent = await self._database.read(agents.holding, caller.get())
+        agent = await self._database.read(agents.by_credential, caller.get())
         async for chunk in files.for_collect(
             self._database, self._blobs, request.attempt_id, agent.id
         ):

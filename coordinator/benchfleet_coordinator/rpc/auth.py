@@ -111,7 +111,7 @@ class AuthInterceptor(grpc.aio.ServerInterceptor):
 
         try:
             async with scope:
-                with self._database.wakeups.calling(woken, token_topic(token.id)):
+                with self._database.wakeups.listening(woken, token_topic(token.id)):
                     await self._require_unrevoked(token)
                     yield
         except TimeoutError as error:

@@ -29,7 +29,7 @@ class HistoryCalls(Calls):
         self, request: pb.SeriesFilter, context: Context
     ) -> AsyncIterator[history_pb2.Trend]:
         for series_id in await self.database.read(trends.matching, request):
-            yield await self.database.read(trends.whole, series_id)
+            yield await self.database.read(trends.full_trend, series_id)
 
     async def ImportHistory(
         self, request: pb.ImportHistoryRequest, context: Context

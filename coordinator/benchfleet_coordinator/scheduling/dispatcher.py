@@ -49,13 +49,15 @@ class Dispatcher:
         self._database = database
         self._settings = settings
         self._links: dict[str, AgentConnection] = {}
-        self.terms = lifecycle.LeasePolicy(
+        self.lease_policy = lifecycle.LeasePolicy(
             timedelta(seconds=settings.lease_seconds), settings.max_attempts
         )
 
     @contextlib.asynccontextmanager
     async def attach(self, agent: Agent, hello: agent_pb2.Hello) -> AsyncIterator[AgentConnection]:
-        link_id = await self._database.write(agents.greet, agent.id, hello, self.terms, now())
+        link_id = await self._database.write(
+            agents.connect, agent.id, hello, self.lease_policy, now()
+        )
         if stale := self._links.get(agent.id):
             stale.outbox.put_nowait(None)
         link = self._links[agent.id] = AgentConnection(link_id, agent.id, set(hello.attempt_ids))
@@ -70,7 +72,7 @@ class Dispatcher:
                 await asyncio.shield(self._note_disconnected(link))
 
     async def dispatch_forever(self) -> None:
-        with self._database.wakeups.alarm(FLEET) as alarm:
+        with self._database.wakeups.subscribe(FLEET) as alarm:
             while True:
                 await alarm.wait(self._settings.heartbeat_seconds)
                 async with surviving_failure():
@@ -108,7 +110,9 @@ class Dispatcher:
     async def _assign_jobs(self) -> None:
         links = {agent_id: link for agent_id, link in self._links.items() if not link.attempt_ids}
         ids = {agent_id: link.id for agent_id, link in links.items()}
-        for claim in await self._database.write(claim_jobs, ids, self.terms, now()) if ids else ():
+        for claim in (
+            await self._database.write(claim_jobs, ids, self.lease_policy, now()) if ids else ()
+        ):
             attempt, link = claim.attempt, links[claim.attempt.agent_id]
             assignment = agent_pb2.Assignment(
                 attempt_id=attempt.id,
@@ -140,7 +144,9 @@ class Dispatcher:
             if link.heartbeat is not None:
                 held[link.agent_id], link.heartbeat = link.heartbeat.attempt_ids, None
         # Even with none: it is how we know that other coordinators could renew theirs.
-        newest = await self._database.write(agents.renew, held, self.terms.lease, now())
+        newest = await self._database.write(
+            agents.renew_leases, held, self.lease_policy.lease, now()
+        )
         for agent_id, link_id in newest.items():
             # A hello from an abandoned stream reached another coordinator late. Until the agent
             # greets again, nobody would give it work.
@@ -148,6 +154,8 @@ class Dispatcher:
                 links[agent_id].outbox.put_nowait(None)
 
     async def _expire_leases(self) -> None:
-        for attempt in await self._database.write(lifecycle.expire_leases, self.terms, now()):
+        for attempt in await self._database.write(
+            lifecycle.expire_leases, self.lease_policy, now()
+        ):
             log.warning("lease_expired", attempt=attempt.id)
-        await self._database.write(agents.remove_vanished, self.terms, now())
+        await self._database.write(agents.remove_vanished, self.lease_policy, now())

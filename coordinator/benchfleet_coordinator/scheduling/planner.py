@@ -7,7 +7,7 @@ from datetime import datetime
 from sqlmodel import Session
 
 from benchfleet_coordinator.git.repository import GitRepository
-from benchfleet_coordinator.scheduling.requirements import Priority, Requirements
+from benchfleet_coordinator.scheduling.requirements import AgentRequirements, Priority
 from benchfleet_coordinator.store import lifecycle, publications, repositories, runs
 from benchfleet_coordinator.store.columns import digest
 from benchfleet_coordinator.store.tables.core import Job, Queue, Repository, Run
@@ -19,7 +19,7 @@ from benchfleet_shared.model.states import State
 from benchfleet_shared.rpc.convert import to_message
 from benchfleet_shared.suite.inputs import non_default_inputs
 from benchfleet_shared.suite.model import Reference, Suite, Variants
-from benchfleet_shared.suite.placeholders import Filler
+from benchfleet_shared.suite.placeholders import PlaceholderFiller
 from benchfleet_shared.suite.planning import RunParameters, plan_jobs, publications_of
 from benchfleet_shared.v1 import jobs_pb2
 
@@ -77,7 +77,7 @@ def plan_run(
     )
     jobs, queues = [], {}
     for position, (plan, labels) in enumerate(plan_jobs(wanted.suite, occasion)):
-        queue = Requirements(
+        queue = AgentRequirements(
             repository.name,
             [*labels],
             run.trusted,
@@ -144,7 +144,7 @@ def _run(wanted: RunRequest, repository: Repository, history: GitRepository, now
         _plan_publishing(run, suite, history)
     if suite.concurrency and not selection:
         # Each branch and pull request has its own groups, so a stranger cancels nobody else's runs.
-        group = Filler(wanted.inputs).text(suite.concurrency, "concurrency")
+        group = PlaceholderFiller(wanted.inputs).text(suite.concurrency, "concurrency")
         run.concurrency = digest([run.suite, run.branch, None if run.branch else head.ref, group])
     return run
 

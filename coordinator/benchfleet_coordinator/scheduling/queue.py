@@ -9,9 +9,9 @@ from functools import cache
 from sqlalchemy import bindparam
 from sqlmodel import Session, col, func, select
 
-from benchfleet_coordinator.scheduling.requirements import Priority, Requirements
+from benchfleet_coordinator.scheduling.requirements import AgentRequirements, Priority
 from benchfleet_coordinator.store import agents, attempts, lifecycle, vault
-from benchfleet_coordinator.store.runs import in_turn, ready_in
+from benchfleet_coordinator.store.runs import in_queue_order, ready_in
 from benchfleet_coordinator.store.tables.core import (
     Agent,
     Attempt,
@@ -28,7 +28,7 @@ LONGEST_PASSED_OVER = timedelta(hours=1)
 
 
 # Built once, since building a statement takes longer than running it.
-_FIRST_JOBS = select(in_turn(Job.id, Queue.id).limit(1).scalar_subquery()).select_from(Queue)
+_FIRST_JOBS = select(in_queue_order(Job.id, Queue.id).limit(1).scalar_subquery()).select_from(Queue)
 """A step into the index for each queue. With EXISTS, PostgreSQL may choose to read every job."""
 _WITH_CONTEXT = (
     select(Job, Run, Queue, Repository)
@@ -58,7 +58,7 @@ class _Front:
     """The job that a queue offers."""
 
     job: Job
-    needs: Requirements
+    needs: AgentRequirements
     repository: Repository
 
     def rank(self, running: Mapping[str, int], now: datetime) -> tuple[object, ...]:
@@ -135,13 +135,13 @@ def _fronts(session: Session) -> list[_Front]:
 
 def _first_new_to(session: Session, agent: Agent, queue_id: str) -> _Front | None:
     tried = select(Attempt.id).where(Attempt.job_id == Job.id, Attempt.agent_id == agent.id)
-    ids = session.exec(in_turn(Job.id, queue_id).where(~tried.exists()).limit(1)).all()
+    ids = session.exec(in_queue_order(Job.id, queue_id).where(~tried.exists()).limit(1)).all()
     return next(iter(_with_context(session, ids)), None)
 
 
 def _with_context(session: Session, ids: Sequence[str]) -> list[_Front]:
     rows = session.exec(_WITH_CONTEXT, params={"ids": ids}) if ids else ()
-    return [_Front(job, Requirements.of(queue), its) for job, _run, queue, its in rows]
+    return [_Front(job, AgentRequirements.of(queue), its) for job, _run, queue, its in rows]
 
 
 def explain_wait(session: Session, job: Job, now: datetime) -> control_pb2.Waiting:
@@ -161,7 +161,7 @@ def _wait_of_first(session: Session, job: Job, now: datetime) -> control_pb2.Wai
     """Of the jobs that joined its queue with it."""
     ahead = select(func.count()).where(ready_in(job.queue_id), col(Job.ready_at) < job.ready_at)
     waiting = control_pb2.Waiting(position=session.exec(ahead).one() + 1, unmet=True)
-    needs = Requirements.of(session.get_one(Queue, job.queue_id))
+    needs = AgentRequirements.of(session.get_one(Queue, job.queue_id))
     fleet = agents.listed(session)
     able = [agent for agent in fleet if not needs.unmet_by(agent)]
     online = [agent for agent in able if is_online(agent, now)]

@@ -23,7 +23,7 @@ class Priority(IntEnum):
 
 
 @dataclass(frozen=True)
-class Requirements:
+class AgentRequirements:
     repository: str
     labels: list[str]
     trusted: bool
@@ -33,7 +33,7 @@ class Requirements:
     features: Sequence[str] = ()
 
     @classmethod
-    def of(cls, queue: Queue) -> "Requirements":
+    def of(cls, queue: Queue) -> "AgentRequirements":
         fields = dict(queue.requirements)
         gpus = fields.pop("gpus")
         return cls(**fields, gpus=GpuNeed(**gpus) if gpus else None)

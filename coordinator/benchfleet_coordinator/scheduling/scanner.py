@@ -56,8 +56,8 @@ class RepositoryScanner:
         self._mirrors = mirrors
         self._every = every
 
-    async def look_forever(self) -> None:
-        with self._database.wakeups.alarm(BRANCHES) as alarm:
+    async def scan_forever(self) -> None:
+        with self._database.wakeups.subscribe(BRANCHES) as alarm:
             while True:
                 async with surviving_failure():
                     listed, started = await self._database.read(repositories.listed), now()
@@ -74,7 +74,7 @@ class RepositoryScanner:
         sight.github_name = self._on_github(repository.url) if self._on_github else None
         schedules = await self._database.read(_schedules, repository.id)
         due = {name: each.due_at for name, each in schedules.items() if each.due_at <= started}
-        standings = await self._database.read(series.standings, repository.id)
+        standings = await self._database.read(series.branch_membership, repository.id)
 
         def see(history: GitRepository) -> None:
             sight.moved = _moved(standings, history)
@@ -147,7 +147,7 @@ def _apply(
         return
     repository.github_name = repository.github_name or sight.github_name
     for branch, sha, on_branch in sight.moved:
-        series.set_standing(session, repository.id, branch, sha, on_branch)
+        series.set_on_branch(session, repository.id, branch, sha, on_branch)
     if sight.scheduled is not None:
         _keep_schedules(session, repository.id, sight, due, now)
     times = [each.due_at for each in _schedules(session, repository.id).values()]

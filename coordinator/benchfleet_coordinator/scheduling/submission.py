@@ -116,7 +116,7 @@ def _branch_of(ref: str, head: str, history: GitRepository) -> str | None:
     if name in tips:
         return name
     default = history.default_branch()
-    return default if default and history.leads_to(head, tips[default]) else None
+    return default if default and history.is_ancestor(head, tips[default]) else None
 
 
 def _named_base(ref: str, head: str, history: GitRepository) -> tuple[ResolvedRef, str | None]:

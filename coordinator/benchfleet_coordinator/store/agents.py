@@ -40,11 +40,11 @@ def join(session: Session, join_token: Token, name: str, credential: str, now: d
     return agent
 
 
-def holding(session: Session, credential: Token) -> Agent:
+def by_credential(session: Session, credential: Token) -> Agent:
     return session.exec(select(Agent).where(Agent.token_id == credential.id)).one()
 
 
-def greet(
+def connect(
     session: Session,
     agent_id: str,
     hello: agent_pb2.Hello,
@@ -57,12 +57,12 @@ def greet(
     attempt = attempts.live_on(session, agent_id)
     if attempt and attempt.id not in hello.attempt_ids:
         lifecycle.lose_attempt(session, attempt, f"{agent.name} came back without it", terms, now)
-    renew(session, {agent_id: hello.attempt_ids}, terms.lease, now)
+    renew_leases(session, {agent_id: hello.attempt_ids}, terms.lease, now)
     notify_on_commit(session, FLEET)
     return link_id
 
 
-def renew(
+def renew_leases(
     session: Session, held: Mapping[str, Collection[str]], lease: timedelta, now: datetime
 ) -> dict[str, str | None]:
     """Note that these agents are alive, and extend the leases of the attempts that each holds.

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from sqlmodel import Session
 
 from benchfleet_coordinator.store.engines import (
-    READERS,
+    READER_THREADS,
     cause_of,
     is_postgres,
     migrate,
@@ -23,7 +23,7 @@ from benchfleet_shared.errors import InputError, UnavailableError
 
 P = ParamSpec("P")
 T = TypeVar("T")
-Duties = Callable[[], Coroutine[Any, Any, None]]
+LeaderWork = Callable[[], Coroutine[Any, Any, None]]
 _TOO_LARGE = "54"
 """The class of PostgreSQL's errors for a value past its limits."""
 
@@ -58,7 +58,7 @@ class Database:
             self._line = PostgresListener(self.engine, self.wakeups, secrets.token_hex(4))
         # There is one writer at a time, and a queue is fairer than a busy-wait.
         self._writer = ThreadPoolExecutor(1, "db-write")
-        self._readers = ThreadPoolExecutor(READERS, "db-read")
+        self._readers = ThreadPoolExecutor(READER_THREADS, "db-read")
 
     async def read(
         self, query: Callable[Concatenate[Session, P], T], *args: P.args, **kwargs: P.kwargs
@@ -92,17 +92,17 @@ class Database:
 
         return await loop.run_in_executor(self._writer, transaction)
 
-    async def share_with_others(self, duties: Duties) -> None:
+    async def run_as_leader(self, duties: LeaderWork) -> None:
         """Hear of other coordinators' changes, and run `duties` while none of them does."""
         await (self._line.hold_forever(duties) if self._line else duties())
 
-    async def require_duty(self) -> None:
+    async def require_leader(self) -> None:
         """Ask just before an act that no transaction guards: we may have been frozen for long."""
         if self._line and not await self.read(self._line.is_on_duty):
             raise UnavailableError("this coordinator is no longer on duty; another will do it")
 
     @property
-    def is_deaf(self) -> bool:
+    def is_disconnected(self) -> bool:
         """Whether other coordinators' changes would go unheard."""
         return bool(self._line and self._line.is_lost)
 

@@ -11,8 +11,8 @@ from benchfleet_shared.errors import InputError, UnavailableError
 from benchfleet_shared.text.sanitize import one_line
 
 MIGRATIONS = "benchfleet_coordinator.store:migrations"
-READERS = 4
-WRITE_LOCK, DUTY_LOCK = 0x6266_0001, 0x6266_0002
+READER_THREADS = 4
+WRITE_LOCK, LEADER_LOCK = 0x6266_0001, 0x6266_0002
 """PostgreSQL's advisory locks."""
 STALL_SECONDS = 15
 """A coordinator that is silent for this long loses its locks."""
@@ -39,7 +39,7 @@ def open_engine(url: str) -> sa.Engine:
 
 
 def _sqlite(url: str) -> sa.Engine:
-    engine = sa.create_engine(url, pool_size=READERS + 1, connect_args={"timeout": 30})
+    engine = sa.create_engine(url, pool_size=READER_THREADS + 1, connect_args={"timeout": 30})
 
     @sa.event.listens_for(engine, "connect")
     def configure(connection: Any, _record: Any) -> None:
@@ -59,7 +59,7 @@ def _postgres(url: str) -> sa.Engine:
     try:
         parsed = sa.make_url(url).set(drivername="postgresql+psycopg")
         options = {name: value for name, value in LIBPQ_OPTIONS.items() if name not in parsed.query}
-        engine = sa.create_engine(parsed, pool_size=READERS + 1, connect_args=options)
+        engine = sa.create_engine(parsed, pool_size=READER_THREADS + 1, connect_args=options)
     except ImportError as error:
         raise InputError("PostgreSQL needs its driver; install the `postgres` extra") from error
     except (ValueError, sa.exc.ArgumentError) as error:

@@ -18,7 +18,7 @@ from benchfleet_coordinator.store.wakeups import OUTBOX, notify_on_commit
 from benchfleet_shared.model.verdicts import GateResult
 
 GIVE_UP_AFTER = timedelta(days=3)
-_NEXT_FEW = runs.in_turn(Job.run_id, bindparam("id")).limit(3)
+_NEXT_FEW = runs.in_queue_order(Job.run_id, bindparam("id")).limit(3)
 _THEIR_TRIGGERS = select(Trigger).where(col(Trigger.run_id).in_(_NEXT_FEW))
 
 

@@ -10,14 +10,19 @@ import sqlalchemy as sa
 import structlog
 from sqlmodel import Session
 
-from benchfleet_coordinator.store.engines import DUTY_LOCK, LIBPQ_OPTIONS, STALL_SECONDS, WRITE_LOCK
+from benchfleet_coordinator.store.engines import (
+    LEADER_LOCK,
+    LIBPQ_OPTIONS,
+    STALL_SECONDS,
+    WRITE_LOCK,
+)
 from benchfleet_coordinator.store.wakeups import Wakeups
 
 log = structlog.get_logger()
 _CHANNEL = "benchfleet"
 _TOPICS_A_MESSAGE = 200  # A payload is at most 8,000 bytes.
 _TICK_SECONDS = 1
-_TAKE_DUTY = f"SELECT pg_backend_pid() WHERE pg_try_advisory_lock({DUTY_LOCK})"
+_TAKE_DUTY = f"SELECT pg_backend_pid() WHERE pg_try_advisory_lock({LEADER_LOCK})"
 _HOLDER = """
     FROM pg_locks JOIN pg_stat_activity USING (pid)
     WHERE locktype = 'advisory' AND granted AND datname = current_database()
@@ -43,7 +48,7 @@ class PostgresListener:
             session.connection().execute(sa.select(sa.func.pg_notify(_CHANNEL, payload)))
 
     def is_on_duty(self, session: Session) -> bool:
-        holder = sa.text(f"SELECT pid {_HOLDER.format(lock=DUTY_LOCK)}")
+        holder = sa.text(f"SELECT pid {_HOLDER.format(lock=LEADER_LOCK)}")
         return self._pid in session.connection().scalars(holder).all()
 
     async def hold_forever(self, duties: Callable[[], Coroutine[Any, Any, None]]) -> None:
@@ -78,7 +83,7 @@ class PostgresListener:
 
         async with asyncio.TaskGroup() as group:
             while True:
-                if pid := await ask(_end_stalled(WRITE_LOCK if on_duty else DUTY_LOCK)):
+                if pid := await ask(_end_stalled(WRITE_LOCK if on_duty else LEADER_LOCK)):
                     log.warning("stalled_coordinator_ended", pid=pid)
                 if not on_duty and (pid := await ask(_TAKE_DUTY)):
                     on_duty, self._pid = True, pid

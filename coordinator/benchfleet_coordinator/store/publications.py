@@ -18,17 +18,17 @@ from benchfleet_shared.suite import publications as section
 Sent = tuple[Publication, Run, OutboxMessage]
 
 
-def settings_of(wanted: section.Publication) -> dict[str, Any]:
+def settings_of(wanted: section.PublishSection) -> dict[str, Any]:
     return wanted.model_dump(mode="json", by_alias=True, exclude_defaults=True)
 
 
 def want_all(session: Session, run: Run, now: datetime) -> None:
     for settings in run.publications:
-        _want(session, run, section.Publication.model_validate(settings), now)
+        _want(session, run, section.PublishSection.model_validate(settings), now)
 
 
 def want_by_hand(
-    session: Session, run: Run, wanted: section.Publication | None, now: datetime
+    session: Session, run: Run, wanted: section.PublishSection | None, now: datetime
 ) -> None:
     if not run.trusted:
         raise ConflictError(f"run {run.id} is of a commit on no branch, and cannot be published")
@@ -41,7 +41,9 @@ def want_by_hand(
             f"run {run.id} names no place to publish; give --branch or --hub, "
             "or add `publish` to the suite and run it on a branch"
         )
-    for each in [wanted] if wanted else map(section.Publication.model_validate, run.publications):
+    for each in (
+        [wanted] if wanted else map(section.PublishSection.model_validate, run.publications)
+    ):
         _want(session, run, each, now).by_hand = True
 
 
@@ -53,7 +55,7 @@ def _has_lost_its_files(session: Session, run: Run) -> bool:
     return bool(needs_them and session.exec(pruned).first())
 
 
-def _want(session: Session, run: Run, wanted: section.Publication, now: datetime) -> Publication:
+def _want(session: Session, run: Run, wanted: section.PublishSection, now: datetime) -> Publication:
     place = digest([run.repository_id, wanted.target, wanted.path.rstrip("/")])
     known = select(Publication).where(Publication.place == place, Publication.run_id == run.id)
     row = session.exec(known).first() or Publication(

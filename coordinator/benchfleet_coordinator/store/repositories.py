@@ -38,11 +38,11 @@ def add(session: Session, name: str, url: str, now: datetime) -> Repository:
     if repository.removed_at:
         forgotten = dict.fromkeys(["removed_at", "github_id", "github_name", "polled_tips"])
         repository.sqlmodel_update({**forgotten, "url": url, "created_at": now})
-    ask_for_look(session, repository)
+    request_scan(session, repository)
     return repository
 
 
-def ask_for_look(session: Session, repository: Repository) -> None:
+def request_scan(session: Session, repository: Repository) -> None:
     repository.next_look_at, repository.looks_asked = None, repository.looks_asked + 1
     notify_on_commit(session, BRANCHES)
 

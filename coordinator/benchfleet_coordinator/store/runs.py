@@ -65,6 +65,6 @@ def ready_in(queue_id: object) -> ColumnElement[bool]:
     return and_(*queued, col(Job.ready_at).is_not(None))
 
 
-def in_turn(column: str, queue_id: object) -> SelectOfScalar[str]:
+def in_queue_order(column: str, queue_id: object) -> SelectOfScalar[str]:
     """That column of a queue's ready jobs, in the order in which they are served."""
     return select(column).where(ready_in(queue_id)).order_by(col(Job.ready_at), col(Job.position))

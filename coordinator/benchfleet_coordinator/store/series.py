@@ -10,17 +10,17 @@ from sqlmodel import Session, col, func, insert, or_, select, update
 
 from benchfleet_coordinator.store.columns import digest
 from benchfleet_coordinator.store.tables.core import Job, Run
-from benchfleet_coordinator.store.tables.history import Entry, Point, Series
+from benchfleet_coordinator.store.tables.history import HistoryEntry, Point, Series
 
 _KEY = [
     *("repository_id", "branch", "suite", "cell", "variant"),
     *("benchmark", "metric", "unit", "mode", "hardware"),
 ]
-_STANDS = col(Entry.on_branch).is_not(False)
+_STANDS = col(HistoryEntry.on_branch).is_not(False)
 _RECENT_RUNS, _LOOK_BACK = 200, 20
 
 
-class Reading(NamedTuple):
+class SeriesPoint(NamedTuple):
     """A point with its entry. In this order, they sort as a trend does."""
 
     depth: int
@@ -36,11 +36,11 @@ class Reading(NamedTuple):
 
 _READING: list[Any] = [
     *(Point.depth, Point.measured_at, Point.entry_id, Point.value),
-    *(Entry.sha, Entry.subject, Entry.run_id, Entry.environment),
+    *(HistoryEntry.sha, HistoryEntry.subject, HistoryEntry.run_id, HistoryEntry.environment),
 ]
 
 
-def keyed(**fields: Any) -> dict[str, Any]:
+def with_id(**fields: Any) -> dict[str, Any]:
     """The fields of a series, with its id."""
     return fields | {"id": digest([fields[name] for name in _KEY]), "successor_id": None}
 
@@ -48,7 +48,7 @@ def keyed(**fields: Any) -> dict[str, Any]:
 def add(
     session: Session,
     series: Iterable[Mapping[str, Any]],
-    entries: Iterable[Entry],
+    entries: Iterable[HistoryEntry],
     points: Sequence[Mapping[str, Any]],
 ) -> None:
     """Series and points are plain mappings, since a job can bring a hundred thousand."""
@@ -79,7 +79,7 @@ def of_suite(session: Session, run: Run, *conditions: sa.ColumnElement[bool]) ->
 def rename(session: Session, run: Run, aliases: Mapping[str, str]) -> None:
     """No point moves, so a benchmark that is measured under its old name again gets them back."""
     for old in of_suite(session, run, col(Series.benchmark).in_(list(aliases))):
-        new = keyed(**old.model_dump() | {"benchmark": aliases[old.benchmark]})
+        new = with_id(**old.model_dump() | {"benchmark": aliases[old.benchmark]})
         if session.get(Series, new["id"]) is None:
             session.add(Series(**new))
         former = or_(col(Series.id) == old.id, col(Series.successor_id) == old.id)
@@ -92,36 +92,38 @@ def by_ids(session: Session, ids: Sequence[str]) -> list[Series]:
     return [found[each] for each in ids]
 
 
-def formerly(session: Session, series_id: str) -> Sequence[Series]:
+def predecessors(session: Session, series_id: str) -> Sequence[Series]:
     return session.exec(select(Series).where(Series.successor_id == series_id)).all()
 
 
-def readings(
+def newest_points(
     session: Session,
     series_ids: Collection[str],
     limit: int | None,
     *,
     before: Run | None = None,
     with_samples: bool = False,
-) -> list[Reading]:
+) -> list[SeriesPoint]:
     """The newest of these series' points together, oldest first."""
-    query = sa.select(*_READING, *[col(Point.samples)] * with_samples).join_from(Point, Entry)
+    query = sa.select(*_READING, *[col(Point.samples)] * with_samples).join_from(
+        Point, HistoryEntry
+    )
     if before:
         query = query.where(col(Point.depth) <= before.depth)
     if before and before.first_created_at:  # Or a retry would pass by matching its own first go.
         query = query.where(col(Point.measured_at) < before.first_created_at)
     query = query.where(_STANDS).order_by(*_newest_first(Point)).limit(limit)
     found = sorted(
-        Reading(*row)
+        SeriesPoint(*row)
         for series_id in series_ids
         for row in session.connection().execute(query.where(col(Point.series_id) == series_id))
     )
     return found[-limit:] if limit else found
 
 
-def latest(session: Session, series_ids: Collection[str]) -> dict[str, Reading]:
+def latest(session: Session, series_ids: Collection[str]) -> dict[str, SeriesPoint]:
     """Of each that has a point of its own."""
-    point, entry = aliased(Point), aliased(Entry)
+    point, entry = aliased(Point), aliased(HistoryEntry)
     newest = (
         sa.select(col(point.depth), col(point.measured_at), col(point.entry_id))
         .join_from(point, entry)
@@ -133,24 +135,27 @@ def latest(session: Session, series_ids: Collection[str]) -> dict[str, Reading]:
     )
     is_newest = sa.tuple_(*_READING[:3]) == newest
     query = (
-        sa.select(col(Series.id), *_READING).join_from(Series, Point).join(Entry).where(is_newest)
+        sa.select(col(Series.id), *_READING)
+        .join_from(Series, Point)
+        .join(HistoryEntry)
+        .where(is_newest)
     )
     return {
-        row[0]: Reading(*row[1:])
+        row[0]: SeriesPoint(*row[1:])
         for ids in _in_batches(series_ids)
         for row in session.connection().execute(query.where(col(Series.id).in_(ids)))
     }
 
 
-def moments(session: Session, series_id: str) -> set[tuple[datetime, str]]:
+def times_and_commits(session: Session, series_id: str) -> set[tuple[datetime, str]]:
     """The time and the commit of each point."""
-    query = select(col(Point.measured_at), Entry.sha).join_from(Point, Entry)
+    query = select(col(Point.measured_at), HistoryEntry.sha).join_from(Point, HistoryEntry)
     return {(at, sha) for at, sha in session.exec(query.where(Point.series_id == series_id))}
 
 
 def measured_commits(session: Session, repository_id: str, branch: str) -> dict[str, list[str]]:
     """For each suite, the recent commits that every cell has judged or will, newest first."""
-    entries = select(func.count()).where(Entry.run_id == Run.id, _STANDS).scalar_subquery()
+    entries = select(func.count()).where(HistoryEntry.run_id == Run.id, _STANDS).scalar_subquery()
     cells = select(func.count()).where(Job.run_id == Run.id, ~col(Job.collects)).scalar_subquery()
     compared = (
         Run.repository_id == repository_id,
@@ -173,21 +178,25 @@ def measured_commits(session: Session, repository_id: str, branch: str) -> dict[
     return found
 
 
-def standings(session: Session, repository_id: str) -> dict[str, set[tuple[str, bool]]]:
+def branch_membership(session: Session, repository_id: str) -> dict[str, set[tuple[str, bool]]]:
     """For each branch, its measured commits, and whether we hold them to be on it."""
-    query = select(Entry.branch, Entry.sha, col(Entry.on_branch)).distinct()
+    query = select(HistoryEntry.branch, HistoryEntry.sha, col(HistoryEntry.on_branch)).distinct()
     found: dict[str, set[tuple[str, bool]]] = {}
-    for branch, sha, on_branch in session.exec(query.where(Entry.repository_id == repository_id)):
+    for branch, sha, on_branch in session.exec(
+        query.where(HistoryEntry.repository_id == repository_id)
+    ):
         if on_branch is not None:
             found.setdefault(branch, set()).add((sha, on_branch))
     return found
 
 
-def set_standing(
+def set_on_branch(
     session: Session, repository_id: str, branch: str, sha: str, on_branch: bool
 ) -> None:
-    same = col(Entry.repository_id) == repository_id, col(Entry.branch) == branch
-    session.exec(update(Entry).where(*same, col(Entry.sha) == sha).values(on_branch=on_branch))
+    same = col(HistoryEntry.repository_id) == repository_id, col(HistoryEntry.branch) == branch
+    session.exec(
+        update(HistoryEntry).where(*same, col(HistoryEntry.sha) == sha).values(on_branch=on_branch)
+    )
 
 
 def _newest_first(point: Any) -> list[Any]:

@@ -38,16 +38,16 @@ class Subscription:
     """Remembers a wake-up that comes while its owner is busy reading."""
 
     def __init__(self) -> None:
-        self._rung = asyncio.Event()
+        self._woken = asyncio.Event()
 
-    def ring(self) -> None:
-        self._rung.set()
+    def wake(self) -> None:
+        self._woken.set()
 
     async def wait(self, at_most_seconds: float) -> None:
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(at_most_seconds):
-                await self._rung.wait()
-        self._rung.clear()
+                await self._woken.wait()
+        self._woken.clear()
 
 
 class Wakeups:
@@ -63,7 +63,7 @@ class Wakeups:
         self.publish(list(self._listeners))
 
     @contextlib.contextmanager
-    def calling(self, listener: Callable[[], None], *topics: str) -> Iterator[None]:
+    def listening(self, listener: Callable[[], None], *topics: str) -> Iterator[None]:
         for topic in topics:
             self._listeners.setdefault(topic, set()).add(listener)
         try:
@@ -75,7 +75,7 @@ class Wakeups:
                     del self._listeners[topic]
 
     @contextlib.contextmanager
-    def alarm(self, *topics: str) -> Iterator[Subscription]:
-        alarm = Subscription()
-        with self.calling(alarm.ring, *topics):
-            yield alarm
+    def subscribe(self, *topics: str) -> Iterator[Subscription]:
+        subscription = Subscription()
+        with self.listening(subscription.wake, *topics):
+            yield subscription

@@ -8,7 +8,7 @@ from prometheus_client import REGISTRY, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from sqlmodel import Session, col, func, select
 
-from benchfleet_coordinator.scheduling.requirements import Requirements
+from benchfleet_coordinator.scheduling.requirements import AgentRequirements
 from benchfleet_coordinator.store import agents, attempts, outbox, runs
 from benchfleet_coordinator.store.tables.core import Attempt, Job, Queue
 from benchfleet_coordinator.store.tables.forge import WebhookDelivery
@@ -35,7 +35,7 @@ def _queues(session: Session, now: datetime) -> Iterator[GaugeMetricFamily]:
     waits: dict[tuple[str, ...], float] = {}
     for row in session.exec(select(Queue)).all():
         counted = select(func.count(), func.min(Job.ready_at)).where(runs.ready_in(row.id))
-        (depth, oldest), labels = session.exec(counted).one(), _labels(Requirements.of(row))
+        (depth, oldest), labels = session.exec(counted).one(), _labels(AgentRequirements.of(row))
         depths[labels] += depth
         waits[labels] = max(waits.get(labels, 0), (now - (oldest or now)).total_seconds())
     for name, meaning, values in (
@@ -48,7 +48,7 @@ def _queues(session: Session, now: datetime) -> Iterator[GaugeMetricFamily]:
         yield gauge
 
 
-def _labels(needs: Requirements) -> tuple[str, ...]:
+def _labels(needs: AgentRequirements) -> tuple[str, ...]:
     gpus = needs.gpus
     return (
         needs.repository,

@@ -26,7 +26,7 @@ async def read_run(database: Database, run_id: str) -> control_pb2.Run:
 async def watch_run(database: Database, run_id: str) -> AsyncIterator[control_pb2.Run]:
     run_id = (await database.read(runs.find, run_id)).id
     sent = None
-    with database.wakeups.alarm(run_topic(run_id), FLEET) as alarm:
+    with database.wakeups.subscribe(run_topic(run_id), FLEET) as alarm:
         while True:
             run = await read_run(database, run_id)
             if run != sent:
@@ -47,7 +47,7 @@ async def read_log(
 ) -> AsyncIterator[control_pb2.LogChunk]:
     run_id = (await database.read(runs.find, run_id)).id
     offsets = dict(offsets)
-    with database.wakeups.alarm(run_topic(run_id), log_topic(run_id)) as alarm:
+    with database.wakeups.subscribe(run_topic(run_id), log_topic(run_id)) as alarm:
         while True:
             chunks, finished = await database.read(_unread_log, run_id, job_id, offsets)
             for its_job, chunk in chunks:

@@ -31,7 +31,7 @@ def probes(database: Database) -> APIRouter:
                 await database.read(lambda session: session.exec(select(Token.id).limit(1)).all())
         except (UnavailableError, TimeoutError):
             return JSONResponse({"status": "the database does not answer"}, 503)
-        if database.is_deaf:
+        if database.is_disconnected:
             return JSONResponse({"status": "the database's notices do not arrive"}, 503)
         return JSONResponse({"status": "ok"})
 

@@ -76,7 +76,7 @@ class Git:
     directory: Path
     env: Mapping[str, str] = field(default_factory=dict)
     timeout_seconds: float = float("inf")
-    check_in: Callable[[], None] = lambda: None
+    raise_if_cancelled: Callable[[], None] = lambda: None
     """Called several times a second; what it raises ends the command."""
 
     def run(self, *arguments: str | Path, stdin: bytes = b"", enough: float = math.inf) -> bytes:
@@ -143,7 +143,7 @@ class Git:
                             pipes.unregister(key.fileobj)
                     if len(output) > enough:
                         return bytes(output), bytes(errors)
-                    self.check_in()
+                    self.raise_if_cancelled()
                     if time.monotonic() > deadline:
                         raise GitError(f"git did not finish in {self.timeout_seconds:.0f} s")
             process.wait()
@@ -170,7 +170,7 @@ class Mirror:
         self.path = mirrors.directory / f"{hashlib.sha256(url.encode()).hexdigest()[:16]}.git"
         # GIT_DIR, or git would take a damaged mirror for a folder of some repository around it.
         env = {**mirrors.env, "GIT_DIR": str(self.path)}
-        self.git = Git(self.path, env, mirrors.timeout_seconds, mirrors.check_in)
+        self.git = Git(self.path, env, mirrors.timeout_seconds, mirrors.raise_if_cancelled)
 
     def exists(self) -> bool:
         return self.path.is_dir()

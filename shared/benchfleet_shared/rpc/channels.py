@@ -73,7 +73,7 @@ class Endpoint:
         ]
 
     @contextlib.contextmanager
-    def explaining(self) -> Iterator[None]:
+    def translate_errors(self) -> Iterator[None]:
         """Raises our errors in place of gRPC's."""
         try:
             yield

@@ -40,12 +40,12 @@ _TIE = 1e-9
 
 
 @lru_cache
-def fewest_rounds(goal: float) -> int:
+def fewest_rounds(wealth_threshold: float) -> int:
     """With fewer, not even winning every bet reaches `goal`."""
     return next(
         rounds
         for rounds in count(1)
-        if math.fsum(s.share * (1 + s.stake) ** rounds for s in _STRATEGIES) >= goal
+        if math.fsum(s.share * (1 + s.stake) ** rounds for s in _STRATEGIES) >= wealth_threshold
     )
 
 
@@ -79,14 +79,14 @@ class Bets:
         """After each round, whether the estimate is at least the row's mark."""
         return self._leans(self._outcomes(marks))
 
-    def proves(self, marks: Floats, goal: Floats | float) -> Flags:
+    def proves(self, marks: Floats, wealth_threshold: Floats | float) -> Flags:
         """After each round, whether the interval lies at or above the row's mark."""
         outcomes = self._outcomes(marks)
         peak = np.fmax.accumulate(self._wealth(outcomes), axis=-1)
         # Early rounds may prove what later ones belie; an interval must still hold its estimate.
-        return (peak >= goal) & self._leans(outcomes)
+        return (peak >= wealth_threshold) & self._leans(outcomes)
 
-    def lower_bound(self, goal: float) -> Floats:
+    def lower_bound(self, wealth_threshold: float) -> Floats:
         """The highest mark that the rounds prove, or -inf.
 
         Wealth falls as the mark rises and moves only where the mark crosses a change, so a binary
@@ -97,7 +97,7 @@ class Bets:
         refused = (~np.isnan(ordered)).sum(axis=-1)
         while (searching := refused - proven > 1).any():
             middle = (proven + refused) // 2
-            holds = self.proves(pick(ordered, middle), goal)[:, -1]
+            holds = self.proves(pick(ordered, middle), wealth_threshold)[:, -1]
             proven = np.where(searching & holds, middle, proven)
             refused = np.where(searching & ~holds, middle, refused)
         return np.where(proven >= 0, pick(ordered, proven), -np.inf)

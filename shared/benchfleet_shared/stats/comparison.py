@@ -13,19 +13,19 @@ from benchfleet_shared.model.samples import Sample, Side
 from benchfleet_shared.model.verdicts import JUDGED, Basis, Comparison, Finding, Verdict
 from benchfleet_shared.stats import notes, outliers
 from benchfleet_shared.stats.arrays import Flags, Floats, median
-from benchfleet_shared.stats.evidence import Evidence, Standing, evidence_of, standing_of
+from benchfleet_shared.stats.evidence import Evidence, RowStatus, evidence_of, status_of
 from benchfleet_shared.stats.gate import decide
 from benchfleet_shared.stats.intervals import (
-    Budget,
+    AlphaBudget,
     Estimates,
     Inference,
     count_pairs,
     infer,
-    least_spreads,
-    spread_of,
+    min_stdevs,
+    stdev_of,
 )
 from benchfleet_shared.stats.sizes import sizes_of
-from benchfleet_shared.stats.table import Row, Table, by_round
+from benchfleet_shared.stats.table import MetricRow, SampleTable, by_round
 from benchfleet_shared.stats.unjudged import broken_benchmark, explain
 from benchfleet_shared.text.quantities import format_percent, format_value, plural
 
@@ -55,24 +55,26 @@ def compare(
     samples: Iterable[Sample], policy: Policy, seconds_per_round: float | None = None
 ) -> Comparison:
     """With `seconds_per_round`, advice names a budget as well as a number of rounds."""
-    return compare_table(Table.of(by_round(samples), policy), seconds_per_round)
+    return compare_table(SampleTable.of(by_round(samples), policy), seconds_per_round)
 
 
-def compare_table(table: Table, seconds_per_round: float | None = None) -> Comparison:
+def compare_table(table: SampleTable, seconds_per_round: float | None = None) -> Comparison:
     policy = table.policy
-    standing = Standing(*(flags[:, -1] for flags in standing_of(table))) if table.rows else None
-    budget = Budget.shared(policy.false_alarm_rate, int(standing.noisy.sum()) if standing else 0)
+    standing = RowStatus(*(flags[:, -1] for flags in status_of(table))) if table.rows else None
+    budget = AlphaBudget.shared(
+        policy.false_alarm_rate, int(standing.noisy.sum()) if standing else 0
+    )
     advisor = notes.Advisor(budget, policy.max_rounds, seconds_per_round)
     findings = _with_failures(table, list(_findings(table, standing, advisor)) if standing else [])
     findings.sort(key=_worst_first)
     return Comparison(METHOD, table.rounds, tuple(findings), *decide(findings, table, advisor))
 
 
-def _with_failures(table: Table, by_row: list[Finding]) -> list[Finding]:
+def _with_failures(table: SampleTable, by_row: list[Finding]) -> list[Finding]:
     """A benchmark that failed on head has one row, unless it was judged on its good rounds."""
     judged = {each.name for each in by_row if each.verdict in JUDGED}
     findings = []
-    broken: defaultdict[str, list[tuple[Row, Finding]]] = defaultdict(list)
+    broken: defaultdict[str, list[tuple[MetricRow, Finding]]] = defaultdict(list)
     for row, finding in zip(table.rows, by_row, strict=True):
         failures = table.failures.get(row.benchmark)
         if failures and Side.HEAD in failures.samples and row.benchmark not in judged:
@@ -84,16 +86,16 @@ def _with_failures(table: Table, by_row: list[Finding]) -> list[Finding]:
     return findings
 
 
-def _findings(table: Table, standing: Standing, advisor: notes.Advisor) -> Iterator[Finding]:
+def _findings(table: SampleTable, standing: RowStatus, advisor: notes.Advisor) -> Iterator[Finding]:
     """One for each row of the table."""
     exact, noisy, has_ratio, steady = standing
     evidence = evidence_of(table, has_ratio)
     # A count that never moves, such as allocations, says nothing of how noisy its neighbours are.
     constant_count = steady & ~np.array([row.primary for row in table.rows])
     peers = noisy & has_ratio & ~constant_count
-    least_spread = least_spreads(evidence, peers, table.policy.false_alarm_rate)
+    min_stdev = min_stdevs(evidence, peers, table.policy.false_alarm_rate)
     estimates, near_normal, by_outliers = _estimate(
-        evidence, advisor.budget, exact, noisy, least_spread
+        evidence, advisor.budget, exact, noisy, min_stdev
     )
     sizes = sizes_of(table, estimates, has_ratio, steady)
     readings = _readings(evidence, estimates)
@@ -128,16 +130,16 @@ def _findings(table: Table, standing: Standing, advisor: notes.Advisor) -> Itera
 
 
 def _estimate(
-    evidence: Evidence, budget: Budget, exact: Flags, noisy: Flags, least_spread: Floats
+    evidence: Evidence, budget: AlphaBudget, exact: Flags, noisy: Flags, min_stdev: Floats
 ) -> Inference:
     """Exact rows get an interval of no width, and rows that are not judged an endless one."""
     centre = median(evidence.changes)
-    reach = np.where(exact, 0, np.inf)
-    estimates = np.array([centre, centre - reach, centre + reach])
+    half_width = np.where(exact, 0, np.inf)
+    estimates = np.array([centre, centre - half_width, centre + half_width])
     near_normal, by_outliers = np.zeros_like(noisy), np.zeros_like(noisy)
     if noisy.any():
         estimates[:, noisy], near_normal[noisy], by_outliers[noisy] = infer(
-            evidence[noisy], budget, least_spread[noisy]
+            evidence[noisy], budget, min_stdev[noisy]
         )
     return Inference(Estimates(*estimates), near_normal, by_outliers)
 
@@ -150,7 +152,7 @@ def _readings(evidence: Evidence, estimates: Estimates) -> list[_Reading]:
         estimates.better(threshold),
         estimates.within(threshold),
         *estimates,
-        spread_of(evidence.changes),
+        stdev_of(evidence.changes),
         threshold,
         evidence.fail_above,
     )
@@ -159,18 +161,18 @@ def _readings(evidence: Evidence, estimates: Estimates) -> list[_Reading]:
 
 def _judge(
     shown: Finding,
-    row: Row,
+    row: MetricRow,
     reading: _Reading,
     basis: Basis,
     caveats: list[str],
     advisor: notes.Advisor,
     gate: Gate | None,
 ) -> Finding:
-    reach = (reading.high - reading.low) / 2
-    bounded = math.isfinite(reach)
+    half_width = (reading.high - reading.low) / 2
+    bounded = math.isfinite(half_width)
     detectable = share = None
     if bounded and reading.has_ratio:
-        detectable = max(math.expm1(min(reach, _LARGEST_EXPONENT)), row.rule.threshold)
+        detectable = max(math.expm1(min(half_width, _LARGEST_EXPONENT)), row.rule.threshold)
     if detectable is not None and basis != Basis.EXACT:
         share = outliers.detectable_share(shown.rounds, reading.threshold)
 
@@ -203,10 +205,10 @@ def _judge(
 
 
 def _what_would_help(
-    row: Row, reading: _Reading, pairs: int, detectable: float | None, advisor: notes.Advisor
+    row: MetricRow, reading: _Reading, pairs: int, detectable: float | None, advisor: notes.Advisor
 ) -> str:
-    reach = (reading.high - reading.low) / 2
-    if not math.isfinite(reach):
+    half_width = (reading.high - reading.low) / 2
+    if not math.isfinite(half_width):
         return advisor.too_few_rounds(pairs)
     # A change is settled once its interval clears either zero or the threshold.
     size = abs(reading.centre)
@@ -214,16 +216,16 @@ def _what_would_help(
         target = size
     else:
         target = max(reading.threshold - size, reading.threshold / 4)
-    one_round = advisor.reach_of_one_round(reach, reading.spread, pairs)
+    one_round = advisor.reach_of_one_round(half_width, reading.spread, pairs)
     remedy = advisor.remedy(one_round, target, pairs, size if reading.has_ratio else None)
-    if reach < reading.threshold:
+    if half_width < reading.threshold:
         threshold = format_percent(row.rule.threshold)
         return f"The change could lie on either side of the {threshold} threshold; {remedy}"
-    seen = format_value(reach, row.unit) if detectable is None else format_percent(detectable)
+    seen = format_value(half_width, row.unit) if detectable is None else format_percent(detectable)
     return f"{plural(pairs, 'round')} could only show a change of {seen} or more; {remedy}"
 
 
-def _caveats(row: Row, table: Table, steady: bool, dropped: int) -> list[str]:
+def _caveats(row: MetricRow, table: SampleTable, steady: bool, dropped: int) -> list[str]:
     caveats = []
     if row.exact and not steady:
         caveats.append("It is declared exact but varies between rounds, so it is judged as noisy.")

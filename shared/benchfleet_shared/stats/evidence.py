@@ -11,13 +11,13 @@ import numpy as np
 
 from benchfleet_shared.model.samples import Better
 from benchfleet_shared.stats.arrays import Flags, Floats, ever, pick
-from benchfleet_shared.stats.table import Table
+from benchfleet_shared.stats.table import SampleTable
 
 ROUNDING = 1e-12
 """Closer than this, two changes are equal: 100 to 102 is at a threshold of 2%, not just short."""
 
 
-class Standing(NamedTuple):
+class RowStatus(NamedTuple):
     """Of each row, after each round."""
 
     exact: Flags
@@ -50,7 +50,7 @@ class Evidence:
         return replace(self, changes=-self.changes)
 
 
-def standing_of(table: Table) -> Standing:
+def status_of(table: SampleTable) -> RowStatus:
     values = table.values
     lowest, highest = np.fmin.accumulate(values, axis=-1), np.fmax.accumulate(values, axis=-1)
     steady = ~_on_either_side(lowest < highest)
@@ -58,10 +58,10 @@ def standing_of(table: Table) -> Standing:
     judged = ~_on_either_side(np.isnan(lowest)) & table.comparable()
     declared_exact = np.array([row.exact for row in table.rows], dtype=bool)
     exact = judged & declared_exact[:, None] & steady & paired
-    return Standing(exact, judged & ~exact, ~_on_either_side(lowest <= 0), steady)
+    return RowStatus(exact, judged & ~exact, ~_on_either_side(lowest <= 0), steady)
 
 
-def evidence_of(table: Table, has_ratio: Flags) -> Evidence:
+def evidence_of(table: SampleTable, has_ratio: Flags) -> Evidence:
     values = table.values
     logarithms = np.log(np.where(values > 0, values, np.nan))
     base, head = np.where(has_ratio[:, None], logarithms, values)

@@ -7,7 +7,7 @@ from benchfleet_shared.model.samples import Side
 from benchfleet_shared.model.verdicts import JUDGED, Finding, GateResult, Verdict
 from benchfleet_shared.stats.intervals import FEWEST_PAIRS
 from benchfleet_shared.stats.notes import Advisor
-from benchfleet_shared.stats.table import Table
+from benchfleet_shared.stats.table import SampleTable
 
 
 class Decision(NamedTuple):
@@ -16,7 +16,7 @@ class Decision(NamedTuple):
     """As in a Comparison."""
 
 
-def decide(findings: Sequence[Finding], table: Table, advisor: Advisor) -> Decision:
+def decide(findings: Sequence[Finding], table: SampleTable, advisor: Advisor) -> Decision:
     """A pass says that the change was looked at, so it needs something that was judged."""
     if any(each.fails_gate for each in findings):
         return Decision(GateResult.FAILED)
@@ -36,7 +36,7 @@ def _is_unbounded(finding: Finding) -> bool:
     return finding.verdict == Verdict.INCONCLUSIVE and finding.rounds < FEWEST_PAIRS
 
 
-def _lacks_rounds(finding: Finding, table: Table) -> bool:
+def _lacks_rounds(finding: Finding, table: SampleTable) -> bool:
     """A longer run would not help a benchmark that mostly fails."""
     failures = table.failures.get(finding.name)
     failed = len(set().union(*failures.rounds.values())) if failures else 0
@@ -52,7 +52,7 @@ def _too_few_rounds(rounds: int, advisor: Advisor) -> str:
     return f"a verdict needs at least {FEWEST_PAIRS} rounds, and got {rounds}; {remedy}"
 
 
-def _why_nothing_was_compared(findings: Sequence[Finding], table: Table) -> str:
+def _why_nothing_was_compared(findings: Sequence[Finding], table: SampleTable) -> str:
     """Empty if the suite asks for no verdict on what both sides measured."""
     paired = [row for row in table.rows if len(row.units) == len(Side)]
     if clash := next((row.unit_clash for row in table.rows if row.unit_clash), None):

@@ -18,28 +18,30 @@ _PEAK_GAP_IN_SPREADS = 2.5
 
 
 @dataclass(frozen=True)
-class Budget:
+class AlphaBudget:
     """One row's chance of a false alarm in one direction."""
 
     rate: float
 
     @classmethod
-    def shared(cls, false_alarm_rate: float, rows: int) -> "Budget":
+    def shared(cls, false_alarm_rate: float, rows: int) -> "AlphaBudget":
         return cls(false_alarm_rate * KEPT_OPENINGS / (2 * max(rows, 1)))
 
     @property
-    def goal(self) -> float:
+    def wealth_threshold(self) -> float:
         """The wealth at which a bet counts as proof."""
         return 1 / (_BETTING_SHARE * self.rate)
 
     @property
-    def outlier_goal(self) -> float:
+    def outlier_wealth_threshold(self) -> float:
         """The same for the bets on outliers, which never reach it before the others could."""
         return 1 / (_OUTLIER_SHARE * self.rate)
 
     def last_look(self, pairs: Counts) -> Floats:
         """What is left for Student's t: all of it, where the bets had no chance to spend any."""
-        return self.rate * np.where(pairs < fewest_rounds(self.goal), 1, _LAST_LOOK_SHARE)
+        return self.rate * np.where(
+            pairs < fewest_rounds(self.wealth_threshold), 1, _LAST_LOOK_SHARE
+        )
 
 
 class Estimates(NamedTuple):
@@ -72,10 +74,12 @@ class Inference(NamedTuple):
     """The row's outliers say something that its median does not."""
 
 
-def infer(evidence: Evidence, budget: Budget, least_spread: Floats) -> Inference:
+def infer(evidence: Evidence, budget: AlphaBudget, min_stdev: Floats) -> Inference:
     free, threshold = distribution_free(evidence, budget), evidence.threshold
     enough = count_pairs(evidence.changes) >= FEWEST_PAIRS
-    slow, fast = (slow_outliers(each, budget.outlier_goal) for each in (evidence, -evidence))
+    slow, fast = (
+        slow_outliers(each, budget.outlier_wealth_threshold) for each in (evidence, -evidence)
+    )
     by_outliers = enough & (
         (slow.suspected[:, -1] & ~free.worse(threshold))
         | (fast.suspected[:, -1] & ~free.better(threshold))
@@ -83,7 +87,7 @@ def infer(evidence: Evidence, budget: Budget, least_spread: Floats) -> Inference
     undecided = ~free.conclusive(threshold) & enough
     if not (undecided | by_outliers).any():
         return Inference(free, undecided, by_outliers)
-    mean, low, high = near_normal(evidence.changes, budget, least_spread)
+    mean, low, high = near_normal(evidence.changes, budget, min_stdev)
     normal = Estimates(
         mean,
         np.where(slow.proven[:, -1], np.maximum(low, ROUNDING), low),
@@ -96,28 +100,32 @@ def infer(evidence: Evidence, budget: Budget, least_spread: Floats) -> Inference
     return Inference(Estimates(*np.where(chosen, normal, free)), chosen, by_outliers & in_minority)
 
 
-def distribution_free(evidence: Evidence, budget: Budget) -> Estimates:
+def distribution_free(evidence: Evidence, budget: AlphaBudget) -> Estimates:
     bets = Bets.on(evidence)
     return Estimates(
-        bets.estimate(), bets.lower_bound(budget.goal), -(-bets).lower_bound(budget.goal)
+        bets.estimate(),
+        bets.lower_bound(budget.wealth_threshold),
+        -(-bets).lower_bound(budget.wealth_threshold),
     )
 
 
-def near_normal(changes: Floats, budget: Budget, least_spread: Floats) -> Estimates:
+def near_normal(changes: Floats, budget: AlphaBudget, min_stdev: Floats) -> Estimates:
     """Student's interval; `least_spread` holds where the rounds are too few for the bets."""
     from scipy.special import stdtrit  # Slow to import, and most runs settle without it.
 
     pairs = count_pairs(changes)
-    spread = spread_of(changes)
-    spread = np.where(pairs < fewest_rounds(budget.goal), np.fmax(spread, least_spread), spread)
+    spread = stdev_of(changes)
+    spread = np.where(
+        pairs < fewest_rounds(budget.wealth_threshold), np.fmax(spread, min_stdev), spread
+    )
     usable = np.maximum(pairs, FEWEST_PAIRS)
-    reach = -stdtrit(usable - 1, budget.last_look(pairs)) * spread / np.sqrt(usable)
-    reach = np.where(pairs >= FEWEST_PAIRS, reach, np.inf)
+    half_width = -stdtrit(usable - 1, budget.last_look(pairs)) * spread / np.sqrt(usable)
+    half_width = np.where(pairs >= FEWEST_PAIRS, half_width, np.inf)
     mean = _mean(changes)
-    return Estimates(mean, mean - reach, mean + reach)
+    return Estimates(mean, mean - half_width, mean + half_width)
 
 
-def least_spreads(evidence: Evidence, peers: Flags, false_alarm_rate: float) -> Floats:
+def min_stdevs(evidence: Evidence, peers: Flags, false_alarm_rate: float) -> Floats:
     """The least spread to believe of each of `peers` after few rounds, going by the others.
 
     Noise with two peaks can put base on one and head on the other in every round. That looks like
@@ -127,7 +135,7 @@ def least_spreads(evidence: Evidence, peers: Flags, false_alarm_rate: float) -> 
     peers = peers & (pairs >= FEWEST_PAIRS)
     if not peers.any():
         return np.zeros(len(peers))
-    spreads = np.sort(spread_of(evidence.changes[peers]))
+    spreads = np.sort(stdev_of(evidence.changes[peers]))
     least = np.full(len(peers), np.median(spreads))
 
     # The budget can stand only so many two-peaked rows. If the suite has more rows than that
@@ -145,7 +153,7 @@ def count_pairs(changes: Floats) -> Counts:
     return pairs
 
 
-def spread_of(changes: Floats) -> Floats:
+def stdev_of(changes: Floats) -> Floats:
     """Each row's standard deviation; zero for fewer than two pairs."""
     squares = np.nansum((changes - _mean(changes)[:, None]) ** 2, axis=-1)
     spread: Floats = np.sqrt(squares / np.maximum(count_pairs(changes) - 1, 1))

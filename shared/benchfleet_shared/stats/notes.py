@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from benchfleet_shared.stats.betting import fewest_rounds
-from benchfleet_shared.stats.intervals import FEWEST_PAIRS, Budget
+from benchfleet_shared.stats.intervals import FEWEST_PAIRS, AlphaBudget
 from benchfleet_shared.stats.outliers import SMALLEST_OUTLIER
 from benchfleet_shared.text.quantities import format_duration, format_percent, plural
 
@@ -17,14 +17,14 @@ _LARGEST_THRESHOLD = math.log(2)
 class Advisor:
     """Words the advice for one comparison, keeping to what its suite allows."""
 
-    budget: Budget
+    budget: AlphaBudget
     max_rounds: int
     seconds_per_round: float | None
     """None for samples that come without it."""
 
     @property
     def fewest_rounds(self) -> int:
-        return fewest_rounds(self.budget.goal)
+        return fewest_rounds(self.budget.wealth_threshold)
 
     def budget_flag(self, rounds: float) -> str | None:
         """The option that gives time for this many rounds."""
@@ -40,12 +40,12 @@ class Advisor:
             f" {FEWEST_PAIRS}, or {self.fewest_rounds} to assume nothing of the noise."
         )
 
-    def reach_of_one_round(self, reach: float, spread: float, pairs: int) -> float:
+    def reach_of_one_round(self, half_width: float, spread: float, pairs: int) -> float:
         """An interval's half-width after n rounds is about this, over the square root of n."""
         # Scaling the present width suits heavy tails, but overstates after only a few rounds, whose
         # interval is wide for want of knowing the spread. Normal theory has the opposite faults.
-        errors = math.sqrt(2 * math.log(self.budget.goal))
-        return min(reach * math.sqrt(pairs), errors * _MEDIAN_ERROR * spread)
+        errors = math.sqrt(2 * math.log(self.budget.wealth_threshold))
+        return min(half_width * math.sqrt(pairs), errors * _MEDIAN_ERROR * spread)
 
     def remedy(self, one_round: float, target: float, pairs: int, centre: float | None) -> str:
         """How to bring a half-width down to `target`. `centre` is None where there is no ratio."""

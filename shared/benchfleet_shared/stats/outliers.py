@@ -45,7 +45,7 @@ class Outliers(NamedTuple):
     """There is a lead, proven or not. It keeps the row from any other verdict."""
 
 
-def slow_outliers(evidence: Evidence, goal: Floats | float) -> Outliers:
+def slow_outliers(evidence: Evidence, wealth_threshold: Floats | float) -> Outliers:
     """For speed-ups, turn the evidence's signs."""
     present = ~np.isnan(evidence.changes) & evidence.has_ratio[:, None]
     changes = np.where(present, evidence.changes, 0)
@@ -56,7 +56,7 @@ def slow_outliers(evidence: Evidence, goal: Floats | float) -> Outliers:
     with np.errstate(over="ignore"):  # Infinite wealth has reached any goal.
         for each in _STRATEGIES:
             wealth += each.share * (1 + each.stake * signs * (gaps >= each.gap)).cumprod(axis=-1)
-    proven = large_on_average & (np.maximum.accumulate(wealth, axis=-1) >= goal)
+    proven = large_on_average & (np.maximum.accumulate(wealth, axis=-1) >= wealth_threshold)
     lead = wealth > np.maximum(pairs / _ROUNDS_PER_WEALTH, 1.01)
     return Outliers(proven, proven | (large_on_average & lead))
 

@@ -9,7 +9,7 @@ from benchfleet_shared.model.samples import Better
 from benchfleet_shared.model.verdicts import Interval
 from benchfleet_shared.stats.arrays import Flags, median
 from benchfleet_shared.stats.intervals import Estimates
-from benchfleet_shared.stats.table import Table
+from benchfleet_shared.stats.table import SampleTable
 
 
 class Sizes(NamedTuple):
@@ -23,7 +23,9 @@ class Sizes(NamedTuple):
     difference_interval: Interval | None = None
 
 
-def sizes_of(table: Table, estimates: Estimates, has_ratio: Flags, steady: Flags) -> list[Sizes]:
+def sizes_of(
+    table: SampleTable, estimates: Estimates, has_ratio: Flags, steady: Flags
+) -> list[Sizes]:
     """Base and head are placed around the estimate, so that head / base - 1 is the change.
 
     Each side's own median would not do: on a machine that drifts, the two can differ by far more

@@ -10,10 +10,10 @@ from benchfleet_shared.model.verdicts import Comparison, StopReason
 from benchfleet_shared.stats.arrays import Flags, Floats, median
 from benchfleet_shared.stats.betting import Bets
 from benchfleet_shared.stats.comparison import compare_table
-from benchfleet_shared.stats.evidence import ROUNDING, Evidence, evidence_of, standing_of
-from benchfleet_shared.stats.intervals import Budget, count_pairs
+from benchfleet_shared.stats.evidence import ROUNDING, Evidence, evidence_of, status_of
+from benchfleet_shared.stats.intervals import AlphaBudget, count_pairs
 from benchfleet_shared.stats.outliers import slow_outliers
-from benchfleet_shared.stats.table import Table, by_round
+from benchfleet_shared.stats.table import SampleTable, by_round
 
 _SUSPECT_LEAD = 1.7
 """In standard deviations of a fair coin: three rounds of three, or six of seven."""
@@ -23,7 +23,7 @@ class Experiment:
     """The stopping rule, fed a round at a time."""
 
     def __init__(self, policy: Policy) -> None:
-        self._table = Table(policy)
+        self._table = SampleTable(policy)
         self._unsettled = np.zeros(0, dtype=bool)
         self._settled = False
 
@@ -41,7 +41,7 @@ class Experiment:
         """The open benchmarks whose rounds so far nearly all show a change past the threshold."""
         if not self._unsettled.any():
             return frozenset()
-        evidence = evidence_of(self._table, standing_of(self._table).positive[:, -1])
+        evidence = evidence_of(self._table, status_of(self._table).positive[:, -1])
         lead = np.abs(np.nansum(np.sign(evidence.changes), axis=-1))
         one_sided = lead >= _SUSPECT_LEAD * np.sqrt(count_pairs(evidence.changes))
         large = np.abs(median(evidence.changes)) >= evidence.threshold
@@ -61,32 +61,39 @@ class Experiment:
 def replay(samples: Iterable[Sample], policy: Policy) -> tuple[Comparison, StopReason]:
     """The verdicts of a run that met these samples in round order and stopped when it could."""
     rounds = by_round(samples)[: policy.max_rounds]
-    table = Table.of(rounds, policy)
+    table = SampleTable.of(rounds, policy)
     _, may_stop = _progress(table)
     if not may_stop.any():
         spent = len(rounds) == policy.max_rounds
         return compare_table(table), StopReason.MAX_ROUNDS if spent else StopReason.NO_MORE_SAMPLES
     if (needed := may_stop.argmax() + 1) < len(rounds):
-        table = Table.of(rounds[:needed], policy)
+        table = SampleTable.of(rounds[:needed], policy)
     return compare_table(table), StopReason.SETTLED
 
 
-def _progress(table: Table) -> tuple[Flags, Flags]:
+def _progress(table: SampleTable) -> tuple[Flags, Flags]:
     """After each round: which rows are unsettled, and whether the run may stop."""
     policy = table.policy
     enough = np.arange(1, table.rounds + 1) >= policy.min_rounds
     if not table.rows:
         return np.zeros((0, table.rounds), dtype=bool), enough
 
-    standing = standing_of(table)
-    budget, sharing = Budget.shared(policy.false_alarm_rate, rows=1), standing.noisy.sum(axis=0)
+    standing = status_of(table)
+    budget, sharing = (
+        AlphaBudget.shared(policy.false_alarm_rate, rows=1),
+        standing.noisy.sum(axis=0),
+    )
     unsettled = standing.noisy.copy()
     # A row that meets a zero moves from ratios to differences, so it may need both passes.
     for has_ratio in (True, False):
         concerned = standing.noisy & (standing.positive == has_ratio)
         if (rows := concerned.any(axis=-1)).any():
             evidence = evidence_of(table, np.full(len(rows), has_ratio))[rows]
-            settled = _settled(evidence, budget.goal * sharing, budget.outlier_goal * sharing)
+            settled = _settled(
+                evidence,
+                budget.wealth_threshold * sharing,
+                budget.outlier_wealth_threshold * sharing,
+            )
             unsettled[rows] &= ~(concerned[rows] & enough & settled)
 
     first_rounds = [row.first_round for row in table.rows if row.judgeable and not row.exact]
@@ -95,19 +102,25 @@ def _progress(table: Table) -> tuple[Flags, Flags]:
     return unsettled, ~unsettled.any(axis=0) & (enough | all_exact)
 
 
-def _settled(evidence: Evidence, goal: Floats, outlier_goal: Floats) -> Flags:
+def _settled(
+    evidence: Evidence, wealth_threshold: Floats, outlier_wealth_threshold: Floats
+) -> Flags:
     """`Estimates.conclusive` after each round, without the cost of finding the intervals."""
     up = Bets.on(evidence)
     down = -up
     threshold, limit = evidence.threshold, evidence.fail_above
     zero = np.full_like(threshold, ROUNDING)
-    worse = up.proves(zero, goal) & up.estimate_reaches(threshold)
-    better = down.proves(zero, goal) & down.estimate_reaches(threshold)
-    within = up.proves(-threshold, goal) & down.proves(-threshold, goal)
-    slow, fast = (slow_outliers(each, outlier_goal) for each in (evidence, -evidence))
+    worse = up.proves(zero, wealth_threshold) & up.estimate_reaches(threshold)
+    better = down.proves(zero, wealth_threshold) & down.estimate_reaches(threshold)
+    within = up.proves(-threshold, wealth_threshold) & down.proves(-threshold, wealth_threshold)
+    slow, fast = (slow_outliers(each, outlier_wealth_threshold) for each in (evidence, -evidence))
     by_outliers = (slow.proven & ~worse) | (fast.proven & ~better)
     if (limited := limit > threshold + 3 * ROUNDING).any() and worse.any():
-        worse &= ~limited[:, None] | up.proves(limit, goal) | down.proves(-limit, goal)
+        worse &= (
+            ~limited[:, None]
+            | up.proves(limit, wealth_threshold)
+            | down.proves(-limit, wealth_threshold)
+        )
     worse &= ~fast.suspected
     better &= ~slow.suspected
     within &= ~(slow.suspected | fast.suspected)

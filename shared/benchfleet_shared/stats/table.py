@@ -20,7 +20,7 @@ _LARGEST = 1e150
 
 
 @dataclass(slots=True)
-class Row:
+class MetricRow:
     benchmark: str
     metric: str
     unit: str
@@ -62,11 +62,11 @@ class Row:
         self.units[side] = unit
 
 
-class Table:
+class SampleTable:
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
         self.rounds = 0
-        self.rows: list[Row] = []
+        self.rows: list[MetricRow] = []
         self.sides: set[Side] = set()
         self.failures: dict[str, Failures] = {}
         """By benchmark."""
@@ -75,7 +75,7 @@ class Table:
         self._values = np.full((2, 0, 0), np.nan)
 
     @classmethod
-    def of(cls, rounds: Iterable[Iterable[Sample]], policy: Policy) -> "Table":
+    def of(cls, rounds: Iterable[Iterable[Sample]], policy: Policy) -> "SampleTable":
         table = cls(policy)
         for samples in rounds:
             table.add_round(samples)
@@ -127,7 +127,7 @@ class Table:
         index = self._indexes.setdefault(name, len(self.rows))
         if index == len(self.rows):
             rule = rule_for(*name, self.policy)
-            self.rows.append(Row(*name, sample.unit, rule, self.rounds, rule.better))
+            self.rows.append(MetricRow(*name, sample.unit, rule, self.rounds, rule.better))
         self.rows[index].declare(sample)
         self.sides.add(sample.side)
         return index

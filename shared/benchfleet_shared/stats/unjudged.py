@@ -6,12 +6,12 @@ from dataclasses import replace
 from benchfleet_shared.model.rules import rule_for
 from benchfleet_shared.model.samples import Side
 from benchfleet_shared.model.verdicts import Finding, Verdict
-from benchfleet_shared.stats.table import Row, Table
+from benchfleet_shared.stats.table import MetricRow, SampleTable
 
 _BOTH_FAIL = "It fails on base too, so head did not break it."
 
 
-def explain(shown: Finding, row: Row, table: Table) -> Finding:
+def explain(shown: Finding, row: MetricRow, table: SampleTable) -> Finding:
     """The verdict on a row that is not judged, and whose benchmark did not fail on head."""
     works_on_base, works_on_head = Side.BASE in row.units, Side.HEAD in row.units
     tried_on_base = Side.BASE in row.sides or row.benchmark in table.failures
@@ -35,7 +35,9 @@ def explain(shown: Finding, row: Row, table: Table) -> Finding:
     return shown
 
 
-def broken_benchmark(name: str, rows: Sequence[tuple[Row, Finding]], table: Table) -> Finding:
+def broken_benchmark(
+    name: str, rows: Sequence[tuple[MetricRow, Finding]], table: SampleTable
+) -> Finding:
     """The one row of a benchmark that failed on head, or of which only a failure is known."""
     failures = table.failures[name].samples
     if rows:
@@ -61,13 +63,13 @@ def broken_benchmark(name: str, rows: Sequence[tuple[Row, Finding]], table: Tabl
     )
 
 
-def _removed(shown: Finding, row: Row, table: Table) -> Finding:
+def _removed(shown: Finding, row: MetricRow, table: SampleTable) -> Finding:
     gate = table.policy.gate
     fails_gate = bool(gate and gate.fail_removed and row.wanted)
     return replace(shown, verdict=Verdict.REMOVED, fails_gate=fails_gate)
 
 
-def _incomparable(shown: Finding, row: Row, clash: tuple[str, str]) -> Finding:
+def _incomparable(shown: Finding, row: MetricRow, clash: tuple[str, str]) -> Finding:
     base_unit, head_unit = row.units.get(Side.BASE), row.units.get(Side.HEAD)
     if {base_unit, head_unit} == set(clash):
         note = f"Base is in {base_unit!r} and head in {head_unit!r}."

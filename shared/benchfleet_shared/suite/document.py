@@ -21,7 +21,7 @@ class SuiteError(InputError):
 
 
 @dataclass
-class Document:
+class YamlDocument:
     """Scalars stay text: YAML would read `3.10` as 3.1 and `no` as false. Empty ones are None."""
 
     source: str
@@ -30,7 +30,7 @@ class Document:
     _merges: int = 0
 
     @classmethod
-    def parse(cls, text: str, source: str) -> "Document":
+    def parse(cls, text: str, source: str) -> "YamlDocument":
         try:
             root = yaml.compose(text, yaml.SafeLoader)
         except yaml.MarkedYAMLError as error:

@@ -10,7 +10,7 @@ from pydantic_core import ErrorDetails
 
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.model.limits import MAX_SUITE_FILE_BYTES, SUITE_FILE
-from benchfleet_shared.suite.document import Document, Location
+from benchfleet_shared.suite.document import Location, YamlDocument
 from benchfleet_shared.suite.fields import TAGS
 from benchfleet_shared.suite.matrix import cells_of
 from benchfleet_shared.suite.model import Suite, SuiteFile
@@ -33,7 +33,7 @@ def load_suite_file(data: bytes, source: str = SUITE_FILE) -> SuiteFile:
     if len(data) > MAX_SUITE_FILE_BYTES:
         limit = MAX_SUITE_FILE_BYTES >> 10
         raise InputError(f"{source} is over {limit} KiB; move long commands into scripts")
-    document = Document.parse(decode(data, source), source)
+    document = YamlDocument.parse(decode(data, source), source)
     if not isinstance(document.value, dict):
         raise document.error((), f"has no suites; {_EXAMPLE}")
     try:

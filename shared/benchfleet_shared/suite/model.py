@@ -38,8 +38,8 @@ from benchfleet_shared.suite.fields import (
     variable_name,
 )
 from benchfleet_shared.suite.matrix import Matrix, cells_of
-from benchfleet_shared.suite.placement import Cache, Collect, Container, RunsOn
-from benchfleet_shared.suite.publications import Publication
+from benchfleet_shared.suite.placement import Cache, CollectSection, Container, RunsOn
+from benchfleet_shared.suite.publications import PublishSection
 from benchfleet_shared.suite.results import ResultsSection
 from benchfleet_shared.suite.triggers import DEFAULT_TRIGGERS, Logins, Triggers
 from benchfleet_shared.text.suggest import did_you_mean
@@ -163,8 +163,8 @@ class Suite(Section):
     measure: Measure = Measure()
     gate: Annotated[Annotated[bool, WORD] | Annotated[GateSection, SECTION], WORD_OR_SECTION] = True
     triggers: Triggers = DEFAULT_TRIGGERS
-    collect: Collect | None = None
-    publish: Annotated[tuple[Publication, ...], OneOrManySections] = ()
+    collect: CollectSection | None = None
+    publish: Annotated[tuple[PublishSection, ...], OneOrManySections] = ()
 
     @property
     def to_notify(self) -> tuple[str, ...]:

@@ -32,7 +32,7 @@ def owner_is_fixed(name: str) -> str:
 
 
 @dataclass(frozen=True)
-class Filler:
+class PlaceholderFiller:
     inputs: Mapping[str, str] | None = None
     cell: Mapping[str, str] | None = None
     """With None, that kind of placeholder stays as it is."""

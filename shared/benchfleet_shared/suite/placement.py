@@ -67,7 +67,7 @@ class Cache(Section):
         return self
 
 
-class Collect(Section):
+class CollectSection(Section):
     run: Text
     artifacts: Annotated[tuple[RelativePath, ...], OneOrMany] = ()
     runs_on: RunsOn | None = None

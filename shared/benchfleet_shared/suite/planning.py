@@ -25,9 +25,9 @@ from benchfleet_shared.model.selection import check_patterns
 from benchfleet_shared.suite.fields import inside_checkout, variable_name
 from benchfleet_shared.suite.matrix import cells_of
 from benchfleet_shared.suite.model import GateSection, Reference, Suite, Variants
-from benchfleet_shared.suite.placeholders import Filler, needs_a_cell
-from benchfleet_shared.suite.placement import IMAGE, Collect, Container, RunsOn
-from benchfleet_shared.suite.publications import Publication, checked_publication
+from benchfleet_shared.suite.placeholders import PlaceholderFiller, needs_a_cell
+from benchfleet_shared.suite.placement import IMAGE, CollectSection, Container, RunsOn
+from benchfleet_shared.suite.publications import PublishSection, checked_publication
 
 DEFAULT_BUDGET_SECONDS = 300
 DEFAULT_BUILD_SECONDS = 3600
@@ -68,7 +68,7 @@ def plan_jobs(suite: Suite, occasion: RunParameters) -> list[PlannedJob]:
     return [*jobs, _plan_collect(suite, suite.collect, occasion)] if suite.collect else jobs
 
 
-def _plan_collect(suite: Suite, collect: Collect, occasion: RunParameters) -> PlannedJob:
+def _plan_collect(suite: Suite, collect: CollectSection, occasion: RunParameters) -> PlannedJob:
     labels = tuple(each for each in suite.runs_on.labels if not needs_a_cell(each))
     as_suite = Suite(run=collect.run).model_copy(
         update={
@@ -87,7 +87,7 @@ def _plan_collect(suite: Suite, collect: Collect, occasion: RunParameters) -> Pl
 
 
 def _plan(suite: Suite, cell: Mapping[str, str], occasion: RunParameters) -> PlannedJob:
-    suite = Filler(occasion.inputs, cell).suite(suite)
+    suite = PlaceholderFiller(occasion.inputs, cell).suite(suite)
     adjustments, results, gpus = occasion.adjustments, suite.results, suite.runs_on.gpus
     policy = make_policy(suite, adjustments)
     schedule = _schedule(suite, policy, adjustments)
@@ -168,9 +168,9 @@ def _path(path: str | None) -> str | None:
     return path and _paths([path])[0]
 
 
-def publications_of(suite: Suite, inputs: Mapping[str, str]) -> list[Publication]:
+def publications_of(suite: Suite, inputs: Mapping[str, str]) -> list[PublishSection]:
     """A file's place may still name a cell's values."""
-    filled = (Filler(inputs).section(each) for each in suite.publish)
+    filled = (PlaceholderFiller(inputs).section(each) for each in suite.publish)
     return [
         checked_publication(each.model_dump(by_alias=True, exclude_defaults=True))
         for each in filled

@@ -21,18 +21,18 @@ _BRANCH_KEYS = {"branch", "path", "site", "files", "message", "author", "signoff
 _PART = r"[\w{](?:[\w+{}-]|\.(?!\.|lock(/|$)|/|$))*"
 
 
-class File(Section):
+class FileSection(Section):
     source: RelativePath = Field(alias="from")
     """A glob over the artifacts."""
     to: Annotated[Text, AfterValidator(folder)]
     """A folder if it ends in a slash."""
 
 
-class Publication(Section):
+class PublishSection(Section):
     branch: Annotated[str, matching(rf"{_PART}(/{_PART})*", "a branch's name")] | None = None
     path: Annotated[Text, AfterValidator(folder)] = "bench"
     site: bool = True
-    files: Annotated[tuple[File, ...], OneOrManySections] = ()
+    files: Annotated[tuple[FileSection, ...], OneOrManySections] = ()
     author: Annotated[str, matching(r"[^<>\n]+ <[^<>\s]+>", "NAME <EMAIL>")] = (
         "benchfleet <benchfleet@localhost>"
     )
@@ -59,10 +59,10 @@ class Publication(Section):
         return self
 
 
-def checked_publication(settings: dict[str, Any]) -> Publication:
+def checked_publication(settings: dict[str, Any]) -> PublishSection:
     """From settings that inputs or flags have had a hand in."""
     try:
-        return Publication.model_validate(settings)
+        return PublishSection.model_validate(settings)
     except ValidationError as invalid:
         problem = invalid.errors()[0]["msg"].removeprefix("Value error, ")
         raise InputError(f"cannot publish there: {problem}") from invalid

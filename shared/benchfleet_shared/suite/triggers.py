@@ -26,7 +26,7 @@ class PullRequestTrigger(Section):
     drafts: bool = False
     approval: Literal["forks", "always", "never"] = "forks"
 
-    def objection(
+    def skip_reason(
         self, branch: str, labels: Collection[str], draft: bool, changed: Iterable[str]
     ) -> str | None:
         if self.branches and not selects(self.branches, branch):
@@ -44,7 +44,7 @@ class BranchTrigger(Section):
     branches: Texts = ()
     paths: Texts = ()
 
-    def objection(self, branch: str, default: str, changed: Iterable[str]) -> str | None:
+    def skip_reason(self, branch: str, default: str, changed: Iterable[str]) -> str | None:
         if not (selects(self.branches, branch) if self.branches else branch == default):
             return f"{branch} is not among its `branches`"
         return _paths_objection(self.paths, changed)

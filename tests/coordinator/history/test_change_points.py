@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchfleet_coordinator.history.change_points import ChangePoint, find_steps
+from benchfleet_coordinator.history.change_points import ChangePoint, find_change_points
 from benchmarks.steps import NOISES
 
 
@@ -14,14 +14,14 @@ def noisy(*levels, noise=0.02):
 
 
 def places(values):
-    return [step.index for step in find_steps(values, exact=False)]
+    return [step.index for step in find_change_points(values, exact=False)]
 
 
 def test_a_step_has_its_first_point_and_the_medians_on_both_sides():
     values = noisy((10, 30), (12, 30))
     values[7] = values[45] = 1000
 
-    [step] = find_steps(values, exact=False)
+    [step] = find_change_points(values, exact=False)
 
     assert step == ChangePoint(30, pytest.approx(10, rel=0.02), pytest.approx(12, rel=0.02))
 
@@ -77,7 +77,7 @@ def test_a_short_or_constant_series_has_no_step(values):
 
 
 def test_every_change_of_an_exact_series_is_a_step():
-    steps = find_steps([1000, 1000, 1001, 1000, 0], exact=True)
+    steps = find_change_points([1000, 1000, 1001, 1000, 0], exact=True)
     assert steps == [
         ChangePoint(2, 1000, 1001),
         ChangePoint(3, 1001, 1000),
@@ -90,7 +90,7 @@ def test_every_change_of_an_exact_series_is_a_step():
 @given(st.lists(st.tuples(st.floats(allow_nan=False, allow_infinity=False), st.integers(1, 9))))
 def test_any_finite_series_gives_ordered_steps_between_finite_levels(runs):
     values = [value for value, count in runs for _ in range(count)]
-    steps = find_steps(values, exact=False)
+    steps = find_change_points(values, exact=False)
     assert [step.index for step in steps] == sorted({step.index for step in steps})
     assert all(np.isfinite([step.before, step.after]).all() for step in steps)
     assert all(0 < step.index < len(values) and step.before != step.after for step in steps)

@@ -20,7 +20,7 @@ from sqlmodel import Session, select
 from benchfleet_coordinator.results import ingest
 from benchfleet_coordinator.scheduling import planner
 from benchfleet_coordinator.scheduling.queue import claim_jobs
-from benchfleet_coordinator.scheduling.requirements import Requirements
+from benchfleet_coordinator.scheduling.requirements import AgentRequirements
 from benchfleet_coordinator.store import agents, attempts, lifecycle, repositories, runs, tokens
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables.core import Attempt, Event, Job, Result, Run
@@ -30,7 +30,7 @@ from benchfleet_shared.v1 import agent_pb2 as pb
 from benchfleet_shared.v1.jobs_pb2 import EXECUTOR_PROCESS, Plan
 
 LEASE = timedelta(seconds=30)
-QUEUE = Requirements("repository", [], trusted=True)
+QUEUE = AgentRequirements("repository", [], trusted=True)
 ENDINGS = {
     pb.ENDING_MEASURED: State.SUCCEEDED,
     pb.ENDING_FAILED: State.FAILED,
@@ -206,7 +206,7 @@ class Fleet(RuleBasedStateMachine):
         live = self.model.live(agent)
         held = [each.id for each in live if keeps_its_job]
         hello = pb.Hello(executors=[EXECUTOR_PROCESS], share_machine=True, attempt_ids=held)
-        agent.link = agents.greet(self.session, agent.id, hello, self.terms, self.tick())
+        agent.link = agents.connect(self.session, agent.id, hello, self.terms, self.tick())
         agent.online_until = self.model.now + LEASE
         for attempt in live:
             attempt.expires_at = agent.online_until
@@ -323,7 +323,7 @@ class Fleet(RuleBasedStateMachine):
         model, at = self.model, self.tick(seconds)
         heard = set(model.agents) - {picked(model.agents, pick) for pick in silent}
         held = {a.id: [each.id for each in model.attempts if each.agent is a] for a in heard}
-        agents.renew(self.session, held, LEASE, at)
+        agents.renew_leases(self.session, held, LEASE, at)
         for agent in heard:
             agent.online_until = at + LEASE
             for attempt in model.live(agent):

@@ -15,7 +15,7 @@ from sqlmodel import Session, SQLModel, select
 
 from benchfleet_coordinator.results.ingest import Ingest
 from benchfleet_coordinator.scheduling.queue import claim_jobs
-from benchfleet_coordinator.scheduling.requirements import Priority, Requirements
+from benchfleet_coordinator.scheduling.requirements import AgentRequirements, Priority
 from benchfleet_coordinator.store import agents, attempts, backup, lifecycle, repositories, tokens
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, now
@@ -46,11 +46,11 @@ class World:
             agents.join(session, join, name, name, START - TERMS.lease).id for name in "ab"
         ]
         hello = pb.Hello(executors=[EXECUTOR_PROCESS])
-        self.links = {e: agents.greet(session, e, hello, TERMS, START) for e in self.agents}
+        self.links = {e: agents.connect(session, e, hello, TERMS, START) for e in self.agents}
         self.run, self.job = self.queue(session, "r")
 
     def queue(self, session, name, priority=Priority.AWAITED, at=START):
-        queue = session.merge(Requirements(name, [], trusted=True, priority=priority).queue())
+        queue = session.merge(AgentRequirements(name, [], trusted=True, priority=priority).queue())
         run = Run(
             repository_id=repositories.add(session, name, f"/{name}", START).id,
             **dict.fromkeys(["suite", "head_sha", "head_ref", "base_ref", "submitted_by"], "x"),
@@ -70,7 +70,7 @@ class World:
             return change(session, *arguments)
 
     def claim(self, at=START):
-        self.write(agents.renew, dict.fromkeys(self.agents, ()), TERMS.lease, at)
+        self.write(agents.renew_leases, dict.fromkeys(self.agents, ()), TERMS.lease, at)
         [claim] = self.write(claim_jobs, self.links, TERMS, at)
         return claim.attempt
 
@@ -132,7 +132,7 @@ def test_repeated_and_overlapping_reports_are_stored_once(world):
 
 def test_no_text_of_an_agents_is_beyond_the_database(world):
     attempt = world.claim()
-    world.write(agents.renew, {attempt.agent_id: ["a\0b"]}, TERMS.lease, START)
+    world.write(agents.renew_leases, {attempt.agent_id: ["a\0b"]}, TERMS.lease, START)
     outcome = pb.Outcome(ending=pb.ENDING_INTERRUPTED, failure={"message": "a\0b"})
     world.report(attempt, 0, pb.AttemptEvent(outcome=outcome))
     assert world.history() == ["queued", "running", "queued"]
@@ -182,7 +182,7 @@ def test_a_result_from_an_expired_attempt_is_refused(world):
 def test_a_job_that_waits_for_another_agent_does_not_hold_up_its_queue(world):
     lost = world.claim()
     world.write(lifecycle.expire_leases, TERMS, LATER)
-    world.write(agents.renew, dict.fromkeys(world.agents, ()), TERMS.lease, LATER)
+    world.write(agents.renew_leases, dict.fromkeys(world.agents, ()), TERMS.lease, LATER)
     only_the_loser = {lost.agent_id: world.links[lost.agent_id]}
     assert world.write(claim_jobs, only_the_loser, TERMS, LATER) == []
 
@@ -198,13 +198,13 @@ def test_an_agent_cannot_write_to_or_renew_anothers_attempt(world):
     [other] = set(world.agents) - {attempt.agent_id}
     with pytest.raises(ForbiddenError):
         world.report(attempt, 0, MEASURED, agent_id=other)
-    world.write(agents.renew, {other: [attempt.id]}, TERMS.lease, LATER)
+    world.write(agents.renew_leases, {other: [attempt.id]}, TERMS.lease, LATER)
     assert world.write(lifecycle.expire_leases, TERMS, LATER)
 
 
 def test_a_heartbeat_that_names_the_attempt_keeps_its_lease(world):
     attempt = world.claim()
-    world.write(agents.renew, {attempt.agent_id: [attempt.id]}, TERMS.lease, LATER)
+    world.write(agents.renew_leases, {attempt.agent_id: [attempt.id]}, TERMS.lease, LATER)
     assert not world.write(lifecycle.expire_leases, TERMS, LATER)
 
 
@@ -247,7 +247,7 @@ def order_served(world, waiting, at=START):
     ]
     served = []
     for n in range(len(waiting)):
-        world.write(agents.renew, dict.fromkeys(world.agents, ()), TERMS.lease, at)
+        world.write(agents.renew_leases, dict.fromkeys(world.agents, ()), TERMS.lease, at)
         [claim] = world.write(claim_jobs, world.links, TERMS, at + (100 + n) * tick)
         world.report(claim.attempt, 0, pb.AttemptEvent(outcome={"ending": pb.ENDING_MEASURED}))
         served.append(jobs.index(claim.job.id))
@@ -285,7 +285,7 @@ def test_coordinators_that_claim_at_once_never_share_a_job(world):
 def test_only_an_agents_newest_stream_counts(world):
     stale, hello = dict(world.links), pb.Hello(executors=[EXECUTOR_PROCESS])
     for agent_id, link_id in stale.items():
-        world.links[agent_id] = world.write(agents.greet, agent_id, hello, TERMS, START)
+        world.links[agent_id] = world.write(agents.connect, agent_id, hello, TERMS, START)
         world.write(agents.note_disconnected, agent_id, link_id)
     assert not world.write(claim_jobs, stale, TERMS, START)
     assert world.write(claim_jobs, world.links, TERMS, START)
@@ -294,7 +294,7 @@ def test_only_an_agents_newest_stream_counts(world):
 def test_an_agent_that_came_for_one_job_gets_one_and_is_forgotten_if_it_vanishes(world):
     once = world.agents[0]
     hello = pb.Hello(executors=[EXECUTOR_PROCESS], once=True)
-    links = {once: world.write(agents.greet, once, hello, TERMS, START)}
+    links = {once: world.write(agents.connect, once, hello, TERMS, START)}
     world.write(world.queue, "r")
     [claim] = world.write(claim_jobs, links, TERMS, START)
     world.report(claim.attempt, 0, pb.AttemptEvent(outcome={"ending": pb.ENDING_MEASURED}))

@@ -24,7 +24,7 @@ def rounds_and_results(evidence):
             yield f"job {job.id} is {job.state}, with {len(results[job.id])} results"
     rounds = grouped(evidence.db.rounds, "attempt_id")
     for run, job, attempt in _measured(evidence):
-        samples = verdicts.evidence([each.content for each in rounds[attempt.id]])
+        samples = verdicts.valid_samples([each.content for each in rounds[attempt.id]])
         found = [
             (each.round, str(each.side), round(each.value * 1e9))
             for each in samples

@@ -56,7 +56,7 @@ class SubmoduleSource:
         try:
             return fetch(submodule.url, [submodule.commit], apart)
         except InterruptedAttemptError as error:
-            self.mirrors.check_in()
+            self.mirrors.raise_if_cancelled()
             raise JobFailedError(f"{error}, with no credentials") from error
 
     @cached_property

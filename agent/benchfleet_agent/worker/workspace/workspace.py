@@ -46,7 +46,7 @@ class Workspace:
             enum_member(assignment.executor, ExecutorKind, jobs_pb2.Executor)
             or ExecutorKind.SANDBOX
         )
-        self._mirrors = Git(data_dir.mirrors, check_in=reporter.raise_if_cancelled)
+        self._mirrors = Git(data_dir.mirrors, raise_if_cancelled=reporter.raise_if_cancelled)
         self.mirror = Mirror(plan.repository_url, self._mirrors)
         self._submodules = SubmoduleSource(
             self.mirror,

@@ -41,7 +41,7 @@ async def on_push(context: Context, event: PushEvent) -> Effect:
             raise IgnoredError("the pushed commit is gone")
         head, default = ResolvedRef(event.after, branch), _default_branch(event, history)
         # After a forced push, what the branch held before says nothing of this change.
-        continues = history.leads_to(event.before, head.sha)
+        continues = history.is_ancestor(event.before, head.sha)
         before = (
             ResolvedRef(event.before, "before the push")
             if continues
@@ -57,7 +57,7 @@ async def on_push(context: Context, event: PushEvent) -> Effect:
         for name, suite in suites.items():
             changed = history.changed_paths(before.sha if before else None, head.sha)
             trigger = suite.triggers.push
-            objection = trigger.objection(branch, default, changed) if trigger else _none("push")
+            objection = trigger.skip_reason(branch, default, changed) if trigger else _none("push")
             base = _last_measured(measured.get(name, []), head.sha, history) or before
             choices[name] = objection or _on_branch(name, suite, head, base, event.sender.login)
         return choices
@@ -67,7 +67,7 @@ async def on_push(context: Context, event: PushEvent) -> Effect:
     )
 
     def apply(session: Session, now: datetime) -> str:
-        repositories.ask_for_look(session, session.get_one(Repository, context.repository.id))
+        repositories.request_scan(session, session.get_one(Repository, context.repository.id))
         return launch(session, now)
 
     return apply
@@ -77,7 +77,7 @@ def _last_measured(
     newest_first: Sequence[str], head: str, history: GitRepository
 ) -> ResolvedRef | None:
     """So that the change of a commit that was skipped, or failed, is not lost from view."""
-    earlier = (sha for sha in newest_first if sha != head and history.leads_to(sha, head))
+    earlier = (sha for sha in newest_first if sha != head and history.is_ancestor(sha, head))
     return next((ResolvedRef(sha, "last measured") for sha in earlier), None)
 
 
@@ -102,7 +102,7 @@ async def on_merge_group(context: Context, event: MergeGroupEvent) -> Effect:
         for name, suite in combine(rules, history.suites_at(head.sha), trusted=True).items():
             changed, trigger = history.changed_paths(base.sha, head.sha), suite.triggers.merge_queue
             objection = (
-                trigger.objection(branch, default, changed) if trigger else _none("merge-queue")
+                trigger.skip_reason(branch, default, changed) if trigger else _none("merge-queue")
             )
             # Every group in the queue needs its answer.
             uncancelled = suite.model_copy(update={"concurrency": None})

@@ -51,7 +51,7 @@ class Bridge:
         self._settings = settings
         self._database = database
         credentials = _credentials(settings)
-        self._github = GitHub(settings.api_url, credentials, before_post=database.require_duty)
+        self._github = GitHub(settings.api_url, credentials, before_post=database.require_leader)
         self._arrivals: list[_Arrival] = []
         self._arrived_at = 0.0
         self._storing = asyncio.Lock()

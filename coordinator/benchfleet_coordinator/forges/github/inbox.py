@@ -12,7 +12,7 @@ from benchfleet_coordinator.forges.github.api import GitHub
 from benchfleet_coordinator.forges.github.context import Context, Effect, IgnoredError
 from benchfleet_coordinator.forges.github.registry import registered
 from benchfleet_coordinator.git.mirrors import Mirrors
-from benchfleet_coordinator.loops import surviving_failure, wait_after
+from benchfleet_coordinator.loops import retry_delay, surviving_failure
 from benchfleet_coordinator.store import deliveries
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables.forge import WebhookDelivery
@@ -44,9 +44,9 @@ class Inbox:
             async with surviving_failure():
                 await self._work(delivery)
             busy.remove(delivery.repository)
-            alarm.ring()
+            alarm.wake()
 
-        with self._database.wakeups.alarm(INBOX) as alarm:
+        with self._database.wakeups.subscribe(INBOX) as alarm:
             async with asyncio.TaskGroup() as group:
                 while True:
                     await self._lull()
@@ -79,7 +79,7 @@ class Inbox:
             # A fault of ours included: one delivery must not stop the rest.
             expected = isinstance(error, BenchfleetError)
             log.warning("delivery_delayed", id=delivery.id, cause=str(error), exc_info=not expected)
-            wait = wait_after(error, delivery.tries)
+            wait = retry_delay(error, delivery.tries)
             await self._database.write(deliveries.put_off, delivery.id, str(error), wait, now())
             return
         log.info("delivery_done", id=delivery.id, kind=delivery.event, outcome=outcome)

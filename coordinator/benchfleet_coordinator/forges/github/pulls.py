@@ -146,7 +146,7 @@ def _objection(suite: Suite, pull: PullRequest, history: GitRepository) -> str |
         return "it has no pull-request trigger"
     since = history.merge_base(pull.head.sha, history.resolve(pull.base.ref))
     changed = history.changed_paths(since, pull.head.sha)
-    return trigger.objection(pull.base.ref, pull.labels, pull.draft, changed)
+    return trigger.skip_reason(pull.base.ref, pull.labels, pull.draft, changed)
 
 
 def launch_for(

@@ -40,7 +40,7 @@ class Series(TableRow, table=True):
     """The series of the benchmark's present name, which shows this one's points as its own."""
 
 
-class Entry(TableRow, table=True):
+class HistoryEntry(TableRow, table=True):
     """What the points of one job, or of one moment of an import, have in common."""
 
     __tablename__ = "entries"

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from google.protobuf.timestamp_pb2 import Timestamp
 from markupsafe import Markup
 
-from benchfleet_coordinator.scheduling.requirements import Priority, Requirements
+from benchfleet_coordinator.scheduling.requirements import AgentRequirements, Priority
 from benchfleet_coordinator.store.database import now
 from benchfleet_shared.pages.facts import state_word
 from benchfleet_shared.reports import phrases
@@ -44,7 +44,7 @@ def activity(job: pb.Job) -> str:
     return job.waiting.reason
 
 
-def needs(wanted: Requirements) -> str:
+def needs(wanted: AgentRequirements) -> str:
     """What sets a queue apart from its repository's others."""
     parts = [
         *(f"label {each}" for each in wanted.labels),

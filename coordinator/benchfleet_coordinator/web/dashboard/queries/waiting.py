@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement
 from sqlmodel import Session, col, func, select
 
 from benchfleet_coordinator.scheduling.queue import explain_wait
-from benchfleet_coordinator.scheduling.requirements import Requirements
+from benchfleet_coordinator.scheduling.requirements import AgentRequirements
 from benchfleet_coordinator.store import attempts
 from benchfleet_coordinator.store.tables.core import Agent, Attempt, Job, Queue, Repository, Run
 from benchfleet_shared.model.states import State
@@ -37,7 +37,7 @@ class Running(NamedTuple):
 @dataclass(frozen=True)
 class Line:
     key: str
-    needs: Requirements
+    needs: AgentRequirements
     reason: str
     unmet: bool
     total: int
@@ -69,7 +69,9 @@ def lines(session: Session, only: str, page: int, now: datetime) -> list[Line]:
                 [(front, _)] = _jobs(session, its, 0, 1)
                 reason, unmet = _reason(session, front, now)
                 jobs = _jobs(session, its, skipped, size)
-                found.append(Line(key, Requirements.of(queue), reason, unmet, total, skipped, jobs))
+                found.append(
+                    Line(key, AgentRequirements.of(queue), reason, unmet, total, skipped, jobs)
+                )
     return sorted(found, key=lambda e: (not e.unmet, e.needs.repository, e.needs.priority))
 
 

@@ -65,7 +65,7 @@ async def news(visit: Visiting, run_id: str, job_id: str, after: Offset = None) 
     topics = [log_topic(run_id), run_topic(run_id)]
     if token := visit.viewer.token:
         topics += [token_topic(token.id), logins.topic(visit.secret)]
-    with visit.database.wakeups.alarm(*topics) as alarm:
+    with visit.database.wakeups.subscribe(*topics) as alarm:
         log = await _excerpt_if_still_allowed(visit.request, run_id, job_id, wanted)
         if log.start == log.end and not log.is_last:
             await _wait(alarm, visit.site.services.closing)
@@ -75,7 +75,7 @@ async def news(visit: Visiting, run_id: str, job_id: str, after: Offset = None) 
 
 async def _wait(alarm: Subscription, closing: asyncio.Event) -> None:
     stopping = asyncio.create_task(closing.wait())
-    stopping.add_done_callback(lambda _: alarm.ring())
+    stopping.add_done_callback(lambda _: alarm.wake())
     try:
         await alarm.wait(_WAIT_SECONDS)
     finally:
