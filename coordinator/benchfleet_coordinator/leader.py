@@ -14,11 +14,11 @@ from benchfleet_coordinator.settings import CoordinatorSettings
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database
 from benchfleet_coordinator.store.retention import Pruner
-from benchfleet_coordinator.store.tables.forge import OutboxKind, OutboxMessage
+from benchfleet_coordinator.store.tables.outbox import OutboxKind, OutboxMessage
 from benchfleet_coordinator.store.vault import Vault
 
 if TYPE_CHECKING:
-    from benchfleet_coordinator.forges.github.bridge import Bridge
+    from benchfleet_coordinator.forges.bridge import Bridge
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,7 @@ async def serve(settings: CoordinatorSettings) -> None:
         dispatcher = Dispatcher(database, vault, settings)
         bridge = None
         if settings.github:
-            from benchfleet_coordinator.forges.github.bridge import Bridge
+            from benchfleet_coordinator.forges.bridge import Bridge
 
             bridge = Bridge(settings.github, database)
             stack.push_async_callback(bridge.close)

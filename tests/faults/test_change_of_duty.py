@@ -5,7 +5,7 @@ import contextlib
 
 import pytest
 
-from benchfleet_coordinator.forges.github.bridge import Bridge
+from benchfleet_coordinator.forges.bridge import Bridge
 from benchfleet_coordinator.settings import GitHubSettings
 from benchfleet_coordinator.store.database import Database
 from benchfleet_shared.errors import UnavailableError

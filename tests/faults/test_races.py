@@ -10,7 +10,7 @@ import pytest
 import sqlalchemy as sa
 from sqlmodel import Session
 
-from benchfleet_coordinator.forges.github.inbox import Inbox
+from benchfleet_coordinator.forges.inbox import Inbox
 from benchfleet_coordinator.rpc.auth import AuthInterceptor
 from benchfleet_coordinator.scheduling.dispatcher import Dispatcher
 from benchfleet_coordinator.store import (

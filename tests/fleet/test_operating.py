@@ -110,9 +110,11 @@ def test_an_agent_takes_one_job_and_leaves(new_fleet, repo, tmp_path):
 
 
 def test_an_oversized_webhook_is_refused_with_the_limit(tmp_path):
-    with Bridged(tmp_path) as hub:
+    with Bridged(tmp_path) as bridge:
         for body in (bytes(26 << 20), (bytes(1 << 20) for _ in range(26))):
-            answer = httpx.post(hub.github.webhook_url, content=body, trust_env=False, timeout=60)
+            answer = httpx.post(
+                bridge.github.webhook_url, content=body, trust_env=False, timeout=60
+            )
             assert (answer.status_code, "25 MiB" in answer.text) == (413, True)
 
 

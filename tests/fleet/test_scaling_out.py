@@ -27,17 +27,17 @@ def test_an_agent_a_follower_and_a_webhook_may_each_reach_any_coordinator(
     for name, value in s3.env.items():
         monkeypatch.setenv(name, value)
     options = shared_by_all(postgres, s3, tmp_path)
-    with Bridged(tmp_path, *options) as hub:
-        first = hub.fleet
+    with Bridged(tmp_path, *options) as bridge:
+        first = bridge.fleet
         until(lambda: "on_duty" in first.coordinator.log)
-        env, listen = hub.github.token_env(), "--http-listen=127.0.0.1:0"
-        second = hub.enter_context(Fleet(tmp_path, listen, *options, env=env, name="second"))
+        env, listen = bridge.github.token_env(), "--http-listen=127.0.0.1:0"
+        second = bridge.enter_context(Fleet(tmp_path, listen, *options, env=env, name="second"))
         second.start_agent("box")
-        hub.github.webhook_url = f"http://{second.listeners['http']}/webhooks/github"
-        sha = hub.prepare(build=f"echo before; {latch.script}; echo $TOKEN", secrets="TOKEN")
+        bridge.github.webhook_url = f"http://{second.listeners['http']}/webhooks/github"
+        sha = bridge.prepare(build=f"echo before; {latch.script}; echo $TOKEN", secrets="TOKEN")
         first.set_secret("acme/parser", "TOKEN", "set at the first")
-        hub.send(hub.remote.open_pull(sha))
-        [started] = hub.runs()
+        bridge.send(bridge.remote.open_pull(sha))
+        [started] = bridge.runs()
 
         leaver = first.new_token("read", name="leaver")
         watching = second.client_with(leaver).watch(started.id)
@@ -50,10 +50,10 @@ def test_an_agent_a_follower_and_a_webhook_may_each_reach_any_coordinator(
         until(lambda: b"before" in next(following).data)
         assert "on_duty" not in second.coordinator.log
         first.coordinator.signal(signal.SIGKILL)
-        hub.fleet = second
+        bridge.fleet = second
         latch.open()
 
-        assert "1 regressed" in hub.report("regressed").body
+        assert "1 regressed" in bridge.report("regressed").body
         assert "before\n***\n" in second.log(started.id)
         assert len(second.job(started.id).attempts) == 1
         assert "Traceback" not in first.coordinator.log + second.coordinator.log

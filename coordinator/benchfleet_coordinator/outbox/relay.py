@@ -8,7 +8,7 @@ import structlog
 from benchfleet_coordinator.loops import retry_delay, surviving_failure
 from benchfleet_coordinator.store import outbox
 from benchfleet_coordinator.store.database import Database, now
-from benchfleet_coordinator.store.tables.forge import OutboxKind, OutboxMessage
+from benchfleet_coordinator.store.tables.outbox import OutboxKind, OutboxMessage
 from benchfleet_coordinator.store.wakeups import OUTBOX
 from benchfleet_shared.errors import BenchfleetError
 
@@ -35,7 +35,7 @@ class OutboxRelay:
                         await alarm.wait((due - now()).total_seconds() if due else _IDLE_SECONDS)
 
     async def _deliver(self, message: OutboxMessage) -> None:
-        await self.database.write(outbox.note_trying, message)
+        await self.database.write(outbox.count_try, message)
         try:
             remote_id = await self.send(message)
         except Exception as error:
@@ -43,6 +43,6 @@ class OutboxRelay:
             expected = isinstance(error, BenchfleetError)
             log.warning("post_delayed", post=message.post, cause=str(error), exc_info=not expected)
             wait = retry_delay(error, message.tries)
-            await self.database.write(outbox.note_failed, message, str(error), wait, now())
+            await self.database.write(outbox.retry_later, message, str(error), wait, now())
         else:
-            await self.database.write(outbox.note_delivered, message, remote_id)
+            await self.database.write(outbox.mark_delivered, message, remote_id)

@@ -76,7 +76,7 @@ def parcel(session: Session, publication_id: str, now: datetime) -> Parcel:
     run = session.get_one(core.Run, row.run_id)
     published = [
         Published(its_run, PublishSection.model_validate(each.settings))
-        for each, its_run, message in publications.at(session, row.place)
+        for each, its_run, message in publications.at_place(session, row.place)
         if each.id == row.id or publications.has_arrived(message)
     ]
     view = _view(session, run, now)

@@ -13,7 +13,7 @@ from benchfleet_coordinator.store import lifecycle
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables.core import Chunk, Run
-from benchfleet_coordinator.store.tables.forge import OutboxMessage
+from benchfleet_coordinator.store.tables.outbox import OutboxMessage
 from benchfleet_coordinator.store.vault import Vault, named
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.git.command import Git, token_environment

@@ -50,6 +50,6 @@ class HistoryCalls(Calls):
         await self.audited(
             "publish-run",
             f"{request.run_id} to {wanted.target}" if wanted else request.run_id,
-            lambda s: publications.want_by_hand(s, runs.find(s, request.run_id), wanted, now()),
+            lambda s: publications.enqueue_by_hand(s, runs.find(s, request.run_id), wanted, now()),
         )
         return await streams.read_run(self.database, request.run_id)

@@ -11,7 +11,7 @@ from benchfleet_coordinator.scheduling.requirements import AgentRequirements, Pr
 from benchfleet_coordinator.store import lifecycle, publications, repositories, runs
 from benchfleet_coordinator.store.columns import digest
 from benchfleet_coordinator.store.tables.core import Job, Queue, Repository, Run
-from benchfleet_coordinator.store.tables.forge import Trigger
+from benchfleet_coordinator.store.tables.triggers import Trigger
 from benchfleet_shared.errors import ConflictError
 from benchfleet_shared.model.cells import file_name
 from benchfleet_shared.model.plan import MeasureOptions

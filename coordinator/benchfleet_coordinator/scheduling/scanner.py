@@ -16,7 +16,7 @@ from benchfleet_coordinator.scheduling.requirements import Priority
 from benchfleet_coordinator.store import repositories, series
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables.core import Repository, Run, Schedule
-from benchfleet_coordinator.store.tables.forge import Trigger, TriggerCause
+from benchfleet_coordinator.store.tables.triggers import Trigger, TriggerCause
 from benchfleet_coordinator.store.wakeups import BRANCHES
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.model.states import State

@@ -1,4 +1,4 @@
-"""Events from GitHub: stored first, acted on later, and each only once."""
+"""Events from forges: stored first, acted on later, and each only once."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime, timedelta
@@ -9,28 +9,29 @@ from benchfleet_coordinator.store.tables.forge import WebhookDelivery
 from benchfleet_coordinator.store.wakeups import INBOX, notify_on_commit
 
 GIVE_UP_AFTER = timedelta(days=1)
-# Longer than GitHub offers redelivery for, so that a repeat is always known as one.
+# Longer than a forge offers redelivery for, so that a repeat is always recognised.
 KEEP_FOR = timedelta(days=30)
 _PENDING = col(WebhookDelivery.due_at).is_not(None)
 
 
 def receive(session: Session, deliveries: Sequence[WebhookDelivery]) -> list[bool]:
-    """Whether each is new."""
+    """Store the deliveries that are new, and return whether each was."""
     ids = [each.id for each in deliveries]
     known = set(session.exec(select(WebhookDelivery.id).where(col(WebhookDelivery.id).in_(ids))))
-    fresh = []
+    answers = []
     for each in deliveries:
-        fresh.append(each.id not in known)
-        if fresh[-1]:
+        is_new = each.id not in known
+        answers.append(is_new)
+        if is_new:
             known.add(each.id)
             session.add(each)
             notify_on_commit(session, INBOX)
-    return fresh
+    return answers
 
 
-def first_due(session: Session, but_for: Collection[str]) -> WebhookDelivery | None:
-    """Leaving out the repositories in `but_for`."""
-    query = select(WebhookDelivery).where(_PENDING, col(WebhookDelivery.repository).not_in(but_for))
+def first_due(session: Session, skipped: Collection[str]) -> WebhookDelivery | None:
+    """The delivery that is due soonest, leaving out the repositories in `skipped`."""
+    query = select(WebhookDelivery).where(_PENDING, col(WebhookDelivery.repository).not_in(skipped))
     return session.exec(query.order_by(col(WebhookDelivery.due_at)).limit(1)).first()
 
 
@@ -40,17 +41,22 @@ def is_pending(session: Session, delivery_id: str) -> bool:
 
 def finish(session: Session, delivery_id: str, outcome: str) -> None:
     delivery = session.get_one(WebhookDelivery, delivery_id)
-    delivery.outcome, delivery.due_at, delivery.payload = outcome, None, None
+    delivery.outcome = outcome
+    delivery.due_at = None
+    delivery.payload = None
 
 
-def put_off(session: Session, delivery_id: str, error: str, wait: timedelta, now: datetime) -> None:
+def retry_later(
+    session: Session, delivery_id: str, error: str, wait: timedelta, now: datetime
+) -> None:
     delivery = session.get_one(WebhookDelivery, delivery_id)
     if delivery.due_at is None:
-        return  # It was done, though we did not hear that it was.
+        return  # It was finished, and only the database's answer was lost.
     if now - delivery.received_at > GIVE_UP_AFTER:
         finish(session, delivery_id, f"gave up: {error}")
     else:
-        delivery.outcome, delivery.due_at = f"will try again: {error}", now + wait
+        delivery.outcome = f"will try again: {error}"
+        delivery.due_at = now + wait
         delivery.tries += 1
 
 

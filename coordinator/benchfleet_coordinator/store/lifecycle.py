@@ -20,7 +20,15 @@ from datetime import datetime, timedelta
 from sqlalchemy import bindparam
 from sqlmodel import Session, col, select
 
-from benchfleet_coordinator.store import attempts, audit, outbox, publications, runs, triggered
+from benchfleet_coordinator.store import (
+    attempts,
+    audit,
+    forge_reports,
+    publications,
+    run_subscribers,
+    runs,
+    triggered,
+)
 from benchfleet_coordinator.store.tables.core import (
     Agent,
     Attempt,
@@ -30,7 +38,7 @@ from benchfleet_coordinator.store.tables.core import (
     Result,
     Run,
 )
-from benchfleet_coordinator.store.tables.forge import Trigger
+from benchfleet_coordinator.store.tables.triggers import Trigger
 from benchfleet_coordinator.store.wakeups import FLEET, notify_on_commit, run_topic
 from benchfleet_shared.errors import ConflictError
 from benchfleet_shared.model.states import State
@@ -202,12 +210,12 @@ def _move(
         collect.ready_at = collect.ready_at or now
     _record(session, run, jobs, cause, now)
     if new.is_final and run.finished_at and run.state != State.CANCELLED:
-        publications.want_all(session, run, now)
+        publications.enqueue_all(session, run, now)
     for queue_id in {job.queue_id for job in jobs if old == State.QUEUED}:
-        outbox.queue_moved(session, queue_id, now)
+        forge_reports.queue_moved(session, queue_id, now)
 
 
 def _record(session: Session, run: Run, jobs: Sequence[Job], cause: str, now: datetime) -> None:
     session.add_all(Event(job_id=job.id, state=job.state, cause=cause, at=now) for job in jobs)
-    outbox.run_changed(session, run, now)
+    run_subscribers.run_changed(session, run, now)
     notify_on_commit(session, FLEET, run_topic(run.id))

@@ -14,7 +14,7 @@ from benchfleet_coordinator.store.attempts import LOG
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables.core import Attempt, Chunk, Job, Publication, Run
-from benchfleet_coordinator.store.tables.forge import OutboxKind, OutboxMessage
+from benchfleet_coordinator.store.tables.outbox import OutboxKind, OutboxMessage
 from benchfleet_shared.model.states import State
 
 _BATCH = 500

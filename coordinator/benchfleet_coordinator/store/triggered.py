@@ -1,4 +1,4 @@
-"""Finding the runs that GitHub started, and their pull requests."""
+"""Queries for the runs that events started, and for pull requests."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,8 @@ from sqlmodel import Session, col, select
 
 from benchfleet_coordinator.store import runs
 from benchfleet_coordinator.store.tables.core import Run
-from benchfleet_coordinator.store.tables.forge import Pull, Trigger
+from benchfleet_coordinator.store.tables.forge import Pull
+from benchfleet_coordinator.store.tables.triggers import Trigger
 
 Triggered = tuple[Run, Trigger]
 
@@ -15,7 +16,7 @@ Triggered = tuple[Run, Trigger]
 def _where(
     session: Session, repository_id: str, condition: ColumnElement[bool]
 ) -> Sequence[Triggered]:
-    """Oldest first."""
+    """The repository's triggered runs that meet the condition, oldest first."""
     query = (
         select(Run, Trigger).join(Trigger).where(Trigger.repository_id == repository_id, condition)
     )
@@ -35,7 +36,7 @@ def of_commit(session: Session, repository_id: str, sha: str) -> Sequence[Trigge
 
 
 def newest_of_each_suite(session: Session, found: Sequence[Triggered]) -> list[Triggered]:
-    """A run of some benchmarks stands beside the suite's whole run, until a newer whole one."""
+    """Each suite's last full run, and its last run of selected benchmarks if that is newer."""
     newest: dict[tuple[str, bool], Triggered] = {}
     for run, trigger in found:
         newest.pop((run.suite, True), None)

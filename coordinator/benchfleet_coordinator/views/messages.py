@@ -20,12 +20,9 @@ from benchfleet_coordinator.store.tables.core import (
     Secret,
     Token,
 )
-from benchfleet_coordinator.store.tables.forge import (
-    OutboxKind,
-    OutboxMessage,
-    Trigger,
-    WebhookDelivery,
-)
+from benchfleet_coordinator.store.tables.forge import WebhookDelivery
+from benchfleet_coordinator.store.tables.outbox import OutboxKind, OutboxMessage
+from benchfleet_coordinator.store.tables.triggers import Trigger
 from benchfleet_shared.model.samples import Side
 from benchfleet_shared.model.states import State
 from benchfleet_shared.rpc.convert import enum_number

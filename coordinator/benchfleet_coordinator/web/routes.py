@@ -6,13 +6,13 @@ from collections.abc import AsyncIterator
 from fastapi import FastAPI, Request
 from fastapi.responses import PlainTextResponse, Response, StreamingResponse
 
-from benchfleet_coordinator.forges.github.bridge import Bridge
+from benchfleet_coordinator.forges.bridge import Bridge
 from benchfleet_coordinator.git.mirrors import Mirrors
 from benchfleet_coordinator.settings import CoordinatorSettings
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.columns import storable
 from benchfleet_coordinator.store.database import Database
-from benchfleet_coordinator.store.tables.forge import Trigger
+from benchfleet_coordinator.store.tables.triggers import Trigger
 from benchfleet_coordinator.views import streams
 from benchfleet_coordinator.web.lazy_mount import DashboardOnFirstUse
 from benchfleet_coordinator.web.probes import probes

@@ -4,7 +4,7 @@ from tests.support.bridge import Bridged
 
 
 @pytest.fixture
-def bridge(tmp_path):
+def new_bridge(tmp_path):
     """Starts a coordinator that knows a fake GitHub, with no agent."""
     started = []
 

@@ -2,141 +2,145 @@
 
 import pytest
 
-from benchfleet_coordinator.forges.github import commands
+from benchfleet_coordinator.forges import commands
 from benchfleet_shared.errors import InputError
 from tests.support.repos import suite_file
 
 
-def test_nothing_of_a_fork_runs_until_that_very_commit_is_approved(bridge, tmp_path):
-    hub = bridge()
+def test_nothing_of_a_fork_runs_until_that_very_commit_is_approved(new_bridge, tmp_path):
+    bridge = new_bridge()
     own_rules = suite_file(
         build=f"touch {tmp_path}/ran", triggers={"pull-request": {"approval": "never"}}
     )
-    first = hub.prepare(head={".benchfleet.yml": own_rules})
-    hub.fleet.start_agent("box", "--allow-untrusted")
-    hub.send(hub.remote.open_pull(first, fork=True))
-    assert f"`/benchmark approve {first}`" in hub.report("approval").body
-    assert "write permission" in hub.say(f"/benchmark approve {first}", login="outsider")
+    first = bridge.prepare(head={".benchfleet.yml": own_rules})
+    bridge.fleet.start_agent("box", "--allow-untrusted")
+    bridge.send(bridge.remote.open_pull(first, fork=True))
+    assert f"`/benchmark approve {first}`" in bridge.report("approval").body
+    assert "write permission" in bridge.say(f"/benchmark approve {first}", login="outsider")
 
-    hub.fleet.ctl("runs", "cancel", hub.runs()[0].id)
-    hub.fleet.ctl("runs", "retry", hub.runs()[0].id)
-    assert hub.states() == ["cancelled", "awaiting_approval"]
+    bridge.fleet.ctl("runs", "cancel", bridge.runs()[0].id)
+    bridge.fleet.ctl("runs", "retry", bridge.runs()[0].id)
+    assert bridge.states() == ["cancelled", "awaiting_approval"]
     assert not (tmp_path / "ran").exists()
 
-    hub.say(f"/benchmark approve {first}")
-    hub.report("regressed")
-    assert hub.remote.reactions(hub.last_comment_id) == ["eyes"]
-    assert (hub.runs()[-1].approved_by, hub.runs()[-1].trusted) == ("maintainer", False)
+    bridge.say(f"/benchmark approve {first}")
+    bridge.report("regressed")
+    assert bridge.remote.reactions(bridge.last_comment_id) == ["eyes"]
+    assert (bridge.runs()[-1].approved_by, bridge.runs()[-1].trusted) == ("maintainer", False)
 
-    second = hub.repo.commit()
-    hub.send(hub.remote.push_to_pull(1, second))
-    hub.say(f"/benchmark approve {first}")
-    assert f"newest commit, which is {second}" in hub.reply()
-    assert hub.states()[-1] == "awaiting_approval"
+    second = bridge.repo.commit()
+    bridge.send(bridge.remote.push_to_pull(1, second))
+    bridge.say(f"/benchmark approve {first}")
+    assert f"newest commit, which is {second}" in bridge.reply()
+    assert bridge.states()[-1] == "awaiting_approval"
 
 
-def test_the_checks_button_and_benchctl_approve_too(bridge):
-    hub = bridge(app=True)
-    sha = hub.prepare(triggers={"pull-request": {"approval": "always"}})
-    hub.send(hub.remote.open_pull(sha))
-    hub.report("approval")
-    [check] = hub.remote.check_runs(sha)
+def test_the_checks_button_and_benchctl_approve_too(new_bridge):
+    bridge = new_bridge(app=True)
+    sha = bridge.prepare(triggers={"pull-request": {"approval": "always"}})
+    bridge.send(bridge.remote.open_pull(sha))
+    bridge.report("approval")
+    [check] = bridge.remote.check_runs(sha)
     assert check.conclusion == "action_required"
-    hub.send(hub.remote.press_button(check, "approve", by="outsider"))
-    assert hub.states() == ["awaiting_approval"]
-    hub.send(hub.remote.press_button(check, "approve"))
-    assert hub.states() == ["queued"]
+    bridge.send(bridge.remote.press_button(check, "approve", by="outsider"))
+    assert bridge.states() == ["awaiting_approval"]
+    bridge.send(bridge.remote.press_button(check, "approve"))
+    assert bridge.states() == ["queued"]
 
-    hub.send(hub.remote.push_to_pull(1, hub.repo.commit()))
-    assert "is cancelled" in hub.send(hub.remote.press_button(check, "approve"))
-    assert hub.states() == ["cancelled", "awaiting_approval"]
-    hub.fleet.start_agent("box")
-    assert hub.fleet.ctl("runs", "approve", hub.runs()[-1].id, "--wait").code == 1
-    hub.fleet.ctl("runs", "approve", hub.runs()[-1].id).refused(2, "no approval")
-    hub.report("regressed")
-    assert {each.status for each in hub.remote.check_runs()} == {"completed"}
+    bridge.send(bridge.remote.push_to_pull(1, bridge.repo.commit()))
+    assert "is cancelled" in bridge.send(bridge.remote.press_button(check, "approve"))
+    assert bridge.states() == ["cancelled", "awaiting_approval"]
+    bridge.fleet.start_agent("box")
+    assert bridge.fleet.ctl("runs", "approve", bridge.runs()[-1].id, "--wait").code == 1
+    bridge.fleet.ctl("runs", "approve", bridge.runs()[-1].id).refused(2, "no approval")
+    bridge.report("regressed")
+    assert {each.status for each in bridge.remote.check_runs()} == {"completed"}
 
 
-def test_an_approved_fork_still_needs_an_agent_that_opted_in(bridge):
-    hub = bridge()
-    hub.fleet.start_agent("careful")
-    hub.send(
-        hub.remote.open_pull(
-            hub.prepare(triggers={"pull-request": {"approval": "never"}}), fork=True
+def test_an_approved_fork_still_needs_an_agent_that_opted_in(new_bridge):
+    bridge = new_bridge()
+    bridge.fleet.start_agent("careful")
+    bridge.send(
+        bridge.remote.open_pull(
+            bridge.prepare(triggers={"pull-request": {"approval": "never"}}), fork=True
         )
     )
-    assert "allow-untrusted" in hub.report("Queued").body
-    assert hub.states() == ["queued"]
+    assert "allow-untrusted" in bridge.report("Queued").body
+    assert bridge.states() == ["queued"]
 
 
-def test_a_bare_command_on_a_fork_runs_only_a_commit_that_we_had_seen_before_it(bridge):
-    hub = bridge()
-    hub.send(hub.remote.open_pull(hub.prepare(), fork=True))
+def test_a_bare_command_on_a_fork_runs_only_a_commit_that_we_had_seen_before_it(new_bridge):
+    bridge = new_bridge()
+    bridge.send(bridge.remote.open_pull(bridge.prepare(), fork=True))
 
-    slipped_in = hub.repo.commit()
-    push = hub.remote.push_to_pull(1, slipped_in)
-    hub.say("/benchmark")
-    assert f"approve {slipped_in}" in hub.reply()
+    slipped_in = bridge.repo.commit()
+    push = bridge.remote.push_to_pull(1, slipped_in)
+    bridge.say("/benchmark")
+    assert f"approve {slipped_in}" in bridge.reply()
 
-    hub.send(push)
+    bridge.send(push)
     for command in ("/benchmark", f"/benchmark approve {slipped_in[:7]}"):
-        hub.say(command, seconds_later=-60)
-        assert "may be newer than your comment" in hub.reply()
-    assert "queued" not in hub.states()
+        bridge.say(command, seconds_later=-60)
+        assert "may be newer than your comment" in bridge.reply()
+    assert "queued" not in bridge.states()
 
-    hub.say("/benchmark")
-    assert (hub.states()[-1], hub.runs()[-1].head.sha) == ("queued", slipped_in)
-    assert hub.states().count("awaiting_approval") == 0
-
-
-def test_approval_of_a_full_sha_may_overtake_the_pull_requests_own_event(bridge):
-    hub = bridge()
-    sha = hub.prepare()
-    opened = hub.remote.open_pull(sha, fork=True)
-    hub.say(f"/benchmark approve {sha}")
-    hub.send(opened)
-    assert hub.states() == ["queued"]
+    bridge.say("/benchmark")
+    assert (bridge.states()[-1], bridge.runs()[-1].head.sha) == ("queued", slipped_in)
+    assert bridge.states().count("awaiting_approval") == 0
 
 
-def test_an_allow_list_takes_the_place_of_write_permission(bridge):
-    hub = bridge()
+def test_approval_of_a_full_sha_may_overtake_the_pull_requests_own_event(new_bridge):
+    bridge = new_bridge()
+    sha = bridge.prepare()
+    opened = bridge.remote.open_pull(sha, fork=True)
+    bridge.say(f"/benchmark approve {sha}")
+    bridge.send(opened)
+    assert bridge.states() == ["queued"]
+
+
+def test_an_allow_list_takes_the_place_of_write_permission(new_bridge):
+    bridge = new_bridge()
     triggers = {"comment": {"command": "/runbenchmark", "allow": ["Tester"]}}
-    hub.send(
-        hub.remote.open_pull(hub.prepare(triggers=triggers, inputs={"warmup": "5", "note": ""}))
+    bridge.send(
+        bridge.remote.open_pull(
+            bridge.prepare(triggers=triggers, inputs={"warmup": "5", "note": ""})
+        )
     )
-    assert "`allow`" in hub.say("/runbenchmark")
-    assert "no suite answers" in hub.say("/benchmark", login="tester")
-    assert not hub.runs()
+    assert "`allow`" in bridge.say("/runbenchmark")
+    assert "no suite answers" in bridge.say("/benchmark", login="tester")
+    assert not bridge.runs()
 
-    hub.say('Let us see.\r\n\r\n/runbenchmark bench warmup=9 note="a b; $(c)"\r\n', login="tester")
-    assert dict(hub.runs()[0].inputs) == {"warmup": "9", "note": "a b; $(c)"}
-    hub.say("/runbenchmark", login="tester")
-    assert hub.states() == ["cancelled", "queued"]
-    hub.say("/runbenchmark cancel", login="tester")
-    assert hub.states() == ["cancelled", "cancelled"]
-    hub.say("/runbenchmark help", login="tester")
-    assert "`/runbenchmark bench note=… warmup=5`" in hub.reply()
+    bridge.say(
+        'Let us see.\r\n\r\n/runbenchmark bench warmup=9 note="a b; $(c)"\r\n', login="tester"
+    )
+    assert dict(bridge.runs()[0].inputs) == {"warmup": "9", "note": "a b; $(c)"}
+    bridge.say("/runbenchmark", login="tester")
+    assert bridge.states() == ["cancelled", "queued"]
+    bridge.say("/runbenchmark cancel", login="tester")
+    assert bridge.states() == ["cancelled", "cancelled"]
+    bridge.say("/runbenchmark help", login="tester")
+    assert "`/runbenchmark bench note=… warmup=5`" in bridge.reply()
 
 
-def test_only_a_maintainers_mistake_gets_a_reply_and_bots_edits_and_quotes_get_nothing(bridge):
-    hub = bridge()
-    hub.send(hub.remote.open_pull(hub.prepare(triggers=["comment"])))
-    hub.remote.set_permission("helper[bot]", "write")
-    hub.remote.set_permission("triager", "read")
+def test_only_a_maintainers_mistake_gets_a_reply_and_bots_edits_and_quotes_get_nothing(new_bridge):
+    bridge = new_bridge()
+    bridge.send(bridge.remote.open_pull(bridge.prepare(triggers=["comment"])))
+    bridge.remote.set_permission("helper[bot]", "write")
+    bridge.remote.set_permission("triager", "read")
 
-    hub.say("/benchmark bnech", login="triager")
-    hub.say("/benchmark", login="helper[bot]")
-    hub.say("> /benchmark\n\nWhat does that do?")
-    hub.send(hub.remote.edit_comment(hub.last_comment_id, "/benchmark"))
-    hub.say("/benchmark", number=99)
-    hub.settle()
-    assert (hub.runs(), hub.ours()) == ([], [])
+    bridge.say("/benchmark bnech", login="triager")
+    bridge.say("/benchmark", login="helper[bot]")
+    bridge.say("> /benchmark\n\nWhat does that do?")
+    bridge.send(bridge.remote.edit_comment(bridge.last_comment_id, "/benchmark"))
+    bridge.say("/benchmark", number=99)
+    bridge.settle()
+    assert (bridge.runs(), bridge.ours()) == ([], [])
 
-    hub.say("/benchmark bnech")
-    assert "did you mean 'bench'" in hub.reply()
-    assert hub.remote.reactions(hub.last_comment_id) == []
-    hub.say("/benchmark @everyone=1")
-    assert "@everyone" not in hub.reply()
+    bridge.say("/benchmark bnech")
+    assert "did you mean 'bench'" in bridge.reply()
+    assert bridge.remote.reactions(bridge.last_comment_id) == []
+    bridge.say("/benchmark @everyone=1")
+    assert "@everyone" not in bridge.reply()
 
 
 @pytest.mark.parametrize(
@@ -170,21 +174,21 @@ def test_a_command_takes_patterns_among_its_inputs():
     assert command == commands.Start("speed", {"size": "1"}, ("a b", "c*"))
 
 
-def test_a_new_suite_does_not_get_round_approval_and_approving_twice_is_harmless(bridge):
-    hub = bridge()
+def test_a_new_suite_does_not_get_round_approval_and_approving_twice_is_harmless(new_bridge):
+    bridge = new_bridge()
     with_new = {".benchfleet.yml": "suites: {bench: {run: a}, extra: {run: b}}"}
-    sha = hub.prepare(head=with_new, triggers={"pull-request": {"approval": "always"}})
-    hub.send(hub.remote.open_pull(sha))
-    assert hub.states() == ["awaiting_approval"] * 2
+    sha = bridge.prepare(head=with_new, triggers={"pull-request": {"approval": "always"}})
+    bridge.send(bridge.remote.open_pull(sha))
+    assert bridge.states() == ["awaiting_approval"] * 2
     for _ in range(2):
-        hub.say(f"/benchmark approve {sha}")
-        assert hub.states() == ["queued"] * 2
+        bridge.say(f"/benchmark approve {sha}")
+        assert bridge.states() == ["queued"] * 2
 
 
-def test_a_command_that_arrives_after_a_later_cancel_starts_nothing(bridge):
-    hub = bridge()
-    hub.send(hub.remote.open_pull(hub.prepare(triggers=["comment"])))
-    late = hub.remote.comment_on(1, "maintainer", "/benchmark")
-    hub.say("/benchmark cancel")
-    assert "later comment" in hub.send(late)
-    assert not hub.runs()
+def test_a_command_that_arrives_after_a_later_cancel_starts_nothing(new_bridge):
+    bridge = new_bridge()
+    bridge.send(bridge.remote.open_pull(bridge.prepare(triggers=["comment"])))
+    late = bridge.remote.comment_on(1, "maintainer", "/benchmark")
+    bridge.say("/benchmark cancel")
+    assert "later comment" in bridge.send(late)
+    assert not bridge.runs()

@@ -7,59 +7,61 @@ from tests.support.programs import until
 from tests.support.repos import values
 
 
-def test_a_push_that_fails_the_gate_gets_one_commit_comment_that_mentions_notify(bridge):
-    hub = bridge()
-    slower = hub.prepare(triggers={"push": None}, gate={"fail-above": "20%", "notify": ["keeper"]})
-    hub.fleet.start_agent("box")
-    assert "`branches`" in hub.send(hub.remote.push("topic", slower))
-    assert "tag" in hub.send(hub.remote.push("refs/tags/v1", slower))
-    assert "deleted" in hub.send(hub.remote.push("topic", None))
+def test_a_push_that_fails_the_gate_gets_one_commit_comment_that_mentions_notify(new_bridge):
+    bridge = new_bridge()
+    slower = bridge.prepare(
+        triggers={"push": None}, gate={"fail-above": "20%", "notify": ["keeper"]}
+    )
+    bridge.fleet.start_agent("box")
+    assert "`branches`" in bridge.send(bridge.remote.push("topic", slower))
+    assert "tag" in bridge.send(bridge.remote.push("refs/tags/v1", slower))
+    assert "deleted" in bridge.send(bridge.remote.push("topic", None))
 
-    event = hub.remote.push("main", slower)
-    with hub.github.drop_next("POST .*/commits/.*/comments"):
-        hub.send(event)
-        assert "already" in hub.send(event)
-        until(lambda: hub.remote.commit_comments(slower))
-    slightly = hub.repo.commit({"values": values(parse=160, render=200)})
-    hub.send(hub.remote.push("main", slightly))
-    until(lambda: [each.state for each in hub.remote.statuses(slightly)][-1:] == ["success"])
-    hub.settle()
+    event = bridge.remote.push("main", slower)
+    with bridge.github.drop_next("POST .*/commits/.*/comments"):
+        bridge.send(event)
+        assert "already" in bridge.send(event)
+        until(lambda: bridge.remote.commit_comments(slower))
+    slightly = bridge.repo.commit({"values": values(parse=160, render=200)})
+    bridge.send(bridge.remote.push("main", slightly))
+    until(lambda: [each.state for each in bridge.remote.statuses(slightly)][-1:] == ["success"])
+    bridge.settle()
 
-    [comment] = hub.remote.commit_comments(slower)
+    [comment] = bridge.remote.commit_comments(slower)
     assert comment.body.startswith("### 1 regressed")
     assert "\n@keeper\n" in comment.body
-    assert hub.remote.statuses(slower)[-1].state == "failure"
-    assert hub.remote.commit_comments(slightly) == []
+    assert bridge.remote.statuses(slower)[-1].state == "failure"
+    assert bridge.remote.commit_comments(slightly) == []
 
 
-def test_a_merge_group_is_checked_against_its_base_until_it_is_destroyed(bridge):
-    hub = bridge(app=True)
-    sha = hub.prepare()
-    hub.send(hub.remote.merge_group(sha))
-    [run] = hub.runs()
+def test_a_merge_group_is_checked_against_its_base_until_it_is_destroyed(new_bridge):
+    bridge = new_bridge(app=True)
+    sha = bridge.prepare()
+    bridge.send(bridge.remote.merge_group(sha))
+    [run] = bridge.runs()
     assert (run.base.sha, run.head.sha, run.trusted) == (
-        hub.repo.git("rev-parse", "main"),
+        bridge.repo.git("rev-parse", "main"),
         sha,
         True,
     )
-    hub.send(hub.remote.merge_group(sha, action="destroyed"))
-    hub.settle()
-    assert [check.conclusion for check in hub.remote.check_runs(sha)] == ["cancelled"]
+    bridge.send(bridge.remote.merge_group(sha, action="destroyed"))
+    bridge.settle()
+    assert [check.conclusion for check in bridge.remote.check_runs(sha)] == ["cancelled"]
 
-    broken = hub.repo.commit({".benchfleet.yml": "suites: ["})
-    hub.send(hub.remote.merge_group(broken, number=2))
-    hub.settle()
-    assert [check.conclusion for check in hub.remote.check_runs(broken)] == ["failure"]
+    broken = bridge.repo.commit({".benchfleet.yml": "suites: ["})
+    bridge.send(bridge.remote.merge_group(broken, number=2))
+    bridge.settle()
+    assert [check.conclusion for check in bridge.remote.check_runs(broken)] == ["failure"]
 
 
-def test_another_workflows_success_starts_a_run_with_inputs_from_its_title(bridge):
-    hub = bridge()
+def test_another_workflows_success_starts_a_run_with_inputs_from_its_title(new_bridge):
+    bridge = new_bridge()
     triggers = {"workflow": {"name": "Build Release", "title": r"^(?P<kernel>[\w-]+):"}}
-    change = hub.prepare(triggers=triggers, inputs={"kernel": {"required": True}})
-    hub.remote.open_pull(change, fork=True)
+    change = bridge.prepare(triggers=triggers, inputs={"kernel": {"required": True}})
+    bridge.remote.open_pull(change, fork=True)
 
     def finished(title="relu: faster", name="Build Release", **facts):
-        return hub.send(hub.remote.workflow_run(name, title, **facts))
+        return bridge.send(bridge.remote.workflow_run(name, title, **facts))
 
     assert "fork" in finished(fork=True)
     assert "none of our branches" in finished(sha=change)
@@ -67,13 +69,13 @@ def test_another_workflows_success_starts_a_run_with_inputs_from_its_title(bridg
     assert "not a success" in finished(conclusion="failure")
     assert "does not follow" in finished(name="Lint")
     assert "does not match" in finished("Bump versions")
-    assert not hub.runs()
+    assert not bridge.runs()
 
     finished()
-    [run] = hub.runs()
+    [run] = bridge.runs()
     assert (dict(run.inputs), run.head.sha) == (
         {"kernel": "relu"},
-        hub.repo.git("rev-parse", "main"),
+        bridge.repo.git("rev-parse", "main"),
     )
     assert not run.HasField("base")
 
@@ -100,40 +102,40 @@ def test_comments_come_with_pull_requests_unless_turned_off():
     assert not Triggers.model_validate("push").comment
 
 
-def test_a_push_is_measured_against_the_commit_that_was_measured_last(bridge):
-    hub = bridge()
-    measured = hub.prepare(triggers={"push": {"paths": ["values"]}}, build="test ! -e broken")
-    hub.fleet.start_agent("box")
+def test_a_push_is_measured_against_the_commit_that_was_measured_last(new_bridge):
+    bridge = new_bridge()
+    measured = bridge.prepare(triggers={"push": {"paths": ["values"]}}, build="test ! -e broken")
+    bridge.fleet.start_agent("box")
 
     def push(files):
-        return hub.send(hub.remote.push("main", hub.repo.commit(files)))
+        return bridge.send(bridge.remote.push("main", bridge.repo.commit(files)))
 
-    hub.send(hub.remote.push("main", measured))
-    hub.fleet.wait(hub.runs()[-1].id)
+    bridge.send(bridge.remote.push("main", measured))
+    bridge.fleet.wait(bridge.runs()[-1].id)
     assert "skipped" in push({"README": "words"})
     push({"values": values(parse=300, render=200), "broken": ""})
-    hub.fleet.wait(hub.runs()[-1].id)
+    bridge.fleet.wait(bridge.runs()[-1].id)
     push({"values": values(parse=300, render=201), "broken": None})
 
-    last = hub.fleet.finished(hub.runs()[-1].id)
-    assert hub.states() == ["succeeded", "failed", "succeeded"]
+    last = bridge.fleet.finished(bridge.runs()[-1].id)
+    assert bridge.states() == ["succeeded", "failed", "succeeded"]
     assert last.json["base"] == {"sha": measured, "ref": "last measured"}
     assert last.job["benchmarks"][0]["change"] == pytest.approx(1)
 
 
-def test_a_push_is_not_measured_against_one_whose_run_it_cancels(bridge):
-    hub = bridge()
-    slower = hub.prepare(triggers={"push": None}, concurrency="one")
-    start = hub.repo.git("rev-parse", "main")
-    hub.send(hub.remote.push("main", slower))
-    hub.send(hub.remote.push("main", hub.repo.commit()))
-    assert hub.states() == ["cancelled", "queued"]
-    assert hub.runs()[-1].base.sha == start
+def test_a_push_is_not_measured_against_one_whose_run_it_cancels(new_bridge):
+    bridge = new_bridge()
+    slower = bridge.prepare(triggers={"push": None}, concurrency="one")
+    start = bridge.repo.git("rev-parse", "main")
+    bridge.send(bridge.remote.push("main", slower))
+    bridge.send(bridge.remote.push("main", bridge.repo.commit()))
+    assert bridge.states() == ["cancelled", "queued"]
+    assert bridge.runs()[-1].base.sha == start
 
 
-def test_a_schedule_reports_before_any_event_has_come(bridge):
-    hub = bridge()
-    hub.prepare(triggers={"schedule": "0 0 29 2 *"})
-    hub.fleet.make_schedules_due("acme/parser")
-    status = until(lambda: hub.remote.statuses(hub.repo.git("rev-parse", "main")))[0]
+def test_a_schedule_reports_before_any_event_has_come(new_bridge):
+    bridge = new_bridge()
+    bridge.prepare(triggers={"schedule": "0 0 29 2 *"})
+    bridge.fleet.make_schedules_due("acme/parser")
+    status = until(lambda: bridge.remote.statuses(bridge.repo.git("rev-parse", "main")))[0]
     assert (status.context, status.state) == ("benchfleet / bench (schedule)", "pending")

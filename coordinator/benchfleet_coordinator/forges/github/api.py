@@ -9,6 +9,7 @@ from urllib.parse import quote
 
 from pydantic import BeforeValidator
 
+from benchfleet_coordinator.forges.errors import ForgeNotFoundError, ForgeRefusedError
 from benchfleet_coordinator.forges.github.credentials import (
     AppCredentials,
     AppIdentity,
@@ -16,7 +17,6 @@ from benchfleet_coordinator.forges.github.credentials import (
     RepositoryAccess,
     UserIdentity,
 )
-from benchfleet_coordinator.forges.github.errors import GitHubNotFoundError, GitHubRefusedError
 from benchfleet_coordinator.forges.github.payloads import (
     Comment,
     Payload,
@@ -165,11 +165,11 @@ class GitHub:
     async def _user_login(self) -> str:
         try:
             return (await self._transport.get(self._identity, "/user")).read(User).login
-        except GitHubRefusedError as error:
+        except ForgeRefusedError as error:
             if error.status != 403:
                 raise
             # With a guess we might edit somebody else's comment, or never find our own.
-            raise GitHubRefusedError(
+            raise ForgeRefusedError(
                 "GitHub will not say whose token this is, as with an installation's or a "
                 "workflow's token; use a personal access token, or an App's ID and key",
                 error.status,
@@ -201,7 +201,7 @@ class RepositoryApi:
     async def may_write(self, login: str) -> bool:
         try:
             answer = await self._get(f"/collaborators/{quote(login, safe='')}/permission")
-        except GitHubNotFoundError:
+        except ForgeNotFoundError:
             return False
         return answer.read(_Permission).permission in ("admin", "maintain", "write")
 

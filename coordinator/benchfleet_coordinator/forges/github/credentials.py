@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
-from benchfleet_coordinator.forges.github.errors import GitHubNotFoundError, GitHubRefusedError
+from benchfleet_coordinator.forges.errors import ForgeNotFoundError, ForgeRefusedError
 from benchfleet_coordinator.forges.github.payloads import Payload, Time
 from benchfleet_coordinator.forges.github.transport import Clock, Identity, Transport
 from benchfleet_shared.errors import InputError
@@ -187,9 +187,9 @@ class InstallationIdentity:
             scope = self._scope(found.url.path) | {"permissions": self._held(installation)}
             path = f"/app/installations/{installation.id}/access_tokens"
             granted = await self.transport.write(self.app, "POST", path, scope, paced=False)
-        except GitHubNotFoundError as error:
+        except ForgeNotFoundError as error:
             # A caller would take "not found" to be about the comment or branch that it asked for.
-            raise GitHubRefusedError(
+            raise ForgeRefusedError(
                 f"the GitHub App is not installed on {self.full_name}; install it there", 404
             ) from error
         return granted.read(_Grant)

@@ -12,10 +12,10 @@ from typing import Any, Protocol, TypeVar
 import httpx
 from pydantic import TypeAdapter, ValidationError
 
-from benchfleet_coordinator.forges.github.errors import (
-    GitHubNotFoundError,
-    GitHubRefusedError,
-    GitHubUnavailableError,
+from benchfleet_coordinator.forges.errors import (
+    ForgeNotFoundError,
+    ForgeRefusedError,
+    ForgeUnavailableError,
 )
 from benchfleet_coordinator.forges.github.payloads import first_fault
 from benchfleet_shared import __version__
@@ -81,7 +81,7 @@ class Answer:
             value: T = _adapter(shape).validate_json(self.content)  # type: ignore[arg-type]
         except ValidationError as error:
             # Not chained: pydantic quotes the answer, which may hold a token.
-            raise GitHubUnavailableError(
+            raise ForgeUnavailableError(
                 f"cannot read GitHub's answer for {self.url.path}: {first_fault(error)}"
             ) from None
         return value
@@ -138,7 +138,7 @@ class _Limits:
 
     def check(self) -> None:
         if (left := self._paused_until - self._clock.now()) > 0:
-            raise GitHubUnavailableError(f"GitHub is rate-limiting us for {left:.0f} s more", left)
+            raise ForgeUnavailableError(f"GitHub is rate-limiting us for {left:.0f} s more", left)
 
     def observe(self, response: httpx.Response) -> None:
         if not _is_rate_limit(response):
@@ -198,7 +198,7 @@ class Transport:
                 return
             url = self._followed(answer.url, answer.next_page, 200)
         # A part of a list would pass for the whole, and we would post what is already there.
-        raise GitHubRefusedError(f"{path} has more than the {MAX_PAGES} pages that we read", 200)
+        raise ForgeRefusedError(f"{path} has more than the {MAX_PAGES} pages that we read", 200)
 
     async def write(
         self, who: Identity, method: str, path: str, body: object, *, paced: bool = True
@@ -254,7 +254,7 @@ class Transport:
             if not (status == 401 and renewable and may_renew):
                 raise _failure(response, who, token)
             may_renew = False
-        raise GitHubUnavailableError(f"GitHub keeps redirecting {method} {url.path}")
+        raise ForgeUnavailableError(f"GitHub keeps redirecting {method} {url.path}")
 
     async def _send(self, request: httpx.Request) -> httpx.Response:
         self._limits.check()
@@ -264,12 +264,12 @@ class Transport:
             async with asyncio.timeout(self._timeout_seconds):
                 response = await self._http.send(request)
         except TimeoutError as error:
-            raise GitHubUnavailableError(
+            raise ForgeUnavailableError(
                 f"GitHub did not answer {call} in {self._timeout_seconds:g} s"
             ) from error
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             cause = one_line(str(error)) or type(error).__name__
-            raise GitHubUnavailableError(
+            raise ForgeUnavailableError(
                 f"no answer from {self.base.host} to {call}: {cause}"
             ) from error
         self._limits.observe(response)
@@ -282,9 +282,9 @@ class Transport:
         try:
             url = origin.join(link)
         except (httpx.InvalidURL, ValueError) as error:
-            raise GitHubUnavailableError(f"cannot read GitHub's link from {origin.path}") from error
+            raise ForgeUnavailableError(f"cannot read GitHub's link from {origin.path}") from error
         if (url.scheme, url.netloc) != (self.base.scheme, self.base.netloc):
-            raise GitHubRefusedError(
+            raise ForgeRefusedError(
                 f"GitHub sent us from {origin.path} to {url.scheme}://{url.netloc.decode()}, where "
                 "we take no credentials; if that is GitHub, make it the API URL",
                 status,
@@ -341,19 +341,19 @@ def _message(response: httpx.Response) -> str:
 
 def _failure(
     response: httpx.Response, who: Identity, token: str
-) -> GitHubUnavailableError | GitHubRefusedError:
+) -> ForgeUnavailableError | ForgeRefusedError:
     status = response.status_code
     message = one_line(_message(response).replace(token, "[token]"))[:300].rstrip(".")
     cause = f"GitHub answered {response.request.method} {response.url.path} with {status} {message}"
     if not response.is_client_error or status == 408:
         seconds = _number(response, "Retry-After")
-        return GitHubUnavailableError(cause, seconds and min(seconds, MAX_PAUSE_SECONDS))
+        return ForgeUnavailableError(cause, seconds and min(seconds, MAX_PAUSE_SECONDS))
     if status in (404, 410):
-        return GitHubNotFoundError(f"{cause}; it is gone, or hidden from our credentials", status)
+        return ForgeNotFoundError(f"{cause}; it is gone, or hidden from our credentials", status)
     if status == 401:
         cause += f"; {who.remedy}"
     elif status == 403:
         needed = one_line(response.headers.get("X-Accepted-GitHub-Permissions", ""))
         wanted = f"the permission {needed.replace('; ', ' or ')}" if needed else "write access"
         cause += f"; check that the App or token has {wanted}"
-    return GitHubRefusedError(cause, status)
+    return ForgeRefusedError(cause, status)

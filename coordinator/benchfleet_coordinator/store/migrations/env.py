@@ -3,9 +3,7 @@
 from alembic import context
 from sqlmodel import SQLModel
 
-from benchfleet_coordinator.store.tables import (
-    core,  # noqa: F401
-)
+from benchfleet_coordinator.store.tables import core, forge, history, outbox, triggers  # noqa: F401
 
 context.configure(
     connection=context.config.attributes["connection"],

@@ -7,14 +7,14 @@ from datetime import UTC, datetime
 
 import pytest
 
+from benchfleet_coordinator.forges.errors import (
+    ForgeNotFoundError,
+    ForgeRefusedError,
+    ForgeUnavailableError,
+)
 from benchfleet_coordinator.forges.github import transport
 from benchfleet_coordinator.forges.github.api import Action, Check, GitHub
 from benchfleet_coordinator.forges.github.credentials import AppCredentials, TokenCredentials
-from benchfleet_coordinator.forges.github.errors import (
-    GitHubNotFoundError,
-    GitHubRefusedError,
-    GitHubUnavailableError,
-)
 from benchfleet_shared.errors import InputError
 from tests.support.github import FakeGitHub
 from tests.support.github.wire import Response, Server
@@ -130,12 +130,12 @@ async def test_our_comments_are_from_our_login(either, github, hosted):
     assert hosted.reactions(comment.id) == ["eyes"]
     assert [each.body for each in await api.commit_comments(SHA)] == ["slower"]
     hosted.delete_comment(comment.id)
-    await failure(GitHubNotFoundError, api.update_comment(comment.id, "again"))
+    await failure(ForgeNotFoundError, api.update_comment(comment.id, "again"))
 
 
 async def test_a_token_with_no_user_is_refused_with_a_remedy(connect, github):
     token = github.accounts.issue_to_installation(None, None).secret
-    error = await failure(GitHubRefusedError, connect(TokenCredentials(token)).login())
+    error = await failure(ForgeRefusedError, connect(TokenCredentials(token)).login())
     assert "use a personal access token" in str(error)
 
 
@@ -185,7 +185,7 @@ async def test_a_comment_behind_a_full_and_unchanged_page_is_seen(user, hosted):
 async def test_an_endless_list_is_not_passed_off_as_whole(user, github, monkeypatch):
     monkeypatch.setattr(transport, "MAX_PAGES", 3)
     github.fail_next("/comments", 200, [], {"Link": '<?page=2>; rel="next"'}, times=9)
-    await failure(GitHubRefusedError, user.repository(NAME).comments(1))
+    await failure(ForgeRefusedError, user.repository(NAME).comments(1))
     assert len(github.requests) == 3
 
 
@@ -203,7 +203,7 @@ async def test_a_renamed_repository_is_followed(either, hosted):
 async def test_credentials_never_follow_a_link_elsewhere(user, github, status, header, value):
     with FakeGitHub() as elsewhere:
         github.fail_next("/pulls", status, [], {header: value.format(f"{elsewhere.api_url}/user")})
-        await failure(GitHubRefusedError, user.repository(NAME).open_pulls())
+        await failure(ForgeRefusedError, user.repository(NAME).open_pulls())
     assert elsewhere.requests == []
 
 
@@ -232,7 +232,7 @@ async def test_a_revoked_token_is_replaced_once(app, github, hosted):
     assert len(hosted.comments(1)) == 1
 
     github.fail_next("GET .*/pulls", 401, times=9)
-    assert (await failure(GitHubRefusedError, api.pull(1))).status == 401
+    assert (await failure(ForgeRefusedError, api.pull(1))).status == 401
     assert len(github.calls("/pulls")) == 2
 
 
@@ -251,7 +251,7 @@ async def test_a_missing_permission_is_named_and_works_once_granted(app, github)
     del github.accounts.app_permissions["checks"]
     api = app.repository(NAME)
     await api.create_comment(1, "needs no checks")
-    error = await failure(GitHubRefusedError, api.create_check(SHA, QUEUED))
+    error = await failure(ForgeRefusedError, api.create_check(SHA, QUEUED))
     assert (error.status, "checks=write" in str(error)) == (403, True)
     github.accounts.app_permissions["checks"] = "write"
     await api.create_check(SHA, QUEUED)
@@ -259,9 +259,9 @@ async def test_a_missing_permission_is_named_and_works_once_granted(app, github)
 
 async def test_a_hidden_repository_is_not_taken_for_a_missing_thing(app, user, hosted):
     hosted.app_installed = False
-    error = await failure(GitHubRefusedError, app.repository(NAME).may_write("ada"))
+    error = await failure(ForgeRefusedError, app.repository(NAME).may_write("ada"))
     assert "not installed on acme/engine" in str(error)
-    await failure(GitHubNotFoundError, user.repository("acme/hidden").get())
+    await failure(ForgeNotFoundError, user.repository("acme/hidden").get())
 
 
 async def test_a_wrong_clock_is_suspected_when_the_app_is_refused(connect, app_credentials, clock):
@@ -269,19 +269,19 @@ async def test_a_wrong_clock_is_suspected_when_the_app_is_refused(connect, app_c
     ahead.time = clock.time + 50
     assert await connect(app_credentials, clock=ahead).login()
     ahead.time += 600
-    error = await failure(GitHubRefusedError, connect(app_credentials, clock=ahead).login())
+    error = await failure(ForgeRefusedError, connect(app_credentials, clock=ahead).login())
     assert "clock" in str(error)
 
 
 async def test_a_write_with_no_answer_is_not_repeated(user, connect, github, hosted):
     api = user.repository(NAME)
     with github.down():
-        await failure(GitHubUnavailableError, api.create_comment(1, "down"))
+        await failure(ForgeUnavailableError, api.create_comment(1, "down"))
     github.drop_next("POST .*/comments")
-    await failure(GitHubUnavailableError, api.create_comment(1, "dropped"))
+    await failure(ForgeUnavailableError, api.create_comment(1, "dropped"))
     impatient = connect(TokenCredentials(github.token), timeout_seconds=0.3).repository(NAME)
     with github.hang_next("POST .*/comments") as hang:
-        await failure(GitHubUnavailableError, impatient.create_comment(1, "hung"))
+        await failure(ForgeUnavailableError, impatient.create_comment(1, "hung"))
         hang.reached.wait()
     assert [each.body for each in hosted.comments(1)] == ["dropped", "hung"]
     assert len(github.requests) == 3
@@ -290,7 +290,7 @@ async def test_a_write_with_no_answer_is_not_repeated(user, connect, github, hos
 @pytest.mark.parametrize("content", [b"<html>", b"", {"id": "none"}])
 async def test_an_unreadable_answer_counts_as_none(user, github, content):
     github.fail_next("GET", 200, content)
-    await failure(GitHubUnavailableError, user.repository(NAME).get())
+    await failure(ForgeUnavailableError, user.repository(NAME).get())
 
 
 @pytest.mark.parametrize(
@@ -300,9 +300,9 @@ async def test_an_unreadable_answer_counts_as_none(user, github, content):
 async def test_nothing_is_sent_until_a_rate_limit_ends(user, github, clock, limit, seconds):
     github.rate_limit(**limit)
     api = user.repository(NAME)
-    assert (await failure(GitHubUnavailableError, api.get())).retry_after_seconds == seconds
+    assert (await failure(ForgeUnavailableError, api.get())).retry_after_seconds == seconds
     clock.time += seconds - 1
-    assert (await failure(GitHubUnavailableError, user.login())).retry_after_seconds == 1
+    assert (await failure(ForgeUnavailableError, user.login())).retry_after_seconds == 1
     assert len(github.requests) == 1
     clock.time += 1
     await api.get()
@@ -312,7 +312,7 @@ async def test_pauses_double_while_a_limit_names_no_time(user, github, clock):
     github.rate_limit(times=4)
     pauses = []
     for calm_seconds in (0, 0, 1000, 0):
-        pauses.append((await failure(GitHubUnavailableError, user.login())).retry_after_seconds)
+        pauses.append((await failure(ForgeUnavailableError, user.login())).retry_after_seconds)
         clock.time += pauses[-1] + calm_seconds
     assert pauses == [60, 120, 240, 60]
 
@@ -350,10 +350,10 @@ async def test_events_that_never_arrived_are_delivered_again(app, github, hosted
 
 async def test_no_error_holds_a_token(user, app, github):
     github.fail_next("/user", 401, {"message": f"{github.token}\nis no good"})
-    refused = await failure(GitHubRefusedError, user.login())
+    refused = await failure(ForgeRefusedError, user.login())
     assert "[token] is no good" in str(refused)
     github.fail_next("/access_tokens", 201, {"token": github.token})
-    unreadable = await failure(GitHubUnavailableError, app.repository(NAME).get())
+    unreadable = await failure(ForgeUnavailableError, app.repository(NAME).get())
     shown = traceback.format_exception(unreadable) + traceback.format_exception(refused)
     assert github.token[:12] not in "".join(shown) + repr(TokenCredentials(github.token))
 

@@ -6,27 +6,23 @@ from datetime import datetime
 
 from sqlmodel import Session
 
-from benchfleet_coordinator.forges.github import commands, markers
-from benchfleet_coordinator.forges.github.context import (
-    Context,
-    Effect,
-    IgnoredError,
-    Launch,
-    describe,
-)
+from benchfleet_coordinator.forges import commands, markers
+from benchfleet_coordinator.forges.context import Context, Effect, IgnoredError, Launch, describe
 from benchfleet_coordinator.forges.github.payloads import Comment, IssueCommentEvent, PullRequest
-from benchfleet_coordinator.forges.github.pulls import (
+from benchfleet_coordinator.forges.pull_requests import (
     known_pull,
     launch_for,
     record_pull,
     report_problem,
 )
-from benchfleet_coordinator.forges.github.suites import PullSuites
+from benchfleet_coordinator.forges.suites import PullSuites
 from benchfleet_coordinator.git.repository import GitRepository
 from benchfleet_coordinator.store import lifecycle, outbox, triggered
 from benchfleet_coordinator.store.database import now
 from benchfleet_coordinator.store.tables.core import Run
-from benchfleet_coordinator.store.tables.forge import OutboxKind, OutboxMessage, Pull, TriggerCause
+from benchfleet_coordinator.store.tables.forge import Pull
+from benchfleet_coordinator.store.tables.outbox import OutboxKind, OutboxMessage
+from benchfleet_coordinator.store.tables.triggers import TriggerCause
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.git.command import is_sha
 from benchfleet_shared.model.states import State

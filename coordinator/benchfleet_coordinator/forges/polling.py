@@ -12,10 +12,10 @@ from typing import Any
 
 from sqlmodel import Session
 
+from benchfleet_coordinator.forges.commands import command_lines
+from benchfleet_coordinator.forges.errors import ForgeNotFoundError
 from benchfleet_coordinator.forges.github import payloads
 from benchfleet_coordinator.forges.github.api import RepositoryApi
-from benchfleet_coordinator.forges.github.commands import command_lines
-from benchfleet_coordinator.forges.github.errors import GitHubNotFoundError
 from benchfleet_coordinator.store import deliveries, triggered
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables.core import Repository
@@ -42,12 +42,12 @@ async def poll(
     for number in sorted(closed):
         try:
             pulls.append(await api.pull(number))
-        except GitHubNotFoundError:
+        except ForgeNotFoundError:
             pulls.append(_vanished(known[number]))
     for pull in pulls:
         if pull.updated_at >= since or pull.number in closed:
             findings.append(_of_pull(pull, known.get(pull.number)))
-            with contextlib.suppress(GitHubNotFoundError):
+            with contextlib.suppress(ForgeNotFoundError):
                 findings += _of_comments(pull, await api.comments(pull.number), since)
     findings += _of_pushes(ours.polled_tips, tips)
     about = {"repository": theirs.model_dump(mode="json")}

@@ -3,7 +3,7 @@
 from benchfleet_shared.errors import BenchfleetError, UnavailableError
 
 
-class GitHubUnavailableError(UnavailableError):
+class ForgeUnavailableError(UnavailableError):
     """No usable answer. A write may have been accepted all the same: look before repeating it."""
 
     def __init__(self, message: str, retry_after_seconds: float | None = None) -> None:
@@ -11,7 +11,7 @@ class GitHubUnavailableError(UnavailableError):
         self.retry_after_seconds = retry_after_seconds
 
 
-class GitHubRefusedError(BenchfleetError):
+class ForgeRefusedError(BenchfleetError):
     """GitHub said no, and will say it again until somebody changes something."""
 
     def __init__(self, message: str, status: int) -> None:
@@ -19,7 +19,7 @@ class GitHubRefusedError(BenchfleetError):
         self.status = status
 
 
-class GitHubNotFoundError(GitHubRefusedError):
+class ForgeNotFoundError(ForgeRefusedError):
     """It is gone, or hidden from our credentials: GitHub does not say which."""
 
     def __init__(self, message: str, status: int = 404) -> None:

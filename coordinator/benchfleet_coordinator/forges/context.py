@@ -12,7 +12,7 @@ from benchfleet_coordinator.scheduling.planner import PlannedRun
 from benchfleet_coordinator.store import triggered
 from benchfleet_coordinator.store.database import Database
 from benchfleet_coordinator.store.tables.core import Repository, Run
-from benchfleet_coordinator.store.tables.forge import Trigger, TriggerCause
+from benchfleet_coordinator.store.tables.triggers import Trigger, TriggerCause
 from benchfleet_shared.suite.model import Suite
 
 Effect = Callable[[Session, datetime], str]

@@ -6,13 +6,13 @@ from datetime import datetime
 
 from sqlmodel import Session
 
-from benchfleet_coordinator.forges.github.context import Context, Effect, IgnoredError, Launch
+from benchfleet_coordinator.forges.context import Context, Effect, IgnoredError, Launch
 from benchfleet_coordinator.forges.github.payloads import (
     MergeGroupEvent,
     PushEvent,
     WorkflowRunEvent,
 )
-from benchfleet_coordinator.forges.github.suites import combine
+from benchfleet_coordinator.forges.suites import combine
 from benchfleet_coordinator.git.repository import GitRepository
 from benchfleet_coordinator.scheduling.planner import ResolvedRef, RunRequest, plan_run
 from benchfleet_coordinator.scheduling.requirements import Priority
@@ -20,7 +20,8 @@ from benchfleet_coordinator.scheduling.submission import parent_of
 from benchfleet_coordinator.store import lifecycle, outbox, repositories, series, triggered
 from benchfleet_coordinator.store.database import now
 from benchfleet_coordinator.store.tables.core import Repository
-from benchfleet_coordinator.store.tables.forge import OutboxKind, TriggerCause
+from benchfleet_coordinator.store.tables.outbox import OutboxKind
+from benchfleet_coordinator.store.tables.triggers import TriggerCause
 from benchfleet_shared.errors import InputError, UnavailableError
 from benchfleet_shared.model.limits import SUITE_FILE
 from benchfleet_shared.suite.inputs import resolve_inputs

@@ -5,10 +5,10 @@ from urllib.parse import urlsplit
 
 import structlog
 
+from benchfleet_coordinator.forges.errors import ForgeRefusedError
 from benchfleet_coordinator.forges.github.api import GitHub
 from benchfleet_coordinator.forges.github.credentials import Credentials, TokenCredentials
-from benchfleet_coordinator.forges.github.errors import GitHubRefusedError
-from benchfleet_coordinator.forges.github.registry import name_in_url
+from benchfleet_coordinator.forges.registry import name_in_url
 from benchfleet_coordinator.store.tables.core import Repository
 from benchfleet_shared.errors import UnavailableError
 
@@ -30,7 +30,7 @@ class Access:
                 return await self._github.repository(name).fetch_token()
         except TimeoutError as error:
             raise UnavailableError("GitHub is slow to give a token; try again later") from error
-        except GitHubRefusedError as error:
+        except ForgeRefusedError as error:
             log.warning("no_fetch_token", repository=name, cause=str(error))
             return None
 

@@ -7,10 +7,11 @@ from typing import assert_never
 import structlog
 from sqlmodel import Session
 
-from benchfleet_coordinator.forges.github import branches, checks, comments, payloads, pulls
+from benchfleet_coordinator.forges import branches, buttons, comments, pull_requests
+from benchfleet_coordinator.forges.context import Context, Effect, IgnoredError
+from benchfleet_coordinator.forges.github import payloads
 from benchfleet_coordinator.forges.github.api import GitHub
-from benchfleet_coordinator.forges.github.context import Context, Effect, IgnoredError
-from benchfleet_coordinator.forges.github.registry import registered
+from benchfleet_coordinator.forges.registry import registered
 from benchfleet_coordinator.git.mirrors import Mirrors
 from benchfleet_coordinator.loops import retry_delay, surviving_failure
 from benchfleet_coordinator.store import deliveries
@@ -80,7 +81,7 @@ class Inbox:
             expected = isinstance(error, BenchfleetError)
             log.warning("delivery_delayed", id=delivery.id, cause=str(error), exc_info=not expected)
             wait = retry_delay(error, delivery.tries)
-            await self._database.write(deliveries.put_off, delivery.id, str(error), wait, now())
+            await self._database.write(deliveries.retry_later, delivery.id, str(error), wait, now())
             return
         log.info("delivery_done", id=delivery.id, kind=delivery.event, outcome=outcome)
 
@@ -94,7 +95,7 @@ class Inbox:
         context = Context(self._database, self._mirrors, repository, api, delivery.received_at)
         match event:
             case payloads.PullRequestEvent():
-                return await pulls.on_pull_request(context, event)
+                return await pull_requests.on_pull_request(context, event)
             case payloads.IssueCommentEvent():
                 return await comments.on_comment(context, event)
             case payloads.PushEvent():
@@ -104,6 +105,6 @@ class Inbox:
             case payloads.WorkflowRunEvent():
                 return await branches.on_workflow_run(context, event)
             case payloads.CheckRunEvent() | payloads.CheckSuiteEvent():
-                return await checks.on_check(context, event)
+                return await buttons.on_check(context, event)
             case _:
                 assert_never(event)

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from sqlmodel import Session
 
+from benchfleet_coordinator.forges.buttons import APPROVE
 from benchfleet_coordinator.forges.github.api import (
     Action,
     Check,
@@ -12,10 +13,10 @@ from benchfleet_coordinator.forges.github.api import (
     Conclusion,
     StatusState,
 )
-from benchfleet_coordinator.forges.github.checks import APPROVE
 from benchfleet_coordinator.store import runs, triggered
 from benchfleet_coordinator.store.tables.core import Run
-from benchfleet_coordinator.store.tables.forge import Pull, Trigger, TriggerCause
+from benchfleet_coordinator.store.tables.forge import Pull
+from benchfleet_coordinator.store.tables.triggers import Trigger, TriggerCause
 from benchfleet_coordinator.views import messages
 from benchfleet_shared.model.states import State
 from benchfleet_shared.reports import answer, markdown, phrases

@@ -4,13 +4,14 @@ from datetime import datetime
 
 from sqlmodel import Session
 
-from benchfleet_coordinator.forges.github.context import Context, Effect, IgnoredError, describe
+from benchfleet_coordinator.forges.context import Context, Effect, IgnoredError, describe
 from benchfleet_coordinator.forges.github.payloads import CheckRunEvent, CheckSuiteEvent
 from benchfleet_coordinator.scheduling.planner import retry
 from benchfleet_coordinator.scheduling.submission import check_still_trusted
 from benchfleet_coordinator.store import lifecycle, triggered
 from benchfleet_coordinator.store.tables.core import Run
-from benchfleet_coordinator.store.tables.forge import Pull, Trigger
+from benchfleet_coordinator.store.tables.forge import Pull
+from benchfleet_coordinator.store.tables.triggers import Trigger
 from benchfleet_shared.model.states import State
 
 APPROVE = "approve"

@@ -6,14 +6,14 @@ A write that timed out may have been accepted, so nothing is created without fir
 import contextlib
 from collections.abc import Awaitable, Callable
 
-from benchfleet_coordinator.forges.github import markers
+from benchfleet_coordinator.forges import markers
+from benchfleet_coordinator.forges.errors import ForgeNotFoundError
 from benchfleet_coordinator.forges.github.api import GitHub, RepositoryApi
-from benchfleet_coordinator.forges.github.errors import GitHubNotFoundError
 from benchfleet_coordinator.forges.github.payloads import Comment
-from benchfleet_coordinator.forges.github.render import Posts, Standing, problem_standing
+from benchfleet_coordinator.forges.render import Posts, Standing, problem_standing
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables.core import Repository
-from benchfleet_coordinator.store.tables.forge import OutboxKind, OutboxMessage
+from benchfleet_coordinator.store.tables.outbox import OutboxKind, OutboxMessage
 
 POSTS = frozenset(OutboxKind) - {OutboxKind.PUBLICATION}
 
@@ -40,7 +40,7 @@ class Poster:
             case OutboxKind.PROBLEM:
                 return await self._standing(api, problem_standing(subject, message.text), message)
             case OutboxKind.REACTION:
-                with contextlib.suppress(GitHubNotFoundError):
+                with contextlib.suppress(ForgeNotFoundError):
                     await api.react(int(subject))
                 return None
             case OutboxKind.REPLY:
@@ -68,7 +68,7 @@ class Poster:
     async def _report(self, api: RepositoryApi, number: int, body: str, known: int | None) -> int:
         body = markers.marked(body, "report")
         if known:
-            with contextlib.suppress(GitHubNotFoundError):
+            with contextlib.suppress(ForgeNotFoundError):
                 await api.update_comment(known, body)
                 return known
         if found := markers.find(await api.comments(number), "report", await self._github.login()):

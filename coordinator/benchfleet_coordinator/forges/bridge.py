@@ -9,19 +9,20 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from benchfleet_coordinator.forges.github import polling, signatures
-from benchfleet_coordinator.forges.github.access import Access
+from benchfleet_coordinator.forges import polling
+from benchfleet_coordinator.forges.errors import ForgeRefusedError
+from benchfleet_coordinator.forges.git_tokens import Access
+from benchfleet_coordinator.forges.github import signatures
 from benchfleet_coordinator.forges.github.api import GitHub
 from benchfleet_coordinator.forges.github.credentials import (
     AppCredentials,
     Credentials,
     TokenCredentials,
 )
-from benchfleet_coordinator.forges.github.errors import GitHubRefusedError
-from benchfleet_coordinator.forges.github.inbox import Inbox
-from benchfleet_coordinator.forges.github.registry import github_name, name_in_url
-from benchfleet_coordinator.forges.github.render import Posts
-from benchfleet_coordinator.forges.github.sender import POSTS, Poster
+from benchfleet_coordinator.forges.inbox import Inbox
+from benchfleet_coordinator.forges.registry import github_name, name_in_url
+from benchfleet_coordinator.forges.render import Posts
+from benchfleet_coordinator.forges.senders import POSTS, Poster
 from benchfleet_coordinator.git.mirrors import Mirrors
 from benchfleet_coordinator.git.repository import GitRepository
 from benchfleet_coordinator.loops import logging_failure
@@ -136,7 +137,7 @@ class Bridge:
             since or now() - _REDELIVERY_WINDOW, even_redelivered=since is None
         )
         for delivery_id in missed:
-            with contextlib.suppress(GitHubRefusedError):
+            with contextlib.suppress(ForgeRefusedError):
                 await self._github.redeliver(delivery_id)
 
     async def _poll_forever(self, mirrors: Mirrors, seconds: float) -> None:

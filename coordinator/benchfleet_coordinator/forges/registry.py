@@ -4,8 +4,8 @@ import re
 
 from sqlmodel import Session
 
+from benchfleet_coordinator.forges.context import IgnoredError
 from benchfleet_coordinator.forges.github import payloads
-from benchfleet_coordinator.forges.github.context import IgnoredError
 from benchfleet_coordinator.store import repositories
 from benchfleet_coordinator.store.tables.core import Repository
 

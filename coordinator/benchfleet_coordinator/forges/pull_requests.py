@@ -5,16 +5,18 @@ from datetime import datetime
 
 from sqlmodel import Session
 
-from benchfleet_coordinator.forges.github.commands import Start
-from benchfleet_coordinator.forges.github.context import Context, Effect, IgnoredError, Launch
+from benchfleet_coordinator.forges.commands import Start
+from benchfleet_coordinator.forges.context import Context, Effect, IgnoredError, Launch
 from benchfleet_coordinator.forges.github.payloads import PullRequest, PullRequestEvent
-from benchfleet_coordinator.forges.github.suites import PullSuites
+from benchfleet_coordinator.forges.suites import PullSuites
 from benchfleet_coordinator.git.repository import GitRepository
 from benchfleet_coordinator.scheduling.planner import ResolvedRef, RunRequest, plan_run
 from benchfleet_coordinator.scheduling.submission import base_on
 from benchfleet_coordinator.store import lifecycle, outbox, triggered
 from benchfleet_coordinator.store.database import now
-from benchfleet_coordinator.store.tables.forge import OutboxKind, OutboxMessage, Pull, TriggerCause
+from benchfleet_coordinator.store.tables.forge import Pull
+from benchfleet_coordinator.store.tables.outbox import OutboxKind, OutboxMessage
+from benchfleet_coordinator.store.tables.triggers import TriggerCause
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.model.limits import SUITE_FILE
 from benchfleet_shared.model.plan import MeasureOptions
