@@ -22,6 +22,7 @@ from pathlib import Path
 import httpx
 from sqlmodel import Session, select
 
+from benchctl.client.history import SeriesQuery
 from benchfleet_coordinator.scheduling.planner import PlannedRun
 from benchfleet_coordinator.scheduling.requirements import AgentRequirements
 from benchfleet_coordinator.store import agents, lifecycle, runs, series
@@ -158,18 +159,18 @@ def time_pages(browser: httpx.Client, run: pb.Run) -> None:
         time_page(browser, what, address)
 
 
-def time_benchctl(fleet: Fleet, one: pb.SeriesFilter) -> None:
-    client, listing = fleet.client, pb.SeriesFilter(repository=one.repository, limit=50)
+def time_benchctl(fleet: Fleet, one: SeriesQuery) -> None:
+    client = fleet.client
 
     def ctl(*arguments: str) -> None:
         assert fleet.ctl(*arguments).code == 0
 
     def calls_for_one() -> None:
-        [found] = client.call(client.stub.ListSeries, one).series
-        client.call(client.stub.GetTrend, pb.GetTrendRequest(series_id=found.id))
+        [found] = client.series(one).series
+        client.trend(found.id)
 
     timed("benchctl history REPO", lambda: ctl("history", one.repository))
-    timed("  its call alone", lambda: client.call(client.stub.ListSeries, listing))
+    timed("  its call alone", lambda: client.series(SeriesQuery(one.repository), limit=50))
     timed("benchctl history REPO BENCHMARK", lambda: ctl("history", one.repository, one.benchmark))
     timed("  its calls alone", calls_for_one)
     timed("benchctl repos list, for comparison", lambda: ctl("repos", "list"))
@@ -213,8 +214,8 @@ def measure(fleet: Fleet, browser: httpx.Client) -> None:
     run = real_run(fleet)
     with stopped(fleet):
         add_commits(fleet, run.id, range(OLDER_COMMITS, OLDER_COMMITS + COMMITS), with_runs=True)
-    one = pb.SeriesFilter(repository=run.repository, benchmark="case_0500")
-    [its] = fleet.client.call(fleet.client.stub.ListSeries, one).series
+    one = SeriesQuery(repository=run.repository, benchmark="case_0500")
+    [its] = fleet.client.series(one).series
     print(f"{'In ms':44}{'median':>7}{'slowest':>9}{'first':>7}")
     time_page(browser, "one series", f"/series/{its.id}")
     time_pages(browser, run)

@@ -22,17 +22,16 @@ def backup(
     """
     import tempfile
 
-    from benchfleet_shared.v1 import control_pb2 as pb
-
     if file.is_dir() or not file.parent.is_dir():
         raise InputError(f"cannot write {file}; name a file, in a folder that exists")
-    client, lost = connect(ctx), []
+    client = connect(ctx)
+    lost = []
     # Beside it first, so that a backup which breaks off never replaces a whole one.
     with tempfile.TemporaryDirectory(prefix=".backup-", dir=file.parent) as folder:
         draft = Path(folder, file.name)
         draft.touch(0o600)
         with draft.open("wb") as out:
-            for part in client.stream(client.stub.Backup, pb.BackupRequest()):
+            for part in client.backup():
                 out.write(part.data)
                 if part.lost_blob:
                     lost.append(part.lost_blob)
@@ -56,15 +55,8 @@ def audit(
 ) -> None:
     """Show who approved runs and who changed the fleet, newest first."""
     from benchfleet_shared.reports import run_json
-    from benchfleet_shared.v1 import control_pb2 as pb
 
-    client, entries = connect(ctx), list[pb.AuditEntry]()
-    while len(entries) < limit:
-        before = entries[-1].id if entries else 0
-        request = pb.ListAuditRequest(limit=min(limit - len(entries), 1000), before=before)
-        if not (more := client.call(client.stub.ListAudit, request).entries):
-            break
-        entries += more
+    entries = connect(ctx).audit_log(limit=limit)
     if as_json:
         print_json([run_json.audit_entry(each) for each in entries])
     elif entries:

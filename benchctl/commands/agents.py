@@ -30,10 +30,8 @@ def show(ctx: typer.Context, name: AgentName, as_json: Json = False) -> None:
     """Show one agent."""
     from benchctl.output.listings import print_agent
     from benchfleet_shared.reports import run_json
-    from benchfleet_shared.v1 import control_pb2 as pb
 
-    client = connect(ctx)
-    agent = client.call(client.stub.GetAgent, pb.AgentRequest(agent=name))
+    agent = connect(ctx).agent(name)
     if as_json:
         print_json(run_json.agent(agent))
     else:
@@ -43,10 +41,8 @@ def show(ctx: typer.Context, name: AgentName, as_json: Json = False) -> None:
 @app.command()
 def drain(ctx: typer.Context, name: AgentName) -> None:
     """Let an agent finish its job, and give it no other."""
-    from benchfleet_shared.v1 import control_pb2 as pb
 
-    client = connect(ctx)
-    agent = client.call(client.stub.DrainAgent, pb.AgentRequest(agent=name))
+    agent = connect(ctx).drain_agent(name)
     after = f" after run {agent.run_id}" if agent.run_id else ""
     say(f"{agent.name} takes no more work{after}.", stderr=True)
 
@@ -54,18 +50,14 @@ def drain(ctx: typer.Context, name: AgentName) -> None:
 @app.command()
 def resume(ctx: typer.Context, name: AgentName) -> None:
     """Give a drained agent work again."""
-    from benchfleet_shared.v1 import control_pb2 as pb
 
-    client = connect(ctx)
-    agent = client.call(client.stub.ResumeAgent, pb.AgentRequest(agent=name))
+    agent = connect(ctx).resume_agent(name)
     say(f"{agent.name} takes work again.", stderr=True)
 
 
 @app.command()
 def remove(ctx: typer.Context, name: AgentName) -> None:
     """Revoke an agent's credential. Its job goes back to the queue."""
-    from benchfleet_shared.v1 import control_pb2 as pb
 
-    client = connect(ctx)
-    client.call(client.stub.RemoveAgent, pb.AgentRequest(agent=name))
+    connect(ctx).remove_agent(name)
     say(f"Removed {name}.", stderr=True)

@@ -34,7 +34,6 @@ def calibrate(
     """
     from benchctl.calibration.report import print_calibration
     from benchctl.local.comparison import Request, compare_locally
-    from benchctl.output import downloads
     from benchctl.output.report import exit_code, print_failures
     from benchfleet_shared.errors import BenchfleetError
     from benchfleet_shared.v1.control_pb2 import STATE_SUCCEEDED
@@ -57,7 +56,7 @@ def calibrate(
         if run.state != STATE_SUCCEEDED:
             print_failures(run)
             raise typer.Exit(exit_code(run))
-        rounds = [e.round for e in downloads.rounds(client, run.id) if e.job_id == run.jobs[0].id]
+        rounds = [e.round for e in client.rounds(run.id) if e.job_id == run.jobs[0].id]
     rounds = [each for each in rounds if not each.disturbances]
     if not rounds:
         raise BenchfleetError(" ".join(run.jobs[0].caveats))

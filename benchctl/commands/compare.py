@@ -75,7 +75,7 @@ def compare(
             (save / "samples.csv").write_text(downloads.samples_csv(client, run.id), "utf-8")
             with (save / "log.txt").open("wb") as file:
                 write_log(client.log(run.id, follow=False), file, run)
-            downloads.save_artifacts(client, downloads.artifacts(client, run.id), save)
+            downloads.save_artifacts(client, client.artifacts(run.id), save)
         if report:
             downloads.save_report(client, run, report)
     raise typer.Exit(exit_code(run))

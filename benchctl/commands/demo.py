@@ -11,6 +11,7 @@ import typer
 from benchctl.commands.options import Json
 from benchctl.output.terminal import Styled, print_json, say
 from benchfleet_shared.errors import ExitCode
+from benchfleet_shared.model.states import Role
 
 
 def demo(
@@ -30,26 +31,20 @@ def demo(
 def _serve(as_json: bool) -> None:
     from benchctl.demo import project
     from benchctl.local.fleet import PrivateFleet, scratch_folder
-    from benchfleet_shared.v1 import control_pb2 as pb
 
     with scratch_folder() as folder, PrivateFleet(folder, os.environ) as fleet:
         say("Starting a coordinator and two agents.", stderr=True)
         project.create(folder / "demo", sys.executable)
         commits = project.add_history(folder / "demo", sys.executable)
         client = fleet.start_coordinator(dashboard=True)
-        fleet.add_repository("demo", folder / "demo")
-        client.call(
-            client.stub.UpdateRepository, pb.UpdateRepositoryRequest(name="demo", public=True)
-        )
-        wanted = pb.CreateTokenRequest(role=pb.ROLE_SUBMIT, name="demo")
-        _show_way_in(
-            fleet.dashboard_url, client.call(client.stub.CreateToken, wanted).secret, as_json
-        )
+        client.add_repository("demo", str(folder / "demo"))
+        client.update_repository("demo", public=True)
+        token = client.create_token(Role.SUBMIT, name="demo").secret
+        _show_way_in(fleet.dashboard_url, token, as_json)
         runs = [(project.BRANCH, "text"), ("main", project.MATRIX_SUITE)]
         # All are queued before an agent starts, so that this work disturbs no round.
         for head, suite in [*runs, *((commit, "text") for commit in commits)]:
-            request = pb.SubmitRunRequest(repository="demo", head=head, suite=suite)
-            client.call(client.stub.SubmitRun, request)
+            client.submit("demo", head, suite=suite)
         fleet.start_agents(["agent-1", "agent-2"])
         story = f"a branch against main, a matrix, and {len(commits)} commits of main"
         say(f"Measuring {story}, for about a minute. Ctrl-C ends the demo.", stderr=True)
@@ -82,11 +77,10 @@ def _judge(as_json: bool) -> None:
             print_agents(client.agents())
             say()
         project.create(folder / "demo", sys.executable)
-        fleet.add_repository("demo", folder / "demo")
+        client.add_repository("demo", str(folder / "demo"))
         story = "slows count_words, speeds up unique_words and leaves checksum alone"
         say(f"Comparing main with a branch that {story}.", stderr=True)
-        request = pb.SubmitRunRequest(repository="demo", head=project.BRANCH)
-        run = wait_for(client, client.call(client.stub.SubmitRun, request).id)
+        run = wait_for(client, client.submit("demo", project.BRANCH).id)
     say(stderr=True)
     print_run(run, as_json=as_json, titled=False)
     if not as_json:

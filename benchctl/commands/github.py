@@ -60,12 +60,8 @@ def deliveries(
     """Show what each event from GitHub caused, or why nothing; newest first."""
     from benchctl.output.report import age
     from benchfleet_shared.reports import run_json
-    from benchfleet_shared.v1 import control_pb2 as pb
 
-    client = connect(ctx)
-    found = client.call(
-        client.stub.ListDeliveries, pb.ListDeliveriesRequest(limit=limit)
-    ).deliveries
+    found = connect(ctx).deliveries(limit=limit)
     if as_json:
         print_json([run_json.delivery(each) for each in found])
     elif found:
@@ -85,10 +81,8 @@ def outbox(ctx: typer.Context, as_json: Json = False) -> None:
     """Show the comments, checks and publications that have not got through, and why."""
     from benchctl.output.report import age
     from benchfleet_shared.reports import run_json
-    from benchfleet_shared.v1 import control_pb2 as pb
 
-    client = connect(ctx)
-    found = client.call(client.stub.ListOutbox, pb.ListOutboxRequest()).messages
+    found = connect(ctx).outbox()
     if as_json:
         print_json([run_json.outbox_message(each) for each in found])
     elif found:

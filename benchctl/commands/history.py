@@ -1,21 +1,31 @@
 """`benchctl history` and `benchctl export`."""
 
+from __future__ import annotations
+
 import sys
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from benchctl.commands import options
 from benchctl.output.terminal import print_json, say
+from benchfleet_shared.errors import NotFoundError
+
+if TYPE_CHECKING:
+    from benchctl.client.client import Client
+    from benchctl.client.history import SeriesQuery
 
 Benchmark = Annotated[
     str,
-    typer.Argument(metavar="BENCHMARK", help="A name, in which * is any text.", show_default=False),
+    typer.Argument(
+        metavar="BENCHMARK", help="A benchmark's name; * matches any text.", show_default=False
+    ),
 ]
-Branch = Annotated[str, typer.Option("--branch", metavar="NAME", help="Only this branch's.")]
-Suite = Annotated[str, typer.Option("--suite", metavar="NAME", help="Only this suite's.")]
+Branch = Annotated[str, typer.Option("--branch", metavar="NAME", help="Only this branch.")]
+Suite = Annotated[str, typer.Option("--suite", metavar="NAME", help="Only this suite.")]
 Metric = Annotated[str, typer.Option("--metric", metavar="NAME", help="Only this metric.")]
-_MAX_LISTED, _MAX_TRENDS = 50, 12
+_MAX_LISTED = 50
+_MAX_TRENDS = 12
 
 
 def history(
@@ -27,31 +37,26 @@ def history(
     metric: Metric = "",
     cell: options.Cell = None,
     limit: Annotated[
-        int, typer.Option(min=1, max=10_000, help="Read this many of a series' newest points.")
+        int, typer.Option(min=1, max=10_000, help="Read this many of each series' newest points.")
     ] = 1000,
     everything: options.All = False,
     as_json: options.Json = False,
 ) -> None:
-    """List a repository's series; or show a benchmark's, with the steps in them."""
+    """Show how a repository's results have changed over time.
+
+    Without BENCHMARK, lists each series (one metric of one benchmark on one branch) with its
+    latest value. With BENCHMARK, shows its values and the commits at which they changed for good.
+    """
     from benchctl.output import trends
     from benchfleet_shared.reports import history_json
-    from benchfleet_shared.v1 import control_pb2 as pb
 
-    wanted = pb.SeriesFilter(
-        repository=repository,
-        benchmark=benchmark,
-        branch=branch,
-        suite=suite,
-        metric=metric,
-        cell=options.parse_pairs("--cell", cell),
-        limit=0 if everything or as_json else _MAX_TRENDS if benchmark else _MAX_LISTED,
-    )
+    query = _query(repository, benchmark, branch, suite, metric, cell)
     client = options.connect(ctx)
-    listed = client.call(client.stub.ListSeries, wanted)
+    max_series = _MAX_TRENDS if benchmark else _MAX_LISTED
+    listed = client.series(query, limit=None if everything or as_json else max_series)
     if not listed.total:
-        trends.explain_absence(client, wanted)
-    requests = (pb.GetTrendRequest(series_id=each.id, limit=limit) for each in listed.series)
-    found = (client.call(client.stub.GetTrend, each) for each in requests)
+        _explain_no_match(client, query)
+    found = (client.trend(each.id, limit=limit) for each in listed.series)
     if as_json and benchmark:
         print_json([history_json.trend(each) for each in found])
     elif as_json:
@@ -75,24 +80,46 @@ def export(
     cell: options.Cell = None,
     as_json: options.Json = False,
 ) -> None:
-    """Print a repository's history as CSV, a row for each point. `import` reads it back."""
+    """Print a repository's history as CSV.
+
+    Each row is one measured value. `benchctl import` reads the file back.
+    """
     import io
 
     from benchctl.history_files.write_export import write_csv, write_json
-    from benchfleet_shared.v1 import control_pb2 as pb
 
-    wanted = pb.SeriesFilter(
-        repository=repository,
-        benchmark=benchmark,
-        branch=branch,
-        suite=suite,
-        metric=metric,
-        cell=options.parse_pairs("--cell", cell),
-        limit=1,
-    )
+    query = _query(repository, benchmark, branch, suite, metric, cell)
     client = options.connect(ctx)
-    client.call(client.stub.ListSeries, wanted)  # So that a mistake leaves stdout empty.
+    client.series(query, limit=1)  # A bad query fails here, before anything is printed.
     assert isinstance(sys.stdout, io.TextIOWrapper)
     sys.stdout.reconfigure(encoding="utf-8", newline="")
     write = write_json if as_json else write_csv
-    write(client.stream(client.stub.ReadHistory, wanted), sys.stdout)
+    write(client.export_history(query), sys.stdout)
+
+
+def _query(
+    repository: str, benchmark: str, branch: str, suite: str, metric: str, cell: list[str] | None
+) -> SeriesQuery:
+    from benchctl.client.history import SeriesQuery
+
+    cell_values = options.parse_pairs("--cell", cell)
+    return SeriesQuery(repository, branch, suite, benchmark, metric, cell_values)
+
+
+def _explain_no_match(client: Client, query: SeriesQuery) -> None:
+    """Says that the history is empty, or else raises an error that names the filter at fault."""
+    from benchctl.client.history import SeriesQuery
+    from benchfleet_shared.text.suggest import did_you_mean
+
+    known = client.series(SeriesQuery(query.repository)).series
+    if not known:
+        say("No history yet. Runs on a branch add to it, as does `benchctl import`.", stderr=True)
+        return
+    listing = f"see `benchctl history {query.repository}`"
+    for field in ("branch", "suite", "benchmark", "metric"):
+        given = getattr(query, field)
+        names = {getattr(each, field) for each in known}
+        if given and "*" not in given and given not in names:
+            remedy = did_you_mean(given, names, listing)
+            raise NotFoundError(f"no series has the {field} {given!r}; {remedy}")
+    raise NotFoundError(f"no series matches; {listing}")

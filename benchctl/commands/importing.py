@@ -49,11 +49,9 @@ def import_history(
 
     Points that are there already are left alone, so a file can be imported again.
     """
-    from benchctl.client.client import FETCH_SECONDS
     from benchctl.history_files.options import ImportOptions
     from benchctl.history_files.read_file import read_history
     from benchctl.output import trends
-    from benchfleet_shared.v1 import control_pb2 as pb
 
     how = ImportOptions(
         suite=suite,
@@ -82,8 +80,7 @@ def import_history(
     counts = {"series": len(series), "points": len(records), "added": 0, "known": 0}
     for start in range(0, 0 if dry_run else len(records), _BATCH_RECORDS):
         client, batch = options.connect(ctx), records[start : start + _BATCH_RECORDS]
-        request = pb.ImportHistoryRequest(repository=repository, records=batch)
-        stored = client.call(client.stub.ImportHistory, request, FETCH_SECONDS)
+        stored = client.import_history(repository, batch)
         counts["added"] += stored.added
         counts["known"] += stored.known
     if as_json:

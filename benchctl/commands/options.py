@@ -12,22 +12,35 @@ import typer
 from typer.core import TyperCommand
 
 from benchfleet_shared.errors import BenchfleetError, InputError
+from benchfleet_shared.rpc.addresses import DEFAULT_GRPC, Address
+from benchfleet_shared.runtime.cli import default_data_dir
 
 if TYPE_CHECKING:
     from benchctl.client.client import Client
 
 
 def connect(ctx: typer.Context) -> Client:
+    """Returns a client for the coordinator and the token that benchctl's own options name."""
     from benchctl.client.client import Client
     from benchctl.output.terminal import say_outage
+    from benchfleet_shared.rpc.channels import Endpoint
 
-    return Client.from_options(**ctx.find_root().params, on_outage=say_outage)
+    settings = ctx.find_root().params
+    token = settings["token"]
+    if not token and settings["coordinator"] == DEFAULT_GRPC:
+        # A coordinator started here with no configuration leaves its token in the default folder.
+        with contextlib.suppress(OSError):
+            token = (default_data_dir("coordinator") / "admin.token").read_text()
+    address = Address.parse(settings["coordinator"], "BENCHFLEET_COORDINATOR")
+    authority = Path(settings["tls_ca"]) if settings["tls_ca"] else None
+    return Client(Endpoint(address, settings["tls"], authority), token, say_outage)
 
 
 def _completing(names: Callable[[Client], Iterable[str]]) -> Callable[..., list[str]]:
     def complete(ctx: typer.Context, incomplete: str) -> list[str]:
         with contextlib.suppress(BenchfleetError):
-            return [name for name in names(connect(ctx).hurried()) if name.startswith(incomplete)]
+            client = connect(ctx).with_timeout(1)  # Completion must not hang the prompt.
+            return [name for name in names(client) if name.startswith(incomplete)]
         return []
 
     return complete

@@ -38,8 +38,7 @@ def publish(
     from benchfleet_shared.v1 import control_pb2 as pb
 
     client = options.connect(ctx)
-    request = pb.PublishRunRequest(run_id=run_id, branch=branch, path=path, hub=hub, type=hub_type)
-    run = client.call(client.stub.PublishRun, request)
+    run = client.publish(run_id, branch=branch, path=path, hub=hub, hub_type=hub_type)
 
     def under_way(each: pb.Publication) -> bool:
         return each.state == pb.PUBLICATION_STATE_PENDING and not each.error

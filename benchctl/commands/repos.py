@@ -20,15 +20,11 @@ def add(
     as_json: Json = False,
 ) -> None:
     """Register a repository. The coordinator and the agents must be able to fetch it."""
-    from benchctl.client.client import FETCH_SECONDS
     from benchfleet_shared.reports import run_json
-    from benchfleet_shared.v1 import control_pb2 as pb
 
     if ":" not in url and Path(url).exists():
         url = str(Path(url).resolve())
-    client = connect(ctx)
-    request = pb.AddRepositoryRequest(name=name, url=url)
-    added = client.call(client.stub.AddRepository, request, FETCH_SECONDS)
+    added = connect(ctx).add_repository(name, url)
     if as_json:
         print_json(run_json.repository(added))
     else:
@@ -64,10 +60,8 @@ def set_repository(
     ] = None,
 ) -> None:
     """Change a repository's settings."""
-    from benchfleet_shared.v1 import control_pb2 as pb
 
-    client = connect(ctx)
-    client.call(client.stub.UpdateRepository, pb.UpdateRepositoryRequest(name=name, public=public))
+    connect(ctx).update_repository(name, public=public)
     readers = "Anybody who reaches the dashboard" if public else "Only those who sign in"
     say(f"{readers} can read the runs, logs, artifacts and trends of {name}.", stderr=True)
 
@@ -75,8 +69,6 @@ def set_repository(
 @app.command()
 def remove(ctx: typer.Context, name: RepositoryName) -> None:
     """Take no more runs of a repository. Its results stay; its secrets go."""
-    from benchfleet_shared.v1 import control_pb2 as pb
 
-    client = connect(ctx)
-    client.call(client.stub.RemoveRepository, pb.RemoveRepositoryRequest(name=name))
+    connect(ctx).remove_repository(name)
     say(f"Removed {name}.", stderr=True)

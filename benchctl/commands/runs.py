@@ -27,10 +27,8 @@ def list_runs(
     """List runs, newest first."""
     from benchctl.output.listings import print_runs
     from benchfleet_shared.reports import run_json
-    from benchfleet_shared.rpc.convert import enum_number
-    from benchfleet_shared.v1 import control_pb2 as pb
 
-    runs = connect(ctx).runs(repository=repo, state=enum_number(state, pb.State), limit=limit)
+    runs = connect(ctx).runs(repository=repo, state=state, limit=limit)
     if as_json:
         print_json([run_json.run(each) for each in runs])
     elif runs:
@@ -63,10 +61,9 @@ def cancel(ctx: typer.Context, run_id: RunId, as_json: Json = False) -> None:
     """Cancel a run, and wait until its processes are gone."""
     from benchctl.output.report import state
     from benchfleet_shared.reports import run_json
-    from benchfleet_shared.v1 import control_pb2 as pb
 
     client = connect(ctx)
-    client.call(client.stub.CancelRun, pb.RunRequest(run_id=run_id))
+    client.cancel(run_id)
     *_, run = client.watch(run_id)
     if as_json:
         print_json(run_json.run(run))
@@ -77,21 +74,17 @@ def cancel(ctx: typer.Context, run_id: RunId, as_json: Json = False) -> None:
 @app.command()
 def approve(ctx: typer.Context, run_id: RunId, wait: Wait = False, as_json: Json = False) -> None:
     """Let a waiting run's commit run. A later commit waits again."""
-    from benchfleet_shared.v1 import control_pb2 as pb
 
     client = connect(ctx)
-    announce(
-        client, client.call(client.stub.ApproveRun, pb.RunRequest(run_id=run_id)), wait, as_json
-    )
+    announce(client, client.approve(run_id), wait, as_json)
 
 
 @app.command()
 def retry(ctx: typer.Context, run_id: RunId, wait: Wait = False, as_json: Json = False) -> None:
     """Measure the same commits again, as a new run."""
-    from benchfleet_shared.v1 import control_pb2 as pb
 
     client = connect(ctx)
-    announce(client, client.call(client.stub.RetryRun, pb.RunRequest(run_id=run_id)), wait, as_json)
+    announce(client, client.retry(run_id), wait, as_json)
 
 
 @app.command()
@@ -102,7 +95,7 @@ def samples(ctx: typer.Context, run_id: RunId, as_json: Json = False) -> None:
 
     client = connect(ctx)
     if as_json:
-        print_json([run_json.job_round(each) for each in downloads.rounds(client, run_id)])
+        print_json([run_json.job_round(each) for each in client.rounds(run_id)])
     else:
         sys.stdout.write(downloads.samples_csv(client, run_id))
 
@@ -120,7 +113,7 @@ def artifacts(
     from benchctl.output import downloads
 
     client = connect(ctx)
-    found = downloads.artifacts(client, run_id)
+    found = client.artifacts(run_id)
     if download:
         downloads.save_artifacts(client, found, download)
         say(f"Saved {plural(len(found), 'file')} below {download}.", stderr=True)

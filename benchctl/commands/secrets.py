@@ -20,7 +20,6 @@ def set_secret(ctx: typer.Context, repository: RepositoryName, name: Name) -> No
     from getpass import getpass
 
     from benchfleet_shared.model.limits import MAX_SECRET_BYTES
-    from benchfleet_shared.v1 import control_pb2 as pb
 
     try:
         if sys.stdin.isatty():
@@ -32,9 +31,7 @@ def set_secret(ctx: typer.Context, repository: RepositoryName, name: Name) -> No
         raise InputError("a secret is text; encode other data as base64") from error
     if not value:
         raise InputError("no value was given; type it, or pipe it to this command")
-    client = connect(ctx)
-    request = pb.SetSecretRequest(repository=repository, name=name, value=value)
-    client.call(client.stub.SetSecret, request)
+    connect(ctx).set_secret(repository, name, value)
     say(f"Stored {name}. A suite gets it with `secrets: [{name}]`.", stderr=True)
 
 
@@ -43,14 +40,12 @@ def list_secrets(ctx: typer.Context, repository: RepositoryName, as_json: Json =
     """List a repository's secrets. Their values cannot be read back."""
     from benchctl.output.report import age
     from benchfleet_shared.reports import run_json
-    from benchfleet_shared.v1 import control_pb2 as pb
 
-    client = connect(ctx)
-    found = client.call(client.stub.ListSecrets, pb.ListSecretsRequest(repository=repository))
+    found = connect(ctx).secrets(repository)
     if as_json:
-        print_json([run_json.secret(each) for each in found.secrets])
-    elif found.secrets:
-        print_table(["NAME", "SET"], ([each.name, age(each.updated_at)] for each in found.secrets))
+        print_json([run_json.secret(each) for each in found])
+    elif found:
+        print_table(["NAME", "SET"], ([each.name, age(each.updated_at)] for each in found))
     else:
         say(f"No secrets. Add one with `benchctl secrets set {repository} NAME`.", stderr=True)
 
@@ -58,8 +53,6 @@ def list_secrets(ctx: typer.Context, repository: RepositoryName, as_json: Json =
 @app.command()
 def remove(ctx: typer.Context, repository: RepositoryName, name: Name) -> None:
     """Delete a secret."""
-    from benchfleet_shared.v1 import control_pb2 as pb
 
-    client = connect(ctx)
-    client.call(client.stub.RemoveSecret, pb.RemoveSecretRequest(repository=repository, name=name))
+    connect(ctx).remove_secret(repository, name)
     say(f"Removed {name}.", stderr=True)

@@ -35,24 +35,15 @@ def submit(
     as_json: options.Json = False,
 ) -> None:
     """Queue a comparison on the fleet, and print its run's id."""
-    from benchctl.client.client import FETCH_SECONDS
-    from benchfleet_shared.rpc.convert import to_message
-    from benchfleet_shared.v1 import control_pb2 as pb
 
-    request = pb.SubmitRunRequest(
-        repository=repository,
-        head=head,
-        base=base,
-        suite=suite,
-        inputs=options.parse_pairs("--input", inputs),
-        adjustments=to_message(
-            measure_options.parse_adjustments(mode, budget, threshold, bench), pb.Adjustments
-        ),
-    )
+    input_values = options.parse_pairs("--input", inputs)
+    measure = measure_options.parse_adjustments(mode, budget, threshold, bench)
     client = options.connect(ctx)
-    run = client.call(client.stub.SubmitRun, request, FETCH_SECONDS)
+    run = client.submit(
+        repository, head, base=base, suite=suite, inputs=input_values, options=measure
+    )
     if bench and not run.jobs[0].selection:
-        client.call(client.stub.CancelRun, pb.RunRequest(run_id=run.id))
+        client.cancel(run.id)
         raise InputError("the coordinator is too old for --bench; upgrade it, or drop the option")
     announce(client, run, wait, as_json)
 

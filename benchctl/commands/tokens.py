@@ -7,6 +7,7 @@ import typer
 
 from benchctl.commands.options import Json, connect
 from benchctl.output.terminal import print_json, print_table, say
+from benchfleet_shared.model.states import Role
 from benchfleet_shared.runtime.cli import new_app
 
 app = new_app(name="tokens", help="Create and revoke tokens.", no_args_is_help=True)
@@ -32,12 +33,8 @@ def create(
 ) -> None:
     """Print a new token. It is shown this once."""
     from benchfleet_shared.reports import run_json
-    from benchfleet_shared.rpc.convert import enum_number
-    from benchfleet_shared.v1 import control_pb2 as pb
 
-    client = connect(ctx)
-    request = pb.CreateTokenRequest(role=enum_number(role, pb.Role), name=name, repositories=repo)
-    created = client.call(client.stub.CreateToken, request)
+    created = connect(ctx).create_token(Role(role), name=name, repositories=repo or ())
     if as_json:
         print_json(run_json.token(created.token) | {"token": created.secret})
     else:
@@ -52,8 +49,7 @@ def list_tokens(ctx: typer.Context, as_json: Json = False) -> None:
     from benchfleet_shared.rpc.convert import enum_word
     from benchfleet_shared.v1 import control_pb2 as pb
 
-    client = connect(ctx)
-    tokens = client.call(client.stub.ListTokens, pb.ListTokensRequest()).tokens
+    tokens = connect(ctx).tokens()
     if as_json:
         print_json([run_json.token(each) for each in tokens])
         return
@@ -77,8 +73,6 @@ def revoke(
     token: Annotated[str, typer.Argument(metavar="TOKEN", help="Its id, its name or itself.")],
 ) -> None:
     """Revoke a token, and end its streams. Agents that joined with it stay."""
-    from benchfleet_shared.v1 import control_pb2 as pb
 
-    client = connect(ctx)
-    revoked = client.call(client.stub.RevokeToken, pb.RevokeTokenRequest(token=token))
+    revoked = connect(ctx).revoke_token(token)
     say(f"Revoked {revoked.id}.", stderr=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from benchctl.client.client import FETCH_SECONDS, Client
+from benchctl.client.client import Client
 from benchctl.local.cache import claim_slot
 from benchctl.local.fleet import PrivateFleet, scratch_folder
 from benchctl.local.repository import Repository
@@ -20,7 +20,6 @@ from benchfleet_shared.errors import InputError, NotFoundError
 from benchfleet_shared.git.command import GitError
 from benchfleet_shared.model.limits import SUITE_FILE
 from benchfleet_shared.model.plan import MeasureOptions
-from benchfleet_shared.rpc.convert import to_message
 from benchfleet_shared.suite.document import SuiteError
 from benchfleet_shared.suite.inputs import resolve_inputs
 from benchfleet_shared.suite.load import choose_suite, load_suite_file
@@ -78,20 +77,19 @@ def compare_locally(request: Request) -> Iterator[tuple[Client, pb.Run]]:
         start = repository.root / (repository.subfolder if request.command else "")
         with PrivateFleet(folder, relative_pythonpath(os.environ, repository.root, start)) as fleet:
             client = fleet.start_coordinator()
-            fleet.add_repository("local", snapshot.path)
+            client.add_repository("local", str(snapshot.path))
             _pass_secrets(suite, client)
             keeping = ["--keep-builds"] if slot else []
             fleet.start_agents(["local"], [*_agent_options(jobs), *keeping], slot)
-            submission = pb.SubmitRunRequest(
-                repository="local",
-                head=head.sha,
+            run = client.submit(
+                "local",
+                head.sha,
                 base=base.sha,
                 suite=name,
                 inputs=request.inputs,
-                adjustments=to_message(request.adjustments, pb.Adjustments),
+                options=request.adjustments,
                 suite_file=suite_file,
             )
-            run = client.call(client.stub.SubmitRun, submission, FETCH_SECONDS)
             if any(job.waiting.unmet for job in run.jobs):
                 raise InputError("this machine lacks the GPUs that were asked for; see nvidia-smi")
             run = wait_for(client, run.id, verbose=request.verbose)
@@ -122,8 +120,7 @@ def _pass_secrets(suite: Suite, client: Client) -> None:
     for name in suite.secrets:
         if not os.environ.get(name):
             raise InputError(f"the suite needs the secret {name}; export it as a variable")
-        request = pb.SetSecretRequest(repository="local", name=name, value=os.environ[name])
-        client.call(client.stub.SetSecret, request)
+        client.set_secret("local", name, os.environ[name])
 
 
 def _head(request: Request, repository: Repository, snapshot: Snapshot) -> pb.Commit:

@@ -10,10 +10,11 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from benchctl.client.client import FETCH_SECONDS, Client
+from benchctl.client.client import Client
 from benchctl.local.cache import Slot
 from benchctl.output.terminal import say_outage
 from benchfleet_shared.errors import BenchfleetError
+from benchfleet_shared.model.states import Role
 from benchfleet_shared.rpc.addresses import Address
 from benchfleet_shared.rpc.channels import Endpoint
 from benchfleet_shared.text.sanitize import last_lines
@@ -60,9 +61,7 @@ class PrivateFleet(contextlib.ExitStack):
     ) -> None:
         """Returns when all are connected. A `slot` is for a single agent."""
         client = self._client
-        token = client.call(
-            client.stub.CreateToken, pb.CreateTokenRequest(role=pb.ROLE_JOIN)
-        ).secret
+        token = client.create_token(Role.JOIN).secret
         processes = {
             name: self.enter_context(
                 self._daemon(
@@ -90,10 +89,6 @@ class PrivateFleet(contextlib.ExitStack):
 
         self.callback(signal.signal, signal.SIGCHLD, signal.signal(signal.SIGCHLD, check))
         check()
-
-    def add_repository(self, name: str, path: Path) -> None:
-        request = pb.AddRepositoryRequest(name=name, url=str(path))
-        self._client.call(self._client.stub.AddRepository, request, FETCH_SECONDS)
 
     @contextlib.contextmanager
     def _daemon(

@@ -1,6 +1,6 @@
 """A run's samples and artifacts, fetched from the coordinator."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from benchctl.client.client import Client
@@ -12,10 +12,6 @@ from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import samples_pb2
 
 
-def rounds(client: Client, run_id: str) -> Iterator[pb.JobRound]:
-    return client.stream(client.stub.ReadRounds, pb.RunRequest(run_id=run_id))
-
-
 def samples_csv(client: Client, run_id: str) -> str:
     from benchctl.csv_files.samples import write_samples
 
@@ -25,7 +21,7 @@ def samples_csv(client: Client, run_id: str) -> str:
             enum_member(each.round.first, Side, samples_pb2.Side),
             from_message(s, Sample),
         )
-        for each in rounds(client, run_id)
+        for each in client.rounds(run_id)
         if not each.round.disturbances
         for s in each.round.samples
     )
@@ -34,13 +30,9 @@ def samples_csv(client: Client, run_id: str) -> str:
 def save_report(client: Client, run: pb.Run, folder: Path) -> None:
     from benchctl.output.html_report import report_files
 
-    for name, data in report_files(run, list(rounds(client, run.id))).items():
+    for name, data in report_files(run, list(client.rounds(run.id))).items():
         (folder / name).write_bytes(data)
     say(f"The report is {folder / 'index.html'}.", stderr=True)
-
-
-def artifacts(client: Client, run_id: str) -> Sequence[pb.Artifact]:
-    return client.call(client.stub.ListArtifacts, pb.RunRequest(run_id=run_id)).artifacts
 
 
 def save_artifacts(client: Client, wanted: Sequence[pb.Artifact], folder: Path) -> None:
@@ -49,6 +41,5 @@ def save_artifacts(client: Client, wanted: Sequence[pb.Artifact], folder: Path) 
         if not target.is_relative_to(folder.resolve()):
             raise BenchfleetError(f"{artifact.path} would land outside {folder}; use an empty one")
         target.parent.mkdir(parents=True, exist_ok=True)
-        request = pb.ReadArtifactRequest(job_id=artifact.job_id, path=artifact.path)
         with target.open("wb") as file:
-            file.writelines(part.data for part in client.stream(client.stub.ReadArtifact, request))
+            file.writelines(client.read_artifact(artifact.job_id, artifact.path))

@@ -4,14 +4,10 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from statistics import median
 
-from benchctl.client.client import Client
 from benchctl.output.terminal import Styled, print_table, say
-from benchfleet_shared.errors import NotFoundError
 from benchfleet_shared.model.cells import cell_label
 from benchfleet_shared.rpc.convert import enum_word
 from benchfleet_shared.text.quantities import format_percent, format_value, plural
-from benchfleet_shared.text.suggest import did_you_mean
-from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import jobs_pb2, verdicts_pb2
 from benchfleet_shared.v1.history_pb2 import Point, Record, Series, StepChange, Trend
 
@@ -28,23 +24,6 @@ def series_of(records: Iterable[Record]) -> list[Series]:
     for each in found:
         each.latest.CopyFrom(latest[each.SerializeToString(deterministic=True)].point)
     return found
-
-
-def explain_absence(client: Client, wanted: pb.SeriesFilter) -> None:
-    """Raises if it is the filter that leaves nothing."""
-    known = client.call(
-        client.stub.ListSeries, pb.SeriesFilter(repository=wanted.repository)
-    ).series
-    if not known:
-        say("No history yet. Runs on a branch make it, and so does `benchctl import`.", stderr=True)
-        return
-    listing = f"see `benchctl history {wanted.repository}`"
-    for field in ("branch", "suite", "benchmark", "metric"):
-        given, names = getattr(wanted, field), {getattr(each, field) for each in known}
-        if given and "*" not in given and given not in names:
-            remedy = did_you_mean(given, names, listing)
-            raise NotFoundError(f"no series has the {field} {given!r}; {remedy}")
-    raise NotFoundError(f"no series matches; {listing}")
 
 
 def print_series(listed: Sequence[Series]) -> None:

@@ -7,7 +7,6 @@ from pathlib import Path
 import yaml
 
 from benchctl.local.comparison import Request, compare_locally
-from benchctl.output import downloads
 from benchctl.scaffold.rendering import render
 from benchfleet_shared.harnesses.draft import SECONDS_EACH, SuiteDraft
 from benchfleet_shared.v1 import control_pb2 as pb
@@ -59,7 +58,7 @@ def _run_once(draft: SuiteDraft, repository: Path) -> Proof:
         [job] = run.jobs
         if run.state != pb.STATE_SUCCEEDED:
             return Proof(draft, job.failure)
-        [measured] = downloads.rounds(client, run.id)
+        [measured] = client.rounds(run.id)
     findings = job.comparison.findings
     broken = {each.name for each in findings if each.verdict == verdicts_pb2.VERDICT_FAILED}
     working = {each.name for each in findings} - broken

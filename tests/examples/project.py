@@ -6,7 +6,6 @@ import sys
 from pathlib import Path
 
 from benchfleet_shared.reports import run_json
-from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import jobs_pb2
 from tests.support.bridge import NAME, Bridged
 
@@ -36,8 +35,7 @@ class Project(Bridged):
         """Commits what is there to `main`, which starts no run. Returns the commit."""
         sha = self.repo.commit()
         self.remote.push("main", sha)
-        request = pb.AddRepositoryRequest(name=NAME, url=self.remote.clone_url)
-        self.fleet.client.call(self.fleet.client.stub.AddRepository, request)
+        self.fleet.client.add_repository(NAME, self.remote.clone_url)
         return sha
 
     def edited(self, path, old, new):

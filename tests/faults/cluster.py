@@ -6,9 +6,9 @@ import secrets
 import signal
 
 from benchctl.client.client import Client
+from benchfleet_shared.model.states import Role
 from benchfleet_shared.rpc.addresses import Address
 from benchfleet_shared.rpc.channels import Endpoint
-from benchfleet_shared.v1 import control_pb2 as pb
 from tests.faults import processes
 from tests.faults.balancer import Balancer
 from tests.faults.observer import Observer
@@ -47,8 +47,7 @@ class Cluster(contextlib.ExitStack):
         (self.folder / "secrets.key").write_text(secrets.token_hex(32))
         self.crew.join([self.crew.start(self.start, each) for each in self.coordinators])
         self.client = Client(Endpoint(Address.parse(self.grpc.address, "address")), token)
-        request = pb.CreateTokenRequest(role=pb.ROLE_JOIN)
-        self._join_token = self.client.call(self.client.stub.CreateToken, request).secret
+        self._join_token = self.client.create_token(Role.JOIN).secret
         for name in self.agents:
             self.start(name)
 

@@ -7,7 +7,6 @@ import uuid
 from dataclasses import dataclass, field
 
 from benchfleet_shared.errors import ConflictError, UnavailableError
-from benchfleet_shared.v1 import control_pb2 as pb
 from tests.faults.project import CELLS, CHANGE_NANOSECONDS, NAME, Project
 
 PAST_THE_CAP = 6000
@@ -63,7 +62,8 @@ class Pull:
 
 class Workload:
     def __init__(self, cluster):
-        self._crew, self._client = cluster.crew, cluster.client
+        self._crew = cluster.crew
+        self._client = cluster.client.with_timeout(_CALL_SECONDS)
         self._github, self._observer = cluster.github, cluster.observer
         self._backlog = 2 * len(cluster.agents)
         self._holds = cluster.folder / "holds"
@@ -73,8 +73,7 @@ class Workload:
         self._errands = []
         self.tickets, self.pulls = [], []
         self.project = Project(cluster.folder, cluster.github, cluster.agents)
-        request = pb.AddRepositoryRequest(name=NAME, url=self.project.remote.clone_url)
-        self._client.call(self._client.stub.AddRepository, request)
+        cluster.client.add_repository(NAME, self.project.remote.clone_url)
 
     def feed(self, orders):
         """Keeps the queue short, so that submissions meet faults as often as jobs do."""
@@ -129,14 +128,9 @@ class Workload:
         if order.held:
             (self._holds / str(ticket.number)).touch()
         inputs = {"ticket": ticket.number, "lines": order.lines, "exit": order.exit}
-        request = pb.SubmitRunRequest(
-            repository=NAME,
-            head="change",
-            suite=order.suite,
-            inputs={name: str(value) for name, value in inputs.items()},
-        )
+        inputs = {name: str(value) for name, value in inputs.items()}
         with contextlib.suppress(UnavailableError):
-            ticket.run_id = self._call(self._client.stub.SubmitRun, request).id
+            ticket.run_id = self._client.submit(NAME, "change", suite=order.suite, inputs=inputs).id
             return ticket
         self.release(ticket)
         self._crew.pause(0.25)
@@ -145,7 +139,7 @@ class Workload:
     def _cancel(self, ticket):
         def answered():
             try:
-                return self._call(self._client.stub.CancelRun, pb.RunRequest(run_id=ticket.run_id))
+                return self._client.cancel(ticket.run_id)
             except ConflictError:
                 return True
             except UnavailableError:
@@ -166,6 +160,3 @@ class Workload:
             self._crew.until(
                 "a webhook to be stored", lambda: self._github.deliver(event, guid) in (200, 202)
             )
-
-    def _call(self, method, request):
-        return self._client.call(method, request, _CALL_SECONDS)

@@ -70,11 +70,9 @@ def test_an_agents_credential_opens_nothing_of_the_control_service(fleet):
 
 def test_only_an_admin_may_send_commands_of_their_own(fleet, repo):
     client = fleet.client_with(fleet.new_token("submit"))
-    request = pb.SubmitRunRequest(
-        repository=fleet.add(repo.with_change()), head="change", suite_file=b"x"
-    )
+    name = fleet.add(repo.with_change())
     with pytest.raises(ForbiddenError):
-        client.call(client.stub.SubmitRun, request)
+        client.submit(name, "change", suite_file=b"x")
 
 
 def test_secrets_are_private_and_never_stored(fleet):

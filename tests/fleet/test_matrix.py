@@ -99,7 +99,7 @@ def test_a_newer_run_of_a_group_cancels_the_older_alone(fleet, repo):
     states = [fleet.client.run(each).state for each in ids]
     assert states == [pb.STATE_CANCELLED, pb.STATE_QUEUED, pb.STATE_QUEUED]
     for each in ids[1:]:
-        fleet.client.call(fleet.client.stub.CancelRun, pb.RunRequest(run_id=each))
+        fleet.client.cancel(each)
 
 
 def test_a_reference_that_the_harness_prints_is_base(fleet, repo):

@@ -38,7 +38,7 @@ def test_the_queues_depth_is_a_metric_for_each_requirement(fleet, repo):
         return {(e.labels["labels"], e.labels["gpus"], e.labels["gpu_model"]): e.value for e in own}
 
     assert depths() == {("", "2", "H100"): 2, ("a,b", "0", ""): 1}
-    fleet.client.call(fleet.client.stub.CancelRun, pb.RunRequest(run_id=run_id))
+    fleet.client.cancel(run_id)
     assert list(depths().values()) == [0, 0]
     assert sum(each.value for each in scrape()["benchfleet_agents"]) == 1
     assert {"method": "SubmitRun", "code": "OK"} in [e.labels for e in scrape()["benchfleet_calls"]]
@@ -124,6 +124,5 @@ def test_an_oversized_suite_file_is_refused_with_the_limit(fleet, repo):
 
 
 def test_an_oversized_request_is_refused_with_the_limit(fleet):
-    request = pb.SubmitRunRequest(suite_file=bytes(MAX_REQUEST_BYTES))
     with pytest.raises(InputError, match="a request may be up to 80 MiB"):
-        fleet.client.call(fleet.client.stub.SubmitRun, request)
+        fleet.client.submit("any", "main", suite_file=bytes(MAX_REQUEST_BYTES))

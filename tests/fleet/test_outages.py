@@ -85,9 +85,10 @@ def test_a_silent_git_host_holds_up_neither_other_results_nor_a_stop(
     with socket.create_server(("127.0.0.1", 0)) as host:
         url = f"git://127.0.0.1:{host.getsockname()[1]}/x"
         fleet.sql("UPDATE repositories SET url = :url WHERE name = :name", url=url, name=silent)
+        stub = fleet.raw_stub()
         request = pb.SubmitRunRequest(repository=silent, head="main")
         waiting = [
-            fleet.client.stub.SubmitRun.future(request, metadata=bearer(fleet.token))
+            stub.SubmitRun.future(request, metadata=bearer(fleet.token))
             for _ in range(min(os.cpu_count(), 28) + 8)  # More than asyncio has threads.
         ]
         with host.accept()[0] as git:

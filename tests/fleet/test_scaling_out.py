@@ -5,8 +5,8 @@ import tarfile
 
 import pytest
 
+from benchctl.client.history import SeriesQuery
 from benchfleet_shared.errors import AuthenticationError
-from benchfleet_shared.v1 import control_pb2 as pb
 from tests.support.bridge import Bridged
 from tests.support.programs import Fleet, run, until, verdicts_of
 from tests.support.repos import ONCE
@@ -74,14 +74,13 @@ def test_a_live_backup_moves_to_postgres_and_back(new_fleet, postgres, s3, repo,
 
     def all_that_is_kept(fleet):
         client = fleet.client_with(small.token)
-        series = pb.SeriesFilter(repository=name)
-        artifact = pb.ReadArtifactRequest(job_id=done.jobs[0].id, path="head/values")
+        series = SeriesQuery(name)
         return [
             client.run(done.id),
             [each.data for each in client.log(done.id, follow=False)],
-            list(client.stream(client.stub.ReadArtifact, artifact)),
-            list(client.stream(client.stub.ReadHistory, series)),
-            client.call(client.stub.ListSeries, series),
+            list(client.read_artifact(done.jobs[0].id, "head/values")),
+            list(client.export_history(series)),
+            client.series(series),
         ]
 
     def restore(archive, *options):

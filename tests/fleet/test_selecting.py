@@ -4,6 +4,7 @@ import queue
 
 import grpc
 
+from benchfleet_shared.model.plan import MeasureOptions
 from benchfleet_shared.rpc.channels import bearer
 from benchfleet_shared.v1 import agent_pb2, jobs_pb2
 from benchfleet_shared.v1.agent_pb2_grpc import AgentServiceStub
@@ -60,7 +61,7 @@ def test_submodules_that_are_left_out_are_never_fetched(fleet, repo, tmp_path):
 def test_an_agent_of_the_first_release_gets_only_plans_that_it_understands(new_fleet, repo):
     fleet = new_fleet()
     name = fleet.add(repo.with_change())
-    selecting = fleet.submit(name, adjustments={"benchmarks": ["parse"]})
+    selecting = fleet.submit(name, options=MeasureOptions(benchmarks=("parse",)))
     plain = fleet.submit(name)
     hello = agent_pb2.Hello(min_protocol=1, max_protocol=1, executors=[jobs_pb2.EXECUTOR_PROCESS])
     outgoing = queue.SimpleQueue()

@@ -44,20 +44,14 @@ class Bridged(contextlib.ExitStack):
         """Push `main`, register the repository, and return the commit of a slower change."""
         self.repo.with_change(*arguments, **suite)
         self.remote.push("main", self.repo.git("rev-parse", "main"))
-        request = pb.AddRepositoryRequest(name=NAME, url=self.remote.clone_url)
-        self.fleet.client.call(self.fleet.client.stub.AddRepository, request)
+        self.fleet.client.add_repository(NAME, self.remote.clone_url)
         return self.repo.git("rev-parse", "change")
 
     def deliveries(self):
-        client = self.fleet.client
-        return client.call(
-            client.stub.ListDeliveries, pb.ListDeliveriesRequest(limit=1000)
-        ).deliveries
+        return self.fleet.client.deliveries(limit=1000)
 
     def outbox(self):
-        return self.fleet.client.call(
-            self.fleet.client.stub.ListOutbox, pb.ListOutboxRequest()
-        ).messages
+        return self.fleet.client.outbox()
 
     def send(self, event):
         """Returns what came of it."""

@@ -12,14 +12,17 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import grpc
 import psutil
 import sqlalchemy as sa
 
 from benchctl.client.client import Client
+from benchfleet_shared.model.states import Role
 from benchfleet_shared.rpc.addresses import Address
 from benchfleet_shared.rpc.channels import Endpoint
 from benchfleet_shared.rpc.convert import enum_word
 from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_shared.v1.control_pb2_grpc import ControlServiceStub
 from benchfleet_shared.v1.verdicts_pb2 import Verdict
 from tests.support import waiting
 from tests.support.waiting import DeadlineError, until, within_deadline
@@ -207,7 +210,11 @@ class Fleet(contextlib.ExitStack):
         return next(given, default)
 
     def client_with(self, token):
-        return Client(Endpoint(Address.parse(self.address, "address")), token)
+        return Client(Endpoint(Address.parse(self.address, "address")), token).with_timeout(30)
+
+    def raw_stub(self):
+        """Returns gRPC's own stub, for what `Client` does not do. It sends no token."""
+        return ControlServiceStub(self.enter_context(grpc.insecure_channel(self.address)))
 
     def start_coordinator(self):
         """On the same ports and data as before, if there was one."""
@@ -224,8 +231,7 @@ class Fleet(contextlib.ExitStack):
         self.address = self.listeners["grpc"]
 
     def new_token(self, role, **fields):
-        request = pb.CreateTokenRequest(role=pb.Role.Value(f"ROLE_{role.upper()}"), **fields)
-        return self.client.call(self.client.stub.CreateToken, request).secret
+        return self.client.create_token(Role(role), **fields).secret
 
     def start_agent(self, name, *options, token=None, env=None):
         connections = self.coordinator.log.count(f"event=agent_connected agent={name}\n")
@@ -250,14 +256,12 @@ class Fleet(contextlib.ExitStack):
 
     def add(self, repo):
         name = f"repo-{secrets.token_hex(4)}"
-        request = pb.AddRepositoryRequest(name=name, url=str(repo.path))
-        return self.client.call(self.client.stub.AddRepository, request).name
+        return self.client.add_repository(name, str(repo.path)).name
 
     def submit(self, repo, head="change", **fields):
         """Returns the run's id."""
         name = repo if isinstance(repo, str) else self.add(repo)
-        request = pb.SubmitRunRequest(repository=name, head=head, **fields)
-        return self.client.call(self.client.stub.SubmitRun, request).id
+        return self.client.submit(name, head, **fields).id
 
     def finished(self, run_id):
         return self.ctl("runs", "show", run_id, "--wait", "--json")
@@ -274,8 +278,7 @@ class Fleet(contextlib.ExitStack):
         return b"".join(each.data for each in self.client.log(run_id, follow=False)).decode()
 
     def set_secret(self, repository, name, value):
-        request = pb.SetSecretRequest(repository=repository, name=name, value=value)
-        self.client.call(self.client.stub.SetSecret, request)
+        self.client.set_secret(repository, name, value)
 
     def sql(self, statement, **values):
         url = self._setting("database-url", f"sqlite:///{self.coordinator.data_dir}/benchfleet.db")
@@ -297,9 +300,7 @@ class Fleet(contextlib.ExitStack):
         self.sql(f"UPDATE repositories SET next_look_at = {past} WHERE name = :name", name=name)
         if wake:
             [url] = [each.url for each in self.client.repositories() if each.name == name]
-            self.client.call(
-                self.client.stub.AddRepository, pb.AddRepositoryRequest(name=name, url=url)
-            )
+            self.client.add_repository(name, url)
 
     def published(self, run_id):
         """The run, once each of its publications has arrived."""

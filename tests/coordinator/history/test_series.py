@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from benchctl.client.history import SeriesQuery
 from benchfleet_shared.v1 import control_pb2 as pb
 from tests.support.programs import until, verdicts_of
 from tests.support.repos import HARNESS, ONCE, suite_file, values
@@ -26,9 +27,8 @@ def measure(fleet, name, head="main", **fields):
 
 
 def trends(fleet, name, **wanted):
-    stub, call = fleet.client.stub, fleet.client.call
-    listed = call(stub.ListSeries, pb.SeriesFilter(repository=name, **wanted)).series
-    return [call(stub.GetTrend, pb.GetTrendRequest(series_id=each.id)) for each in listed]
+    listed = fleet.client.series(SeriesQuery(name, **wanted)).series
+    return [fleet.client.trend(each.id) for each in listed]
 
 
 def nanoseconds(trend):

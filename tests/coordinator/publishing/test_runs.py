@@ -129,9 +129,7 @@ def test_twelve_runs_that_collect_into_one_file_lose_nothing(new_fleet, repo, tm
     )
     remote = tmp_path / "remote.git"
     repo.git("clone", "--quiet", "--bare", repo.path, remote)
-    name = fleet.client.call(
-        fleet.client.stub.AddRepository, pb.AddRepositoryRequest(name="r", url=str(remote))
-    ).name
+    name = fleet.client.add_repository("r", str(remote)).name
     ids = [fleet.submit(name, head="main", inputs={"n": str(n)}) for n in range(12)]
     colleague = Repo(tmp_path / "colleague")
 

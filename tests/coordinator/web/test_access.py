@@ -4,7 +4,7 @@ from urllib.parse import quote
 
 import pytest
 
-from benchfleet_shared.v1 import control_pb2 as pb
+from benchctl.client.history import SeriesQuery
 from tests.coordinator.web.visiting import (
     asks_to_sign_in,
     cancel,
@@ -102,8 +102,8 @@ def test_a_change_needs_the_role_the_forms_key_and_our_own_page(fleet, visit, me
 def test_to_a_visitor_what_is_private_is_as_what_does_not_exist(fleet, visit, measured, repo):
     public = fleet.wait(fleet.submit(repo.with_change(measure=ONCE)))
     set_public(fleet, public.repository)
-    wanted = pb.SeriesFilter(repository=measured.repository)
-    series = fleet.client.call(fleet.client.stub.ListSeries, wanted).series[0].id
+    wanted = SeriesQuery(repository=measured.repository)
+    series = fleet.client.series(wanted).series[0].id
     visitor, artifact = visit(), f"artifacts/head/{quote('<i>a page?#.html')}"
 
     def addresses(name, run, job, series):

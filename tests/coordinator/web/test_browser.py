@@ -2,7 +2,7 @@
 
 import re
 
-from benchfleet_shared.v1 import control_pb2 as pb
+from benchctl.client.history import SeriesQuery
 from tests.coordinator.web.visiting import job_url, revoke, url_of
 from tests.support.browser import PHONE, draw_charts, overflows, strict_page
 from tests.support.repos import ONCE
@@ -21,8 +21,8 @@ def log_text(page):
 
 
 def test_every_page_fits_a_phone_and_draws_its_charts(browser, fleet, measured, matrix):
-    wanted = pb.SeriesFilter(repository=measured.repository, benchmark="*parse*")
-    [series] = fleet.client.call(fleet.client.stub.ListSeries, wanted).series
+    wanted = SeriesQuery(repository=measured.repository, benchmark="*parse*")
+    [series] = fleet.client.series(wanted).series
     charts = {
         **dict.fromkeys(["/", "/queue", "/agents", f"{job_url(measured)}/log"], False),
         **{

@@ -7,7 +7,7 @@ from functools import cache
 
 import httpx
 
-from benchfleet_shared.v1 import control_pb2 as pb
+from benchctl.client.history import SeriesQuery
 from benchfleet_shared.v1.history_pb2 import Point, Record, Series
 
 
@@ -61,16 +61,15 @@ def asks_to_sign_in(response):
 
 
 def set_public(fleet, name, public=True):
-    request = pb.UpdateRepositoryRequest(name=name, public=public)
-    fleet.client.call(fleet.client.stub.UpdateRepository, request)
+    fleet.client.update_repository(name, public=public)
 
 
 def revoke(fleet, token):
-    fleet.client.call(fleet.client.stub.RevokeToken, pb.RevokeTokenRequest(token=token))
+    fleet.client.revoke_token(token)
 
 
 def cancel(fleet, run_id):
-    fleet.client.call(fleet.client.stub.CancelRun, pb.RunRequest(run_id=run_id))
+    fleet.client.cancel(run_id)
 
 
 def import_series(fleet, name, benchmark, values, host="host"):
@@ -89,9 +88,5 @@ def import_series(fleet, name, benchmark, values, host="host"):
         )
         for index, value in enumerate(values)
     ]
-    client = fleet.client
-    client.call(
-        client.stub.ImportHistory, pb.ImportHistoryRequest(repository=name, records=records)
-    )
-    wanted = pb.SeriesFilter(repository=name, benchmark=benchmark)
-    return client.call(client.stub.ListSeries, wanted).series[0].id
+    fleet.client.import_history(name, records)
+    return fleet.client.series(SeriesQuery(name, benchmark=benchmark)).series[0].id

@@ -3,6 +3,7 @@
 import pytest
 import yaml
 
+from benchfleet_shared.model.plan import MeasureOptions
 from tests.shared.harnesses import projects
 from tests.support.programs import benchctl
 
@@ -94,7 +95,7 @@ def test_a_go_benchmark_keeps_its_name_when_it_runs_alone_on_one_cpu(fleet, repo
         sides="head",
         measure={"max-rounds": 1},
     )
-    result = fleet.measure(repo, adjustments={"benchmarks": ["size-10"]})
+    result = fleet.measure(repo, options=MeasureOptions(benchmarks=("size-10",)))
     assert list(result.verdicts) == ["example.invalid/tiny.BenchmarkSum/size-10"]
 
 

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from benchfleet_shared.model.plan import MeasureOptions
 from tests.support.repos import QUICK_PYTEST
 
 RUN = f'{sys.executable} -m pytest --benchmark-json="$BENCH_OUTPUT"'
@@ -114,6 +115,6 @@ def test_bench_still_selects_when_the_command_hides_the_plugin(fleet, repo):
         sides="head",
         measure={"max-rounds": 1},
     )
-    result = fleet.measure(repo, adjustments={"benchmarks": ["test_b"]})
+    result = fleet.measure(repo, options=MeasureOptions(benchmarks=("test_b",)))
     assert result.verdicts == {"test_it.py::test_b": "measured"}
     assert "1 passed, 1 deselected" in fleet.log(result.json["id"])

@@ -1,0 +1,98 @@
+"""The channel to a coordinator: its token, deadlines, errors and reconnection."""
+
+import copy
+import time
+from collections.abc import Callable, Iterator
+from typing import Self, TypeVar
+
+import grpc
+
+from benchfleet_shared.errors import UnavailableError
+from benchfleet_shared.rpc.channels import Endpoint, bearer
+from benchfleet_shared.v1.control_pb2_grpc import ControlServiceStub
+
+_Request = TypeVar("_Request")
+_Response = TypeVar("_Response")
+
+_CALL_SECONDS = 30
+_SLOW_CALL_SECONDS = 1800
+_MAX_OUTAGE_SECONDS = 120
+_RECONNECT_SECONDS = 0.5
+
+
+class ControlConnection:
+    """A channel to the coordinator's ControlService, on which calls raise benchfleet's errors.
+
+    `on_outage` is called once each time that a stream starts to wait for a lost coordinator.
+    """
+
+    def __init__(
+        self, endpoint: Endpoint, token: str | None, on_outage: Callable[[], None] = lambda: None
+    ) -> None:
+        self._on_outage = on_outage
+        self._endpoint = endpoint
+        self._metadata = bearer(token) if token else None
+        self._timeout_seconds: float | None = None
+        target, options = str(endpoint.address), endpoint.options()
+        self._stub = ControlServiceStub(
+            grpc.secure_channel(target, endpoint.credentials(), options)
+            if endpoint.uses_tls
+            else grpc.insecure_channel(target, options)
+        )
+
+    def with_timeout(self, seconds: float) -> Self:
+        """Returns a copy whose calls give up after `seconds`. Streams have no deadline."""
+        limited = copy.copy(self)
+        limited._timeout_seconds = seconds
+        return limited
+
+    def _call(
+        self,
+        method: "grpc.UnaryUnaryMultiCallable[_Request, _Response]",
+        request: _Request,
+        *,
+        slow: bool = False,
+    ) -> _Response:
+        """Makes one call. A `slow` one may fetch a large repository, which takes minutes."""
+        timeout = self._timeout_seconds or (_SLOW_CALL_SECONDS if slow else _CALL_SECONDS)
+        with self._endpoint.translate_errors():
+            return method(request, metadata=self._metadata, timeout=timeout)
+
+    def _stream(
+        self, method: "grpc.UnaryStreamMultiCallable[_Request, _Response]", request: _Request
+    ) -> Iterator[_Response]:
+        call = method(request, metadata=self._metadata)
+        try:
+            with self._endpoint.translate_errors():
+                yield from call
+        finally:
+            call.cancel()
+
+    def _reconnecting_stream(
+        self,
+        method: "grpc.UnaryStreamMultiCallable[_Request, _Response]",
+        request: _Request,
+        *,
+        has_answered: bool = False,
+    ) -> Iterator[_Response]:
+        """Streams, and sends `request` again whenever the coordinator goes away and returns.
+
+        It waits only for a coordinator that has answered, so that a wrong address fails at once.
+        """
+        lost_at = None
+        while True:
+            try:
+                for message in self._stream(method, request):
+                    has_answered = True
+                    lost_at = None
+                    yield message
+                return
+            except UnavailableError:
+                if not has_answered:
+                    raise
+                if lost_at is None:
+                    self._on_outage()
+                    lost_at = time.monotonic()
+                elif time.monotonic() - lost_at > _MAX_OUTAGE_SECONDS:
+                    raise
+                time.sleep(_RECONNECT_SECONDS)

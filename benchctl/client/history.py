@@ -1,0 +1,50 @@
+"""The calls about a repository's history."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from benchctl.client.connection import ControlConnection
+from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_shared.v1.history_pb2 import Record, Trend
+
+
+@dataclass(frozen=True)
+class SeriesQuery:
+    """A filter on a repository's series. An empty field matches all.
+
+    In `benchmark` and `metric`, `*` matches any text and `?` any one character.
+    """
+
+    repository: str
+    branch: str = ""
+    suite: str = ""
+    benchmark: str = ""
+    metric: str = ""
+    cell: Mapping[str, str] = field(default_factory=dict)
+
+
+class HistoryCalls(ControlConnection):
+    """The part of `Client` that reads and imports series."""
+
+    def series(
+        self, query: SeriesQuery, *, limit: int | None = None, offset: int = 0
+    ) -> pb.ListSeriesResponse:
+        """Returns up to `limit` of the series that match, and the total number that do."""
+        request = pb.SeriesFilter(**vars(query), limit=limit or 0, offset=offset)
+        return self._call(self._stub.ListSeries, request)
+
+    def trend(self, series_id: str, *, limit: int | None = None, skip: int = 0) -> Trend:
+        """Returns a series' newest `limit` points and their steps, after skipping `skip` points."""
+        request = pb.GetTrendRequest(series_id=series_id, limit=limit or 0, skip=skip)
+        return self._call(self._stub.GetTrend, request)
+
+    def export_history(self, query: SeriesQuery) -> Iterator[Trend]:
+        """Yields each series that matches, with all its points and their samples."""
+        return self._stream(self._stub.ReadHistory, pb.SeriesFilter(**vars(query)))
+
+    def import_history(
+        self, repository: str, records: Iterable[Record]
+    ) -> pb.ImportHistoryResponse:
+        """Stores the records that the history lacks, and returns the counts."""
+        request = pb.ImportHistoryRequest(repository=repository, records=records)
+        return self._call(self._stub.ImportHistory, request, slow=True)
