@@ -23,6 +23,7 @@ jobs:
       - uses: actions/checkout@v4
         with:
           persist-credentials: false
+          fetch-depth: 0 # The compatibility tests run earlier releases.
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
