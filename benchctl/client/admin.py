@@ -10,7 +10,7 @@ from benchfleet_shared.v1 import control_pb2 as pb
 _AUDIT_PAGE_SIZE = 1000
 
 
-class AdminCalls(ControlConnection):
+class AdminClient(ControlConnection):
     """The part of `Client` for tokens, repositories, secrets, agents, audits and backups."""
 
     def create_token(

@@ -1,11 +1,11 @@
 """The client that callers use."""
 
-from benchctl.client.admin import AdminCalls
-from benchctl.client.history import HistoryCalls
-from benchctl.client.runs import RunCalls
+from benchctl.client.admin import AdminClient
+from benchctl.client.history import HistoryClient
+from benchctl.client.runs import RunClient
 
 
-class Client(RunCalls, HistoryCalls, AdminCalls):
+class Client(RunClient, HistoryClient, AdminClient):
     """A client of the coordinator, with one method for each call of its ControlService.
 
     Every failure is raised as a `BenchfleetError`.

@@ -23,7 +23,7 @@ class SeriesQuery:
     cell: Mapping[str, str] = field(default_factory=dict)
 
 
-class HistoryCalls(ControlConnection):
+class HistoryClient(ControlConnection):
     """The part of `Client` that reads and imports series."""
 
     def series(

@@ -9,7 +9,7 @@ from benchfleet_shared.rpc.convert import enum_number, to_message
 from benchfleet_shared.v1 import control_pb2 as pb
 
 
-class RunCalls(ControlConnection):
+class RunClient(ControlConnection):
     """The part of `Client` that starts runs, follows them and reads their results."""
 
     def submit(

@@ -69,7 +69,7 @@ def _is_never_folded(finding: Finding) -> bool:
 
 def _headline(comparison: Comparison) -> list[Cell]:
     cells: list[Cell] = []
-    for verdict, words in answer.counts(comparison).items():
+    for verdict, words in answer.describe_counts(comparison).items():
         cells += [Styled(words, _STYLES.get(verdict, "bold")), ", "]
     is_bad = comparison.gate == GateResult.FAILED or comparison.unjudged
     conclusion = f" {answer.conclusion(comparison)}".rstrip()
@@ -78,7 +78,7 @@ def _headline(comparison: Comparison) -> list[Cell]:
 
 def _row(finding: Finding) -> list[Cell]:
     style = _STYLES.get(finding.verdict, "")
-    base, head, change, interval = phrases.figures(finding)
+    base, head, change, interval = phrases.format_finding(finding)
     verdict = Styled(finding.verdict, style)
     return [verdict, finding.name, finding.metric, base, head, Styled(change, style), interval]
 

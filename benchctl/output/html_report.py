@@ -12,7 +12,7 @@ from markupsafe import Markup
 from benchfleet_shared.charts.files import run_drawings, run_specs
 from benchfleet_shared.charts.rendering import BUNDLE, render
 from benchfleet_shared.pages.assets import SCRIPT, STYLESHEET, static_files
-from benchfleet_shared.pages.templating import environment
+from benchfleet_shared.pages.templating import page_environment
 from benchfleet_shared.reports import run_json
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1.samples_pb2 import Round
@@ -25,7 +25,7 @@ def report_files(run: pb.Run, rounds: Sequence[pb.JobRound]) -> dict[str, bytes]
     by_job: defaultdict[str, list[Round]] = defaultdict(list)
     for each in rounds:
         by_job[each.job_id].append(each.round)
-    template = environment(jinja2.PackageLoader(__package__)).get_template("report.html")
+    template = page_environment(jinja2.PackageLoader(__package__)).get_template("report.html")
     page = template.render(
         run=run,
         rounds=by_job,

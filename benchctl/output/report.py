@@ -38,10 +38,10 @@ def print_run(
 ) -> None:
     if as_json:
         print_json(run_json.run(run))
-        if unjudged := phrases.is_unjudged(run) and phrases.merged(run).unjudged:
+        if unjudged := phrases.is_unjudged(run) and phrases.merged_comparison(run).unjudged:
             say(Styled("error: ", "bold red"), f"could not judge: {unjudged}", stderr=True)
     elif as_markdown:
-        print(markdown.render([markdown.Entry(run)]), end="")
+        print(markdown.render([markdown.ReportedRun(run)]), end="")
     else:
         if titled:
             say(
@@ -100,7 +100,7 @@ def _print_job(
         say(describe_job(job))
     elif job.HasField("failure") and not job.caveats and len(job.attempts) == 1:
         return
-    _print_notes([*caveats, *phrases.own_caveats(job)], [commits, phrases.describe_method(job)])
+    _print_notes([*caveats, *phrases.job_caveats(job)], [commits, phrases.describe_method(job)])
 
 
 def _print_notes(caveats: Sequence[str], facts: Sequence[str]) -> None:

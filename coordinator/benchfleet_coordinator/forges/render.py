@@ -56,7 +56,7 @@ class Posts:
         # However late an older commit is run again, the newest commit's runs come first.
         by_age = sorted(found, key=lambda each: each[0].head_sha == pull.head_sha)
         entries = [
-            markdown.Entry(self._view(session, run, now), run.head_sha != pull.head_sha)
+            markdown.ReportedRun(self._view(session, run, now), run.head_sha != pull.head_sha)
             for run, _ in triggered.newest_of_each_suite(session, by_age)
         ]
         if not (entries or pull.problem):
@@ -71,7 +71,7 @@ class Posts:
             conclusion, state = "failure", "failure"
         elif run.state == State.SUCCEEDED and phrases.is_unjudged(view):
             conclusion, state = "failure", "error"
-        elif run.state == State.SUCCEEDED and answer.leaves_doubt(phrases.merged(view)):
+        elif run.state == State.SUCCEEDED and answer.leaves_doubt(phrases.merged_comparison(view)):
             conclusion = "neutral"  # A commit status has no such state.
         waiting = run.state == State.AWAITING_APPROVAL
         check = Check(
@@ -80,7 +80,7 @@ class Posts:
             status=status,
             conclusion=conclusion,
             title=markdown.headline(view),
-            summary=markdown.render([markdown.Entry(view)]),
+            summary=markdown.render([markdown.ReportedRun(view)]),
             details_url=view.log_url or None,
             actions=(_APPROVE,) if waiting else (),
         )
@@ -95,7 +95,9 @@ class Posts:
         run = session.get_one(Run, run_id)
         mentions = " ".join(f"@{each}" for each in session.get_one(Trigger, run_id).notify)
         room = markdown.MAX_BYTES - len(mentions)
-        report = markdown.render([markdown.Entry(self._view(session, run, now))], max_bytes=room)
+        report = markdown.render(
+            [markdown.ReportedRun(self._view(session, run, now))], max_bytes=room
+        )
         return run.head_sha, f"{report}\n{mentions}"
 
     def _view(self, session: Session, run: Run, now: datetime) -> control_pb2.Run:

@@ -22,14 +22,14 @@ _PICTURES = {
 def performance_section(run: pb.Run, files: Collection[str], folder: str) -> str:
     """Without its heading. `files` names the charts that lie in `folder`."""
     found = rows.primaries(run)
-    shown = rows.by_name(rows.most_telling(found, _MAX_ROWS))
+    shown = rows.by_name(rows.most_important(found, _MAX_ROWS))
     parts = [_sentence(run, found), _table(shown)] if found else [markdown.headline(run)]
-    parts.append(rows.omissions(run, len(shown), len(found)))
+    parts.append(rows.omission_note(run, len(shown), len(found)))
     parts += [_picture(name, files, folder) for name in _PICTURES if f"{name}-light.svg" in files]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
-def _sentence(run: pb.Run, found: Sequence[rows.Row]) -> str:
+def _sentence(run: pb.Run, found: Sequence[rows.ChartRow]) -> str:
     benchmarks = plural(len({row.finding.name for row in found}), "benchmark")
     against = f" against {code(run.base.sha[:10])}" if run.base.sha != run.head.sha else ""
     machines = dict.fromkeys(
@@ -44,22 +44,24 @@ def _sentence(run: pb.Run, found: Sequence[rows.Row]) -> str:
     )
 
 
-def _table(shown: Sequence[rows.Row]) -> str:
+def _table(shown: Sequence[rows.ChartRow]) -> str:
     paired = [row.sides for row in shown if row.finding.base is not None]
     sides = paired[0] if len(set(paired)) == 1 else ("base", "head")
     titles = [*sides, "Change"] if paired else ["Value"]
     lines = [_line("Benchmark", titles), f"|:--|{'--:|' * len(titles)}"]
     for row in shown:
-        figures = phrases.figures(row.finding)
+        figures = phrases.format_finding(row.finding)
         cells = [figures.base, figures.head, _change(row)] if paired else [figures.head]
         lines.append(_line(code_cell(row.label), cells))
     return "\n".join(lines)
 
 
-def _change(row: rows.Row) -> str:
+def _change(row: rows.ChartRow) -> str:
     if row.is_speed:
-        return row.speed_words
-    return ", ".join(filter(None, [phrases.figures(row.finding).change, row.finding.verdict]))
+        return row.speed_summary
+    return ", ".join(
+        filter(None, [phrases.format_finding(row.finding).change, row.finding.verdict])
+    )
 
 
 def _line(first: str, cells: Iterable[str]) -> str:

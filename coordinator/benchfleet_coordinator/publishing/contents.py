@@ -12,13 +12,14 @@ from sqlmodel import Session
 
 from benchfleet_coordinator.git.repository import GitRepository
 from benchfleet_coordinator.history import trends
+from benchfleet_coordinator.pages.trend_charts import trend_files
 from benchfleet_coordinator.publishing.card import performance_section
 from benchfleet_coordinator.publishing.site import SuitePage, site_files
 from benchfleet_coordinator.store import attempts, publications, runs
 from benchfleet_coordinator.store.tables import core
 from benchfleet_coordinator.views import messages, scoreboard
 from benchfleet_coordinator.views.redaction import redact_run, redact_trend
-from benchfleet_shared.charts.files import run_charts, trend_charts
+from benchfleet_shared.charts.files import run_files
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.model.limits import MAX_PUBLISHED_BYTES, PUBLISHED
 from benchfleet_shared.model.samples import Side
@@ -149,7 +150,7 @@ def card(
     parcel: Parcel, own: Sequence[history_pb2.Trend], folder: str
 ) -> tuple[dict[str, bytes], str]:
     """The charts, and the README's section that shows them."""
-    charts = run_charts(parcel.run) | trend_charts([each for each in own if each.points[1:]])
+    charts = run_files(parcel.run) | trend_files([each for each in own if each.points[1:]])
     section = performance_section(parcel.run, charts, folder)
     return {f"{folder}/{name}": data for name, data in charts.items()}, section
 

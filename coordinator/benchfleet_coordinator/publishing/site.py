@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import jinja2
 
-from benchfleet_shared.charts import series
-from benchfleet_shared.charts.files import run_drawings, run_specs, trend_specs
+from benchfleet_coordinator.pages import trend_lines
+from benchfleet_coordinator.pages.templating import site_environment
+from benchfleet_coordinator.pages.trend_charts import trend_specs
+from benchfleet_shared.charts.files import run_drawings, run_specs
 from benchfleet_shared.charts.rendering import BUNDLE, render
 from benchfleet_shared.model.cells import file_name
 from benchfleet_shared.pages.assets import static_files
-from benchfleet_shared.pages.templating import environment
 from benchfleet_shared.reports import history_json
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1.history_pb2 import Trend
@@ -41,7 +42,7 @@ def site_files(repository: str, branch: str, suites: Sequence[SuitePage]) -> dic
     files = render(specs, with_bundle=True)
     assets = static_files() | {BUNDLE: files.pop(BUNDLE)}
     files |= {f"{_ASSETS}/{name}": data for name, data in assets.items()}
-    jinja = environment(jinja2.PackageLoader(__package__))
+    jinja = site_environment(jinja2.PackageLoader(__package__))
     jinja.globals.update(repository=repository, branch=branch)
     for folder, each in folders.items():
         own = run_drawings(each.run) | {"history.json": _history_json(each.trends)}
@@ -71,8 +72,8 @@ def _context(folder: str, suite: SuitePage, files: Mapping[str, bytes]) -> dict[
         "assets": f"../{_ASSETS}",
         "suite": suite,
         "images": {name: name for name in names},
-        "primary": series.grouped(each for each in trends if each.series.primary),
-        "secondary": series.grouped(each for each in trends if not each.series.primary),
+        "primary": trend_lines.grouped(each for each in trends if each.series.primary),
+        "secondary": trend_lines.grouped(each for each in trends if not each.series.primary),
         "cut_to": limit if any(len(each.points) > limit for each in suite.trends) else None,
         "run_url": lambda run_id: f"../runs/{run_id}.json" if run_id in published else "",
     }

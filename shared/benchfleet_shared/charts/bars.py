@@ -6,18 +6,18 @@ from collections.abc import Callable, Sequence
 from benchfleet_shared.charts import rows
 from benchfleet_shared.charts.labels import label
 from benchfleet_shared.charts.row_layout import Y, row_headings, text_width
-from benchfleet_shared.charts.rows import Row
+from benchfleet_shared.charts.rows import ChartRow
 from benchfleet_shared.charts.spec import (
-    TIP,
+    TOOLTIP,
     Datum,
     Spec,
-    as_given,
-    document,
-    heading,
+    chart_title,
+    complete_spec,
     layer,
-    number,
-    tip,
-    words,
+    nominal,
+    quantitative,
+    tooltip_text,
+    unscaled,
 )
 from benchfleet_shared.charts.theme import Theme
 from benchfleet_shared.text.quantities import format_value
@@ -37,8 +37,10 @@ def throughput(run: pb.Run, theme: Theme) -> Spec | None:
     return _chart(run, rows.rates(run), theme, "Throughput", "Longer is faster.")
 
 
-def _chart(run: pb.Run, found: Sequence[Row], theme: Theme, title: str, hint: str) -> Spec | None:
-    shown = rows.by_name(rows.most_telling(found, _MAX_ROWS))
+def _chart(
+    run: pb.Run, found: Sequence[ChartRow], theme: Theme, title: str, hint: str
+) -> Spec | None:
+    shown = rows.by_name(rows.most_important(found, _MAX_ROWS))
     if not shown:
         return None
     length_of, scale_note = _scale(shown)
@@ -47,10 +49,18 @@ def _chart(run: pb.Run, found: Sequence[Row], theme: Theme, title: str, hint: st
     y = 8
     for row in shown:
         texts = {side: format_value(value, row.finding.unit) for side, value in row.values}
-        about = tip(row.label, *(f"{row.sides[s]}: {texts[s]}" for s in texts), row.speed_words)
+        about = tooltip_text(
+            row.label, *(f"{row.sides[s]}: {texts[s]}" for s in texts), row.speed_summary
+        )
         colour = row.colour(theme)
         headings.append(
-            {"y": y, "label": row.label, "summary": row.speed_words, "colour": colour, "tip": about}
+            {
+                "y": y,
+                "label": row.label,
+                "summary": row.speed_summary,
+                "colour": colour,
+                "tip": about,
+            }
         )
         y += 3
         for side, value in row.values:
@@ -70,11 +80,13 @@ def _chart(run: pb.Run, found: Sequence[Row], theme: Theme, title: str, hint: st
         y += _LINE + _GAP
     named = any(row.finding.base is not None for row in shown)
     body = {
-        "title": heading(title, [hint, scale_note, rows.omissions(run, len(shown), len(found))]),
+        "title": chart_title(
+            title, [hint, scale_note, rows.omission_note(run, len(shown), len(found))]
+        ),
         "height": y - _LINE - _GAP + 8,
         "layer": [*row_headings(headings), *_bar_layers(bars, named, theme)],
     }
-    return document(body, theme)
+    return complete_spec(body, theme)
 
 
 def _bar_layers(bars: Sequence[Datum], named: bool, theme: Theme) -> list[Spec]:
@@ -85,10 +97,10 @@ def _bar_layers(bars: Sequence[Datum], named: bool, theme: Theme) -> list[Spec]:
         "range": [left, {"expr": f"width - {right}"}],
         "nice": False,
     }
-    end = number("end", scale=scale, axis=None)
+    end = quantitative("end", scale=scale, axis=None)
     small = {"type": "text", "align": "left", "fontSize": 12}
     muted = {**small, "color": theme.muted, "limit": left - 2}
-    sides = layer(bars, muted, x={"value": 0}, y=Y, text=words("side"))
+    sides = layer(bars, muted, x={"value": 0}, y=Y, text=nominal("side"))
     return [
         layer(
             bars,
@@ -96,15 +108,15 @@ def _bar_layers(bars: Sequence[Datum], named: bool, theme: Theme) -> list[Spec]:
             x=end,
             x2={"field": "start"},
             y=Y,
-            color=as_given("colour"),
-            tooltip=TIP,
+            color=unscaled("colour"),
+            tooltip=TOOLTIP,
         ),
-        layer(bars, {**small, "dx": 6}, x=end, y=Y, text=words("value")),
+        layer(bars, {**small, "dx": 6}, x=end, y=Y, text=nominal("value")),
         *([sides] if named else []),
     ]
 
 
-def _scale(shown: Sequence[Row]) -> tuple[Callable[[Row, float], float], str]:
+def _scale(shown: Sequence[ChartRow]) -> tuple[Callable[[ChartRow, float], float], str]:
     """A bar's length, from -1 to 1, and what the reader must know of it."""
     sizes = [abs(value) for row in shown for _, value in row.values if value] or [1]
     least, most = min(sizes), max(sizes)

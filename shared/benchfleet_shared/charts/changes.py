@@ -5,18 +5,18 @@ from collections.abc import Sequence
 from benchfleet_shared.charts import rows
 from benchfleet_shared.charts.labels import label, signed_value
 from benchfleet_shared.charts.row_layout import Y, row_headings
-from benchfleet_shared.charts.rows import Row
+from benchfleet_shared.charts.rows import ChartRow
 from benchfleet_shared.charts.spec import (
-    TIP,
+    TOOLTIP,
     Datum,
     Spec,
-    as_given,
-    document,
-    heading,
+    chart_title,
+    complete_spec,
     layer,
-    number,
-    tip,
-    words,
+    nominal,
+    quantitative,
+    tooltip_text,
+    unscaled,
 )
 from benchfleet_shared.charts.theme import Theme
 from benchfleet_shared.model.policy import Policy
@@ -39,14 +39,14 @@ _SHAPES = {
 
 def changes(run: pb.Run, theme: Theme, limit: int = 20) -> Spec | None:
     found = rows.judged(run)
-    shown = rows.most_telling(found, limit)
+    shown = rows.most_important(found, limit)
     if not shown:
         return None
     headings, marks = [], []
     for index, row in enumerate(shown):
         finding, y = row.finding, 16 + 48 * index
         colour = theme.of_verdict(finding.verdict)
-        summary = label(f"{phrases.figures(finding).change} {finding.verdict}", 28)
+        summary = label(f"{phrases.format_finding(finding).change} {finding.verdict}", 28)
         headings.append(_heading(row, y, summary, colour))
         if mark := _mark(row, y + 19):
             policy = from_message(row.job.policy, Policy)
@@ -57,9 +57,9 @@ def changes(run: pb.Run, theme: Theme, limit: int = 20) -> Spec | None:
     scale, axis, scale_note = _axis(marks, ("low", "high", "change", "from", "to"))
 
     def x(field: str) -> Spec:
-        return number(field, scale=scale, axis=axis)
+        return quantitative(field, scale=scale, axis=axis)
 
-    coloured = {"y": Y, "color": as_given("colour"), "tooltip": TIP}
+    coloured = {"y": Y, "color": unscaled("colour"), "tooltip": TOOLTIP}
     wide = {"type": "rule", "strokeWidth": 16, "color": theme.rule}
     dot = {"type": "point", "filled": True, "size": 130, "opacity": 1}
     drawn = [
@@ -68,29 +68,29 @@ def changes(run: pb.Run, theme: Theme, limit: int = 20) -> Spec | None:
         layer(
             marks, {"type": "rule", "strokeWidth": 2}, x=x("low"), x2={"field": "high"}, **coloured
         ),
-        layer(marks, dot, x=x("change"), shape=as_given("shape"), **coloured),
+        layer(marks, dot, x=x("change"), shape=unscaled("shape"), **coloured),
     ]
     notes = [
         f"{_direction(shown)}. Lines are intervals, and the grey band is the threshold.",
         scale_note,
-        rows.omissions(run, len(shown), len(found)),
+        rows.omission_note(run, len(shown), len(found)),
     ]
     body = {
-        "title": heading("Changes", notes),
+        "title": chart_title("Changes", notes),
         "height": 48 * len(shown),
         "layer": [*row_headings(headings), *(drawn if marks else [])],
     }
-    return document(body, theme)
+    return complete_spec(body, theme)
 
 
 def overhead(run: pb.Run, theme: Theme) -> Spec | None:
     found = [row for row in rows.primaries(run) if len(row.values) == 2]
-    shown = rows.by_name(rows.most_telling(found, _MAX_OVERHEAD_ROWS))
+    shown = rows.by_name(rows.most_important(found, _MAX_OVERHEAD_ROWS))
     if not shown:
         return None
     headings, details, marks = [], [], []
     for index, row in enumerate(shown):
-        figures, y = phrases.figures(row.finding), 16 + 68 * index
+        figures, y = phrases.format_finding(row.finding), 16 + 68 * index
         (_, base), (_, head) = row.values
         difference = signed_value(row.finding.difference or head - base, row.finding.unit)
         hint = ", higher is better" * (row.finding.better == Better.HIGHER)
@@ -103,7 +103,7 @@ def overhead(run: pb.Run, theme: Theme) -> Spec | None:
     scale, axis, scale_note = _axis(marks, ("low", "high", "change"))
 
     def x(field: str) -> Spec:
-        return number(field, scale=scale, axis=axis)
+        return quantitative(field, scale=scale, axis=axis)
 
     small = {"type": "text", "fontSize": 12, "color": theme.muted}
     left = {**small, "align": "left", "limit": {"expr": "width - 7.5 * length(datum.interval)"}}
@@ -111,39 +111,39 @@ def overhead(run: pb.Run, theme: Theme) -> Spec | None:
     whisker = {"type": "rule", "strokeWidth": 2, "color": theme.ink}
     drawn = [
         *_tracks(marks, x("zero"), theme),
-        layer(marks, bar, x=x("zero"), x2={"field": "change"}, y=Y, tooltip=TIP),
-        layer(marks, whisker, x=x("low"), x2={"field": "high"}, y=Y, tooltip=TIP),
+        layer(marks, bar, x=x("zero"), x2={"field": "change"}, y=Y, tooltip=TOOLTIP),
+        layer(marks, whisker, x=x("low"), x2={"field": "high"}, y=Y, tooltip=TOOLTIP),
     ]
     notes = [
         f"{_direction(shown)}.",
         "Thin lines are intervals." if any(row.finding.interval for row in shown) else "",
         scale_note,
-        rows.omissions(run, len(shown), len(found)),
+        rows.omission_note(run, len(shown), len(found)),
     ]
     right = {**small, "align": "right"}
     body = {
-        "title": heading("Overhead", notes),
+        "title": chart_title("Overhead", notes),
         "height": 68 * len(shown) - 4,
         "layer": [
             *row_headings(headings),
-            layer(details, left, x={"value": 0}, y=Y, text=words("values")),
-            layer(details, right, x={"value": "width"}, y=Y, text=words("interval")),
+            layer(details, left, x={"value": 0}, y=Y, text=nominal("values")),
+            layer(details, right, x={"value": "width"}, y=Y, text=nominal("interval")),
             *(drawn if marks else []),
         ],
     }
-    return document(body, theme)
+    return complete_spec(body, theme)
 
 
-def _direction(shown: Sequence[Row]) -> str:
+def _direction(shown: Sequence[ChartRow]) -> str:
     pairs = {row.sides for row in shown}
     base, head = pairs.pop() if len(pairs) == 1 else ("base", "head")
     return f"From {label(base, 30)} to {label(head, 30)}"
 
 
-def _tip(row: Row) -> str:
-    figures = phrases.figures(row.finding)
+def _tip(row: ChartRow) -> str:
+    figures = phrases.format_finding(row.finding)
     interval = f" ({figures.interval.removesuffix(' *')})" if figures.interval else ""
-    return tip(
+    return tooltip_text(
         row.label,
         f"{row.sides[0]}: {figures.base}",
         f"{row.sides[1]}: {figures.head}",
@@ -151,11 +151,11 @@ def _tip(row: Row) -> str:
     )
 
 
-def _heading(row: Row, y: int, summary: str, colour: str) -> Datum:
+def _heading(row: ChartRow, y: int, summary: str, colour: str) -> Datum:
     return {"y": y, "label": row.label, "summary": summary, "colour": colour, "tip": _tip(row)}
 
 
-def _mark(row: Row, y: int) -> Datum | None:
+def _mark(row: ChartRow, y: int) -> Datum | None:
     """None where zero or negative values leave no percentage; the row's words must then do."""
     change, interval = row.finding.change, row.finding.interval
     if change is None:

@@ -7,66 +7,63 @@ from typing import Any
 import jinja2
 
 from benchfleet_shared.charts import rows
-from benchfleet_shared.charts.labels import label, speed_words
+from benchfleet_shared.charts.labels import describe_speedup, label
 from benchfleet_shared.charts.row_layout import text_width
-from benchfleet_shared.charts.spec import WIDTH, heading
+from benchfleet_shared.charts.spec import WIDTH, chart_title
 from benchfleet_shared.charts.theme import FONT, LIGHT, Theme
 from benchfleet_shared.model.verdicts import Verdict
+from benchfleet_shared.reports.templating import escaping_environment
 from benchfleet_shared.rpc.convert import enum_word
 from benchfleet_shared.text.quantities import format_value
 from benchfleet_shared.v1 import control_pb2 as pb
 
 _MAX_RACES = 6
-_SLOWEST_TRIP = 4.0
-_FASTEST_TRIP = 0.2
+_SLOWEST_TRIP_SECONDS = 4.0
+_FASTEST_TRIP_SECONDS = 0.2
 """Any faster, and the ball would flicker or seem to stand still."""
-_TEMPLATES = jinja2.Environment(
-    loader=jinja2.PackageLoader(__package__),
-    autoescape=True,
-    undefined=jinja2.StrictUndefined,
-    trim_blocks=True,
-    lstrip_blocks=True,
-    keep_trailing_newline=True,
-)
+_TEMPLATES = escaping_environment(jinja2.PackageLoader(__package__))
 
 
 def race(run: pb.Run, theme: Theme) -> bytes | None:
     """Animated by CSS alone, which plays even where the SVG is an image."""
     found = [row for row in rows.speeds(run) if row.speedup]
-    shown = rows.by_name(rows.most_telling(found, _MAX_RACES))
+    shown = rows.by_name(rows.most_important(found, _MAX_RACES))
     if not shown:
         return None
     races = [_race(row, theme) for row in shown]
     lanes = [lane for each in races for lane in each["lanes"]]
-    notes = [f"The slower side takes {_SLOWEST_TRIP:g} s for a round trip."]
-    if any(lane["seconds"] == _FASTEST_TRIP for lane in lanes):
-        notes.append(f"No ball goes more than {_SLOWEST_TRIP / _FASTEST_TRIP:g} times as fast.")
-    notes.append(rows.omissions(run, len(shown), len(found)))
+    notes = [f"The slower side takes {_SLOWEST_TRIP_SECONDS:g} s for a round trip."]
+    if any(lane["seconds"] == _FASTEST_TRIP_SECONDS for lane in lanes):
+        most = _SLOWEST_TRIP_SECONDS / _FASTEST_TRIP_SECONDS
+        notes.append(f"No ball goes more than {most:g} times as fast.")
+    notes.append(rows.omission_note(run, len(shown), len(found)))
     return _draw(
         "race.svg",
         theme=theme,
         width=WIDTH,
-        notes=heading("Race", notes)["subtitle"],
+        notes=chart_title("Race", notes)["subtitle"],
         races=races,
         start=32 + text_width([lane["side"] for lane in lanes]),
         finish=WIDTH - 32 - text_width([lane["value"] for lane in lanes]),
     )
 
 
-def _race(row: rows.Row, theme: Theme) -> dict[str, Any]:
+def _race(row: rows.ChartRow, theme: Theme) -> dict[str, Any]:
     assert row.speedup
     speeds = (1, row.speedup)
     return {
-        "label": label(row.label, 76 - len(row.speed_words)),
-        "room": WIDTH - 60 - text_width([row.speed_words]),
-        "summary": row.speed_words,
+        "label": label(row.label, 76 - len(row.speed_summary)),
+        "room": WIDTH - 60 - text_width([row.speed_summary]),
+        "summary": row.speed_summary,
         "colour": row.colour(theme),
         "lanes": [
             {
                 "side": label(row.sides[side], 14),
                 "value": label(format_value(value, row.finding.unit), 20),
                 "colour": (theme.base, theme.head)[side],
-                "seconds": max(_SLOWEST_TRIP * min(speeds) / speeds[side], _FASTEST_TRIP),
+                "seconds": max(
+                    _SLOWEST_TRIP_SECONDS * min(speeds) / speeds[side], _FASTEST_TRIP_SECONDS
+                ),
                 "reached": speeds[side] / max(speeds),
             }
             for side, value in row.values
@@ -92,7 +89,7 @@ def _status(run: pb.Run) -> tuple[str, str]:
     variants = [row for row in rows.speeds(run) if row.speedup and row.sides != ("base", "head")]
     if any(row.may_differ for row in variants) and not counts[Verdict.FAILED]:
         speedups = (row.speedup for row in variants if row.speedup)
-        return speed_words(statistics.geometric_mean(speedups)), LIGHT.head
+        return describe_speedup(statistics.geometric_mean(speedups)), LIGHT.head
     # Added and removed benchmarks are no news beside those that were judged.
     order = sorted(Verdict, key=lambda verdict: verdict in (Verdict.ADDED, Verdict.REMOVED))
     worst = next((verdict for verdict in order if counts[verdict]), Verdict.MEASURED)

@@ -1,24 +1,16 @@
 """Charts as files. Those with nothing to show are left out."""
 
-from collections.abc import Sequence
-
 from benchfleet_shared.charts.bars import latency, throughput
 from benchfleet_shared.charts.changes import changes, overhead
 from benchfleet_shared.charts.drawings import badge, race
 from benchfleet_shared.charts.rendering import render
 from benchfleet_shared.charts.spec import Spec
 from benchfleet_shared.charts.theme import SCHEMES
-from benchfleet_shared.charts.trends import overview
 from benchfleet_shared.v1 import control_pb2 as pb
-from benchfleet_shared.v1.history_pb2 import Trend
 
 
-def run_charts(run: pb.Run) -> dict[str, bytes]:
+def run_files(run: pb.Run) -> dict[str, bytes]:
     return render(run_specs(run)) | run_drawings(run)
-
-
-def trend_charts(trends: Sequence[Trend]) -> dict[str, bytes]:
-    return render(trend_specs(trends))
 
 
 def run_specs(run: pb.Run) -> dict[str, Spec]:
@@ -29,14 +21,6 @@ def run_specs(run: pb.Run) -> dict[str, Spec]:
         for name, chart in (*charts.items(), ("changes", changes))
         for scheme, theme in SCHEMES.items()
         if (spec := chart(run, theme))
-    }
-
-
-def trend_specs(trends: Sequence[Trend]) -> dict[str, Spec]:
-    return {
-        f"trend-{scheme}.svg": spec
-        for scheme, theme in SCHEMES.items()
-        if (spec := overview(trends, theme))
     }
 
 

@@ -36,16 +36,16 @@ def signed_value(value: float, unit: str) -> str:
     return f"{'+' if value > 0 else ''}{format_value(value, unit)}"
 
 
-def factor(ratio: float) -> str:
+def format_factor(ratio: float) -> str:
     """The larger side over the smaller."""
     size = max(ratio, 1 / ratio)
     return f"{size:,.{2 if size < 10 else 1 if size < 100 else 0}f}×"
 
 
-def speed_words(speedup: float) -> str:
-    if factor(speedup) == factor(1):
+def describe_speedup(speedup: float) -> str:
+    if format_factor(speedup) == format_factor(1):
         return "as fast"
-    return f"{factor(speedup)} {'faster' if speedup > 1 else 'slower'}"
+    return f"{format_factor(speedup)} {'faster' if speedup > 1 else 'slower'}"
 
 
 def axis_unit(values: Iterable[float], unit: str) -> tuple[float, str]:

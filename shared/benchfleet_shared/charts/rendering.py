@@ -11,7 +11,7 @@ from benchfleet_shared.errors import BenchfleetError
 from benchfleet_shared.text.sanitize import last_lines
 
 BUNDLE = "vega.js"
-_TIMEOUT = 300
+_TIMEOUT_SECONDS = 300
 
 
 def render(specs: Mapping[str, Spec], *, with_bundle: bool = False) -> dict[str, bytes]:
@@ -26,10 +26,12 @@ def render(specs: Mapping[str, Spec], *, with_bundle: bool = False) -> dict[str,
             [sys.executable, "-P", "-m", "benchfleet_shared.charts.worker"],
             input=text.encode(),
             capture_output=True,
-            timeout=_TIMEOUT,
+            timeout=_TIMEOUT_SECONDS,
         )
     except subprocess.TimeoutExpired:
-        raise BenchfleetError(f"the charts were not drawn in {_TIMEOUT} s; try again") from None
+        raise BenchfleetError(
+            f"the charts were not drawn in {_TIMEOUT_SECONDS} s; try again"
+        ) from None
     if worker.returncode:
         lines = last_lines(worker.stderr, count=100).splitlines()
         # Both Python and JavaScript indent their stack traces.

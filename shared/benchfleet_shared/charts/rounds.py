@@ -5,15 +5,15 @@ from collections.abc import Sequence
 
 from benchfleet_shared.charts.labels import axis_unit, joined, side_names
 from benchfleet_shared.charts.spec import (
-    TIP,
+    TOOLTIP,
     Datum,
     Spec,
-    document,
-    heading,
-    key,
+    chart_title,
+    complete_spec,
     layer,
-    number,
-    tip,
+    legend_channels,
+    quantitative,
+    tooltip_text,
     value_axis,
 )
 from benchfleet_shared.charts.theme import Theme
@@ -42,23 +42,25 @@ def by_round(
     for each, sample in samples:
         side = names[sample.side == SIDE_HEAD]
         value = f"{side}: {format_value(sample.value, unit)}"
-        about = tip(f"Round {each.number}", value, _why_voided(each))
+        about = tooltip_text(f"Round {each.number}", value, _why_voided(each))
         data.append({"x": each.number, "y": sample.value / size, "line": side, "tip": about})
     sides = sorted({sample.side == SIDE_HEAD for _, sample in samples})
-    channels = key([names[s] for s in sides], [(theme.base, theme.head)[s] for s in sides])
+    channels = legend_channels(
+        [names[s] for s in sides], [(theme.base, theme.head)[s] for s in sides]
+    )
     x, y = round_axis(rounds), value_axis([datum["y"] for datum in data])
     dot = {"type": "point", "filled": True, "opacity": 1, "size": 40 if len(rounds) < 50 else 16}
     body = {
-        "title": heading(benchmark, [joined([metric, unit_name, voided_note(rounds)])]),
+        "title": chart_title(benchmark, [joined([metric, unit_name, voided_note(rounds)])]),
         "height": 150,
         "data": {"values": data},
         "layer": [
             *voided_layers(rounds, theme),
             layer(None, {"type": "line", "strokeWidth": 1}, x=x, y=y, color=channels["color"]),
-            layer(None, dot, x=x, y=y, tooltip=TIP, **channels),
+            layer(None, dot, x=x, y=y, tooltip=TOOLTIP, **channels),
         ],
     }
-    return document(body, theme)
+    return complete_spec(body, theme)
 
 
 def round_axis(rounds: Sequence[Round]) -> Spec:
@@ -66,7 +68,9 @@ def round_axis(rounds: Sequence[Round]) -> Spec:
     first, last = min(numbers), max(numbers)
     scale = {"domain": [first - 0.5, last + 0.5], "nice": False, "zero": False}
     ticks = {"values": sorted(numbers)} if last - first < 6 else {"tickCount": 6}
-    return number("x", scale=scale, axis={"grid": False, "format": "d", "title": "round", **ticks})
+    return quantitative(
+        "x", scale=scale, axis={"grid": False, "format": "d", "title": "round", **ticks}
+    )
 
 
 def voided_layers(rounds: Sequence[Round], theme: Theme) -> list[Spec]:
@@ -76,7 +80,7 @@ def voided_layers(rounds: Sequence[Round], theme: Theme) -> list[Spec]:
             "x": each.number,
             "from": each.number - 0.5,
             "to": each.number + 0.5,
-            "tip": tip(f"Round {each.number}", _why_voided(each)),
+            "tip": tooltip_text(f"Round {each.number}", _why_voided(each)),
         }
         for each in rounds
         if each.disturbances
@@ -87,8 +91,8 @@ def voided_layers(rounds: Sequence[Round], theme: Theme) -> list[Spec]:
     shade = {"type": "rect", "color": theme.band}
     cross = {"type": "text", "color": theme.unsure, "text": "×", "fontSize": 15}
     return [
-        layer(data, shade, x=x | {"field": "from"}, x2={"field": "to"}, tooltip=TIP),
-        layer(data, cross, x=x, y={"value": -8}, tooltip=TIP, description=TIP),
+        layer(data, shade, x=x | {"field": "from"}, x2={"field": "to"}, tooltip=TOOLTIP),
+        layer(data, cross, x=x, y={"value": -8}, tooltip=TOOLTIP, description=TOOLTIP),
     ]
 
 

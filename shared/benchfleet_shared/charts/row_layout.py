@@ -2,9 +2,17 @@
 
 from collections.abc import Sequence
 
-from benchfleet_shared.charts.spec import TIP, Datum, Spec, as_given, layer, number, words
+from benchfleet_shared.charts.spec import (
+    TOOLTIP,
+    Datum,
+    Spec,
+    layer,
+    nominal,
+    quantitative,
+    unscaled,
+)
 
-Y = number("y", scale=None)
+Y = quantitative("y", scale=None)
 """In pixels from the top."""
 _LETTER, _BOLD_LETTER = 7.4, 8.4
 
@@ -20,14 +28,14 @@ def row_headings(data: Sequence[Datum]) -> list[Spec]:
         "limit": {"expr": room},
     }
     return [
-        layer(data, name, x={"value": 0}, y=Y, tooltip=TIP, description=TIP),
+        layer(data, name, x={"value": 0}, y=Y, tooltip=TOOLTIP, description=TOOLTIP),
         layer(
             data,
             {"type": "text", "align": "right", "fontWeight": "bold"},
             x={"value": "width"},
             y=Y,
-            text=words("summary"),
-            color=as_given("colour"),
+            text=nominal("summary"),
+            color=unscaled("colour"),
         ),
     ]
 

@@ -7,12 +7,12 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from benchfleet_shared.charts.labels import (
-    factor,
+    describe_speedup,
+    format_factor,
     joined,
     label,
     natural_order,
     side_names,
-    speed_words,
 )
 from benchfleet_shared.charts.theme import Theme
 from benchfleet_shared.model.cells import cell_label
@@ -24,12 +24,12 @@ from benchfleet_shared.text.quantities import plural
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import verdicts_pb2
 
-_NEWS = (Verdict.REGRESSED, Verdict.IMPROVED)
-_NO_NEWS = (Verdict.UNCHANGED, Verdict.INCONCLUSIVE)
+_CHANGED = (Verdict.REGRESSED, Verdict.IMPROVED)
+_NOT_SHOWN_TO_CHANGE = (Verdict.UNCHANGED, Verdict.INCONCLUSIVE)
 
 
 @dataclass(frozen=True)
-class Row:
+class ChartRow:
     label: str
     job: pb.Job
     sides: tuple[str, str]
@@ -58,14 +58,18 @@ class Row:
     @property
     def may_differ(self) -> bool:
         """No verdict speaks against calling it faster or slower."""
-        return self.finding.verdict not in _NO_NEWS
+        return self.finding.verdict not in _NOT_SHOWN_TO_CHANGE
 
     @property
-    def speed_words(self) -> str:
+    def speed_summary(self) -> str:
         verdict = self.finding.verdict
         if self.speedup is None:
             return "" if verdict == Verdict.MEASURED else verdict
-        return speed_words(self.speedup) if self.may_differ else f"{factor(self.speedup)} {verdict}"
+        return (
+            describe_speedup(self.speedup)
+            if self.may_differ
+            else f"{format_factor(self.speedup)} {verdict}"
+        )
 
     def colour(self, theme: Theme) -> str:
         verdict = self.finding.verdict
@@ -82,52 +86,54 @@ def _decoded(comparison: bytes) -> Sequence[Finding]:
     return from_message(verdicts_pb2.Comparison.FromString(comparison), Comparison).findings
 
 
-def times(run: pb.Run) -> list[Row]:
-    return _each_benchmark(run, lambda found: _measure(found, _is_time, SECONDS))
+def times(run: pb.Run) -> list[ChartRow]:
+    return _each_benchmark(run, lambda found: _pick_metric(found, _is_time, SECONDS))
 
 
-def rates(run: pb.Run) -> list[Row]:
-    return _each_benchmark(run, lambda found: _measure(found, _is_rate, OPS_PER_SECOND))
+def rates(run: pb.Run) -> list[ChartRow]:
+    return _each_benchmark(run, lambda found: _pick_metric(found, _is_rate, OPS_PER_SECOND))
 
 
-def speeds(run: pb.Run) -> list[Row]:
+def speeds(run: pb.Run) -> list[ChartRow]:
     """Each benchmark's time, or else its rate."""
 
     def pick(found: list[Finding]) -> Finding | None:
-        return _measure(found, _is_time, SECONDS) or _measure(found, _is_rate, OPS_PER_SECOND)
+        return _pick_metric(found, _is_time, SECONDS) or _pick_metric(
+            found, _is_rate, OPS_PER_SECOND
+        )
 
     return _each_benchmark(run, pick)
 
 
-def primaries(run: pb.Run) -> list[Row]:
+def primaries(run: pb.Run) -> list[ChartRow]:
     return _each_benchmark(run, lambda found: found[0])
 
 
-def judged(run: pb.Run) -> list[Row]:
+def judged(run: pb.Run) -> list[ChartRow]:
     """Every metric that has a verdict on its change."""
     return [
-        Row(label(joined([name, "" if each.primary else each.metric])), job, sides, each)
+        ChartRow(label(joined([name, "" if each.primary else each.metric])), job, sides, each)
         for name, job, sides, found in _benchmarks(run)
         for each in found
-        if each.verdict in (*_NEWS, *_NO_NEWS)
+        if each.verdict in (*_CHANGED, *_NOT_SHOWN_TO_CHANGE)
     ]
 
 
-def most_telling(rows: Sequence[Row], limit: int) -> list[Row]:
+def most_important(rows: Sequence[ChartRow], limit: int) -> list[ChartRow]:
     """Regressions, then improvements, then the largest changes, then the largest values."""
 
-    def rank(row: Row) -> tuple[bool, bool, float, float]:
+    def rank(row: ChartRow) -> tuple[bool, bool, float, float]:
         verdict, size = row.finding.verdict, abs(math.log(row.ratio or 1))
-        return verdict != _NEWS[0], verdict != _NEWS[1], -size, -abs(row.finding.head or 0)
+        return verdict != _CHANGED[0], verdict != _CHANGED[1], -size, -abs(row.finding.head or 0)
 
     return sorted(rows, key=rank)[:limit]
 
 
-def by_name(rows: Sequence[Row]) -> list[Row]:
+def by_name(rows: Sequence[ChartRow]) -> list[ChartRow]:
     return sorted(rows, key=lambda row: natural_order(row.label))
 
 
-def omissions(run: pb.Run, shown: int, total: int) -> str:
+def omission_note(run: pb.Run, shown: int, total: int) -> str:
     """What a chart must own up to."""
     notes = [f"The {shown} most telling of {total:,} rows."] if shown < total else []
     if missing := sum(job.state != pb.STATE_SUCCEEDED for job in run.jobs):
@@ -135,9 +141,9 @@ def omissions(run: pb.Run, shown: int, total: int) -> str:
     return " ".join(notes)
 
 
-def _each_benchmark(run: pb.Run, pick: Callable[[list[Finding]], Finding | None]) -> list[Row]:
+def _each_benchmark(run: pb.Run, pick: Callable[[list[Finding]], Finding | None]) -> list[ChartRow]:
     rows = [
-        Row(label(name), job, sides, finding)
+        ChartRow(label(name), job, sides, finding)
         for name, job, sides, found in _benchmarks(run)
         if (finding := pick(found))
     ]
@@ -167,14 +173,14 @@ def _is_rate(finding: Finding) -> bool:
     return finding.better == Better.HIGHER and finding.unit.endswith(("/s", "/sec", "ps", "PS"))
 
 
-def _measure(
+def _pick_metric(
     found: Sequence[Finding], fits: Callable[[Finding], bool], unit: str
 ) -> Finding | None:
     """The first metric that fits, or else the reciprocal of one, in `unit`."""
     main = found[0]
     if fitting := next(filter(fits, found), None):
         # A metric that is not judged should claim no more than its benchmark's verdict does.
-        unjudged = fitting.verdict == Verdict.MEASURED and main.verdict in _NO_NEWS
+        unjudged = fitting.verdict == Verdict.MEASURED and main.verdict in _NOT_SHOWN_TO_CHANGE
         return replace(fitting, verdict=main.verdict) if unjudged else fitting
     source = next((each for each in found if each.unit in (SECONDS, OPS_PER_SECOND)), None)
     if source is None:

@@ -12,11 +12,11 @@ Spec = dict[str, Any]
 Datum = dict[str, Any]
 
 WIDTH = 620
-TIP = {"field": "tip", "type": "nominal"}
+TOOLTIP = {"field": "tip", "type": "nominal"}
 _SHAPES = ["circle", "square", "diamond", "triangle-up", "cross", "triangle-down"]
 
 
-def number(field: str, **options: Any) -> Spec:
+def quantitative(field: str, **options: Any) -> Spec:
     return {"field": field, "type": "quantitative", "title": None, **options}
 
 
@@ -29,14 +29,14 @@ def value_axis(values: Sequence[float]) -> Spec:
         powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)))
         ticks = [step * 10.0**power for power in powers for step in (1, 3)]
         axis["values"] = ticks[::2] if len(powers) > 3 else ticks
-        return number("y", scale=scale | {"type": "log"}, axis=axis)
+        return quantitative("y", scale=scale | {"type": "log"}, axis=axis)
     if low == high:
         margin = abs(low) / 10 or 1
         low, high = low and low - margin, high + margin
-    return number("y", scale=scale | {"domain": [low, high], "zero": False}, axis=axis)
+    return quantitative("y", scale=scale | {"domain": [low, high], "zero": False}, axis=axis)
 
 
-def as_given(field: str) -> Spec:
+def unscaled(field: str) -> Spec:
     """A channel whose data are already colours, shapes or texts."""
     return {"field": field, "type": "nominal", "scale": None}
 
@@ -48,20 +48,22 @@ def layer(data: Sequence[Datum] | None, mark: Spec, **encoding: Spec) -> Spec:
     return {**own, "mark": {"aria": "description" in encoding, **mark}, "encoding": encoding}
 
 
-def words(field: str) -> Spec:
+def nominal(field: str) -> Spec:
     return {"field": field, "type": "nominal"}
 
 
-def tip(*lines: str) -> str:
+def tooltip_text(*lines: str) -> str:
     return "\n".join(label(line) for line in lines if line)
 
 
-def key(names: Sequence[str], colours: Sequence[str], offset: int = 4) -> dict[str, Spec]:
+def legend_channels(
+    names: Sequence[str], colours: Sequence[str], offset: int = 4
+) -> dict[str, Spec]:
     """Channels that tell the `line` of each datum by shape as well as by colour."""
     direction = "vertical" if sum(len(name) + 4 for name in names) > 44 else "horizontal"
     legend = {"title": None, "direction": direction, "offset": offset} if names[1:] else None
     return {
-        channel: words("line") | {"scale": {"domain": names, "range": choices}, "legend": legend}
+        channel: nominal("line") | {"scale": {"domain": names, "range": choices}, "legend": legend}
         for channel, choices in (("color", colours), ("shape", _SHAPES))
     }
 
@@ -71,12 +73,12 @@ def line_colours(theme: Theme) -> list[str]:
     return [theme.head, theme.unsure, theme.other, theme.base, theme.ink]
 
 
-def heading(title: str, notes: Iterable[str]) -> Spec:
+def chart_title(title: str, notes: Iterable[str]) -> Spec:
     subtitle = label(" ".join(filter(None, notes)), 600)
     return {"text": label(title), "subtitle": textwrap.wrap(subtitle, 92, break_on_hyphens=False)}
 
 
-def document(body: Spec, theme: Theme) -> Spec:
+def complete_spec(body: Spec, theme: Theme) -> Spec:
     """Makes a whole spec of a view. One that is not a concatenation fits any `width`."""
     sized = {"width": WIDTH, "autosize": {"type": "fit-x", "contains": "padding"}}
     return {

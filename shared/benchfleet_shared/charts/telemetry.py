@@ -7,21 +7,21 @@ from typing import NamedTuple
 from benchfleet_shared.charts.labels import joined
 from benchfleet_shared.charts.rounds import round_axis, voided_layers, voided_note
 from benchfleet_shared.charts.spec import (
-    TIP,
+    TOOLTIP,
     Spec,
-    document,
-    heading,
-    key,
+    chart_title,
+    complete_spec,
     layer,
+    legend_channels,
     line_colours,
-    tip,
+    tooltip_text,
     value_axis,
 )
 from benchfleet_shared.charts.theme import Theme
 from benchfleet_shared.text.quantities import format_value
 from benchfleet_shared.v1.samples_pb2 import GpuReading, Round
 
-_Line = list[tuple[float, float]]
+_Points = list[tuple[float, float]]
 _MAX_POINTS = 300
 
 
@@ -49,9 +49,9 @@ _GPU = {
 
 def telemetry(rounds: Sequence[Round], theme: Theme) -> list[Spec]:
     """A chart for each thing that the machine could tell."""
-    panels: list[tuple[str, str, dict[str, _Line]]] = []
+    panels: list[tuple[str, str, dict[str, _Points]]] = []
     for title, unit, fields, factor in _MACHINE:
-        lines: defaultdict[str, _Line] = defaultdict(list)
+        lines: defaultdict[str, _Points] = defaultdict(list)
         for each in rounds:
             for field, value in each.conditions.ListFields():
                 if field.name in fields:
@@ -82,7 +82,7 @@ def _gpu_readings(rounds: Sequence[Round]) -> Iterator[tuple[str, float, GpuRead
                 passed += trace.readings[-1].seconds
 
 
-def _thinned(line: _Line) -> _Line:
+def _downsampled(line: _Points) -> _Points:
     """Keeps each stretch's extremes, since a brief dip is what one looks for."""
     if len(line) <= _MAX_POINTS:
         return line
@@ -92,32 +92,32 @@ def _thinned(line: _Line) -> _Line:
 
 
 def _chart(
-    title: str, unit: str, lines: dict[str, _Line], rounds: Sequence[Round], theme: Theme
+    title: str, unit: str, lines: dict[str, _Points], rounds: Sequence[Round], theme: Theme
 ) -> Spec:
     data = [
         {
             "x": round(x, 3),
             "y": round(y, 3),
             "line": name,
-            "tip": tip(f"Round {x:.0f}", f"{name}: {format_value(y, unit)}"),
+            "tip": tooltip_text(f"Round {x:.0f}", f"{name}: {format_value(y, unit)}"),
         }
         for name, line in lines.items()
-        for x, y in _thinned(line)
+        for x, y in _downsampled(line)
     ]
     x = round_axis(rounds)
     # From zero, so that a quiet machine looks quiet.
     y = value_axis([0, *(value for line in lines.values() for _, value in line)])
-    channels = key(list(lines), line_colours(theme))
+    channels = legend_channels(list(lines), line_colours(theme))
     dot = {"type": "point", "filled": True, "opacity": 1, "size": 24 if len(data) < 200 else 6}
     only = list(lines) if len(lines) == 1 else []
     body = {
-        "title": heading(title, [joined([*only, unit, voided_note(rounds)])]),
+        "title": chart_title(title, [joined([*only, unit, voided_note(rounds)])]),
         "height": 120,
         "data": {"values": data},
         "layer": [
             *voided_layers(rounds, theme),
             layer(None, {"type": "line", "strokeWidth": 1.25}, x=x, y=y, color=channels["color"]),
-            layer(None, dot, x=x, y=y, tooltip=TIP, **channels),
+            layer(None, dot, x=x, y=y, tooltip=TOOLTIP, **channels),
         ],
     }
-    return document(body, theme)
+    return complete_spec(body, theme)

@@ -18,7 +18,7 @@ def commit_link(commit_url: str, commit: str) -> str:
     return commit_url + commit if linkable else ""
 
 
-def moment(time: Timestamp) -> str:
+def format_time(time: Timestamp) -> str:
     return time.ToDatetime().strftime("%Y-%m-%d %H:%M UTC") if time.seconds else ""
 
 
@@ -47,7 +47,7 @@ def state_word(state: int) -> str:
 
 def outcome(run: pb.Run) -> str:
     """`bad`, `good` or `neutral`: the class that gives a run's headline its sign."""
-    merged = phrases.merged(run)
+    merged = phrases.merged_comparison(run)
     broken = run.state in (pb.STATE_FAILED, pb.STATE_TIMED_OUT)
     if phrases.fails_gate(run) or broken or merged.unjudged:
         return "bad"

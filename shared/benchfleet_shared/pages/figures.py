@@ -38,12 +38,12 @@ def of_rounds(job: pb.Job, rounds: Sequence[Round], page: int = 1) -> tuple[list
         each for each in rows.findings(job) if each.primary or each.verdict != Verdict.MEASURED
     ][(page - 1) * _MAX_BENCHMARKS :]
     shown = found[:_MAX_BENCHMARKS]
-    rounds = [_narrowed(each, {finding.name for finding in shown}) for each in rounds]
+    rounds = [_only_benchmarks(each, {finding.name for finding in shown}) for each in rounds]
     specs = (by_round(job, rounds, each.name, each.metric, PAGE) for each in shown)
     return list(filter(None, specs)), len(found) - len(shown)
 
 
-def _narrowed(whole: Round, benchmarks: set[str]) -> Round:
+def _only_benchmarks(whole: Round, benchmarks: set[str]) -> Round:
     """So that each chart need not search the samples of a thousand others."""
     samples = [each for each in whole.samples if each.benchmark in benchmarks]
     return Round(number=whole.number, samples=samples, disturbances=whole.disturbances)

@@ -5,7 +5,7 @@ The line is plain text in which a benchmark's name stands between backticks.
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from benchfleet_shared.model.samples import Better
 from benchfleet_shared.model.verdicts import JUDGED, Comparison, Finding, GateResult, Verdict
@@ -17,24 +17,26 @@ _UNPAIRED = {Verdict.ADDED, Verdict.REMOVED, Verdict.INCOMPARABLE}
 
 
 def first_line(comparison: Comparison) -> str:
-    return f"{', '.join(counts(comparison).values())}. {conclusion(comparison)}".rstrip()
+    return f"{', '.join(describe_counts(comparison).values())}. {conclusion(comparison)}".rstrip()
 
 
-def counts(comparison: Comparison) -> dict[Verdict, str]:
+def describe_counts(comparison: Comparison) -> dict[Verdict, str]:
     """As in "2 regressed", worst first. What head no longer has is named."""
-    words = {verdict: f"{n:,} {verdict}" for verdict, n in tally(comparison).items()}
+    words = {verdict: f"{n:,} {verdict}" for verdict, n in _count_findings(comparison).items()}
     if names := removed_benchmarks(comparison.findings):
         more = f" and {len(names) - _MAX_NAMES:,} more" if len(names) > _MAX_NAMES else ""
         words[Verdict.REMOVED] += f" ({', '.join(map(_quoted, names[:_MAX_NAMES]))}{more})"
     return words
 
 
-def tally(comparison: Comparison) -> dict[Verdict, int]:
-    """Worst first. Rows that are not judged count only where there are no others."""
-    found = Counter(each.verdict for each in comparison.findings)
-    if len(found) > 1:
-        del found[Verdict.MEASURED]
-    return {verdict: found[verdict] for verdict in Verdict if verdict in found}
+def counts_to_report(counts: Mapping[Verdict, int]) -> dict[Verdict, int]:
+    """Orders counts of rows by verdict, worst first. `measured` is kept only if it is alone."""
+    shown = [each for each in Verdict if each in counts and each != Verdict.MEASURED]
+    return {verdict: counts[verdict] for verdict in shown or counts}
+
+
+def _count_findings(comparison: Comparison) -> dict[Verdict, int]:
+    return counts_to_report(Counter(each.verdict for each in comparison.findings))
 
 
 def conclusion(comparison: Comparison) -> str:
@@ -42,10 +44,10 @@ def conclusion(comparison: Comparison) -> str:
         return "The gate fails."
     if comparison.unjudged:
         return f"Could not judge: {comparison.unjudged.partition(';')[0]}."
-    verdicts = tally(comparison).keys()
+    verdicts = _count_findings(comparison).keys()
     if verdicts <= _UNPAIRED:
         return "Nothing could be compared."
-    doubts = _doubts(comparison.findings)
+    doubts = _describe_doubts(comparison.findings)
     if doubts and Verdict.REGRESSED not in verdicts:
         return f"No regression found; {doubts}."
     if comparison.gate:
@@ -62,8 +64,8 @@ def remedy(comparison: Comparison) -> str:
 def leaves_doubt(comparison: Comparison) -> bool:
     """Whether a regression may have been missed, so that a pass must not be shown as green."""
     judged = any(each.verdict in JUDGED for each in comparison.findings)
-    unpaired = tally(comparison).keys() <= _UNPAIRED
-    return bool(_doubts(comparison.findings)) if judged else unpaired
+    unpaired = _count_findings(comparison).keys() <= _UNPAIRED
+    return bool(_describe_doubts(comparison.findings)) if judged else unpaired
 
 
 def is_suspect(finding: Finding) -> bool:
@@ -81,13 +83,13 @@ def removed_benchmarks(findings: Sequence[Finding]) -> list[str]:
     return list(dict.fromkeys(each.name for each in findings if each.name not in present))
 
 
-def _doubts(findings: Sequence[Finding]) -> str:
+def _describe_doubts(findings: Sequence[Finding]) -> str:
     open_rows = [each for each in findings if each.verdict == Verdict.INCONCLUSIVE]
-    incomparable = {each.name for each in findings if _escaped_judgement(each)}
+    incomparable = {each.name for each in findings if _lacks_verdict(each)}
     if not any(each.verdict in JUDGED for each in findings):
         return ""
-    doubts = [_what_could_hide(open_rows)] if open_rows else []
-    if suspect := next(filter(_is_likely_slower, open_rows), None):
+    doubts = [_describe_inconclusive(open_rows)] if open_rows else []
+    if suspect := next(filter(_is_likely_worse, open_rows), None):
         size = math.expm1(_log_cost(suspect, suspect.change or 0))
         doubts.append(f"{_quoted(suspect.name)} looks {format_percent(size)} worse")
     if incomparable:
@@ -95,13 +97,13 @@ def _doubts(findings: Sequence[Finding]) -> str:
     return ", and ".join(doubts)
 
 
-def _escaped_judgement(finding: Finding) -> bool:
+def _lacks_verdict(finding: Finding) -> bool:
     """Both sides have it, and the suite does not ignore it, but it has no verdict."""
     lacks_direction = finding.verdict == Verdict.MEASURED and not finding.better and finding.note
     return finding.verdict in (Verdict.INCOMPARABLE, Verdict.FAILED) or bool(lacks_direction)
 
 
-def _what_could_hide(open_rows: Sequence[Finding]) -> str:
+def _describe_inconclusive(open_rows: Sequence[Finding]) -> str:
     benchmarks = plural(len({each.name for each in open_rows}), "benchmark")
     ends = [_worst_end(each) for each in open_rows if not each.difference_interval]
     if not ends or max(ends) == math.inf:
@@ -111,7 +113,7 @@ def _what_could_hide(open_rows: Sequence[Finding]) -> str:
     return f"{benchmarks} could hide up to {format_percent(rounded_up / 100)}"
 
 
-def _is_likely_slower(finding: Finding) -> bool:
+def _is_likely_worse(finding: Finding) -> bool:
     """Among many noisy rows some look large by chance, but those have much wider intervals."""
     cost = _log_cost(finding, finding.change or 0)
     return cost >= max(_LARGE_CHANGE, _worst_end(finding) / 3)

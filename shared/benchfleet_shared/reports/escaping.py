@@ -4,7 +4,7 @@ import re
 
 from benchfleet_shared.text.sanitize import one_line, without_controls
 
-_BREAK = "\u200b"
+_ZERO_WIDTH_SPACE = "\u200b"
 # What GitHub would make a mention, a reference, an emoji or a link of, even when it is escaped.
 _LINKABLE = re.compile(r"[@#](?=\w)|\bGH-(?=\d)|:(?=//|[\w+-]+:)|\bwww(?=\.)", re.IGNORECASE)
 
@@ -24,7 +24,7 @@ def text(words: str, length: int = 600) -> str:
 
 
 def _plain(words: str) -> str:
-    unlinked = _LINKABLE.sub(rf"\g<0>{_BREAK}", words)
+    unlinked = _LINKABLE.sub(rf"\g<0>{_ZERO_WIDTH_SPACE}", words)
     return re.sub(r"[\\`*_\[\]<>&|~$]|^#", r"\\\g<0>", unlinked)
 
 
@@ -37,7 +37,7 @@ def code(name: str, length: int = 160) -> str:
 
 def code_cell(name: str) -> str:
     """A table is split at pipes before its code is read, and parsers differ over `\\|`."""
-    return code(name.replace("\\|", f"\\{_BREAK}|")).replace("|", "\\|")
+    return code(name.replace("\\|", f"\\{_ZERO_WIDTH_SPACE}|")).replace("|", "\\|")
 
 
 def block(output: str) -> str:

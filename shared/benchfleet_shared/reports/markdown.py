@@ -14,12 +14,12 @@ from benchfleet_shared.v1 import jobs_pb2, samples_pb2, verdicts_pb2
 MAX_BYTES = 65_000
 """Under GitHub's limits for a comment, in characters, and for a check's summary, in bytes."""
 _MAX_NOTES, _MAX_FACTS, _MAX_OPEN_ROWS = 6, 13, 30
-_QUIET = (Verdict.UNCHANGED, Verdict.MEASURED, Verdict.INCONCLUSIVE)
+_FOLDED_VERDICTS = (Verdict.UNCHANGED, Verdict.MEASURED, Verdict.INCONCLUSIVE)
 _QUIET_RANK, _CELL_BYTES = 3, 6000
 
 
 @dataclass(frozen=True)
-class Entry:
+class ReportedRun:
     run: pb.Run
     outdated: bool = False
     """The pull request has a newer commit."""
@@ -40,7 +40,7 @@ def headline(run: pb.Run) -> str:
         return f"Running: {ended} of {cells} ended."
     broken = sum(job.state != pb.STATE_SUCCEEDED for job in run.jobs)
     sentences = [
-        _verdicts(phrases.merged(run)) if broken < len(run.jobs) else "",
+        _comparison_headline(phrases.merged_comparison(run)) if broken < len(run.jobs) else "",
         f"Could not measure {broken} of {cells}." if broken else "",
         "Could not collect." if run.collect.HasField("failure") else "",
     ]
@@ -59,39 +59,43 @@ def job_headline(job: pb.Job) -> str:
         case pb.STATE_CANCELLED:
             return "Cancelled."
         case pb.STATE_TIMED_OUT:
-            return f"Could not measure: timed out{_place(job.failure)}."
+            return f"Could not measure: timed out{_failure_place(job.failure)}."
         case pb.STATE_FAILED:
             verb = "compare" if job.failure.side == samples_pb2.SIDE_BASE else "measure"
-            return f"Could not {verb}: failed{_place(job.failure)}."
-    return _verdicts(from_message(job.comparison, Comparison))
+            return f"Could not {verb}: failed{_failure_place(job.failure)}."
+    return _comparison_headline(from_message(job.comparison, Comparison))
 
 
-def _verdicts(comparison: Comparison) -> str:
+def _comparison_headline(comparison: Comparison) -> str:
     alone = all(each.base is None and each.head is not None for each in comparison.findings)
     return f"{'Head alone: ' if alone else ''}{answer.first_line(comparison)}"
 
 
-def render(entries: Sequence[Entry], problem: str | None = None, max_bytes: int = MAX_BYTES) -> str:
+def render(
+    entries: Sequence[ReportedRun], problem: str | None = None, max_bytes: int = MAX_BYTES
+) -> str:
     """`problem` is why nothing could be started for the newest commit."""
-    entries = sorted(entries, key=lambda entry: (entry.outdated, _rank(entry.run), entry.run.suite))
+    entries = sorted(
+        entries, key=lambda entry: (entry.outdated, _run_rank(entry.run), entry.run.suite)
+    )
     several = len(entries) + bool(problem) > 1
     lines = ["Could not start: the suite file needs mending."] if problem else []
-    lines += [_titled(entry, several) for entry in entries]
+    lines += [_title(entry, several) for entry in entries]
     parts = [f"### {' · '.join(lines[:3])}{' · …' if lines[3:] else ''}"]
     if problem:
         parts.append(block(problem[:2000]))
     for index, entry in enumerate(entries):
-        left = max_bytes - _size(parts) - 100
-        section = [f"#### {_titled(entry, True)}"] if several else []
-        section += _section(entry.run, left // (len(entries) - index) - _size(section))
-        if _size(section) > left:
+        left = max_bytes - _size_bytes(parts) - 100
+        section = [f"#### {_title(entry, True)}"] if several else []
+        section += _run_section(entry.run, left // (len(entries) - index) - _size_bytes(section))
+        if _size_bytes(section) > left:
             parts.append(f"{plural(len(entries) - index, 'more suite')} left out.")
             break
         parts += section
     return "\n\n".join(parts) + "\n"
 
 
-def _rank(run: pb.Run) -> int:
+def _run_rank(run: pb.Run) -> int:
     if phrases.fails_gate(run):
         return 0
     if phrases.is_unjudged(run):
@@ -99,7 +103,7 @@ def _rank(run: pb.Run) -> int:
     return {pb.STATE_FAILED: 1, pb.STATE_TIMED_OUT: 1, pb.STATE_SUCCEEDED: 3}.get(run.state, 2)
 
 
-def _titled(entry: Entry, with_suite: bool) -> str:
+def _title(entry: ReportedRun, with_suite: bool) -> str:
     suite = f"{code(entry.run.suite)}: " if with_suite else ""
     if entry.run.jobs[0].selection:
         suite += "Selected benchmarks: "
@@ -107,16 +111,16 @@ def _titled(entry: Entry, with_suite: bool) -> str:
     return f"{suite}{older}{text(headline(entry.run))}"
 
 
-def _place(failure: jobs_pb2.Failure) -> str:
+def _failure_place(failure: jobs_pb2.Failure) -> str:
     step, side = enum_word(failure.step, jobs_pb2.Step), enum_word(failure.side, samples_pb2.Side)
     return (f" at the {step} step" if step else "") + (f" of {side}" if side else "")
 
 
-def _size(parts: Sequence[str]) -> int:
+def _size_bytes(parts: Sequence[str]) -> int:
     return sum(len(part.encode()) + 2 for part in parts)
 
 
-def _section(run: pb.Run, room: int) -> list[str]:
+def _run_section(run: pb.Run, room: int) -> list[str]:
     jobs = [*run.jobs, *([run.collect] if run.collect.HasField("failure") else [])]
     facts = [phrases.describe_commits(run), f"Run {run.id}.", *run.caveats]
     if run.state == pb.STATE_AWAITING_APPROVAL or not (jobs[1:] or jobs[0].cell):
@@ -125,7 +129,7 @@ def _section(run: pb.Run, room: int) -> list[str]:
     parts: list[str] = []
     footer = _footer(facts)
     for index, job in enumerate(sorted(jobs, key=_job_rank)):
-        left = room - _size([*parts, footer]) - 200
+        left = room - _size_bytes([*parts, footer]) - 200
         name = phrases.job_name(run, job)
         title = f"**{code(name) + ': ' if name else ''}{text(job_headline(job))}**"
         # The worst come first, and may take more than their share.
@@ -133,7 +137,7 @@ def _section(run: pb.Run, room: int) -> list[str]:
         body = _job_section(run, job, [phrases.describe_method(job)], share)
         is_news = _job_rank(job) < _QUIET_RANK or job.state != pb.STATE_SUCCEEDED
         section = [title, *(body if is_news else _folded("Details", body))]
-        if _size(section) > left:
+        if _size_bytes(section) > left:
             parts.append(f"{plural(len(jobs) - index, 'more cell')} left out to fit.")
             break
         parts += section
@@ -146,28 +150,28 @@ def _job_rank(job: pb.Job) -> int:
     if job.HasField("failure") or job.comparison.unjudged:
         return 1
     findings = from_message(job.comparison, Comparison).findings
-    return 2 if any(map(_is_news, findings)) else _QUIET_RANK
+    return 2 if any(map(_needs_attention, findings)) else _QUIET_RANK
 
 
-def _is_news(finding: Finding) -> bool:
-    return finding.verdict not in _QUIET or answer.is_suspect(finding)
+def _needs_attention(finding: Finding) -> bool:
+    return finding.verdict not in _FOLDED_VERDICTS or answer.is_suspect(finding)
 
 
 def _job_section(run: pb.Run, job: pb.Job, facts: Sequence[str], room: int) -> list[str]:
     """What must be said comes first in the budget; rows, then raw output, take what is left."""
     findings = from_message(job.comparison, Comparison).findings
-    opening, footer = _status(run, job), [_footer([*facts, *phrases.own_caveats(job)])]
+    opening, footer = _opening(run, job), [_footer([*facts, *phrases.job_caveats(job)])]
     notes = _notes(findings)
     raw = _raw_output(job)
-    room -= _size([*opening, *notes, *footer]) + 600
-    if _size(raw) > room // 3:
+    room -= _size_bytes([*opening, *notes, *footer]) + 600
+    if _size_bytes(raw) > room // 3:
         raw = []
-    room -= _size(raw)
-    changed, rest = _split(findings)
+    room -= _size_bytes(raw)
+    changed, rest = _open_and_folded(findings)
     head = _table_head(job)
     table, shown = _table(head, changed, room)
     folded, also_shown = (
-        _table(head, rest, room - _size(table)) if shown == len(changed) else ([], 0)
+        _table(head, rest, room - _size_bytes(table)) if shown == len(changed) else ([], 0)
     )
     if folded:
         folded = _folded(plural(also_shown, "more row" if changed else "row"), folded)
@@ -177,17 +181,17 @@ def _job_section(run: pb.Run, job: pb.Job, facts: Sequence[str], room: int) -> l
     return [*filter(None, [*opening, *table, *notes, *folded, *raw, *footer])]
 
 
-def _split(findings: Sequence[Finding]) -> tuple[Sequence[Finding], Sequence[Finding]]:
+def _open_and_folded(findings: Sequence[Finding]) -> tuple[Sequence[Finding], Sequence[Finding]]:
     """The rows to show, and those to fold away. With nothing judged, the values are the news."""
     if all(each.verdict == Verdict.MEASURED for each in findings):
         return findings[:_MAX_OPEN_ROWS], findings[_MAX_OPEN_ROWS:]
     return (
-        [each for each in findings if _is_news(each)],
-        [each for each in findings if not _is_news(each)],
+        [each for each in findings if _needs_attention(each)],
+        [each for each in findings if not _needs_attention(each)],
     )
 
 
-def _status(run: pb.Run, job: pb.Job) -> list[str]:
+def _opening(run: pb.Run, job: pb.Job) -> list[str]:
     log = f"[The log]({run.log_url})" if run.log_url else code(f"benchctl logs {run.id} --follow")
     if job.state == pb.STATE_AWAITING_APPROVAL:
         ways = [f"run {code(f'benchctl runs approve {run.id}')}"]
@@ -220,7 +224,11 @@ def _table(head: str, findings: Sequence[Finding], room: int) -> tuple[list[str]
     room -= len(head)
     for each in findings:
         verdict = f"**{each.verdict}**" if each.fails_gate else each.verdict
-        cells = [verdict, code_cell(each.name), *map(_cell, (each.metric, *phrases.figures(each)))]
+        cells = [
+            verdict,
+            code_cell(each.name),
+            *map(_cell, (each.metric, *phrases.format_finding(each))),
+        ]
         row = f"| {' | '.join(cells)} |"
         room -= len(row.encode()) + 1
         if room < 0:

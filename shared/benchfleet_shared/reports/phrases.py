@@ -11,18 +11,18 @@ from benchfleet_shared.text.quantities import format_duration, format_percent, f
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import jobs_pb2, samples_pb2, verdicts_pb2
 
-NEAR_NORMAL = "* assumes near-normal noise; the other intervals assume nothing of it."
-_STOPS = {
+_NEAR_NORMAL_FOOTNOTE = "* assumes near-normal noise; the other intervals assume nothing of it."
+_STOP_REASONS = {
     verdicts_pb2.STOP_REASON_SETTLED: ", until all was settled",
     verdicts_pb2.STOP_REASON_BUDGET: ", until the budget was spent",
     verdicts_pb2.STOP_REASON_MAX_ROUNDS: ", which is max-rounds",
     verdicts_pb2.STOP_REASON_DISTURBED: ", until too many were voided",
 }
-_PLACES = {
+_EXECUTORS = {
     jobs_pb2.EXECUTOR_SANDBOX: "in a sandbox ",
     jobs_pb2.EXECUTOR_CONTAINER: "in a container ",
 }
-_DOING = {
+_STEPS = {
     jobs_pb2.STEP_CHECKOUT: "checking out",
     jobs_pb2.STEP_CONTAINER: "preparing {side}'s image",
     jobs_pb2.STEP_BUILD: "building {side}",
@@ -34,14 +34,14 @@ _DOING = {
 }
 
 
-class Figures(NamedTuple):
+class FormattedFinding(NamedTuple):
     base: str
     head: str
     change: str
     interval: str
 
 
-def merged(run: pb.Run) -> Comparison:
+def merged_comparison(run: pb.Run) -> Comparison:
     """The rows of all the cells that succeeded."""
     succeeded = (job for job in run.jobs if job.state == pb.STATE_SUCCEEDED)
     parts = [from_message(job.comparison, Comparison) for job in succeeded]
@@ -64,7 +64,7 @@ def job_name(run: pb.Run, job: pb.Job) -> str:
     return "collect" if job.id == run.collect.id else cell_label(job.cell)
 
 
-def figures(finding: Finding) -> Figures:
+def format_finding(finding: Finding) -> FormattedFinding:
     def value(number: float | None) -> str:
         return "-" if number is None else format_value(number, finding.unit)
 
@@ -87,7 +87,7 @@ def figures(finding: Finding) -> Figures:
         interval = f"{difference(ends.low)} to {difference(ends.high)}"
     if finding.basis == Basis.NEAR_NORMAL:
         interval += " *"
-    return Figures(value(finding.base), value(finding.head), change, interval)
+    return FormattedFinding(value(finding.base), value(finding.head), change, interval)
 
 
 def notes(findings: Sequence[Finding]) -> list[tuple[str, str]]:
@@ -107,7 +107,7 @@ def footnotes(findings: Sequence[Finding]) -> list[str]:
     """What holds for many rows of a table."""
     sentences = []
     if any(each.basis == Basis.NEAR_NORMAL for each in findings):
-        sentences.append(NEAR_NORMAL)
+        sentences.append(_NEAR_NORMAL_FOOTNOTE)
     unchanged = (each for each in findings if each.verdict == Verdict.UNCHANGED)
     if share := max((each.detectable_share or 0 for each in unchanged), default=0):
         sentences.append(
@@ -116,11 +116,7 @@ def footnotes(findings: Sequence[Finding]) -> list[str]:
     return sentences
 
 
-def caveats(run: pb.Run, job: pb.Job) -> list[str]:
-    return [*run.caveats, *own_caveats(job)]
-
-
-def own_caveats(job: pb.Job) -> list[str]:
+def job_caveats(job: pb.Job) -> list[str]:
     lost = [each for each in job.attempts if each.lost_because]
     sentences = [*job.caveats, *(f"Attempt {a.number} was lost: {a.lost_because}." for a in lost)]
     if job.selection:
@@ -131,7 +127,7 @@ def own_caveats(job: pb.Job) -> list[str]:
 
 def describe_step(progress: jobs_pb2.Progress) -> str:
     side = enum_word(progress.side, samples_pb2.Side)
-    return _DOING.get(progress.step, "starting").format(side=side)
+    return _STEPS.get(progress.step, "starting").format(side=side)
 
 
 def describe_rounds(progress: jobs_pb2.Progress, seconds_since: float = 0) -> list[str]:
@@ -168,10 +164,13 @@ def describe_hardware(hardware: jobs_pb2.Hardware, gpus: Sequence[jobs_pb2.Gpu])
 def describe_method(job: pb.Job) -> str:
     if not job.comparison.findings:
         return ""
-    manner = " as a duet" if job.mode == jobs_pb2.MODE_DUET else ""
-    attempt, policy, place = job.attempts[-1], job.policy, _PLACES.get(job.executor, "")
+    mode = " as a duet" if job.mode == jobs_pb2.MODE_DUET else ""
+    attempt = job.attempts[-1]
+    policy = job.policy
+    place = _EXECUTORS.get(job.executor, "")
+    stop = _STOP_REASONS.get(job.stop_reason, "")
     return (
-        f"{plural(job.comparison.rounds, 'round')}{manner}{_STOPS.get(job.stop_reason, '')}, "
+        f"{plural(job.comparison.rounds, 'round')}{mode}{stop}, "
         f"{place}on {attempt.agent} ({describe_hardware(attempt.hardware, job.gpus)}). "
         f"Threshold {format_percent(policy.threshold)}, "
         f"false-alarm rate {format_percent(policy.false_alarm_rate)}."

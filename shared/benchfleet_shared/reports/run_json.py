@@ -71,10 +71,10 @@ def job(job: pb.Job) -> Document:
         "waiting": {"position": waiting.position, "reason": waiting.reason, "unmet": waiting.unmet}
         if job.HasField("waiting")
         else None,
-        "progress": {**_place(progress), "round": progress.round}
+        "progress": {**_step_and_side(progress), "round": progress.round}
         if job.HasField("progress")
         else None,
-        "failure": {**_place(failure), "message": failure.message, "output": failure.output}
+        "failure": {**_step_and_side(failure), "message": failure.message, "output": failure.output}
         if job.HasField("failure")
         else None,
         "attempt_history": [_attempt(each) for each in job.attempts],
@@ -117,7 +117,7 @@ def _finding(finding: Finding) -> Document:
     }
 
 
-def _place(message: jobs_pb2.Progress | jobs_pb2.Failure) -> Document:
+def _step_and_side(message: jobs_pb2.Progress | jobs_pb2.Failure) -> Document:
     return {
         "step": enum_word(message.step, jobs_pb2.Step),
         "side": enum_word(message.side, samples_pb2.Side),
@@ -162,7 +162,7 @@ def _gpu(gpu: jobs_pb2.Gpu) -> Document:
     }
 
 
-def _known(message: Message) -> Document:
+def _set_fields(message: Message) -> Document:
     return {field.name: value for field, value in message.ListFields()}
 
 
@@ -215,7 +215,7 @@ def job_round(each: pb.JobRound) -> Document:
         "job": each.job_id,
         "round": each.round.number,
         "first": enum_word(each.round.first, samples_pb2.Side),
-        "conditions": _known(each.round.conditions),
+        "conditions": _set_fields(each.round.conditions),
         "voided_by": [
             {"side": enum_word(one.side, samples_pb2.Side), "cause": one.cause}
             for one in each.round.disturbances
@@ -225,7 +225,7 @@ def job_round(each: pb.JobRound) -> Document:
                 "side": enum_word(trace.side, samples_pb2.Side),
                 "uuid": trace.uuid,
                 "readings": [
-                    {"seconds": 0, "clock_reasons": 0} | _known(one) for one in trace.readings
+                    {"seconds": 0, "clock_reasons": 0} | _set_fields(one) for one in trace.readings
                 ],
             }
             for trace in each.round.gpus

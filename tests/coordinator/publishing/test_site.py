@@ -7,8 +7,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import jinja2
 import pytest
 
+from benchfleet_coordinator.pages.templating import site_environment
 from benchfleet_coordinator.publishing.site import SuitePage, site_files
-from benchfleet_shared.pages.templating import environment
 from tests.support import reports
 from tests.support.browser import PHONE, draw_charts, overflows, strict_page
 from tests.support.reports import HOSTILE, finding, job, run, scoreboard, trend
@@ -132,7 +132,7 @@ def test_other_templates_can_use_the_macros_and_only_web_addresses_become_links(
     own = '{% from "macros/history.html" import trend %}{{ trend(trends, run_url) }}'
     line = trend()
     line.commit_url = "javascript:alert(1)//"
-    template = environment(jinja2.DictLoader({"own.html": own})).get_template("own.html")
+    template = site_environment(jinja2.DictLoader({"own.html": own})).get_template("own.html")
     page = template.render(trends=[line], run_url="/runs/{}".format)
     assert page.count('href="/runs/') == 35 + 1
     assert "javascript:" not in page

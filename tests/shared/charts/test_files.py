@@ -1,27 +1,19 @@
 """The static pictures, from the real vl-convert."""
 
 import socket
-import subprocess
-import sys
-from xml.etree import ElementTree
 
 import pytest
 
 from benchfleet_shared.charts.drawings import badge, race
-from benchfleet_shared.charts.files import run_charts, trend_charts
+from benchfleet_shared.charts.files import run_files
 from benchfleet_shared.charts.rendering import render
 from benchfleet_shared.charts.theme import DARK, LIGHT
 from benchfleet_shared.errors import BenchfleetError
 from benchfleet_shared.model.verdicts import Verdict
 from tests.support import reports
 from tests.support.browser import strict_page
-from tests.support.reports import HOSTILE, failed_job, finding, job, run, trend
-
-SVG = "{http://www.w3.org/2000/svg}"
-
-
-def texts(svg):
-    return ["".join(each.itertext()) for each in ElementTree.fromstring(svg).iter(f"{SVG}text")]
+from tests.support.charts import assert_only_draws, texts
+from tests.support.reports import HOSTILE, failed_job, finding, job, run
 
 
 @pytest.fixture(scope="module")
@@ -33,13 +25,11 @@ def files():
         finding("🔥" * 200, -2, 3),
         sides=("constructor", "<b>"),
     )
-    lines = [trend(HOSTILE, hardware=HOSTILE), trend(HOSTILE, hardware="__proto__")]
-    others = [trend("zero", [(1, 0)]), trend("wide", [(3, 1e-6), (3, 5)])]
-    return run_charts(run(awkward, suite="<i>&")) | trend_charts([*lines, *others])
+    return run_files(run(awkward, suite="<i>&"))
 
 
 def test_every_chart_comes_in_both_schemes(files):
-    names = ("latency", "throughput", "race", "overhead", "changes", "trend")
+    names = ("latency", "throughput", "race", "overhead", "changes")
     assert set(files) == {"badge.svg", *(f"{n}-{s}.svg" for n in names for s in ("light", "dark"))}
     for name in names:
         light, dark = files[f"{name}-light.svg"], files[f"{name}-dark.svg"]
@@ -51,27 +41,16 @@ def test_every_chart_comes_in_both_schemes(files):
 def test_the_pictures_say_what_was_found(files):
     assert {"silu", "1.72× faster", "6.515 ms", "<b>"} <= set(texts(files["latency-light.svg"]))
     assert {"+100% regressed", "-41.9% improved"} <= set(texts(files["changes-light.svg"]))
-    assert {"+40.0% worse", "__proto__"} <= set(texts(files["trend-light.svg"]))
 
 
 def test_names_stay_text(files):
-    drawn = {"svg", "g", "path", "line", "rect", "circle", "text", "tspan", "title", "style"}
     for name, svg in files.items():
-        assert {each.tag.removeprefix(SVG) for each in ElementTree.fromstring(svg).iter()} <= drawn
-        assert b"NaN" not in svg
+        assert_only_draws(svg)
         assert name == "badge.svg" or any(text.startswith("</script>") for text in texts(svg))
 
 
 def test_what_has_nothing_to_show_is_left_out():
-    assert list(run_charts(run(failed_job()))) == ["badge.svg"]
-    assert trend_charts([]) == {}
-
-
-def test_only_the_worker_loads_vl_convert():
-    script = (
-        "import sys, benchfleet_coordinator.publishing.site; sys.exit('vl_convert' in sys.modules)"
-    )
-    subprocess.run([sys.executable, "-c", script], check=True)
+    assert list(run_files(run(failed_job()))) == ["badge.svg"]
 
 
 def test_the_worker_loads_nothing():

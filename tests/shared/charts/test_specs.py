@@ -1,35 +1,21 @@
 """What the charts say, read from their specs."""
 
-import json
 import math
 
 import pytest
 
-from benchfleet_shared.charts import bars, changes, series, trends
+from benchfleet_shared.charts import bars, changes
 from benchfleet_shared.charts.labels import axis_unit
 from benchfleet_shared.charts.rounds import by_round
 from benchfleet_shared.charts.telemetry import telemetry
 from benchfleet_shared.charts.theme import DARK, LIGHT
 from benchfleet_shared.model.verdicts import Verdict
-from benchfleet_shared.v1.history_pb2 import Point, Trend
 from benchfleet_shared.v1.samples_pb2 import Round
 from tests.support import reports
-from tests.support.reports import HOSTILE, failed_job, finding, job, run, trend
+from tests.support.charts import assert_hostile_text_is_only_data, column, subtitle
+from tests.support.reports import HOSTILE, failed_job, finding, job, run
 
 RUN_CHARTS = [bars.latency, bars.throughput, changes.overhead, changes.changes]
-
-
-def column(spec, field):
-    """A field's values in the first layer that has it."""
-    for part in (spec, *spec["layer"]):
-        values = part.get("data", {}).get("values")
-        if values and field in values[0]:
-            return [each[field] for each in values]
-    return []
-
-
-def subtitle(spec):
-    return " ".join(spec["title"]["subtitle"])
 
 
 def test_bars_are_labelled_with_the_sides_their_values_and_the_factor():
@@ -109,8 +95,6 @@ def test_a_chart_with_nothing_to_show_is_none():
     assert [bool(chart(sizes, LIGHT)) for chart in RUN_CHARTS] == [False, False, True, True]
     assert by_round(job(), [], "a", "time", LIGHT) is None
     assert telemetry([Round(number=1)], LIGHT) == []
-    assert trends.trend([Trend()], LIGHT, lambda *_: "") is None
-    assert trends.overview([trend(primary=False)], LIGHT) is None
 
 
 def test_rounds_mark_the_voided_and_skip_what_is_no_number():
@@ -134,40 +118,6 @@ def test_thinned_telemetry_keeps_a_brief_dip():
     assert min(clock) == 1400
 
 
-def test_hardware_classes_are_separate_lines_on_shared_commits():
-    both = [trend(hardware="old"), trend(levels=[(10, 0.005)], first=30, hardware="new")]
-    spec = trends.trend(both, LIGHT, lambda _, point: f"/runs/{point.run_id}")
-    assert column(spec, "line") == ["old"] * 35 + ["new"] * 10
-    assert column(spec, "x") == [*range(35), *range(30, 40)]
-    assert column(spec, "url")[0] == f"/runs/{reports.run_id(0)}"
-    assert column(spec, "text") == ["+40.0% worse"]
-
-
-@pytest.mark.parametrize(
-    ("orders", "places"),
-    [
-        (["acd", "abd"], [[0, 1, 3], [0, 2, 3]]),
-        (["aab", "ab"], [[0, 1, 2], [0, 2]]),
-        (["ab", "ba"], [[0, 1], [1, 2]]),
-    ],
-)
-def test_commit_order_outranks_the_time_of_measuring(orders, places):
-    # The second trend was measured later, and both from their newest commit backwards.
-    made = [
-        Trend(points=[Point(commit=c, measured_at={"seconds": 10 * n + 9 - i}) for i, c in order])
-        for n, order in enumerate(map(enumerate, orders))
-    ]
-    assert series.places(made) == places
-
-
-def test_the_overview_keeps_a_dozen_series_and_prefers_those_that_moved():
-    flat = [trend(f"flat[{index}]", [(3, 1)]) for index in range(20)]
-    spec = trends.overview([*flat, trend("stepped")], LIGHT)
-    titles = [panel["title"]["text"] for panel in spec["concat"]]
-    assert titles == [*(f"flat[{index}]" for index in range(11)), "stepped"]
-    assert "12 of 21" in subtitle(spec)
-
-
 @pytest.mark.parametrize(
     ("value", "unit", "expected"),
     [
@@ -184,24 +134,12 @@ def test_axes_use_the_multiple_that_suits(value, unit, expected):
 
 
 def test_users_text_is_only_ever_data():
-    def code(part):
-        if isinstance(part, list):
-            return [code(each) for each in part]
-        if not isinstance(part, dict):
-            return part
-        # The legend's `domain` is a list of values.
-        plain = {"data", "domain"} | ({"title", "description"} if "$schema" in part else set())
-        return {key: code(each) for key, each in part.items() if key not in plain}
-
     named = {"metric": HOSTILE, "unit": HOSTILE}
     found = finding(HOSTILE, 1, 2), finding("b", 1, 2, **named)
     first, second = (job(*found, cell={HOSTILE: c}, sides=(HOSTILE, "b")) for c in "12")
-    lines = [trend(HOSTILE, hardware=HOSTILE, **named), trend(HOSTILE, **named)]
     specs = [
         *(chart(run(first, second), LIGHT) for chart in RUN_CHARTS),
         by_round(first, reports.rounds(first), "b", HOSTILE, LIGHT),
-        trends.trend(lines, LIGHT, lambda *_: HOSTILE),
     ]
     for spec in specs:
-        assert "onerror" in json.dumps(spec, allow_nan=False)
-        assert "</scr" not in json.dumps(code(spec))
+        assert_hostile_text_is_only_data(spec)

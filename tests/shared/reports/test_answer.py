@@ -23,7 +23,7 @@ def passing(*findings):
 def as_markdown(comparison):
     message = to_message(comparison, verdicts_pb2.Comparison)
     job = pb.Job(state=pb.STATE_SUCCEEDED, comparison=message, attempts=[pb.Attempt()])
-    return markdown.render([markdown.Entry(pb.Run(state=pb.STATE_SUCCEEDED, jobs=[job]))])
+    return markdown.render([markdown.ReportedRun(pb.Run(state=pb.STATE_SUCCEEDED, jobs=[job]))])
 
 
 SAME = row("same", Verdict.UNCHANGED)

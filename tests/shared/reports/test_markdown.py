@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from benchfleet_shared.reports.markdown import Entry, render
+from benchfleet_shared.reports.markdown import ReportedRun, render
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import verdicts_pb2 as verdicts
 
@@ -60,7 +60,7 @@ AWKWARD = [
 @settings(derandomize=True, database=None, deadline=None, max_examples=300)
 @given(st.lists(st.sampled_from(AWKWARD), min_size=1, max_size=7).map("".join))
 def test_no_text_can_break_the_table_add_markup_or_mention_anyone(words):
-    tokens = PARSER.parse(render([Entry(a_run([words, "after"], words=words))]))
+    tokens = PARSER.parse(render([ReportedRun(a_run([words, "after"], words=words))]))
     inline = [child for token in tokens for child in token.children or ()]
 
     assert sum(token.type == "td_open" for token in tokens) == 2 * 7
@@ -78,7 +78,7 @@ def test_no_text_can_break_the_table_add_markup_or_mention_anyone(words):
 def test_thousands_of_rows_fit_with_a_count_of_what_was_left_out(verdict, suites):
     rows = 5000 if suites < 10 else 3
     names = [f"tests/測定.py::test_{n}[{'長' * 40}]" for n in range(rows)]
-    body = render([Entry(a_run(names, verdict, f"s{n}", "w" * 300)) for n in range(suites)])
+    body = render([ReportedRun(a_run(names, verdict, f"s{n}", "w" * 300)) for n in range(suites)])
 
     assert len(body.encode()) <= 65_000
     assert body.count("<details>") == body.count("</details>")
@@ -90,9 +90,9 @@ def test_thousands_of_rows_fit_with_a_count_of_what_was_left_out(verdict, suites
 def test_the_worst_suite_comes_first_and_an_older_commits_result_says_so():
     passing, failing = a_run(["a"], verdicts.VERDICT_UNCHANGED, "a"), a_run(["b"], suite="z")
     failing.jobs[0].comparison.gate = verdicts.GATE_RESULT_FAILED
-    assert render([Entry(passing), Entry(failing)]).startswith(
+    assert render([ReportedRun(passing), ReportedRun(failing)]).startswith(
         "### `z`: 1 regressed. The gate fails. · `a`"
     )
-    assert render([Entry(passing, outdated=True)]).startswith(
+    assert render([ReportedRun(passing, outdated=True)]).startswith(
         "### For an older commit: 1 unchanged."
     )

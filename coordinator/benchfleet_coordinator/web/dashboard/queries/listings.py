@@ -8,7 +8,9 @@ from sqlmodel import Session, col, select
 
 from benchfleet_coordinator.store.tables.core import Job, Repository, Result, Run
 from benchfleet_shared.model.states import State
-from benchfleet_shared.rpc.convert import enum_word
+from benchfleet_shared.model.verdicts import Verdict
+from benchfleet_shared.reports.answer import counts_to_report
+from benchfleet_shared.rpc.convert import enum_member
 from benchfleet_shared.v1 import verdicts_pb2
 
 PAGE_SIZE = 25
@@ -30,10 +32,14 @@ class Listed:
         return self.run.state
 
     @property
-    def tally(self) -> dict[str | None, int]:
-        """Worst first. Rows that are not judged count only where there are no others."""
-        numbers = sorted(self.verdicts.keys() - {verdicts_pb2.VERDICT_MEASURED}) or self.verdicts
-        return {enum_word(each, verdicts_pb2.Verdict): self.verdicts[each] for each in numbers}
+    def tally(self) -> dict[Verdict, int]:
+        """The number of rows with each verdict, worst first."""
+        counts = {
+            verdict: count
+            for number, count in self.verdicts.items()
+            if (verdict := enum_member(number, Verdict, verdicts_pb2.Verdict))
+        }
+        return counts_to_report(counts)
 
 
 def page_of_runs(

@@ -14,7 +14,7 @@ from benchfleet_shared.v1.history_pb2 import Point, Series, StepChange, Trend
 def grouped(trends: Iterable[Trend]) -> list[list[Trend]]:
     """By cell, benchmark and metric, in the order of their names. Empty trends are dropped."""
     groups: defaultdict[tuple[str, ...], list[Trend]] = defaultdict(list)
-    for each in sorted(trends, key=lambda each: _traits(each.series)):
+    for each in sorted(trends, key=lambda each: _distinguishing_fields(each.series)):
         if each.points:
             series = each.series
             name = series.benchmark, cell_label(series.cell), series.metric, series.unit
@@ -29,7 +29,7 @@ def title(trends: Sequence[Trend]) -> str:
 
 def line_names(trends: Sequence[Trend]) -> list[str]:
     """What sets each trend apart from the others."""
-    traits = [_traits(each.series) for each in trends]
+    traits = [_distinguishing_fields(each.series) for each in trends]
     differs = [len(set(column)) > 1 for column in zip(*traits, strict=True)]
     names = [
         label(joined(trait for trait, shown in zip(each, differs, strict=True) if shown))
@@ -52,7 +52,7 @@ def day(point: Point) -> str:
     return point.measured_at.ToJsonString()[:10] if point.HasField("measured_at") else ""
 
 
-def places(trends: Sequence[Trend]) -> list[list[int]]:
+def x_positions(trends: Sequence[Trend]) -> list[list[int]]:
     """Each point's place on an axis that keeps every trend's order and lines up their commits."""
     waiting = [list(zip(_keys(each), each.points, strict=True))[::-1] for each in trends]
     left = Counter(key for line in waiting for key, _ in line)
@@ -82,6 +82,6 @@ def _keys(trend: Trend) -> list[tuple[str, int]]:
     return keys
 
 
-def _traits(series: Series) -> tuple[str, ...]:
+def _distinguishing_fields(series: Series) -> tuple[str, ...]:
     mode = enum_word(series.mode, jobs_pb2.Mode) or ""
     return series.variant, cell_label(series.cell), series.hardware, mode, series.branch

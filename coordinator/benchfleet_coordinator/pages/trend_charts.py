@@ -2,24 +2,25 @@
 
 from collections.abc import Callable, Sequence
 
-from benchfleet_shared.charts import series
+from benchfleet_coordinator.pages import trend_lines
 from benchfleet_shared.charts.labels import axis_unit, joined, label
+from benchfleet_shared.charts.rendering import render
 from benchfleet_shared.charts.spec import (
-    TIP,
+    TOOLTIP,
     Datum,
     Spec,
-    as_given,
-    document,
-    heading,
-    key,
+    chart_title,
+    complete_spec,
     layer,
+    legend_channels,
     line_colours,
-    number,
-    tip,
+    nominal,
+    quantitative,
+    tooltip_text,
+    unscaled,
     value_axis,
-    words,
 )
-from benchfleet_shared.charts.theme import Theme
+from benchfleet_shared.charts.theme import SCHEMES, Theme
 from benchfleet_shared.model.verdicts import Verdict
 from benchfleet_shared.rpc.convert import enum_member, enum_word
 from benchfleet_shared.text.quantities import format_value
@@ -34,15 +35,29 @@ _FEW_POINTS = 40
 _STEP_WORDS: dict[Verdict | None, str] = {Verdict.REGRESSED: " worse", Verdict.IMPROVED: " better"}
 
 
+def trend_files(trends: Sequence[Trend]) -> dict[str, bytes]:
+    """Returns the overview as SVG files, by name."""
+    return render(trend_specs(trends))
+
+
+def trend_specs(trends: Sequence[Trend]) -> dict[str, Spec]:
+    """Returns the overview in each colour scheme, by file name."""
+    return {
+        f"trend-{scheme}.svg": spec
+        for scheme, theme in SCHEMES.items()
+        if (spec := overview(trends, theme))
+    }
+
+
 def trend(trends: Sequence[Trend], theme: Theme, url: PointUrl) -> Spec | None:
     """One benchmark and metric, with a line for each of `trends`."""
     trends = [each for each in trends if each.points]
-    return document(_panel(trends, theme, url), theme) if trends else None
+    return complete_spec(_panel(trends, theme, url), theme) if trends else None
 
 
 def overview(trends: Sequence[Trend], theme: Theme) -> Spec | None:
     """Small multiples of the primary series, for a static picture."""
-    groups = series.grouped(each for each in trends if each.series.primary)
+    groups = trend_lines.grouped(each for each in trends if each.series.primary)
     if not groups:
         return None
     chosen = sorted(range(len(groups)), key=lambda i: -_last_step(groups[i]))[:_MAX_PANELS]
@@ -64,13 +79,13 @@ def overview(trends: Sequence[Trend], theme: Theme) -> Spec | None:
     if len(chosen) < len(groups):
         notes.append(f"{len(chosen)} of {len(groups):,} charts: those that last moved the most.")
     body = {
-        "title": heading("Trends", notes),
+        "title": chart_title("Trends", notes),
         "concat": panels,
         "columns": 2,
         "spacing": 28,
         "resolve": {"scale": dict.fromkeys(("color", "shape"), "independent")},
     }
-    return document(body, theme)
+    return complete_spec(body, theme)
 
 
 def _last_step(trends: Sequence[Trend]) -> float:
@@ -82,12 +97,12 @@ def _panel(trends: Sequence[Trend], theme: Theme, url: PointUrl | None) -> Spec:
     """With no `url` it is never pointed at, so it needs no tooltips, nor a dot for every point."""
     first = trends[0].series
     size, unit = axis_unit((point.value for each in trends for point in each.points), first.unit)
-    names, places = series.line_names(trends), series.places(trends)
+    names, positions = trend_lines.line_names(trends), trend_lines.x_positions(trends)
     several = len(trends) > 1
-    last = max(own[-1] for own in places)
+    last = max(own[-1] for own in positions)
     data: list[Datum] = []
     dotted: list[Datum] = []
-    for each, name, own in zip(trends, names, places, strict=True):
+    for each, name, own in zip(trends, names, positions, strict=True):
         line = [
             {"x": place, "y": point.value / size, "line": name}
             | ({"tip": _tip(each, point, name * several), "url": url(each, point)} if url else {})
@@ -96,69 +111,71 @@ def _panel(trends: Sequence[Trend], theme: Theme, url: PointUrl | None) -> Spec:
         data += line
         dotted += line if last < _FEW_POINTS else line[-1:]
     scale = {"domain": [-0.5, last + 0.5], "nice": False, "zero": False}
-    x, y = number("x", scale=scale, axis=None), value_axis([datum["y"] for datum in data])
-    channels = key(names, line_colours(theme), offset=28)
+    x, y = quantitative("x", scale=scale, axis=None), value_axis([datum["y"] for datum in data])
+    channels = legend_channels(names, line_colours(theme), offset=28)
     dot = {"type": "point", "filled": True, "opacity": 1, "size": 28}
     if url:
         # The unseen outline makes a small dot easy to hit.
         dot |= {"stroke": "transparent", "strokeWidth": 10, "size": 28 if last < 60 else 9}
-        dots = layer(None, dot, x=x, y=y, tooltip=TIP, href=words("url"), **channels)
+        dots = layer(None, dot, x=x, y=y, tooltip=TOOLTIP, href=nominal("url"), **channels)
     else:
         dots = layer(dotted, dot, x=x, y=y, **channels)
     better = enum_word(first.better, samples_pb2.Better)
     hardware = first.hardware if len({each.series.hardware for each in trends}) == 1 else ""
     about = [first.metric, unit, f"{better} is better" if better else "", hardware if url else ""]
     return {
-        "title": heading(series.title(trends), [joined(about)]),
+        "title": chart_title(trend_lines.title(trends), [joined(about)]),
         "height": 170,
         "data": {"values": data},
         "layer": [
-            *_step_layers(trends, names, places, x, theme),
+            *_step_layers(trends, names, positions, x, theme),
             layer(None, {"type": "line", "strokeWidth": 1.5}, x=x, y=y, color=channels["color"]),
             dots,
-            *_end_labels(trends, places, theme),
+            *_end_labels(trends, positions, theme),
         ],
     }
 
 
 def _tip(each: Trend, point: Point, name: str) -> str:
     value = format_value(point.value, each.series.unit)
-    return tip(value, name, joined([point.commit[:10], series.day(point)]), point.subject[:100])
+    return tooltip_text(
+        value, name, joined([point.commit[:10], trend_lines.day(point)]), point.subject[:100]
+    )
 
 
-def _end_labels(trends: Sequence[Trend], places: list[list[int]], theme: Theme) -> list[Spec]:
+def _end_labels(trends: Sequence[Trend], positions: list[list[int]], theme: Theme) -> list[Spec]:
     """The first commit and the last, which is all the axis that commit order needs."""
     points = {
         place: point
-        for each, own in zip(trends, places, strict=True)
+        for each, own in zip(trends, positions, strict=True)
         for place, point in zip(own, each.points, strict=True)
     }
     ends = {max(points): ("right", "width"), 0: ("left", 0)}
     return [
         layer(
-            [{"text": label(joined([points[place].commit[:7], series.day(points[place])]))}],
+            [{"text": label(joined([points[place].commit[:7], trend_lines.day(points[place])]))}],
             {"type": "text", "align": align, "dy": 14, "fontSize": 11, "color": theme.muted},
             x={"value": x},
             y={"value": "height"},
-            text=words("text"),
+            text=nominal("text"),
         )
         for place, (align, x) in ends.items()
     ]
 
 
 def _step_layers(
-    trends: Sequence[Trend], names: list[str], places: list[list[int]], x: Spec, theme: Theme
+    trends: Sequence[Trend], names: list[str], positions: list[list[int]], x: Spec, theme: Theme
 ) -> list[Spec]:
-    span = max(own[-1] for own in places) + 1
+    span = max(own[-1] for own in positions) + 1
     steps = [
         (step, each.series.unit, name * (len(trends) > 1), own[step.index] - 0.5)
-        for each, name, own in zip(trends, names, places, strict=True)
+        for each, name, own in zip(trends, names, positions, strict=True)
         for step in each.steps
     ]
     data: list[Datum] = []
     for step, unit, name, at in sorted(steps, key=lambda s: -(abs(s[0].change) or 1)):
         verdict = enum_member(step.verdict, Verdict, verdicts_pb2.Verdict)
-        text = series.step_size(step, unit) + _STEP_WORDS.get(verdict, "")
+        text = trend_lines.step_size(step, unit) + _STEP_WORDS.get(verdict, "")
         levels = f"{format_value(step.before, unit)} → {format_value(step.after, unit)}"
         # Labels keep inside the chart, and a smaller step's gives way to a larger one's.
         centre = min(max(at, span * 0.15 - 0.5), span * 0.85 - 0.5)
@@ -169,22 +186,22 @@ def _step_layers(
                 "centre": centre,
                 "text": "" if crowded else text,
                 "colour": theme.of_verdict(verdict),
-                "tip": tip(text, name, levels, step.note),
+                "tip": tooltip_text(text, name, levels, step.note),
             }
         )
     rule = {"type": "rule", "strokeDash": [3, 3]}
     text_mark = {"type": "text", "fontSize": 12, "fontWeight": "bold"}
     # Scales are shared by channel, and these colours are not those of the lines.
     layers = [
-        layer(data, rule, x=x, stroke=as_given("colour"), tooltip=TIP, description=TIP),
+        layer(data, rule, x=x, stroke=unscaled("colour"), tooltip=TOOLTIP, description=TOOLTIP),
         layer(
             data,
             text_mark,
             x=x | {"field": "centre"},
             y={"value": -9},
-            text=words("text"),
-            fill=as_given("colour"),
-            tooltip=TIP,
+            text=nominal("text"),
+            fill=unscaled("colour"),
+            tooltip=TOOLTIP,
         ),
     ]
     return layers if data else []

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from benchfleet_shared.charts import series
+from benchfleet_coordinator.pages import trend_lines
+from benchfleet_coordinator.pages.trend_charts import trend
 from benchfleet_shared.charts.spec import Spec
 from benchfleet_shared.charts.theme import PAGE
-from benchfleet_shared.charts.trends import trend
 from benchfleet_shared.pages.facts import commit_link
 from benchfleet_shared.rpc.convert import enum_word
 from benchfleet_shared.text.quantities import format_value
@@ -35,7 +35,7 @@ class StepRow(NamedTuple):
     at: PointRow
 
 
-class Line(NamedTuple):
+class TrendTable(NamedTuple):
     name: str
     """Empty for a chart's only line."""
     steps: list[StepRow]
@@ -44,12 +44,12 @@ class Line(NamedTuple):
     total: int
 
 
-class View(NamedTuple):
+class TrendView(NamedTuple):
     spec: Spec
-    lines: list[Line]
+    lines: list[TrendTable]
 
 
-def view(trends: Sequence[Trend], run_url: RunUrl, listed: int) -> View | None:
+def trend_view(trends: Sequence[Trend], run_url: RunUrl, listed: int) -> TrendView | None:
     """`listed` is how many of each line's newest points get a row."""
 
     def url(each: Trend, point: Point) -> str:
@@ -59,22 +59,22 @@ def view(trends: Sequence[Trend], run_url: RunUrl, listed: int) -> View | None:
     trends = [each for each in trends if each.points]
     if not (spec := trend(trends, PAGE, url)):
         return None
-    names = series.line_names(trends) if trends[1:] else [""]
+    names = trend_lines.line_names(trends) if trends[1:] else [""]
     lines = [
-        Line(
+        TrendTable(
             name,
             [step_row(each, step, run_url) for step in reversed(each.steps)],
-            [_point(each, point, run_url) for point in reversed(each.points[-listed:])],
+            [_point_row(each, point, run_url) for point in reversed(each.points[-listed:])],
             len(each.points),
         )
         for each, name in zip(trends, names, strict=True)
     ]
-    return View(spec, lines)
+    return TrendView(spec, lines)
 
 
-def _point(each: Trend, point: Point, run_url: RunUrl) -> PointRow:
+def _point_row(each: Trend, point: Point, run_url: RunUrl) -> PointRow:
     return PointRow(
-        series.day(point),
+        trend_lines.day(point),
         format_value(point.value, each.series.unit),
         point.commit,
         commit_link(each.commit_url, point.commit),
@@ -88,8 +88,8 @@ def step_row(each: Trend, step: StepChange, run_url: RunUrl) -> StepRow:
     unit = each.series.unit
     return StepRow(
         enum_word(step.verdict, verdicts_pb2.Verdict) or "measured",
-        series.step_size(step, unit),
+        trend_lines.step_size(step, unit),
         f"{format_value(step.before, unit)} → {format_value(step.after, unit)}",
         step.note or ("The commit stayed the same." if step.same_commit else ""),
-        _point(each, each.points[step.index], run_url),
+        _point_row(each, each.points[step.index], run_url),
     )

@@ -11,19 +11,19 @@ from benchfleet_shared.text.quantities import format_value
 from benchfleet_shared.v1 import control_pb2 as pb
 
 
-class Entry(NamedTuple):
+class ScoreboardValue(NamedTuple):
     text: str
     best: bool
 
 
-class Row(NamedTuple):
+class ScoreboardRow(NamedTuple):
     benchmark: str
     metric: str
-    entries: list[Entry]
+    values: list[ScoreboardValue]
     """One for each score."""
 
 
-def rows(board: pb.Scoreboard) -> list[Row]:
+def rows(board: pb.Scoreboard) -> list[ScoreboardRow]:
     table: defaultdict[tuple[str, str], dict[int, Finding]] = defaultdict(dict)
     for column, score in enumerate(board.scores):
         for each in findings(score.measured):
@@ -33,10 +33,10 @@ def rows(board: pb.Scoreboard) -> list[Row]:
         primary = any(each.primary for each in table[name].values())
         return not primary, natural_order(name[0]), name[1]
 
-    return [Row(*name, _entries(board, table[name])) for name in sorted(table, key=order)]
+    return [ScoreboardRow(*name, _values(board, table[name])) for name in sorted(table, key=order)]
 
 
-def _entries(board: pb.Scoreboard, found: dict[int, Finding]) -> list[Entry]:
+def _values(board: pb.Scoreboard, found: dict[int, Finding]) -> list[ScoreboardValue]:
     fresh = {
         column: each.head
         for column, each in found.items()
@@ -47,7 +47,7 @@ def _entries(board: pb.Scoreboard, found: dict[int, Finding]) -> list[Entry]:
     if len(kinds) == 1 and len(set(fresh.values())) > 1 and (better := kinds.pop()[1]):
         best = (min if better == Better.LOWER else max)(fresh.values())
     return [
-        Entry(_text(found.get(column)), column in fresh and fresh[column] == best)
+        ScoreboardValue(_text(found.get(column)), column in fresh and fresh[column] == best)
         for column in range(len(board.scores))
     ]
 

@@ -1,0 +1,1 @@
+"""Trends and scoreboards as charts and HTML, for the dashboard and the published site."""
