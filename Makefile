@@ -34,6 +34,7 @@ LOCK := uv pip compile --quiet --universal --python-version 3.11 --no-header --n
 lock:
 	$(LOCK) pyproject.toml -o requirements/run.lock
 	$(LOCK) pyproject.toml --all-extras --group dev -c requirements/run.lock -o requirements/dev.lock
+	$(LOCK) agent/pyproject.toml -c requirements/run.lock -o requirements/agent.lock
 	$(LOCK) --group stubs -o requirements/stubs.lock
 
 $(BIN)/pip:

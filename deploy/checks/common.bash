@@ -17,7 +17,7 @@ needs() {
 
 needs_root() { ((EUID == 0)) || fail "this makes namespaces; run it as root"; }
 
-# Starts the script again where there is only loopback, and where nothing outlives it.
+# Restarts the script in new namespaces, which have only loopback and end all its processes with it.
 isolate() {
     needs_root
     needs unshare ip
@@ -25,7 +25,7 @@ isolate() {
     ip link set lo up
 }
 
-# Goes to a folder that is removed at the end, after `tidy`.
+# Goes to a folder that is removed at the end, after `clean_up`.
 in_scratch() {
     scratch=$(mktemp -d -t benchfleet-check.XXXXXX)
     trap leave_scratch EXIT
@@ -33,11 +33,11 @@ in_scratch() {
     cd "$scratch"
 }
 
-tidy() { :; }
+clean_up() { :; }
 
 leave_scratch() {
     local status=$?
-    tidy || true
+    clean_up || true
     ((status == 0)) || tail -v -n 25 "$scratch"/*.log >&2 || true
     rm -rf "$scratch"
 }
@@ -45,7 +45,7 @@ leave_scratch() {
 eventually() {
     local deadline=$((SECONDS + 90))
     until "$@" > /dev/null 2>&1; do
-        ((SECONDS < deadline)) || fail "waited in vain for: $*"
+        ((SECONDS < deadline)) || fail "waited 90 s for: $*"
         sleep 0.3
     done
 }

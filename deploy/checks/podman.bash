@@ -20,7 +20,7 @@ END
     printf '[storage]\ndriver = "overlay"\ngraphroot = "%s"\nrunroot = "%s"\n' \
         "$scratch/store" "$scratch/run" > "$CONTAINERS_STORAGE_CONF"
 
-    # With this machine's authorities, in case it reaches its packages through a proxy.
+    # With this machine's CA certificates, in case it reaches its packages through a proxy.
     mmdebstrap --variant=minbase \
         --customize-hook='upload /etc/ssl/certs/ca-certificates.crt /etc/host.crt' \
         bookworm debian.tar &> debian.log
@@ -29,7 +29,7 @@ END
         debian.tar $base > /dev/null
 }
 
-tidy() { stop_podman; }
+clean_up() { stop_podman; }
 
 stop_podman() {
     for name in $(podman ps --all --format='{{.Names}}'); do

@@ -12,12 +12,11 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 FROM system AS build
-# ruptures has no wheel for some platforms.
-RUN apt-get update \
-    && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends g++ python3-dev
 COPY . /src
+# The agent alone. Jobs do not use its environment, so that needs no pip afterwards.
 RUN python3 -m venv /opt/benchfleet \
-    && /opt/benchfleet/bin/pip install --no-cache-dir -c /src/requirements/run.lock /src
+    && /opt/benchfleet/bin/pip install --no-cache-dir -c /src/requirements/agent.lock /src/agent \
+    && /opt/benchfleet/bin/pip uninstall --yes pip setuptools
 
 FROM system
 COPY --from=build /opt/benchfleet /opt/benchfleet

@@ -17,7 +17,7 @@ services:
     volumes: [postgres:/var/lib/postgresql/data]
     networks: [database]
     healthcheck:
-      # Over TCP: while the image makes the database, a passing server answers on the socket.
+      # Over TCP, because a temporary server answers on the socket while the database is created.
       test: [CMD, pg_isready, --host=127.0.0.1, --username=benchfleet]
       interval: 5s
       start_period: 1m
@@ -59,7 +59,7 @@ services:
       BENCHFLEET_NAME: compose
       BENCHFLEET_JOIN_TOKEN: ${BENCHFLEET_JOIN_TOKEN:-}
     volumes: [agent:/var/lib/benchfleet]
-    # Builds run what they compile there.
+    # Some builds compile programs in /tmp and run them.
     tmpfs: ["/tmp:exec"]
     # Stopping lets the job finish.
     stop_grace_period: 3h

@@ -14,7 +14,7 @@ RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
         g++ python3-dev python3-venv
 COPY . /src
-# Only the developers' lock pins the extras.
+# dev.lock, because run.lock does not pin the extras.
 RUN python3 -m venv /opt/benchfleet \
     && /opt/benchfleet/bin/pip install --no-cache-dir -c /src/requirements/dev.lock \
         '/src[postgres,hub]'

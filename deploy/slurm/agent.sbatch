@@ -1,6 +1,8 @@
 #!/usr/bin/env bash
-# An agent that takes one job and leaves. sbatch passes on your environment and what follows the
-# script's name:
+# An agent that takes one job and exits. Install the agent alone where the nodes can read it:
+#   python3 -m venv ~/benchfleet && ~/benchfleet/bin/pip install -c requirements/agent.lock ./agent
+# sbatch passes on your environment, and the options after the script's name:
+#   export PATH=$PATH:~/benchfleet/bin
 #   export BENCHFLEET_COORDINATOR=bench.example:7420 BENCHFLEET_JOIN_TOKEN=...
 #   sbatch --gpus=1 deploy/slurm/agent.sbatch --label=h100
 #
@@ -19,6 +21,7 @@ trap 'chmod -R u+w "$data"; rm -rf "$data"' EXIT
 benchfleet-agent --once --wait-for-job=2m --data-dir="$data" --name="slurm-$SLURM_JOB_ID" "$@" &
 agent=$!
 
-# One signal would only drain it, and Slurm will not wait. The second gives the job back.
+# After one signal the agent would finish its job, which Slurm does not wait for. The second signal
+# makes it return the job to the queue.
 trap 'kill "$agent" && sleep 0.2 && kill "$agent" || true; wait "$agent"; exit' TERM
 wait "$agent"

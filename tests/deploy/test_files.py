@@ -1,4 +1,4 @@
-"""That deploy/ keeps up with the programs. `deploy/check` puts the files to their own tools."""
+"""deploy/ uses only settings that the programs have. `deploy/check` runs the files for real."""
 
 import re
 import shlex
@@ -100,3 +100,9 @@ def test_the_images_get_all_that_the_package_is_built_from():
     assert needed <= set(re.findall(r"^!(.+)", (ROOT / ".dockerignore").read_text(), re.M))
     [extras] = re.findall(r"/src\[(.+)\]", (DEPLOY / "docker/coordinator.Dockerfile").read_text())
     assert set(extras.split(",")) == project["project"]["optional-dependencies"].keys()
+
+
+def test_the_agents_image_holds_the_agent_alone():
+    dockerfile = (DEPLOY / "docker/agent.Dockerfile").read_text()
+    [arguments] = re.findall(r"pip install (.+?)[ \\]*$", dockerfile, re.M)
+    assert arguments.endswith("-c /src/requirements/agent.lock /src/agent")

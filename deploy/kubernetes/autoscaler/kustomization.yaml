@@ -9,7 +9,7 @@ replacements:
       - select: {kind: ScaledJob}
         fieldPaths: [spec.jobTargetRef]
 patches:
-  # Here the Job is only a pattern.
+  # The Job is only a template here, and is not applied.
   - patch: |
       apiVersion: batch/v1
       kind: Job

@@ -15,7 +15,7 @@ spec:
       metadata:
         serverAddress: http://prometheus.monitoring.svc:9090
         threshold: "1"
-        # Match only what these pods can run, or they start for ever and leave with nothing.
+        # Match only jobs that these pods can run. Otherwise KEDA keeps starting pods that get no job.
         # Each coordinator reports the whole fleet, hence the max.
         query: >-
           sum(max by (repository, labels, gpus, gpu_model, gpu_memory_bytes, container, trusted) (

@@ -6,7 +6,7 @@ spec:
   selector:
     matchLabels: {app.kubernetes.io/name: benchfleet-agent}
   updateStrategy:
-    # One at a time would add up the lengths of all their jobs.
+    # Each pod finishes its job first, so updating one at a time would take hours.
     rollingUpdate: {maxUnavailable: 25%}
   template:
     metadata:
@@ -36,7 +36,7 @@ spec:
               valueFrom:
                 secretKeyRef: {name: agent-join, key: token}
           resources:
-            # No limit on CPU: being throttled would be measured.
+            # No limit on CPU: throttling would distort the measurements.
             requests: {cpu: "4", memory: 16Gi}
             limits: {nvidia.com/gpu: 1}
           securityContext:

@@ -4,7 +4,7 @@ metadata:
   name: coordinator
 spec:
   replicas: 3
-  # A new version migrates the database, which no older one may then still be writing to.
+  # A new version migrates the database, so every older coordinator must have stopped.
   strategy: {type: Recreate}
   selector:
     matchLabels: {app.kubernetes.io/name: benchfleet-coordinator}
@@ -35,7 +35,7 @@ spec:
             - --log-format=json
           envFrom:
             - secretRef: {name: coordinator-settings}
-          # Named, so that no pod starts without them and quietly keeps a database of its own.
+          # Listed by name, so that a pod without them fails instead of using its own SQLite.
           env:
             - name: BENCHFLEET_DATABASE_URL
               valueFrom:
@@ -59,7 +59,7 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
           lifecycle:
-            # Until the Service no longer sends anything here; GitHub does not repeat a webhook.
+            # Wait until the Service stops sending requests here: GitHub does not resend a webhook.
             preStop:
               exec: {command: [sleep, "5"]}
           resources:

@@ -1,4 +1,4 @@
-# Where you pushed the images of deploy/docker.
+# Where you pushed the images of deploy/docker. The agent's image holds the agent alone.
 apiVersion: kustomize.config.k8s.io/v1alpha1
 kind: Component
 images:

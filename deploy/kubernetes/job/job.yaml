@@ -46,7 +46,7 @@ spec:
               valueFrom:
                 secretKeyRef: {name: agent-join, key: token}
           resources:
-            # No limit on CPU: being throttled would be measured.
+            # No limit on CPU: throttling would distort the measurements.
             requests: {cpu: "4", memory: 16Gi}
             limits: {nvidia.com/gpu: 1}
           securityContext:
