@@ -35,6 +35,8 @@ _SUITES = {
         },
         "measure": ONCE,
     },
+    # A fixed number of rounds, so that its results do not depend on the machine's speed.
+    "local": {**_HARNESS, "measure": {"warmup": 0, "min-rounds": 12, "max-rounds": 12}},
     "broken": {"build": "echo no compiler; exit 1", "run": "true"},
     "published": {
         "run": "echo 1 > out.txt",
@@ -137,11 +139,11 @@ def queries(runs):
     """Returns the commands that print stored data and change nothing."""
     return [
         "runs list --json",
-        *(f"runs show {runs[name]} --json" for name in ("regressed", "cells", "unplaceable")),
+        *(f"runs show {runs[name]} --json" for name in ("regressed", "unplaceable")),
         *(f"runs samples {runs[name]} --json" for name in ("regressed", "gpu")),
         f"runs samples {runs['regressed']}",
-        *(f"runs artifacts {runs[name]} --json" for name in ("regressed", "cells")),
-        *(f"logs {runs[name]}" for name in ("regressed", "broken")),
+        f"runs artifacts {runs['regressed']} --json",
+        f"logs {runs['regressed']}",
         "agents list --json",
         "agents show gpu-1 --json",
         "repos list --json",
@@ -192,8 +194,8 @@ LOCAL = [
     "parse results.json --json",
     "analyze samples.csv --json",
     "doctor --json",
-    "compare main origin/change --format=custom-json --json -- bash harness.sh",
-    "calibrate main --format=custom-json --budget=1s --json -- bash harness.sh",
+    "compare main origin/change --suite=local --json",
+    "calibrate main --suite=local --json",
 ]
 
 

@@ -25,7 +25,8 @@ def points_by_series(installation):
 
 def check_that_work_goes_on(installation, agent, source=None):
     """Replays the release's actions with one agent, and with the `benchctl` in `source`."""
-    points, queues = points_by_series(installation), installation.fleet.sql("SELECT id FROM queues")
+    points = points_by_series(installation)
+    queues = installation.fleet.sql("SELECT id FROM queues")
     installation.start_agent(agent, source)
     assert installation.replay("actions", source) == []
 
@@ -36,9 +37,10 @@ def check_that_work_goes_on(installation, agent, source=None):
 
     later_points = points_by_series(installation)
     assert later_points.keys() == points.keys()
-    for series, count in points.items():
-        if series[0] in ("bench", "cells", "imported"):
-            assert later_points[series] > count, series
+    grown = {
+        suite for suite, series in points if later_points[suite, series] > points[suite, series]
+    }
+    assert grown == {"bench", "cells", "imported"}
 
     # A queue's id is a digest of its jobs' requirements, so the same needs must find the same one.
     assert sorted(installation.fleet.sql("SELECT id FROM queues")) == sorted(queues)
