@@ -1,4 +1,4 @@
-"""What lies where in an agent's data directory."""
+"""The paths inside an agent's data directory."""
 
 import hashlib
 import socket
@@ -8,6 +8,8 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class DataDir:
+    """An agent's data directory."""
+
     root: Path
 
     @property
@@ -30,19 +32,20 @@ class DataDir:
 
     @property
     def builds(self) -> Path:
-        """A folder for each build that is kept. benchctl holds them to its size limit."""
+        """A folder for each build that is kept. benchctl limits their total size."""
         return self.root / "builds"
 
     @property
     def workspace(self) -> Path:
-        """The same for every attempt, since what a build caches often holds its path."""
+        """The running attempt's files. The path is fixed, because caches often contain it."""
         return self.root / "work"
 
     @property
     def inputs(self) -> Path:
+        """Files that benchfleet writes for the job's commands to read."""
         return self.workspace / "given"
 
     @property
     def process_tag(self) -> str:
-        """Tells this agent's processes and containers from another's."""
+        """The tag on this agent's processes and containers, which tells them from another's."""
         return hashlib.sha256(f"{socket.gethostname()}:{self.root}".encode()).hexdigest()[:16]

@@ -8,20 +8,37 @@ from benchfleet_shared.git.command import REPOSITORY_VARIABLES
 from benchfleet_shared.model.plan import ExecutorKind
 from benchfleet_shared.runtime.cli import GRPC_ENVIRONMENT
 
-_OURS = {"PYTHONPATH", "PYTHONHOME", "VIRTUAL_ENV", "VIRTUAL_ENV_PROMPT", "PWD", "OLDPWD", "_"}
-# Any other may hold a credential.
-_HARMLESS = {"PATH", "LD_LIBRARY_PATH", "CUDA_HOME", "JAVA_HOME", "LANG", "LC_ALL", "TZ", "USER"}
+_AGENT_ONLY = {
+    "PYTHONPATH",
+    "PYTHONHOME",
+    "VIRTUAL_ENV",
+    "VIRTUAL_ENV_PROMPT",
+    "PWD",
+    "OLDPWD",
+    "_",
+}
+# Any other variable may hold a credential.
+_SAFE_FOR_SANDBOX = {
+    "PATH",
+    "LD_LIBRARY_PATH",
+    "CUDA_HOME",
+    "JAVA_HOME",
+    "LANG",
+    "LC_ALL",
+    "TZ",
+    "USER",
+}
 
 
 def job_environment(
     environ: Mapping[str, str], own_venv: Path | None, keep: Collection[str]
 ) -> dict[str, str]:
-    """Without our settings and tokens, and without our Python, unless named in `keep`."""
+    """`environ` without benchfleet's settings, tokens and Python, except for those in `keep`."""
     env = {
         name: value
         for name, value in environ.items()
         if not name.startswith("BENCHFLEET_")
-        and name not in _OURS | REPOSITORY_VARIABLES
+        and name not in _AGENT_ONLY | REPOSITORY_VARIABLES
         and GRPC_ENVIRONMENT.get(name) != value
     }
     folders = environ.get("PATH", os.defpath).split(os.pathsep)
@@ -33,10 +50,10 @@ def job_environment(
 def by_executor(
     env: Mapping[str, str], keep: Collection[str]
 ) -> dict[ExecutorKind, dict[str, str]]:
-    """A container has its image's variables, and the host's paths mean nothing there."""
+    """The variables for each executor. A container gets few: the host's paths are not there."""
     passed = {
         ExecutorKind.PROCESS: env.keys(),
-        ExecutorKind.SANDBOX: {*_HARMLESS, *keep},
-        ExecutorKind.CONTAINER: {*keep} - _OURS - {"PATH"},
+        ExecutorKind.SANDBOX: {*_SAFE_FOR_SANDBOX, *keep},
+        ExecutorKind.CONTAINER: {*keep} - _AGENT_ONLY - {"PATH"},
     }
     return {kind: {k: v for k, v in env.items() if k in names} for kind, names in passed.items()}

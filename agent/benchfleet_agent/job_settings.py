@@ -10,10 +10,13 @@ from benchfleet_shared.model.plan import ExecutorKind
 
 @dataclass(frozen=True)
 class JobSettings:
+    """The operator's settings for every job of this agent."""
+
     env: Mapping[ExecutorKind, Mapping[str, str]]
     """What commands inherit, in each executor."""
     mounts: Sequence[Path]
-    secret: Sequence[Path]
+    hidden: Sequence[Path]
+    """Paths that a sandbox must not see, even inside a mount."""
     submodule_hosts: Collection[str]
     min_free_bytes: int
     engine: ContainerEngine | None = None

@@ -22,53 +22,88 @@ def agent(
     coordinator: Annotated[str, cli.COORDINATOR] = DEFAULT_GRPC,
     data_dir: Annotated[
         Path | None,
-        setting("--data-dir", "Holds all state. [default: ~/.local/share/benchfleet/agent]"),
+        setting(
+            "--data-dir",
+            "The folder for all of the agent's state. [default: ~/.local/share/benchfleet/agent]",
+        ),
     ] = None,
     join_token: Annotated[
-        str | None, setting("--join-token", "Needed at the first start only.", metavar="TOKEN")
+        str | None,
+        setting(
+            "--join-token",
+            "The token for joining a fleet. Needed at the first start only.",
+            metavar="TOKEN",
+        ),
     ] = None,
     name: Annotated[
-        str | None, setting("--name", "Taken at the first start. [default: the host's name]")
+        str | None,
+        setting("--name", "The agent's name, fixed at its first start. [default: the host's name]"),
     ] = None,
     label: Annotated[
-        list[str] | None, setting("--label", "What a suite's runs-on can ask for. Repeatable.")
+        list[str] | None,
+        setting("--label", "A label that a suite's runs-on can ask for. Repeatable."),
     ] = None,
     keep_env: Annotated[
         list[str] | None,
-        setting("--keep-env", "Give jobs this variable as it is. Repeatable.", metavar="NAME"),
+        setting(
+            "--keep-env", "Pass this environment variable on to jobs. Repeatable.", metavar="NAME"
+        ),
     ] = None,
     share_machine: Annotated[
         bool, setting("--share-machine", "Take work while another agent on this machine is busy.")
     ] = False,
     allow_untrusted: Annotated[
-        bool, setting("--allow-untrusted", "With no sandbox, run untrusted commits all the same.")
+        bool, setting("--allow-untrusted", "Run untrusted commits even without a sandbox.")
     ] = False,
     executor: Annotated[
         list[ExecutorKind] | None,
-        setting("--executor", "Offer only this one. Repeatable. [default: all that work here]"),
+        setting(
+            "--executor",
+            "Run jobs only with this executor. Repeatable. [default: all that work here]",
+        ),
     ] = None,
     container_engine: Annotated[
-        str | None, setting("--container-engine", "[default: podman, else docker]", metavar="PATH")
+        str | None,
+        setting(
+            "--container-engine",
+            "The container program. [default: podman, or else docker]",
+            metavar="PATH",
+        ),
     ] = None,
     mount: Annotated[
         list[Path] | None,
-        setting("--mount", "Let sandboxes and containers read this. Repeatable.", exists=True),
+        setting("--mount", "Let sandboxes and containers read this path. Repeatable.", exists=True),
     ] = None,
     submodule_host: Annotated[
         list[str] | None,
-        setting("--submodule-host", "One for untrusted submodules. Repeatable.", metavar="HOST"),
+        setting(
+            "--submodule-host",
+            "Let untrusted commits fetch submodules from this host. Repeatable.",
+            metavar="HOST",
+        ),
     ] = None,
     disk_limit: Annotated[
-        str, setting("--disk-limit", "The most to keep of caches and mirrors.", metavar="SIZE")
+        str,
+        setting(
+            "--disk-limit", "The most disk space to use for caches and git mirrors.", metavar="SIZE"
+        ),
     ] = "50GiB",
     min_free_disk: Annotated[
-        str, setting("--min-free-disk", "With less, take no work.", metavar="SIZE")
+        str,
+        setting(
+            "--min-free-disk",
+            "Take no job while less disk space than this is free.",
+            metavar="SIZE",
+        ),
     ] = "1GiB",
     once: Annotated[
         bool, setting("--once", "Take one job, then leave the fleet and exit.")
     ] = False,
     wait_for_job: Annotated[
-        str | None, setting("--wait-for-job", "With --once: leave if none comes.", metavar="TIME")
+        str | None,
+        setting(
+            "--wait-for-job", "With --once, exit if no job comes within this time.", metavar="TIME"
+        ),
     ] = None,
     log_format: Annotated[cli.LogFormat, cli.LOG_FORMAT] = cli.LogFormat.TEXT,
     tls: Annotated[bool | None, cli.TLS] = None,
@@ -92,14 +127,14 @@ def agent(
     from benchfleet_shared.runtime import daemon
 
     if wait_for_job and not once:
-        raise InputError("--wait-for-job goes with --once; pass both")
+        raise InputError("--wait-for-job needs --once; pass both")
     own_venv = Path(sys.prefix) if sys.prefix != sys.base_prefix else None
     data = DataDir(daemon.prepare_data_dir(data_dir or cli.default_data_dir("agent")))
     kept = keep_env or []
     job_settings = JobSettings(
         env=by_executor(job_environment(os.environ, own_venv, kept), kept),
         mounts=[each.absolute() for each in mount or []],
-        secret=[data.root, cli.config_path().absolute()],
+        hidden=[data.root, cli.config_path().absolute()],
         submodule_hosts=[each.lower() for each in submodule_host or []],
         min_free_bytes=parse_size(min_free_disk),
         keep_builds=keep_builds,

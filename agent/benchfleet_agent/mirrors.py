@@ -11,7 +11,7 @@ _FETCH_RETRY_SECONDS = 2
 
 
 def fetch(url: str, commits: Sequence[str], mirrors: Git, *, branches: bool = False) -> Mirror:
-    """With `branches`, these are brought up to date even if the commits are there."""
+    """Fetch the commits that the mirror lacks. With `branches`, also update its branches."""
     mirror = Mirror(url, mirrors)
 
     def bring() -> None:
@@ -23,7 +23,7 @@ def fetch(url: str, commits: Sequence[str], mirrors: Git, *, branches: bool = Fa
         try:
             bring()
         except GitError:
-            # Or a moment's outage would use up all the job's attempts within a second.
+            # Otherwise a brief outage would use up all the job's attempts within a second.
             time.sleep(_FETCH_RETRY_SECONDS)
             bring()
     except GitError as error:
@@ -31,5 +31,5 @@ def fetch(url: str, commits: Sequence[str], mirrors: Git, *, branches: bool = Fa
             f"cannot fetch from {url}: {error}; "
             "check that the commit is pushed and that the agent may read it"
         ) from error
-    os.utime(mirror.path)  # Those used longest ago go first when the disk is full.
+    os.utime(mirror.path)  # The least recently used mirror is evicted first.
     return mirror

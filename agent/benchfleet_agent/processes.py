@@ -1,4 +1,4 @@
-"""Ending every process that a job started."""
+"""Stops every process that a job started."""
 
 import contextlib
 import os
@@ -10,16 +10,16 @@ import psutil
 
 GRACE_SECONDS = 5
 TAG_VARIABLE = "BENCH_AGENT"
-"""The variable by which an agent knows its jobs' processes again after it was killed."""
+"""The variable by which a restarted agent finds the processes that its jobs left."""
 
 
 def stop_descendants(ancestor: int, grace_seconds: float = GRACE_SECONDS) -> None:
-    """The ancestor must have called `adopt_orphans`: then no setsid or double fork hides one."""
+    """Stop all descendants. If the ancestor called `adopt_orphans`, no double fork hides one."""
     _stop(lambda: _descendants(ancestor), grace_seconds)
 
 
 def stop_tagged(process_tag: str) -> int:
-    """Also their descendants, which may have cleared their environment. Returns how many."""
+    """Stop the processes with this tag, and their descendants. Returns how many there were."""
     known: set[psutil.Process] = set()
 
     def find() -> Iterable[psutil.Process]:
@@ -39,17 +39,17 @@ def stop_tagged(process_tag: str) -> int:
 
 
 def _stop(find: Callable[[], Iterable[psutil.Process]], grace_seconds: float) -> None:
-    """TERM, then KILL for whatever is left after the grace time."""
+    """Send TERM, and after the grace time send KILL to whatever is left."""
     deadline = time.monotonic() + grace_seconds
-    told: set[psutil.Process] = set()
+    terminated: set[psutil.Process] = set()
     # A process in uninterruptible sleep outlasts KILL, and must not hold us for ever.
-    while (alive := [*filter(_runs, find())]) and time.monotonic() < deadline + GRACE_SECONDS:
+    while (alive := [*filter(_is_alive, find())]) and time.monotonic() < deadline + GRACE_SECONDS:
         for process in alive:
             with contextlib.suppress(psutil.Error):
                 if time.monotonic() >= deadline:
                     process.kill()
-                elif process not in told:
-                    told.add(process)
+                elif process not in terminated:
+                    terminated.add(process)
                     process.terminate()
                     process.send_signal(signal.SIGCONT)
         time.sleep(0.005)
@@ -62,7 +62,7 @@ def _descendants(ancestor: int) -> list[psutil.Process]:
         return []
 
 
-def _runs(process: psutil.Process) -> bool:
+def _is_alive(process: psutil.Process) -> bool:
     with contextlib.suppress(psutil.Error):
         # A zombie's other threads may still run.
         is_zombie = process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1

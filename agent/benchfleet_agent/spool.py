@@ -1,4 +1,4 @@
-"""An attempt's events on disk, where they stay until the coordinator has stored them all."""
+"""The spool: an attempt's events on disk, kept until the coordinator has stored them all."""
 
 import contextlib
 import fcntl
@@ -8,13 +8,13 @@ from pathlib import Path
 from benchfleet_shared.v1.agent_pb2 import ENDING_INTERRUPTED, AttemptEvent
 
 FIRST_UPLOAD_DELAY_SECONDS = 0.25
-"""Nothing is sent this early, so a short job costs one report and its start waits for none."""
+"""Nothing is uploaded sooner, so a short job needs one upload and its start waits for none."""
 _LENGTH = struct.Struct("<I")
 _BATCH_BYTES = 2 << 20
 
 
 class SpoolWriter:
-    """Holds the spool's lock, waiting for it if an earlier writer is still at work."""
+    """The one writer of a spool. Opening it waits until an earlier writer has closed."""
 
     def __init__(self, path: Path) -> None:
         self._file = path.open("ab")
@@ -33,6 +33,8 @@ class SpoolWriter:
 
 
 class SpoolReader:
+    """A reader of a spool that may still be growing."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._offsets = [0]

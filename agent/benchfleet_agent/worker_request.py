@@ -1,4 +1,4 @@
-"""What an agent hands its worker, on stdin."""
+"""What the daemon sends to a new worker."""
 
 import pickle
 from dataclasses import dataclass
@@ -11,10 +11,12 @@ from benchfleet_shared.v1.agent_pb2 import Assignment
 
 @dataclass(frozen=True)
 class WorkerRequest:
+    """A worker's arguments."""
+
     data_dir: DataDir
     job_settings: JobSettings
     deadline: float
-    """On the monotonic clock, which all processes share."""
+    """When the job's timeout ends, on the monotonic clock, which all processes share."""
     assignment: Assignment
 
     def to_bytes(self) -> bytes:

@@ -119,7 +119,7 @@ def test_an_agent_short_of_disk_says_so_and_takes_no_work(new_fleet, repo):
     assert "short of disk (box)" in fleet.job(run_id).waiting.reason
     shown = fleet.ctl("agents", "show", "box").stdout
     assert "disk-full" in shown
-    assert "make room there" in shown
+    assert "free some space there" in shown
 
     full.close()
     fleet.start_agent("box")

@@ -118,7 +118,7 @@ def test_each_side_is_built_from_its_own_dockerfile(isolating, repo, podman):
     repo.commit({"env/Dockerfile": "FROM scratch\nCOPY absent /\n"})
     broken = isolating.wait(isolating.submit(name)).jobs[0]
     assert (broken.state, len(broken.attempts)) == (pb.STATE_FAILED, 1)
-    assert "mend the Dockerfile" in broken.failure.message
+    assert "fix the Dockerfile" in broken.failure.message
 
 
 def test_a_dockerfile_cannot_be_a_link_out_of_the_checkout(isolating, repo):

@@ -1,4 +1,4 @@
-"""The attempts that an agent holds: each from its assignment until its spool is delivered."""
+"""Manages an agent's attempts, each from its assignment until its spool is uploaded."""
 
 import asyncio
 import contextlib
@@ -28,6 +28,8 @@ log = structlog.get_logger()
 
 
 class AttemptManager:
+    """The attempts that this agent holds. It runs one at a time, and may be uploading others."""
+
     def __init__(
         self,
         client: CoordinatorClient,
@@ -50,7 +52,7 @@ class AttemptManager:
         return list(self._held)
 
     async def recover(self) -> None:
-        """Deliver what was left before a restart: a finished result is not measured again."""
+        """Upload the spools left before a restart, so that a finished job is not measured again."""
         self._data_dir.spools.mkdir(exist_ok=True)
         for path in self._data_dir.spools.iterdir():
             await asyncio.to_thread(spool.seal, path, "the agent was restarted")
@@ -69,22 +71,22 @@ class AttemptManager:
         if attempt_id in self._stops:
             self._stops[attempt_id].set()
 
-    async def between_jobs(self, chore: Callable[[], Awaitable[None]]) -> None:
+    async def between_jobs(self, check: Callable[[], Awaitable[None]]) -> None:
         if not self._held:
             async with self._job_lock:
-                await chore()
+                await check()
 
     async def until_idle(self) -> None:
         while self._held:
             await asyncio.wait(self._held.values())
 
-    async def close(self, patience_seconds: float) -> None:
-        """Stop the job, and try for a while to say so. What is not delivered stays spooled."""
+    async def close(self, upload_seconds: float) -> None:
+        """Stop the job, and wait a little for its upload. What is not uploaded stays on disk."""
         for stop in self._stops.values():
             stop.set()
         async with self._job_lock:
             if self._held:
-                await asyncio.wait(self._held.values(), timeout=patience_seconds)
+                await asyncio.wait(self._held.values(), timeout=upload_seconds)
         for task in self._held.values():
             task.cancel()
         self._fork_server.close()
@@ -113,7 +115,7 @@ class AttemptManager:
             )
         uploader = SpoolUploader(self._client, path)
         async with asyncio.TaskGroup() as group:
-            # If the coordinator takes no more, there is no point in going on.
+            # If the coordinator refuses the upload, there is no point in going on.
             group.create_task(uploader.send_all()).add_done_callback(lambda _: stop.set())
             async with self._job_lock:
                 try:
@@ -131,7 +133,7 @@ class AttemptManager:
     async def _work(
         self, assignment: Assignment, uploader: SpoolUploader, stop: asyncio.Event
     ) -> None:
-        """We fetch while the worker starts up; it never sees a credential."""
+        """Fetch while the worker starts, then run it. The worker never sees a git credential."""
         deadline = time.monotonic() + assignment.plan.timeout_seconds
         if self._data_dir.workspace.exists():
             await asyncio.to_thread(self._clear_workspace)
@@ -141,25 +143,25 @@ class AttemptManager:
             if assignment.plan.HasField("collect"):
                 await self._fetch_cells(assignment.attempt_id, deadline, stop)
             uploader.on_idle = worker.acknowledge
-            order = WorkerRequest(self._data_dir, self._settings, deadline, assignment)
-            await worker.run(order, stop, on_news=uploader.notify)
+            request = WorkerRequest(self._data_dir, self._settings, deadline, assignment)
+            await worker.run(request, stop, on_events=uploader.notify)
 
     def _clear_workspace(self) -> None:
-        """Files that a container's user left may be beyond us; they must not be in the way."""
+        """Rename the old workspace, then delete it: a container may have left undeletable files."""
         workspace = self._data_dir.workspace
         remove_tree(aside := workspace.rename(workspace.with_suffix(f".{time.time_ns()}")))
         if aside.exists():
             log.warning("workspace_not_removed", path=str(aside))
 
     async def _fetch_cells(self, attempt_id: str, deadline: float, stop: asyncio.Event) -> None:
-        """From the start again after an outage."""
-        given = self._data_dir.inputs
+        """Download the cells' results and artifacts for `collect`. After an outage, start again."""
+        inputs = self._data_dir.inputs
         while not stop.is_set() and time.monotonic() < deadline:
-            remove_tree(given)
+            remove_tree(inputs)
             try:
                 async for chunk in self._client.fetch_cells(attempt_id):
-                    path = (given / chunk.path).resolve()
-                    if path.is_relative_to(given):
+                    path = (inputs / chunk.path).resolve()
+                    if path.is_relative_to(inputs):
                         path.parent.mkdir(parents=True, exist_ok=True)
                         with path.open("ab") as file:
                             file.write(chunk.data)
@@ -169,30 +171,31 @@ class AttemptManager:
         raise InterruptedAttemptError(STOPPED)
 
     async def _fetch(self, assignment: Assignment, deadline: float, stop: asyncio.Event) -> None:
-        """A private repository's job waits out a time in which no token can be had."""
+        """Fetch the job's commits. For a private repository, retry while no token can be had."""
         plan = assignment.plan
 
-        def check_in() -> None:
+        def raise_if_stopped() -> None:
             if stop.is_set():
                 raise InterruptedAttemptError(STOPPED)
 
         while True:
-            token, token_is_due = None, False
+            token = None
+            token_is_missing = False
             try:
                 if assignment.has_fetch_token:
                     token = await self._client.fetch_token(assignment.attempt_id)
             except BenchfleetError:
-                token_is_due = True
+                token_is_missing = True
             env = token_environment(plan.repository_url, token)
-            mirrors = Git(self._data_dir.mirrors, env, plan.timeout_seconds, check_in)
+            mirrors = Git(self._data_dir.mirrors, env, plan.timeout_seconds, raise_if_stopped)
             commits = [side.commit for side in plan.sides]
             try:
                 await asyncio.to_thread(
                     fetch, plan.repository_url, commits, mirrors, branches=plan.HasField("collect")
                 )
-                return check_in()
+                return raise_if_stopped()
             except InterruptedAttemptError:
-                check_in()
-                if not token_is_due or time.monotonic() > deadline:
+                raise_if_stopped()
+                if not token_is_missing or time.monotonic() > deadline:
                     raise
                 log.warning("waiting_for_token", attempt=assignment.attempt_id)

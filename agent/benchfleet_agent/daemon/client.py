@@ -1,4 +1,4 @@
-"""The agent's calls to the coordinator, with our errors in place of gRPC's."""
+"""The agent's gRPC client."""
 
 import asyncio
 import time
@@ -16,12 +16,16 @@ from benchfleet_shared.v1.agent_pb2_grpc import AgentServiceStub
 
 log = structlog.get_logger()
 RETRY_SECONDS = 0.5
-_CALL_SECONDS, _TOKEN_SECONDS, _LEAVE_SECONDS = 120, 20, 5
+_CALL_SECONDS = 120
+_TOKEN_SECONDS = 20
+_LEAVE_SECONDS = 5
 _REDIAL_SECONDS = 3
 _OWN_CONNECTION = ("grpc.use_local_subchannel_pool", 1)
 
 
 class CoordinatorClient:
+    """The agent's calls to the coordinator. They raise benchfleet's errors, not gRPC's."""
+
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
         self._credential = ""
@@ -30,7 +34,7 @@ class CoordinatorClient:
 
     def _dial(self) -> None:
         endpoint = self._endpoint
-        # Or a new channel would take over the old one's connection.
+        # Otherwise a new channel would reuse the old one's connection.
         target, options = str(endpoint.address), [*endpoint.options(), _OWN_CONNECTION]
         self._channel = (
             grpc.aio.secure_channel(target, endpoint.credentials(), options)
@@ -54,7 +58,7 @@ class CoordinatorClient:
         self._credential = credential_file.read_text()
 
     async def leave(self, credential_file: Path) -> None:
-        """If the coordinator is away, it takes our name off its list later by itself."""
+        """Leave the fleet. A coordinator that cannot be reached removes the agent later."""
         if not self._credential:
             return
         try:
@@ -102,7 +106,7 @@ class CoordinatorClient:
                 async for message in call:
                     yield message
         except UnavailableError:
-            self._seek_another()
+            self._reconnect()
             raise
         finally:
             call.cancel()
@@ -110,17 +114,20 @@ class CoordinatorClient:
     async def close(self) -> None:
         await self._channel.close(None)
 
-    def _seek_another(self) -> None:
-        """A coordinator without its database still answers, and a balancer may have others."""
+    def _reconnect(self) -> None:
+        """Open a new connection, so that a load balancer can choose another coordinator.
+
+        One that has lost its database still answers, so gRPC would keep using it.
+        """
         is_connected = self._channel.get_state() == grpc.ChannelConnectivity.READY
         if is_connected and time.monotonic() - self._dialled_at > _REDIAL_SECONDS:
-            # Calls get their time: one that we cut off would raise as if its task were cancelled.
+            # Let open calls finish: one that is cut off raises as if its task were cancelled.
             self._closing.add(closing := asyncio.create_task(self._channel.close(_CALL_SECONDS)))
             closing.add_done_callback(self._closing.discard)
             self._dial()
 
     async def _join(self, name: str, token: str) -> pb.JoinResponse:
-        complained = False
+        warned = False
         while True:
             try:
                 with self._endpoint.translate_errors():
@@ -129,7 +136,7 @@ class CoordinatorClient:
                         request, metadata=bearer(token), timeout=_CALL_SECONDS
                     )
             except UnavailableError as error:
-                if not complained:
+                if not warned:
                     log.warning("waiting_for_coordinator", cause=str(error))
-                complained = True
+                warned = True
                 await asyncio.sleep(RETRY_SECONDS)

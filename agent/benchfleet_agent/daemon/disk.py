@@ -1,4 +1,4 @@
-"""Between jobs: clears away what one left, and keeps the data directory under its cap."""
+"""Between jobs: removes what a job left, and keeps the data directory within its size limit."""
 
 import contextlib
 import shutil
@@ -17,7 +17,7 @@ log = structlog.get_logger()
 
 
 def clear_leftovers(data_dir: DataDir, engine: ContainerEngine | None) -> None:
-    """For when a worker did not get to clean up after itself."""
+    """Remove the containers, processes and files of a worker that did not clean up."""
     try:
         if engine:
             engine.remove_containers()
@@ -29,6 +29,8 @@ def clear_leftovers(data_dir: DataDir, engine: ContainerEngine | None) -> None:
 
 
 class DiskQuota:
+    """The limit on the disk space that caches and mirrors may use."""
+
     def __init__(self, data_dir: DataDir, limit_bytes: int, min_free_bytes: int) -> None:
         self._data_dir = data_dir
         self._limit_bytes = limit_bytes
@@ -36,9 +38,9 @@ class DiskQuota:
         self._sizes: dict[tuple[Path, int], int] = {}
 
     def evict(self) -> str:
-        """Drop what was used longest ago. Returns why no job can be taken, if that is so."""
+        """Delete the least recently used entries. If the disk is still too full, say so."""
         stores = [*self._data_dir.caches.glob("*/*"), *self._data_dir.mirrors.glob("*")]
-        # Each is touched whenever it changes, so most need no walking.
+        # An entry is touched whenever it changes, so its size is remembered until then.
         stamps = [(path, path.stat().st_mtime_ns) for path in stores]
         self._sizes = {each: self._sizes.get(each) or _size(each[0]) for each in stamps}
         for path, stamp in sorted(stamps, key=lambda each: each[1]):
@@ -50,16 +52,20 @@ class DiskQuota:
         if self._has_room():
             return ""
         least = format_value(self._min_free_bytes, "bytes")
-        return f"under {least} is free on the disk of {self._data_dir.root}; make room there"
+        return f"under {least} is free on the disk of {self._data_dir.root}; free some space there"
 
     def _has_room(self) -> bool:
         return shutil.disk_usage(self._data_dir.root).free >= self._min_free_bytes
 
 
 def _size(top: Path) -> int:
-    paths, size = [top], 0
+    paths = [top]
+    size = 0
     while paths:
+        path = paths.pop()
         with contextlib.suppress(OSError):
-            size += (found := (path := paths.pop()).lstat()).st_blocks * 512
-            paths += path.iterdir() if stat.S_ISDIR(found.st_mode) else []
+            status = path.lstat()
+            size += status.st_blocks * 512
+            if stat.S_ISDIR(status.st_mode):
+                paths += path.iterdir()
     return size

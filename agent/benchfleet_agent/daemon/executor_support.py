@@ -1,4 +1,4 @@
-"""The executors that an agent offers, and what each needs to know of the machine."""
+"""Finds out which executors work on this machine."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -14,29 +14,30 @@ log = structlog.get_logger()
 
 
 @dataclass(frozen=True)
-class Offer:
+class ExecutorSupport:
+    """The executors that the agent offers, and the engine for its containers."""
+
     executors: Sequence[ExecutorKind]
     engine: ContainerEngine | None
 
-    @classmethod
-    def here(
-        cls, wanted: Collection[ExecutorKind], engine_program: str | None, process_tag: str
-    ) -> "Offer":
-        """Those that are `wanted`, which must work; with none wanted, all that work."""
-        engine, obstacles = None, {}
-        if (not wanted or ExecutorKind.SANDBOX in wanted) and (
-            obstacle := sandbox.unavailable_reason()
-        ):
-            obstacles[ExecutorKind.SANDBOX] = obstacle
-        if not wanted or ExecutorKind.CONTAINER in wanted:
-            try:
-                engine = ContainerEngine.find(
-                    [engine_program] if engine_program else ["podman", "docker"], process_tag
-                )
-            except EngineError as error:
-                obstacles[ExecutorKind.CONTAINER] = str(error)
-        for executor, obstacle in obstacles.items():
-            if wanted or (executor == ExecutorKind.CONTAINER and engine_program):
-                raise InputError(f"{obstacle}; mend that, or run without the {executor} executor")
-            log.info("executor_not_offered", executor=executor, cause=obstacle)
-        return cls([each for each in wanted or ExecutorKind if each not in obstacles], engine)
+
+def detect_executors(
+    wanted: Collection[ExecutorKind], engine_program: str | None, process_tag: str
+) -> ExecutorSupport:
+    """Check that the `wanted` executors work. If none is named, offer all that do."""
+    candidates = wanted or list(ExecutorKind)
+    engine = None
+    problems = {}
+    if ExecutorKind.SANDBOX in candidates and (reason := sandbox.unavailable_reason()):
+        problems[ExecutorKind.SANDBOX] = reason
+    if ExecutorKind.CONTAINER in candidates:
+        programs = [engine_program] if engine_program else ["podman", "docker"]
+        try:
+            engine = ContainerEngine.find(programs, process_tag)
+        except EngineError as error:
+            problems[ExecutorKind.CONTAINER] = str(error)
+    for executor, problem in problems.items():
+        if wanted or (executor == ExecutorKind.CONTAINER and engine_program):
+            raise InputError(f"{problem}; fix that, or run without the {executor} executor")
+        log.info("executor_not_offered", executor=executor, cause=problem)
+    return ExecutorSupport([each for each in candidates if each not in problems], engine)

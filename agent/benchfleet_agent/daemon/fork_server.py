@@ -1,4 +1,4 @@
-"""The agent's hold on its workers; worker/journal.py describes the line between them."""
+"""Starts and stops workers. `worker/reporting/daemon_link.py` describes the socket to each."""
 
 import asyncio
 import contextlib
@@ -16,37 +16,38 @@ from benchfleet_agent.worker_request import WorkerRequest
 from benchfleet_shared.runtime.waiting import wait_at_most
 
 # A worker ends by itself when told to, or at its deadline. This is for one that hangs.
-_PATIENCE_SECONDS = 120
+_KILL_AFTER_SECONDS = 120
 LINGER_SECONDS = 5
 
 
 class ForkServer:
-    """The process that forks workers. It stays a while after a job, to spare the next one Python's
-    start-up, and then goes, so that an idle agent stays small."""
+    """The process that forks workers.
+
+    It stays for a few seconds after a job, so that the next one need not wait for Python to start.
+    Then it exits, so that an idle agent stays small.
+    """
 
     def __init__(self, process_tag: str) -> None:
         self._process_tag = process_tag
         self._process: asyncio.subprocess.Process | None = None
-        self._leaving: asyncio.TimerHandle | None = None
+        self._exit_timer: asyncio.TimerHandle | None = None
 
     @contextlib.asynccontextmanager
     async def worker(self) -> AsyncIterator["WorkerProcess"]:
-        """Afterwards, nothing is left of the worker or of what it started."""
-        if self._leaving:
-            self._leaving.cancel()
+        """Fork a worker. Afterwards, nothing is left of it or of the processes that it started."""
+        if self._exit_timer:
+            self._exit_timer.cancel()
         if self._process is None or self._process.returncode is not None:
             await self._start()
         assert self._process
-        process, worker = (
-            self._process,
-            await WorkerProcess.forked(self._socket, self._process.stdout),
-        )
+        process = self._process
+        worker = await WorkerProcess.forked(self._socket, self._process.stdout)
         try:
             yield worker
         finally:
             worker.close()
             if worker.exit_code == 0:
-                self._leaving = asyncio.get_running_loop().call_later(LINGER_SECONDS, self.close)
+                self._exit_timer = asyncio.get_running_loop().call_later(LINGER_SECONDS, self.close)
             else:
                 self.close()
                 await asyncio.to_thread(stop_descendants, os.getpid())
@@ -73,33 +74,41 @@ class ForkServer:
 
 
 class WorkerProcess:
+    """The daemon's handle on one worker."""
+
     def __init__(
-        self, news: asyncio.StreamReader, line: asyncio.StreamWriter, fate: asyncio.StreamReader
+        self,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+        status: asyncio.StreamReader,
     ) -> None:
-        self._news, self._line, self._fate = news, line, fate
+        self._reader = reader
+        self._writer = writer
+        self._status = status
+        """The fork server's stdout, which gives the worker's process id and its exit code."""
         self.exit_code: int | None = None
 
     @classmethod
     async def forked(
-        cls, fork_server: socket.socket, fate: asyncio.StreamReader | None
+        cls, fork_server: socket.socket, status: asyncio.StreamReader | None
     ) -> "WorkerProcess":
-        assert fate
+        assert status
         ours, theirs = socket.socketpair()
-        with theirs, contextlib.suppress(ConnectionError):  # Then it reads as ended.
+        with theirs, contextlib.suppress(ConnectionError):  # The worker then reads as ended.
             socket.send_fds(fork_server, [b"."], [theirs.fileno()])
-        return cls(*await asyncio.open_connection(sock=ours), fate)
+        return cls(*await asyncio.open_connection(sock=ours), status)
 
     async def run(
-        self, order: WorkerRequest, stop: asyncio.Event, on_news: Callable[[], None]
+        self, request: WorkerRequest, stop: asyncio.Event, on_events: Callable[[], None]
     ) -> None:
-        self._line.write(order.to_bytes())
-        pid = int(await self._fate.readline() or 0)
-        watching = asyncio.create_task(self._watch(pid, order.deadline, stop))
+        self._writer.write(request.to_bytes())
+        pid = int(await self._status.readline() or 0)
+        watching = asyncio.create_task(self._watch(pid, request.deadline, stop))
         try:
             with contextlib.suppress(ConnectionError):
-                while await self._news.read(4096):
-                    on_news()
-            self.exit_code = int(await self._fate.readline() or -signal.SIGKILL)
+                while await self._reader.read(4096):
+                    on_events()
+            self.exit_code = int(await self._status.readline() or -signal.SIGKILL)
         finally:
             watching.cancel()
         if self.exit_code:
@@ -109,17 +118,17 @@ class WorkerProcess:
 
     def acknowledge(self) -> None:
         with contextlib.suppress(RuntimeError):  # It has been told to stop.
-            if not self._line.is_closing():
-                self._line.write(b".")
+            if not self._writer.is_closing():
+                self._writer.write(b".")
 
     def close(self) -> None:
-        self._line.close()
+        self._writer.close()
 
     async def _watch(self, pid: int, deadline: float, stop: asyncio.Event) -> None:
         if await wait_at_most(stop, deadline - time.monotonic()):
             with contextlib.suppress(OSError):
-                self._line.write_eof()
-        await asyncio.sleep(_PATIENCE_SECONDS)
+                self._writer.write_eof()
+        await asyncio.sleep(_KILL_AFTER_SECONDS)
         if pid:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)

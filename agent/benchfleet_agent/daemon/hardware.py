@@ -1,4 +1,4 @@
-"""What an agent says of its machine."""
+"""Describes the agent's machine to the coordinator."""
 
 import asyncio
 import platform
@@ -33,7 +33,8 @@ def describe_hardware() -> Hardware:
 
 
 async def refresh_gpus(hardware: Hardware) -> bool:
-    """Returns whether anything has changed. In a thread: a sick card can keep NVML waiting."""
+    """Update the list of GPUs, and return whether it changed."""
+    # In a thread, because a faulty card can block NVML.
     found = await asyncio.to_thread(take_inventory, hardware.nvidia)
     if found == hardware.nvidia:
         return False

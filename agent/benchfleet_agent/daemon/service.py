@@ -11,7 +11,7 @@ import structlog
 from benchfleet_agent.daemon.attempts import AttemptManager
 from benchfleet_agent.daemon.client import CoordinatorClient
 from benchfleet_agent.daemon.disk import DiskQuota
-from benchfleet_agent.daemon.executor_support import Offer
+from benchfleet_agent.daemon.executor_support import ExecutorSupport, detect_executors
 from benchfleet_agent.daemon.hardware import automatic_labels, describe_hardware, refresh_gpus
 from benchfleet_agent.daemon.stream import CoordinatorStream
 from benchfleet_agent.data_dir import DataDir
@@ -30,12 +30,16 @@ from benchfleet_shared.v1 import jobs_pb2
 from benchfleet_shared.v1.agent_pb2 import Hello
 
 log = structlog.get_logger()
-_LAST_REPORT_SECONDS, _JOIN_SECONDS = 3, 30
-_CHECK_SECONDS, _FULL_CHECK_SECONDS = 60, 2
+_LAST_REPORT_SECONDS = 3
+_JOIN_SECONDS = 30
+_CHECK_SECONDS = 60
+_CHECK_SECONDS_WHILE_FULL = 2
 
 
 @dataclass(frozen=True)
 class AgentSettings:
+    """The agent's command-line settings."""
+
     endpoint: Endpoint
     data_dir: DataDir
     name: str
@@ -43,7 +47,7 @@ class AgentSettings:
     join_token: str | None
     job_settings: JobSettings
     executors: list[ExecutorKind]
-    """Empty for all that work here."""
+    """Empty means all that work on this machine."""
     container_engine: str | None
     disk_limit_bytes: int
     share_machine: bool
@@ -54,7 +58,7 @@ class AgentSettings:
 
 
 async def serve(settings: AgentSettings) -> None:
-    """The first signal drains the agent; the second stops its job, which goes back to the queue."""
+    """Run the agent. The first signal lets its job finish; the second sends the job back."""
     drain, halt, joined = asyncio.Event(), asyncio.Event(), asyncio.Event()
     daemon.on_stop_signal(lambda: (halt if drain.is_set() else drain).set())
     if settings.exit_with_stdin:
@@ -62,31 +66,32 @@ async def serve(settings: AgentSettings) -> None:
     adopt_orphans()
     data_dir = settings.data_dir
     async with contextlib.AsyncExitStack() as stack:
-        stack.enter_context(_sole_agent_in(data_dir))
+        stack.enter_context(_lock_data_dir(data_dir))
         client = CoordinatorClient(settings.endpoint)
         stack.push_async_callback(client.close)
-        offer = Offer.here(settings.executors, settings.container_engine, data_dir.process_tag)
-        hello, job_settings = (
-            _hello(settings, offer),
-            replace(settings.job_settings, engine=offer.engine),
+        support = detect_executors(
+            settings.executors, settings.container_engine, data_dir.process_tag
         )
-        hardware, disk = (
-            hello.hardware,
-            DiskQuota(data_dir, settings.disk_limit_bytes, job_settings.min_free_bytes),
-        )
+        hello = _hello(settings, support)
+        job_settings = replace(settings.job_settings, engine=support.engine)
+        hardware = hello.hardware
+        disk = DiskQuota(data_dir, settings.disk_limit_bytes, job_settings.min_free_bytes)
         await refresh_gpus(hardware)
 
         async def check_machine() -> None:
             changed = hardware.HasField("nvidia") and await refresh_gpus(hardware)
             if (fault := await asyncio.to_thread(disk.evict)) != hardware.disk_fault:
                 log.warning("disk_full" if fault else "disk_has_room", cause=fault)
-                hardware.disk_fault, changed = fault, True
+                hardware.disk_fault = fault
+                changed = True
             if changed:
                 stream.wake()
 
         async def keep_checking() -> None:
             while True:
-                await asyncio.sleep(_FULL_CHECK_SECONDS if hardware.disk_fault else _CHECK_SECONDS)
+                await asyncio.sleep(
+                    _CHECK_SECONDS_WHILE_FULL if hardware.disk_fault else _CHECK_SECONDS
+                )
                 await attempts.between_jobs(check_machine)
 
         attempts = AttemptManager(client, data_dir, job_settings, after_work=check_machine)
@@ -99,7 +104,7 @@ async def serve(settings: AgentSettings) -> None:
             await attempts.recover()
             await check_machine()
             try:
-                await stream.hold_forever()
+                await stream.run_forever()
             except AuthenticationError as error:
                 raise AuthenticationError(
                     "the coordinator refuses this agent's credential: the agent was removed, or "
@@ -108,9 +113,9 @@ async def serve(settings: AgentSettings) -> None:
 
         async def drained() -> None:
             if settings.once:
-                had_its_turn = wait_at_most(attempts.has_had_work, settings.wait_seconds)
-                await _first_of(drain.wait(), had_its_turn)
-                # A join that is cut short would leave our name on the list for good.
+                had_a_job = wait_at_most(attempts.has_had_work, settings.wait_seconds)
+                await _first_of(drain.wait(), had_a_job)
+                # A join that is cut short would leave this agent listed for ever.
                 await wait_at_most(joined, _JOIN_SECONDS)
             else:
                 await drain.wait()
@@ -125,7 +130,7 @@ async def serve(settings: AgentSettings) -> None:
     log.info("stopped")
 
 
-def _hello(settings: AgentSettings, offer: Offer) -> Hello:
+def _hello(settings: AgentSettings, support: ExecutorSupport) -> Hello:
     return Hello(
         min_protocol=min(PROTOCOLS),
         max_protocol=max(PROTOCOLS),
@@ -136,7 +141,7 @@ def _hello(settings: AgentSettings, offer: Offer) -> Hello:
         allow_untrusted=settings.allow_untrusted,
         once=settings.once,
         features=list(Feature),
-        executors=[enum_number(each, jobs_pb2.Executor) for each in offer.executors],
+        executors=[enum_number(each, jobs_pb2.Executor) for each in support.executors],
     )
 
 
@@ -153,7 +158,7 @@ async def _first_of(*work: Awaitable[object]) -> None:
 
 
 @contextlib.contextmanager
-def _sole_agent_in(data_dir: DataDir) -> Iterator[None]:
+def _lock_data_dir(data_dir: DataDir) -> Iterator[None]:
     with (data_dir.root / "lock").open("w") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

@@ -1,4 +1,4 @@
-"""The agent's one stream, which it opens again whenever it breaks."""
+"""The gRPC stream that carries heartbeats out and assignments in."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -15,67 +15,71 @@ log = structlog.get_logger()
 
 
 class AttemptHolder(Protocol):
+    """What the stream needs of the agent's attempts."""
+
     def held(self) -> list[str]: ...
     def accept(self, assignment: pb.Assignment) -> None: ...
     def stop(self, attempt_id: str) -> None: ...
 
 
 class CoordinatorStream:
-    def __init__(self, client: CoordinatorClient, hello: pb.Hello, work: AttemptHolder) -> None:
+    """The agent's one stream to the coordinator. It is opened again whenever it breaks."""
+
+    def __init__(self, client: CoordinatorClient, hello: pb.Hello, attempts: AttemptHolder) -> None:
         self._client = client
         self._hello = hello
-        self._work = work
+        self._attempts = attempts
         self._heartbeat_seconds = 1.0
         self._connected = False
         self._wake = asyncio.Event()
         self._no_more_work = asyncio.Event()
 
-    async def hold_forever(self) -> None:
-        """Raises only when the coordinator refuses this agent."""
-        complained = False
+    async def run_forever(self) -> None:
+        """Keep the stream open. Raises only if the coordinator refuses this agent."""
+        warned = False
         while True:
             try:
                 async for message in self._client.attach(self._outgoing()):
-                    complained = False
+                    warned = False
                     self._receive(message)
             except InputError:
                 raise
             except BenchfleetError as error:
-                if not complained:
+                if not warned:
                     log.warning("disconnected", cause=str(error))
-                complained = True
+                warned = True
             self._connected = False
             if self._hello.leaving:
                 self._no_more_work.set()
             await asyncio.sleep(RETRY_SECONDS)
 
     def wake(self) -> None:
-        """Tell the coordinator now, if the hardware in our hello has changed."""
+        """Send a heartbeat now, with the hardware if it has changed."""
         self._wake.set()
 
     async def leave(self) -> None:
-        """Returns once no assignment can arrive."""
+        """Ask for no more jobs, and return once none can arrive."""
         self._hello.leaving = True
         self._wake.set()
         if self._connected:
-            # A coordinator that has frozen must not keep us; it would requeue what it sent.
+            # Do not wait for a frozen coordinator. It will requeue any job that it sent.
             await wait_at_most(self._no_more_work, self._heartbeat_seconds)
 
     async def _outgoing(self) -> AsyncIterator[pb.AgentMessage]:
         self._wake = wake = asyncio.Event()
-        self._hello.attempt_ids[:] = self._work.held()
-        told = pb.AgentMessage(hello=self._hello)
-        yield told
-        hardware = told.hello.hardware
+        self._hello.attempt_ids[:] = self._attempts.held()
+        sent = pb.AgentMessage(hello=self._hello)
+        yield sent
+        hardware = sent.hello.hardware
         while True:
             await wait_at_most(wake, self._heartbeat_seconds)
             if wake.is_set() and self._hello.leaving:
                 yield pb.AgentMessage(leaving=pb.Leaving())
             wake.clear()
             if hardware != self._hello.hardware:
-                yield (told := pb.AgentMessage(hardware=self._hello.hardware))
-                hardware = told.hardware
-            yield pb.AgentMessage(heartbeat=pb.Heartbeat(attempt_ids=self._work.held()))
+                yield (sent := pb.AgentMessage(hardware=self._hello.hardware))
+                hardware = sent.hardware
+            yield pb.AgentMessage(heartbeat=pb.Heartbeat(attempt_ids=self._attempts.held()))
 
     def _receive(self, message: pb.CoordinatorMessage) -> None:
         match message.WhichOneof("kind"):
@@ -85,8 +89,8 @@ class CoordinatorStream:
                 self._wake.set()
                 log.info("connected", name=message.welcome.name)
             case "assignment":
-                self._work.accept(message.assignment)
+                self._attempts.accept(message.assignment)
             case "stop":
-                self._work.stop(message.stop.attempt_id)
+                self._attempts.stop(message.stop.attempt_id)
             case "farewell":
                 self._no_more_work.set()

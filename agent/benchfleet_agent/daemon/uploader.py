@@ -1,4 +1,4 @@
-"""Sends an attempt's spool to the coordinator, through any outage."""
+"""Uploads an attempt's spool to the coordinator."""
 
 import asyncio
 from collections.abc import Callable
@@ -13,48 +13,54 @@ from benchfleet_shared.runtime.waiting import wait_at_most
 from benchfleet_shared.v1.agent_pb2 import ReportRequest
 
 log = structlog.get_logger()
-# We wait out any outage, but not a coordinator that is up and keeps failing on this report.
+# An outage is waited out for ever, but not a coordinator that is up and keeps failing.
 _MAX_FAULTS = 120 / RETRY_SECONDS
 
 
 class SpoolUploader:
+    """The uploader of one spool. It resumes after any outage."""
+
     def __init__(self, client: CoordinatorClient, spool: Path) -> None:
         self._client = client
         self._attempt_id = spool.name
         self._reader = SpoolReader(spool)
-        self._news = asyncio.Event()
+        self._new_events = asyncio.Event()
         self._complete = False
         self.on_idle: Callable[[], None] = lambda: None
-        """Called when all is sent, or when nothing can be for now."""
+        """Called when everything is uploaded, or when an upload has to wait."""
 
     def notify(self) -> None:
-        self._news.set()
+        self._new_events.set()
 
     def notify_complete(self) -> None:
-        """Nothing more will be written."""
+        """Note that nothing more will be written."""
         self._complete = True
-        self._news.set()
+        self._new_events.set()
 
     async def send_all(self) -> None:
         """Returns when the whole spool is stored, or the coordinator will take no more of it."""
-        position, cause, faults = 0, "", 0
-        await wait_at_most(self._news, FIRST_UPLOAD_DELAY_SECONDS)
+        position = faults = 0
+        cause = ""
+        await wait_at_most(self._new_events, FIRST_UPLOAD_DELAY_SECONDS)
         while True:
-            self._news.clear()
+            self._new_events.clear()
             events = self._reader.read(position)
             if not events:
                 if self._complete:
                     return
                 self.on_idle()
-                await self._news.wait()
+                await self._new_events.wait()
                 continue
             request = ReportRequest(
                 attempt_id=self._attempt_id, first_event=position, events=events
             )
             try:
-                position, cause, faults = await self._client.report(request), "", 0
+                position = await self._client.report(request)
+                faults = 0
+                cause = ""
             except BenchfleetError as error:
-                faults += not isinstance(error, UnavailableError)
+                if not isinstance(error, UnavailableError):
+                    faults += 1
                 if isinstance(error, InputError) or faults > _MAX_FAULTS:
                     log.warning("report_refused", attempt=self._attempt_id, cause=str(error))
                     return

@@ -27,6 +27,8 @@ class _Container:
 
 
 class ContainerExecutor:
+    """The executor that gives each side one container, through Podman or Docker."""
+
     def __init__(
         self,
         engine: ContainerEngine,
@@ -35,7 +37,7 @@ class ContainerExecutor:
         gpu_uuids: Sequence[str] = (),
         mounts: Sequence[Path] = (),
     ) -> None:
-        """A room's image must be there by the time of its first command."""
+        """`images` must have a side's image by the time of its first command."""
         self._engine = engine
         self._images = images
         self._user = user
@@ -74,9 +76,9 @@ class ContainerExecutor:
             self._run(options, own, dirs, handed_back)
 
     def close(self) -> None:
-        with contextlib.ExitStack() as each_whatever_fails:
+        with contextlib.ExitStack() as stack:  # Releases each side even if another fails.
             for dirs in self._containers:
-                each_whatever_fails.callback(self.release, dirs)
+                stack.callback(self.release, dirs)
 
     def _create(self, dirs: SideDirs, network: bool) -> _Container:
         control = dirs.root / "control"
@@ -91,7 +93,8 @@ class ContainerExecutor:
         ]
         if self._user:
             _open_to_all(dirs)
-        umask, graces = "000" if self._user else "022", (GRACE_SECONDS, LEFTOVER_GRACE_SECONDS)
+        umask = "000" if self._user else "022"
+        graces = GRACE_SECONDS, LEFTOVER_GRACE_SECONDS
         argv = [str(LAUNCHER_DIR / SCRIPT), umask, *map(str, graces), container.name]
         try:
             self._run(options, [*dirs.mounts(), Mount(control, LAUNCHER_DIR)], dirs, argv)
@@ -119,7 +122,7 @@ class ContainerExecutor:
     def _run(
         self, options: list[str], mounts: list[Mount], dirs: SideDirs, argv: list[str]
     ) -> None:
-        # z: under SELinux, these folders of ours may be used by containers.
+        # The z option lets containers use these folders under SELinux.
         volumes = [
             f"--volume={e.source}:{e.target}:{'rw' if e.writable else 'ro'},z" for e in mounts
         ]
@@ -128,7 +131,7 @@ class ContainerExecutor:
 
 
 def _open_to_all(dirs: SideDirs) -> None:
-    """For a user who is not the agent's. The data directory above keeps the host's users out."""
+    """Let any user write the side's files. The data directory still keeps the host's users out."""
     for top in (dirs.checkout, dirs.scratch):
         for path in (top, *top.rglob("*")):
             if not path.is_symlink():

@@ -1,4 +1,4 @@
-"""Our hold on a container's launcher; launcher.bash is its other end."""
+"""The worker's end of the named pipes to `launcher.bash`, a container's first process."""
 
 import contextlib
 import os
@@ -17,12 +17,15 @@ from benchfleet_shared.errors import BenchfleetError
 SCRIPT = "launcher.bash"
 _PIPES = ("requests", "replies", "gate", "stdout", "stderr")
 _THEIR_STDOUT, _THEIR_STDERR = "6", "7"
-_PATIENCE_SECONDS = 60
+_TIMEOUT_SECONDS = 60
 
 
 class ContainerLauncher:
-    """Named pipes go straight through the kernel, where the engine's streams would cost CPU time
-    during a round, and lag behind the command's end."""
+    """A container's launcher, and the command that it is running.
+
+    It is reached through named pipes. The engine's own streams would use CPU time during a round,
+    and would lag behind the command's end.
+    """
 
     def __init__(self, folder: Path) -> None:
         """`folder` is for the container to mount."""
@@ -46,7 +49,7 @@ class ContainerLauncher:
         self._start_up_cpu = 0.0
 
     def attach(self, pid: int) -> None:
-        """Once the container has started, with the host's id of its first process."""
+        """Connect to the started container. `pid` is the host's id of its first process."""
         self._receive()
         self.parent_pid = pid
         for name in _PIPES:
@@ -77,26 +80,26 @@ class ContainerLauncher:
         return read_usage(reply, self._start_up_cpu)
 
     def close(self) -> None:
-        """An idle launcher then ends."""
+        """Close the pipes, which ends an idle launcher."""
         for descriptor in (self._requests, self.stdout, self.stderr, self.done):
             os.close(descriptor)
 
     def _send(self, *fields: str) -> None:
         data = memoryview(b"".join(os.fsencode(each) + b"\0" for each in fields))
         while data:
-            if not select.select([], [self._requests], [], _PATIENCE_SECONDS)[1]:
+            if not select.select([], [self._requests], [], _TIMEOUT_SECONDS)[1]:
                 raise BenchfleetError(KILLED)
             data = data[os.write(self._requests, data) :]
 
     def _receive(self) -> bytes:
-        ready = select.select([self.done], [], [], _PATIENCE_SECONDS)[0]
+        ready = select.select([self.done], [], [], _TIMEOUT_SECONDS)[0]
         if not (data := os.read(self.done, 4096) if ready else b""):
             raise BenchfleetError("the container has stopped answering; see the engine's log")
         return data
 
 
 def read_usage(reply: bytes, start_up_cpu: float) -> Usage:
-    """Before version 5, bash has no finer clock than the milliseconds of `time`."""
+    """Parse the launcher's reply. Before version 5, bash gives only the milliseconds of `time`."""
     try:
         wall, user, system, code, left, *clock = map(float, reply.replace(b",", b".").split())
         return Usage(

@@ -1,4 +1,4 @@
-"""What every executor offers."""
+"""What every executor provides."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,35 +9,37 @@ from benchfleet_agent.executors.side_dirs import SideDirs
 
 @dataclass(frozen=True)
 class Command:
+    """A command that an executor is to run."""
+
     script: str
-    """Run by `bash -eo pipefail`, in the room's checkout."""
+    """Run by `bash -eo pipefail`, in the side's checkout."""
     dirs: SideDirs
     env: Mapping[str, str]
     merge_output: bool = False
     """Send stderr to stdout, which keeps their order."""
     cpu: int | None = None
-    """Pin it to this one."""
+    """The core to pin it to."""
     network: bool = True
-    """A plain process always has one. A room that has gone without does not get it back."""
+    """A plain process always has a network. A container that loses it does not get it back."""
 
 
 @dataclass(frozen=True)
 class Usage:
-    """Taken inside the executor: none of its own start-up or memory is counted."""
+    """What a command used. The executor's own start-up and memory are not counted."""
 
     exit_code: int
     """Negative for a signal, where the executor can tell."""
     wall_seconds: float
     cpu_seconds: float
     left_processes: bool
-    """Some outlived the command, and were stopped."""
+    """Some processes outlived the command, and were stopped."""
     peak_memory_bytes: int | None = None
-    """Of its largest process. This and the next are None where they cannot be measured."""
+    """That of its largest process. This field and the next are None if they cannot be measured."""
     voluntary_switches: int | None = None
 
 
 class RunningCommand(Protocol):
-    """A command under way."""
+    """A command that has been started."""
 
     stdout: int
     stderr: int
@@ -48,17 +50,19 @@ class RunningCommand(Protocol):
     """All the command's processes descend from this one."""
 
     def finish(self) -> Usage:
-        """Once `done` is readable: stop what the command left behind."""
+        """Stop what the command left running. Call it once `done` is readable."""
 
 
 class Executor(Protocol):
+    """A place where commands run: plain processes, a sandbox or a container."""
+
     can_pin: bool
 
     def start(self, command: Command) -> RunningCommand:
-        """Two commands may run at once, in two rooms."""
+        """Start a command. Two may run at once, one on each side."""
 
     def release(self, dirs: SideDirs) -> None:
-        """Leave its files to the agent's user. The next command there starts afresh."""
+        """Stop a side's sandbox or container, and give its files back to the agent's user."""
 
     def close(self) -> None:
-        """Stop all that runs, by TERM and then KILL, and vacate every room."""
+        """Stop everything that runs, with TERM and then KILL, and release both sides."""

@@ -15,20 +15,22 @@ _TIMEOUT_SECONDS = 100
 
 
 class EngineError(BenchfleetError):
-    """The engine's own words for what went wrong."""
+    """A failure of the container engine, in its own words."""
 
 
 @dataclass(frozen=True)
 class ContainerEngine:
+    """A Podman or Docker command that works on this machine."""
+
     program: str
     is_podman: bool
     rootless: bool
     label: str
-    """On all that this agent makes, so that it can find them again."""
+    """The label on this agent's containers and images, by which it finds them again."""
 
     @classmethod
     def find(cls, programs: Sequence[str], process_tag: str) -> "ContainerEngine":
-        """The first that works."""
+        """The first of these programs that works."""
         problem = f"{' or '.join(programs)} is not installed"
         for program in filter(None, map(shutil.which, programs)):
             try:
@@ -47,13 +49,13 @@ class ContainerEngine:
 
     @property
     def agent_user(self) -> str:
-        """Whom a container must run as for its files to be the agent's."""
+        """The user that a container must run as, so that the agent owns the files it writes."""
         return "0:0" if self.rootless else f"{os.geteuid()}:{os.getegid()}"
 
     @property
     def without_proxies(self) -> list[str]:
-        """Podman would pass on the agent's proxy variables, and any password in them."""
-        return ["--http-proxy=false"] * self.is_podman
+        """Options that stop Podman from passing on proxy variables, which may hold a password."""
+        return ["--http-proxy=false"] if self.is_podman else []
 
     def gpu_options(self, uuids: Sequence[str]) -> list[str]:
         if not uuids:
@@ -73,7 +75,7 @@ class ContainerEngine:
             self.run("rm", "--force", "--volumes", *left)
 
     def prune_images(self) -> None:
-        """Those of ours that a newer build has replaced."""
+        """Delete this agent's images that a newer build has replaced."""
         self.run("image", "prune", "--force", f"--filter=label={self.label}")
 
 
@@ -89,4 +91,6 @@ def _run(*argv: str) -> str:
         # Podman may log harmless errors first, and Docker ends with a pointer to its help.
         telling = [line for line in lines if line.startswith(("Error", "docker: "))]
         raise EngineError((telling or lines)[-1])
-    return (done.stdout or done.stderr * (argv[1] == "logs")).decode(errors="replace").strip()
+    # `logs` passes a container's stderr on as its own.
+    output = done.stdout or (done.stderr if argv[1] == "logs" else b"")
+    return output.decode(errors="replace").strip()

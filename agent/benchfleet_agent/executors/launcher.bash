@@ -1,5 +1,5 @@
 # A container's first process. It starts and times commands as launcher.py does, with bash alone.
-# It talks to container.py through the named pipes beside it.
+# It talks to container_launcher.py through the named pipes beside it.
 
 # `kill -1` below must reach the container's processes, and no others.
 if (($$ != 1)); then

@@ -13,7 +13,7 @@ import sys
 import time
 
 REPLY = "qdd?qq"
-"""The fields of a Usage. Packed, since a sandbox's words must be safe to read."""
+"""The fields of a Usage, for `struct`. Unlike marshal, that is safe to read from a sandbox."""
 _GATE = os.path.join(os.path.dirname(__file__), "gate.bash")
 _BASH = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c"]
 _PR_SET_CHILD_SUBREAPER = 36
@@ -48,7 +48,7 @@ def _launch(
     if pid == 0:
         try:
             os.setsid()
-            # It would inherit those that Python, or a shell's `&`, has set to be ignored.
+            # The command would inherit signals that Python, or a shell's `&`, ignores.
             for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT):
                 signal.signal(number, signal.SIG_DFL)
             if merge_output:
@@ -62,7 +62,7 @@ def _launch(
         finally:
             os._exit(127)
     os.close(its_ready)
-    # Bash waits at the gate once it has started up, so that only the command is counted.
+    # gate.bash makes bash wait once it has started, so that only the command is timed.
     start_up_cpu = 0.0
     if os.read(ready, 1):
         start_up_cpu = cpu_seconds_so_far(pid)

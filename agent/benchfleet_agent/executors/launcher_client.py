@@ -1,4 +1,4 @@
-"""Our hold on a launcher; launcher.py is its other end."""
+"""The worker's end of the socket to `launcher.py`."""
 
 import contextlib
 import marshal
@@ -20,10 +20,12 @@ from benchfleet_shared.errors import BenchfleetError
 from benchfleet_shared.text.sanitize import last_lines
 
 LEFTOVER_GRACE_SECONDS = 1
-KILLED = "the process that times commands was killed; see who ended it"
+KILLED = "the process that times commands was killed; find out what killed it"
 
 
 class LauncherClient:
+    """A launcher process, and the command that it is running."""
+
     def __init__(self, argv: Sequence[str], env: Mapping[str, str] | None = None) -> None:
         """`argv` runs launcher.py, directly or as its one child."""
         self._control, theirs = socket.socketpair()
@@ -65,7 +67,7 @@ class LauncherClient:
         return usage
 
     def end(self) -> None:
-        """Its output can still be read."""
+        """Stop the launcher. Its output can still be read."""
         if self._process.poll() is not None:
             return
         if self.busy:
@@ -83,12 +85,12 @@ class LauncherClient:
     def _wait_until_up(self) -> None:
         if self._is_up:
             return
-        said = self._control.recv(32)
-        if not said:
+        pid = self._control.recv(32)
+        if not pid:
             cause = b""
             with contextlib.suppress(BlockingIOError):
                 cause = os.read(self.stderr, 4096)
             raise BenchfleetError(last_lines(cause, count=1) or KILLED)
         self._is_up = True
-        if int(said) != self._process.pid:
+        if int(pid) != self._process.pid:
             self.parent_pid = psutil.Process(self._process.pid).children()[0].pid

@@ -8,7 +8,7 @@ PIPE_BYTES = 1 << 20
 
 
 def widen(descriptor: int) -> None:
-    """So that a command can print without waiting for us, and we never wait for it."""
+    """Make a pipe large and non-blocking, so that neither end waits for the other."""
     os.set_blocking(descriptor, False)
     with contextlib.suppress(AttributeError, OSError):
         fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, PIPE_BYTES)

@@ -12,7 +12,10 @@ _ARGV = [sys.executable, "-I", "-S", launcher.__file__]
 
 
 class ProcessExecutor:
-    """Launchers belong to no side: one on a slower core would bias its side in every round."""
+    """The executor that isolates nothing.
+
+    Its launchers belong to neither side. One on a slower core would bias its side in every round.
+    """
 
     can_pin = hasattr(os, "sched_setaffinity")
 

@@ -1,4 +1,4 @@
-"""Runs each command in a bubblewrap sandbox of its own, which sees the system and its room."""
+"""Runs each command in its own bubblewrap sandbox, which sees the system and one side's folders."""
 
 import os
 import shutil
@@ -15,9 +15,16 @@ from benchfleet_agent.executors.side_dirs import LAUNCHER_DIR, Mount, SideDirs
 from benchfleet_agent.processes import TAG_VARIABLE
 from benchfleet_shared.text.sanitize import last_lines
 
-# A list of what is seen, not of what is hidden: /run and /var hold sockets, /srv and /home data.
+# An allow list, because other folders are not safe: /run holds sockets, and /home data.
 _SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc", "/opt", "/nix", "/sys"]
-_APART = ["--unshare-all", "--as-pid-1", "--die-with-parent", "--new-session", "--cap-drop", "ALL"]
+_ISOLATION = [
+    "--unshare-all",
+    "--as-pid-1",
+    "--die-with-parent",
+    "--new-session",
+    "--cap-drop",
+    "ALL",
+]
 _PYTHON = os.path.realpath(sys.executable)
 
 
@@ -26,9 +33,9 @@ class SandboxMounts:
     """What a sandbox sees of the machine."""
 
     mounts: Sequence[Path] = ()
-    """Beside the system's folders, and like them read-only."""
-    secret: Sequence[Path] = ()
-    """Hidden even where they lie in one of those."""
+    """Folders to show besides the system's. All are read-only."""
+    hidden: Sequence[Path] = ()
+    """Paths to hide even if they are inside a folder that is shown."""
     devices: Sequence[Path] = ()
 
     def arguments(self, mounts: Iterable[Mount]) -> list[str]:
@@ -36,31 +43,31 @@ class SandboxMounts:
         # The launcher's Python may well be installed in the home folder.
         prefix = Path(sys.base_prefix)
         granted = [Path(_PYTHON), prefix / "lib", prefix / "lib64", *self.mounts]
-        home = [path for path in [Path.home()] if _shows(system, path)]
-        secret = [path for path in self.secret if _shows([*system, *granted], path)]
+        home = [path for path in [Path.home()] if _is_inside(system, path)]
+        hidden = [path for path in self.hidden if _is_inside([*system, *granted], path)]
         words: list[Sequence[object]] = [
             ["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/tmp"],
             *(["--dev-bind-try", path, path] for path in self.devices),
             *(["--ro-bind-try", path, path] for path in system),
-            *map(_covering, home),
+            *map(_hiding, home),
             *(["--ro-bind-try", path, path] for path in granted),
-            *map(_covering, secret),
+            *map(_hiding, hidden),
             *(["--bind" if e.writable else "--ro-bind", e.source, e.target] for e in mounts),
-            *(["--remount-ro", path] for path in [Path("/"), *home, *secret] if path.is_dir()),
+            *(["--remount-ro", path] for path in [Path("/"), *home, *hidden] if path.is_dir()),
         ]
-        return [*_APART, *(str(word) for group in words for word in group)]
+        return [*_ISOLATION, *(str(word) for group in words for word in group)]
 
 
-def _shows(folders: Iterable[Path], path: Path) -> bool:
+def _is_inside(folders: Iterable[Path], path: Path) -> bool:
     return path.exists() and any(path.resolve().is_relative_to(folder) for folder in folders)
 
 
-def _covering(path: Path) -> list[str | Path]:
+def _hiding(path: Path) -> list[str | Path]:
     return ["--tmpfs", path] if path.is_dir() else ["--ro-bind", os.devnull, path]
 
 
 def unavailable_reason() -> str | None:
-    """Why this machine cannot make a sandbox, if that is so."""
+    """Why this machine cannot make a sandbox, or None if it can."""
     if not shutil.which("bwrap"):
         return "bubblewrap is not installed"
     argv = ["bwrap", *SandboxMounts().arguments([]), "/bin/true"]
@@ -76,6 +83,8 @@ class _Sandbox(LauncherClient):
 
 
 class SandboxExecutor:
+    """The executor that starts a new sandbox for each command."""
+
     can_pin = True
 
     def __init__(self, view: SandboxMounts) -> None:
@@ -89,7 +98,7 @@ class SandboxExecutor:
         argv = [
             self._bwrap,
             *self._view.arguments([*command.dirs.mounts(), Mount(own.parent, LAUNCHER_DIR)]),
-            *["--share-net"] * command.network,
+            *(["--share-net"] if command.network else []),
             *(_PYTHON, "-I", "-S", str(LAUNCHER_DIR / own.name)),
         ]
         # A command can read its launcher's environment.

@@ -1,4 +1,4 @@
-"""The folders of one side: all that an isolated command can change."""
+"""One side's folders, which are all that an isolated command can change."""
 
 import contextlib
 import os
@@ -14,6 +14,8 @@ LAUNCHER_DIR = JOB_ROOT / "control"
 
 
 class Mount(NamedTuple):
+    """A folder of the host that a sandbox or a container sees."""
+
     source: Path
     target: Path
     writable: bool = False
@@ -21,10 +23,12 @@ class Mount(NamedTuple):
 
 @dataclass(frozen=True)
 class SideDirs:
+    """One side's folders on the host, with safe ways to read what its commands wrote there."""
+
     root: Path
     """Never mounted itself, so no command can swap one of the folders in it for a link."""
     inputs: Path
-    """Files of ours, for commands to read."""
+    """Files that benchfleet writes for commands to read."""
     isolated: bool
     git_alternates: set[Path] = field(default_factory=set, compare=False)
     """The mirrors that hold the checkout's git objects."""
@@ -50,37 +54,37 @@ class SideDirs:
         ]
 
     def job_path(self, path: Path) -> str:
-        """As commands know it. Isolated, both sides have the very same paths."""
+        """A host path as commands see it. In isolation, both sides see the same paths."""
         if not self.isolated:
             return str(path)
         mount = next(each for each in self.mounts() if path.is_relative_to(each.source))
         return str(mount.target / path.relative_to(mount.source))
 
     def contains(self, path: Path) -> bool:
-        """Also after its links are followed."""
+        """Whether a path is in the checkout or the scratch folder, once its links are followed."""
         resolved = Path(os.path.realpath(path))
         return resolved.is_relative_to(self.checkout) or resolved.is_relative_to(self.scratch)
 
     def open(self, path: Path) -> BinaryIO:
-        """A regular file of the room, whatever a command has put in its way."""
-        with self._pinned(path) as pinned:
-            if not stat.S_ISREG(pinned.stat().st_mode):
+        """Open a file for reading. A pipe, a device or a link out of the side is refused."""
+        with self._checked(path) as checked:
+            if not stat.S_ISREG(checked.stat().st_mode):
                 raise PermissionError(0, "it is not a regular file")
-            return pinned.open("rb")
+            return checked.open("rb")
 
-    def text(self, path: Path, max_bytes: int) -> str:
+    def read_text(self, path: Path, max_bytes: int) -> str:
         """The start of a file that a command may have written; empty if it cannot be read."""
         with contextlib.suppress(OSError), self.open(path) as file:
             return file.read(max_bytes).decode(errors="replace")
         return ""
 
     def remove(self, path: Path) -> None:
-        with contextlib.suppress(OSError), self._pinned(path.parent) as folder:
+        with contextlib.suppress(OSError), self._checked(path.parent) as folder:
             (folder / path.name).unlink()
 
     @contextlib.contextmanager
-    def _pinned(self, path: Path) -> Iterator[Path]:
-        """Checked once it is open, so that a link which changes meanwhile cannot lead out."""
+    def _checked(self, path: Path) -> Iterator[Path]:
+        """Open a path and then check it, so that a link which changes meanwhile cannot lead out."""
         with contextlib.ExitStack() as stack:
             if self.isolated:
                 descriptor = os.open(path, os.O_PATH)

@@ -1,1 +1,1 @@
-"""NVIDIA GPUs: which there are, which a job gets, and what they do while it is measured."""
+"""NVIDIA GPUs: which there are, and their readings through NVML."""

@@ -9,11 +9,11 @@ from benchfleet_shared.v1.jobs_pb2 import Gpu, GpuInventory
 
 
 def devices() -> Iterator[tuple[int, nvml.GpuDevice | nvml.GpuLostError]]:
-    """With each card's index. The agent's own CUDA_VISIBLE_DEVICES, if set, narrows them."""
+    """Each device, or its error, with its card's index. CUDA_VISIBLE_DEVICES narrows them."""
     listed = os.environ.get("CUDA_VISIBLE_DEVICES")
     allowed = None if listed is None else [each.strip() for each in listed.split(",")]
     uuids = tuple(each for each in allowed or () if each.startswith(("GPU-", "MIG-")))
-    for index in range(nvml.ask("DeviceGetCount") or 0):
+    for index in range(nvml.query("DeviceGetCount") or 0):
         by_index = allowed is None or str(index) in allowed
         try:
             for device in nvml.GpuDevice.at(index):
@@ -26,7 +26,7 @@ def devices() -> Iterator[tuple[int, nvml.GpuDevice | nvml.GpuLostError]]:
 
 
 def take_inventory(earlier: GpuInventory) -> GpuInventory:
-    """A lost card cannot say what it is, so it keeps its description from `earlier`."""
+    """Describe the GPUs. A lost card cannot be asked, so its description comes from `earlier`."""
     inventory = GpuInventory()
     try:
         with nvml.session():

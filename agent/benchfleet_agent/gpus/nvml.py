@@ -1,4 +1,4 @@
-"""The edge of NVML. What a card or a driver does not support reads as None."""
+"""Calls to NVML. A reading that a card or a driver does not support is None."""
 
 import contextlib
 from collections.abc import Iterator
@@ -13,11 +13,11 @@ from benchfleet_shared.v1.samples_pb2 import GpuReading
 
 
 class NoDriverError(BenchfleetError):
-    pass
+    """The error of a machine that has no NVIDIA driver."""
 
 
 class GpuLostError(BenchfleetError):
-    pass
+    """The error of a GPU that has stopped answering."""
 
 
 @contextlib.contextmanager
@@ -35,7 +35,7 @@ def session() -> Iterator[None]:
             pynvml.nvmlShutdown()
 
 
-def ask(function: str, *arguments: Any) -> Any:
+def query(function: str, *arguments: Any) -> Any:
     try:
         answer = getattr(pynvml, f"nvml{function}")(*arguments)
     except pynvml.NVMLError_GpuIsLost as error:
@@ -46,11 +46,10 @@ def ask(function: str, *arguments: Any) -> Any:
 
 
 def versions() -> tuple[str, str]:
-    """Of the driver, and of the newest CUDA that it runs."""
-    cuda = ask("SystemGetCudaDriverVersion")
-    return ask(
-        "SystemGetDriverVersion"
-    ) or "", f"{cuda // 1000}.{cuda % 1000 // 10}" if cuda else ""
+    """The version of the driver, and of the newest CUDA that it supports."""
+    cuda = query("SystemGetCudaDriverVersion")
+    driver = query("SystemGetDriverVersion") or ""
+    return driver, f"{cuda // 1000}.{cuda % 1000 // 10}" if cuda else ""
 
 
 class GpuDevice:
@@ -59,11 +58,11 @@ class GpuDevice:
     def __init__(self, handle: Any, card: Any = None) -> None:
         self._handle = handle
         self._card = card or handle
-        memory = ask("DeviceGetMemoryInfo", handle)
-        capability = ask("DeviceGetCudaComputeCapability", self._card)
+        memory = query("DeviceGetMemoryInfo", handle)
+        capability = query("DeviceGetCudaComputeCapability", self._card)
         self.gpu = Gpu(
-            uuid=ask("DeviceGetUUID", handle) or "",
-            model=ask("DeviceGetName", handle) or "unknown GPU",
+            uuid=query("DeviceGetUUID", handle) or "",
+            model=query("DeviceGetName", handle) or "unknown GPU",
             memory_bytes=memory.total if memory else 0,
             compute_capability=".".join(map(str, capability or ())),
             mig=card is not None,
@@ -74,44 +73,47 @@ class GpuDevice:
     @classmethod
     def at(cls, index: int) -> list["GpuDevice"]:
         """The card at `index`, or its instances if it is split."""
-        card = ask("DeviceGetHandleByIndex", index)
+        card = query("DeviceGetHandleByIndex", index)
         if card is None:
             raise GpuLostError("it cannot be opened; see nvidia-smi there")
-        if not (ask("DeviceGetMigMode", card) or [0])[0]:
+        if not (query("DeviceGetMigMode", card) or [0])[0]:
             return [cls(card)]
-        slots = range(ask("DeviceGetMaxMigDeviceCount", card) or 0)
-        handles = (ask("DeviceGetMigDeviceHandleByIndex", card, slot) for slot in slots)
+        slots = range(query("DeviceGetMaxMigDeviceCount", card) or 0)
+        handles = (query("DeviceGetMigDeviceHandleByIndex", card, slot) for slot in slots)
         return [cls(handle, card) for handle in handles if handle is not None]
 
     def files(self) -> list[Path]:
-        """What a process must be able to open to use it."""
-        minor = ask("DeviceGetMinorNumber", self._card)
+        """The device files that a process must be able to open to use this GPU."""
+        minor = query("DeviceGetMinorNumber", self._card)
         cards = (
             Path("/dev").glob("nvidia[0-9]*") if minor is None else [Path(f"/dev/nvidia{minor}")]
         )
-        shared = ["nvidiactl", "nvidia-uvm", "nvidia-uvm-tools", *["nvidia-caps"] * self.gpu.mig]
+        shared = ["nvidiactl", "nvidia-uvm", "nvidia-uvm-tools"]
+        if self.gpu.mig:
+            shared.append("nvidia-caps")
         return [*cards, *(Path("/dev", name) for name in shared)]
 
     def read(self) -> GpuReading:
-        card, memory = self._card, ask("DeviceGetMemoryInfo", self._handle)
-        reasons = ask("DeviceGetCurrentClocksEventReasons", card)
+        card = self._card
+        memory = query("DeviceGetMemoryInfo", self._handle)
+        reasons = query("DeviceGetCurrentClocksEventReasons", card)
         if reasons is None:
-            reasons = ask("DeviceGetCurrentClocksThrottleReasons", card)
-        milliwatts = ask("DeviceGetPowerUsage", card)
+            reasons = query("DeviceGetCurrentClocksThrottleReasons", card)
+        milliwatts = query("DeviceGetPowerUsage", card)
         return GpuReading(
-            core_mhz=ask("DeviceGetClockInfo", card, pynvml.NVML_CLOCK_SM),
-            memory_mhz=ask("DeviceGetClockInfo", card, pynvml.NVML_CLOCK_MEM),
-            celsius=ask("DeviceGetTemperature", card, pynvml.NVML_TEMPERATURE_GPU),
+            core_mhz=query("DeviceGetClockInfo", card, pynvml.NVML_CLOCK_SM),
+            memory_mhz=query("DeviceGetClockInfo", card, pynvml.NVML_CLOCK_MEM),
+            celsius=query("DeviceGetTemperature", card, pynvml.NVML_TEMPERATURE_GPU),
             watts=None if milliwatts is None else milliwatts / 1000,
             used_bytes=memory.used if memory else None,
             clock_reasons=reasons or 0,
         )
 
     def joules(self) -> float | None:
-        """Since the driver was loaded. An instance's share of its card's is unknown."""
-        millijoules = None if self.gpu.mig else ask("DeviceGetTotalEnergyConsumption", self._card)
+        """The energy used since the driver was loaded. It is unknown for a MIG instance."""
+        millijoules = None if self.gpu.mig else query("DeviceGetTotalEnergyConsumption", self._card)
         return None if millijoules is None else millijoules / 1000
 
     def pids(self) -> set[int]:
-        """Of processes that compute on it. In a container these may be the host's ids."""
-        return {each.pid for each in ask("DeviceGetComputeRunningProcesses", self._handle) or ()}
+        """The ids of the processes that compute on it. In a container they may be the host's."""
+        return {each.pid for each in query("DeviceGetComputeRunningProcesses", self._handle) or ()}

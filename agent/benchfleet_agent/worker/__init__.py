@@ -1,1 +1,1 @@
-"""The process that carries out one attempt, from checkout to clean-up."""
+"""The synchronous process that runs one attempt, from checkout to clean-up."""

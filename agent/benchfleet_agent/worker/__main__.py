@@ -1,7 +1,7 @@
-"""A nursery: it loads what a worker needs once, and forks one for each attempt.
+"""The fork server: a process that imports the worker's code once, and forks a worker per attempt.
 
-A byte on its stdin, with a socket for the worker, asks for one. It answers with a line that holds
-the worker's id, and then with one that holds its exit code.
+To ask for a worker, the daemon sends a byte and a socket on the server's stdin. The server answers
+on stdout with two lines: the worker's process id and, when it has ended, its exit code.
 """
 
 import contextlib
@@ -10,13 +10,13 @@ import os
 import socket
 import sys
 import traceback
-from importlib import import_module
 from typing import NoReturn
 
 from benchfleet_agent.executors.launcher import adopt_orphans
 from benchfleet_agent.spool import SpoolWriter
-from benchfleet_agent.worker.attempt import Attempt
-from benchfleet_agent.worker.reporting.reporter import Reporter
+from benchfleet_agent.worker.attempt import run_attempt
+from benchfleet_agent.worker.reporting.daemon_link import DaemonLink
+from benchfleet_agent.worker.reporting.reporter import AttemptLimits, Reporter
 from benchfleet_agent.worker_request import WorkerRequest
 from benchfleet_shared.model.plan import Plan
 from benchfleet_shared.model.samples import Sample
@@ -25,36 +25,37 @@ from benchfleet_shared.text.sanitize import one_line
 from benchfleet_shared.v1 import jobs_pb2, samples_pb2
 from benchfleet_shared.v1.agent_pb2 import AttemptEvent
 
+_STDIN, _STDOUT = 0, 1
+
 
 def main() -> None:
-    _warm_up()
-    gc.freeze()  # Or a worker's first collection would copy every page.
-    agent = socket.socket(fileno=os.dup(0))
+    _fill_caches()
+    gc.freeze()  # Otherwise a worker's first garbage collection would copy every page.
+    daemon = socket.socket(fileno=os.dup(_STDIN))
     with contextlib.suppress(ConnectionError):
-        while lines := socket.recv_fds(agent, 1, 1)[1]:
+        while sockets := socket.recv_fds(daemon, 1, 1)[1]:
             pid = os.fork()
             if pid == 0:
-                agent.close()
-                _become_worker(lines[0])
-            os.close(lines[0])
-            os.write(1, b"%d\n" % pid)
-            os.write(1, b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
+                daemon.close()
+                _become_worker(sockets[0])
+            os.close(sockets[0])
+            os.write(_STDOUT, b"%d\n" % pid)
+            os.write(_STDOUT, b"%d\n" % os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1]))
 
 
-def _warm_up() -> None:
-    """What each worker would otherwise load, compile or look up anew."""
-    import_module("benchfleet_shared.stats.stopping")
+def _fill_caches() -> None:
+    """Build the converters and regular expressions that each worker would otherwise build again."""
     to_message(from_message(samples_pb2.Sample(), Sample), samples_pb2.Sample)
     from_message(jobs_pb2.Plan(), Plan)
     one_line("")
 
 
-def _become_worker(line: int) -> NoReturn:
+def _become_worker(descriptor: int) -> NoReturn:
     code = 1
     try:
-        os.dup2(line, 0)
-        os.dup2(line, 1)
-        os.close(line)
+        os.dup2(descriptor, _STDIN)
+        os.dup2(descriptor, _STDOUT)
+        os.close(descriptor)
         _work()
         code = 0
     except BaseException:
@@ -66,13 +67,21 @@ def _become_worker(line: int) -> NoReturn:
 def _work() -> None:
     adopt_orphans()
     try:
-        order = WorkerRequest.read(sys.stdin.buffer)
+        request = WorkerRequest.read(sys.stdin.buffer)
     except EOFError:
         return
-    path = order.data_dir.spools / order.assignment.attempt_id
-    with contextlib.closing(SpoolWriter(path)) as spool:
-        reporter = Reporter(spool, order)
-        outcome = Attempt(order, reporter).run()
+    assignment = request.assignment
+    limits = AttemptLimits(
+        timeout_seconds=assignment.plan.timeout_seconds,
+        deadline=request.deadline,
+        log_bytes=assignment.log_limit_bytes,
+        disk=request.data_dir.root,
+        # A job may use part of the agent's reserve. The rest is for reporting why it stopped.
+        min_free_bytes=request.job_settings.min_free_bytes // 4,
+    )
+    with contextlib.closing(SpoolWriter(request.data_dir.spools / assignment.attempt_id)) as spool:
+        reporter = Reporter(spool.append, DaemonLink(_STDIN), limits, assignment.secrets.values())
+        outcome = run_attempt(request, reporter)
         # Last: the coordinator may hand out the next job at once, and clean-up would disturb it.
         reporter.record(AttemptEvent(outcome=outcome))
 

@@ -1,10 +1,10 @@
-"""Runs a suite's `collect`, with the cells' results and the publishing branch's content at hand."""
+"""Runs a suite's `collect` command, which merges the cells' results into files to publish."""
 
 import dataclasses
 
 from benchfleet_agent.errors import JobFailedError
 from benchfleet_agent.worker.reporting.reporter import Reporter
-from benchfleet_agent.worker.workspace.artifacts import Artifacts
+from benchfleet_agent.worker.workspace.artifacts import ArtifactWriter
 from benchfleet_agent.worker.workspace.workspace import Workspace
 from benchfleet_shared.model.limits import CELLS_ARTIFACTS, CELLS_RESULTS, PUBLISHED
 from benchfleet_shared.model.plan import Plan
@@ -12,7 +12,9 @@ from benchfleet_shared.model.samples import Side
 from benchfleet_shared.v1 import jobs_pb2
 
 
-class Collect:
+class CollectJob:
+    """The job that runs `collect`, with the publishing branch's files in $BENCH_PUBLISHED."""
+
     def __init__(self, plan: Plan, workspace: Workspace, reporter: Reporter) -> None:
         assert plan.collect
         self._script = plan.run
@@ -22,8 +24,9 @@ class Collect:
         self._folder = self._dirs.scratch / PUBLISHED
         self._folder.mkdir()
         (self._dirs.inputs / CELLS_ARTIFACTS).mkdir(exist_ok=True)
-        # The index is ours, out of the command's reach; by it git later tells what has changed.
-        mirror, branch = workspace.mirror.git, plan.collect.branch
+        # The command cannot reach this index. git uses it later to tell what has changed.
+        mirror = workspace.mirror.git
+        branch = plan.collect.branch
         env = {"GIT_WORK_TREE": str(self._folder), "GIT_INDEX_FILE": str(self._dirs.root / "index")}
         self._git = dataclasses.replace(mirror, directory=self._folder, env={**mirror.env, **env})
         self._commit = branch and mirror.commit(f"refs/heads/{branch}")
@@ -34,19 +37,19 @@ class Collect:
         dirs = self._dirs
         self._workspace.prepare_side(Side.HEAD)
         self._reporter.start_step(jobs_pb2.STEP_COLLECT, None, "Collecting")
-        finished = self._workspace.run(
+        result = self._workspace.run(
             Side.HEAD,
             self._script,
             BENCH_RESULTS=dirs.job_path(dirs.inputs / CELLS_RESULTS),
             BENCH_ARTIFACTS=dirs.job_path(dirs.inputs / CELLS_ARTIFACTS),
             BENCH_PUBLISHED=dirs.job_path(self._folder),
         )
-        if finished.usage.exit_code:
-            message = f"`collect` {finished.exit_description}; mend the command"
-            raise JobFailedError(message, finished.output.tail.read())
+        if result.usage.exit_code:
+            message = f"`collect` {result.exit_description}; fix the command"
+            raise JobFailedError(message, result.output.tail.read())
 
-    def keep_changes(self, artifacts: Artifacts) -> str:
-        """Returns the commit that they were made to."""
+    def keep_changes(self, artifacts: ArtifactWriter) -> str:
+        """Keep the changed files as artifacts. Returns the branch's commit that they apply to."""
         if not (self._folder.is_dir() and self._dirs.contains(self._folder)):
             raise JobFailedError("`collect` removed $BENCH_PUBLISHED; change only what is in it")
         for name in self._git.records("ls-files", "-z", "--modified", "--others"):

@@ -1,4 +1,4 @@
-"""Runs commands to their end, carrying their output to the log."""
+"""Runs commands to their end, and copies their output to the log."""
 
 import os
 import select
@@ -13,32 +13,40 @@ from benchfleet_agent.executors.contract import Command, Executor, RunningComman
 from benchfleet_agent.executors.pipes import PIPE_BYTES
 from benchfleet_agent.worker.reporting.log import StreamTail
 from benchfleet_agent.worker.reporting.masking import MaskedStream
-from benchfleet_agent.worker.reporting.reporter import FROM_AGENT, Reporter
+from benchfleet_agent.worker.reporting.reporter import Reporter
 from benchfleet_shared.readers import MAX_BYTES
 
-_FLOOD_BYTES = 32 << 10
-# After a little output we look away this long, or each line printed would wake us mid-measurement.
-_NAP_SECONDS = 0.02
+_HEAVY_OUTPUT_BYTES = 32 << 10
+# After a little output the pipes are ignored this long. Otherwise every line that a benchmark
+# prints would wake this process in the middle of a measurement.
+_PAUSE_SECONDS = 0.02
 _IDLE_SECONDS = 0.5
 
 
 class Monitor(Protocol):
+    """Something that is polled while a command runs."""
+
     period_seconds: float
 
-    def poll(self, parent_pid: int) -> None: ...
+    def poll(self, parent_pid: int) -> None:
+        """Take a reading. All the command's processes descend from `parent_pid`."""
 
 
 @dataclass
 class CommandOutput:
+    """What a command printed."""
+
     stdout: bytearray = field(default_factory=bytearray)
     stderr: bytearray = field(default_factory=bytearray)
-    """Kept only on request, and to one byte past what a reader accepts."""
+    """These two are kept only on request, and up to one byte more than a reader accepts."""
     tail: StreamTail = field(default_factory=lambda: StreamTail(16 << 10))
-    """Of both together."""
+    """The end of both streams together, with secrets masked."""
 
 
 @dataclass(frozen=True)
 class CommandResult:
+    """A command that has ended."""
+
     usage: Usage
     output: CommandOutput
 
@@ -51,10 +59,16 @@ class CommandResult:
 
 
 class CommandRunner:
+    """The runner of a job's commands in one executor. It checks for a cancel while it waits."""
+
     def __init__(self, executor: Executor, reporter: Reporter) -> None:
         self.executor = executor
         self._reporter = reporter
         self._masked: dict[int, MaskedStream] = {}
+
+    @property
+    def can_pin(self) -> bool:
+        return self.executor.can_pin
 
     def run(
         self,
@@ -66,31 +80,32 @@ class CommandRunner:
     ) -> list[CommandResult]:
         """Start all the commands at once, and return when all have ended."""
         started = [(self.executor.start(command), CommandOutput()) for command in commands]
+        first, first_output = started[0]
         waiting = {running.done: running for running, _ in started}
         pipes = [pipe for running, _ in started for pipe in (running.stdout, running.stderr)]
-        # A stream each, or what goes to one could split a secret on the other.
+        # One for each pipe, or output on stderr could split a secret on stdout and hide it.
         self._masked = {pipe: self._reporter.masker.stream() for pipe in pipes}
         usages: dict[int, Usage] = {}
         flush_at = time.monotonic() + flush_every_seconds
         period = min((each.period_seconds for each in monitors), default=_IDLE_SECONDS)
-        moved = 0
+        bytes_read = 0
         while waiting:
-            napping = 0 < moved < _FLOOD_BYTES
-            timeout = min(_NAP_SECONDS if napping else _IDLE_SECONDS, period)
-            ready = select.select(
-                [FROM_AGENT, *waiting, *([] if napping else pipes)], [], [], timeout
-            )[0]
+            watched = [self._reporter.daemon.descriptor, *waiting]
+            if 0 < bytes_read < _HEAVY_OUTPUT_BYTES:
+                ready = select.select(watched, [], [], min(_PAUSE_SECONDS, period))[0]
+            else:
+                ready = select.select(watched + pipes, [], [], min(_IDLE_SECONDS, period))[0]
             for done in waiting.keys() & ready:
                 usages[done] = waiting.pop(done).finish()
-            moved = sum(
+            bytes_read = sum(
                 self._drain(running, output, keep_output, running.done in usages)
                 for running, output in started
             )
             if not waiting:
                 break
             for monitor in monitors:
-                monitor.poll(started[0][0].parent_pid)
-            self._check_in(started[0][1])
+                monitor.poll(first.parent_pid)
+            self._raise_if_cancelled(first_output)
             if time.monotonic() >= flush_at:
                 self._reporter.flush()
                 flush_at = time.monotonic() + flush_every_seconds
@@ -100,7 +115,7 @@ class CommandRunner:
             )
         return [CommandResult(usages[running.done], output) for running, output in started]
 
-    def _check_in(self, output: CommandOutput) -> None:
+    def _raise_if_cancelled(self, output: CommandOutput) -> None:
         try:
             self._reporter.raise_if_cancelled()
         except TimedOutError as error:
@@ -109,17 +124,17 @@ class CommandRunner:
     def _drain(
         self, running: RunningCommand, output: CommandOutput, keep: bool, ended: bool
     ) -> int:
-        """One read takes all that a pipe can hold."""
-        moved = 0
+        """Empty both pipes, and return how many bytes they held."""
+        total = 0
         for pipe, kept in ((running.stdout, output.stdout), (running.stderr, output.stderr)):
             try:
                 data = os.read(pipe, PIPE_BYTES)
             except BlockingIOError:
                 data = b""
-            moved += len(data)
+            total += len(data)
             masked = self._masked[pipe].feed(data, last=ended)
             self._reporter.log.write(masked)
             output.tail.write(masked)
             if keep:
                 kept += data[: MAX_BYTES + 1 - len(kept)]
-        return moved
+        return total

@@ -1,4 +1,4 @@
-"""Builds the sides, and measures them."""
+"""Builds the sides and measures them."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -19,7 +19,9 @@ from benchfleet_shared.v1 import agent_pb2, jobs_pb2, samples_pb2, verdicts_pb2
 
 
 @dataclass(frozen=True)
-class Comparing:
+class ComparisonJob:
+    """The job that compares base with head, or measures head alone."""
+
     plan: Plan
     workspace: Workspace
     reporter: Reporter
@@ -27,14 +29,16 @@ class Comparing:
     gpus: GpuAllocation | None
 
     def run(self, outcome: agent_pb2.Outcome) -> None:
-        diff, reporter = CommitDiff(), self.reporter
+        reporter = self.reporter
+        diff = CommitDiff()
         if base := self.workspace.checkouts.get(Side.BASE):
-            head, from_head = self.workspace.checkouts[Side.HEAD], self.plan.from_head
+            head = self.workspace.checkouts[Side.HEAD]
+            from_head = self.plan.from_head
             diff = CommitDiff.between(head, base, from_head, self.workspace.mirror.git)
             copy_from_head(from_head, head, base)
         # Head first: if it fails, base's build would be wasted.
-        if not self._build(Side.HEAD, given=()):
-            raise JobFailedError("`supported-if` fails on head; mend it, or run another suite")
+        if not self._build(Side.HEAD, from_head=()):
+            raise JobFailedError("`supported-if` fails on head; fix it, or run another suite")
         caveats_so_far = len(reporter.caveats)
         try:
             self._compare(diff, outcome)
@@ -56,12 +60,12 @@ class Comparing:
             self.plan, checkouts, self.workspace.commands, self.reporter, self.seed, self.gpus
         )
         rounds = RoundLoop(self.plan, active_sides, runner, self.reporter)
-        reason = rounds.measure(self.seed)
+        reason = rounds.run()
         self.reporter.log.note(f"Finished measuring: {reason}")
         outcome.stop_reason = enum_number(reason, verdicts_pb2.StopReason)
         outcome.run_failed = runner.head_failed
         outcome.benchmarks_are_new = active_sides.benchmarks_are_new
-        outcome.mode = enum_number(rounds.mode, jobs_pb2.Mode)
+        outcome.mode = enum_number(rounds.mode.name, jobs_pb2.Mode)
         outcome.outputs.extend(
             jobs_pb2.RawOutput(side=enum_number(side, samples_pb2.Side), text=text)
             for side, text in sorted(runner.outputs.items())
@@ -70,34 +74,37 @@ class Comparing:
         if active_sides.failure:
             outcome.ending = agent_pb2.ENDING_FAILED
             outcome.failure.CopyFrom(active_sides.failure)
-        elif Side.BASE in active_sides.sides and (caveat := diff.caveat(rounds.benchmarks)):
+        elif Side.BASE in active_sides.sides and (
+            caveat := diff.caveat(rounds.benchmarks.measured)
+        ):
             self.reporter.caveat(caveat)
 
-    def _build(self, side: Side, given: Collection[str]) -> bool:
-        """Returns whether the side is supported. `given` are the paths that it has from head."""
-        builds, checkout = self.workspace.builds, self.workspace.checkouts[side]
+    def _build(self, side: Side, from_head: Collection[str]) -> bool:
+        """Build a side, or restore its kept build. Returns whether it passes `supported-if`."""
+        builds = self.workspace.builds
+        checkout = self.workspace.checkouts[side]
         if not builds:
-            return self._build_anew(side)
-        key = builds.key(checkout, given)
+            return self._run_build(side)
+        key = builds.key(checkout, from_head)
         if builds.restore(checkout, key):
             return True
-        if supported := self._build_anew(side):
+        if supported := self._run_build(side):
             builds.keep(checkout, key)
         return supported
 
-    def _build_anew(self, side: Side) -> bool:
-        def run(script: str, doing: str) -> CommandResult:
-            self.reporter.start_step(jobs_pb2.STEP_BUILD, side, f"{doing} {side}")
+    def _run_build(self, side: Side) -> bool:
+        def run(script: str, title: str) -> CommandResult:
+            self.reporter.start_step(jobs_pb2.STEP_BUILD, side, f"{title} {side}")
             return self.workspace.run(side, script)
 
         self.workspace.prepare_side(side)
         check = self.plan.supported_if
-        if check and run(check, "Asking `supported-if` of").usage.exit_code:
+        if check and run(check, "Checking `supported-if` on").usage.exit_code:
             return False
         if self.plan.build:
             build = run(self.plan.build, "Building")
             if build.usage.exit_code:
-                remedy = "mend the build" if side == Side.HEAD else "choose a base that builds"
+                remedy = "fix the build" if side == Side.HEAD else "choose a base that builds"
                 message = f"`build` {build.exit_description} on {side}; {remedy}"
                 raise JobFailedError(message, build.output.tail.read())
         self.workspace.caches.note_built(side)

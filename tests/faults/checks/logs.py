@@ -7,7 +7,7 @@ from tests.faults.cluster import LOG_LIMIT_BYTES
 from tests.faults.evidence import by_id, grouped
 from tests.faults.project import ROUNDS
 
-_LIMIT = "\n==> The log is at its limit; its end follows when the job does.\n"
+_LIMIT = "\n==> The log is at its limit; its last lines follow when the job ends.\n"
 _GAP = re.compile(r"==> [^\n]* of output left out here\.\n")
 _BUILDING = "==> Building head\n"
 

@@ -14,11 +14,13 @@ from benchfleet_shared.v1 import jobs_pb2
 
 _COOL_CELSIUS = 55
 # A card that idles warm has cooled once it goes this long without getting any colder.
-_LEVEL_SECONDS = 10
-_LOOK_SECONDS = 0.25
+_STEADY_SECONDS = 10
+_POLL_SECONDS = 0.25
 
 
 class GpuAllocation:
+    """The GPUs that one attempt has been given."""
+
     def __init__(
         self, devices: Sequence[nvml.GpuDevice], wait_seconds: float, reporter: Reporter
     ) -> None:
@@ -32,19 +34,21 @@ class GpuAllocation:
         return GpuMonitor(self._devices)
 
     def wait_until_ready(self) -> None:
-        """Until they are free and have cooled, or the time is up."""
-        reporter, step = self._reporter, self._reporter.progress.step
+        """Wait until the GPUs are free and have cooled down, or the time to wait is up."""
+        reporter = self._reporter
+        step = reporter.progress.step
         started = colder_at = time.monotonic()
         coldest = float("inf")
         while True:
             readings = [device.read() for device in self._devices]
-            celsius, now = max(each.celsius for each in readings), time.monotonic()
+            celsius = max(each.celsius for each in readings)
+            now = time.monotonic()
             if celsius < coldest:
                 coldest, colder_at = celsius, now
-            cooling = celsius > _COOL_CELSIUS and now - colder_at < _LEVEL_SECONDS
-            obstacle = foreign_process(self._devices) or slowdown(readings)
-            obstacle = obstacle or (f"its heat ({celsius} °C)" if cooling else None)
-            if obstacle is None:
+            cooling = celsius > _COOL_CELSIUS and now - colder_at < _STEADY_SECONDS
+            cause = foreign_process(self._devices) or slowdown(readings)
+            cause = cause or (f"its heat ({celsius} °C)" if cooling else None)
+            if cause is None:
                 break
             if now - started >= self._wait_seconds:
                 waited = format_duration(self._wait_seconds)
@@ -54,9 +58,9 @@ class GpuAllocation:
                 break
             if reporter.progress.step != jobs_pb2.STEP_WAIT_FOR_GPU:
                 reporter.progress.step = jobs_pb2.STEP_WAIT_FOR_GPU
-                reporter.log.note(f"Waiting for the GPU, because of {obstacle}")
+                reporter.log.note(f"Waiting for the GPU, because of {cause}")
                 reporter.flush()
-            time.sleep(_LOOK_SECONDS)
+            time.sleep(_POLL_SECONDS)
             reporter.raise_if_cancelled()
         reporter.progress.step = step
 
@@ -65,14 +69,14 @@ class GpuAllocation:
 def allocate_gpus(
     need: GpuNeed, wait_seconds: float, reporter: Reporter
 ) -> Iterator[GpuAllocation]:
-    """The free ones are preferred, and of those the coldest."""
+    """Choose the job's GPUs: free ones first, and of those the coldest."""
     with nvml.session():
         found = {d.gpu.uuid: d for _, d in inventory.devices() if isinstance(d, nvml.GpuDevice)}
-        able = [found[gpu.uuid] for gpu in need.candidates(d.gpu for d in found.values())]
-        if not able:
+        suitable = [found[gpu.uuid] for gpu in need.candidates(d.gpu for d in found.values())]
+        if not suitable:
             raise InterruptedAttemptError(f"the agent no longer has {need}; see nvidia-smi there")
-        able.sort(key=lambda device: (bool(foreign_process([device])), device.read().celsius))
-        chosen = sorted(able[: need.count], key=lambda device: device.gpu.index)
+        suitable.sort(key=lambda device: (bool(foreign_process([device])), device.read().celsius))
+        chosen = sorted(suitable[: need.count], key=lambda device: device.gpu.index)
         reporter.log.note(f"Using {', '.join(f'{d.gpu.model} ({d.gpu.uuid})' for d in chosen)}")
         try:
             yield GpuAllocation(chosen, wait_seconds, reporter)

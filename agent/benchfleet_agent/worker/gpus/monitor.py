@@ -12,23 +12,25 @@ from benchfleet_shared.model.gpus import SLOWDOWNS
 from benchfleet_shared.v1.samples_pb2 import GpuReading, GpuTrace
 
 _MAX_READINGS = 120
-# It runs on behalf of its clients, among them our job.
-_NOT_FOREIGN = "nvidia-cuda-mps"
+# NVIDIA's MPS server runs on behalf of its clients, among them the job, so it is not foreign.
+_MPS_SERVER = "nvidia-cuda-mps"
 
 
 @dataclass(frozen=True)
 class GpuUse:
+    """What happened on a job's GPUs during one run."""
+
     traces: Sequence[GpuTrace]
     peak_bytes: int | None
     joules: float | None
     disturbance: str | None
-    """Why the run says nothing of the code, if that is so."""
+    """Why the run cannot be trusted, or None if it can."""
 
 
 def foreign_process(devices: Sequence[nvml.GpuDevice]) -> str | None:
-    """For when none of the job's processes runs: then any that is on a GPU is somebody else's."""
+    """Describe a process that is using the GPUs. Call it while none of the job's is running."""
     names = (_describe(pid) for device in devices for pid in sorted(device.pids()))
-    return next((name for name in names if _NOT_FOREIGN not in name), None)
+    return next((name for name in names if _MPS_SERVER not in name), None)
 
 
 def slowdown(readings: Sequence[GpuReading]) -> str | None:
@@ -39,27 +41,29 @@ def slowdown(readings: Sequence[GpuReading]) -> str | None:
 
 
 class GpuMonitor:
+    """A monitor that polls the GPUs' clocks, heat, memory and processes."""
+
     period_seconds = 0.25
 
     def __init__(self, devices: Sequence[nvml.GpuDevice]) -> None:
         self._devices = devices
         self._foreign = foreign_process(devices)
-        self._placed: set[int] = set()
+        self._known_pids: set[int] = set()
         self._readings: list[list[GpuReading]] = [[] for _ in devices]
         self._joules = [device.joules() for device in devices]
-        self._started = self._looked_at = time.monotonic()
+        self._started = self._polled_at = time.monotonic()
         self._read()
 
     def poll(self, parent_pid: int) -> None:
-        if time.monotonic() - self._looked_at < self.period_seconds:
+        if time.monotonic() - self._polled_at < self.period_seconds:
             return
         self._read()
-        for pid in set().union(*(device.pids() for device in self._devices)) - self._placed:
-            self._placed.add(pid)
-            # An id that we cannot see may be the host's name for one of ours; finish() will tell.
+        for pid in set().union(*(device.pids() for device in self._devices)) - self._known_pids:
+            self._known_pids.add(pid)
+            # In a container, an unknown id may be the host's id of the job. finish() checks again.
             with contextlib.suppress(psutil.Error):
                 ours = parent_pid in (each.pid for each in psutil.Process(pid).parents())
-                if not ours and _NOT_FOREIGN not in _describe(pid):
+                if not ours and _MPS_SERVER not in _describe(pid):
                     self._foreign = self._foreign or _describe(pid)
 
     def finish(self) -> GpuUse:
@@ -88,10 +92,10 @@ class GpuMonitor:
         )
 
     def _read(self) -> None:
-        self._looked_at = time.monotonic()
+        self._polled_at = time.monotonic()
         for device, readings in zip(self._devices, self._readings, strict=True):
             readings.append(device.read())
-            readings[-1].seconds = self._looked_at - self._started
+            readings[-1].seconds = self._polled_at - self._started
 
 
 def _describe(pid: int) -> str:

@@ -1,4 +1,4 @@
-"""Which sides take part. Base may drop out, in several ways; head may not."""
+"""Which sides are still measured. Base may drop out for several reasons; head never does."""
 
 from collections.abc import Iterable, Mapping
 
@@ -11,31 +11,33 @@ from benchfleet_shared.v1 import jobs_pb2
 
 
 class FromHeadFailedError(Exception):
-    """Head's benchmark files do not work on base, which should start over with its own.
+    """The signal that head's benchmark files fail on base, which must start over with its own.
 
-    Otherwise one new import would make every benchmark in its file `added`, and hide what slowed.
+    Otherwise one new import would make every benchmark in its file `added`, and hide a slowdown.
     """
 
 
 class ActiveSides:
+    """The sides that are still measured, and why base dropped out if it did."""
+
     def __init__(self, sides: Iterable[Side], diff: CommitDiff, reporter: Reporter) -> None:
         self.sides = list(sides)
         self.diff = diff
         self._reporter = reporter
         self.base_lacks_benchmarks = False
-        """Then all of head's are `added`."""
+        """If so, all of head's benchmarks are reported as `added`."""
         self.benchmarks_are_new = False
         self.failure: jobs_pb2.Failure | None = None
-        """Base's: the job has failed, but head's values are still worth showing."""
+        """Why base failed. The job then fails too, but head's values are still worth showing."""
 
     def base_is_unsupported(self) -> None:
         self.sides.remove(Side.BASE)
         self._reporter.caveat("Base fails `supported-if`, so head was measured alone.")
 
     def base_failed(self, error: JobFailedError, script: str | None = None) -> None:
-        """Before it ever ran. `script` is given if it was the measured command that failed."""
+        """Drop a base whose build or first run failed. For a run, `script` is the `run` command."""
         is_new = script is not None and self.diff.benchmarks_are_new(script, error.output)
-        if self.diff.borrowed and not is_new:
+        if self.diff.changes_copied_files and not is_new:
             raise FromHeadFailedError
         self.sides.remove(Side.BASE)
         if is_new:
@@ -45,17 +47,16 @@ class ActiveSides:
             self.failure = self._reporter.failure(f"could not compare: {error}", error.output)
 
     def base_lacks_the_selection(self) -> None:
-        if self.diff.borrowed:
+        """Drop a base that has none of the benchmarks that `--bench` chose."""
+        if self.diff.changes_copied_files:
             raise FromHeadFailedError
         self.sides.remove(Side.BASE)
         self.base_lacks_benchmarks = True
 
-    def check_first_readings(self, readings: Mapping[Side, SideResult]) -> None:
-        if Side.BASE not in readings:
+    def check_first_results(self, results: Mapping[Side, SideResult]) -> None:
+        """Raise if base gave no result from a benchmark file that head's version replaced."""
+        if Side.BASE not in results:
             return
-        head, base = (
-            files_of(each.name for each in readings[side].results.measurements)
-            for side in (Side.HEAD, Side.BASE)
-        )
-        if readings[Side.BASE].usage.exit_code and (head - base) & self.diff.overwritten:
+        missing = files_of(results[Side.HEAD].names) - files_of(results[Side.BASE].names)
+        if results[Side.BASE].usage.exit_code and missing & self.diff.overwritten:
             raise FromHeadFailedError

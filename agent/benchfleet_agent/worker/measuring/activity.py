@@ -1,7 +1,7 @@
-"""Watches whether a command computes on one thread, waits, or works in parallel.
+"""Finds out whether a command computes on one thread, waits, or works in parallel.
 
-CPU time over wall time cannot tell: on a busy machine a runnable thread waits for a core as long as
-a sleeping one. The states of the command's threads do not depend on the load.
+It polls the states of the command's threads. The ratio of CPU time to wall time would not do: on a
+busy machine, a thread that waits for a core looks just like one that sleeps.
 """
 
 import os
@@ -10,55 +10,58 @@ from collections import Counter
 from dataclasses import dataclass
 
 MIN_POLLS = 10
-"""Fewer say nothing."""
+"""Fewer polls are too few to conclude anything."""
 
 
 @dataclass(frozen=True)
 class Activity:
-    """Shares of the time for which a command was watched."""
+    """What a command's threads were doing, as shares of the time for which they were watched."""
 
-    looks: int
-    waiting: float
-    """No thread could run."""
-    parallel: float
-    """Several could, or one other than its process's busiest."""
+    polls: int = 0
+    waiting: float = 0
+    """No thread was runnable."""
+    parallel: float = 0
+    """Several threads were runnable, or one that is not the busiest of its process."""
 
 
 class ActivityMonitor:
+    """A monitor that polls /proc for the states of a command's threads."""
+
     period_seconds = 0.002
 
     def __init__(self) -> None:
-        self._strangers = _pids()
-        self._family: set[int] = set()
-        self._looked_at: float | None = None
-        self._looks: list[tuple[float, list[tuple[int, int]]]] = []
-        """The seconds since the look before, and the (process, thread) pairs that could run."""
+        self._other_pids = _pids()
+        self._command_pids: set[int] = set()
+        self._polled_at: float | None = None
+        self._polls: list[tuple[float, list[tuple[int, int]]]] = []
+        """The seconds since the poll before, and the runnable (process, thread) pairs."""
 
     def poll(self, parent_pid: int) -> None:
         present = _pids()
-        for pid in sorted(present - self._strangers - self._family):
+        for pid in sorted(present - self._other_pids - self._command_pids):
             parent = int(_stat(f"/proc/{pid}/stat")[1])
-            (
-                self._family if parent == parent_pid or parent in self._family else self._strangers
-            ).add(pid)
-        self._family &= present
-        runnable = [(pid, tid) for pid in self._family for tid in _runnable_threads(pid)]
+            if parent == parent_pid or parent in self._command_pids:
+                self._command_pids.add(pid)
+            else:
+                self._other_pids.add(pid)
+        self._command_pids &= present
+        runnable = [(pid, tid) for pid in self._command_pids for tid in _runnable_threads(pid)]
         now = time.monotonic()
-        if self._family and self._looked_at is not None:
-            self._looks.append((now - self._looked_at, runnable))
-        self._looked_at = now
+        if self._command_pids and self._polled_at is not None:
+            self._polls.append((now - self._polled_at, runnable))
+        self._polled_at = now
 
     def activity(self) -> Activity:
-        seen = Counter(thread for _, runnable in self._looks for thread in runnable)
+        seen = Counter(thread for _, runnable in self._polls for thread in runnable)
         busiest = dict(thread for thread, _ in reversed(seen.most_common()))
-        total = sum(seconds for seconds, _ in self._looks) or 1
-        waiting = sum(seconds for seconds, runnable in self._looks if not runnable)
+        total = sum(seconds for seconds, _ in self._polls) or 1
+        waiting = sum(seconds for seconds, runnable in self._polls if not runnable)
         parallel = sum(
             seconds
-            for seconds, runnable in self._looks
+            for seconds, runnable in self._polls
             if len(runnable) > 1 or any(busiest[pid] != tid for pid, tid in runnable)
         )
-        return Activity(len(self._looks), waiting / total, parallel / total)
+        return Activity(len(self._polls), waiting / total, parallel / total)
 
 
 def _pids(folder: str = "/proc") -> set[int]:
@@ -74,7 +77,7 @@ def _runnable_threads(pid: int) -> list[int]:
 
 
 def _stat(path: str) -> list[bytes]:
-    """The fields after the name: state, parent and so on. A task that has gone reads as dead."""
+    """The fields of a `stat` file from the state on. A task that has ended has the state X."""
     try:
         with open(path, "rb", buffering=0) as file:  # noqa: PTH123
             return file.read(1024).rpartition(b")")[2].split() or [b"X", b"0"]

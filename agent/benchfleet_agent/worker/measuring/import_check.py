@@ -1,6 +1,6 @@
 """Finds out whether both sides import one installed copy of a Python package that has changed.
 
-They would then seem equal, whatever the change does.
+If they do, they seem equal whatever the change does.
 """
 
 import posixpath
@@ -23,7 +23,7 @@ _MAX_PACKAGES = 100
 
 
 class ImportCheck:
-    """Has each Python process of the first run say where it found the changed packages."""
+    """A check in which each Python process of the first run reports where it found packages."""
 
     def __init__(
         self, changed: Iterable[str], checkouts: Mapping[Side, Checkout], reporter: Reporter
@@ -37,7 +37,7 @@ class ImportCheck:
             for path in sorted(filter(None, found))[:_MAX_PACKAGES]
             if path.stem.isidentifier() and path.stem not in _NOT_THE_PRODUCT
         }
-        """Head's folder or file of each."""
+        """The changed packages, each with its folder or file in head's checkout."""
 
     def environment(self, side: Side, hooks: Callable[[], str]) -> HarnessEnv:
         if not self._packages:
@@ -47,12 +47,12 @@ class ImportCheck:
             "BENCH_PACKAGES": " ".join(self._packages),
             "BENCH_IMPORTS": checkout.dirs.job_path(_report_of(checkout)),
         }
-        # asv drops PYTHONPATH from its benchmarks' processes, and puts the other in its place.
+        # asv replaces PYTHONPATH by ASV_PYTHONPATH in its benchmarks' processes.
         variables = "PYTHONPATH", "ASV_PYTHONPATH"
         return HarnessEnv(env, [prepend_path(name, folder) for name in variables])
 
     def conclude(self, script: str) -> None:
-        """After each side's first run of `script`. Raises where it is certain."""
+        """Call after the first run of `script`. Raises if the sides surely shared a package."""
         packages, self._packages = self._packages, {}
         if not packages:
             return
@@ -87,7 +87,7 @@ def _package_of(path: PurePosixPath, checkout: Path) -> PurePosixPath | None:
 
 
 def _is_a_copy_of(own: Path, paths: Sequence[str]) -> bool:
-    """Most of its files must be ours: a script named yaml.py is no copy of PyYAML."""
+    """Whether most of the imported files exist in `own`. A script yaml.py is no copy of PyYAML."""
     tails = (path.rpartition(f"/{own.name}/")[2] for path in paths)
     if own.is_dir():
         alike = sum(not tail.startswith("/") and (own / tail).exists() for tail in tails)
@@ -101,9 +101,9 @@ def _report_of(checkout: Checkout) -> Path:
 
 
 def _foreign_copies(checkout: Checkout) -> dict[str, set[tuple[str, str]]]:
-    """The stamps and paths of each package's files, if no process loaded the side's own."""
+    """The packages that were imported only from elsewhere, with their files' stamps and paths."""
     dirs = checkout.dirs
-    report = dirs.text(_report_of(checkout), _MAX_REPORT_BYTES)
+    report = dirs.read_text(_report_of(checkout), _MAX_REPORT_BYTES)
     files = defaultdict(set)
     for words in (line.split(" ", 2) for line in report.splitlines()):
         if len(words) == 3:

@@ -1,4 +1,4 @@
-"""What one run of a side's command measured."""
+"""Reads what one run of a side's command measured."""
 
 import dataclasses
 import os
@@ -26,6 +26,7 @@ WHOLE_COMMAND = "command"
 
 
 def whole_command(name: str, usage: Usage) -> Results:
+    """The results of a suite that has no harness, and times the command itself."""
     figures = [
         (TIME, "s", usage.wall_seconds),
         (CPU_TIME, "s", usage.cpu_seconds),
@@ -42,7 +43,7 @@ def whole_command(name: str, usage: Usage) -> Results:
 
 
 def renamed(results: Results, aliases: Mapping[str, str]) -> Results:
-    """So that a base from before a rename is still compared with head."""
+    """Replace old names by new ones, so that a base from before a rename is still compared."""
     present = {each.name for each in results.measurements}
     names = {old: new for old, new in aliases.items() if old in present and new not in present}
     if not names:
@@ -52,9 +53,10 @@ def renamed(results: Results, aliases: Mapping[str, str]) -> Results:
 
 
 def with_failed_tests(results: Results, output: CommandOutput) -> Results:
-    """pytest-benchmark reports a time even for a test whose assertion then failed.
+    """Mark the benchmarks that pytest's closing summary names as failed.
 
-    pytest's closing summary names those, by their path from the working folder.
+    pytest-benchmark reports a time even for a test whose assertion then failed. The summary gives
+    a test's path from the working folder, so only the file's name is compared.
     """
     if results.format not in PYTEST.formats:
         return results
@@ -73,7 +75,7 @@ def with_failed_tests(results: Results, output: CommandOutput) -> Results:
 
 
 class ResultsReader:
-    """Reads one side's results, and only those that its latest run wrote."""
+    """The reader of one side's results. It reads only what the latest run wrote."""
 
     def __init__(
         self, plan: ResultsPlan, checkout: Checkout, mask: Callable[[bytes], bytes]
@@ -111,7 +113,7 @@ class ResultsReader:
         return self._parse(bytes(output.stdout), source)
 
     def _matches(self) -> set[tuple[Path, tuple[int, int]]]:
-        """Not by ctime, or a chmod would make an old file look new."""
+        """The matching files, each with its mtime and size. A chmod changes neither."""
         paths = self._checkout.files(self._glob) if self._glob else []
         stats = ((path, path.stat()) for path in paths)
         return {(path, (stat.st_mtime_ns, stat.st_size)) for path, stat in stats}
@@ -126,7 +128,7 @@ class ResultsReader:
         return self._parse(data, name)
 
     def _parse(self, data: bytes, source: str) -> Results:
-        """An error must come from the masked text, as its quote may cut a secret in two."""
+        """Read the results. An error quotes the masked text, or it could show half a secret."""
         try:
             return read_results(data, self._plan.options, source)
         except ResultsError:

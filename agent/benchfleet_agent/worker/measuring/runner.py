@@ -1,13 +1,14 @@
-"""Runs the suite's command on the sides, and reads what it measured."""
+"""Runs the suite's `run` command on the sides, and reads what it measured."""
 
 import contextlib
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 from benchfleet_agent.errors import JobFailedError
 from benchfleet_agent.executors.contract import Command
 from benchfleet_agent.worker.command_runner import CommandResult, CommandRunner, Monitor
 from benchfleet_agent.worker.gpus.allocation import GpuAllocation
-from benchfleet_agent.worker.measuring.modes import duet
+from benchfleet_agent.worker.measuring.activity import Activity, ActivityMonitor
 from benchfleet_agent.worker.measuring.results import (
     ResultsReader,
     renamed,
@@ -25,13 +26,25 @@ from benchfleet_shared.rpc.convert import enum_number
 from benchfleet_shared.text.sanitize import last_lines
 from benchfleet_shared.v1 import samples_pb2
 
+WARM_UP = 0
+"""The round number of warm-up and listing runs."""
 _FLUSH_EVERY_SECONDS = 4
 _CANNOT_EXECUTE = 126
 
-ControlsFor = Callable[[Side], HarnessEnv]
+
+@dataclass(frozen=True)
+class RoundRequest:
+    """One round that is to be run."""
+
+    number: int
+    sides: Sequence[Side]
+    """In the order in which they start."""
+    harness_env: Callable[[Side], HarnessEnv]
 
 
 class BenchmarkRunner:
+    """The runner of a job's `run` command. Measuring modes build their rounds from its methods."""
+
     def __init__(
         self,
         plan: Plan,
@@ -39,29 +52,29 @@ class BenchmarkRunner:
         commands: CommandRunner,
         reporter: Reporter,
         seed: int,
-        gpus: GpuAllocation | None,
+        gpus: GpuAllocation | None = None,
     ) -> None:
         self._plan = plan
         self.checkouts = {each.side: each for each in checkouts}
         self._commands = commands
         self._reporter = reporter
-        self._seed = seed
+        self.seed = seed
         self._gpus = gpus
         self.outputs: dict[Side, str] = {}
         """What each side printed in its first run."""
         self.head_failed = False
         self._formats: dict[Side, str] = {}
         self._cpu: int | None = None
-        self._noted: set[str] = set()
-        self._collectors = {
-            e.side: ResultsReader(plan.results, e, reporter.masker.mask)
-            for e in checkouts
+        self._logged_notes: set[str] = set()
+        self._readers = {
+            each.side: ResultsReader(plan.results, each, reporter.masker.mask)
+            for each in checkouts
             if plan.results
         }
 
     @property
     def can_pin(self) -> bool:
-        return self._commands.executor.can_pin
+        return self._commands.can_pin
 
     def pin_to(self, cpu: int) -> None:
         self._cpu = cpu
@@ -71,103 +84,124 @@ class BenchmarkRunner:
         if self._gpus:
             self._gpus.wait_until_ready()
 
-    def prepare(self, side: Side, script: str) -> None:
-        """Runs a script of ours where the side's commands run, and with their rights."""
+    def move_files(self, side: Side, script: str) -> None:
+        """Run a script that moves `from-head` files, with the rights of the side's commands."""
         checkout = self.checkouts[side]
         command = Command(script, checkout.dirs, checkout.env(), merge_output=True)
-        [finished] = self._commands.run([command], flush_every_seconds=_FLUSH_EVERY_SECONDS)
-        if finished.usage.exit_code:
+        [result] = self._commands.run([command], flush_every_seconds=_FLUSH_EVERY_SECONDS)
+        if result.usage.exit_code:
             message = f"the files of `from-head` cannot be moved on {side}; see what `build` does"
-            raise JobFailedError(message, finished.output.tail.read())
+            raise JobFailedError(message, result.output.tail.read())
 
-    def listing(self, side: Side, controls: HarnessEnv) -> ListingOutput:
-        """A run that fails lists nothing. The warm-up will meet the same fault, and report it."""
+    def run_listing(self, side: Side, env: HarnessEnv) -> ListingOutput:
+        """Run the harness so that it lists its benchmarks.
+
+        A run that fails lists nothing. The warm-up will meet the same fault, and report it.
+        """
         checkout = self.checkouts[side]
-        listed = checkout.dirs.scratch / "list"
-        checkout.dirs.remove(listed)
-        controls |= HarnessEnv({"BENCH_LIST": checkout.dirs.job_path(listed)})
-        [finished] = self._run([side], 0, lambda _: controls, doing="Listing the benchmarks")
-        results = []
+        list_file = checkout.dirs.scratch / "list"
+        checkout.dirs.remove(list_file)
+        env |= HarnessEnv({"BENCH_LIST": checkout.dirs.job_path(list_file)})
+        request = RoundRequest(WARM_UP, [side], lambda _: env)
+        [result] = self._run([side], request, title="Listing the benchmarks")
+        names = []
         with contextlib.suppress(ResultsError):
-            results = [e.name for e in self._collectors[side].read(finished.output).measurements]
-        output = finished.output.stdout.decode(errors="replace")
-        output += checkout.dirs.text(checkout.output_file, MAX_BYTES)
-        return ListingOutput(checkout.dirs.text(listed, MAX_BYTES).splitlines(), output, results)
+            names = [each.name for each in self._readers[side].read(result.output).measurements]
+        output = result.output.stdout.decode(errors="replace")
+        output += checkout.dirs.read_text(checkout.output_file, MAX_BYTES)
+        lines = checkout.dirs.read_text(list_file, MAX_BYTES).splitlines()
+        return ListingOutput(lines, output, names)
 
-    def alone(
-        self, side: Side, number: int, controls: ControlsFor, monitor: Monitor | None = None
+    def run_one(
+        self, side: Side, request: RoundRequest, *, watch_threads: bool = False
     ) -> SideResult:
-        on_gpus = self._gpus.monitor() if self._gpus else None
-        [finished] = self._run([side], number, controls, [w for w in (monitor, on_gpus) if w])
-        # Before the exit code is looked at: a lost GPU is not the job's failure.
-        gpu_use = on_gpus.finish() if on_gpus else None
-        return SideResult(self._read(side, finished), finished.usage, gpu_use)
+        """Run one side alone. Watching its threads disturbs it, so only the warm-up does that."""
+        threads = ActivityMonitor() if watch_threads else None
+        gpus = self._gpus.monitor() if self._gpus else None
+        [result] = self._run([side], request, [each for each in (threads, gpus) if each])
+        # Before the exit code is checked, because a lost GPU is not the job's fault.
+        gpu_use = gpus.finish() if gpus else None
+        activity = threads.activity() if threads else Activity()
+        return SideResult(self._read(side, result), result.usage, gpu_use, activity)
 
-    def together(
-        self, sides: Sequence[Side], number: int, controls: ControlsFor
-    ) -> dict[Side, SideResult]:
-        finished = self._run(sides, number, controls)
+    def run_concurrently(self, request: RoundRequest) -> dict[Side, SideResult]:
+        """Start all the sides at once, and wait for them all."""
+        results = self._run(request.sides, request)
         return {
-            side: SideResult(duet.by_cpu_time(self._read(side, each)), each.usage)
-            for side, each in zip(sides, finished, strict=True)
+            side: SideResult(self._read(side, result), result.usage)
+            for side, result in zip(request.sides, results, strict=True)
         }
 
     def _run(
         self,
         sides: Sequence[Side],
-        number: int,
-        controls: ControlsFor,
+        request: RoundRequest,
         monitors: Sequence[Monitor] = (),
-        doing: str = "Warm-up",
+        title: str = "Warm-up",
     ) -> list[CommandResult]:
-        # Python's hash seed moves a program's speed by several percent. Shared by a round's sides,
-        # it cancels out of their ratio; changed between rounds, it favours neither.
-        shared = {"PYTHONHASHSEED": str((self._seed + number) % (2**32 - 1) + 1)}
-        commands = []
         for side in sides:
-            checkout, its = self.checkouts[side], controls(side)
-            if side in self._collectors:
-                self._collectors[side].before_run()
-            env = {**shared, **checkout.env(number), **its.env}
-            script, network = its.script(self._plan.run), self._plan.network
-            commands.append(Command(script, checkout.dirs, env, cpu=self._cpu, network=network))
+            if side in self._readers:
+                self._readers[side].before_run()
+        commands = [self._command(side, request) for side in sides]
+        if request.number != WARM_UP:
+            title = f"Round {request.number}"
         self._reporter.progress.side = enum_number(sides[0], samples_pb2.Side)
-        self._reporter.log.note(f"{f'Round {number}' if number else doing}: {' and '.join(sides)}")
+        self._reporter.log.note(f"{title}: {' and '.join(sides)}")
         return self._commands.run(
             commands,
             flush_every_seconds=_FLUSH_EVERY_SECONDS,
-            keep_output=bool(self._collectors),
+            keep_output=bool(self._readers),
             monitors=monitors,
         )
 
-    def _read(self, side: Side, finished: CommandResult) -> Results:
-        plan, code, tail = self._plan, finished.usage.exit_code, finished.output.tail.read()
+    def _command(self, side: Side, request: RoundRequest) -> Command:
+        checkout, harness = self.checkouts[side], request.harness_env(side)
+        # Python's hash seed moves a program's speed by several percent. Shared by a round's sides,
+        # it cancels out of their ratio; changed between rounds, it favours neither.
+        hash_seed = (self.seed + request.number) % (2**32 - 1) + 1
+        env = {"PYTHONHASHSEED": str(hash_seed), **checkout.env(request.number), **harness.env}
+        script = harness.script(self._plan.run)
+        return Command(script, checkout.dirs, env, cpu=self._cpu, network=self._plan.network)
+
+    def _read(self, side: Side, result: CommandResult) -> Results:
         self._reporter.progress.side = enum_number(side, samples_pb2.Side)
-        ended = f"`run` {finished.exit_description} on {side}"
-        # Head's benchmarks may call what base lacks; the others' results still count.
-        expected_of_base = side == Side.BASE and plan.from_head and plan.results
-        if code and code not in plan.allow_exit and not expected_of_base:
-            may_allow = plan.results and 0 < code < _CANNOT_EXECUTE
-            remedy = "mend the command" + (", or add the code to `allow-exit`" if may_allow else "")
-            raise JobFailedError(f"{ended}; {remedy}", tail)
-        if plan.results is None:
-            results = whole_command(plan.suite, finished.usage)
-        else:
-            try:
-                results = self._collectors[side].read(finished.output)
-            except ResultsError as error:
-                if not (code and side in self._formats):
-                    cause = f"{ended} and" if code else f"`run` on {side}"
-                    raise JobFailedError(f"{cause} gave no benchmark: {error}", tail) from error
-                # It has worked before, so every benchmark of this round has failed.
-                results = Results(self._formats[side], ())
+        self._check_exit_code(side, result)
+        results = self._results_of(side, result)
         self._formats[side] = results.format
-        self.outputs.setdefault(side, last_lines(tail, count=50, width=200))
-        for note in set(results.notes) - self._noted:
-            self._noted.add(note)
+        self.outputs.setdefault(side, last_lines(result.output.tail.read(), count=50, width=200))
+        for note in set(results.notes) - self._logged_notes:
+            self._logged_notes.add(note)
             self._reporter.log.note(note)
-        if code:
+        if result.usage.exit_code:
             self.head_failed |= side == Side.HEAD
-            results = with_failed_tests(results, finished.output)
-            self._reporter.caveat(f"{ended}; its results were read all the same.")
-        return renamed(results, plan.aliases)
+            results = with_failed_tests(results, result.output)
+            self._reporter.caveat(f"{_ending(side, result)}; its results were read all the same.")
+        return renamed(results, self._plan.aliases)
+
+    def _check_exit_code(self, side: Side, result: CommandResult) -> None:
+        plan, code = self._plan, result.usage.exit_code
+        # Some of head's benchmarks may call code that base lacks. The others still count.
+        base_may_fail = side == Side.BASE and plan.from_head and plan.results
+        if code == 0 or code in plan.allow_exit or base_may_fail:
+            return
+        remedy = "fix the command"
+        if plan.results and 0 < code < _CANNOT_EXECUTE:
+            remedy += ", or add the code to `allow-exit`"
+        raise JobFailedError(f"{_ending(side, result)}; {remedy}", result.output.tail.read())
+
+    def _results_of(self, side: Side, result: CommandResult) -> Results:
+        if self._plan.results is None:
+            return whole_command(self._plan.suite, result.usage)
+        try:
+            return self._readers[side].read(result.output)
+        except ResultsError as error:
+            if result.usage.exit_code and side in self._formats:
+                # It has worked before, so every benchmark of this round has failed.
+                return Results(self._formats[side], ())
+            cause = f"{_ending(side, result)} and" if result.usage.exit_code else f"`run` on {side}"
+            message = f"{cause} gave no benchmark: {error}"
+            raise JobFailedError(message, result.output.tail.read()) from error
+
+
+def _ending(side: Side, result: CommandResult) -> str:
+    return f"`run` {result.exit_description} on {side}"

@@ -1,11 +1,12 @@
-"""From what the sides reported in a round to its samples."""
+"""Turns what the sides reported in a round into samples."""
 
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from benchfleet_agent.executors.contract import Usage
 from benchfleet_agent.worker.gpus.monitor import GpuUse
+from benchfleet_agent.worker.measuring.activity import Activity
 from benchfleet_shared.model.policy import Summary
 from benchfleet_shared.model.samples import TIME, Sample, Side
 from benchfleet_shared.readers import Measurement, Results
@@ -16,15 +17,22 @@ from benchfleet_shared.v1 import samples_pb2
 
 @dataclass(frozen=True)
 class SideResult:
-    """One run of one side."""
+    """What one run of one side measured, and what it used."""
 
     results: Results
     usage: Usage
     gpu_use: GpuUse | None = None
+    activity: Activity = field(default_factory=Activity)
+    """Known only in the warm-up."""
 
     @property
     def names(self) -> frozenset[str]:
         return frozenset(each.name for each in self.results.measurements)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether a second run could show nothing new."""
+        return all(each.exact or each.failed for each in self.results.measurements)
 
     def only(self, benchmarks: Collection[str]) -> "SideResult":
         kept = tuple(each for each in self.results.measurements if each.name in benchmarks)
@@ -33,23 +41,23 @@ class SideResult:
 
 def samples_of(
     number: int,
-    readings: Mapping[Side, SideResult],
+    results: Mapping[Side, SideResult],
     expected: Collection[Measurement],
     summary: Summary,
 ) -> list[Sample]:
-    """`expected` holds the primary metric of each benchmark that this round should have run."""
+    """A round's samples. `expected` has the primary metric of each benchmark that it should run."""
     samples = []
-    for side, reading in readings.items():
-        reported = reading.results.measurements
+    for side, result in results.items():
+        reported = result.results.measurements
         samples += [_sample(number, side, each, summary) for each in reported]
-        if reading.usage.exit_code:
+        if result.usage.exit_code:
             # A harness that fails often just leaves out the row that broke.
             samples += failures(number, side, expected, but={each.name for each in reported})
     return samples
 
 
 def with_reference_as_base(samples: Sequence[Sample], reference: str) -> list[Sample]:
-    """A benchmark's metric of this name becomes base's value of its first."""
+    """Use the metric named `reference` as the baseline of each benchmark's first other metric."""
     first = {each.benchmark: each for each in reversed(samples) if each.metric != reference}
     paired = []
     for each in samples:
@@ -63,12 +71,12 @@ def with_reference_as_base(samples: Sequence[Sample], reference: str) -> list[Sa
     return paired
 
 
-def gpu_samples(number: int, readings: Mapping[Side, SideResult], name: str) -> list[Sample]:
-    """Of the whole command, and shown beside what is judged."""
+def gpu_samples(number: int, results: Mapping[Side, SideResult], name: str) -> list[Sample]:
+    """The GPU memory and energy of the whole command. They are shown, but not judged."""
     return [
         Sample(number, side, name, metric, unit, value, primary=False)
-        for side, reading in readings.items()
-        if (use := reading.gpu_use)
+        for side, result in results.items()
+        if (use := result.gpu_use)
         for metric, unit, value in (
             ("peak-gpu-memory", "bytes", use.peak_bytes),
             ("gpu-energy", "J", use.joules),
@@ -79,29 +87,30 @@ def gpu_samples(number: int, readings: Mapping[Side, SideResult], name: str) -> 
 
 def round_of(
     number: int,
-    readings: Mapping[Side, SideResult],
+    results: Mapping[Side, SideResult],
     samples: Iterable[Sample],
     conditions: samples_pb2.Conditions,
 ) -> samples_pb2.Round:
-    """`readings` is in the order in which the sides ran."""
-    finished = samples_pb2.Round(
+    """The round as a message. `results` must be in the order in which the sides ran."""
+    message = samples_pb2.Round(
         number=number,
-        first=enum_number(next(iter(readings)), samples_pb2.Side),
+        first=enum_number(next(iter(results)), samples_pb2.Side),
         samples=[to_message(sample, samples_pb2.Sample) for sample in samples],
         conditions=conditions,
     )
-    for side, reading in readings.items():
-        use, its_number = reading.gpu_use, enum_number(side, samples_pb2.Side)
+    for side, result in results.items():
+        use, side_number = result.gpu_use, enum_number(side, samples_pb2.Side)
         for trace in use.traces if use else ():
-            finished.gpus.add(side=its_number, uuid=trace.uuid, readings=trace.readings)
+            message.gpus.add(side=side_number, uuid=trace.uuid, readings=trace.readings)
         if use and use.disturbance:
-            finished.disturbances.add(side=its_number, cause=use.disturbance)
-    return finished
+            message.disturbances.add(side=side_number, cause=use.disturbance)
+    return message
 
 
 def failures(
     number: int, side: Side, benchmarks: Collection[Measurement], but: Collection[str] = ()
 ) -> list[Sample]:
+    """A failed sample for each of the benchmarks, except those named in `but`."""
     return [
         Sample(number, side, each.name, each.metric, each.unit, math.nan, each.better, failed=True)
         for each in benchmarks
@@ -110,7 +119,7 @@ def failures(
 
 
 def only_on_base(number: int, benchmarks: Iterable[str], head_failed: bool) -> list[Sample]:
-    """For those that base lists, but that neither side runs. Head has removed or broken them."""
+    """Samples for benchmarks that base listed but neither side ran: head removed or broke them."""
     listed = [Sample(number, Side.BASE, name, TIME, "s", math.nan) for name in sorted(benchmarks)]
     return listed + [each._replace(side=Side.HEAD, failed=True) for each in listed if head_failed]
 

@@ -1,4 +1,7 @@
-"""Decides whether the next round is for every open benchmark, or only for the suspects."""
+"""Shares a job's time between rounds of every open benchmark and rounds of only the suspects.
+
+A suspect is an open benchmark whose rounds so far nearly all show a change.
+"""
 
 from dataclasses import dataclass, field
 from statistics import fmean
@@ -8,63 +11,66 @@ from benchfleet_shared.model.policy import Policy
 
 _ROUNDS_BEFORE_SUSPECTS = 3
 _WORTH_NARROWING = 0.5
-"""A round that costs more than this share of a broad one may as well be broad."""
+"""A round for suspects that costs more than this share of a full round may as well be full."""
 
 
 class NextRound(NamedTuple):
+    """The kind of round to run next, and how long it is expected to take."""
+
     for_suspects: bool
     seconds: float
-    """What it is expected to take."""
 
 
 @dataclass
 class TimeBudget:
-    """What the rounds so far have cost. A broad round is one for every open benchmark."""
+    """The seconds that each round so far has taken. A full round runs every open benchmark."""
 
     policy: Policy
     guaranteed_rounds: int
-    broad: list[float] = field(default_factory=list)
-    for_suspects: list[float] = field(default_factory=list)
+    full_rounds: list[float] = field(default_factory=list)
+    suspects_rounds: list[float] = field(default_factory=list)
     _start_up_share: float = 0.1
-    """Of a broad round: what any round costs, however few benchmarks it has."""
+    """The share of a full round's time that any round takes, however few benchmarks it runs."""
 
-    def add_broad(self, seconds: float) -> None:
-        self.broad.append(seconds)
+    def add_full_round(self, seconds: float) -> None:
+        self.full_rounds.append(seconds)
 
-    def add_for_suspects(self, seconds: float, share: float) -> None:
-        """`share` is that of the open benchmarks which the round was for."""
-        self.for_suspects.append(seconds)
-        start_up = (seconds / self._broad_seconds - share) / (1 - share)
+    def add_suspects_round(self, seconds: float, share: float) -> None:
+        """Count a round that ran this `share` of the open benchmarks."""
+        self.suspects_rounds.append(seconds)
+        start_up = (seconds / self._full_seconds - share) / (1 - share)
         self._start_up_share = min(max(start_up, 0), 1)
 
     def next_round(self, seconds_left: float, share: float) -> NextRound | None:
-        """None if the budget has room for no more. `share` is that of the suspects."""
-        if not self.broad:
-            return NextRound(False, 0)
-        broad = NextRound(False, self._broad_seconds)
-        if len(self.broad) < self.guaranteed_rounds:
-            return broad
+        """Choose a round that fits, if any does. `share` of the open benchmarks are suspects."""
+        if not self.full_rounds:
+            return NextRound(for_suspects=False, seconds=0)
+        full = NextRound(for_suspects=False, seconds=self._full_seconds)
+        if len(self.full_rounds) < self.guaranteed_rounds:
+            return full
         cost = self._start_up_share + (1 - self._start_up_share) * share
-        narrow = NextRound(True, cost * broad.seconds)
+        narrow = NextRound(for_suspects=True, seconds=cost * full.seconds)
         if share and cost <= _WORTH_NARROWING and self._suspects_come_first(narrow, seconds_left):
             return narrow
-        return broad if broad.seconds <= seconds_left else None
+        return full if full.seconds <= seconds_left else None
 
     @property
-    def _broad_seconds(self) -> float:
-        """Of the latest, since settled benchmarks leave."""
-        return fmean(self.broad[-3:])
+    def _full_seconds(self) -> float:
+        """The mean of the latest full rounds. They get shorter as benchmarks settle."""
+        return fmean(self.full_rounds[-3:])
 
     def _suspects_come_first(self, narrow: NextRound, seconds_left: float) -> bool:
-        policy, broad_seconds = self.policy, self._broad_seconds
-        first = policy.min_rounds if policy.min_rounds > Policy.min_rounds else 0
-        rounds_left = policy.max_rounds - len(self.broad) - len(self.for_suspects)
-        time_for_all = seconds_left >= rounds_left * broad_seconds
-        if len(self.broad) < max(first, _ROUNDS_BEFORE_SUSPECTS) or time_for_all:
+        policy, full_seconds = self.policy, self._full_seconds
+        asked_for = policy.min_rounds if policy.min_rounds > Policy.min_rounds else 0
+        rounds_left = policy.max_rounds - len(self.full_rounds) - len(self.suspects_rounds)
+        time_for_all = seconds_left >= rounds_left * full_seconds
+        if len(self.full_rounds) < max(asked_for, _ROUNDS_BEFORE_SUSPECTS) or time_for_all:
             return False
-        # Every benchmark needs its fewest rounds, if the budget allows them at all.
-        owed = max(policy.min_rounds - len(self.broad), 0) * broad_seconds
-        spare = seconds_left - 1.1 * owed if owed <= seconds_left else seconds_left
-        has_had_half = sum(self.for_suspects) > sum(self.broad) and broad_seconds <= seconds_left
-        has_had_half |= len(self.for_suspects) >= policy.max_rounds / 2
-        return narrow.seconds <= spare and not has_had_half
+        # Time is reserved for every benchmark's `min-rounds`, if the budget allows them at all.
+        reserved = max(policy.min_rounds - len(self.full_rounds), 0) * full_seconds
+        spare = seconds_left - 1.1 * reserved if reserved <= seconds_left else seconds_left
+        had_half_the_time = (
+            sum(self.suspects_rounds) > sum(self.full_rounds) and full_seconds <= seconds_left
+        )
+        had_half_the_rounds = len(self.suspects_rounds) >= policy.max_rounds / 2
+        return narrow.seconds <= spare and not (had_half_the_time or had_half_the_rounds)

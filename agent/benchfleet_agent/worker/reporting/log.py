@@ -24,13 +24,15 @@ class StreamTail:
 
 
 class CappedLog:
+    """A job's log. Past its limit, the middle is left out."""
+
     def __init__(
         self,
         limit_bytes: int,
         emit: Callable[[bytes], None],
         mask: Callable[[bytes], bytes] = bytes,
     ) -> None:
-        """`mask` is for our own notes, which may quote what a command wrote."""
+        """`mask` is applied to notes, which may quote a command. Callers mask all other output."""
         tail_bytes = min(limit_bytes // 4, _MAX_TAIL_BYTES)
         self._emit = emit
         self._mask = mask
@@ -48,14 +50,16 @@ class CappedLog:
         self._bytes_left -= len(kept)
         self._pending += kept
         if rest and not self._overflow:
-            self._pending += b"\n==> The log is at its limit; its end follows when the job does.\n"
+            self._pending += (
+                b"\n==> The log is at its limit; its last lines follow when the job ends.\n"
+            )
         self._overflow += len(rest)
         self._tail.write(rest)
         if len(self._pending) >= _CHUNK_BYTES:
             self.flush()
 
     def note(self, text: str) -> None:
-        """A line of our own among the job's."""
+        """Add a line from benchfleet to the job's output."""
         line = f"==> {text}\n" if self._at_line_start else f"\n==> {text}\n"
         self.write(self._mask(line.encode(errors="replace")))
 
@@ -65,17 +69,13 @@ class CappedLog:
         self._pending.clear()
 
     def close(self) -> str | None:
-        """Returns a caveat if anything was cut."""
+        """Write the end of the log. Returns a caveat if anything was left out."""
         tail = self._tail.read()
-        cut = (
-            format_value(self._overflow - len(tail), "bytes")
-            if self._overflow > len(tail)
-            else None
-        )
-        if cut:
+        caveat = None
+        if self._overflow > len(tail):
+            cut = format_value(self._overflow - len(tail), "bytes")
             self._pending += f"==> {cut} of output left out here.\n".encode()
+            caveat = f"The log passed its limit: its start and end are kept, and {cut} is left out."
         self._pending += tail
         self.flush()
-        return (
-            cut and f"The log passed its limit: its start and end are kept, and {cut} is left out."
-        )
+        return caveat

@@ -1,4 +1,4 @@
-"""Keeps a job's secrets out of all that it sends."""
+"""Keeps a job's secrets out of everything that it sends."""
 
 import re
 from collections.abc import Iterable
@@ -11,8 +11,10 @@ MASK = b"***"
 
 
 class Masker:
+    """The replacer of a job's secrets by `***`."""
+
     def __init__(self, secrets: Iterable[str]) -> None:
-        # Each line too: a key's lines are often indented, or printed with other line ends.
+        # Each line too, because a key's lines are often indented or given other line endings.
         parts = {part.strip() for each in secrets for part in (each, *each.splitlines())}
         self._secrets = [each.encode() for each in parts if len(each) >= MIN_SECRET_LENGTH]
         longest_first = sorted(self._secrets, key=len, reverse=True)
@@ -25,7 +27,7 @@ class Masker:
         return self._pattern.sub(MASK, data) if self._is_in(data) else data
 
     def scrub(self, message: Message) -> None:
-        """Every text in it, such as a benchmark's name or the cause of a failure."""
+        """Mask every string in a message, such as a benchmark's name or a failure's cause."""
         if not (self._secrets and self._is_in(message.SerializeToString())):
             return
         for field, value in message.ListFields():
@@ -37,8 +39,8 @@ class Masker:
                 elif isinstance(each, str):
                     setattr(message, field.name, self.mask(each.encode()).decode())
 
-    def decided(self, data: bytes) -> int:
-        """How much of a stream's latest bytes no later ones can make part of a secret."""
+    def safe_length(self, data: bytes) -> int:
+        """How many leading bytes can be masked now, whatever bytes follow `data`."""
         end = min((_start_of_unfinished(each, data) for each in self._secrets), default=len(data))
         if end < len(data):
             across = (m.start() for m in self._pattern.finditer(data) if m.start() < end < m.end())
@@ -57,7 +59,7 @@ def _start_of_unfinished(secret: bytes, data: bytes) -> int:
 
 
 class MaskedStream:
-    """Holds back the bytes that may be a secret's start, until the next ones tell."""
+    """A masker for a stream. It holds back bytes that may be the start of a secret."""
 
     def __init__(self, masker: Masker) -> None:
         self._masker = masker
@@ -65,6 +67,6 @@ class MaskedStream:
 
     def feed(self, data: bytes, *, last: bool = False) -> bytes:
         data = self._held + data
-        end = len(data) if last else self._masker.decided(data)
+        end = len(data) if last else self._masker.safe_length(data)
         self._held = data[end:]
         return self._masker.mask(data[:end])

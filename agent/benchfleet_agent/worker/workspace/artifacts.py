@@ -19,10 +19,13 @@ from benchfleet_shared.v1.agent_pb2 import ArtifactChunk, AttemptEvent
 _CHUNK_BYTES = 1 << 20
 
 
-class Artifacts:
+class ArtifactWriter:
+    """The writer of a job's artifacts to its spool, within the limits on size and number."""
+
     def __init__(self, reporter: Reporter) -> None:
         self._reporter = reporter
-        self._bytes_left, self._files_left = MAX_ARTIFACT_BYTES, MAX_ARTIFACTS
+        self._bytes_left = MAX_ARTIFACT_BYTES
+        self._files_left = MAX_ARTIFACTS
 
     def keep_matches(self, patterns: Iterable[str], checkouts: Sequence[Checkout]) -> None:
         found: dict[Path, Checkout] = {}
@@ -41,6 +44,7 @@ class Artifacts:
             self.keep(checkout.dirs, path, f"{checkout.side}/{name}")
 
     def keep(self, dirs: SideDirs, path: Path, name: str) -> bool:
+        """Write one file. If it cannot be kept, add a caveat and return False."""
         name = one_line(name)
         if len(name.encode()) > MAX_ARTIFACT_PATH_BYTES:
             limit = f"{MAX_ARTIFACT_PATH_BYTES:,} bytes"
@@ -57,7 +61,8 @@ class Artifacts:
                 limits = f"{MAX_ARTIFACTS:,} files or {format_value(MAX_ARTIFACT_BYTES, 'bytes')}"
                 self._reporter.caveat(f"Artifacts past the limit of {limits} were left out.")
                 return False
-            self._bytes_left, self._files_left = self._bytes_left - size, self._files_left - 1
+            self._bytes_left -= size
+            self._files_left -= 1
             masked = self._reporter.masker.stream()
             for start in range(0, max(size, 1), _CHUNK_BYTES):
                 data = masked.feed(file.read(_CHUNK_BYTES), last=start + _CHUNK_BYTES >= size)

@@ -20,7 +20,7 @@ _NOT_CODE = (*_PROSE, ".yml", ".yaml")
 
 
 def copy_from_head(paths: Iterable[str], head: Checkout, base: Checkout) -> None:
-    """Base's own files are set aside, for `swapping_scripts`."""
+    """Give base head's version of these paths. Its own are set aside, for `swapping_scripts`."""
     for index, path in enumerate(paths):
         source, target = head.directory / path, base.directory / path
         if not os.path.lexists(source):
@@ -59,21 +59,21 @@ def files_of(benchmarks: Iterable[str]) -> set[str]:
 
 @dataclass(frozen=True)
 class CommitDiff:
-    """Between the two commits."""
+    """The files that differ between base and head, and what `from-head` did about them."""
 
     added: Collection[str] = ()
     modified: Collection[str] = ()
     from_head: Collection[str] = ()
-    """The paths that base has been given."""
+    """The paths that were copied from head to base."""
     from_head_is_new: bool = False
-    """Base had none of them."""
+    """Base had none of those paths."""
     removed: Collection[str] = ()
 
     @classmethod
     def between(
         cls, head: Checkout, base: Checkout, from_head: Collection[str], mirror: Git
     ) -> "CommitDiff":
-        """Ask before anything is copied."""
+        """Compare the commits. Call it before `copy_from_head`."""
         listed = mirror.records(
             "diff-tree", "-r", "-z", "--name-status", base.plan.commit, head.plan.commit
         )
@@ -85,48 +85,55 @@ class CommitDiff:
         return cls(added, modified, from_head, bool(from_head) and not had_some, removed)
 
     @property
-    def borrowed(self) -> bool:
-        return any(map(self._is_given, (*self.added, *self.modified)))
+    def changes_copied_files(self) -> bool:
+        """Whether base was given a file that head added or modified."""
+        return any(map(self._is_copied, (*self.added, *self.modified)))
 
     @property
     def replaces_files(self) -> bool:
         """Whether base has lost a file, or a version of one, that may have held a benchmark."""
-        return any(map(self._is_given, (*self.modified, *self.removed)))
+        return any(map(self._is_copied, (*self.modified, *self.removed)))
 
     @property
     def in_own_code(self) -> list[str]:
         """The changed files of which each side has its own version."""
-        return [path for path in (*self.added, *self.modified) if not self._is_given(path)]
+        return [path for path in (*self.added, *self.modified) if not self._is_copied(path)]
 
     @property
     def overwritten(self) -> set[str]:
-        return set(filter(self._is_given, self.modified))
+        """The files of which base had its own version, and was given head's."""
+        return set(filter(self._is_copied, self.modified))
 
-    def benchmarks_are_new(self, script: str, complaint: str) -> bool:
-        """Base had none of the files that it was given, or says that it lacks the script."""
-        missed = set(_WORD.findall(script)) & set(_WORD.findall(complaint))
+    def benchmarks_are_new(self, script: str, output: str) -> bool:
+        """Whether base failed because head added the benchmarks, going by its error output."""
+        missed = set(_WORD.findall(script)) & set(_WORD.findall(output))
         return self.from_head_is_new or any(Path(path).name in missed for path in self.added)
 
     def caveat(self, benchmarks: Iterable[str]) -> str | None:
-        """A benchmark file is one named like it, or one that a benchmark's name points to."""
+        """A warning if the sides ran the same code, or different benchmark files.
+
+        A benchmark file is one with a word like "bench" in its path, or one in a benchmark's name.
+        """
         changed = (*self.added, *self.modified, *self.removed)
-        own_code = [e for e in changed if not (self._is_given(e) or e.endswith(_PROSE))]
+        own_code = [e for e in changed if not (self._is_copied(e) or e.endswith(_PROSE))]
         if self.overwritten and not own_code:
             return "Only files in `from-head` changed, so both sides ran the same code."
-        homes = files_of(benchmarks)
+        named_files = files_of(benchmarks)
         differing = [
             path
             for path in self.modified
-            if path in homes or (_BENCHMARK_PATH.search(path) and not path.endswith(_NOT_CODE))
-            if not self._is_given(path)
+            if path in named_files
+            or (_BENCHMARK_PATH.search(path) and not path.endswith(_NOT_CODE))
+            if not self._is_copied(path)
         ]
         if not differing:
             return None
-        more = f" and {len(differing) - 3} more" if differing[3:] else ""
+        more = f" and {len(differing) - 3} more" if len(differing) > 3 else ""
         return (
             f"Benchmark files differ between the sides ({', '.join(differing[:3])}{more}), so they "
-            "may not do the same work; `from-head` gives both head's."
+            "may not do the same work. List these files under `from-head`, so that both sides use "
+            "head's version."
         )
 
-    def _is_given(self, path: str) -> bool:
-        return any(Path(path).is_relative_to(given) for given in self.from_head)
+    def _is_copied(self, path: str) -> bool:
+        return any(Path(path).is_relative_to(copied) for copied in self.from_head)

@@ -1,4 +1,4 @@
-"""Copies of built checkouts, which spare a local comparison the next build of the same tree."""
+"""Copies of built checkouts, so that a local comparison need not build the same tree again."""
 
 import hashlib
 import os
@@ -15,9 +15,9 @@ from benchfleet_shared.model.limits import SUITE_FILE
 from benchfleet_shared.model.plan import Plan
 
 _MAX_AGE_SECONDS = 24 * 3600
-"""Or base would keep its old versions of dependencies that head installs anew."""
-# What differs between two terminals or two CI jobs. A build's script may read any other variable.
-_OF_THE_SESSION = re.compile(
+"""An older build of base might have older dependencies than head, which installs them afresh."""
+# Variables that differ between terminals or CI jobs. Any other might affect a build.
+_INCIDENTAL_VARIABLE = re.compile(
     r"SHLVL|COLUMNS|LINES|DISPLAY|STY|WINDOW\w*|\w*(_TTY|_P?ID|SESSION\w*)"
     r"|(TERM|TMUX|SSH_|DBUS_|VSCODE_|KITTY_|GITHUB_|RUNNER_|CI_|PYTEST_CURRENT)\w*"
 )
@@ -26,8 +26,8 @@ _OF_THE_SESSION = re.compile(
 class KeptBuilds:
     """The latest build of each side of a suite's cell.
 
-    A build holds its own path, so it cannot serve the other side. And it may have written outside
-    its checkout, where a later build has written over it, so an earlier one cannot be trusted.
+    A build contains its own path, so it cannot serve the other side. Only the latest is kept, since
+    a build may write outside its checkout, where the next one overwrites it.
     """
 
     def __init__(self, store: Path, plan: Plan, mirror: Git, reporter: Reporter) -> None:
@@ -36,28 +36,33 @@ class KeptBuilds:
         self._mirror = mirror
         self._reporter = reporter
 
-    def key(self, checkout: Checkout, given: Collection[str]) -> str:
-        """Of all that a build depends on. `given` are the paths that the side has from head."""
-        plan, git = self._plan, self._mirror
+    def key(self, checkout: Checkout, from_head: Collection[str]) -> str:
+        """A digest of all that a build depends on, the paths copied from head included."""
+        plan = self._plan
+        git = self._mirror
         # Without the suite file, so that a new threshold or budget needs no new build.
         listed = git.records("ls-tree", "-z", checkout.plan.commit)
         tree = [each for each in listed if not each.endswith(f"\t{SUITE_FILE}")]
-        if given:
-            tree += git.records("ls-tree", "-z", plan.sides[0].commit, "--", *given)
+        if from_head:
+            tree += git.records("ls-tree", "-z", plan.sides[0].commit, "--", *from_head)
         named = {*re.findall(r"\w+", f"{plan.supported_if} {plan.build}"), *checkout.plan.env}
         env = checkout.env().items()
-        lasting = sorted(e for e in env if e[0] in named or not _OF_THE_SESSION.fullmatch(e[0]))
+        lasting = sorted(
+            e for e in env if e[0] in named or not _INCIDENTAL_VARIABLE.fullmatch(e[0])
+        )
         return _digest(tree, lasting, plan.supported_if, plan.build, plan.caches, plan.submodules)
 
     def restore(self, checkout: Checkout, key: str) -> bool:
-        """Returns whether the side now has its build. One with another key is dropped."""
-        entry, dirs = self._entry(checkout), checkout.dirs
-        stamp, copy = entry / key, dirs.root.with_name(f"{dirs.root.name}.kept")
-        is_fit = stamp.exists() and time.time() - stamp.stat().st_mtime < _MAX_AGE_SECONDS
-        if not is_fit or copy_tree(entry / "files", copy) is not None:
+        """Restore the kept build and return True. One too old, or with another key, is deleted."""
+        entry = self._entry(checkout)
+        dirs = checkout.dirs
+        stamp = entry / key
+        copy = dirs.root.with_name(f"{dirs.root.name}.kept")
+        is_usable = stamp.exists() and time.time() - stamp.stat().st_mtime < _MAX_AGE_SECONDS
+        if not is_usable or copy_tree(entry / "files", copy) is not None:
             remove_tree(entry)
             return False
-        # The same tree may be another commit's.
+        # Two commits can have the same tree, so the new checkout's .git replaces the kept one.
         remove_tree(copy / dirs.checkout.name / ".git")
         (dirs.checkout / ".git").rename(copy / dirs.checkout.name / ".git")
         remove_tree(dirs.root)
@@ -69,7 +74,7 @@ class KeptBuilds:
         return True
 
     def keep(self, checkout: Checkout, key: str) -> None:
-        """A copy, taken before any round can leave something behind."""
+        """Save a copy of the build, before any round can leave files in it."""
         entry = self._entry(checkout)
         entry.mkdir(parents=True, exist_ok=True)
         if (error := copy_tree(checkout.dirs.root, entry / "files")) is None:

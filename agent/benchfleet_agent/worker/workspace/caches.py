@@ -14,24 +14,26 @@ from benchfleet_shared.model.plan import CachePlan, ExecutorKind, Plan
 from benchfleet_shared.model.samples import Side
 
 _CCACHE = "CCACHE_DIR"
-_FELL_BACK = "the latest, of another key"
+_OTHER_KEY = "the latest, of another key"
 
 
 @dataclass(frozen=True)
 class _Copy:
-    """A side's own, and where in the store it belongs."""
+    """One side's copy of a cache, and the entry of the store that it will be saved to."""
 
     checkout: Checkout
     folder: Path
     entry: Path
 
     @property
-    def is_sound(self) -> bool:
+    def is_intact(self) -> bool:
         folder = self.folder
         return folder.is_dir() and not folder.is_symlink() and self.checkout.dirs.contains(folder)
 
 
 class Caches:
+    """A job's caches. Each side works on a copy, which is saved when the job ends."""
+
     def __init__(self, store: Path, plan: Plan, executor: ExecutorKind, reporter: Reporter) -> None:
         self._store = store
         self._plan = plan
@@ -57,9 +59,9 @@ class Caches:
             folder.parent.mkdir(parents=True, exist_ok=True)
             filled_from = self._fill(copy, cache)
             self._reporter.log.note(f"Cache {name} of {checkout.side}: {filled_from}")
-            if filled_from == _FELL_BACK or not folder.exists():
+            if filled_from == _OTHER_KEY or not folder.exists():
                 self._missed.add(checkout.side)
-            if filled_from == _FELL_BACK and cache.env != _CCACHE and self._plan.sides[1:]:
+            if filled_from == _OTHER_KEY and cache.env != _CCACHE and len(self._plan.sides) > 1:
                 self._reporter.caveat(
                     f"The cache {name} of {checkout.side} was made for other `key-files`; "
                     "the sides are comparable only if `build` brought it up to date."
@@ -69,23 +71,23 @@ class Caches:
                 folder.mkdir(exist_ok=True)
 
     def variables(self, dirs: SideDirs) -> dict[str, str]:
-        """Those that tell a side's commands of its caches."""
+        """The variables that tell a side's commands where its caches are."""
         caches = self._plan.caches
         variables = {each.env: dirs.job_path(_folder(each, dirs)) for each in caches if each.env}
         if _CCACHE in variables:
-            # Or the checkout's path is part of every hash, and the other side never hits.
+            # Otherwise the checkout's path is part of every hash, and the other side never hits.
             above = str(Path(dirs.job_path(dirs.checkout)).parent)
             variables |= {"CCACHE_BASEDIR": above, "CCACHE_NOHASHDIR": "1"}
         return variables
 
     def for_build(self, side: Side) -> dict[str, str]:
-        """Not for `run`, which must have the same variables on both sides."""
+        """The variables that only `build` gets. `run` must have the same ones on both sides."""
         return (
             {"BENCH_CACHE_HIT": str(side not in self._missed).lower()} if self._plan.caches else {}
         )
 
     def note_built(self, side: Side) -> None:
-        """What a failed build or an untrusted commit left is passed on to nobody."""
+        """Mark a side's caches for saving. Those of a failed or untrusted build are never saved."""
         if self._plan.trusted:
             self._to_save[side] = self._restored.get(side, [])
 
@@ -93,11 +95,11 @@ class Caches:
         self._to_save.pop(side, None)
 
     def save(self) -> None:
-        """Base's last: it began as head's, and so holds what both need."""
+        """Save the caches. Base's go last: they began as head's, and so hold what both need."""
         for copy in (each for copies in self._to_save.values() for each in copies):
             try:
-                if copy.is_sound:
-                    # Aside first, so that a crash leaves no half of an entry.
+                if copy.is_intact:
+                    # Move the old entry away first, so that a crash leaves no partial one.
                     if copy.entry.exists():
                         copy.entry.rename(copy.checkout.dirs.root / copy.entry.parent.name)
                     copy.entry.parent.mkdir(parents=True, exist_ok=True)
@@ -107,25 +109,30 @@ class Caches:
                 self._reporter.caveat(f"A cache was not saved: {error.strerror}.")
 
     def _scope(self, cache: CachePlan, checkout: Checkout, folder: Path) -> Path:
-        """Most tools write a cache's own path into it, and some their secrets."""
+        """The folder of the store for jobs that may share this cache.
+
+        Most tools write a cache's own path into it, and some write their secrets.
+        """
         plan = self._plan
         place = None if cache.env == _CCACHE else checkout.dirs.job_path(folder)
         container = plan.container and dataclasses.replace(plan.container, afresh=False, args={})
         whose = plan.repository_url, plan.suite, sorted(plan.cell.items()), checkout.plan.name
-        how = self._executor.value, container, place, plan.secrets
-        return self._store / _digest(repr((whose, how)).encode())
+        executor = f"<Executor.{self._executor.name}: '{self._executor}'>"
+        # This exact text names the caches on users' disks. Changing it would empty them.
+        text = f"({whose!r}, ({executor}, {container!r}, {place!r}, {plan.secrets!r}))"
+        return self._store / _digest(text.encode())
 
     def _source(self, copy: _Copy, cache: CachePlan) -> tuple[Path | None, str]:
-        """What to fill it from, and that in words."""
+        """The folder to fill a cache from, and its description for the log."""
         for head in self._to_save.get(Side.HEAD, []):
-            # ccache goes by content, so that nothing of head's can pass for base's.
+            # ccache looks files up by content, so base cannot get head's objects by mistake.
             alike = head.entry.parent == copy.entry.parent and cache.env == _CCACHE
-            if head.is_sound and (alike or head.entry == copy.entry):
+            if head.is_intact and (alike or head.entry == copy.entry):
                 return head.folder, "head's"
         if copy.entry.is_dir():
             return copy.entry, "the same key"
         if latest := min(copy.entry.parent.glob("*"), key=_age, default=None):
-            return latest, _FELL_BACK
+            return latest, _OTHER_KEY
         return None, "empty"
 
     def _fill(self, copy: _Copy, cache: CachePlan) -> str:

@@ -19,8 +19,12 @@ def check_out(
     wanted: SubmodulesPlan | None,
     url: str | None = None,
 ) -> set[Path]:
-    """Returns the mirrors that it borrows from. `find` gets a submodule, and its parent's URL."""
-    url, used = url or mirror.url, {mirror.path}
+    """Check out a commit, and return the mirrors that hold its git objects.
+
+    `find` is given a submodule and its parent's URL, and returns a mirror that has its commit.
+    """
+    url = url or mirror.url
+    used = {mirror.path}
     git = dataclasses.replace(mirrors, directory=directory)
     try:
         # Shared: the checkout borrows the mirror's objects, and so costs no more than its files.

@@ -23,6 +23,8 @@ _ASSIGNMENT = re.compile(r"^\s*([A-Za-z_]\w*)=([^\r\n\0]*)", re.MULTILINE | re.A
 
 
 class Images:
+    """The container images of a job's sides."""
+
     def __init__(self, engine: ContainerEngine | None, plan: Plan, reporter: Reporter) -> None:
         self._engine = engine
         self._plan = plan
@@ -31,7 +33,8 @@ class Images:
         self.ids: dict[SideDirs, str] = {}
 
     def provide(self, checkout: Checkout, head: Checkout) -> None:
-        engine, container = self._engine, self._plan.container
+        engine = self._engine
+        container = self._plan.container
         assert engine
         assert container
         if head.dirs in self.ids and (container.image or checkout.plan.commit == head.plan.commit):
@@ -48,7 +51,7 @@ class Images:
         )
 
     def variables(self, checkout: Checkout, head: Checkout) -> dict[str, str]:
-        """Of `env-file`. Unlike the engines, we do not take a bare name from the agent's own."""
+        """The variables of `env-file`. A bare name is ignored, not taken from the agent."""
         container = self._plan.container
         if not (container and container.env_file):
             return {}
@@ -76,25 +79,29 @@ class Images:
         assert container.dockerfile
         dockerfile = self._find(container.dockerfile, "dockerfile", checkout, head)
         context = self._find(container.context, "context", checkout, checkout)
-        plan, id_file = self._plan, checkout.dirs.root / "image"
+        plan = self._plan
+        id_file = checkout.dirs.root / "image"
         # The tag keeps the layers for the next job, which takes it over.
         whose = repr((engine.label, plan.repository_url, plan.suite, sorted(plan.cell.items())))
         name = hashlib.sha256(whose.encode()).hexdigest()[:16]
         tag = f"localhost/benchfleet/{name}:{checkout.side}"
         argv = [
             *(engine.program, "build", f"--file={dockerfile}", f"--iidfile={id_file}"),
-            *("--force-rm", f"--label={engine.label}", *[f"--tag={tag}"] * plan.trusted),
-            *([] if plan.trusted else engine.without_proxies),
-            *["--no-cache", "--pull"] * container.afresh,
+            *(
+                "--force-rm",
+                f"--label={engine.label}",
+            ),
+            *([f"--tag={tag}"] if plan.trusted else engine.without_proxies),
+            *(["--no-cache", "--pull"] if container.afresh else []),
             *(f"--build-arg={name}={value}" for name, value in container.args.items()),
             str(context),
         ]
         self._has_built = True
-        self._on_host(argv, checkout, f"building {container.dockerfile}", "mend the Dockerfile")
+        self._on_host(argv, checkout, f"building {container.dockerfile}", "fix the Dockerfile")
         return id_file.read_text().strip()
 
     def _find(self, path: str, key: str, checkout: Checkout, head: Checkout) -> Path:
-        """A base from before the file was added gets head's, if head's commands are trusted."""
+        """Find a side's file or folder. If base lacks it and head is trusted, use head's."""
         for each in [checkout, head] if self._plan.trusted else [checkout]:
             found = each.directory / path
             if each.dirs.contains(found) and (
@@ -107,9 +114,7 @@ class Images:
         dirs = SideDirs(checkout.dirs.root, checkout.dirs.inputs, isolated=False)
         command = Command(shlex.join(argv), dirs, os.environ, merge_output=True)
         with contextlib.closing(ProcessExecutor()) as executor:
-            [finished] = CommandRunner(executor, self._reporter).run(
-                [command], flush_every_seconds=1
-            )
-        if finished.usage.exit_code:
-            message = f"{doing} {finished.exit_description} on {checkout.side}; {remedy}"
-            raise JobFailedError(message, finished.output.tail.read())
+            [result] = CommandRunner(executor, self._reporter).run([command], flush_every_seconds=1)
+        if result.usage.exit_code:
+            message = f"{doing} {result.exit_description} on {checkout.side}; {remedy}"
+            raise JobFailedError(message, result.output.tail.read())

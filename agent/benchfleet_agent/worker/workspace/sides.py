@@ -14,12 +14,15 @@ _MAX_DEPTH = 100
 
 @dataclass(frozen=True)
 class Checkout:
-    """Both sides' paths have the same length: even that can move a program's speed."""
+    """One side's checked-out commit, with its folders and variables.
+
+    Both sides' paths have the same length, because even that can change a program's speed.
+    """
 
     plan: SidePlan
     dirs: SideDirs
     inherited_env: Mapping[str, str]
-    """The suite's `env` goes over this, and `own_env` over both."""
+    """The suite's `env` overrides this, and `own_env` overrides both."""
     own_env: Mapping[str, str]
 
     @property
@@ -50,12 +53,12 @@ class Checkout:
         }
 
     def files(self, pattern: str) -> list[Path]:
-        """The regular files that match a glob, but for those that a link leads out to."""
+        """The regular files that match a glob, except those reached by a link out of the side."""
         found = set(self._matches(self.directory, PurePosixPath(pattern).parts))
         return sorted(path for path in found if path.is_file())
 
     def _matches(self, path: Path, parts: Sequence[str]) -> Iterator[Path]:
-        """A part at a time, as the library's `**` follows links anywhere, even in circles."""
+        """Match one path component at a time, since glob's `**` follows any link, even a loop."""
         if len(path.parts) > _MAX_DEPTH or not self.dirs.contains(path):
             return
         if not parts:
@@ -66,5 +69,5 @@ class Checkout:
             yield from self._matches(path, parts[1:])
         for name in glob.iglob(parts[0], root_dir=path):  # noqa: PTH207
             goes_deeper = recursive and (path / name).is_dir() and not (path / name).is_symlink()
-            if goes_deeper or not (recursive and parts[1:]):
+            if goes_deeper or not (recursive and len(parts) > 1):
                 yield from self._matches(path / name, parts if goes_deeper else parts[1:])

@@ -1,4 +1,4 @@
-"""Where a submodule comes from. An untrusted commit must not borrow the agent's access."""
+"""Fetches submodules, without lending the agent's access to an untrusted commit."""
 
 import dataclasses
 import os
@@ -28,6 +28,8 @@ _ANONYMOUS = {
 
 @dataclass(frozen=True)
 class SubmoduleSource:
+    """The rules for where a job's submodules may be fetched from."""
+
     repository: Mirror
     mirrors: Git
     trusted: bool
@@ -39,7 +41,7 @@ class SubmoduleSource:
             raise JobFailedError(
                 f"submodule {submodule.path} points at a path on the agent; give it a URL"
             )
-        if self.trusted or submodule.url in self._vouched_for:
+        if self.trusted or submodule.url in self._urls_on_default_branch:
             return fetch(submodule.url, [submodule.commit], self.mirrors)
         hosts = sorted({*self.allowed_hosts, *filter(None, [_host(self.repository.url)])})
         if (
@@ -51,21 +53,21 @@ class SubmoduleSource:
                 f"submodule {submodule.path} of an untrusted commit is not from an allowed host; "
                 f"use a URL that the default branch uses{allowed}, or see --submodule-host"
             )
-        # Apart from the agent's mirrors, which hold what only its credentials could fetch.
-        apart = dataclasses.replace(self.mirrors, directory=self.workspace, env=_ANONYMOUS)
+        # Not into the agent's own mirrors, which hold commits that need its credentials.
+        anonymous = dataclasses.replace(self.mirrors, directory=self.workspace, env=_ANONYMOUS)
         try:
-            return fetch(submodule.url, [submodule.commit], apart)
+            return fetch(submodule.url, [submodule.commit], anonymous)
         except InterruptedAttemptError as error:
             self.mirrors.raise_if_cancelled()
             raise JobFailedError(f"{error}, with no credentials") from error
 
     @cached_property
-    def _vouched_for(self) -> set[str]:
+    def _urls_on_default_branch(self) -> set[str]:
         git, url = self.repository.git, self.repository.url
         return {each.url for each in submodules_at(git, "HEAD", url)}
 
 
 def _host(url: str) -> str | None:
-    """With its port. Only from a URL so plain that git cannot read it in another way."""
+    """The host and port; None unless the URL is so simple that git must read it the same way."""
     plain = re.match(r"https?://([\w.-]+(?::\d+)?)/|(?:ssh://)?[\w-]+@([\w.-]+)[:/]", url, re.ASCII)
     return plain and (plain[1] or plain[2]).lower()

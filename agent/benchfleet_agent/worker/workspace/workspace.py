@@ -1,4 +1,4 @@
-"""Where an attempt plays: each side's room, and the executor that runs commands in them."""
+"""The checkouts of base and head, and the executor that runs commands in them."""
 
 import contextlib
 import dataclasses
@@ -34,14 +34,17 @@ _FLUSH_EVERY_SECONDS = 0.25
 
 
 class Workspace:
-    commands: CommandRunner
-    """There while the stage is open."""
+    """Everything that one attempt has on disk, and the way to run commands there."""
 
-    def __init__(self, plan: Plan, order: WorkerRequest, reporter: Reporter) -> None:
+    commands: CommandRunner
+    """Set by `start_executor`."""
+
+    def __init__(self, plan: Plan, request: WorkerRequest, reporter: Reporter) -> None:
         self._plan = plan
-        self._settings = order.job_settings
+        self._settings = request.job_settings
         self._reporter = reporter
-        data_dir, assignment = order.data_dir, order.assignment
+        data_dir = request.data_dir
+        assignment = request.assignment
         self._kind = (
             enum_member(assignment.executor, ExecutorKind, jobs_pb2.Executor)
             or ExecutorKind.SANDBOX
@@ -56,7 +59,7 @@ class Workspace:
             data_dir.workspace,
         )
         self.caches = Caches(data_dir.caches, plan, self._kind, reporter)
-        # A container's build may change the container, and a secret must not lie on the disk.
+        # A build may change its container, which is not kept, or write a secret to the disk.
         may_keep = self._kind == ExecutorKind.PROCESS and plan.trusted and not plan.secrets
         self.builds = None
         if self._settings.keep_builds and plan.build and may_keep:
@@ -75,13 +78,15 @@ class Workspace:
             self.checkouts[side.side] = Checkout(side, dirs, inherited, dict(assignment.secrets))
 
     def check_out(self, side: Side) -> None:
-        dirs, commit = self.checkouts[side].dirs, self.checkouts[side].plan.commit
+        dirs = self.checkouts[side].dirs
+        commit = self.checkouts[side].plan.commit
         self._reporter.start_step(
             jobs_pb2.STEP_CHECKOUT, side, f"Checking out {side} at {commit[:10]}"
         )
         dirs.make()
         self.checkouts[side].only_file.write_text("")
-        find, wanted = self._submodules.find, self._plan.submodules
+        find = self._submodules.find
+        wanted = self._plan.submodules
         dirs.git_alternates.update(
             check_out(self.mirror, commit, dirs.checkout, self._mirrors, find, wanted)
         )
@@ -90,6 +95,7 @@ class Workspace:
                 self._reporter.caveat(f"`submodules` names {path}, which head lacks.")
 
     def start_over(self, side: Side) -> None:
+        """Discard a side's files and check it out again."""
         dirs = self.checkouts[side].dirs
         self.commands.executor.release(dirs)
         self.caches.forget(side)
@@ -119,7 +125,7 @@ class Workspace:
             self.caches.restore(checkout)
 
     def run(self, side: Side, script: str, **variables: str) -> CommandResult:
-        """A command that is not measured."""
+        """Run a command that is not measured."""
         checkout = self.checkouts[side]
         env = checkout.env() | self.caches.for_build(side) | variables
         command = contract.Command(script, checkout.dirs, env, merge_output=True)
@@ -132,7 +138,8 @@ class Workspace:
         )
 
     def _executor(self, uuids: list[str], gpus: GpuAllocation | None) -> contract.Executor:
-        job_settings, container = self._settings, self._plan.container
+        job_settings = self._settings
+        container = self._plan.container
         if self._kind == ExecutorKind.CONTAINER:
             assert container
             assert job_settings.engine
@@ -142,23 +149,24 @@ class Workspace:
         if self._kind == ExecutorKind.SANDBOX:
             return SandboxExecutor(
                 SandboxMounts(
-                    job_settings.mounts, job_settings.secret, gpus.device_files if gpus else []
+                    job_settings.mounts, job_settings.hidden, gpus.device_files if gpus else []
                 )
             )
         return ProcessExecutor()
 
     def _homes(self, dirs: SideDirs) -> dict[str, str]:
-        """An image has a home only for its own users."""
-        home, engine = {"HOME": dirs.job_path(dirs.scratch / "home")}, self._settings.engine
+        """HOME and TMPDIR for a side that has none. An image has homes only for its own users."""
+        home = {"HOME": dirs.job_path(dirs.scratch / "home")}
+        engine = self._settings.engine
         if self._kind == ExecutorKind.SANDBOX:
             return home | {"TMPDIR": dirs.job_path(dirs.scratch / "tmp")}
-        named = self._plan.container and self._plan.container.user
-        is_stranger = engine and not named and not engine.agent_user.startswith("0:")
-        return home if self._kind == ExecutorKind.CONTAINER and is_stranger else {}
+        user = self._plan.container and self._plan.container.user
+        lacks_home = engine and not user and not engine.agent_user.startswith("0:")
+        return home if self._kind == ExecutorKind.CONTAINER and lacks_home else {}
 
 
 def _touch_all(checkout: Path) -> None:
-    """Or make would take what head has just built into a cache for newer than base's sources."""
+    """Make base's sources newer than the cache that head has just built, so that make rebuilds."""
     now = time.time_ns()
     for folder, _, names in os.walk(checkout):
         for name in names:

@@ -10,9 +10,9 @@ def kinds(budget, *, share=0.05, start_up=0.5, policy=None):
     while len(letters) < 200 and (coming := pace.next_round(budget, share)):
         if coming.for_suspects:
             seconds = start_up + (10 - start_up) * share
-            pace.add_for_suspects(seconds, share)
+            pace.add_suspects_round(seconds, share)
         else:
-            pace.add_broad(seconds := 10)
+            pace.add_full_round(seconds := 10)
         budget -= seconds
         letters += "s" if coming.for_suspects else "B"
     return letters

@@ -1,1 +1,9 @@
-"""The measuring modes."""
+"""The measuring modes: the ways in which a round can run its two sides."""
+
+from benchfleet_agent.worker.measuring.modes.contract import MeasuringMode
+from benchfleet_agent.worker.measuring.modes.duet import Duet
+from benchfleet_agent.worker.measuring.modes.interleaved import Interleaved
+
+INTERLEAVED = Interleaved()
+"""It suits every job, so the other modes fall back on it."""
+MODES: tuple[MeasuringMode, ...] = (INTERLEAVED, Duet())

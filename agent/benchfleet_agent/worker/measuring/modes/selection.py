@@ -1,57 +1,66 @@
-"""How the rounds are run, decided from what the warm-up showed."""
+"""Chooses a job's measuring mode from what its warm-up shows."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from benchfleet_agent.worker.measuring import pinning
-from benchfleet_agent.worker.measuring.activity import Activity
-from benchfleet_agent.worker.measuring.modes import duet
+from benchfleet_agent.worker.measuring.modes import INTERLEAVED, MODES
+from benchfleet_agent.worker.measuring.modes.contract import MeasuringMode
 from benchfleet_agent.worker.measuring.samples import SideResult
-from benchfleet_shared.model.plan import Mode, Plan
+from benchfleet_shared.model.plan import Plan
 from benchfleet_shared.model.samples import Side
 
-_DUET_CHECKS = 3
-_SUGGESTION = (
-    "Both sides compute on one thread, so duet mode (--mode duet) would see smaller changes in "
-    "fewer rounds."
-)
+_MAX_CHECKS = 3
 
 
 @dataclass(frozen=True)
-class Manner:
-    mode: Mode = Mode.INTERLEAVED
-    pinned: bool = False
-    caveat: str | None = None
+class ModeChoice:
+    """How the rounds will run, and what the report should say about that."""
+
+    mode: MeasuringMode
+    pinned: bool
+    caveat: str | None
 
 
-class WarmUp:
-    """Cold caches only ever add waiting and threads, so one clean look is enough."""
+class ModeSelector:
+    """The checks of each mode, and of pinning, against the warm-up rounds so far.
 
-    def __init__(self, plan: Plan, can_pin: bool) -> None:
-        self._can_pin = can_pin
+    One round that passes a check is enough, since a cold run can only look worse.
+    """
+
+    def __init__(self, plan: Plan, can_pin: bool, modes: Sequence[MeasuringMode] = MODES) -> None:
         self._plan = plan
-        self._wants_duet = plan.schedule.mode == Mode.DUET
+        self._can_pin = can_pin
+        self.requested = next(
+            (each for each in modes if each.name == plan.schedule.mode), INTERLEAVED
+        )
+        self._unsuitable: dict[MeasuringMode, str | None] = {
+            each: "it was not checked" for each in modes if each is not INTERLEAVED
+        }
         self._rounds = 0
-        self._objection: str | None = "it was not checked"
         self._single_threaded = False
 
     def needs_a_round(self) -> bool:
-        doubts_duet = self._wants_duet and self._objection and self._rounds < _DUET_CHECKS
-        return self._rounds < self._plan.schedule.warmup_rounds or bool(doubts_duet)
+        """Whether to warm up once more: the suite asks for it, or its mode has not passed yet."""
+        may_still_pass = self._unsuitable.get(self.requested) and self._rounds < _MAX_CHECKS
+        return self._rounds < self._plan.schedule.warmup_rounds or bool(may_still_pass)
 
-    def observe(
-        self, readings: Mapping[Side, SideResult], activities: Mapping[Side, Activity]
-    ) -> None:
+    def observe(self, warm_up: Mapping[Side, SideResult]) -> None:
         self._rounds += 1
-        self._objection = self._objection and duet.objection(readings, activities, self._can_pin)
-        self._single_threaded |= self._can_pin and pinning.is_harmless(activities.values())
+        for mode, reason in self._unsuitable.items():
+            self._unsuitable[mode] = reason and mode.unsuitable_reason(warm_up, self._can_pin)
+        if self._can_pin and pinning.is_harmless(each.activity for each in warm_up.values()):
+            self._single_threaded = True
 
-    def manner(self) -> Manner:
-        if self._wants_duet and not self._objection:
-            return Manner(Mode.DUET, pinned=True)
-        caveat = None if self._objection else _SUGGESTION
-        if self._wants_duet:
-            caveat = f"The sides ran in turns, not as a duet, because {self._objection}."
-        # Pinning was not found to help a harness that picks the best of its own iterations.
-        helps = not (self._plan.results or self._plan.gpus) and self._plan.schedule.may_pin
-        return Manner(pinned=helps and self._single_threaded, caveat=caveat)
+    def choice(self) -> ModeChoice:
+        mode, caveat = self.requested, None
+        if reason := self._unsuitable.get(mode):
+            caveat = (
+                f"The sides ran {INTERLEAVED.description}, not {mode.description}, "
+                f"because {reason}."
+            )
+            mode = INTERLEAVED
+        elif mode is INTERLEAVED:
+            suitable = (each for each, reason in self._unsuitable.items() if not reason)
+            caveat = next((each.suggestion for each in suitable), None)
+        return ModeChoice(mode, mode.pins(self._plan, self._single_threaded), caveat)
