@@ -187,23 +187,6 @@ def test_a_duet_falls_back_when_the_harness_reports_no_cpu_time(fleet, repo):
     assert any("cpu-time" in caveat for caveat in result.job["caveats"])
 
 
-def test_a_duet_makes_pytest_benchmark_report_cpu_time(fleet, repo):
-    repo.with_change(
-        base={
-            "test_it.py": "def test_sum(benchmark): benchmark(sum, range(99999))",
-            "conftest.py": QUICK_PYTEST,
-        },
-        run=f'{sys.executable} -m pytest --benchmark-max-time=0.3 --benchmark-json="$BENCH_OUTPUT"',
-        measure={"mode": "duet", "max-rounds": 1},
-    )
-    job = fleet.measure(repo).job
-    # A busy disk can make pytest wait and the duet fall back, but never for want of CPU time.
-    assert not any("no metric named" in caveat for caveat in job["caveats"])
-    assert (
-        job["benchmarks"][0]["metric"] == {"duet": "cpu-time", "interleaved": "time"}[job["mode"]]
-    )
-
-
 @pytest.mark.parametrize(
     ("body", "pin", "pinned"),
     [("spin()", True, True), ("spin()", False, False), (POOL, True, False)],

@@ -28,8 +28,8 @@ STUBBORN = """\
 setsid bash -c 'trap "" TERM; touch ready; while :; do sleep 1; done' &
 until [ -e ready ]; do sleep 0.02; done
 """
-isolating = pytest.process_tag.parametrize("bench", ["sandbox", "container"], indirect=True)
-contained = pytest.process_tag.parametrize("bench", ["container"], indirect=True)
+isolating = pytest.mark.parametrize("bench", ["sandbox", "container"], indirect=True)
+contained = pytest.mark.parametrize("bench", ["container"], indirect=True)
 
 
 @dataclass
@@ -42,11 +42,11 @@ class Ran:
 class Bench:
     def __init__(self, kind, folder):
         self.kind = kind
-        self.head, self.base = rooms = [
+        self.head, self.base = sides = [
             SideDirs(folder / side, folder / "given", isolated=kind != "process")
             for side in ("head", "base")
         ]
-        for dirs in rooms:
+        for dirs in sides:
             dirs.make()
             dirs.checkout.mkdir()
         self.executor = None
@@ -132,8 +132,8 @@ def test_the_whole_command_is_timed_and_nothing_of_ours(bench):
 @isolating
 def test_a_slow_start_of_the_executor_is_not_counted(bench, tmp_path, monkeypatch):
     program, stamp = "bwrap" if bench.kind == "sandbox" else "podman", tmp_path / "stamp"
-    dawdle = f"case $1 in run | --unshare-all) sleep 0.3; date +%s.%N > {stamp};; esac"
-    (tmp_path / program).write_text(f'#!/bin/sh\n{dawdle}\nexec {shutil.which(program)} "$@"\n')
+    delay = f"case $1 in run | --unshare-all) sleep 0.3; date +%s.%N > {stamp};; esac"
+    (tmp_path / program).write_text(f'#!/bin/sh\n{delay}\nexec {shutil.which(program)} "$@"\n')
     (tmp_path / program).chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
     assert bench.run("true").usage.wall_seconds < time.time() - float(stamp.read_text())
@@ -141,7 +141,9 @@ def test_a_slow_start_of_the_executor_is_not_counted(bench, tmp_path, monkeypatc
 
 def test_cpu_time_is_the_commands_own_and_its_childrens(bench):
     idle = bench.run("true").usage
-    busy = bench.run("(for ((n = 0; n < 60000; n++)); do :; done); times")
+    # Until it has had 30 clock ticks, so that the machine's speed does not matter.
+    spin = "until read -ra stat </proc/$BASHPID/stat; ((stat[13] >= 30)); do :; done"
+    busy = bench.run(f"({spin}); times")
     minutes, seconds = busy.stdout.split()[2].removesuffix("s").split("m")
     assert (
         busy.usage.cpu_seconds >= 0.9 * (60 * int(minutes) + float(seconds)) > 10 * idle.cpu_seconds
@@ -160,10 +162,10 @@ def test_a_command_is_pinned_only_when_asked(bench):
 
 def test_two_rooms_run_at_once(bench):
     wait = "touch here; until [ -e go ]; do sleep 0.02; done; echo $WHO"
-    rooms = {"head": bench.head, "base": bench.base}
-    started = [bench.start(wait, dirs, {"WHO": who}) for who, dirs in rooms.items()]
-    until(lambda: all((dirs.checkout / "here").exists() for dirs in rooms.values()))
-    for dirs in rooms.values():
+    sides = {"head": bench.head, "base": bench.base}
+    started = [bench.start(wait, dirs, {"WHO": who}) for who, dirs in sides.items()]
+    until(lambda: all((dirs.checkout / "here").exists() for dirs in sides.values()))
+    for dirs in sides.values():
         (dirs.checkout / "go").touch()
     assert [bench.finish(each).stdout for each in started] == ["head\n", "base\n"]
 
@@ -180,18 +182,18 @@ def test_what_a_command_leaves_behind_is_stopped(bench, bystander):
 
 
 def test_closing_sends_term_and_then_kills_a_child_that_ignores_it(bench, bystander):
-    running = bench.start(f"trap 'touch tidied; exit' TERM; {STUBBORN} touch waits; wait")
+    running = bench.start(f"trap 'touch cleaned; exit' TERM; {STUBBORN} touch waits; wait")
     until((bench.head.checkout / "waits").exists)
     pids = processes_of(running)
     bench.close()
-    assert (bench.head.checkout / "tidied").exists()
+    assert (bench.head.checkout / "cleaned").exists()
     assert pids
     assert not any(map(is_running, pids))
     assert bystander.poll() is None
 
 
 @isolating
-def test_a_command_sees_its_room_and_what_it_is_granted(bench, tmp_path, bystander):
+def test_a_command_sees_its_own_folders_and_what_it_is_granted(bench, tmp_path, bystander):
     granted, other = tmp_path / "datasets", tmp_path / "other"
     for folder in (granted, other, bench.base.checkout, bench.head.inputs):
         folder.mkdir(exist_ok=True)
@@ -231,7 +233,7 @@ def test_the_network_is_gone_when_a_command_is_to_have_none(bench):
         assert namespace == str(Path("/proc/self/ns/net").readlink())
 
 
-@pytest.process_tag.parametrize("bench", ["sandbox"], indirect=True)
+@pytest.mark.parametrize("bench", ["sandbox"], indirect=True)
 def test_a_sandbox_hides_the_agents_files_even_inside_a_granted_folder(bench, tmp_path):
     for name in ("agent/credential", "config.toml", "shown"):
         (tmp_path / name).parent.mkdir(exist_ok=True)
@@ -287,7 +289,7 @@ def test_gpus_are_passed_by_uuid_and_otherwise_not_at_all():
     assert docker.gpu_options([]) == ["--env=NVIDIA_VISIBLE_DEVICES=void"]
 
 
-def test_a_room_opens_only_its_own_regular_files(tmp_path):
+def test_a_side_opens_only_its_own_regular_files(tmp_path):
     dirs = SideDirs(tmp_path / "head", tmp_path / "given", isolated=True)
     dirs.make()
     (tmp_path / "credential").write_text("secret")
