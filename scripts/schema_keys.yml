@@ -1,4 +1,4 @@
-# For schema.py: what each key of the suite file means, by the model's class.
+# For schema.py: what each key of the suite file means, grouped by the model's class.
 # `table` names the page and the heading of a table of keys in docs/. `keys` has the rest.
 
 SuiteFile:
@@ -11,7 +11,7 @@ Suite:
   table: [suite-file.md, Keys of a suite]
   keys:
     matrix: Axes with their values; each combination is a job
-    collect: A command that runs after all cells, with their results and artifacts
+    collect: A command that runs after all cells have ended, and is given their results and artifacts
     cache: Folders that are kept between jobs
     container: The image in which commands run, or the Dockerfile that builds it
     network: Whether `run` has a network in a sandbox or a container
@@ -22,7 +22,7 @@ Suite:
 Input:
   keys:
     default: The value when none is given
-    required: Refuse a run in which it is empty
+    required: Refuse a run that gives this input no value
     pattern: A regular expression that the whole value must match
     description: What the input is for
 
@@ -44,17 +44,17 @@ Reference:
 Measure:
   table: [suite-file.md, measure]
   keys:
-    min-rounds: The fewest rounds; if set, it is kept even past the budget
-    max-rounds: The most rounds
+    min-rounds: The fewest rounds to run; if set, they run even after the budget is spent
+    max-rounds: The most rounds to run
 
 OverrideSection:
   keys:
-    benchmark: The benchmarks that it is for; `*` is any text and `?` any character
-    metric: The metrics that it is for; `*` is any text and `?` any character
-    threshold: The least change that matters in these rows
+    benchmark: The benchmarks to which this applies; `*` is any text and `?` any character
+    metric: The metrics to which this applies; `*` is any text and `?` any character
+    threshold: The smallest change that matters in these rows
     fail-above: A smaller regression in these rows passes the gate
     ignore: "`true` shows these rows without judging them; `false` judges even a secondary metric"
-    better: Which way is an improvement
+    better: Whether lower or higher values are better
     exact: These rows have no noise, so one round settles them
 
 GateSection:
@@ -68,33 +68,33 @@ ResultsSection:
 
 MetricSection:
   keys:
-    value: Its column, group or JMESPath expression; by default its name
+    value: The column, group or JMESPath expression that holds it; by default the metric's name
     unit: The unit of numbers that come without one
-    better: Which way is an improvement
-    exact: It has no noise, so one round settles it
-    primary: Judge it as well as the first metric
+    better: Whether lower or higher values are better
+    exact: The metric has no noise, so one round settles it
+    primary: Judge this metric too; otherwise only the first is judged
 
 Matrix:
   keys:
-    include: Values and settings for the cells whose axes agree; if none does, a new cell
+    include: Values and settings to add to each cell whose axes match; an entry that matches none is a new cell
     exclude: Combinations to leave out
 
 Inclusion:
   keys:
-    runs-on: For these cells, in place of the suite's
-    container: For these cells, in place of the suite's
-    timeout: For these cells, in place of the suite's
+    runs-on: Replaces the suite's `runs-on` for these cells
+    container: Replaces the suite's `container` for these cells
+    timeout: Replaces the suite's `timeout` for these cells
 
 RunsOn:
   keys:
     gpus: How many GPUs the job needs, or their count, model and memory
-    labels: Labels that the agent must have, all of them
+    labels: Labels, all of which the agent must have
 
 Gpus:
   keys:
-    count: How many; 1 by default
-    model: Words that the GPU's name must hold, as in H100
-    memory: The least for each GPU, as in 80GB
+    count: How many GPUs; 1 by default
+    model: Words that the GPU's name must contain, such as H100
+    memory: The least memory that each GPU must have, such as 80GB
 
 Container:
   table: [isolation.md, Containers]
@@ -104,13 +104,13 @@ Container:
 
 Cache:
   keys:
-    env: The variable that will name the folder
-    path: The folder, if it lies in the checkout
-    key-files: Files whose hash chooses the entry to start from
+    env: The variable in which commands get the folder's path
+    path: The folder's path, for one inside the checkout
+    key-files: Files, such as lock files, whose content decides which saved copy is restored
 
 CollectSection:
   keys:
-    run: The command, in head's checkout
+    run: The command, which runs in head's checkout
     artifacts: Globs or folders to keep
     runs-on: What its agent must have
     container: The image in which it runs, or the Dockerfile that builds it
@@ -125,12 +125,12 @@ PublishSection:
 FileSection:
   keys:
     from: A glob over the artifacts
-    to: A folder of the branch if it ends in a slash, and else a file
+    to: The path on the branch; a folder if it ends in a slash, otherwise a file
 
 Triggers:
   keys:
     pull-request: Compare a pull request's head with its base
-    comment: Run on a command in a pull request; on wherever `pull-request` is, unless `false`
+    comment: Run when a comment on a pull request gives the command; `pull-request` turns this on unless it is `false`
     merge-queue: Compare a merge group with its base
     push: Compare a pushed commit with the branch's last measured one
     workflow: Measure the default branch after a GitHub Actions workflow succeeds
@@ -139,10 +139,10 @@ Triggers:
 PullRequestTrigger:
   keys:
     branches: Patterns for the target branch; any by default
-    paths: &paths Patterns, of which a changed file must match one; a later `!` takes back
-    labels: The pull request must have one of these
+    paths: &paths Run only if a changed file matches these patterns; a later pattern that starts with `!` excludes files again
+    labels: The pull request must have one of these labels
     drafts: Run for drafts too
-    approval: Whose commits wait for approval; `forks` by default
+    approval: Which pull requests wait for approval; `forks` by default
 
 BranchTrigger:
   keys:
@@ -152,7 +152,7 @@ BranchTrigger:
 CommentTrigger:
   keys:
     command: The word that starts a command; /benchmark by default
-    allow: The only logins that may give it; by default, all who can write
+    allow: The only logins that may give the command; by default, everyone with write access
 
 WorkflowTrigger:
   keys:

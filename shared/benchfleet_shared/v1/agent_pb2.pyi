@@ -69,7 +69,7 @@ class JoinResponse(google.protobuf.message.Message):
     NAME_FIELD_NUMBER: builtins.int
     CREDENTIAL_FIELD_NUMBER: builtins.int
     name: builtins.str
-    """With a number added if the one asked for was taken."""
+    """The name that was asked for, with a number added if it was taken."""
     credential: builtins.str
     def __init__(
         self,
@@ -163,7 +163,7 @@ class AgentMessage(google.protobuf.message.Message):
     def leaving(self) -> Global___Leaving: ...
     @property
     def hardware(self) -> benchfleet_shared.v1.jobs_pb2.Hardware:
-        """When it has changed since Hello, as when a GPU is lost."""
+        """Sent when the hardware has changed since Hello, as when a GPU is lost."""
 
     def __init__(
         self,
@@ -204,20 +204,20 @@ class Hello(google.protobuf.message.Message):
     """Run commits that are on none of their repository's branches, even with no isolation."""
     leaving: builtins.bool
     once: builtins.bool
-    """It takes one job, and then leaves the fleet."""
+    """The agent takes one job, and then leaves the fleet."""
     @property
     def labels(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
     @property
     def hardware(self) -> benchfleet_shared.v1.jobs_pb2.Hardware: ...
     @property
     def attempt_ids(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """The attempts that the agent still holds. Any other that is leased to it is lost."""
+        """The attempts that the agent still holds. Any other leased to it counts as lost."""
 
     @property
     def executors(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[benchfleet_shared.v1.jobs_pb2.Executor.ValueType]: ...
     @property
     def features(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
-        """What it can do beyond the first release. It gets no plan that requires another feature."""
+        """Its features beyond the first release. It gets no plan that requires one that it lacks."""
 
     def __init__(
         self,
@@ -361,7 +361,7 @@ class Assignment(google.protobuf.message.Message):
     def plan(self) -> benchfleet_shared.v1.jobs_pb2.Plan: ...
     @property
     def secrets(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
-        """Those of the plan's that are set."""
+        """The value of each secret that the plan names and the repository has."""
 
     def __init__(
         self,
@@ -466,7 +466,7 @@ class AttemptEvent(google.protobuf.message.Message):
     def artifact(self) -> Global___ArtifactChunk: ...
     @property
     def outcome(self) -> Global___Outcome:
-        """Last of all, when no process is left and the workspace is gone."""
+        """The last event, sent when no process is left and the workspace is gone."""
 
     def __init__(
         self,
@@ -524,7 +524,7 @@ class Outcome(google.protobuf.message.Message):
     ending: Global___Ending.ValueType
     stop_reason: benchfleet_shared.v1.verdicts_pb2.StopReason.ValueType
     mode: benchfleet_shared.v1.jobs_pb2.Mode.ValueType
-    """As measured, which differs from the plan when a duet fell back."""
+    """The mode that was used. It differs from the plan's when duet fell back to interleaved."""
     executor: benchfleet_shared.v1.jobs_pb2.Executor.ValueType
     image: builtins.str
     """The id of head's container image."""
@@ -546,7 +546,7 @@ class Outcome(google.protobuf.message.Message):
     def outputs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[benchfleet_shared.v1.jobs_pb2.RawOutput]: ...
     @property
     def gpus(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[benchfleet_shared.v1.jobs_pb2.Gpu]:
-        """Those that the job was given."""
+        """The GPUs that the job was given."""
 
     def __init__(
         self,

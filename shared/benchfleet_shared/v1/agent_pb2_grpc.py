@@ -77,7 +77,7 @@ class AgentServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Leave(self, request, context):
-        """Give the credential and the name up for good.
+        """Leave the fleet: the credential is revoked, and the name becomes free.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -99,15 +99,15 @@ class AgentServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def GetFetchToken(self, request, context):
-        """A read-only token for a live attempt's repository. It is for git alone: never for the disk or
-        the job.
+        """A read-only token for a live attempt's repository. It is only for git, and must never be
+        written to disk or given to the job.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
     def FetchCells(self, request, context):
-        """For a live attempt at `collect`: "results.json", and the cells' files under "artifacts/".
+        """The inputs of a live `collect` attempt: "results.json", and the cells' files in "artifacts/".
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -182,7 +182,7 @@ class AgentServiceStub(typing.Generic[_AgentServiceJoinType, _AgentServiceLeaveT
     """Trade a join token for a credential of the agent's own, which the other calls need."""
 
     Leave: _AgentServiceLeaveType
-    """Give the credential and the name up for good."""
+    """Leave the fleet: the credential is revoked, and the name becomes free."""
 
     Attach: _AgentServiceAttachType
     """The agent's one stream. It opens with Hello, answered by Welcome."""
@@ -193,12 +193,12 @@ class AgentServiceStub(typing.Generic[_AgentServiceJoinType, _AgentServiceLeaveT
     """
 
     GetFetchToken: _AgentServiceGetFetchTokenType
-    """A read-only token for a live attempt's repository. It is for git alone: never for the disk or
-    the job.
+    """A read-only token for a live attempt's repository. It is only for git, and must never be
+    written to disk or given to the job.
     """
 
     FetchCells: _AgentServiceFetchCellsType
-    """For a live attempt at `collect`: "results.json", and the cells' files under "artifacts/"."""
+    """The inputs of a live `collect` attempt: "results.json", and the cells' files in "artifacts/"."""
 
 AgentServiceAsyncStub: typing_extensions.TypeAlias = AgentServiceStub[
     grpc.aio.UnaryUnaryMultiCallable[
@@ -242,7 +242,7 @@ class AgentServiceServicer(metaclass=abc.ABCMeta):
         request: benchfleet_shared.v1.agent_pb2.LeaveRequest,
         context: _ServicerContext,
     ) -> typing.Union[benchfleet_shared.v1.agent_pb2.LeaveResponse, collections.abc.Awaitable[benchfleet_shared.v1.agent_pb2.LeaveResponse]]:
-        """Give the credential and the name up for good."""
+        """Leave the fleet: the credential is revoked, and the name becomes free."""
 
     @abc.abstractmethod
     def Attach(
@@ -268,8 +268,8 @@ class AgentServiceServicer(metaclass=abc.ABCMeta):
         request: benchfleet_shared.v1.agent_pb2.GetFetchTokenRequest,
         context: _ServicerContext,
     ) -> typing.Union[benchfleet_shared.v1.agent_pb2.GetFetchTokenResponse, collections.abc.Awaitable[benchfleet_shared.v1.agent_pb2.GetFetchTokenResponse]]:
-        """A read-only token for a live attempt's repository. It is for git alone: never for the disk or
-        the job.
+        """A read-only token for a live attempt's repository. It is only for git, and must never be
+        written to disk or given to the job.
         """
 
     @abc.abstractmethod
@@ -278,6 +278,6 @@ class AgentServiceServicer(metaclass=abc.ABCMeta):
         request: benchfleet_shared.v1.agent_pb2.FetchCellsRequest,
         context: _ServicerContext,
     ) -> typing.Union[collections.abc.Iterator[benchfleet_shared.v1.agent_pb2.ArtifactChunk], collections.abc.AsyncIterator[benchfleet_shared.v1.agent_pb2.ArtifactChunk]]:
-        """For a live attempt at `collect`: "results.json", and the cells' files under "artifacts/"."""
+        """The inputs of a live `collect` attempt: "results.json", and the cells' files in "artifacts/"."""
 
 def add_AgentServiceServicer_to_server(servicer: AgentServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

@@ -38,7 +38,7 @@ class _RoleEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeW
     ROLE_READ: _Role.ValueType  # 3
     ROLE_JOIN: _Role.ValueType  # 4
     ROLE_AGENT: _Role.ValueType  # 5
-    """What Join returns; it cannot be created here."""
+    """An agent's own credential. Only Join creates one."""
 
 class Role(_Role, metaclass=_RoleEnumTypeWrapper): ...
 
@@ -48,7 +48,7 @@ ROLE_SUBMIT: Role.ValueType  # 2
 ROLE_READ: Role.ValueType  # 3
 ROLE_JOIN: Role.ValueType  # 4
 ROLE_AGENT: Role.ValueType  # 5
-"""What Join returns; it cannot be created here."""
+"""An agent's own credential. Only Join creates one."""
 Global___Role: typing_extensions.TypeAlias = Role
 
 class _State:
@@ -138,7 +138,7 @@ class _AgentStateEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._Enu
     """Finishing its last job."""
     AGENT_STATE_DRAINED: _AgentState.ValueType  # 5
     AGENT_STATE_DISK_FULL: _AgentState.ValueType  # 6
-    """It takes no work until there is room."""
+    """It takes no work until disk space is freed."""
 
 class AgentState(_AgentState, metaclass=_AgentStateEnumTypeWrapper): ...
 
@@ -150,7 +150,7 @@ AGENT_STATE_DRAINING: AgentState.ValueType  # 4
 """Finishing its last job."""
 AGENT_STATE_DRAINED: AgentState.ValueType  # 5
 AGENT_STATE_DISK_FULL: AgentState.ValueType  # 6
-"""It takes no work until there is room."""
+"""It takes no work until disk space is freed."""
 Global___AgentState: typing_extensions.TypeAlias = AgentState
 
 @typing.final
@@ -472,7 +472,7 @@ Global___RemoveSecretRequest: typing_extensions.TypeAlias = RemoveSecretRequest
 
 @typing.final
 class Adjustments(google.protobuf.message.Message):
-    """Settings that take the place of the suite's own."""
+    """Settings that override the suite's own."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -581,7 +581,7 @@ class Commit(google.protobuf.message.Message):
     REF_FIELD_NUMBER: builtins.int
     sha: builtins.str
     ref: builtins.str
-    """As it was asked for; empty where the coordinator chose it."""
+    """The name by which it was asked for; empty where the coordinator chose it."""
     def __init__(
         self,
         *,
@@ -645,7 +645,7 @@ class Run(google.protobuf.message.Message):
     branch: builtins.str
     """The branch whose history the run is part of, if any."""
     commit_url: builtins.str
-    """With a commit added, its page on the git host. Empty if there is none."""
+    """Append a SHA to get the commit's page on the git host. Empty if the host has none."""
     @property
     def head(self) -> Global___Commit: ...
     @property
@@ -738,12 +738,12 @@ class PublishRunRequest(google.protobuf.message.Message):
     TYPE_FIELD_NUMBER: builtins.int
     run_id: builtins.str
     branch: builtins.str
-    """Absent: what the run's suite names. Otherwise for admins, and one of these two."""
+    """With neither of these two, the suite's own destinations. Setting one needs an admin token."""
     hub: builtins.str
     path: builtins.str
     """The folder on the branch."""
     type: builtins.str
-    """Of the Hub's repository: "model", "dataset" or "kernel"."""
+    """The type of the Hub repository: "model", "dataset" or "kernel"."""
     def __init__(
         self,
         *,
@@ -776,7 +776,7 @@ class Trigger(google.protobuf.message.Message):
     cause: Global___Cause.ValueType
     pull_number: builtins.int
     command: builtins.str
-    """The word that the suite answers to in comments, if any."""
+    """The comment command that starts the suite, such as "/benchmark"; empty if it has none."""
     def __init__(
         self,
         *,
@@ -834,7 +834,7 @@ class Job(google.protobuf.message.Message):
     mode: benchfleet_shared.v1.jobs_pb2.Mode.ValueType
     executor: benchfleet_shared.v1.jobs_pb2.Executor.ValueType
     base_name: builtins.str
-    """What to call the sides where they are not two commits, as "reference" and "kernel"."""
+    """What to call the sides where they are not two commits, such as "reference" and "kernel"."""
     head_name: builtins.str
     @property
     def cell(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
@@ -844,17 +844,17 @@ class Job(google.protobuf.message.Message):
 
     @property
     def waiting(self) -> Global___Waiting:
-        """While queued."""
+        """Set while the job is queued."""
 
     @property
     def progress(self) -> benchfleet_shared.v1.jobs_pb2.Progress:
-        """While running."""
+        """Set while the job is running."""
 
     @property
     def policy(self) -> benchfleet_shared.v1.verdicts_pb2.Policy: ...
     @property
     def comparison(self) -> benchfleet_shared.v1.verdicts_pb2.Comparison:
-        """Once finished, if any round was measured. Only a job that succeeded has a gate result."""
+        """Set at the end, if any round was measured. Only a job that succeeded has a gate result."""
 
     @property
     def failure(self) -> benchfleet_shared.v1.jobs_pb2.Failure: ...
@@ -903,7 +903,7 @@ class Waiting(google.protobuf.message.Message):
     REASON_FIELD_NUMBER: builtins.int
     UNMET_FIELD_NUMBER: builtins.int
     position: builtins.int
-    """From 1, among the jobs that need the same kind of agent; 0 while it waits for other jobs."""
+    """Counted from 1 among the jobs that need the same kind of agent; 0 while it awaits the cells."""
     reason: builtins.str
     unmet: builtins.bool
     """No agent that is connected and in service could take the job."""
@@ -1038,7 +1038,7 @@ class ReadLogRequest(google.protobuf.message.Message):
     follow: builtins.bool
     """Go on until the run has finished."""
     job_id: builtins.str
-    """Absent: every job's."""
+    """Absent: the logs of all jobs."""
     @property
     def offsets(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.int]:
         """The bytes already read, by attempt id."""
@@ -1113,7 +1113,7 @@ class Artifact(google.protobuf.message.Message):
     path: builtins.str
     size_bytes: builtins.int
     folder: builtins.str
-    """Names the job's cell; empty in a run of one job."""
+    """A folder name for the job's cell; empty in a run of one job."""
     def __init__(
         self,
         *,
@@ -1282,7 +1282,7 @@ class ImportHistoryRequest(google.protobuf.message.Message):
     repository: builtins.str
     @property
     def records(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[benchfleet_shared.v1.history_pb2.Record]:
-        """A series with no branch is the default branch's."""
+        """A series that names no branch belongs to the default branch."""
 
     def __init__(
         self,
@@ -1360,7 +1360,7 @@ class Score(google.protobuf.message.Message):
     """`measured` is an older job."""
     @property
     def job(self) -> Global___Job:
-        """As it ended in the newest run."""
+        """The cell's job in the newest run."""
 
     @property
     def measured(self) -> Global___Job:
@@ -1498,12 +1498,12 @@ class Delivery(google.protobuf.message.Message):
     OUTCOME_FIELD_NUMBER: builtins.int
     id: builtins.str
     event: builtins.str
-    """With its action, as in "pull_request.opened"."""
+    """The event with its action, as in "pull_request.opened"."""
     repository: builtins.str
     pending: builtins.bool
     """It has yet to be acted on."""
     outcome: builtins.str
-    """What it caused, or why nothing."""
+    """What was done about it, or why nothing was."""
     @property
     def received_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
     def __init__(
@@ -1565,7 +1565,7 @@ class OutboxMessage(google.protobuf.message.Message):
     GIVEN_UP_FIELD_NUMBER: builtins.int
     repository: builtins.str
     post: builtins.str
-    """What it is, such as "comment" or "check", and what for: a pull request, a run or a commit."""
+    """Its kind, such as "comment" or "check". `subject` is the pull request, run or commit."""
     subject: builtins.str
     tries: builtins.int
     error: builtins.str
@@ -1698,7 +1698,7 @@ class BackupData(google.protobuf.message.Message):
     LOST_BLOB_FIELD_NUMBER: builtins.int
     data: builtins.bytes
     lost_blob: builtins.str
-    """A blob that the database names and the store lacks."""
+    """The key of a blob that the database names but the blob store lacks."""
     def __init__(
         self,
         *,

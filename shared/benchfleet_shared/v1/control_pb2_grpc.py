@@ -310,7 +310,7 @@ class ControlServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ApproveRun(self, request, context):
-        """Lets this run, and so its one commit, go into the queue.
+        """Queues a run that awaits approval. The approval covers only that run's commit.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -393,7 +393,7 @@ class ControlServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def DrainAgent(self, request, context):
-        """The agent finishes its job and is given no other.
+        """The agent finishes its job, and gets no other until it is resumed.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -420,7 +420,7 @@ class ControlServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListOutbox(self, request, context):
-        """What has not reached GitHub or been published, oldest first.
+        """Posts and publications that have not been delivered, oldest first.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -434,7 +434,7 @@ class ControlServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def Backup(self, request, context):
-        """The parts of a tar file.
+        """A backup, as the consecutive parts of a tar file.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

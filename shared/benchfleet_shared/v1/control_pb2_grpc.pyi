@@ -912,7 +912,7 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
     CancelRun: _ControlServiceCancelRunType
 
     ApproveRun: _ControlServiceApproveRunType
-    """Lets this run, and so its one commit, go into the queue."""
+    """Queues a run that awaits approval. The approval covers only that run's commit."""
 
     RetryRun: _ControlServiceRetryRunType
     """A new run of the same commits and plan."""
@@ -943,7 +943,7 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
     GetAgent: _ControlServiceGetAgentType
 
     DrainAgent: _ControlServiceDrainAgentType
-    """The agent finishes its job and is given no other."""
+    """The agent finishes its job, and gets no other until it is resumed."""
 
     ResumeAgent: _ControlServiceResumeAgentType
 
@@ -954,13 +954,13 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
     """Events from GitHub, newest first."""
 
     ListOutbox: _ControlServiceListOutboxType
-    """What has not reached GitHub or been published, oldest first."""
+    """Posts and publications that have not been delivered, oldest first."""
 
     ListAudit: _ControlServiceListAuditType
     """Approvals and admins' actions, newest first."""
 
     Backup: _ControlServiceBackupType
-    """The parts of a tar file."""
+    """A backup, as the consecutive parts of a tar file."""
 
 ControlServiceAsyncStub: typing_extensions.TypeAlias = ControlServiceStub[
     grpc.aio.UnaryUnaryMultiCallable[
@@ -1220,7 +1220,7 @@ class ControlServiceServicer(metaclass=abc.ABCMeta):
         request: benchfleet_shared.v1.control_pb2.RunRequest,
         context: _ServicerContext,
     ) -> typing.Union[benchfleet_shared.v1.control_pb2.Run, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.Run]]:
-        """Lets this run, and so its one commit, go into the queue."""
+        """Queues a run that awaits approval. The approval covers only that run's commit."""
 
     @abc.abstractmethod
     def RetryRun(
@@ -1316,7 +1316,7 @@ class ControlServiceServicer(metaclass=abc.ABCMeta):
         request: benchfleet_shared.v1.control_pb2.AgentRequest,
         context: _ServicerContext,
     ) -> typing.Union[benchfleet_shared.v1.control_pb2.Agent, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.Agent]]:
-        """The agent finishes its job and is given no other."""
+        """The agent finishes its job, and gets no other until it is resumed."""
 
     @abc.abstractmethod
     def ResumeAgent(
@@ -1347,7 +1347,7 @@ class ControlServiceServicer(metaclass=abc.ABCMeta):
         request: benchfleet_shared.v1.control_pb2.ListOutboxRequest,
         context: _ServicerContext,
     ) -> typing.Union[benchfleet_shared.v1.control_pb2.ListOutboxResponse, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.ListOutboxResponse]]:
-        """What has not reached GitHub or been published, oldest first."""
+        """Posts and publications that have not been delivered, oldest first."""
 
     @abc.abstractmethod
     def ListAudit(
@@ -1363,6 +1363,6 @@ class ControlServiceServicer(metaclass=abc.ABCMeta):
         request: benchfleet_shared.v1.control_pb2.BackupRequest,
         context: _ServicerContext,
     ) -> typing.Union[collections.abc.Iterator[benchfleet_shared.v1.control_pb2.BackupData], collections.abc.AsyncIterator[benchfleet_shared.v1.control_pb2.BackupData]]:
-        """The parts of a tar file."""
+        """A backup, as the consecutive parts of a tar file."""
 
 def add_ControlServiceServicer_to_server(servicer: ControlServiceServicer, server: typing.Union[grpc.Server, grpc.aio.Server]) -> None: ...

@@ -24,7 +24,7 @@ DESCRIPTOR: google.protobuf.descriptor.FileDescriptor
 
 @typing.final
 class Series(google.protobuf.message.Message):
-    """Values that may be compared: all from `repository` to `hardware` is the same for them."""
+    """One metric over time. Its values share every field from `repository` to `hardware`."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -85,7 +85,7 @@ class Series(google.protobuf.message.Message):
 
     @property
     def latest(self) -> Global___Point:
-        """In listings only."""
+        """Set only by ListSeries."""
 
     def __init__(
         self,
@@ -186,7 +186,7 @@ class StepChange(google.protobuf.message.Message):
     SAME_COMMIT_FIELD_NUMBER: builtins.int
     NOTE_FIELD_NUMBER: builtins.int
     index: builtins.int
-    """Of the first point at the new level."""
+    """The index of the first point at the new level."""
     before: builtins.float
     after: builtins.float
     change: builtins.float
@@ -194,7 +194,7 @@ class StepChange(google.protobuf.message.Message):
     verdict: benchfleet_shared.v1.verdicts_pb2.Verdict.ValueType
     """Regressed or improved; measured where the direction is not known."""
     same_commit: builtins.bool
-    """The points on both sides of it are of one commit, so the code is not the cause."""
+    """The points before and after it measured the same commit, so the code is not the cause."""
     note: builtins.str
     """What changed at that point, in a sentence."""
     def __init__(
@@ -216,7 +216,7 @@ Global___StepChange: typing_extensions.TypeAlias = StepChange
 
 @typing.final
 class Trend(google.protobuf.message.Message):
-    """A stretch of a series, in commit order."""
+    """Consecutive points of a series, in commit order, with the steps among them."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -227,7 +227,7 @@ class Trend(google.protobuf.message.Message):
     COMMIT_URL_FIELD_NUMBER: builtins.int
     has_older: builtins.bool
     commit_url: builtins.str
-    """With a commit added, its page on the git host. Empty if there is none."""
+    """Append a SHA to get the commit's page on the git host. Empty if the host has none."""
     @property
     def series(self) -> Global___Series: ...
     @property

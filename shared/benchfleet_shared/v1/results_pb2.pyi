@@ -63,7 +63,7 @@ class ReaderOptions(google.protobuf.message.Message):
     unit: builtins.str
     """The unit of numbers that come without one."""
     decimal: Global___DecimalMark.ValueType
-    """Unspecified: told from the numbers."""
+    """Unspecified: inferred from the numbers."""
     @property
     def name(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The columns, groups or expressions that make up a benchmark's name."""

@@ -100,7 +100,7 @@ Global___Sample: typing_extensions.TypeAlias = Sample
 
 @typing.final
 class Conditions(google.protobuf.message.Message):
-    """The state of the machine during a round. What it cannot tell is absent."""
+    """The state of the machine during a round. A figure that it does not offer is absent."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -164,7 +164,7 @@ Global___Conditions: typing_extensions.TypeAlias = Conditions
 
 @typing.final
 class GpuReading(google.protobuf.message.Message):
-    """One look at a GPU. What it cannot tell is absent."""
+    """One reading of a GPU's sensors. A figure that it does not offer is absent."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -176,14 +176,14 @@ class GpuReading(google.protobuf.message.Message):
     USED_BYTES_FIELD_NUMBER: builtins.int
     CLOCK_REASONS_FIELD_NUMBER: builtins.int
     seconds: builtins.float
-    """Since the command started."""
+    """The time since the command started."""
     core_mhz: builtins.int
     memory_mhz: builtins.int
     celsius: builtins.int
     watts: builtins.float
     used_bytes: builtins.int
     clock_reasons: builtins.int
-    """NVML's bits."""
+    """NVML's bit mask of the reasons why the clocks are lowered."""
     def __init__(
         self,
         *,
@@ -212,7 +212,7 @@ Global___GpuReading: typing_extensions.TypeAlias = GpuReading
 
 @typing.final
 class GpuTrace(google.protobuf.message.Message):
-    """One GPU through one side's run, thinned to about a hundred readings."""
+    """The readings of one GPU during one side's run, thinned to about a hundred."""
 
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
@@ -277,7 +277,7 @@ class Round(google.protobuf.message.Message):
     def gpus(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___GpuTrace]: ...
     @property
     def disturbances(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Disturbance]:
-        """With any of these the round is voided: it is kept, but is no evidence."""
+        """With any of these the round is voided: it is stored, but does not count in verdicts."""
 
     def __init__(
         self,
