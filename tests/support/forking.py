@@ -139,6 +139,8 @@ def _run(program, arguments, env, cwd):
     os.environ.clear()
     os.environ.update(env)
     os.chdir(cwd)
+    # The inherited object remembers whether the old descriptor could seek, and the new may not.
+    sys.stdout = sys.__stdout__ = open(1, "w", encoding=sys.stdout.encoding, closefd=False)  # noqa: SIM115
     try:
         import_module(_MAINS[program]).main()
     except SystemExit as ending:

@@ -1,5 +1,6 @@
-"""What the three programs share at their outermost edge: settings, errors and exit codes."""
+"""The command-line set-up that the three programs share: settings, errors and exit codes."""
 
+import io
 import os
 import sys
 from collections.abc import Collection
@@ -13,7 +14,7 @@ from benchfleet_shared import __version__
 from benchfleet_shared.errors import BenchfleetError, ExitCode, InputError
 from benchfleet_shared.text.sanitize import one_line
 
-# Every fork of ours goes on to exec, and gRPC's own log would come between us and the user.
+# Every fork is followed by an exec, so gRPC needs no fork support. Its log would clutter stderr.
 GRPC_ENVIRONMENT = {"GRPC_ENABLE_FORK_SUPPORT": "0", "GRPC_VERBOSITY": "NONE"}
 
 
@@ -43,16 +44,24 @@ def _show_version(wanted: bool) -> None:
 VERSION = typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
 
 COORDINATOR = setting("--coordinator", "The coordinator's gRPC address.", metavar="HOST:PORT")
-TLS = setting("--tls/--no-tls", "[default: TLS for every address but loopback]", show_default=False)
-TLS_CA = setting("--tls-ca", "The certificate that signed the coordinator's, if it is private.")
+TLS = setting(
+    "--tls/--no-tls",
+    "Whether to connect with TLS. [default: TLS for every address but loopback]",
+    show_default=False,
+)
+TLS_CA = setting(
+    "--tls-ca", "The certificate of the private authority that signed the coordinator's."
+)
 
 
 class LogFormat(StrEnum):
+    """The format of a daemon's log."""
+
     TEXT = "text"
     JSON = "json"
 
 
-LOG_FORMAT = setting("--log-format", "Of the program's own log, on stderr.")
+LOG_FORMAT = setting("--log-format", "The format of the program's own log, on stderr.")
 
 
 def config_path() -> Path:
@@ -66,6 +75,7 @@ def default_data_dir(program: str) -> Path:
 
 
 def _configured(section: str, known: Collection[str]) -> dict[str, Any]:
+    """The values in one section of the config file, by parameter name."""
     path = config_path()
     if not path.exists() and not os.environ.get("BENCHFLEET_CONFIG"):
         return {}
@@ -81,7 +91,8 @@ def _configured(section: str, known: Collection[str]) -> dict[str, Any]:
         if name not in ("agent", "benchctl", "coordinator") or not isinstance(table, dict):
             raise InputError(f"{path}: put {name!r} under [agent], [benchctl] or [coordinator]")
     values: dict[str, Any] = tables.get(section, {})
-    for key in values.keys() - set(known):
+    if unknown := values.keys() - set(known):
+        key = min(unknown)
         raise InputError(f"{path}: unknown key {key!r} in [{section}]; {did_you_mean(key, known)}")
     return {key.replace("-", "_"): value for key, value in values.items()}
 
@@ -90,6 +101,8 @@ def run(app: typer.Typer, section: str) -> NoReturn:
     """Run `app` with the defaults of its section of the config file."""
     for name, value in GRPC_ENVIRONMENT.items():
         os.environ.setdefault(name, value)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # An ASCII locale cannot encode µ.
     command = typer.main.get_command(app)
     keys = [each.name.replace("_", "-") for each in command.params if each.name and each.envvar]
     try:
@@ -97,7 +110,7 @@ def run(app: typer.Typer, section: str) -> NoReturn:
     except BenchfleetError as error:
         _fail(str(error), error.exit_code)
     except OSError as error:
-        # A full disk or a folder that is not ours: the system's words name the cause best.
+        # For a full disk or a forbidden folder, the system's message names the cause best.
         place = f"{error.filename}: " if error.filename else ""
         _fail(f"{place}{error.strerror or error}", ExitCode.COULD_NOT_MEASURE)
     sys.exit(ExitCode.FINE)
