@@ -33,7 +33,7 @@ def tally(title: str, counts: Counter[str]) -> None:
         print(f"  {count:5} {name}")
 
 
-def show_figures(outcome: campaign.Outcome) -> None:
+def show_figures(outcome: campaign.CampaignResult) -> None:
     evidence, db = outcome.evidence, outcome.evidence.db
     tally("faults while work was under way", outcome.faults)
     tally("runs", Counter(str(run.state) for run in db.runs))

@@ -14,6 +14,7 @@ from benchfleet_shared.rpc.addresses import Address
 
 
 def check_tls(tls: Tls) -> None:
+    """Raise unless the certificate and key can be loaded together."""
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(tls.certificate, tls.key, "")
     except OSError as error:
@@ -24,6 +25,7 @@ def check_tls(tls: Tls) -> None:
 
 
 def listen(address: Address, flag: str) -> socket.socket:
+    """A listening socket. `flag` is the option that an error tells the user to change."""
     family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
     try:
         return socket.create_server((address.host, address.port), family=family)
@@ -38,7 +40,7 @@ def listen(address: Address, flag: str) -> socket.socket:
 
 
 def listen_grpc(server: grpc.aio.Server, address: Address, tls: Tls | None) -> Address:
-    """Returns the address with its port, which the system picks if it was 0."""
+    """Bind the gRPC server, and return its address. The system picks the port if it was 0."""
     try:
         if tls:
             pair = (tls.key.read_bytes(), tls.certificate.read_bytes())
@@ -46,7 +48,7 @@ def listen_grpc(server: grpc.aio.Server, address: Address, tls: Tls | None) -> A
         else:
             port = server.add_insecure_port(str(address))
     except RuntimeError as error:
-        # gRPC keeps the cause to itself; a plain socket meets the same one and tells.
+        # gRPC does not report the cause. A plain socket fails in the same way, and does.
         listen(address, "--grpc-listen").close()
         raise InputError(f"cannot listen on {address}; choose another --grpc-listen") from error
     return dataclasses.replace(address, port=port)

@@ -1,8 +1,8 @@
-"""What the coordinator's endless loops share."""
+"""Error handling and back-off for the coordinator's endless loops."""
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from datetime import timedelta
 
 import structlog
@@ -14,7 +14,7 @@ log = structlog.get_logger()
 
 @contextlib.contextmanager
 def logging_failure(event: str, **fields: str) -> Iterator[None]:
-    """Whatever goes wrong in a loop's turn, there is a next one."""
+    """Log any error in the block as `event` and swallow it, so that the loop goes on."""
     try:
         yield
     except Exception as error:
@@ -23,16 +23,21 @@ def logging_failure(event: str, **fields: str) -> Iterator[None]:
 
 
 @contextlib.asynccontextmanager
-async def surviving_failure() -> AsyncIterator[None]:
-    """As `logging_failure`, for a loop that would otherwise try again at once."""
+async def surviving_failure(
+    sleep: Callable[[float], Awaitable[None]] = asyncio.sleep,
+) -> AsyncIterator[None]:
+    """As `logging_failure`, but pause after an error, so that the loop does not spin."""
     with logging_failure("turn_failed"):
         yield
         return
-    await asyncio.sleep(1)
+    await sleep(1)
 
 
 def retry_delay(error: Exception, earlier_tries: int) -> timedelta:
-    """An outage passes by itself, so we look often; a refusal needs somebody to act."""
+    """How long to wait before trying again, doubling with each try.
+
+    An outage ends by itself, so it is retried more often than a refusal, which somebody must fix.
+    """
     if isinstance(error, UnavailableError) and error.retry_after_seconds:
         return timedelta(seconds=error.retry_after_seconds)
     longest = 60 if isinstance(error, UnavailableError) else 900

@@ -1,4 +1,4 @@
-"""benchfleet-coordinator."""
+"""The command line of benchfleet-coordinator."""
 
 import sys
 from pathlib import Path
@@ -21,91 +21,152 @@ MIN_LOG_LIMIT = 64 << 10
 def coordinator(
     data_dir: Annotated[
         Path | None,
-        setting("--data-dir", "Holds all state. [default: ~/.local/share/benchfleet/coordinator]"),
+        setting(
+            "--data-dir",
+            "The folder for all state. [default: ~/.local/share/benchfleet/coordinator]",
+        ),
     ] = None,
     database_url: Annotated[
         str | None,
         setting(
             "--database-url",
-            "postgresql://… [default: SQLite, in the data directory]",
+            "A postgresql:// or sqlite:/// URL. [default: SQLite, in the data directory]",
             metavar="URL",
         ),
     ] = None,
     blob_url: Annotated[
         str | None,
         setting(
-            "--blob-url", "s3://… for logs and artifacts. [default: a folder there]", metavar="URL"
+            "--blob-url",
+            "Where to keep logs and artifacts: an s3:// URL or an absolute path. "
+            "[default: in the data directory]",
+            metavar="URL",
         ),
     ] = None,
     admin_token: Annotated[
         Path | None,
-        setting("--admin-token", "Its file, written if missing. [default: in the data directory]"),
+        setting(
+            "--admin-token",
+            "The file that holds the admin token; written if missing. "
+            "[default: in the data directory]",
+        ),
     ] = None,
     grpc_listen: Annotated[
-        str, setting("--grpc-listen", "For agents and benchctl.", metavar="HOST:PORT")
+        str,
+        setting(
+            "--grpc-listen",
+            "The address to which agents and benchctl connect.",
+            metavar="HOST:PORT",
+        ),
     ] = DEFAULT_GRPC,
     http_listen: Annotated[
         str,
-        setting("--http-listen", "For the dashboard and webhooks; or `off`.", metavar="HOST:PORT"),
+        setting(
+            "--http-listen",
+            "The address of the dashboard and webhooks, or `off`.",
+            metavar="HOST:PORT",
+        ),
     ] = DEFAULT_HTTP,
     tls_cert: Annotated[
         Path | None, setting("--tls-cert", "A PEM certificate for both listeners.")
     ] = None,
-    tls_key: Annotated[Path | None, setting("--tls-key", "Its private key.")] = None,
+    tls_key: Annotated[Path | None, setting("--tls-key", "The private key of --tls-cert.")] = None,
     behind_proxy: Annotated[
-        bool, setting("--behind-proxy", "A proxy provides TLS: allow any address without it.")
+        bool,
+        setting(
+            "--behind-proxy",
+            "Allow listening beyond loopback without TLS, because a proxy provides it.",
+        ),
     ] = False,
     lease: Annotated[
         str, setting("--lease", "How long an agent may be silent and keep its job.", metavar="TIME")
     ] = "30s",
     max_attempts: Annotated[
-        int, setting("--max-attempts", "How often a job is tried when agents are lost.", min=1)
+        int, setting("--max-attempts", "How many times to try a job whose agent is lost.", min=1)
     ] = 3,
     log_limit: Annotated[
-        str, setting("--log-limit", "The most log that an attempt keeps.", metavar="SIZE")
+        str, setting("--log-limit", "The most log output to keep for each attempt.", metavar="SIZE")
     ] = "32MiB",
     keep_logs: Annotated[
-        str, setting("--keep-logs", "Prune a run's log after this, as in 90d.", metavar="TIME")
+        str, setting("--keep-logs", "How long to keep a run's log, such as 90d.", metavar="TIME")
     ] = "forever",
     keep_artifacts: Annotated[
-        str, setting("--keep-artifacts", "Prune a run's artifacts after this.", metavar="TIME")
+        str,
+        setting(
+            "--keep-artifacts", "How long to keep a run's artifacts, such as 30d.", metavar="TIME"
+        ),
     ] = "forever",
     look_every: Annotated[
         str,
-        setting("--look-every", "How often to read each repository's schedules.", metavar="TIME"),
+        setting(
+            "--look-every",
+            "How often to check each repository for schedules and force pushes, or `off`.",
+            metavar="TIME",
+        ),
     ] = "5m",
     secrets_key: Annotated[
         Path | None,
-        setting("--secrets-key", "The file of the secrets' key. [default: in the data directory]"),
+        setting(
+            "--secrets-key",
+            "The file that holds the key which encrypts secrets; written if missing. "
+            "[default: in the data directory]",
+        ),
     ] = None,
     public_url: Annotated[
         str | None,
-        setting("--public-url", "The HTTP listener's, for links to logs.", metavar="URL"),
+        setting(
+            "--public-url",
+            "The URL at which people reach the dashboard, used in links to logs.",
+            metavar="URL",
+        ),
     ] = None,
     github_api_url: Annotated[
         str,
-        setting("--github-api-url", "https://HOST/api/v3 for Enterprise Server.", metavar="URL"),
+        setting(
+            "--github-api-url",
+            "GitHub's API. For GitHub Enterprise Server, https://HOST/api/v3.",
+            metavar="URL",
+        ),
     ] = "https://api.github.com",
     github_app_id: Annotated[
-        str | None, setting("--github-app-id", "From `benchctl github setup`.", metavar="ID")
+        str | None,
+        setting(
+            "--github-app-id", "The GitHub App's id, from `benchctl github setup`.", metavar="ID"
+        ),
     ] = None,
     github_app_key: Annotated[
-        Path | None, setting("--github-app-key", "The file of the App's private key.")
+        Path | None,
+        setting("--github-app-key", "The file that holds the GitHub App's private key."),
     ] = None,
     github_token: Annotated[
-        str | None, setting("--github-token", "In place of an App.", metavar="TOKEN")
+        str | None,
+        setting(
+            "--github-token", "An access token to use in place of a GitHub App.", metavar="TOKEN"
+        ),
     ] = None,
     github_fetch_token: Annotated[
         str | None,
         setting(
-            "--github-fetch-token", "With a token: a read-only one for agents.", metavar="TOKEN"
+            "--github-fetch-token",
+            "A read-only token with which agents fetch, for use with --github-token.",
+            metavar="TOKEN",
         ),
     ] = None,
     github_webhook_secret: Annotated[
-        str | None, setting("--github-webhook-secret", "Signs each delivery.", metavar="SECRET")
+        str | None,
+        setting(
+            "--github-webhook-secret",
+            "The secret with which GitHub signs webhooks.",
+            metavar="SECRET",
+        ),
     ] = None,
     github_poll: Annotated[
-        str | None, setting("--github-poll", "Ask GitHub for news this often.", metavar="TIME")
+        str | None,
+        setting(
+            "--github-poll",
+            "Poll GitHub for events this often, where webhooks cannot reach.",
+            metavar="TIME",
+        ),
     ] = None,
     log_format: Annotated[cli.LogFormat, cli.LOG_FORMAT] = cli.LogFormat.TEXT,
     restore: Annotated[
@@ -157,19 +218,22 @@ def coordinator(
         exit_with_stdin=exit_with_stdin,
         github=github,
         secrets_key=secrets_key or data_dir / "secrets.key",
-        scan_seconds=None if look_every == "off" else parse_duration(look_every),
-        keep_logs_seconds=None if keep_logs == "forever" else parse_duration(keep_logs),
-        keep_artifacts_seconds=None
-        if keep_artifacts == "forever"
-        else parse_duration(keep_artifacts),
+        scan_seconds=_seconds_unless("off", look_every),
+        keep_logs_seconds=_seconds_unless("forever", keep_logs),
+        keep_artifacts_seconds=_seconds_unless("forever", keep_artifacts),
     )
     from benchfleet_coordinator.server import restore_backup, serve
 
     daemon.configure_logging(log_format)
     daemon.allow_many_files()
-    # A call passes between threads several times, and by default each pass can wait 5 ms.
+    # A call changes threads several times, and by default each change can wait 5 ms for the GIL.
     sys.setswitchinterval(0.0005)
     asyncio.run(restore_backup(settings, restore) if restore else serve(settings))
+
+
+def _seconds_unless(word: str, text: str) -> float | None:
+    """Parse a duration; None if the text is `word`."""
+    return None if text == word else parse_duration(text)
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""How a coordinator is set up."""
+"""The coordinator's settings, checked against each other."""
 
 import re
 from dataclasses import dataclass, field
@@ -10,12 +10,16 @@ from benchfleet_shared.rpc.addresses import Address
 
 @dataclass(frozen=True)
 class Tls:
+    """The files of a TLS certificate and its private key."""
+
     certificate: Path
     key: Path
 
 
 @dataclass(frozen=True)
 class GitHubSettings:
+    """The settings for GitHub: its address, the credentials, and how events arrive."""
+
     api_url: str
     token: str | None = field(repr=False)
     fetch_token: str | None = field(repr=False)
@@ -35,7 +39,7 @@ class GitHubSettings:
             )
         if not (self.webhook_secret or self.poll_seconds):
             raise InputError(
-                "nothing would come from GitHub; set BENCHFLEET_GITHUB_WEBHOOK_SECRET, "
+                "no GitHub event would arrive; set BENCHFLEET_GITHUB_WEBHOOK_SECRET, "
                 "or pass --github-poll 1m"
             )
         if self.public_url and not re.fullmatch(r"https?://[\w.:/~%\[\]-]+", self.public_url):
@@ -44,6 +48,8 @@ class GitHubSettings:
 
 @dataclass(frozen=True)
 class CoordinatorSettings:
+    """The settings of one coordinator, from its flags, variables and config file."""
+
     data_dir: Path
     database_url: str = field(repr=False)
     blob_url: str | None

@@ -1,3 +1,3 @@
-"""What the coordinator, the agent and benchctl all need."""
+"""Code that at least two of the coordinator, the agent and benchctl use."""
 
 __version__ = "0.1.0"

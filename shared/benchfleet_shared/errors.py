@@ -4,6 +4,8 @@ from enum import IntEnum
 
 
 class ExitCode(IntEnum):
+    """The exit codes of all three programs."""
+
     FINE = 0
     GATE_FAILED = 1
     BAD_INPUT = 2
@@ -11,11 +13,13 @@ class ExitCode(IntEnum):
 
 
 class BenchfleetError(Exception):
+    """The base class of every error that is shown as a message rather than a traceback."""
+
     exit_code = ExitCode.COULD_NOT_MEASURE
 
 
 class InputError(BenchfleetError):
-    """What the user gave us is wrong, and trying again will not help."""
+    """An error in what the user gave; trying again will not help."""
 
     exit_code = ExitCode.BAD_INPUT
 
@@ -33,10 +37,10 @@ class AuthenticationError(InputError):
 
 
 class ForbiddenError(InputError):
-    """The token is good, but not for this."""
+    """The token is valid, but does not allow this."""
 
 
 class UnavailableError(BenchfleetError):
-    """Something we depend on did not answer; trying again may help."""
+    """A service did not answer; trying again may help."""
 
     retry_after_seconds: float | None = None

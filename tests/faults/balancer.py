@@ -6,10 +6,12 @@ import threading
 
 
 class Balancer:
-    def __init__(self, dice):
+    """A TCP proxy that sends each connection to a random backend."""
+
+    def __init__(self, rng):
         self.backends = {}
         """Each one's port on loopback, by its name."""
-        self._dice = dice
+        self._rng = rng
         self._pairs = set()
         self._half_open = set()
         self._loop = asyncio.new_event_loop()
@@ -19,7 +21,7 @@ class Balancer:
         self.address = f"127.0.0.1:{self._server.sockets[0].getsockname()[1]}"
 
     def cut(self, *, tell_backends):
-        """Without `tell_backends`, they go on believing in their clients."""
+        """Break every connection. Without `tell_backends`, the backends' ends stay half open."""
         self._call(self._cut(tell_backends))
 
     def close(self):
@@ -51,7 +53,7 @@ class Balancer:
             if not (ports := list(self.backends.values())):
                 return
             from_backend, backend = await asyncio.open_connection(
-                "127.0.0.1", self._dice.choice(ports)
+                "127.0.0.1", self._rng.choice(ports)
             )
             self._pairs.add((client, backend))
             ways = [(from_client, backend), (from_backend, client)]

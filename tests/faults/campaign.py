@@ -1,4 +1,4 @@
-"""Runs a fleet through a plan of work and faults, lets it come to rest, and gathers evidence."""
+"""Runs a fleet through a plan of work and faults, waits until it is idle, and gathers evidence."""
 
 import random
 from collections import Counter
@@ -7,60 +7,66 @@ from dataclasses import dataclass
 from tests.faults import plan
 from tests.faults.cluster import LOG_LIMIT_BYTES, Cluster
 from tests.faults.evidence import Evidence, gather
-from tests.faults.injections import Strike
-from tests.faults.waiting import Crew
-from tests.faults.workload import Order, Workload
+from tests.faults.injections import FaultInjector
+from tests.faults.waiting import ThreadGroup
+from tests.faults.workload import RunSpec, Workload
 
 
 @dataclass(frozen=True)
-class Outcome:
+class CampaignResult:
+    """What a campaign left behind, and the faults that it injected."""
+
     evidence: Evidence
     faults: Counter
-    """Of each kind, those that struck while an attempt was live."""
+    """How many faults of each kind were injected while an attempt was live."""
 
 
 def run(folder, seed, jobs=0, coordinators=2, agents=3, on_wave=lambda number, wave: None):
-    """With no `jobs`, the least that has every kind of fault and of work."""
-    crew, struck = Crew(), []
-    with Cluster(folder, crew, coordinators, agents) as cluster:
+    """Run a campaign. With no `jobs`, it is the shortest that has every kind of fault and work."""
+    threads = ThreadGroup()
+    injected = []
+    with Cluster(folder, threads, coordinators, agents) as cluster:
         cluster.open(seed, blob_bytes=(jobs + 100) * 2 * LOG_LIMIT_BYTES)
-        workload, threads = Workload(cluster), []
+        workload = Workload(cluster)
+        started = []
         try:
             for number, wave in enumerate(plan.waves(seed, jobs), 1):
                 on_wave(number, wave)
-                threads = [crew.start(workload.feed, wave.orders)]
+                started = [threads.start(workload.feed, wave.specs)]
                 for kind in wave.faults:
-                    dice = random.Random(f"{seed} {number} {kind}")
-                    strike = _strike_at_held_job if wave.aimed else _strike_at_random
-                    threads.append(crew.start(strike, cluster, workload, dice, kind, struck))
-                crew.join(threads)
+                    rng = random.Random(f"{seed} {number} {kind}")
+                    inject = _inject_into_held_job if wave.aimed else _inject_at_random
+                    started.append(threads.start(inject, cluster, workload, rng, kind, injected))
+                threads.join(started)
             # An agent that is connected but never given work would otherwise go unnoticed.
-            workload.submit(Order("roll-call"))
-            _come_to_rest(cluster, workload)
-            return Outcome(gather(cluster, workload), Counter(struck))
+            workload.submit(RunSpec("roll-call"))
+            _wait_until_idle(cluster, workload)
+            return CampaignResult(gather(cluster, workload), Counter(injected))
         finally:
-            crew.dismiss()
-            for thread in threads:
+            threads.cancel()
+            for thread in started:
                 thread.join()
 
 
-def _strike_at_held_job(cluster, workload, dice, kind, struck):
-    ticket = workload.submit(Order(held=True, followed=True))
-    getattr(Strike(cluster, workload, dice, workload.agent_holding(ticket), aimed=True), kind)()
-    struck.append(kind)
+def _inject_into_held_job(cluster, workload, rng, kind, injected):
+    ticket = workload.submit(RunSpec(held=True, followed=True))
+    getattr(
+        FaultInjector(cluster, workload, rng, workload.agent_holding(ticket), aimed=True), kind
+    )()
+    injected.append(kind)
     workload.release(ticket)
 
 
-def _strike_at_random(cluster, workload, dice, kind, struck):
-    cluster.crew.pause(dice.uniform(0.3, 2))
+def _inject_at_random(cluster, workload, rng, kind, injected):
+    cluster.threads.pause(rng.uniform(0.3, 2))
     busy = cluster.observer.busy_agents()
-    agent = dice.choice(busy or cluster.agents)
-    getattr(Strike(cluster, workload, dice, agent, aimed=False), kind)()
+    agent = rng.choice(busy or cluster.agents)
+    getattr(FaultInjector(cluster, workload, rng, agent, aimed=False), kind)()
     if busy:
-        struck.append(kind)
+        injected.append(kind)
 
 
-def _come_to_rest(cluster, workload):
-    cluster.crew.until("every run, delivery and post to be done", cluster.observer.is_at_rest)
-    cluster.crew.until("the agents to empty their spools", lambda: not cluster.spools())
-    workload.finish_errands()
+def _wait_until_idle(cluster, workload):
+    cluster.threads.until("every run, delivery and post to be done", cluster.observer.is_idle)
+    cluster.threads.until("the agents to empty their spools", lambda: not cluster.spools())
+    workload.join_background()

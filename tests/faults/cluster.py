@@ -11,7 +11,7 @@ from benchfleet_shared.rpc.addresses import Address
 from benchfleet_shared.rpc.channels import Endpoint
 from tests.faults import processes
 from tests.faults.balancer import Balancer
-from tests.faults.observer import Observer
+from tests.faults.observer import DatabaseObserver
 from tests.faults.volume import Volume
 from tests.support.github import FakeGitHub
 from tests.support.programs import Daemon
@@ -20,13 +20,15 @@ from tests.support.services import Postgres
 LEASE_SECONDS = 2
 LOG_LIMIT_BYTES = 64 << 10
 MAX_ATTEMPTS = 50
-"""So many that no job runs out of them: then each run has only one right ending."""
+"""So many that no job runs out of them, which leaves each run only one right ending."""
 
 
 class Cluster(contextlib.ExitStack):
-    def __init__(self, folder, crew, coordinators, agents):
+    """The programs and services of one campaign."""
+
+    def __init__(self, folder, threads, coordinators, agents):
         super().__init__()
-        self.folder, self.crew = folder, crew
+        self.folder, self.threads = folder, threads
         self.coordinators = [f"coordinator-{number}" for number in range(1, coordinators + 1)]
         self.agents = [f"agent-{number}" for number in range(1, agents + 1)]
         self.daemons = {}
@@ -34,7 +36,7 @@ class Cluster(contextlib.ExitStack):
     def open(self, seed, blob_bytes):
         self.postgres = self.enter_context(Postgres())
         self.database_url = self.postgres.new_database()
-        self.observer = self._closing(Observer(self.database_url, self.crew))
+        self.observer = self._closing(DatabaseObserver(self.database_url, self.threads))
         self.blobs = self._closing(Volume(self.folder / "blobs", blob_bytes))
         self.grpc = self._closing(Balancer(random.Random(f"{seed} grpc")))
         self.http = self._closing(Balancer(random.Random(f"{seed} http")))
@@ -45,7 +47,7 @@ class Cluster(contextlib.ExitStack):
         token = secrets.token_hex(20)
         (self.folder / "admin.token").write_text(token)
         (self.folder / "secrets.key").write_text(secrets.token_hex(32))
-        self.crew.join([self.crew.start(self.start, each) for each in self.coordinators])
+        self.threads.join([self.threads.start(self.start, each) for each in self.coordinators])
         self.client = Client(Endpoint(Address.parse(self.grpc.address, "address")), token)
         self._join_token = self.client.create_token(Role.JOIN).secret
         for name in self.agents:
@@ -56,7 +58,7 @@ class Cluster(contextlib.ExitStack):
             self._start_agent(name)
         else:
             # One refuses to start while the database is away; its supervisor would try again.
-            self.crew.until(f"{name} to start", lambda: self._start_coordinator(name))
+            self.threads.until(f"{name} to start", lambda: self._start_coordinator(name))
 
     def kill(self, name):
         self.grpc.backends.pop(name, None)
@@ -83,7 +85,7 @@ class Cluster(contextlib.ExitStack):
             for process in running.values():
                 process.terminate()
             for name, process in running.items():
-                self.crew.until(f"{name} to stop", lambda its=process: its.poll() is not None)
+                self.threads.until(f"{name} to stop", lambda its=process: its.poll() is not None)
                 codes[name] = process.returncode
         return codes
 

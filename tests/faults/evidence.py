@@ -22,6 +22,8 @@ _TABLES = [
 
 @dataclass
 class Evidence:
+    """The rows, blobs, posts and logs that a campaign left."""
+
     tickets: list
     pulls: list
     db: SimpleNamespace
@@ -66,7 +68,7 @@ def gather(cluster, workload):
     exit_codes = cluster.stop()
     # An agent's helpers end when they see that it has.
     with contextlib.suppress(StuckError):
-        cluster.crew.until("all to end", lambda: not processes.marked(folder, OF_THE_FLEET))
+        cluster.threads.until("all to end", lambda: not processes.marked(folder, OF_THE_FLEET))
     left += processes.describe(processes.marked(folder, OF_THE_FLEET, OF_A_JOB))
     volume = cluster.blobs.path
     return Evidence(

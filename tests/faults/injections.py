@@ -1,10 +1,10 @@
-"""The faults. Each method does its harm, and returns when it has undone it."""
+"""The faults. Each method injects one, and returns when it has undone it."""
 
 import random
 from dataclasses import dataclass
 
 from tests.faults.cluster import LEASE_SECONDS, Cluster
-from tests.faults.workload import PullOrder, Workload
+from tests.faults.workload import PullSpec, Workload
 
 SUBJECTS = {
     "kill_coordinator": "coordinator",
@@ -20,26 +20,28 @@ SUBJECTS = {
 
 
 @dataclass(frozen=True)
-class Strike:
+class FaultInjector:
+    """The faults that can be injected into a cluster, a method each."""
+
     cluster: Cluster
     workload: Workload
-    dice: random.Random
+    rng: random.Random
     agent: str
-    """One that has a job, if any has."""
+    """The agent to target: a busy one, if any is."""
     aimed: bool
-    """That job is held, and no other fault is about: so we can wait to see this one take effect."""
+    """Its job is held and no other fault is active, so we can wait for this one's effect."""
 
     def kill_coordinator(self):
         self._kill(self._coordinator())
 
     def freeze_coordinator(self):
-        """Past the lease; unless aimed, at times until another has taken over its duties."""
+        """Freeze one past the lease; unless aimed, sometimes until another becomes the leader."""
         observer, name = self.cluster.observer, self._coordinator()
         with self.cluster.frozen(name):
             self._pause(LEASE_SECONDS * 1.25)
-            if not self.aimed and self.dice.random() < 0.4:
-                self._until("a change of duty", lambda: observer.on_duty() not in ([], [name]))
-                self._last()
+            if not self.aimed and self.rng.random() < 0.4:
+                self._until("a change of leader", lambda: observer.leaders() not in ([], [name]))
+                self._let_fault_last()
 
     def kill_agent(self):
         self._kill(self.agent)
@@ -51,16 +53,16 @@ class Strike:
             self._until("a lease to run out", lambda: not observer.live_attempts_on(self.agent))
 
     def cut_connections(self):
-        for _ in range(2 if self.aimed else self.dice.randint(2, 8)):
+        for _ in range(2 if self.aimed else self.rng.randint(2, 8)):
             for balancer in (self.cluster.grpc, self.cluster.http):
-                balancer.cut(tell_backends=self.dice.random() < 0.7)
-            self.cluster.observer.end_connections(self.dice)
-            self._pause(self.dice.uniform(0.1, 0.8))
+                balancer.cut(tell_backends=self.rng.random() < 0.7)
+            self.cluster.observer.end_connections(self.rng)
+            self._pause(self.rng.uniform(0.1, 0.8))
 
     def crash_postgres(self):
         self.cluster.postgres.stop()
         try:
-            self._last()
+            self._let_fault_last()
         finally:
             self.cluster.postgres.start()
 
@@ -73,32 +75,32 @@ class Strike:
         with self.cluster.blobs.full():
             if self.aimed:
                 self._until("a report to be refused", lambda: refusals() > before)
-            self._last()
+            self._let_fault_last()
 
     def take_github_down(self):
-        """When it is back, it makes the next comment but loses the answer."""
+        """Take GitHub down. Once back, it creates the next comment but loses the response."""
         github = self.cluster.github
-        with github.down(git=self.dice.random() < 0.5) as outage:
+        with github.down(git=self.rng.random() < 0.5) as outage:
             if self.aimed:
-                self.workload.open_pull(PullOrder())
+                self.workload.open_pull(PullSpec())
                 self._until("a call to GitHub", outage.reached.is_set)
-            self._last()
+            self._let_fault_last()
             github.drop_next(r"POST .*/comments$")
 
     def _coordinator(self):
-        """More often than not, the one on duty."""
-        return self.dice.choice([*self.cluster.coordinators, *self.cluster.observer.on_duty() * 2])
+        """A random coordinator, more often than not the leader."""
+        return self.rng.choice([*self.cluster.coordinators, *self.cluster.observer.leaders() * 2])
 
     def _kill(self, name):
         self.cluster.kill(name)
-        self._last()
+        self._let_fault_last()
         self.cluster.start(name)
 
-    def _last(self):
-        self._pause(self.dice.uniform(0, 0.5 if self.aimed else 2 * LEASE_SECONDS))
+    def _let_fault_last(self):
+        self._pause(self.rng.uniform(0, 0.5 if self.aimed else 2 * LEASE_SECONDS))
 
     def _pause(self, seconds):
-        self.cluster.crew.pause(seconds)
+        self.cluster.threads.pause(seconds)
 
     def _until(self, what, condition):
-        self.cluster.crew.until(what, condition)
+        self.cluster.threads.until(what, condition)

@@ -7,9 +7,11 @@ import psycopg
 from benchfleet_coordinator.store.engines import LEADER_LOCK
 
 
-class Observer:
-    def __init__(self, url, crew):
-        self._url, self._crew = url, crew
+class DatabaseObserver:
+    """A read-out of the campaign's database, on a connection of its own."""
+
+    def __init__(self, url, threads):
+        self._url, self._threads = url, threads
         self._connection = None
         self._lock = threading.Lock()
 
@@ -24,7 +26,7 @@ class Observer:
         )
 
     def agent_printing(self, run_id):
-        """The one that holds the run's job, once that has stored a log from its build."""
+        """The agent that holds the run's job, once that has stored some of its build's log."""
         return self._column(
             "SELECT name FROM agents JOIN attempts ON agent_id = agents.id "
             "JOIN jobs ON jobs.id = job_id "
@@ -42,14 +44,14 @@ class Observer:
     def unfinished_jobs(self):
         return self._column("SELECT id FROM jobs WHERE state IN ('queued', 'running')")
 
-    def is_at_rest(self):
+    def is_idle(self):
         return not self._column(
             "SELECT id FROM runs WHERE finished_at IS NULL "
             "UNION ALL SELECT id FROM deliveries WHERE due_at IS NOT NULL "
             "UNION ALL SELECT subject FROM outbox WHERE due_at IS NOT NULL"
         )
 
-    def on_duty(self):
+    def leaders(self):
         return self._column(
             "SELECT application_name FROM pg_locks JOIN pg_stat_activity USING (pid) "
             "WHERE locktype = 'advisory' AND objid::bigint = %s AND granted "
@@ -57,14 +59,14 @@ class Observer:
             LEADER_LOCK,
         )
 
-    def end_connections(self, dice):
-        """About half of the coordinators'."""
+    def end_connections(self, rng):
+        """Terminate about half of the coordinators' database connections."""
         theirs = self._column(
             "SELECT pid FROM pg_stat_activity "
             "WHERE datname = current_database() AND application_name LIKE %s",
             "coordinator-%",
         )
-        chosen = dice.sample(theirs, (len(theirs) + 1) // 2)
+        chosen = rng.sample(theirs, (len(theirs) + 1) // 2)
         self._column("SELECT pg_terminate_backend(pid) FROM unnest(%s::int[]) pid", chosen)
 
     def _column(self, query, *values):
@@ -77,5 +79,5 @@ class Observer:
                 except psycopg.OperationalError:
                     return None
 
-        [column] = self._crew.until("PostgreSQL to answer", answer)
+        [column] = self._threads.until("PostgreSQL to answer", answer)
         return column

@@ -63,7 +63,9 @@ def _suite_file(folder, agents):
     return yaml.safe_dump({"version": 1, "suites": suites})
 
 
-class Project:
+class MeasuredProject:
+    """The repository on the fake GitHub, with a clone in which to make commits."""
+
     def __init__(self, folder, github, agents):
         self._repo = Repo(folder / "clone")
         self.remote = github.add_repository(NAME, folder / "remote.git", source=self._repo.path)

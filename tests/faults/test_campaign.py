@@ -28,7 +28,7 @@ def test_every_check_is_tampered_with():
 def test_a_seed_gives_one_plan_of_the_size_asked_for():
     waves = plan.waves(7, 500)
     assert waves == plan.waves(7, 500) != plan.waves(8, 500)
-    assert 500 <= sum(wave.aimed + sum(e.jobs for e in wave.orders) for wave in waves) < 510
+    assert 500 <= sum(wave.aimed + sum(e.jobs for e in wave.specs) for wave in waves) < 510
 
 
 def test_a_process_is_found_in_a_session_of_its_own_but_only_by_its_own_campaign(tmp_path):

@@ -2,13 +2,14 @@
 
 import asyncio
 import contextlib
-import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import psycopg
 import pytest
 import sqlalchemy as sa
 from sqlmodel import Session
+from structlog.testing import capture_logs
 
 from benchfleet_coordinator.forges.inbox import Inbox
 from benchfleet_coordinator.rpc.auth import AuthInterceptor
@@ -16,52 +17,81 @@ from benchfleet_coordinator.scheduling.dispatcher import Dispatcher
 from benchfleet_coordinator.store import (
     agents,
     deliveries,
-    engines,
-    lifecycle,
     postgres_listener,
     tokens,
 )
 from benchfleet_coordinator.store.database import Database, DatabaseUnavailableError, now
 from benchfleet_coordinator.store.tables.core import Token
 from benchfleet_coordinator.store.tables.forge import WebhookDelivery
-from benchfleet_coordinator.store.wakeups import FLEET, notify_on_commit
+from benchfleet_coordinator.store.wakeups import FLEET, notify_on_commit, token_topic
 from benchfleet_shared.errors import AuthenticationError
 from benchfleet_shared.model.states import Role
 from benchfleet_shared.v1 import agent_pb2 as pb
+from tests.faults.clock import ManualClock
+from tests.faults.waiting import eventually
+from tests.support.store import START, PopulatedStore
 
-pytestmark = pytest.mark.timeout(50)
-"""Under the minute after which an idle loop looks again by itself."""
-SETTINGS = SimpleNamespace(lease_seconds=30, heartbeat_seconds=0.01, max_attempts=3)
+pytestmark = pytest.mark.wait_limit(20)
+"""Well under the minute after which an idle loop would read the database again anyway."""
+SETTINGS = SimpleNamespace(lease_seconds=30, heartbeat_seconds=5, max_attempts=3)
 
 
 @pytest.fixture
 def database(tmp_path):
-    with contextlib.closing(Database(f"sqlite:///{tmp_path}/db")) as database:
+    with contextlib.closing(Database(sqlite_url(tmp_path))) as database:
         yield database
+
+
+def sqlite_url(tmp_path):
+    (tmp_path / "disk").mkdir()
+    return f"sqlite:///{tmp_path}/disk/db"
 
 
 def join(session):
     return agents.join(session, tokens.create(session, "j", Role.JOIN, "", now()), "a", "a", now())
 
 
-def fail_next_read(database):
-    async def fail(*_):
-        del database.read
-        raise DatabaseUnavailableError("away")
+@contextlib.contextmanager
+def outage(database):
+    """Takes the SQLite file's folder away, as when a disk is unmounted. Yields the log."""
+    folder = Path(database.engine.url.database).parent
+    database.engine.dispose()
+    moved = folder.rename(folder.with_name("unmounted"))
+    try:
+        with capture_logs() as log:
+            yield log
+    finally:
+        moved.rename(folder)
 
-    database.read = fail
+
+async def a_failed_turn(log):
+    while not any(line["event"] == "turn_failed" for line in log):
+        await asyncio.sleep(0.01)
 
 
-def test_an_agent_is_made_to_greet_again_when_its_old_hello_reaches_another_coordinator(database):
+@contextlib.asynccontextmanager
+async def running(loop):
+    task = asyncio.create_task(loop)
+    try:
+        yield
+    finally:
+        task.cancel()
+        with contextlib.suppress(asyncio.CancelledError):
+            await task
+
+
+def test_an_agent_is_made_to_reconnect_when_its_old_hello_reaches_another_coordinator(database):
     async def scene():
         agent = await database.write(join)
-        ours, thawed = (Dispatcher(database, None, SETTINGS) for _ in range(2))
-        async with ours.attach(agent, pb.Hello()) as link:
-            async with thawed.attach(agent, pb.Hello()):
-                link.heartbeat = pb.Heartbeat()
-            keeping = asyncio.create_task(ours.keep_leases_forever())
-            assert await link.outbox.get() is None
-            keeping.cancel()
+        clock = ManualClock(now())
+        ours, other = (Dispatcher(database, None, SETTINGS, clock) for _ in range(2))
+        async with ours.attach(agent, pb.Hello()) as connection:
+            async with other.attach(agent, pb.Hello()):
+                connection.heartbeat = pb.Heartbeat()
+            assert connection.outbox.empty()
+            async with running(ours.keep_leases_forever()):
+                await clock.advance(SETTINGS.heartbeat_seconds)
+            assert connection.outbox.get_nowait() is None
 
     asyncio.run(scene())
 
@@ -77,52 +107,74 @@ def test_of_two_hellos_at_once_the_stream_that_is_displaced_ends(database):
     asyncio.run(scene())
 
 
-def test_a_coordinator_without_agents_ends_no_lease_straight_after_an_outage(database):
-    settings = SimpleNamespace(lease_seconds=3, heartbeat_seconds=0.01, max_attempts=3)
-    back_at = time.monotonic() + settings.lease_seconds + 1
+def test_a_coordinator_without_agents_ends_no_lease_straight_after_an_outage(tmp_path):
+    store = PopulatedStore(sqlite_url(tmp_path), tmp_path)
+    store.claim()
+    lease = SETTINGS.lease_seconds
 
     async def scene():
-        expired_at = asyncio.get_running_loop().create_future()
+        clock = ManualClock(START)
+        async with running(Dispatcher(store.database, None, SETTINGS, clock).keep_leases_forever()):
+            await clock.advance(lease / 3)
+            with outage(store.database):
+                await clock.advance(2 * lease)
+            await clock.advance(lease)
+            assert store.history() == ["queued", "running"]
+            await clock.advance(lease)
+            assert store.history() == ["queued", "running", "queued"]
 
-        async def write(change, *_):
-            if time.monotonic() < back_at:
-                raise DatabaseUnavailableError("away")
-            if change is lifecycle.expire_leases and not expired_at.done():
-                expired_at.set_result(time.monotonic())
-            return {}
+    with contextlib.closing(store.database):
+        asyncio.run(scene())
 
-        database.write = write
-        keeping = asyncio.create_task(Dispatcher(database, None, settings).keep_leases_forever())
-        assert await expired_at >= back_at + settings.lease_seconds
-        keeping.cancel()
+
+def test_a_coordinator_that_cannot_reach_the_database_sends_its_agents_away_in_time(database):
+    async def scene():
+        clock = ManualClock(now())
+        dispatcher = Dispatcher(database, None, SETTINGS, clock)
+        async with (
+            dispatcher.attach(await database.write(join), pb.Hello()) as connection,
+            running(dispatcher.keep_leases_forever()),
+        ):
+            with outage(database):
+                await clock.advance(SETTINGS.lease_seconds / 3)
+                assert connection.outbox.empty()
+                await clock.advance(SETTINGS.lease_seconds / 6)
+                assert connection.outbox.get_nowait() is None
 
     asyncio.run(scene())
 
 
-def test_the_inbox_looks_again_at_once_after_an_outage(database):
+def test_the_inbox_reads_again_at_once_after_an_outage(database):
     async def scene():
         delivery = WebhookDelivery(
             id="1", event="ping", repository="", received_at=now(), due_at=now()
         )
         await database.write(deliveries.receive, [delivery])
-        fail_next_read(database)
-        working = asyncio.create_task(
-            Inbox(database, None, None, lambda: asyncio.sleep(0)).work_forever()
-        )
-        while await database.write(deliveries.is_pending, "1"):
+        inbox = Inbox(database, None, None, lambda: asyncio.sleep(0))
+        async with running(inbox.work_forever()):
+            with outage(database) as log:
+                await eventually(a_failed_turn(log), "the inbox to meet the outage")
+            await eventually(handled(), "the delivery to be handled")
+
+    async def handled():
+        while await database.read(deliveries.is_pending, "1"):
             await asyncio.sleep(0.02)
-        working.cancel()
 
     asyncio.run(scene())
+    assert not asyncio.run(database.read(deliveries.is_pending, "1"))
 
 
-def test_a_stream_ends_though_the_first_look_at_its_revoked_token_fails(database):
+def test_a_stream_ends_though_the_first_check_of_its_revoked_token_fails(database):
     async def scene():
         token = await database.write(tokens.create, "t", Role.READ, "", now())
         async with AuthInterceptor(database)._until_revoked(token):
-            fail_next_read(database)
-            await database.write(lambda s: tokens.revoke(s, s.get_one(Token, token.id), now()))
-            await asyncio.Event().wait()
+            # Revoked by another coordinator, whose wake-up arrives only during the outage.
+            with contextlib.closing(Database(str(database.engine.url))) as other:
+                await other.write(lambda s: tokens.revoke(s, s.get_one(Token, token.id), now()))
+            with outage(database) as log:
+                database.wakeups.publish([token_topic(token.id)])
+                await eventually(a_failed_turn(log), "the check to meet the outage")
+            await eventually(asyncio.Event().wait(), "the stream to end")
 
     with pytest.raises(AuthenticationError):
         asyncio.run(scene())
@@ -160,14 +212,13 @@ def test_a_connection_that_died_in_the_pool_fails_no_call(postgres, way):
 
 
 def test_a_writer_that_freezes_in_mid_statement_loses_its_turn(postgres, monkeypatch):
-    for module in (engines, postgres_listener):
-        monkeypatch.setattr(module, "STALL_SECONDS", 3)
+    monkeypatch.setattr(postgres_listener, "STALL_SECONDS", 2)
+    monkeypatch.setattr(postgres_listener, "_TICK_SECONDS", 0.1)
     url = postgres.new_database()
 
     async def scene():
-        sharing = asyncio.create_task(database.run_as_leader(asyncio.Event().wait))
-        await database.write(join)
-        sharing.cancel()
+        async with running(database.run_as_leader(asyncio.Event().wait)):
+            await eventually(database.write(join), "the frozen writer to be disconnected")
 
     with (
         contextlib.closing(Database(url)) as database,
@@ -181,6 +232,9 @@ def test_a_writer_that_freezes_in_mid_statement_loses_its_turn(postgres, monkeyp
         wire.send_flush_request()
         wire.flush()
         try:
-            asyncio.run(scene())
+            with capture_logs() as log:
+                asyncio.run(scene())
+            ended = [line["pid"] for line in log if line["event"] == "stalled_coordinator_ended"]
+            assert wire.backend_pid in ended
         finally:
             frozen.invalidate()

@@ -9,6 +9,8 @@ CAN_MOUNT = os.geteuid() == 0
 
 
 class Volume:
+    """A mounted tmpfs that can be filled."""
+
     def __init__(self, path, size_bytes):
         self.path = path
         path.mkdir()

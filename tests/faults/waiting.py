@@ -1,31 +1,45 @@
 """Waits that are bounded, and threads whose first failure ends them all."""
 
+import asyncio
 import threading
 import time
 
-PATIENCE_SECONDS = 120
+from tests.support import waiting
+
+DEADLINE_SECONDS = 120
 """Only a fleet that is stuck takes this long over one step."""
 
 
 class StuckError(Exception):
-    pass
+    """A campaign did not get past one of its steps."""
 
 
-class Crew:
+async def eventually(awaitable, what):
+    """The awaitable's result, or a failure that says what did not happen in time."""
+    try:
+        async with asyncio.timeout(waiting.limit_seconds):
+            return await awaitable
+    except TimeoutError:
+        raise waiting.DeadlineError(what) from None
+
+
+class ThreadGroup:
+    """Threads whose waits all end as soon as one of the threads fails."""
+
     def __init__(self):
         self._failures = []
-        self._dismissed = threading.Event()
+        self._cancelled = threading.Event()
 
     def until(self, what, condition):
-        deadline = time.monotonic() + PATIENCE_SECONDS
+        deadline = time.monotonic() + DEADLINE_SECONDS
         while not (result := condition()):
             if time.monotonic() > deadline:
-                raise StuckError(f"waited {PATIENCE_SECONDS} s for {what}")
+                raise StuckError(f"waited {DEADLINE_SECONDS} s for {what}")
             self.pause(0.05)
         return result
 
     def pause(self, seconds):
-        if self._dismissed.wait(seconds):
+        if self._cancelled.wait(seconds):
             raise self._failures[0] if self._failures else StuckError("the campaign has ended")
 
     def start(self, work, *arguments):
@@ -34,17 +48,17 @@ class Crew:
                 work(*arguments)
             except Exception as error:
                 self._failures.append(error)
-                self.dismiss()
+                self.cancel()
 
         thread = threading.Thread(target=guarded, daemon=True)
         thread.start()
         return thread
 
     def join(self, threads):
-        """For threads whose own waits are bounded."""
+        """Wait for threads, and raise the first failure. Their own waits must have deadlines."""
         for thread in threads:
             thread.join()
         self.pause(0)
 
-    def dismiss(self):
-        self._dismissed.set()
+    def cancel(self):
+        self._cancelled.set()

@@ -7,15 +7,15 @@ import uuid
 from dataclasses import dataclass, field
 
 from benchfleet_shared.errors import ConflictError, UnavailableError
-from tests.faults.project import CELLS, CHANGE_NANOSECONDS, NAME, Project
+from tests.faults.project import CELLS, CHANGE_NANOSECONDS, NAME, MeasuredProject
 
 PAST_THE_CAP = 6000
-"""Lines."""
+"""A number of lines that exceeds the log limit."""
 _CALL_SECONDS = 20
 
 
 @dataclass(frozen=True)
-class Order:
+class RunSpec:
     """A run to submit by hand."""
 
     suite: str = "single"
@@ -32,7 +32,9 @@ class Order:
 
 
 @dataclass(frozen=True)
-class PullOrder:
+class PullSpec:
+    """A pull request to open and push to."""
+
     pushes: int = 1
     delivered_twice: bool = False
 
@@ -43,17 +45,19 @@ class PullOrder:
 
 @dataclass
 class Ticket:
-    """One try at submitting an order. With no answer, the run may or may not exist."""
+    """One numbered try at submitting a run. With no answer, the run may or may not exist."""
 
     number: int
-    order: Order
+    spec: RunSpec
     run_id: str | None = None
     followed_logs: dict = field(default_factory=dict)
     """What a follower was sent, by attempt."""
 
 
 @dataclass
-class Pull:
+class OpenedPull:
+    """A pull request that the campaign opened, at its newest commit."""
+
     number: int
     sha: str
     nanoseconds: int
@@ -61,8 +65,10 @@ class Pull:
 
 
 class Workload:
+    """The campaign's users, who submit, follow and cancel runs and open pull requests."""
+
     def __init__(self, cluster):
-        self._crew = cluster.crew
+        self._threads = cluster.threads
         self._client = cluster.client.with_timeout(_CALL_SECONDS)
         self._github, self._observer = cluster.github, cluster.observer
         self._backlog = 2 * len(cluster.agents)
@@ -70,32 +76,32 @@ class Workload:
         self._holds.mkdir()
         self._numbers = itertools.count(1)
         self._authoring = threading.Lock()
-        self._errands = []
+        self._background = []
         self.tickets, self.pulls = [], []
-        self.project = Project(cluster.folder, cluster.github, cluster.agents)
+        self.project = MeasuredProject(cluster.folder, cluster.github, cluster.agents)
         cluster.client.add_repository(NAME, self.project.remote.clone_url)
 
-    def feed(self, orders):
+    def feed(self, specs):
         """Keeps the queue short, so that submissions meet faults as often as jobs do."""
-        for order in orders:
-            self._crew.until(
+        for spec in specs:
+            self._threads.until(
                 "the queue to move", lambda: len(self._observer.unfinished_jobs()) < self._backlog
             )
-            if isinstance(order, PullOrder):
-                self.open_pull(order)
+            if isinstance(spec, PullSpec):
+                self.open_pull(spec)
             else:
-                self.submit(order)
+                self.submit(spec)
 
-    def submit(self, order):
-        ticket = self._crew.until("a submission to be accepted", lambda: self._try(order))
-        if order.followed:
-            self._errands.append(self._crew.start(self._follow, ticket))
-        if order.cancelled:
-            self._errands.append(self._crew.start(self._cancel, ticket))
+    def submit(self, spec):
+        ticket = self._threads.until("a submission to be accepted", lambda: self._try(spec))
+        if spec.followed:
+            self._background.append(self._threads.start(self._follow, ticket))
+        if spec.cancelled:
+            self._background.append(self._threads.start(self._cancel, ticket))
         return ticket
 
     def agent_holding(self, ticket):
-        [agent] = self._crew.until(
+        [agent] = self._threads.until(
             f"run {ticket.run_id} to print", lambda: self._observer.agent_printing(ticket.run_id)
         )
         return agent
@@ -103,9 +109,9 @@ class Workload:
     def release(self, ticket):
         (self._holds / str(ticket.number)).unlink(missing_ok=True)
 
-    def open_pull(self, order):
+    def open_pull(self, spec):
         remote, pull = self.project.remote, None
-        for push in range(order.pushes):
+        for push in range(spec.pushes):
             with self._authoring:
                 number = pull.number if pull else len(self.pulls) + 1
                 nanoseconds = CHANGE_NANOSECONDS + 1 + (2 * number + push) % 800
@@ -115,25 +121,25 @@ class Workload:
                     pull.sha, pull.nanoseconds = sha, nanoseconds
                 else:
                     event = remote.open_pull(sha, branch=f"pull-{number}")
-                    self.pulls.append(pull := Pull(number, sha, nanoseconds))
-            self._deliver(event, times=1 + order.delivered_twice)
+                    self.pulls.append(pull := OpenedPull(number, sha, nanoseconds))
+            self._deliver(event, times=1 + spec.delivered_twice)
 
-    def finish_errands(self):
-        self._crew.until(
-            "followers and cancels to end", lambda: not any(e.is_alive() for e in self._errands)
+    def join_background(self):
+        self._threads.until(
+            "followers and cancels to end", lambda: not any(e.is_alive() for e in self._background)
         )
 
-    def _try(self, order):
-        self.tickets.append(ticket := Ticket(next(self._numbers), order))
-        if order.held:
+    def _try(self, spec):
+        self.tickets.append(ticket := Ticket(next(self._numbers), spec))
+        if spec.held:
             (self._holds / str(ticket.number)).touch()
-        inputs = {"ticket": ticket.number, "lines": order.lines, "exit": order.exit}
+        inputs = {"ticket": ticket.number, "lines": spec.lines, "exit": spec.exit}
         inputs = {name: str(value) for name, value in inputs.items()}
         with contextlib.suppress(UnavailableError):
-            ticket.run_id = self._client.submit(NAME, "change", suite=order.suite, inputs=inputs).id
+            ticket.run_id = self._client.submit(NAME, "change", suite=spec.suite, inputs=inputs).id
             return ticket
         self.release(ticket)
-        self._crew.pause(0.25)
+        self._threads.pause(0.25)
         return None
 
     def _cancel(self, ticket):
@@ -145,9 +151,9 @@ class Workload:
             except UnavailableError:
                 return False
 
-        if ticket.order.held:
+        if ticket.spec.held:
             self.agent_holding(ticket)
-        self._crew.until("a cancel to be answered", answered)
+        self._threads.until("a cancel to be answered", answered)
 
     def _follow(self, ticket):
         for chunk in self._client.log(ticket.run_id, follow=True):
@@ -157,6 +163,6 @@ class Workload:
         """GitHub itself never tries again; an operator presses Redeliver."""
         guid = str(uuid.uuid4())
         for _ in range(times):
-            self._crew.until(
+            self._threads.until(
                 "a webhook to be stored", lambda: self._github.deliver(event, guid) in (200, 202)
             )

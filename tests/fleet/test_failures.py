@@ -133,7 +133,7 @@ def test_bad_repositories_are_refused_with_a_remedy(fleet, repo, tmp_path):
     fleet.ctl("repos", "add", "x", tmp_path).refused(2, "cannot fetch", "check the URL")
     fleet.ctl("repos", "add", "x", "ext::true").refused(2, "not a git URL")
     fleet.ctl("repos", "add", "x", "https://me:secret@127.0.0.1/x").refused(2, "credential")
-    fleet.ctl("repos", "add", "../x", repo.path).refused(2, "cannot name a repository")
+    fleet.ctl("repos", "add", "../x", repo.path).refused(2, "not a valid repository name")
     fleet.ctl("repos", "add", name, f"file://{repo.path}").refused(2, "is already")
 
 

@@ -92,9 +92,9 @@ def test_a_live_backup_moves_to_postgres_and_back(new_fleet, postgres, s3, repo,
         assert {each.split("/")[0] for each in tar.getnames()} == {"blobs", "benchfleet.db"}
     options = [*shared_by_all(postgres, s3, tmp_path), f"--data-dir={tmp_path}/large"]
     (tmp_path / "torn.tar").write_bytes((tmp_path / "small.tar").read_bytes()[:-9000])
-    restore(tmp_path / "torn.tar", *options).refused(2, "not a whole backup")
+    restore(tmp_path / "torn.tar", *options).refused(2, "not a complete backup")
     assert restore(tmp_path / "small.tar", *options).code == 0
-    restore(tmp_path / "small.tar", *options).refused(2, "in use already")
+    restore(tmp_path / "small.tar", *options).refused(2, "already holds data")
 
     large = new_fleet(*options[:-1], env=s3.env, name="large")
     assert all_that_is_kept(large) == all_that_is_kept(small)

@@ -38,7 +38,7 @@ def test_secrets_are_set_listed_and_removed_and_stored_encrypted(fleet, repo):
     set_to(b"abc").refused(2, "cannot be masked")
     set_to(b"").refused(2, "no value")
     mistaken = set_to(b"long enough", f"TOKEN={VALUE}")
-    mistaken.refused(2, "as a variable is")
+    mistaken.refused(2, "a valid variable name")
 
     listed = fleet.ctl("secrets", "list", name, "--json")
     assert [each["name"] for each in listed.json] == ["HF_TOKEN"]

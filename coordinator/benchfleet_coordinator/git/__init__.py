@@ -1,1 +1,1 @@
-"""The coordinator's git mirrors, and the questions that it asks of them."""
+"""The coordinator's git mirrors, and the queries that it runs on them."""

@@ -18,6 +18,8 @@ _GIT_TIMEOUT_SECONDS = 900
 
 
 class FetchError(UnavailableError):
+    """The coordinator could not fetch a repository."""
+
     def __init__(self, url: str, cause: GitError) -> None:
         super().__init__(
             f"cannot fetch {url}: {cause}; check the URL, and that the coordinator may read it"
@@ -25,20 +27,24 @@ class FetchError(UnavailableError):
 
 
 class Mirrors:
+    """The folder of git mirrors, with a thread for each repository's git commands."""
+
     def __init__(self, folder: Path, token_for: TokenSource | None) -> None:
         self._folder = folder
         self._token_for = token_for
-        # One for each repository: its work takes turns, and a silent host holds up no other's.
+        # A thread per repository serializes its work, and a slow host delays no other repository.
         self._threads: defaultdict[str, ThreadPoolExecutor] = defaultdict(
             lambda: ThreadPoolExecutor(1, "git")
         )
         self._closed = False
 
     async def read(self, repository: Repository, work: Callable[[GitRepository], T]) -> T:
-        """Fetch the repository, then do `work` in a thread."""
+        """Fetch the repository, then call `work` on it in a thread."""
         url = repository.url
         token = await self._token_for(repository) if self._token_for else None
-        git = Git(self._folder, token_environment(url, token), _GIT_TIMEOUT_SECONDS, self._check_in)
+        git = Git(
+            self._folder, token_environment(url, token), _GIT_TIMEOUT_SECONDS, self._raise_if_closed
+        )
         try:
             return await asyncio.get_running_loop().run_in_executor(
                 self._threads[url], lambda: work(GitRepository(repository.name, Mirror(url, git)))
@@ -47,9 +53,9 @@ class Mirrors:
             raise FetchError(url, error) from error
 
     def close(self) -> None:
-        """Ends the git commands that are under way."""
+        """Stop the git commands that are under way."""
         self._closed = True
 
-    def _check_in(self) -> None:
+    def _raise_if_closed(self) -> None:
         if self._closed:
             raise UnavailableError("the coordinator is stopping; try again")

@@ -1,4 +1,4 @@
-"""Pinning refs to commits, in a repository's mirror."""
+"""Queries on a repository's mirror: refs, ancestry and suite files."""
 
 import contextlib
 import re
@@ -14,7 +14,7 @@ from benchfleet_shared.text.suggest import did_you_mean
 
 
 class GitRepository:
-    """A repository as it is now: making one updates its mirror."""
+    """A freshly fetched mirror of a repository. Creating one does the fetch."""
 
     def __init__(self, name: str, mirror: Mirror) -> None:
         mirror.update()
@@ -24,29 +24,33 @@ class GitRepository:
         listing = self._git.text("for-each-ref", "--format=%(refname) %(objectname) %(HEAD)")
         rows = [line.split(" ", 2) for line in listing.split("\n") if line]
         self._refs = {ref: sha for ref, sha, _ in rows}
-        self._own_head = next((ref for ref, _, mark in rows if mark == "*"), "")
+        self._head_ref = next((ref for ref, _, mark in rows if mark == "*"), "")
 
     def tips(self) -> dict[str, str]:
-        """Each branch's commit."""
+        """Each branch's commit, by the branch's name."""
         prefix = "refs/heads/"
         return {
             r.removeprefix(prefix): sha for r, sha in self._refs.items() if r.startswith(prefix)
         }
 
     def has(self, sha: str) -> bool:
-        """Fetching it, if it is on no branch."""
+        """Whether the commit exists. One that is on no branch is fetched first."""
         return bool(self._git.commit(sha) or self._fetch_unmirrored(sha))
 
     def pull_head(self, number: int) -> str | None:
-        """A fork's commits too are fetched from the repository itself."""
+        """The head commit of a pull request. A fork's too is fetched from the repository itself."""
         return self._fetch_unmirrored(f"refs/pull/{number}/head")
 
     def changed_paths(self, base: str | None, head: str) -> Iterator[str]:
-        """Git is asked only if the answer is read. With no base, every path has changed."""
+        """The paths that differ between two commits; with no base, all of head's.
+
+        Git runs only if the iterator is read.
+        """
         command = ("diff-tree", base, head) if base else ("ls-tree", head)
         yield from self._git.records(command[0], "-r", "-z", "--name-only", *command[1:])
 
     def resolve(self, ref: str) -> str:
+        """The commit that a branch, tag or revision names."""
         if f"refs/heads/{ref}" in self._refs:
             return self._refs[f"refs/heads/{ref}"]
         if sha := self._fetch_unmirrored(ref) or self._git.commit(ref):
@@ -56,9 +60,13 @@ class GitRepository:
         raise NotFoundError(f"{self._name} has no branch, tag or commit {ref!r}; {remedy}")
 
     def default_branch(self) -> str | None:
-        own = self._own_head.removeprefix("refs/heads/")
-        # A working repository's HEAD is only what somebody has checked out.
-        names = ["main", "master", own] if is_local(self._mirror.url) else [own, "main", "master"]
+        checked_out = self._head_ref.removeprefix("refs/heads/")
+        # In a local working copy, HEAD is just what somebody has checked out, so it ranks last.
+        names = (
+            ["main", "master", checked_out]
+            if is_local(self._mirror.url)
+            else [checked_out, "main", "master"]
+        )
         return next((name for name in names if f"refs/heads/{name}" in self._refs), None)
 
     def merge_base(self, one: str, other: str) -> str | None:
@@ -68,12 +76,14 @@ class GitRepository:
         return self._git.commit(f"{sha}^")
 
     def ahead_and_behind(self, head: str, base: str) -> tuple[int, int]:
+        """How many commits only `head` has, and how many only `base` has."""
         ahead, behind = self._git.text(
             "rev-list", "--count", "--left-right", f"{head}...{base}"
         ).split()
         return int(ahead), int(behind)
 
     def is_ancestor(self, earlier: str, later: str) -> bool:
+        """Whether `earlier` is `later` or one of its ancestors."""
         return self.merge_base(earlier, later) == earlier
 
     def depth(self, sha: str) -> int:
@@ -84,16 +94,16 @@ class GitRepository:
         return one_line(self._git.text("log", "-1", "--format=%s", sha))[:200]
 
     def dates(self, sha: str) -> dict[str, int]:
-        """When each commit that leads up to this one was made, in seconds, oldest first."""
+        """The Unix time of this commit and of each ancestor, by SHA, oldest first."""
         lines = self._git.text("rev-list", "--date-order", "--reverse", "--timestamp", sha)
         return {line.split()[1]: int(line.split()[0]) for line in lines.split("\n")}
 
     def reachable(self, commits: Collection[str], tip: str) -> set[str]:
-        """Those of `commits` that lead up to `tip`."""
-        listed = ["rev-list", "--ignore-missing", "--stdin"]
+        """Those of `commits` that are `tip` or its ancestors."""
+        rev_list = ["rev-list", "--ignore-missing", "--stdin"]
         names = "".join(f"{sha}\n" for sha in commits).encode()
-        present = self._git.text(*listed, "--no-walk", stdin=names).split() if names else []
-        return {*present} - {*self._git.text(*listed, stdin=f"^{tip}\n".encode() + names).split()}
+        present = self._git.text(*rev_list, "--no-walk", stdin=names).split() if names else []
+        return {*present} - {*self._git.text(*rev_list, stdin=f"^{tip}\n".encode() + names).split()}
 
     def is_on_a_branch(self, sha: str) -> bool:
         return sha in self.tips().values() or bool(
@@ -101,19 +111,20 @@ class GitRepository:
         )
 
     def suite_file(self, sha: str) -> bytes | None:
-        """Of one that is too large, only enough to show that."""
+        """The suite file at a commit, or None. A file over the size limit is cut just past it."""
         with contextlib.suppress(GitError):
             return self._git.run(
-                "cat-file", "blob", f"{sha}:{SUITE_FILE}", enough=MAX_SUITE_FILE_BYTES
+                "cat-file", "blob", f"{sha}:{SUITE_FILE}", max_bytes=MAX_SUITE_FILE_BYTES
             )
         return None
 
     def suites_at(self, sha: str, source: str = SUITE_FILE) -> dict[str, Suite]:
+        """The suites at a commit, by name. Errors call the file `source`."""
         data = self.suite_file(sha)
         return {} if data is None else load_suite_file(data, source).suites
 
     def _fetch_unmirrored(self, ref: str) -> str | None:
-        """HEAD, refs/pull/N/head and commits on no branch are fetched only when asked for."""
+        """Fetch and resolve what a mirror lacks: HEAD, a pull request's ref or a stray commit."""
         match = re.fullmatch(
             r"(HEAD|refs/(?!heads/|tags/)[\w./-]+|[0-9a-f]{40,64})([~^][\d~^]*)?", ref
         )

@@ -1,4 +1,4 @@
-"""What changed where a series steps: the commit, the machine, or the software on it."""
+"""Notes on what changed at a change point: the commit, the machine, or the software on it."""
 
 from __future__ import annotations
 
@@ -12,17 +12,19 @@ from benchfleet_shared.v1 import history_pb2, samples_pb2, verdicts_pb2
 if TYPE_CHECKING:
     from benchfleet_coordinator.history.change_points import ChangePoint
 
-# Machines of one class take turns, so a fact has changed only if a few points on each side agree.
-_NEIGHBOURS = 3
+# Similar machines take turns at a series. So a fact such as the host counts as changed only if
+# the few points before a step share no value of it with the few points after.
+_POINTS_PER_SIDE = 3
 _MAX_FACTS = 4
 
 
 def explain(
-    steps: Sequence[ChangePoint], readings: Sequence[SeriesPoint], better: int
+    steps: Sequence[ChangePoint], points: Sequence[SeriesPoint], better: int
 ) -> Iterator[history_pb2.StepChange]:
-    borders = [0, *(step.index for step in steps), len(readings)]
+    """Each change point as a message, with its verdict and a note on what changed there."""
+    borders = [0, *(step.index for step in steps), len(points)]
     for step, start, end in zip(steps, borders, borders[2:], strict=False):
-        before, after = readings[start : step.index][-_NEIGHBOURS:], readings[step.index : end]
+        before, after = points[start : step.index][-_POINTS_PER_SIDE:], points[step.index : end]
         same_commit = _same_commit(before[-1], after[0])
         has_ratio = step.before > 0 and step.after > 0
         yield history_pb2.StepChange(
@@ -32,7 +34,12 @@ def explain(
             change=step.after / step.before - 1 if has_ratio else None,
             verdict=_verdict(step, better),
             same_commit=same_commit,
-            note=_note(before[-1], after[0], same_commit, _changes(before, after[:_NEIGHBOURS])),
+            note=_note(
+                before[-1],
+                after[0],
+                same_commit,
+                _environment_changes(before, after[:_POINTS_PER_SIDE]),
+            ),
         )
 
 
@@ -44,11 +51,11 @@ def _verdict(step: ChangePoint, better: int) -> verdicts_pb2.Verdict.ValueType:
 
 
 def _same_commit(one: SeriesPoint, other: SeriesPoint) -> bool:
-    """A point that names no commit stands where the branch did on its date."""
+    """Whether two points measured the same code. A point with no commit is matched by depth."""
     return one.sha == other.sha if one.sha and other.sha else 0 < one.depth == other.depth
 
 
-def _changes(before: Sequence[SeriesPoint], after: Sequence[SeriesPoint]) -> list[str]:
+def _environment_changes(before: Sequence[SeriesPoint], after: Sequence[SeriesPoint]) -> list[str]:
     old, new = before[-1].environment, after[0].environment
     return [
         f"{name} went from {old[name]} to {new[name]}"
@@ -58,10 +65,10 @@ def _changes(before: Sequence[SeriesPoint], after: Sequence[SeriesPoint]) -> lis
 
 
 def _note(last: SeriesPoint, first: SeriesPoint, same_commit: bool, changes: list[str]) -> str:
-    more = [f"{plural(len(changes) - _MAX_FACTS, 'more thing')} changed"] * bool(
-        changes[_MAX_FACTS:]
-    )
-    facts = ", and ".join(changes[:_MAX_FACTS] + more)
+    shown = changes[:_MAX_FACTS]
+    if len(changes) > _MAX_FACTS:
+        shown.append(f"{plural(len(changes) - _MAX_FACTS, 'more thing')} changed")
+    facts = ", and ".join(shown)
     if same_commit:
         stayed = "The commit stayed the same" if first.sha else "The branch had no commit meanwhile"
         return (

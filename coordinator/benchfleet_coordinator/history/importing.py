@@ -1,4 +1,4 @@
-"""Takes points that were measured elsewhere into a repository's series."""
+"""Imports points that were measured elsewhere into a repository's series."""
 
 import bisect
 import itertools
@@ -27,7 +27,7 @@ _SHORTEST_SHA = 7
 
 @dataclass(frozen=True)
 class PlacedRecord:
-    """A record with its place on its branch."""
+    """An imported record, with its position in its branch's history."""
 
     record: history_pb2.Record
     sha: str
@@ -35,26 +35,28 @@ class PlacedRecord:
     on_branch: bool | None
 
 
-def place(records: Sequence[history_pb2.Record], history: GitRepository) -> list[PlacedRecord]:
-    """By its commit if the branch has that; otherwise where the branch stood on its date."""
-    default, tips = history.default_branch(), history.tips()
+def place(records: Sequence[history_pb2.Record], git: GitRepository) -> list[PlacedRecord]:
+    """Position each record: at its commit if the branch has it, else where the branch was then."""
+    default = git.default_branch()
+    tips = git.tips()
     if default is None:
         raise InputError("the repository has no branch; push one before you import its history")
     try:
-        suites = list(history.suites_at(tips[default]))
+        suites = list(git.suites_at(tips[default]))
     except InputError:
         suites = []
     by_branch: dict[str, list[history_pb2.Record]] = {}
     for record in records:
         _check(record)
-        its = record.series
-        its.branch, its.hardware = its.branch or default, its.hardware or IMPORTED
-        its.suite = its.suite or (suites[0] if len(suites) == 1 else IMPORTED)
-        by_branch.setdefault(its.branch, []).append(record)
+        target = record.series
+        target.branch = target.branch or default
+        target.hardware = target.hardware or IMPORTED
+        target.suite = target.suite or (suites[0] if len(suites) == 1 else IMPORTED)
+        by_branch.setdefault(target.branch, []).append(record)
     return [
         placed
-        for branch, own in by_branch.items()
-        for placed in _on_branch(own, tips.get(branch), history)
+        for branch, branch_records in by_branch.items()
+        for placed in _on_branch(branch_records, tips.get(branch), git)
     ]
 
 
@@ -67,14 +69,15 @@ def _check(record: history_pb2.Record) -> None:
 
 
 def _on_branch(
-    records: Sequence[history_pb2.Record], tip: str | None, history: GitRepository
+    records: Sequence[history_pb2.Record], tip: str | None, git: GitRepository
 ) -> Iterable[PlacedRecord]:
-    dates = history.dates(tip) if tip else {}
-    commits, by_start = list(dates), {sha[:_SHORTEST_SHA]: sha for sha in dates}
+    dates = git.dates(tip) if tip else {}
+    commits = list(dates)
+    by_prefix = {sha[:_SHORTEST_SHA]: sha for sha in dates}
     rising_dates = list(itertools.accumulate(dates.values(), max))
 
     def named(point: history_pb2.Point) -> str | None:
-        sha = point.commit if point.commit in dates else by_start.get(point.commit[:_SHORTEST_SHA])
+        sha = point.commit if point.commit in dates else by_prefix.get(point.commit[:_SHORTEST_SHA])
         return sha if sha and sha.startswith(point.commit) else None
 
     def dated(point: history_pb2.Point) -> str | None:
@@ -82,8 +85,8 @@ def _on_branch(
         return commits[made - 1] if made else None
 
     anchors = [named(record.point) or dated(record.point) for record in records]
-    wanted = set(anchors)
-    depths = _depths([sha for sha in commits if sha in wanted], history)
+    anchored = set(anchors)
+    depths = _depths([sha for sha in commits if sha in anchored], git)
     for record, anchor in zip(records, anchors, strict=True):
         sha = named(record.point)
         yield PlacedRecord(
@@ -91,45 +94,52 @@ def _on_branch(
         )
 
 
-def _depths(oldest_first: Collection[str], history: GitRepository) -> dict[str | None, int]:
-    """Each from the one before, so that git walks the history only once."""
+def _depths(oldest_first: Collection[str], git: GitRepository) -> dict[str | None, int]:
+    """Each commit's depth, counted on from the one before, so that git walks the history once."""
     depths: dict[str | None, int] = {}
     last = None
     for sha in oldest_first:
-        ahead, behind = history.ahead_and_behind(sha, last) if last else (history.depth(sha), 0)
-        depths[sha], last = depths.get(last, 0) + ahead - behind, sha
+        ahead, behind = git.ahead_and_behind(sha, last) if last else (git.depth(sha), 0)
+        depths[sha] = depths.get(last, 0) + ahead - behind
+        last = sha
     return depths
 
 
 def store(
     session: Session, repository_id: str, placed: Sequence[PlacedRecord]
 ) -> control_pb2.ImportHistoryResponse:
-    """A series takes no second point of the same time and commit."""
+    """Store the records, skipping those whose series has a point of the same time and commit."""
     known_series: dict[bytes, dict[str, Any]] = {}
-    taken, entries, points = {}, {}, []
+    stored = {}
+    entries = {}
+    points = []
     for each in placed:
-        point, at = each.record.point, each.record.point.measured_at.ToDatetime(UTC)
+        point = each.record.point
+        at = point.measured_at.ToDatetime(UTC)
         described = each.record.series.SerializeToString(deterministic=True)
         if described not in known_series:
             known_series[described] = _series(each.record.series, repository_id)
-        its = known_series[described]
-        if its["id"] not in taken:
-            taken[its["id"]] = series.times_and_commits(session, its["id"])
-        if (at, each.sha) in taken[its["id"]]:
+        target = known_series[described]
+        if target["id"] not in stored:
+            stored[target["id"]] = series.times_and_commits(session, target["id"])
+        if (at, each.sha) in stored[target["id"]]:
             continue
-        taken[its["id"]].add((at, each.sha))
-        shared = its["branch"], each.sha, at, point.run_id, *sorted(point.environment.items())
+        stored[target["id"]].add((at, each.sha))
+        shared = target["branch"], each.sha, at, point.run_id, *sorted(point.environment.items())
         if shared not in entries:
             entries[shared] = _entry(session, repository_id, each)
-        place = {"series_id": its["id"], "depth": each.depth, "measured_at": at}
+        place = {"series_id": target["id"], "depth": each.depth, "measured_at": at}
         values = {"value": point.value, "samples": list(point.samples)}
         points.append(place | values | {"entry_id": entries[shared].id})
-    fed = {point["series_id"] for point in points}
+    with_points = {point["series_id"] for point in points}
     series.add(
-        session, (e for e in known_series.values() if e["id"] in fed), entries.values(), points
+        session,
+        (e for e in known_series.values() if e["id"] in with_points),
+        entries.values(),
+        points,
     )
     return control_pb2.ImportHistoryResponse(
-        series=len(taken), added=len(points), known=len(placed) - len(points)
+        series=len(stored), added=len(points), known=len(placed) - len(points)
     )
 
 

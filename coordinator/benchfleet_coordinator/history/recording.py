@@ -1,4 +1,4 @@
-"""From a job's rounds to points of its branch's series."""
+"""Turns a job's rounds into points of its branch's series."""
 
 import math
 import statistics
@@ -26,7 +26,7 @@ REFERENCE = "reference"
 
 @dataclass(frozen=True)
 class FinishedJob:
-    """A job, as its last attempt ended."""
+    """A job with its run, its last attempt and that attempt's outcome."""
 
     run: Run
     job: Job
@@ -34,16 +34,16 @@ class FinishedJob:
     outcome: agent_pb2.Outcome
 
     @property
-    def counts(self) -> bool:
-        """Whether it feeds series. Head's values are whole even when base could not be built."""
+    def feeds_series(self) -> bool:
+        """Whether its values go into the history. Head's do even if base could not be built."""
         failure = self.outcome.failure
         only_base = self.outcome.stop_reason and failure.side == samples_pb2.SIDE_BASE
-        whole = self.outcome.ending == agent_pb2.ENDING_MEASURED or only_base
-        return bool(self.run.branch and whole)
+        complete = self.outcome.ending == agent_pb2.ENDING_MEASURED or only_base
+        return bool(self.run.branch and complete)
 
     @property
     def lacks_a_base(self) -> bool:
-        return self.counts and not (self.run.base_sha or self.job.plan.HasField("reference"))
+        return self.feeds_series and not (self.run.base_sha or self.job.plan.HasField("reference"))
 
     @property
     def cell(self) -> dict[str, str]:
@@ -51,13 +51,14 @@ class FinishedJob:
 
     @property
     def hardware(self) -> str:
-        cards = Counter(gpu.model for gpu in self.outcome.gpus)
-        described = (f"{count} × {model}" for model, count in sorted(cards.items()))
+        gpus = Counter(gpu.model for gpu in self.outcome.gpus)
+        described = (f"{count} × {model}" for model, count in sorted(gpus.items()))
         return ", ".join([*described, self.attempt.hardware.cpu_model])
 
     @property
     def environment(self) -> dict[str, str]:
-        hardware, outcome = self.attempt.hardware, self.outcome
+        hardware = self.attempt.hardware
+        outcome = self.outcome
         facts = {
             "host": hardware.hostname,
             "os": hardware.os,
@@ -72,23 +73,28 @@ class FinishedJob:
 
 @dataclass(frozen=True)
 class Recording:
-    measured: FinishedJob
+    """The rows that one job adds to the history, ready to be stored."""
+
+    finished: FinishedJob
     entry: HistoryEntry
     series: list[dict[str, Any]]
     points: list[dict[str, Any]]
 
     def store(self, session: Session) -> None:
-        run, aliases = self.measured.run, self.measured.job.plan.aliases
+        run = self.finished.run
+        aliases = self.finished.job.plan.aliases
         series.add(session, self.series, [self.entry], self.points)
         live = {each["benchmark"] for each in self.series}
         if gone := {old: new for old, new in aliases.items() if old not in live}:
             series.rename(session, run, gone)
-        # The commit may have been pushed away while it was measured, or may replace others.
+        # A force push may have removed this commit while it was measured, or replaced others.
         repositories.request_scan(session, session.get_one(Repository, run.repository_id))
 
 
-def record(measured: FinishedJob, samples: Sequence[Sample], now: datetime) -> Recording:
-    run, plan = measured.run, measured.job.plan
+def record(finished: FinishedJob, samples: Sequence[Sample], now: datetime) -> Recording:
+    """One point for each benchmark and metric: the median of the job's rounds."""
+    run = finished.run
+    plan = finished.job.plan
     assert run.branch
     entry = HistoryEntry(
         repository_id=run.repository_id,
@@ -96,33 +102,36 @@ def record(measured: FinishedJob, samples: Sequence[Sample], now: datetime) -> R
         sha=run.head_sha,
         subject=run.subject,
         run_id=run.id,
-        environment=measured.environment,
+        environment=finished.environment,
         on_branch=True,
     )
     shared = {
         "repository_id": run.repository_id,
         "branch": run.branch,
         "suite": run.suite,
-        "cell": measured.cell,
-        "mode": enum_member(measured.outcome.mode, Mode, jobs_pb2.Mode) or Mode.INTERLEAVED,
-        "hardware": measured.hardware,
+        "cell": finished.cell,
+        "mode": enum_member(finished.outcome.mode, Mode, jobs_pb2.Mode) or Mode.INTERLEAVED,
+        "hardware": finished.hardware,
     }
-    recording = Recording(measured, entry, [], [])
-    policy, variants = from_message(plan.policy, Policy), variant_names(plan)
-    for (side, benchmark, metric, unit), own in _by_row(samples, variants).items():
-        rule, values = rule_for(benchmark, metric, policy), [each.value for each in own]
-        its = series.with_id(
+    recording = Recording(finished, entry, [], [])
+    policy = from_message(plan.policy, Policy)
+    variants = variant_names(plan)
+    for (side, benchmark, metric, unit), row_samples in _by_row(samples, variants).items():
+        rule = rule_for(benchmark, metric, policy)
+        values = [each.value for each in row_samples]
+        declared_exact = row_samples[0].exact if rule.exact is None else rule.exact
+        series_row = series.with_id(
             **shared,
             variant=variants[side],
             benchmark=benchmark,
             metric=metric,
             unit=unit,
-            better=rule.better or own[0].better,
-            primary=own[0].primary,
-            exact=(own[0].exact if rule.exact is None else rule.exact) and len(set(values)) == 1,
+            better=rule.better or row_samples[0].better,
+            primary=row_samples[0].primary,
+            exact=declared_exact and len(set(values)) == 1,
         )
-        recording.series.append(its)
-        place = {"series_id": its["id"], "depth": run.depth, "measured_at": now}
+        recording.series.append(series_row)
+        place = {"series_id": series_row["id"], "depth": run.depth, "measured_at": now}
         recording.points.append(
             place | {"entry_id": entry.id, "value": statistics.median(values), "samples": values}
         )
@@ -130,7 +139,10 @@ def record(measured: FinishedJob, samples: Sequence[Sample], now: datetime) -> R
 
 
 def variant_names(plan: jobs_pb2.Plan) -> dict[Side, str]:
-    """Of the sides that have points: a base that is another commit has had its own run."""
+    """The variant name of each side that gets points.
+
+    A base that is another commit gets none, since that commit has had its own run.
+    """
     head, *base = plan.sides
     base_name = REFERENCE if plan.HasField("reference") else base and base[0].name
     return {Side.HEAD: head.name} | ({Side.BASE: base_name} if base_name else {})
@@ -150,39 +162,46 @@ def _by_row(
 
 @dataclass(frozen=True)
 class PreviousPoint:
-    """The exact metrics of a cell's previous point."""
+    """A cell's exact metrics as they were last measured, to serve as a base."""
 
     samples: list[Sample]
     earlier: list[Sample]
-    """Those that were missing from it, as they last were."""
+    """The last known values of metrics that the previous point lacks."""
     sha: str
     measured_at: datetime
 
 
-def previous_point(session: Session, measured: FinishedJob) -> PreviousPoint | None:
-    """From other hardware if need be, or a fall would pass whenever a cell changed agents."""
-    run, aliases = measured.run, measured.job.plan.aliases
+def previous_point(session: Session, finished: FinishedJob) -> PreviousPoint | None:
+    """The previous values of the job's exact metrics, if there are any.
+
+    Other hardware is used if need be. Otherwise a regression would pass whenever a cell changed
+    agents.
+    """
+    run = finished.run
+    aliases = finished.job.plan.aliases
     alike = (
         col(Series.exact).is_(True),
         col(Series.hardware) != IMPORTED,
         col(Series.variant) == "",
     )
     found = [
-        (reading, row)
+        (point, row)
         for row in series.of_suite(session, run, *alike)
-        if row.cell == measured.cell
-        for reading in series.newest_points(session, [row.id], 1, before=run)
+        if row.cell == finished.cell
+        for point in series.newest_points(session, [row.id], 1, before=run)
     ]
     if not found:
         return None
-    found.sort(key=lambda each: (each[1].hardware == measured.hardware, each[0][:3]))
-    newest, its = found[-1]
-    if its.hardware != measured.hardware:
-        measured.outcome.caveats.append(f"The previous point is of other hardware: {its.hardware}.")
+    found.sort(key=lambda each: (each[1].hardware == finished.hardware, each[0][:3]))
+    newest, series_row = found[-1]
+    if series_row.hardware != finished.hardware:
+        finished.outcome.caveats.append(
+            f"The previous point is from other hardware: {series_row.hardware}."
+        )
     previous = PreviousPoint([], [], newest.sha, newest.measured_at)
-    for reading, row in found:
+    for point, row in found:
         named = aliases.get(row.benchmark, row.benchmark), row.metric, row.unit
-        sample = Sample(1, Side.BASE, *named, reading.value, row.better, row.primary, exact=True)
-        is_in_newest = reading.entry_id == newest.entry_id
+        sample = Sample(1, Side.BASE, *named, point.value, row.better, row.primary, exact=True)
+        is_in_newest = point.entry_id == newest.entry_id
         (previous.samples if is_in_newest else previous.earlier).append(sample)
     return previous

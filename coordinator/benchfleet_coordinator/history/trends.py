@@ -1,4 +1,4 @@
-"""Reading series: which there are, and each one's points and steps."""
+"""Reads series: which there are, and each one's points and change points."""
 
 from collections.abc import Sequence
 
@@ -14,19 +14,25 @@ from benchfleet_shared.model.rules import wildcards
 from benchfleet_shared.rpc.convert import enum_number
 from benchfleet_shared.v1 import control_pb2, history_pb2, jobs_pb2, samples_pb2
 
-DEFAULT_POINTS, MAX_POINTS = 1000, 10_000
+DEFAULT_POINTS = 1000
+MAX_POINTS = 10_000
 
 
-def matching(session: Session, wanted: control_pb2.SeriesFilter) -> list[str]:
-    """Their ids, whatever the filter's limit, with a benchmark's series side by side."""
-    repository = repositories.find(session, wanted.repository, even_removed=True)
+def matching(session: Session, request: control_pb2.SeriesFilter) -> list[str]:
+    """The ids of all series that match, ignoring the limit, with each benchmark's together."""
+    repository = repositories.find(session, request.repository, even_removed=True)
     query = select(*Series.__table__.c).where(  # type: ignore[attr-defined]
         Series.repository_id == repository.id, col(Series.successor_id).is_(None)
     )
-    for column, value in ((Series.branch, wanted.branch), (Series.suite, wanted.suite)):
+    for column, value in (
+        (Series.branch, request.branch),
+        (Series.suite, request.suite),
+    ):
         query = query.where(column == value) if value else query
-    benchmark, metric = (wildcards(e.casefold() or "*") for e in (wanted.benchmark, wanted.metric))
-    cell = dict(wanted.cell).items()
+    benchmark, metric = (
+        wildcards(e.casefold() or "*") for e in (request.benchmark, request.metric)
+    )
+    cell = dict(request.cell).items()
     rows = sorted(
         (
             *(row.suite, row.branch, row.benchmark, not row.primary, row.metric),
@@ -39,52 +45,53 @@ def matching(session: Session, wanted: control_pb2.SeriesFilter) -> list[str]:
     return [row[-1] for row in rows]
 
 
-def listed(session: Session, wanted: control_pb2.SeriesFilter) -> control_pb2.ListSeriesResponse:
-    ids = matching(session, wanted)
-    page = ids[wanted.offset :][: wanted.limit or None]
-    response, latest = control_pb2.ListSeriesResponse(total=len(ids)), series.latest(session, page)
+def listed(session: Session, request: control_pb2.SeriesFilter) -> control_pb2.ListSeriesResponse:
+    """A page of the series that match, each with its latest point."""
+    ids = matching(session, request)
+    page = ids[request.offset :][: request.limit or None]
+    response = control_pb2.ListSeriesResponse(total=len(ids))
+    latest = series.latest(session, page)
     for row in series.by_ids(session, page):
-        response.series.append(_series(row, wanted.repository))
+        response.series.append(_series(row, request.repository))
         former = (
             [] if row.id in latest else [each.id for each in series.predecessors(session, row.id)]
         )
-        for reading in series.newest_points(session, former, 1) if former else [latest.get(row.id)]:
-            if reading:
-                response.series[-1].latest.CopyFrom(_point(reading))
+        for stored in series.newest_points(session, former, 1) if former else [latest.get(row.id)]:
+            if stored:
+                response.series[-1].latest.CopyFrom(_point(stored))
     return response
 
 
 def trend(session: Session, series_id: str, limit: int = 0, skip: int = 0) -> history_pb2.Trend:
-    """At most `limit` points, after leaving out the `skip` newest; the steps are among these."""
+    """A series' newest `limit` points after skipping `skip`, with the change points among them."""
     from benchfleet_coordinator.history.change_points import find_change_points
 
     limit = min(limit or DEFAULT_POINTS, MAX_POINTS)
-    found, ids = _begun(session, series_id)
-    readings = series.newest_points(session, ids, skip + limit + 1)[: -skip or None]
-    found.has_older, readings = len(readings) > limit, readings[-limit:]
-    found.points.extend(map(_point, readings))
-    steps = find_change_points([each.value for each in readings], exact=found.series.exact)
-    found.steps.extend(explain(steps, readings, found.series.better))
+    found, ids = _empty_trend(session, series_id)
+    points = series.newest_points(session, ids, skip + limit + 1)[: -skip or None]
+    found.has_older = len(points) > limit
+    points = points[-limit:]
+    found.points.extend(map(_point, points))
+    steps = find_change_points([each.value for each in points], exact=found.series.exact)
+    found.steps.extend(explain(steps, points, found.series.better))
     return found
 
 
 def full_trend(session: Session, series_id: str) -> history_pb2.Trend:
-    """Every point, with its samples."""
-    found, ids = _begun(session, series_id)
+    """Every point of a series, with its samples."""
+    found, ids = _empty_trend(session, series_id)
     found.points.extend(map(_point, series.newest_points(session, ids, None, with_samples=True)))
     return found
 
 
-def _begun(session: Session, series_id: str) -> tuple[history_pb2.Trend, Sequence[str]]:
-    """A trend with no points yet, and the series that hold them."""
+def _empty_trend(session: Session, series_id: str) -> tuple[history_pb2.Trend, Sequence[str]]:
+    """A trend with no points yet, and the ids of the series that hold them."""
     row = session.get(Series, series_id)
     if row is None:
         raise NotFoundError(f"no series has the id {series_id!r}; see `benchctl history REPO`")
     row = session.get_one(Series, row.successor_id or row.id)
-    repository, former = (
-        session.get_one(Repository, row.repository_id),
-        series.predecessors(session, row.id),
-    )
+    repository = session.get_one(Repository, row.repository_id)
+    former = series.predecessors(session, row.id)
     found = history_pb2.Trend(
         series=_series(row, repository.name), commit_url=repositories.commit_url(repository)
     )
@@ -111,14 +118,14 @@ def _series(row: Series, repository: str) -> history_pb2.Series:
     )
 
 
-def _point(reading: series.SeriesPoint) -> history_pb2.Point:
+def _point(stored: series.SeriesPoint) -> history_pb2.Point:
     point = history_pb2.Point(
-        value=reading.value,
-        commit=reading.sha,
-        subject=reading.subject,
-        run_id=reading.run_id or "",
-        environment=reading.environment,
-        samples=reading.samples,
+        value=stored.value,
+        commit=stored.sha,
+        subject=stored.subject,
+        run_id=stored.run_id or "",
+        environment=stored.environment,
+        samples=stored.samples,
     )
-    point.measured_at.FromDatetime(reading.measured_at)
+    point.measured_at.FromDatetime(stored.measured_at)
     return point

@@ -16,19 +16,19 @@ _VOIDED = "too many rounds were voided; run it again on a GPU that is free and c
 
 
 def describe_gpus(rounds: Sequence[samples_pb2.Round]) -> list[str]:
-    """By side, since head may be what heats the card."""
+    """Caveats on voided rounds and power caps. They name the side, as head may be the cause."""
     notes = []
     if voided := [each for each in rounds if each.disturbances]:
         counts = Counter((d.side, d.cause) for each in voided for d in each.disturbances)
         causes = "; ".join(
-            f"{cause} while {_name(side)} ran, {plural(count, 'time')}"
+            f"{cause} while {_side_name(side)} ran, {plural(count, 'time')}"
             for (side, cause), count in counts.most_common(4)
         )
         notes.append(f"{plural(len(voided), 'round')} of {len(rounds)} did not count: {causes}.")
     capped = {side: _share_at_power_cap(rounds, side) for side in _SIDES}
     if any(capped.values()):
         shares = " and ".join(
-            f"{format_percent(round(s, 2))} of {_name(k)}'s" for k, s in capped.items()
+            f"{format_percent(round(s, 2))} of {_side_name(k)}'s" for k, s in capped.items()
         )
         notes.append(f"The GPU was at its power cap for {shares} time; such rounds count.")
     return notes
@@ -39,12 +39,15 @@ def _share_at_power_cap(rounds: Sequence[samples_pb2.Round], side: int) -> float
     return sum(bool(each.clock_reasons & POWER_CAP) for each in readings) / max(len(readings), 1)
 
 
-def _name(side: int) -> str | None:
+def _side_name(side: int) -> str | None:
     return enum_word(side, samples_pb2.Side)
 
 
-def nothing_shown(comparison: Comparison, policy: Policy) -> Comparison:
-    """For when no round counted: `comparison`, of the voided ones, gives only the rows' names."""
+def all_inconclusive(comparison: Comparison, policy: Policy) -> Comparison:
+    """The result of a job whose every round was voided.
+
+    `comparison` is of the voided rounds, and supplies only the rows' names.
+    """
     strict = bool(policy.gate and policy.gate.fail_inconclusive)
     findings = tuple(
         Finding(
@@ -61,7 +64,8 @@ def nothing_shown(comparison: Comparison, policy: Policy) -> Comparison:
     return Comparison(comparison.method, 0, findings, None, _VOIDED if has_gate else "")
 
 
-def blaming(comparison: Comparison, cause: str) -> Comparison:
+def with_cause(comparison: Comparison, cause: str) -> Comparison:
+    """The comparison, with each inconclusive row's note naming what voided the rounds."""
     note = f"Rounds kept being voided by {cause}; run it again on a GPU that is free and cool."
     findings = tuple(
         dataclasses.replace(each, note=note) if each.verdict == Verdict.INCONCLUSIVE else each

@@ -39,7 +39,7 @@ log = structlog.get_logger()
 
 @dataclass
 class _Batch:
-    """Consecutive events, gathered so that they cost one blob a file and one transaction."""
+    """Consecutive events, merged so that they cost one blob per file and one transaction."""
 
     first_event: int
     next_event: int
@@ -70,27 +70,31 @@ class _Batch:
         return sum(map(len, self.files.values()))
 
     def blob_key(self, attempt_id: str, index: int) -> str:
-        # The same events always make the same blob, so a repeat overwrites nothing that differs.
+        # The same events always give the same key and bytes, so a repeated report is harmless.
         return f"{attempt_id}/{self.first_event}-{self.next_event}.{index}"
 
 
-class _Conclusion(NamedTuple):
+class _FinalResults(NamedTuple):
+    """What is stored when an attempt ends: its verdicts, and its points for the history."""
+
     result: Result
     recording: Recording | None
 
 
 class Ingest:
+    """The receiver of agents' reports: logs, artifacts, rounds and outcomes."""
+
     def __init__(
-        self, database: Database, blobs: Blobs, terms: lifecycle.LeasePolicy, log_limit_bytes: int
+        self, database: Database, blobs: Blobs, policy: lifecycle.LeasePolicy, log_limit_bytes: int
     ) -> None:
         self._database = database
         self._blobs = blobs
-        self._terms = terms
-        # Agents keep to each limit and say what they cut; this only stops one that does not.
+        self._lease_policy = policy
+        # Agents enforce the limits themselves. This bound only stops one that does not.
         self._max_stored_bytes = 2 * log_limit_bytes + MAX_ARTIFACT_BYTES
 
     async def report(self, agent_id: str, request: agent_pb2.ReportRequest) -> int:
-        """Returns the position of the first event that is not stored."""
+        """Store the new events, and return the position of the first event that is not stored."""
         attempt = await self._database.read(attempts.of_agent, request.attempt_id, agent_id)
         already_stored = attempt.next_event - request.first_event
         if already_stored >= len(request.events):
@@ -104,44 +108,52 @@ class Ingest:
         # Blobs first: a row must never point at one that is not there.
         for index, data in enumerate(batch.files.values()):
             await self._blobs.put(batch.blob_key(attempt.id, index), bytes(data))
-        end = await self._conclude(attempt, batch.rounds, batch.outcome) if batch.outcome else None
-        next_event = await self._database.write(_store, attempt.id, batch, end, self._terms, now())
+        final = (
+            await self._final_results(attempt, batch.rounds, batch.outcome)
+            if batch.outcome
+            else None
+        )
+        next_event = await self._database.write(
+            _store, attempt.id, batch, final, self._lease_policy, now()
+        )
         if batch.outcome:
             ending = agent_pb2.Ending.Name(batch.outcome.ending)
             log.info("attempt_finished", attempt=attempt.id, ending=ending)
         return next_event
 
-    async def _conclude(
+    async def _final_results(
         self, attempt: Attempt, last_rounds: list[samples_pb2.Round], outcome: agent_pb2.Outcome
-    ) -> _Conclusion:
+    ) -> _FinalResults:
         def read(
             session: Session,
         ) -> tuple[FinishedJob, list[samples_pb2.Round], PreviousPoint | None]:
             _attempt, job, run, _repository = attempts.with_context(session, attempt.id)
-            measured = FinishedJob(run, job, attempt, outcome)
-            previous = previous_point(session, measured) if measured.lacks_a_base else None
-            return measured, [*attempts.rounds(session, attempt.id), *last_rounds], previous
+            finished = FinishedJob(run, job, attempt, outcome)
+            previous = previous_point(session, finished) if finished.lacks_a_base else None
+            return finished, [*attempts.rounds(session, attempt.id), *last_rounds], previous
 
-        def conclude() -> _Conclusion:
+        def compute() -> _FinalResults:
             samples = valid_samples(rounds)
-            recording = record(measured, samples, now()) if samples and measured.counts else None
-            return _Conclusion(judge(measured.job, rounds, samples, outcome, previous), recording)
+            recording = (
+                record(finished, samples, now()) if samples and finished.feeds_series else None
+            )
+            return _FinalResults(judge(finished.job, rounds, samples, outcome, previous), recording)
 
-        measured, rounds, previous = await self._database.read(read)
-        return await asyncio.to_thread(conclude)
+        finished, rounds, previous = await self._database.read(read)
+        return await asyncio.to_thread(compute)
 
 
 def _store(
     session: Session,
     attempt_id: str,
     batch: _Batch,
-    end: _Conclusion | None,
-    terms: lifecycle.LeasePolicy,
+    final: _FinalResults | None,
+    policy: lifecycle.LeasePolicy,
     now: datetime,
 ) -> int:
     attempt, _job, run, _repository = attempts.with_context(session, attempt_id)
     if attempt.next_event != batch.first_event:
-        return attempt.next_event  # A repeat of this call overtook it.
+        return attempt.next_event  # A repeat of this report was stored first.
     attempts.require_live(attempt)
     for index, (path, data) in enumerate(batch.files.items()):
         attempts.append_chunk(
@@ -156,23 +168,23 @@ def _store(
     session.add_all(
         Round(attempt_id=attempt.id, number=each.number, content=each) for each in batch.rounds
     )
-    if end and end.recording:
-        end.recording.store(session)
+    if final and final.recording:
+        final.recording.store(session)
     attempt.next_event = batch.next_event
     attempt.stored_bytes += batch.size
     if batch.progress:
         attempt.progress = batch.progress
         notify_on_commit(session, run_topic(run.id))
-    if end:
-        lifecycle.finish_attempt(session, attempt, end.result, terms, now)
+    if final:
+        lifecycle.finish_attempt(session, attempt, final.result, policy, now)
     return attempt.next_event
 
 
 def _artifact_path(path: str) -> str:
-    """Clients save an artifact under this path, so it must stay below their folder."""
+    """Check an artifact's path. Clients save the file under it, so it must not escape a folder."""
     if len(path.encode()) > MAX_ARTIFACT_PATH_BYTES:
         raise InputError(f"an artifact's path may be up to {MAX_ARTIFACT_PATH_BYTES:,} bytes")
     parts = PurePosixPath(path).parts
     if len(parts) < 2 or parts[0] not in (*Side, PUBLISHED) or ".." in parts or "\0" in path:
-        raise InputError(f"an artifact's path must lie under base/ or head/, unlike {path!r}")
+        raise InputError(f"an artifact's path must lie under base/ or head/, but is {path!r}")
     return path

@@ -22,13 +22,14 @@ _FREQUENCY_SPREAD = 0.1
 
 
 def describe_noise(rounds: Sequence[Conditions]) -> list[str]:
+    """A caveat on what disturbed the machine during the rounds; empty if nothing did."""
     notes = []
     others = _mean(rounds, "other_cores")
     if others > _BUSY_CORES:
         notes.append(f"Other processes kept {others:.1f} of {rounds[0].cpus} CPUs busy")
     for field, limit, sentence in _SHARES:
         share = _mean(rounds, field)
-        # With nobody else at work, CPU pressure is the job's own: its threads, or a duet.
+        # With no other process busy, CPU pressure is the job's own: its threads, or a duet.
         if share > limit and (field != "cpu_pressure" or others > _BUSY_CORES):
             notes.append(sentence.format(format_percent(round(share, 2))))
     megahertz = [each.frequency_mhz for each in rounds if each.frequency_mhz]
@@ -40,11 +41,11 @@ def describe_noise(rounds: Sequence[Conditions]) -> list[str]:
     if not notes:
         return []
     facts = ". ".join(notes)
-    return [f"{facts}. Noise widens the intervals; `benchctl doctor` there names the remedies."]
+    return [f"{facts}. Noise widens the intervals; run `benchctl doctor` there for remedies."]
 
 
 def _mean(rounds: Sequence[Conditions], field: str) -> float:
-    """Weighted by time, since the kernel's counters are coarse over a short round."""
+    """A field's mean, weighted by time, as the kernel's counters are coarse over a short round."""
     known = [each for each in rounds if each.HasField(field) and each.seconds > 0]  # type: ignore[arg-type]
     if not known:
         return 0

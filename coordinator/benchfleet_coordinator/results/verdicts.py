@@ -16,7 +16,7 @@ from benchfleet_shared.v1 import agent_pb2, samples_pb2, verdicts_pb2
 
 
 def valid_samples(rounds: Sequence[samples_pb2.Round]) -> list[Sample]:
-    """The samples of the rounds that count."""
+    """The samples of the rounds that were not voided."""
     return [
         from_message(s, Sample) for each in rounds if not each.disturbances for s in each.samples
     ]
@@ -29,6 +29,7 @@ def judge(
     outcome: agent_pb2.Outcome,
     previous: PreviousPoint | None,
 ) -> Result:
+    """The job's result: its verdicts and gate. Caveats are appended to `outcome`."""
     result = Result(job_id=job.id, outcome=outcome)
     if not rounds or outcome.ending == agent_pb2.ENDING_INTERRUPTED:
         return result
@@ -38,7 +39,7 @@ def judge(
         policy = dataclasses.replace(policy, gate=None)
     if not samples:
         voided = [from_message(sample, Sample) for each in rounds for sample in each.samples]
-        comparison = disturbances.nothing_shown(_compare(voided, policy), policy)
+        comparison = disturbances.all_inconclusive(_compare(voided, policy), policy)
     elif previous:
         comparison = _against_previous(samples, previous, policy, outcome.run_failed)
         commit = f" at {previous.sha[:10]}" if previous.sha else ""
@@ -56,7 +57,7 @@ def judge(
     if job.plan.HasField("reference"):
         comparison = _with_nothing_added(comparison)
     if rounds[-1].disturbances:
-        comparison = disturbances.blaming(comparison, rounds[-1].disturbances[0].cause)
+        comparison = disturbances.with_cause(comparison, rounds[-1].disturbances[0].cause)
     outcome.caveats.extend(disturbances.describe_gpus(rounds))
     outcome.caveats.extend(describe_noise([each.conditions for each in rounds]))
     outcome.unjudged = comparison.unjudged
@@ -75,7 +76,7 @@ def _compare(
 
 
 def _with_nothing_added(comparison: Comparison) -> Comparison:
-    """A row for which the harness has no reference is not new."""
+    """Turn `added` into `measured`: a row for which the harness has no reference is not new."""
     findings = [
         dataclasses.replace(each, verdict=Verdict.MEASURED)
         if each.verdict == Verdict.ADDED
@@ -92,7 +93,10 @@ def _worst_first(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 def _against_previous(
     samples: Sequence[Sample], previous: PreviousPoint, policy: Policy, run_failed: bool
 ) -> Comparison:
-    """Apart from the other rows, which have no base and would otherwise all be `added`."""
+    """Compare exact metrics with their previous point, for a job that has no base.
+
+    The other rows are compared separately, since beside rows with a base they would be `added`.
+    """
     present = {each.benchmark for each in samples}
     vanished = [each for each in previous.samples if run_failed and each.benchmark not in present]
     samples = [*samples, *(each._replace(side=Side.HEAD, failed=True) for each in vanished)]
@@ -101,11 +105,12 @@ def _against_previous(
     returned = [each for each in previous.earlier if (each.benchmark, each.metric) in rows]
     known = {(each.benchmark, each.metric): each for each in (*returned, *previous.samples)}
     base = [each for each in known.values() if each.benchmark not in broken]
-    paired, numbers = {(e.benchmark, e.metric) for e in base}, {each.round for each in samples}
-    counts = [each._replace(round=number) for number in numbers for each in base]
-    counts += [each for each in samples if (each.benchmark, each.metric) in paired]
+    paired = {(each.benchmark, each.metric) for each in base}
+    numbers = {each.round for each in samples}
+    exact = [each._replace(round=number) for number in numbers for each in base]
+    exact += [each for each in samples if (each.benchmark, each.metric) in paired]
     others = [each for each in samples if (each.benchmark, each.metric) not in paired]
-    parts = [_compare(part, policy) for part in (counts, others) if part]
+    parts = [_compare(part, policy) for part in (exact, others) if part]
     findings = _worst_first(finding for part in parts for finding in part.findings)
     gates = [part.gate for part in parts if part.gate]
     gate = GateResult.FAILED if GateResult.FAILED in gates else next(iter(gates), None)

@@ -1,4 +1,4 @@
-"""A run that is ready to be queued: its commits pinned, and its suite planned."""
+"""Plans a run: from a suite and its commits to the rows of the run, its jobs and their queues."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -26,13 +26,16 @@ from benchfleet_shared.v1 import jobs_pb2
 
 @dataclass(frozen=True)
 class ResolvedRef:
+    """A commit, with the name by which reports call it."""
+
     sha: str
     ref: str = ""
-    """What to call it."""
 
 
 @dataclass(frozen=True)
 class RunRequest:
+    """A request to run a suite on some commits."""
+
     suite_name: str
     suite: Suite
     head: ResolvedRef
@@ -44,11 +47,13 @@ class RunRequest:
     caveats: tuple[str, ...] = ()
     priority: Priority = Priority.AWAITED
     branch: str | None = None
-    """The one whose history it is to be part of."""
+    """The branch whose history the run is to belong to."""
 
 
 @dataclass(frozen=True)
 class PlannedRun:
+    """The rows of a run, its jobs and their queues, not yet stored."""
+
     run: Run
     jobs: Sequence[Job]
     queues: Sequence[Queue]
@@ -61,29 +66,30 @@ class PlannedRun:
 
 
 def plan_run(
-    wanted: RunRequest, repository: Repository, history: GitRepository, now: datetime
+    request: RunRequest, repository: Repository, git: GitRepository, now: datetime
 ) -> PlannedRun:
-    run = _run(wanted, repository, history, now)
-    occasion = RunParameters(
+    run = _new_run(request, repository, git, now)
+    parameters = RunParameters(
         suite_name=run.suite,
         repository_url=repository.url,
         head=run.head_sha,
         base=run.base_sha,
         trusted=run.trusted,
         inputs=run.inputs,
-        adjustments=wanted.adjustments,
-        scheduled=wanted.priority == Priority.SCHEDULED,
-        publishing_branch=_collects_for(run, history),
+        adjustments=request.adjustments,
+        scheduled=request.priority == Priority.SCHEDULED,
+        publishing_branch=_publishing_branch(run, git),
     )
-    jobs, queues = [], {}
-    for position, (plan, labels) in enumerate(plan_jobs(wanted.suite, occasion)):
+    jobs = []
+    queues = {}
+    for position, (plan, labels) in enumerate(plan_jobs(request.suite, parameters)):
         queue = AgentRequirements(
             repository.name,
             [*labels],
             run.trusted,
             plan.gpus,
             bool(plan.container),
-            wanted.priority,
+            request.priority,
             plan.required_features,
         ).queue()
         queues[queue.id] = queue
@@ -100,17 +106,22 @@ def plan_run(
     return PlannedRun(run, jobs, list(queues.values()))
 
 
-def _collects_for(run: Run, history: GitRepository) -> str | None:
+def _publishing_branch(run: Run, git: GitRepository) -> str | None:
+    """The publishing branch whose content `collect` gets; only on the default branch."""
     branch = next((each["branch"] for each in run.publications if "branch" in each), None)
-    return branch if branch and run.branch == history.default_branch() else None
+    return branch if branch and run.branch == git.default_branch() else None
 
 
-def _run(wanted: RunRequest, repository: Repository, history: GitRepository, now: datetime) -> Run:
-    suite, head, base, caveats = wanted.suite, wanted.head, wanted.base, list(wanted.caveats)
+def _new_run(request: RunRequest, repository: Repository, git: GitRepository, now: datetime) -> Run:
+    suite = request.suite
+    head, base = request.head, request.base
+    caveats = list(request.caveats)
     if isinstance(suite.sides, Reference):
         base = None
-        caveats.append("Base is the reference that the harness reports, in its own order.")
-    elif wanted.adjustments.against_itself:
+        caveats.append(
+            "Base is the reference that the harness reports; the harness decides which runs first."
+        )
+    elif request.adjustments.against_itself:
         base = head
     elif suite.sides == "head":
         base = None
@@ -118,50 +129,57 @@ def _run(wanted: RunRequest, repository: Repository, history: GitRepository, now
         base = head
         names = f"{suite.sides.base.name or 'base'} and {suite.sides.head.name or 'head'}"
         caveats.append(f"The sides, {names}, are two variants of one commit.")
-    trusted = all(history.is_on_a_branch(each.sha) for each in (head, base) if each)
+    trusted = all(git.is_on_a_branch(each.sha) for each in (head, base) if each)
     if suite.secrets and not trusted:
         caveats.append("A commit is on none of the repository's branches, so it gets no secrets.")
     run = Run(
         repository_id=repository.id,
-        suite=wanted.suite_name,
+        suite=request.suite_name,
         state=State.QUEUED,
         head_sha=head.sha,
         head_ref=head.ref,
         base_sha=base.sha if base else None,
         base_ref=base.ref if base else "",
         trusted=trusted,
-        inputs=dict(wanted.inputs),
-        departures=non_default_inputs(suite, wanted.inputs),
+        inputs=dict(request.inputs),
+        departures=non_default_inputs(suite, request.inputs),
         caveats=caveats,
-        submitted_by=wanted.submitted_by,
+        submitted_by=request.submitted_by,
         created_at=now,
     )
-    # A run of some benchmarks would make its commit count as measured, and publish only those.
-    selection = wanted.adjustments.benchmarks
-    if wanted.branch and trusted and not (wanted.adjustments.against_itself or selection):
-        run.branch, run.depth = wanted.branch, history.depth(head.sha)
-        run.subject = history.subject(head.sha)
-        _plan_publishing(run, suite, history)
+    # A run of only some benchmarks stays out of the history. In it, the run would make its commit
+    # count as measured, and would publish partial results.
+    selection = request.adjustments.benchmarks
+    if request.branch and trusted and not (request.adjustments.against_itself or selection):
+        run.branch = request.branch
+        run.depth = git.depth(head.sha)
+        run.subject = git.subject(head.sha)
+        _plan_publishing(run, suite, git)
     if suite.concurrency and not selection:
         # Each branch and pull request has its own groups, so a stranger cancels nobody else's runs.
-        group = PlaceholderFiller(wanted.inputs).text(suite.concurrency, "concurrency")
+        group = PlaceholderFiller(request.inputs).text(suite.concurrency, "concurrency")
         run.concurrency = digest([run.suite, run.branch, None if run.branch else head.ref, group])
     return run
 
 
-def _plan_publishing(run: Run, own: Suite, history: GitRepository) -> None:
-    """The default branch names the places, since the coordinator's credential pushes to them."""
-    default = history.default_branch()
-    if not (own.publish and default and run.branch):
+def _plan_publishing(run: Run, head_suite: Suite, git: GitRepository) -> None:
+    """Set where the run is published, as the default branch's suite file says.
+
+    Other branches may not choose, since the push uses the coordinator's credential.
+    """
+    default = git.default_branch()
+    if not (head_suite.publish and default and run.branch):
         return
-    tip = history.resolve(default)
-    suite = own if tip == run.head_sha else history.suites_at(tip).get(run.suite)
+    tip = git.resolve(default)
+    suite = head_suite if tip == run.head_sha else git.suites_at(tip).get(run.suite)
     if not (suite and suite.publish):
-        run.caveats.append(f"Nothing is published until `publish` is on {default}.")
+        run.caveats.append(f"Nothing is published until the suite has `publish` on {default}.")
         return
     for each in publications_of(suite, run.inputs):
         if each.branch == run.branch:
-            run.caveats.append(f"Nothing is published to {run.branch}, which would then run again.")
+            run.caveats.append(
+                f"Nothing is published to {run.branch}, as the push would start another run."
+            )
         elif run.branch == default:
             run.publications.append(publications.settings_of(each))
         elif each.branch and each.site:
@@ -171,7 +189,7 @@ def _plan_publishing(run: Run, own: Suite, history: GitRepository) -> None:
 
 
 def retry(session: Session, run_id: str, submitted_by: str, now: datetime) -> Run:
-    """A new run of the same commits and plans, approved if that one was. It keeps its results."""
+    """Queue a new run of the same commits and plans, approved if the old one was."""
     old = runs.find(session, run_id)
     if not old.state.is_final:
         raise ConflictError(f"run {old.id} is still {old.state}; wait for it, or cancel it first")

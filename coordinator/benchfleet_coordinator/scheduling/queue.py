@@ -24,12 +24,13 @@ from benchfleet_coordinator.store.tables.core import (
 from benchfleet_shared.model.plan import ExecutorKind
 from benchfleet_shared.v1 import control_pb2
 
-LONGEST_PASSED_OVER = timedelta(hours=1)
+STARVATION_LIMIT = timedelta(hours=1)
+"""A job gets the top priority once it, and its whole repository, have waited this long."""
 
 
 # Built once, since building a statement takes longer than running it.
 _FIRST_JOBS = select(in_queue_order(Job.id, Queue.id).limit(1).scalar_subquery()).select_from(Queue)
-"""A step into the index for each queue. With EXISTS, PostgreSQL may choose to read every job."""
+"""Each queue's first job, by one index look-up. With EXISTS, PostgreSQL may read every job."""
 _WITH_CONTEXT = (
     select(Job, Run, Queue, Repository)
     .join_from(Job, Run)
@@ -47,6 +48,8 @@ _BUSY = (
 
 @dataclass(frozen=True)
 class Claim:
+    """A job that has just been leased to an agent, with what the agent needs to run it."""
+
     job: Job
     attempt: Attempt
     executor: ExecutorKind | None
@@ -54,18 +57,18 @@ class Claim:
 
 
 @dataclass(frozen=True)
-class _Front:
-    """The job that a queue offers."""
+class _QueueHead:
+    """The next job of a queue."""
 
     job: Job
     needs: AgentRequirements
     repository: Repository
 
     def rank(self, running: Mapping[str, int], now: datetime) -> tuple[object, ...]:
-        """By priority; then repositories take turns, that with the fewest machines first."""
+        """A sort key: by priority, then the repository with the fewest machines, then in turn."""
         assert self.job.ready_at
         served_at = self.repository.served_at or self.repository.created_at
-        starves = now - max(served_at, self.job.ready_at) > LONGEST_PASSED_OVER
+        starves = now - max(served_at, self.job.ready_at) > STARVATION_LIMIT
         priority = Priority.AWAITED if starves else self.needs.priority
         machines = running.get(self.repository.id, 0)
         turn = self.repository.served_at is not None, served_at
@@ -77,14 +80,18 @@ def is_online(agent: Agent, now: datetime) -> bool:
 
 
 def in_service(agent: Agent) -> bool:
+    """Whether the agent accepts jobs."""
     return not (agent.drained or agent.leaving or agent.hello.hardware.disk_fault)
 
 
 def claim_jobs(
-    session: Session, links: Mapping[str, str], terms: lifecycle.LeasePolicy, now: datetime
+    session: Session, connections: Mapping[str, str], policy: lifecycle.LeasePolicy, now: datetime
 ) -> list[Claim]:
-    """Lease jobs to free agents that can take them. `links` has the streams that we hold."""
-    if not (fronts := _fronts(session)):
+    """Lease jobs to the free agents that can take them.
+
+    `connections` maps each idle agent that is connected to this coordinator to its stream's id.
+    """
+    if not (heads := _queue_heads(session)):
         return []
     fleet = agents.listed(session)
     busy = dict(session.exec(_BUSY).all())
@@ -96,58 +103,67 @@ def claim_jobs(
     def tried_by(job_id: str) -> set[str]:
         return {attempt.agent_id for attempt in attempts.of_job(session, job_id)}
 
-    def offer(agent: Agent, front: _Front) -> _Front | None:
-        """An agent that has lost a job leaves it to one that has not, even to a busy one."""
-        needs = front.needs
+    def job_for(agent: Agent, head: _QueueHead) -> _QueueHead | None:
+        """The job of this queue that the agent may take, if any.
+
+        An agent that has lost a job leaves it to one that has not, even to a busy one.
+        """
+        needs = head.needs
         if needs.unmet_by(agent):
             return None
-        tried = tried_by(front.job.id)
+        tried = tried_by(head.job.id)
         if agent.id not in tried or all(e.id in tried or needs.unmet_by(e) for e in serving):
-            return front
-        return _first_new_to(session, agent, front.job.queue_id)
+            return head
+        return _first_untried_by(session, agent, head.job.queue_id)
 
     claims: list[Claim] = []
-    moved = False
+    heads_are_stale = False
     for agent in sorted(serving, key=lambda agent: agent.last_assigned_at):
         machine = agent.hello.hardware.machine_id
         if agent.id in busy or (machine in busy_machines and not agent.hello.share_machine):
             continue
-        if links.get(agent.id) != agent.link_id:
+        if connections.get(agent.id) != agent.link_id:
             continue
-        if moved:
-            fronts, moved = _fronts(session), False
-        suitable = [offered for each in fronts if (offered := offer(agent, each))]
+        if heads_are_stale:
+            heads = _queue_heads(session)
+            heads_are_stale = False
+        suitable = [offered for each in heads if (offered := job_for(agent, each))]
         if not suitable:
             continue
-        front = min(suitable, key=lambda each: each.rank(running, now))
-        job, attempt = front.job, lifecycle.start_attempt(session, front.job, agent, terms, now)
-        secrets = vault.named(session, front.repository.id, job.plan.secrets)
-        claims.append(Claim(job, attempt, front.needs.executor_on(agent), secrets))
+        head = min(suitable, key=lambda each: each.rank(running, now))
+        job = head.job
+        attempt = lifecycle.start_attempt(session, job, agent, policy, now)
+        secrets = vault.named(session, head.repository.id, job.plan.secrets)
+        claims.append(Claim(job, attempt, head.needs.executor_on(agent), secrets))
         busy_machines.add(machine)
-        running[front.repository.id] += 1
-        moved = True
+        running[head.repository.id] += 1
+        heads_are_stale = True
     return claims
 
 
-def _fronts(session: Session) -> list[_Front]:
+def _queue_heads(session: Session) -> list[_QueueHead]:
     return _with_context(session, [e for e in session.exec(_FIRST_JOBS) if e])
 
 
-def _first_new_to(session: Session, agent: Agent, queue_id: str) -> _Front | None:
+def _first_untried_by(session: Session, agent: Agent, queue_id: str) -> _QueueHead | None:
     tried = select(Attempt.id).where(Attempt.job_id == Job.id, Attempt.agent_id == agent.id)
     ids = session.exec(in_queue_order(Job.id, queue_id).where(~tried.exists()).limit(1)).all()
     return next(iter(_with_context(session, ids)), None)
 
 
-def _with_context(session: Session, ids: Sequence[str]) -> list[_Front]:
+def _with_context(session: Session, ids: Sequence[str]) -> list[_QueueHead]:
     rows = session.exec(_WITH_CONTEXT, params={"ids": ids}) if ids else ()
-    return [_Front(job, AgentRequirements.of(queue), its) for job, _run, queue, its in rows]
+    return [
+        _QueueHead(job, AgentRequirements.of(queue), repository)
+        for job, _run, queue, repository in rows
+    ]
 
 
 def explain_wait(session: Session, job: Job, now: datetime) -> control_pb2.Waiting:
+    """A queued job's position, and why it has not started."""
     if job.ready_at is None:
         return control_pb2.Waiting(reason="waiting for the cells to end")
-    # A run's cells share all but their order, and a long queue is slow to count.
+    # Counting a long queue is slow, so jobs that joined it together share one count.
     known = session.info.setdefault("waits", {})
     if (job.queue_id, job.ready_at) not in known:
         known[job.queue_id, job.ready_at] = _wait_of_first(session, job, now)
@@ -158,7 +174,7 @@ def explain_wait(session: Session, job: Job, now: datetime) -> control_pb2.Waiti
 
 
 def _wait_of_first(session: Session, job: Job, now: datetime) -> control_pb2.Waiting:
-    """Of the jobs that joined its queue with it."""
+    """As `explain_wait`, for the first of the jobs that joined the queue together with `job`."""
     ahead = select(func.count()).where(ready_in(job.queue_id), col(Job.ready_at) < job.ready_at)
     waiting = control_pb2.Waiting(position=session.exec(ahead).one() + 1, unmet=True)
     needs = AgentRequirements.of(session.get_one(Queue, job.queue_id))
@@ -185,7 +201,8 @@ def _wait_of_first(session: Session, job: Job, now: datetime) -> control_pb2.Wai
             "see `benchctl agents resume`"
         )
     else:
-        waiting.reason, waiting.unmet = "waiting for a free machine", False
+        waiting.reason = "waiting for a free machine"
+        waiting.unmet = False
     return waiting
 
 

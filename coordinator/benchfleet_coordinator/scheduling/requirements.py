@@ -14,7 +14,7 @@ from benchfleet_shared.v1 import jobs_pb2
 
 
 class Priority(IntEnum):
-    """The lowest goes first."""
+    """How urgent a job is. The lowest number goes first."""
 
     AWAITED = 0
     """Somebody waits for the answer: a pull request, a merge queue, or a run started by hand."""
@@ -24,6 +24,11 @@ class Priority(IntEnum):
 
 @dataclass(frozen=True)
 class AgentRequirements:
+    """What a job needs of an agent. Jobs with equal requirements share a queue.
+
+    The fields are stored as JSON and hashed into the queue's id, so their names must not change.
+    """
+
     repository: str
     labels: list[str]
     trusted: bool
@@ -39,20 +44,22 @@ class AgentRequirements:
         return cls(**fields, gpus=GpuNeed(**gpus) if gpus else None)
 
     def queue(self) -> Queue:
+        """The row of the queue for these requirements."""
         fields = dataclasses.asdict(self) | {"labels": sorted(set(self.labels))}
         if not self.features:
             del fields["features"]  # So that the queues of the first release keep their ids.
         return Queue(id=digest(fields), requirements=fields)
 
     def executor_on(self, agent: Agent) -> ExecutorKind | None:
+        """The executor that the job would use on this agent; None if it has no acceptable one."""
         if self.container:
             acceptable = [ExecutorKind.CONTAINER]
         elif self.trusted:
             acceptable = [ExecutorKind.PROCESS, ExecutorKind.SANDBOX]
+        elif agent.hello.allow_untrusted:
+            acceptable = [ExecutorKind.SANDBOX, ExecutorKind.PROCESS]
         else:
-            acceptable = [ExecutorKind.SANDBOX] + [
-                ExecutorKind.PROCESS
-            ] * agent.hello.allow_untrusted
+            acceptable = [ExecutorKind.SANDBOX]
         offered = [enum_member(e, ExecutorKind, jobs_pb2.Executor) for e in agent.hello.executors]
         return next((each for each in acceptable if each in offered), None)
 

@@ -1,4 +1,4 @@
-"""The agents of the fleet."""
+"""Agents: joining, connecting, renewing leases, and removal."""
 
 import copy
 import itertools
@@ -17,14 +17,19 @@ from benchfleet_shared.model.states import Role
 from benchfleet_shared.text.suggest import did_you_mean
 from benchfleet_shared.v1 import agent_pb2, jobs_pb2
 
-_GONE_FOR_GOOD = timedelta(hours=1)
-_PRESENT = col(Agent.removed_at).is_(None)
+_ONE_JOB_AGENT_EXPIRY = timedelta(hours=1)
+_NOT_REMOVED = col(Agent.removed_at).is_(None)
 
 
 def join(session: Session, join_token: Token, name: str, credential: str, now: datetime) -> Agent:
+    """Add an agent that holds `credential`. A name that is taken gets a number appended."""
     if not re.fullmatch(r"\w[\w.-]{0,99}", name):
-        raise InputError(f"{name!r} cannot name an agent; use letters, digits, '.', '_' and '-'")
-    taken = set(session.exec(select(Agent.name).where(_PRESENT, col(Agent.name).startswith(name))))
+        raise InputError(
+            f"{name!r} is not a valid agent name; use letters, digits, '.', '_' and '-'"
+        )
+    taken = set(
+        session.exec(select(Agent.name).where(_NOT_REMOVED, col(Agent.name).startswith(name)))
+    )
     names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
     name = next(each for each in names if each not in taken)
     agent = Agent(
@@ -41,6 +46,7 @@ def join(session: Session, join_token: Token, name: str, credential: str, now: d
 
 
 def by_credential(session: Session, credential: Token) -> Agent:
+    """The agent that this token was issued to."""
     return session.exec(select(Agent).where(Agent.token_id == credential.id)).one()
 
 
@@ -48,16 +54,24 @@ def connect(
     session: Session,
     agent_id: str,
     hello: agent_pb2.Hello,
-    terms: lifecycle.LeasePolicy,
+    policy: lifecycle.LeasePolicy,
     now: datetime,
 ) -> str:
-    """Returns the id of the stream that the agent has opened."""
-    agent, link_id = session.get_one(Agent, agent_id), secrets.token_hex(6)
-    agent.hello, agent.leaving, agent.link_id = hello, hello.leaving, link_id
+    """Record that the agent has opened a stream, and return the stream's new id.
+
+    A live attempt that its hello does not list is lost.
+    """
+    agent = session.get_one(Agent, agent_id)
+    link_id = secrets.token_hex(6)
+    agent.hello = hello
+    agent.leaving = hello.leaving
+    agent.link_id = link_id
     attempt = attempts.live_on(session, agent_id)
     if attempt and attempt.id not in hello.attempt_ids:
-        lifecycle.lose_attempt(session, attempt, f"{agent.name} came back without it", terms, now)
-    renew_leases(session, {agent_id: hello.attempt_ids}, terms.lease, now)
+        lifecycle.lose_attempt(
+            session, attempt, f"{agent.name} reconnected without the job", policy, now
+        )
+    renew_leases(session, {agent_id: hello.attempt_ids}, policy.lease, now)
     notify_on_commit(session, FLEET)
     return link_id
 
@@ -65,9 +79,9 @@ def connect(
 def renew_leases(
     session: Session, held: Mapping[str, Collection[str]], lease: timedelta, now: datetime
 ) -> dict[str, str | None]:
-    """Note that these agents are alive, and extend the leases of the attempts that each holds.
+    """Record that these agents are alive, and extend the leases of the attempts that they hold.
 
-    Returns the id of the stream on which each was last greeted.
+    `held` maps an agent's id to its attempts' ids. Returns the id of each agent's newest stream.
     """
     live = session.exec(select(Attempt.agent_id, Attempt.id).where(attempts.LIVE))
     renewed = [each for agent_id, each in live if each in held.get(agent_id, ())]
@@ -97,7 +111,10 @@ def note_leaving(session: Session, agent_id: str) -> None:
 
 
 def note_disconnected(session: Session, agent_id: str, link_id: str) -> None:
-    """Its attempt keeps its lease: the agent works on, and may well be back."""
+    """Mark the agent offline, unless it has opened a newer stream.
+
+    Its attempt keeps its lease, since the agent works on and may reconnect.
+    """
     agent = session.get_one(Agent, agent_id)
     if agent.link_id == link_id:
         agent.online_until = None
@@ -105,11 +122,12 @@ def note_disconnected(session: Session, agent_id: str, link_id: str) -> None:
 
 
 def listed(session: Session) -> Sequence[Agent]:
-    return session.exec(select(Agent).where(_PRESENT).order_by(Agent.name)).all()
+    return session.exec(select(Agent).where(_NOT_REMOVED).order_by(Agent.name)).all()
 
 
 def find(session: Session, key: str) -> Agent:
-    query = select(Agent).where(_PRESENT, or_(Agent.name == key, Agent.id == key))
+    """The agent with this name or id."""
+    query = select(Agent).where(_NOT_REMOVED, or_(Agent.name == key, Agent.id == key))
     if agent := session.exec(query).first():
         return agent
     names = [each.name for each in listed(session)]
@@ -122,18 +140,19 @@ def set_drained(session: Session, key: str, drained: bool) -> None:
     notify_on_commit(session, FLEET)
 
 
-def remove(session: Session, key: str, terms: lifecycle.LeasePolicy, now: datetime) -> None:
+def remove(session: Session, key: str, policy: lifecycle.LeasePolicy, now: datetime) -> None:
+    """Remove the agent, revoke its credential, and give up its live attempt."""
     agent = find(session, key)
     agent.removed_at = now
     tokens.revoke(session, session.get_one(Token, agent.token_id), now)
     if attempt := attempts.live_on(session, agent.id):
-        lifecycle.lose_attempt(session, attempt, f"{agent.name} was removed", terms, now)
+        lifecycle.lose_attempt(session, attempt, f"{agent.name} was removed", policy, now)
     notify_on_commit(session, FLEET)
 
 
-def remove_vanished(session: Session, terms: lifecycle.LeasePolicy, now: datetime) -> None:
-    """Those that came for one job, and were killed before they could leave."""
-    silent = select(Agent).where(_PRESENT, Agent.last_seen_at < now - _GONE_FOR_GOOD)
+def remove_vanished(session: Session, policy: lifecycle.LeasePolicy, now: datetime) -> None:
+    """Remove one-job agents that have long been silent, as they were killed before leaving."""
+    silent = select(Agent).where(_NOT_REMOVED, Agent.last_seen_at < now - _ONE_JOB_AGENT_EXPIRY)
     for agent in session.exec(silent).all():
         if agent.hello.once:
-            remove(session, agent.id, terms, now)
+            remove(session, agent.id, policy, now)

@@ -45,10 +45,12 @@ def with_context(session: Session, attempt_id: str) -> tuple[Attempt, Job, Run, 
 
 
 def live_on(session: Session, agent_id: str) -> Attempt | None:
+    """The attempt that the agent is running, if any."""
     return session.exec(select(Attempt).where(Attempt.agent_id == agent_id, LIVE)).first()
 
 
 def of_agent(session: Session, attempt_id: str, agent_id: str) -> Attempt:
+    """The attempt with this id. Raises if it was leased to another agent."""
     attempt = session.get(Attempt, attempt_id)
     if attempt is None or attempt.agent_id != agent_id:
         raise ForbiddenError(f"attempt {attempt_id} was never leased to this agent")
@@ -61,7 +63,7 @@ def require_live(attempt: Attempt) -> None:
 
 
 def repository_of(session: Session, attempt_id: str, agent_id: str) -> Repository:
-    """For the agent that holds the attempt, and only while it does."""
+    """The attempt's repository. Raises unless the attempt is live and leased to this agent."""
     require_live(of_agent(session, attempt_id, agent_id))
     return with_context(session, attempt_id)[-1]
 
@@ -71,11 +73,12 @@ def of_job(session: Session, job_id: str) -> Sequence[Attempt]:
 
 
 def latest(session: Session, job_id: str) -> Attempt | None:
-    """The attempt whose results count: sides and rounds are never mixed across attempts."""
+    """The job's last attempt. Only its results count, as rounds of two attempts are never mixed."""
     return next(reversed(of_job(session, job_id)), None)
 
 
 def still_wanted(session: Session, attempt_ids: Collection[str]) -> set[str]:
+    """Those of these attempts that are live and have not been asked to stop."""
     return set(session.exec(_STILL_WANTED, params={"ids": list(attempt_ids)}))
 
 
@@ -84,6 +87,7 @@ def rounds(session: Session, attempt_id: str) -> Sequence[samples_pb2.Round]:
 
 
 def append_chunk(session: Session, attempt_id: str, path: str, size: int, blob_key: str) -> None:
+    """Add a blob to the end of a file. An empty file keeps one empty chunk, to be listed."""
     last = session.exec(_LAST_CHUNK, params={"id": attempt_id, "path": path}).first()
     if last and not last.size:
         last.size, last.blob_key = size, blob_key

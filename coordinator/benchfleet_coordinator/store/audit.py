@@ -1,4 +1,4 @@
-"""Who approved a run, and who changed the fleet. Each entry is written with what it records."""
+"""The audit trail: who approved a run or changed the fleet. Written in the action's transaction."""
 
 from collections.abc import Sequence
 from datetime import datetime
@@ -13,5 +13,6 @@ def record(session: Session, by: str, action: str, subject: str, now: datetime) 
 
 
 def listed(session: Session, limit: int, before: int | None) -> Sequence[AuditEntry]:
+    """The newest entries; with `before`, those older than the entry with that id."""
     query = select(AuditEntry).order_by(col(AuditEntry.id).desc()).limit(limit)
     return session.exec(query.where(col(AuditEntry.id) < before) if before else query).all()

@@ -1,6 +1,7 @@
-"""A whole installation as one tar file: its blobs, then its rows as a SQLite database.
+"""Backup and restore. A backup is a tar file of the blobs, then all rows as a SQLite database.
 
-So a backup of either database can be restored to either, and an old one is migrated like any file.
+So a backup of SQLite or PostgreSQL can be restored to either, and an old backup is migrated like
+any SQLite file.
 """
 
 import asyncio
@@ -23,16 +24,18 @@ from benchfleet_coordinator.store.tables.core import Attempt, AuditEntry, Chunk,
 from benchfleet_shared.errors import InputError, NotFoundError
 from benchfleet_shared.v1.control_pb2 import BackupData
 
-DATABASE, BLOBS = "benchfleet.db", "blobs"
-"""As in a data directory."""
-_PART_BYTES, _BATCH_ROWS = 1 << 20, 500
+# The archive uses the same names as a data directory.
+DATABASE = "benchfleet.db"
+BLOBS = "blobs"
+_PART_BYTES = 1 << 20
+_BATCH_ROWS = 500
 _SCRATCH = ".backup-under-way-"
 
 
 async def write(source: sa.Engine, blobs: Blobs, scratch: Path) -> AsyncIterator[BackupData]:
-    """The rows are those of one moment, and the blobs are those that they name.
+    """Stream a backup: one snapshot of the rows, and the blobs that those rows name.
 
-    A lost blob is named, and keeps its row: what is restored must not pass for whole.
+    A missing blob is reported and keeps its row, so that a restored copy does not look complete.
     """
     with tempfile.TemporaryDirectory(prefix=_SCRATCH, dir=scratch) as folder:
         path = Path(folder, DATABASE)
@@ -42,7 +45,7 @@ async def write(source: sa.Engine, blobs: Blobs, scratch: Path) -> AsyncIterator
                 try:
                     data = await blobs.get(key)
                 except NotFoundError:
-                    if not await asyncio.to_thread(_follow_pruning, source, copy, key):
+                    if not await asyncio.to_thread(_drop_if_pruned, source, copy, key):
                         yield BackupData(lost_blob=key)
                     continue
                 head = _header(f"{BLOBS}/{key}", len(data))
@@ -58,21 +61,24 @@ async def write(source: sa.Engine, blobs: Blobs, scratch: Path) -> AsyncIterator
 
 
 def clear_scratch(scratch: Path) -> None:
-    """A coordinator that is killed during a backup leaves a copy of the database."""
+    """Delete the database copies left by a coordinator that was killed during a backup."""
     for folder in scratch.glob(f"{_SCRATCH}*"):
         shutil.rmtree(folder, ignore_errors=True)
 
 
 async def restore(archive: Path, target: sa.Engine, blobs: Blobs, scratch: Path) -> None:
+    """Fill an empty database, and the blob store, from a backup."""
     with target.connect() as connection:
         if connection.execute(sa.select(Token).limit(1)).first():
-            raise InputError("the database is in use already; restore into an empty one")
+            raise InputError("the database already holds data; restore into an empty one")
     with tempfile.TemporaryDirectory(prefix="restore-", dir=scratch) as folder:
         path = Path(folder, DATABASE)
         try:
             await _unpack(archive, blobs, path)
         except (tarfile.TarError, EOFError) as error:
-            raise InputError(f"{archive} is not a whole backup ({error}); take another") from error
+            raise InputError(
+                f"{archive} is not a complete backup ({error}); take another"
+            ) from error
         if not path.exists():
             raise InputError(f"{archive} holds no database; give a file from `benchctl backup`")
         copy = open_engine(f"sqlite:///{path}")
@@ -86,7 +92,8 @@ async def restore(archive: Path, target: sa.Engine, blobs: Blobs, scratch: Path)
 async def _unpack(archive: Path, blobs: Blobs, database: Path) -> None:
     with tarfile.open(archive, "r|*") as tar:
         for member in tar:
-            name, file = PurePosixPath(member.name), member.isfile() and tar.extractfile(member)
+            name = PurePosixPath(member.name)
+            file = tar.extractfile(member) if member.isfile() else None
             if file and name.is_relative_to(BLOBS) and ".." not in name.parts:
                 await blobs.put(str(name.relative_to(BLOBS)), file.read())
             elif file and str(name) == DATABASE:
@@ -95,25 +102,27 @@ async def _unpack(archive: Path, blobs: Blobs, database: Path) -> None:
 
 
 def _snapshot(source: sa.Engine, copy: sa.Engine) -> list[str]:
+    """Copy every row, and return the keys of the blobs that the copy names."""
     migrate(copy)
     _copy_rows(source, copy)
     with copy.connect() as connection:
         return list(connection.scalars(sa.select(col(Chunk.blob_key)).order_by(Chunk.blob_key)))
 
 
-def _follow_pruning(source: sa.Engine, copy: sa.Engine, key: str) -> bool:
-    """If the blob was pruned after the snapshot, the copy drops its kind too."""
+def _drop_if_pruned(source: sa.Engine, copy: sa.Engine, key: str) -> bool:
+    """Whether a missing blob was pruned after the snapshot; if so, prune the copy likewise."""
     attempt_id = key.partition("/")[0]
-    its_own, its_attempt = col(Chunk.attempt_id) == attempt_id, col(Attempt.id) == attempt_id
+    chunks = col(Chunk.attempt_id) == attempt_id
+    attempt = col(Attempt.id) == attempt_id
     with source.connect() as live, copy.begin() as saved:
-        path = saved.scalar(sa.select(col(Chunk.path)).where(its_own, col(Chunk.blob_key) == key))
+        path = saved.scalar(sa.select(col(Chunk.path)).where(chunks, col(Chunk.blob_key) == key))
         if path is None:
             return True
         flag = pruned_flag(logs=path == LOG)
-        if not live.scalar(sa.select(flag).where(its_attempt)):
+        if not live.scalar(sa.select(flag).where(attempt)):
             return False
-        saved.execute(sa.update(Attempt).where(its_attempt).values({flag: True}))
-        saved.execute(sa.delete(Chunk).where(its_own, (col(Chunk.path) == LOG) == (path == LOG)))
+        saved.execute(sa.update(Attempt).where(attempt).values({flag: True}))
+        saved.execute(sa.delete(Chunk).where(chunks, (col(Chunk.path) == LOG) == (path == LOG)))
     return True
 
 
@@ -123,13 +132,15 @@ def _copy_rows(source: sa.Engine, target: sa.Engine) -> None:
             rows = reading.execute(sa.select(table).execution_options(yield_per=_BATCH_ROWS))
             for batch in rows.mappings().partitions():
                 writing.execute(sa.insert(table), [_storable(row) for row in batch])
-        for counted in (Event, AuditEntry) if is_postgres(target) else ():
-            sequence = sa.func.pg_get_serial_sequence(counted.__tablename__, "id")
-            writing.execute(sa.select(sa.func.setval(sequence, sa.func.max(counted.id))))
+        if is_postgres(target):
+            # Rows inserted with their ids do not advance the sequences that give the next id.
+            for model in (Event, AuditEntry):
+                sequence = sa.func.pg_get_serial_sequence(model.__tablename__, "id")
+                writing.execute(sa.select(sa.func.setval(sequence, sa.func.max(model.id))))
 
 
 def _storable(row: sa.RowMapping) -> dict[str, object]:
-    """SQLite holds text that PostgreSQL would refuse."""
+    """The row, without the characters that SQLite holds but PostgreSQL refuses."""
     return {k: storable(v) if type(v) is str else v for k, v in row.items()}
 
 

@@ -15,43 +15,45 @@ from benchfleet_shared.errors import BenchfleetError, InputError, NotFoundError,
 
 
 class Blobs:
-    def __init__(self, place: Path | str) -> None:
-        """A folder, or a URL."""
+    """The blob store: a local folder or an S3 bucket."""
+
+    def __init__(self, location: Path | str) -> None:
+        """`location` is an absolute path, a file:// URL or an s3:// URL."""
         self._store: LocalStore | S3Store
         self._folder: Path | None = None
-        text = str(place)
-        if isinstance(place, Path) or text.startswith(("/", "file:///")):
+        text = str(location)
+        if isinstance(location, Path) or text.startswith(("/", "file:///")):
             self._folder = Path(text.removeprefix("file://"))
             self._store = LocalStore(self._folder, mkdir=True)
         elif text.startswith("s3://"):
-            # Briefly: the agent has the data on its disk, and tries for as long as it takes.
+            # Few retries suffice: the agent keeps the data on its disk and sends it again.
             retries = {"max_retries": 3, "retry_timeout": timedelta(seconds=20)}
-            with _explaining("use --blob-url", InputError):
+            with _translate_errors("use --blob-url", InputError):
                 self._store = S3Store.from_url(text, retry_config=retries)  # type: ignore[arg-type]
         else:
             raise InputError(
-                "--blob-url names no store; give s3://BUCKET/PREFIX, or an absolute path"
+                "--blob-url is not a blob store; give s3://BUCKET/PREFIX, or an absolute path"
             )
 
     async def check(self) -> None:
-        """So that a wrong bucket or key is refused at the start, and not by the first job."""
+        """Write and delete a blob, so that a wrong bucket or key fails at start-up."""
         key = f"check-{secrets.token_hex(4)}"
-        with _explaining("use --blob-url", InputError):
+        with _translate_errors("use --blob-url", InputError):
             await self._store.put_async(key, b"")
             await self._store.delete_async(key)
 
     async def put(self, key: str, data: bytes) -> None:
-        with _explaining("store a blob"):
+        with _translate_errors("store a blob"):
             await self._store.put_async(key, data)
             if self._folder:
                 await asyncio.to_thread(_sync, self._folder / key)
 
     async def delete(self, key: str) -> None:
-        with _explaining("delete a blob"), contextlib.suppress(FileNotFoundError):
+        with _translate_errors("delete a blob"), contextlib.suppress(FileNotFoundError):
             await self._store.delete_async(key)
 
     async def get(self, key: str) -> bytes:
-        with _explaining("read a blob"):
+        with _translate_errors("read a blob"):
             try:
                 return bytes(await (await self._store.get_async(key)).bytes_async())
             except FileNotFoundError as error:
@@ -60,7 +62,7 @@ class Blobs:
 
 
 def _sync(blob: Path) -> None:
-    """The agent drops its copy once we answer, so ours must outlast a power cut."""
+    """Flush a blob and its folders to disk, since the agent deletes its copy once we answer."""
     for path in (blob, blob.parent, blob.parent.parent):
         descriptor = os.open(path, os.O_RDONLY)
         try:
@@ -70,10 +72,12 @@ def _sync(blob: Path) -> None:
 
 
 @contextlib.contextmanager
-def _explaining(doing: str, as_error: type[BenchfleetError] = UnavailableError) -> Iterator[None]:
+def _translate_errors(
+    action: str, as_error: type[BenchfleetError] = UnavailableError
+) -> Iterator[None]:
     try:
         yield
     except (BaseError, OSError) as error:
         cause = str(error).partition("\n")[0][:400]
         remedy = "check the disk, or the bucket and the AWS_ variables"
-        raise as_error(f"cannot {doing}: {cause}; {remedy}") from error
+        raise as_error(f"cannot {action}: {cause}; {remedy}") from error

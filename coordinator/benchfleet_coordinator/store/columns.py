@@ -1,6 +1,5 @@
-"""What tables are made of: types that behave alike on every database."""
+"""Column types and helpers that behave alike on SQLite and PostgreSQL."""
 
-import hashlib
 import json
 import re
 import secrets
@@ -13,6 +12,8 @@ import sqlalchemy as sa
 from google.protobuf.message import Message
 from sqlmodel import Field, SQLModel
 
+from benchfleet_shared.model.digests import short_digest
+
 # SQLite alters a table by copying it, for which every constraint needs a name.
 SQLModel.metadata.naming_convention = {
     "pk": "pk_%(table_name)s",
@@ -23,6 +24,8 @@ SQLModel.metadata.naming_convention = {
 
 
 class TableRow(SQLModel):
+    """The base class of every table."""
+
     model_config = {"arbitrary_types_allowed": True}
 
 
@@ -31,16 +34,17 @@ def column(column_type: Any, **options: Any) -> Any:
 
 
 def random_id() -> Any:
+    """A primary key column whose default is 12 random hexadecimal digits."""
     return Field(default_factory=lambda: secrets.token_hex(6), primary_key=True)
 
 
 def digest(value: object) -> str:
-    """The id of a row that is known by its content."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:16]
+    """An id derived from a JSON value, for a row that its content identifies."""
+    return short_digest(json.dumps(value, sort_keys=True).encode())
 
 
 class UtcDateTime(sa.TypeDecorator[datetime]):
-    """An aware time, stored in UTC without its zone, which SQLite would drop anyway."""
+    """A column for an aware time, stored in UTC without its zone, which SQLite would drop."""
 
     impl = sa.DateTime
     cache_ok = True
@@ -53,7 +57,7 @@ class UtcDateTime(sa.TypeDecorator[datetime]):
 
 
 class SanitizedText(sa.TypeDecorator[str]):
-    """Words of ours that may quote anybody's, and must be stored whatever those hold."""
+    """A text column that accepts any string, by replacing what a database would refuse."""
 
     impl = sa.String
     cache_ok = True
@@ -63,12 +67,12 @@ class SanitizedText(sa.TypeDecorator[str]):
 
 
 def storable(text: str) -> str:
-    """PostgreSQL takes no NUL, and neither database half of a surrogate pair."""
+    """Replace NUL, which PostgreSQL refuses, and lone surrogates, which both databases refuse."""
     return re.sub("[\0\ud800-\udfff]", "\ufffd", text)
 
 
 class Proto(sa.TypeDecorator[Message]):
-    """A message that is only ever read whole. Protobuf's rules keep old rows readable."""
+    """A column for a serialized protobuf message. Protobuf's rules keep old rows readable."""
 
     impl = sa.LargeBinary
     cache_ok = True
@@ -85,6 +89,8 @@ class Proto(sa.TypeDecorator[Message]):
 
 
 class Doubles(sa.TypeDecorator[list[float]]):
+    """A column for a list of floats, packed as little-endian doubles."""
+
     impl = sa.LargeBinary
     cache_ok = True
 
@@ -96,5 +102,5 @@ class Doubles(sa.TypeDecorator[list[float]]):
 
 
 def text_enum(enum: type[StrEnum]) -> sa.Enum:
-    """An enum as its values' text, so that a new member needs no migration."""
+    """A column type that stores an enum's values as text, so a new member needs no migration."""
     return sa.Enum(enum, native_enum=False, length=32, values_callable=lambda e: list(map(str, e)))

@@ -29,33 +29,35 @@ _TOO_LARGE = "54"
 
 
 class DatabaseUnavailableError(UnavailableError):
-    """If it was a write, that may have been committed all the same."""
+    """The database did not answer. A write that fails so may still have been committed."""
 
 
 def now() -> datetime:
     return datetime.now(UTC)
 
 
-class _Writing(Session):
-    """Holds each row that it has read. To read one again would also flush every change so far."""
+class _WriteSession(Session):
+    """A session that keeps each row it loads, as loading one again would flush every change."""
 
 
-@sa.event.listens_for(_Writing, "loaded_as_persistent")
-def _hold(session: Session, row: object) -> None:
+@sa.event.listens_for(_WriteSession, "loaded_as_persistent")
+def _keep_reference(session: Session, row: object) -> None:
     session.info.setdefault("rows", []).append(row)
 
 
 class Database:
+    """The connection pool, the threads that run transactions, and the wake-ups after commits."""
+
     def __init__(self, url: str) -> None:
         self.wakeups = Wakeups()
         self.engine = open_engine(url)
         self._write_engine = self.engine.execution_options(writes=True)
         migrate(self.engine)
-        self._line = None
+        self._listener = None
         if is_postgres(self.engine):
             from benchfleet_coordinator.store.postgres_listener import PostgresListener
 
-            self._line = PostgresListener(self.engine, self.wakeups, secrets.token_hex(4))
+            self._listener = PostgresListener(self.engine, self.wakeups, secrets.token_hex(4))
         # There is one writer at a time, and a queue is fairer than a busy-wait.
         self._writer = ThreadPoolExecutor(1, "db-write")
         self._readers = ThreadPoolExecutor(READER_THREADS, "db-read")
@@ -63,8 +65,10 @@ class Database:
     async def read(
         self, query: Callable[Concatenate[Session, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
+        """Call `query(session, ...)` on a snapshot of the database."""
+
         def transaction() -> T:
-            with _explaining(), Session(self.engine) as session:
+            with _translate_errors(), Session(self.engine) as session:
                 _begin(session)
                 return query(session, *args, **kwargs)
 
@@ -73,38 +77,51 @@ class Database:
     async def write(
         self, change: Callable[Concatenate[Session, P], T], *args: P.args, **kwargs: P.kwargs
     ) -> T:
+        """Call `change(session, ...)`, commit, and wake the listeners of the topics it named."""
         loop = asyncio.get_running_loop()
 
         def transaction() -> T:
-            with _explaining(), _Writing(self._write_engine, expire_on_commit=False) as session:
+            with (
+                _translate_errors(),
+                _WriteSession(self._write_engine, expire_on_commit=False) as session,
+            ):
                 _begin(session)
                 result = change(session, *args, **kwargs)
                 topics = session.info.get("topics", ())
-                if self._line and topics:
-                    self._line.tell_others(session, topics)
+                if self._listener and topics:
+                    self._listener.notify(session, topics)
                 try:
                     session.commit()
                 finally:
-                    # Also after an error, as only the answer may have been lost; and from this
-                    # thread, so that listeners wake even if the caller has been cancelled.
+                    # A commit that raised may still have taken effect, so listeners wake either
+                    # way. Waking them from this thread works even if the caller was cancelled.
                     loop.call_soon_threadsafe(self.wakeups.publish, topics)
                 return result
 
         return await loop.run_in_executor(self._writer, transaction)
 
-    async def run_as_leader(self, duties: LeaderWork) -> None:
-        """Hear of other coordinators' changes, and run `duties` while none of them does."""
-        await (self._line.hold_forever(duties) if self._line else duties())
+    async def run_as_leader(self, work: LeaderWork) -> None:
+        """Listen for other coordinators' changes, and run `work` whenever this one is the leader.
+
+        On SQLite there is only one coordinator, so it always leads.
+        """
+        await (self._listener.listen_forever(work) if self._listener else work())
 
     async def require_leader(self) -> None:
-        """Ask just before an act that no transaction guards: we may have been frozen for long."""
-        if self._line and not await self.read(self._line.is_on_duty):
-            raise UnavailableError("this coordinator is no longer on duty; another will do it")
+        """Raise unless this coordinator is still the leader.
+
+        Call it just before an action outside the database: a process that was frozen for long may
+        not yet know that another has taken over.
+        """
+        if self._listener and not await self.read(self._listener.is_leader):
+            raise UnavailableError(
+                "this coordinator is no longer the leader; the new leader will do this"
+            )
 
     @property
     def is_disconnected(self) -> bool:
-        """Whether other coordinators' changes would go unheard."""
-        return bool(self._line and self._line.is_lost)
+        """Whether the LISTEN connection is down, so that other coordinators' changes go unseen."""
+        return bool(self._listener and self._listener.is_disconnected)
 
     def close(self) -> None:
         self._writer.shutdown()
@@ -113,7 +130,7 @@ class Database:
 
 
 def _begin(session: Session) -> None:
-    """A connection may have died in the pool, as all do when the server restarts."""
+    """Begin a transaction, reconnecting once if the pooled connection has died."""
     try:
         session.connection()
     except sa.exc.DBAPIError as error:
@@ -124,13 +141,13 @@ def _begin(session: Session) -> None:
 
 
 @contextlib.contextmanager
-def _explaining() -> Iterator[None]:
+def _translate_errors() -> Iterator[None]:
     try:
         yield
     except sa.exc.DBAPIError as error:
         state = getattr(error.orig, "sqlstate", None) or ""
         if isinstance(error, sa.exc.DataError) or state.startswith(_TOO_LARGE):
-            message = f"the database cannot hold that value ({cause_of(error)}); give a plainer one"
+            message = f"the database cannot hold that value ({cause_of(error)}); give a simpler one"
             raise InputError(message) from error
         if isinstance(error, sa.exc.OperationalError) or error.connection_invalidated:
             message = f"the database is unavailable ({cause_of(error)}); check it, and try again"

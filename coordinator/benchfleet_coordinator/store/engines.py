@@ -12,30 +12,36 @@ from benchfleet_shared.text.sanitize import one_line
 
 MIGRATIONS = "benchfleet_coordinator.store:migrations"
 READER_THREADS = 4
-WRITE_LOCK, LEADER_LOCK = 0x6266_0001, 0x6266_0002
-"""PostgreSQL's advisory locks."""
+# The keys of PostgreSQL advisory locks.
+WRITE_LOCK = 0x6266_0001
+LEADER_LOCK = 0x6266_0002
 STALL_SECONDS = 15
 """A coordinator that is silent for this long loses its locks."""
 LIBPQ_OPTIONS: dict[str, Any] = {
     "application_name": "benchfleet",
     "client_encoding": "utf8",
     "connect_timeout": 10,
-    # Or a server that vanished without a word would hold a thread for hours.
+    # Without keepalives, a server that vanished would block a thread for hours.
     "keepalives_idle": 10,
     "keepalives_interval": 5,
     "tcp_user_timeout": 30_000,
 }
 _READ_ONLY = "25006"
-_FORMS = "sqlite:////srv/bench.db, or postgresql://USER@HOST/DATABASE"
+_EXAMPLE_URLS = "sqlite:////srv/bench.db, or postgresql://USER@HOST/DATABASE"
 
 
 def open_engine(url: str) -> sa.Engine:
-    """A connection with the execution option `writes` waits for its turn when it begins."""
+    """An engine for SQLite or PostgreSQL.
+
+    A connection with the execution option `writes` takes the write lock when it begins.
+    """
     if url.startswith(("postgresql://", "postgres://", "postgresql+psycopg://")):
         return _postgres(url)
     if url.startswith("sqlite:///") and ":memory:" not in url:
         return _sqlite(url)
-    raise InputError(f"--database-url must name SQLite or PostgreSQL; write it as in {_FORMS}")
+    raise InputError(
+        f"--database-url must name SQLite or PostgreSQL; write it as in {_EXAMPLE_URLS}"
+    )
 
 
 def _sqlite(url: str) -> sa.Engine:
@@ -63,20 +69,20 @@ def _postgres(url: str) -> sa.Engine:
     except ImportError as error:
         raise InputError("PostgreSQL needs its driver; install the `postgres` extra") from error
     except (ValueError, sa.exc.ArgumentError) as error:
-        raise InputError(f"--database-url is malformed; write it as in {_FORMS}") from error
+        raise InputError(f"--database-url is malformed; write it as in {_EXAMPLE_URLS}") from error
 
     @sa.event.listens_for(engine, "begin")
     def begin(connection: sa.Connection) -> None:
-        take_turn = (
+        take_write_lock = (
             f"SET LOCAL idle_in_transaction_session_timeout = '{STALL_SECONDS}s'; "
             f"SELECT pg_advisory_xact_lock({WRITE_LOCK})"
         )
         snapshot = "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ"
-        connection.exec_driver_sql(take_turn if _writes(connection) else snapshot)
+        connection.exec_driver_sql(take_write_lock if _writes(connection) else snapshot)
 
     @sa.event.listens_for(engine, "handle_error")
-    def leave_a_standby(context: sa.engine.ExceptionContext) -> None:
-        """After a failover, new connections may find the new primary."""
+    def disconnect_from_standby(context: sa.engine.ExceptionContext) -> None:
+        """Drop a connection to a read-only server, so that the next can find the new primary."""
         if getattr(context.original_exception, "sqlstate", None) == _READ_ONLY:
             context.is_disconnect = True
 
@@ -92,10 +98,12 @@ def is_postgres(engine: sa.Engine) -> bool:
 
 
 def cause_of(error: sa.exc.DBAPIError) -> str:
+    """The first line of the driver's message."""
     return one_line(str(error.orig).partition("\n")[0])
 
 
 def migrate(engine: sa.Engine) -> None:
+    """Bring the schema up to date."""
     config = alembic.config.Config()
     config.set_main_option("script_location", MIGRATIONS)
     name = engine.url.database
@@ -111,6 +119,6 @@ def migrate(engine: sa.Engine) -> None:
             if is_postgres(engine)
             else "check the path, or restore a backup"
         )
-        is_away = is_postgres(engine) and isinstance(error, sa.exc.OperationalError)
-        kind = UnavailableError if is_away else InputError
+        is_unreachable = is_postgres(engine) and isinstance(error, sa.exc.OperationalError)
+        kind = UnavailableError if is_unreachable else InputError
         raise kind(f"cannot open {name}: {cause_of(error)}; {remedy}") from error

@@ -7,8 +7,8 @@
        ^                         |
        +------lose_attempt-------+--(out of attempts)--> failed
 
-A waiting job is cancelled at once; a running one when its attempt ends, so that `cancelled` also
-says that its processes are gone. A `collect` is queued with its cells, but is not ready for an
+A waiting job is cancelled at once, and a running one when its attempt ends. So `cancelled` also
+means that its processes are gone. A `collect` is queued with its cells, but is not ready for an
 agent until they have ended.
 """
 
@@ -53,6 +53,8 @@ _STATES = select(col(Job.state), Job.collects).where(Job.run_id == bindparam("id
 
 @dataclass(frozen=True)
 class LeasePolicy:
+    """How long an agent may be silent and keep its job, and how often a job is tried."""
+
     lease: timedelta
     max_attempts: int
 
@@ -60,36 +62,42 @@ class LeasePolicy:
 def enqueue(
     session: Session, run: Run, jobs: Sequence[Job], now: datetime, trigger: Trigger | None = None
 ) -> None:
-    """It takes the place of the unfinished runs of its group.
+    """Store a new run with its jobs, and cancel the unfinished runs that it supersedes.
 
-    On a pull request, also of one of the same suite and commit.
+    Those are the runs of its concurrency group and, on a pull request, any run of the same suite
+    and commit.
     """
-    for older in runs.unfinished_in_group(session, run) if run.concurrency else ():
-        cancel(session, older, f"run {run.id}", now)
+    if run.concurrency:
+        for older in runs.unfinished_in_group(session, run):
+            cancel(session, older, f"run {run.id}", now)
     if trigger and trigger.pull_number:
         for older, _ in triggered.of_pull(session, run.repository_id, trigger.pull_number):
             if (older.suite, older.head_sha) == (run.suite, run.head_sha) and not older.finished_at:
                 cancel(session, older, f"run {run.id}", now)
     waits = run.needs_approval and not run.approved_by
-    run.state, run.created_at = State.AWAITING_APPROVAL if waits else State.QUEUED, now
+    run.state = State.AWAITING_APPROVAL if waits else State.QUEUED
+    run.created_at = now
     for job in jobs:
-        job.state, job.ready_at = run.state, None if job.collects else now
+        job.state = run.state
+        job.ready_at = None if job.collects else now
     session.add(run)
     session.flush()
-    session.add_all([*jobs, *([trigger] if trigger else [])])
+    session.add_all(jobs)
+    if trigger:
+        session.add(trigger)
     session.flush()
-    _record(session, run, jobs, f"submitted by {run.submitted_by}", now)
+    _record_events(session, run, jobs, f"submitted by {run.submitted_by}", now)
     if run.needs_approval and run.approved_by:
         _audit_approval(session, run, run.submitted_by, now)
 
 
 def approve(session: Session, run: Run, by: str, now: datetime) -> None:
     if run.state != State.AWAITING_APPROVAL:
-        raise ConflictError(f"run {run.id} is {run.state}, and waits for no approval")
+        raise ConflictError(f"run {run.id} is {run.state}, so it needs no approval")
     run.approved_by = by
     _audit_approval(session, run, by, now)
     jobs = runs.jobs_of(session, run.id)
-    _move(session, jobs, State.AWAITING_APPROVAL, State.QUEUED, f"approved by {by}", now)
+    _transition(session, jobs, State.AWAITING_APPROVAL, State.QUEUED, f"approved by {by}", now)
 
 
 def _audit_approval(session: Session, run: Run, by: str, now: datetime) -> None:
@@ -97,20 +105,25 @@ def _audit_approval(session: Session, run: Run, by: str, now: datetime) -> None:
 
 
 def collect_again(session: Session, run: Run, now: datetime) -> None:
-    """For when what it read has changed before its work was published. The run stays finished."""
+    """Queue the run's `collect` job once more. The run stays finished.
+
+    This is needed when the publishing branch moved between `collect` reading it and the push.
+    """
     last = runs.collect_of(session, run.id)
     if last and last.state.is_final:
         job = Job(**last.model_dump(exclude={"id", "cancel_requested"}))
-        job.state, job.position, job.ready_at = State.QUEUED, last.position + 1, now
+        job.state = State.QUEUED
+        job.position = last.position + 1
+        job.ready_at = now
         session.add(job)
         session.flush()
-        _record(session, run, [job], "the branch has changed since it was read", now)
+        _record_events(session, run, [job], "the branch has changed since it was read", now)
 
 
 def start_attempt(
-    session: Session, job: Job, agent: Agent, terms: LeasePolicy, now: datetime
+    session: Session, job: Job, agent: Agent, policy: LeasePolicy, now: datetime
 ) -> Attempt:
-    """Attempts are counted here, so a job that kills its agents runs out of them."""
+    """Lease a job to an agent. Each start counts, so a job that kills agents fails in the end."""
     attempt = Attempt(
         job_id=job.id,
         number=len(attempts.of_job(session, job.id)) + 1,
@@ -118,72 +131,79 @@ def start_attempt(
         hardware=agent.hello.hardware,
         seed=secrets.randbits(48),
         started_at=now,
-        lease_expires_at=now + terms.lease,
+        lease_expires_at=now + policy.lease,
     )
     session.add(attempt)
-    agent.last_assigned_at, agent.leaving = now, agent.leaving or agent.hello.once
+    agent.last_assigned_at = now
+    agent.leaving = agent.leaving or agent.hello.once
     session.get_one(Repository, session.get_one(Run, job.run_id).repository_id).served_at = now
-    _move(session, [job], State.QUEUED, State.RUNNING, f"leased to {agent.name}", now)
+    _transition(session, [job], State.QUEUED, State.RUNNING, f"leased to {agent.name}", now)
     return attempt
 
 
 def finish_attempt(
-    session: Session, attempt: Attempt, result: Result, terms: LeasePolicy, now: datetime
+    session: Session, attempt: Attempt, result: Result, policy: LeasePolicy, now: datetime
 ) -> None:
+    """End an attempt with the outcome that its agent reported."""
     outcome = result.outcome
     if outcome.ending == agent_pb2.ENDING_INTERRUPTED:
-        lose_attempt(session, attempt, outcome.failure.message, terms, now)
+        lose_attempt(session, attempt, outcome.failure.message, policy, now)
         return
     attempt.finished_at = now
     session.add(result)
     job = session.get_one(Job, attempt.job_id)
     state = _ENDINGS.get(outcome.ending, State.FAILED)
-    _move(session, [job], State.RUNNING, state, outcome.failure.message or "measured", now)
+    _transition(session, [job], State.RUNNING, state, outcome.failure.message or "measured", now)
 
 
 def lose_attempt(
-    session: Session, attempt: Attempt, because: str, terms: LeasePolicy, now: datetime
+    session: Session, attempt: Attempt, because: str, policy: LeasePolicy, now: datetime
 ) -> None:
-    """End an attempt that says nothing of its job, and queue the job again if it may be."""
+    """End an attempt that gave no result, and queue its job again if it has attempts left."""
     attempt.finished_at = now
     job = session.get_one(Job, attempt.job_id)
     if job.cancel_requested:
-        _move(session, [job], State.RUNNING, State.CANCELLED, "stopped on request", now)
+        _transition(session, [job], State.RUNNING, State.CANCELLED, "stopped on request", now)
         return
     attempt.lost_because = because
-    if attempt.number < terms.max_attempts:
-        _move(session, [job], State.RUNNING, State.QUEUED, because, now)
+    if attempt.number < policy.max_attempts:
+        _transition(session, [job], State.RUNNING, State.QUEUED, because, now)
         return
     outcome = agent_pb2.Outcome(ending=agent_pb2.ENDING_FAILED)
     outcome.failure.message = f"gave up after attempt {attempt.number}: {because}"
     session.add(Result(job_id=job.id, outcome=outcome))
-    _move(session, [job], State.RUNNING, State.FAILED, outcome.failure.message, now)
+    _transition(session, [job], State.RUNNING, State.FAILED, outcome.failure.message, now)
 
 
-def expire_leases(session: Session, terms: LeasePolicy, now: datetime) -> Sequence[Attempt]:
+def expire_leases(session: Session, policy: LeasePolicy, now: datetime) -> Sequence[Attempt]:
+    """Give up the live attempts whose leases have run out, and return them."""
     query = select(Attempt).where(attempts.LIVE, Attempt.lease_expires_at < now)
     expired = session.exec(query).all()
     for attempt in expired:
         agent = session.get_one(Agent, attempt.agent_id)
         because = f"{agent.name} stopped answering; check that machine and its agent's log"
-        lose_attempt(session, attempt, because, terms, now)
+        lose_attempt(session, attempt, because, policy, now)
     return expired
 
 
 def cancel(session: Session, run: Run, by: str, now: datetime) -> None:
+    """Cancel the run's waiting jobs, and ask its running jobs to stop."""
     if run.state.is_final and run.state != State.CANCELLED:
         raise ConflictError(f"run {run.id} has already ended ({run.state}); nothing to cancel")
     unfinished = [job for job in runs.jobs_of(session, run.id) if not job.state.is_final]
     if running := [job for job in unfinished if job.state == State.RUNNING]:
         for job in running:
             job.cancel_requested = True
-        _record(session, run, running, f"cancel requested by {by}", now)
+        _record_events(session, run, running, f"cancel requested by {by}", now)
     if waiting := [job for job in unfinished if job.state != State.RUNNING]:
-        _move(session, waiting, waiting[0].state, State.CANCELLED, f"cancelled by {by}", now)
+        _transition(session, waiting, waiting[0].state, State.CANCELLED, f"cancelled by {by}", now)
 
 
 def state_of_run(jobs: Collection[State]) -> State:
-    """A run is running from its first job's start to its last job's end, then takes their worst."""
+    """A run's state, given its jobs'.
+
+    It is running from its first job's start to its last job's end, then takes their worst state.
+    """
     unfinished = {state for state in jobs if not state.is_final}
     if unfinished:
         return unfinished.pop() if len(set(jobs)) == 1 else State.RUNNING
@@ -191,10 +211,10 @@ def state_of_run(jobs: Collection[State]) -> State:
     return next(state for state in worst_first if state in jobs)
 
 
-def _move(
+def _transition(
     session: Session, jobs: Sequence[Job], old: State, new: State, cause: str, now: datetime
 ) -> None:
-    """The jobs are of one run."""
+    """Move jobs of one run from `old` to `new`, and update the run to match."""
     for job in jobs:
         if job.state != old:
             raise ConflictError(f"job {job.id} is {job.state}, so it cannot become {new}")
@@ -204,18 +224,21 @@ def _move(
     if not run.finished_at:
         run.state = state_of_run([state for state, _ in states])
         run.finished_at = now if run.state.is_final else None
-    if [collects for state, collects in states if not state.is_final] == [True]:
+    only_collect_is_left = [collects for state, collects in states if not state.is_final] == [True]
+    if only_collect_is_left:
         collect = runs.collect_of(session, run.id)
         assert collect
         collect.ready_at = collect.ready_at or now
-    _record(session, run, jobs, cause, now)
+    _record_events(session, run, jobs, cause, now)
     if new.is_final and run.finished_at and run.state != State.CANCELLED:
         publications.enqueue_all(session, run, now)
     for queue_id in {job.queue_id for job in jobs if old == State.QUEUED}:
         forge_reports.queue_moved(session, queue_id, now)
 
 
-def _record(session: Session, run: Run, jobs: Sequence[Job], cause: str, now: datetime) -> None:
+def _record_events(
+    session: Session, run: Run, jobs: Sequence[Job], cause: str, now: datetime
+) -> None:
     session.add_all(Event(job_id=job.id, state=job.state, cause=cause, at=now) for job in jobs)
     run_subscribers.run_changed(session, run, now)
     notify_on_commit(session, FLEET, run_topic(run.id))

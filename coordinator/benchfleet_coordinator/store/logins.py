@@ -1,6 +1,5 @@
 """The browsers that are signed in to the dashboard. Only their secrets' hashes are stored."""
 
-import hashlib
 import secrets
 from datetime import datetime, timedelta
 
@@ -16,12 +15,12 @@ LIFETIME = timedelta(days=14)
 
 
 def topic(secret: str) -> str:
-    """Announced when the login is ended."""
-    return f"login:{_hash(secret)}"
+    """The wake-up topic that is published when this login ends."""
+    return f"login:{tokens.hash_secret(secret)}"
 
 
 def begin(session: Session, token_secret: str, now: datetime) -> str:
-    """Returns the new login's secret."""
+    """Sign in with a token, and return the new login's secret."""
     token = tokens.authenticate(session, token_secret)
     if token.role not in READERS:
         raise ForbiddenError(
@@ -30,21 +29,19 @@ def begin(session: Session, token_secret: str, now: datetime) -> str:
         )
     session.exec(delete(Login).where(col(Login.expires_at) <= now))
     secret = secrets.token_urlsafe(32)
-    session.add(Login(secret_hash=_hash(secret), token_id=token.id, expires_at=now + LIFETIME))
+    session.add(
+        Login(secret_hash=tokens.hash_secret(secret), token_id=token.id, expires_at=now + LIFETIME)
+    )
     return secret
 
 
 def token_of(session: Session, secret: str, now: datetime) -> Token | None:
-    """None once the login has been ended or has expired, or its token has been revoked."""
-    query = select(Token).join(Login).where(Login.secret_hash == _hash(secret))
+    """The token behind a login; None if the login is over or the token is revoked."""
+    query = select(Token).join(Login).where(Login.secret_hash == tokens.hash_secret(secret))
     live = Login.expires_at > now, col(Token.revoked_at).is_(None)
     return session.exec(query.where(*live)).first()
 
 
 def end(session: Session, secret: str) -> None:
-    session.exec(delete(Login).where(col(Login.secret_hash) == _hash(secret)))
+    session.exec(delete(Login).where(col(Login.secret_hash) == tokens.hash_secret(secret)))
     notify_on_commit(session, topic(secret))
-
-
-def _hash(secret: str) -> str:
-    return hashlib.sha256(secret.encode()).hexdigest()

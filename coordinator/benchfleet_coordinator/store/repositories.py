@@ -13,8 +13,11 @@ from benchfleet_shared.text.suggest import did_you_mean
 
 
 def check(name: str, url: str) -> None:
+    """Raise unless the name and the git URL are acceptable."""
     if len(name) > 140 or not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", name, re.ASCII):
-        raise InputError(f"{name!r} cannot name a repository; use NAME or OWNER/NAME, in ASCII")
+        raise InputError(
+            f"{name!r} is not a valid repository name; use NAME or OWNER/NAME, in ASCII"
+        )
     if re.match(r"https?://[^/]*@", url):
         raise InputError(
             "the URL holds a credential, which would be stored and shown; remove it, and give "
@@ -26,7 +29,7 @@ def check(name: str, url: str) -> None:
 
 
 def add(session: Session, name: str, url: str, now: datetime) -> Repository:
-    """A name that was removed gets its old runs back."""
+    """Register a repository. A name that was removed earlier gets its old runs back."""
     repository = session.exec(select(Repository).where(Repository.name == name)).first()
     if repository is None:
         repository = Repository(name=name, url=url, created_at=now)
@@ -43,7 +46,9 @@ def add(session: Session, name: str, url: str, now: datetime) -> Repository:
 
 
 def request_scan(session: Session, repository: Repository) -> None:
-    repository.next_look_at, repository.looks_asked = None, repository.looks_asked + 1
+    """Have the scanner check the repository's schedules and force pushes as soon as it can."""
+    repository.next_look_at = None
+    repository.looks_asked += 1
     notify_on_commit(session, BRANCHES)
 
 
@@ -54,7 +59,7 @@ def set_public(session: Session, name: str, public: bool) -> Repository:
 
 
 def commit_url(repository: Repository) -> str:
-    """The common git hosts agree on where a commit's page is."""
+    """The URL that, with a SHA appended, is a commit's page on the usual git hosts; or empty."""
     url = repository.url.removesuffix("/").removesuffix(".git")
     if over_ssh := re.fullmatch(r"(?:ssh://)?[\w.-]+@([\w.-]+)(?::\d+/|[:/])(.+)", url):
         url = f"https://{over_ssh[1]}/{over_ssh[2]}"
@@ -76,13 +81,14 @@ def find(session: Session, name: str, *, even_removed: bool = False) -> Reposito
 
 
 def remove(session: Session, name: str, now: datetime) -> None:
-    """Its runs and results stay. Its secrets go, since the name may pass to another."""
+    """Remove a repository. Its runs stay; its secrets are deleted, as the name may be reused."""
     repository = find(session, name)
     unfinished = select(Run.id).where(
         Run.repository_id == repository.id, col(Run.finished_at).is_(None)
     )
     if run_id := session.exec(unfinished).first():
         raise ConflictError(f"{name!r} has an unfinished run; wait for {run_id}, or cancel it")
-    repository.removed_at, repository.public = now, False
+    repository.removed_at = now
+    repository.public = False
     for table in (Secret, Schedule):
         session.exec(delete(table).where(col(table.repository_id) == repository.id))

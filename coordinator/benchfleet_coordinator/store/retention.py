@@ -23,11 +23,13 @@ _LONGEST_PAUSE = timedelta(hours=1)
 
 @dataclass(frozen=True)
 class Pruner:
+    """A loop that deletes the logs, or the artifacts, of runs that ended over `keep` ago."""
+
     database: Database
     blobs: Blobs
     keep: timedelta
     logs: bool
-    """Or else artifacts."""
+    """True prunes logs, and False artifacts."""
 
     async def prune_forever(self) -> None:
         while True:
@@ -37,34 +39,35 @@ class Pruner:
 
     async def prune(self) -> None:
         while chunks := await self.database.read(self._expired, now() - self.keep):
-            # The mark tells a backup that the blobs are not lost. The rows go last, so that
-            # after a crash they are still there to name them.
-            await self.database.write(self._mark, {each.attempt_id for each in chunks})
+            # The mark tells a backup that the blobs were pruned, not lost. The rows are deleted
+            # last, so that after a crash they still name the blobs that are left.
+            await self.database.write(self._mark_pruned, {each.attempt_id for each in chunks})
             for chunk in chunks:
                 await self.blobs.delete(chunk.blob_key)
-            await self.database.write(self._forget, chunks)
+            await self.database.write(self._delete_rows, chunks)
 
     def _expired(self, session: Session, before: datetime) -> Sequence[Chunk]:
         query = select(Chunk).join(Attempt).join(Job).join(Run).where(col(Run.finished_at) < before)
         kind = [col(Chunk.path) == LOG] if self.logs else [col(Chunk.path) != LOG, ~_is_needed()]
         return session.exec(query.where(*kind).limit(_BATCH)).all()
 
-    def _mark(self, session: Session, attempt_ids: Collection[str]) -> None:
+    def _mark_pruned(self, session: Session, attempt_ids: Collection[str]) -> None:
         marking = update(Attempt).values({pruned_flag(self.logs): True})
         session.exec(marking.where(col(Attempt.id).in_(attempt_ids)))
 
-    def _forget(self, session: Session, chunks: Sequence[Chunk]) -> None:
+    def _delete_rows(self, session: Session, chunks: Sequence[Chunk]) -> None:
         for chunk in chunks:
             same = col(Chunk.attempt_id) == chunk.attempt_id, col(Chunk.path) == chunk.path
             session.exec(delete(Chunk).where(*same, col(Chunk.start) == chunk.start))
 
 
 def pruned_flag(logs: bool) -> Mapped[bool]:
+    """The column that says that an attempt's log, or its artifacts, were pruned."""
     return col(Attempt.log_pruned if logs else Attempt.artifacts_pruned)
 
 
 def _is_needed() -> ColumnElement[bool]:
-    """The run has yet to be published, or is collecting again."""
+    """The condition that a run's artifacts are still needed, to publish or to collect again."""
     sending = select(Publication.run_id).join(
         OutboxMessage, col(OutboxMessage.subject) == Publication.id
     )

@@ -36,35 +36,39 @@ def listed(
 
 
 def jobs_of(session: Session, run_id: str) -> Sequence[Job]:
-    """Its cells', then each time that it has collected."""
+    """The run's jobs in order: one for each cell, then one for each time that `collect` ran."""
     return session.exec(select(Job).where(Job.run_id == run_id).order_by(col(Job.position))).all()
 
 
 def cells_of(session: Session, run_id: str) -> list[Job]:
+    """The run's jobs that measure, which is all but `collect`."""
     return [job for job in jobs_of(session, run_id) if not job.collects]
 
 
 def has_selection(session: Session, run_id: str) -> bool:
-    """Whether it measures only the benchmarks that `--bench` chose."""
+    """Whether the run measures only the benchmarks that `--bench` chose."""
     plan = session.exec(select(col(Job.plan)).where(Job.run_id == run_id, Job.position == 0)).one()
     return bool(plan.benchmarks)
 
 
 def collect_of(session: Session, run_id: str) -> Job | None:
+    """The run's latest `collect` job, if it has one."""
     query = select(Job).where(Job.run_id == run_id, col(Job.collects))
     return session.exec(query.order_by(col(Job.position).desc()).limit(1)).first()
 
 
 def unfinished_in_group(session: Session, run: Run) -> Sequence[Run]:
+    """The unfinished runs that share this run's concurrency group."""
     same = Run.repository_id == run.repository_id, Run.concurrency == run.concurrency
     return session.exec(select(Run).where(*same, col(Run.finished_at).is_(None))).all()
 
 
 def ready_in(queue_id: object) -> ColumnElement[bool]:
+    """The condition that a job is in this queue and ready for an agent."""
     queued = col(Job.queue_id) == queue_id, col(Job.state) == State.QUEUED
     return and_(*queued, col(Job.ready_at).is_not(None))
 
 
 def in_queue_order(column: str, queue_id: object) -> SelectOfScalar[str]:
-    """That column of a queue's ready jobs, in the order in which they are served."""
+    """A query for one column of a queue's ready jobs, in the order in which they are served."""
     return select(column).where(ready_in(queue_id)).order_by(col(Job.ready_at), col(Job.position))

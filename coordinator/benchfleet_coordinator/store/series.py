@@ -16,12 +16,13 @@ _KEY = [
     *("repository_id", "branch", "suite", "cell", "variant"),
     *("benchmark", "metric", "unit", "mode", "hardware"),
 ]
-_STANDS = col(HistoryEntry.on_branch).is_not(False)
-_RECENT_RUNS, _LOOK_BACK = 200, 20
+_NOT_FORCE_PUSHED_AWAY = col(HistoryEntry.on_branch).is_not(False)
+_RECENT_RUNS = 200
+_RECENT_RUNS_PER_SUITE = 20
 
 
 class SeriesPoint(NamedTuple):
-    """A point with its entry. In this order, they sort as a trend does."""
+    """A point together with its commit and environment. The fields sort in a trend's order."""
 
     depth: int
     measured_at: datetime
@@ -34,7 +35,7 @@ class SeriesPoint(NamedTuple):
     samples: Sequence[float] = ()
 
 
-_READING: list[Any] = [
+_POINT_COLUMNS: list[Any] = [
     *(Point.depth, Point.measured_at, Point.entry_id, Point.value),
     *(HistoryEntry.sha, HistoryEntry.subject, HistoryEntry.run_id, HistoryEntry.environment),
 ]
@@ -51,7 +52,10 @@ def add(
     entries: Iterable[HistoryEntry],
     points: Sequence[Mapping[str, Any]],
 ) -> None:
-    """Series and points are plain mappings, since a job can bring a hundred thousand."""
+    """Insert or update the series, and insert the entries and points.
+
+    Series and points are plain mappings for speed, since a job can bring a hundred thousand.
+    """
     by_id = {each["id"]: each for each in series}
     for ids in _in_batches(by_id):
         stored = select(*Series.__table__.c).where(col(Series.id).in_(ids))  # type: ignore[attr-defined]
@@ -71,13 +75,17 @@ def any_exist(session: Session) -> bool:
 
 
 def of_suite(session: Session, run: Run, *conditions: sa.ColumnElement[bool]) -> Sequence[Series]:
+    """The current series of the run's branch and suite that meet the conditions."""
     same = Series.branch == run.branch, Series.suite == run.suite
     query = select(Series).where(Series.repository_id == run.repository_id, *same, *conditions)
     return session.exec(query.where(col(Series.successor_id).is_(None))).all()
 
 
 def rename(session: Session, run: Run, aliases: Mapping[str, str]) -> None:
-    """No point moves, so a benchmark that is measured under its old name again gets them back."""
+    """Link the series of each old benchmark name to that of its new name.
+
+    No point moves, so a benchmark that is measured under its old name again gets them back.
+    """
     for old in of_suite(session, run, col(Series.benchmark).in_(list(aliases))):
         new = with_id(**old.model_dump() | {"benchmark": aliases[old.benchmark]})
         if session.get(Series, new["id"]) is None:
@@ -93,6 +101,7 @@ def by_ids(session: Session, ids: Sequence[str]) -> list[Series]:
 
 
 def predecessors(session: Session, series_id: str) -> Sequence[Series]:
+    """The series of the benchmark's former names."""
     return session.exec(select(Series).where(Series.successor_id == series_id)).all()
 
 
@@ -104,15 +113,18 @@ def newest_points(
     before: Run | None = None,
     with_samples: bool = False,
 ) -> list[SeriesPoint]:
-    """The newest of these series' points together, oldest first."""
-    query = sa.select(*_READING, *[col(Point.samples)] * with_samples).join_from(
-        Point, HistoryEntry
-    )
+    """The newest `limit` points of these series taken together, oldest first.
+
+    With `before`, only points up to that run's commit are considered.
+    """
+    columns = [*_POINT_COLUMNS, Point.samples] if with_samples else _POINT_COLUMNS
+    query = sa.select(*columns).join_from(Point, HistoryEntry)
     if before:
         query = query.where(col(Point.depth) <= before.depth)
-    if before and before.first_created_at:  # Or a retry would pass by matching its own first go.
+    if before and before.first_created_at:
+        # A retry must not pass by matching the points of the run that it repeats.
         query = query.where(col(Point.measured_at) < before.first_created_at)
-    query = query.where(_STANDS).order_by(*_newest_first(Point)).limit(limit)
+    query = query.where(_NOT_FORCE_PUSHED_AWAY).order_by(*_newest_first(Point)).limit(limit)
     found = sorted(
         SeriesPoint(*row)
         for series_id in series_ids
@@ -122,7 +134,7 @@ def newest_points(
 
 
 def latest(session: Session, series_ids: Collection[str]) -> dict[str, SeriesPoint]:
-    """Of each that has a point of its own."""
+    """The newest point of each of these series that has one, by series id."""
     point, entry = aliased(Point), aliased(HistoryEntry)
     newest = (
         sa.select(col(point.depth), col(point.measured_at), col(point.entry_id))
@@ -133,9 +145,9 @@ def latest(session: Session, series_ids: Collection[str]) -> dict[str, SeriesPoi
         .correlate(Series)
         .scalar_subquery()
     )
-    is_newest = sa.tuple_(*_READING[:3]) == newest
+    is_newest = sa.tuple_(*_POINT_COLUMNS[:3]) == newest
     query = (
-        sa.select(col(Series.id), *_READING)
+        sa.select(col(Series.id), *_POINT_COLUMNS)
         .join_from(Series, Point)
         .join(HistoryEntry)
         .where(is_newest)
@@ -148,14 +160,21 @@ def latest(session: Session, series_ids: Collection[str]) -> dict[str, SeriesPoi
 
 
 def times_and_commits(session: Session, series_id: str) -> set[tuple[datetime, str]]:
-    """The time and the commit of each point."""
+    """The time and the commit of each point of a series."""
     query = select(col(Point.measured_at), HistoryEntry.sha).join_from(Point, HistoryEntry)
     return {(at, sha) for at, sha in session.exec(query.where(Point.series_id == series_id))}
 
 
 def measured_commits(session: Session, repository_id: str, branch: str) -> dict[str, list[str]]:
-    """For each suite, the recent commits that every cell has judged or will, newest first."""
-    entries = select(func.count()).where(HistoryEntry.run_id == Run.id, _STANDS).scalar_subquery()
+    """For each suite, the recent commits that were or will be measured in every cell.
+
+    They are listed newest first.
+    """
+    entries = (
+        select(func.count())
+        .where(HistoryEntry.run_id == Run.id, _NOT_FORCE_PUSHED_AWAY)
+        .scalar_subquery()
+    )
     cells = select(func.count()).where(Job.run_id == Run.id, ~col(Job.collects)).scalar_subquery()
     compared = (
         Run.repository_id == repository_id,
@@ -165,21 +184,23 @@ def measured_commits(session: Session, repository_id: str, branch: str) -> dict[
     query = select(Run, entries == cells).where(*compared).order_by(col(Run.depth).desc())
     recent: dict[str, list[tuple[Run, bool]]] = {}
     for run, has_points in session.exec(query.limit(_RECENT_RUNS)):
-        # One that is in a group is about to be cancelled by the run that asks.
+        # An unfinished run in a concurrency group is about to be cancelled by the new run.
         will_have = not (run.finished_at or run.concurrency)
         recent.setdefault(run.suite, []).append((run, has_points or will_have))
     found = {}
-    for suite, own in recent.items():
-        usual = [(run, counts) for run, counts in own if not run.departures][:_LOOK_BACK]
-        found[suite] = [run.head_sha for run, counts in usual if counts]
-        # With none, the change that the oldest of them was to judge is still open.
-        if not found[suite] and 0 < len(usual) < _LOOK_BACK:
-            found[suite] = [usual[-1][0].base_sha or ""]
+    for suite, suite_runs in recent.items():
+        with_defaults = [(run, counts) for run, counts in suite_runs if not run.departures][
+            :_RECENT_RUNS_PER_SUITE
+        ]
+        found[suite] = [run.head_sha for run, counts in with_defaults if counts]
+        # If no recent run gave results, use the oldest run's base, so no commit goes unmeasured.
+        if not found[suite] and 0 < len(with_defaults) < _RECENT_RUNS_PER_SUITE:
+            found[suite] = [with_defaults[-1][0].base_sha or ""]
     return found
 
 
 def branch_membership(session: Session, repository_id: str) -> dict[str, set[tuple[str, bool]]]:
-    """For each branch, its measured commits, and whether we hold them to be on it."""
+    """For each branch, its measured commits, each with whether it was last seen on the branch."""
     query = select(HistoryEntry.branch, HistoryEntry.sha, col(HistoryEntry.on_branch)).distinct()
     found: dict[str, set[tuple[str, bool]]] = {}
     for branch, sha, on_branch in session.exec(
@@ -204,6 +225,6 @@ def _newest_first(point: Any) -> list[Any]:
 
 
 def _in_batches(ids: Collection[str]) -> list[list[str]]:
-    """A statement takes only so many parameters."""
+    """Split ids into batches, since a statement takes a limited number of parameters."""
     listed = list(ids)
     return [listed[start : start + 5000] for start in range(0, len(listed), 5000)]

@@ -17,7 +17,8 @@ def new_secret(role: Role) -> str:
     return f"bf_{role}_{secrets.token_hex(24)}"
 
 
-def _hash(secret: str) -> str:
+def hash_secret(secret: str) -> str:
+    """The form in which a token's or a login's secret is stored."""
     # The secret is 192 random bits, so a slow hash would add nothing.
     return hashlib.sha256(secret.encode()).hexdigest()
 
@@ -33,11 +34,11 @@ def create(
     if repositories and role not in (Role.JOIN, Role.AGENT):
         raise InputError("only a join token can be limited to repositories; drop --repo")
     if len(name) > 100:
-        raise InputError("a token's name is up to 100 characters; shorten it")
+        raise InputError("a token's name may be up to 100 characters; shorten it")
     token = Token(
         name=name,
         role=role,
-        secret_hash=_hash(secret),
+        secret_hash=hash_secret(secret),
         repositories=list(repositories),
         created_at=now,
     )
@@ -47,10 +48,11 @@ def create(
 
 
 def by_secret(session: Session, secret: str) -> Token | None:
-    return session.exec(select(Token).where(Token.secret_hash == _hash(secret))).first()
+    return session.exec(select(Token).where(Token.secret_hash == hash_secret(secret))).first()
 
 
 def authenticate(session: Session, secret: str) -> Token:
+    """The token with this secret. Raises if it is unknown or revoked."""
     token = by_secret(session, secret)
     if token is None:
         raise AuthenticationError(
@@ -63,6 +65,7 @@ def authenticate(session: Session, secret: str) -> Token:
 
 
 def bearer(session: Session, authorization: str) -> Token:
+    """The token that an Authorization header carries. Raises as `authenticate` does."""
     scheme, _, secret = authorization.partition(" ")
     if scheme.lower() != "bearer" or not secret:
         raise AuthenticationError("the call has no token; set BENCHFLEET_TOKEN")
@@ -74,18 +77,19 @@ def is_revoked(session: Session, token_id: str) -> bool:
 
 
 def revoked() -> AuthenticationError:
+    """The error to raise for a revoked token."""
     return AuthenticationError("the token was revoked; make another with `benchctl tokens create`")
 
 
 def listed(session: Session) -> Sequence[Token]:
-    """Agents' credentials are left out: they come and go with their agents."""
+    """Every token but agents' credentials, which come and go with their agents."""
     query = select(Token).where(Token.role != Role.AGENT).order_by(col(Token.created_at))
     return session.exec(query).all()
 
 
 def find(session: Session, key: str) -> Token:
     """The token with this id, name or secret."""
-    matches = or_(Token.id == key, Token.name == key, Token.secret_hash == _hash(key))
+    matches = or_(Token.id == key, Token.name == key, Token.secret_hash == hash_secret(key))
     found = session.exec(select(Token).where(matches, Token.role != Role.AGENT)).all()
     if not key or not found:
         raise NotFoundError("no token has that id or name; see `benchctl tokens list`")

@@ -19,12 +19,15 @@ from benchfleet_shared.runtime.daemon import write_secret
 from benchfleet_shared.text.suggest import did_you_mean
 
 log = structlog.get_logger()
-_KEY_BYTES, _NONCE_BYTES = 32, 12
+_KEY_BYTES = 32
+_NONCE_BYTES = 12
 
 
 class Vault:
+    """The cipher that encrypts and decrypts repositories' secrets, with a key from a file."""
+
     def __init__(self, key_file: Path) -> None:
-        """The file is made if it is missing."""
+        """Read the key, writing a new one first if the file is missing."""
         if not key_file.exists():
             write_secret(key_file, os.urandom(_KEY_BYTES).hex())
         key = key_file.read_bytes().strip()
@@ -37,34 +40,47 @@ class Vault:
     def put(
         self, session: Session, repository: str, name: str, value: str, now: datetime
     ) -> Secret:
+        """Encrypt and store a secret, replacing any of the same name."""
         _check(name, value)
-        repository_id, nonce = repositories.find(session, repository).id, os.urandom(_NONCE_BYTES)
-        sealed = nonce + self._cipher.encrypt(nonce, value.encode(), _owner(repository_id, name))
+        repository_id = repositories.find(session, repository).id
+        nonce = os.urandom(_NONCE_BYTES)
+        sealed = nonce + self._cipher.encrypt(
+            nonce, value.encode(), _associated_data(repository_id, name)
+        )
         return session.merge(
             Secret(repository_id=repository_id, name=name, sealed=sealed, updated_at=now)
         )
 
     def open(self, rows: Iterable[Secret]) -> dict[str, str]:
-        """Those that this key opens."""
+        """Decrypt secrets, by name. One that this key cannot decrypt is logged and left out."""
         values = {}
         for row in rows:
             nonce, sealed = row.sealed[:_NONCE_BYTES], row.sealed[_NONCE_BYTES:]
             try:
-                value = self._cipher.decrypt(nonce, sealed, _owner(row.repository_id, row.name))
+                value = self._cipher.decrypt(
+                    nonce, sealed, _associated_data(row.repository_id, row.name)
+                )
                 values[row.name] = value.decode()
             except InvalidTag:
                 log.error(
-                    "secret_unreadable", name=row.name, hint="restore the key, or set it anew"
+                    "secret_unreadable",
+                    name=row.name,
+                    hint="restore the key, or set the secret again",
                 )
         return values
 
 
 def named(session: Session, repository_id: str, names: Collection[str]) -> list[Secret]:
-    return [row for row in _of(session, repository_id) if row.name in names] if names else []
+    """Those of the repository's secrets that have these names."""
+    return (
+        [row for row in _of_repository(session, repository_id) if row.name in names]
+        if names
+        else []
+    )
 
 
 def listed(session: Session, repository: str) -> Sequence[Secret]:
-    return _of(session, repositories.find(session, repository).id)
+    return _of_repository(session, repositories.find(session, repository).id)
 
 
 def remove(session: Session, repository: str, name: str) -> None:
@@ -75,20 +91,20 @@ def remove(session: Session, repository: str, name: str) -> None:
     session.delete(rows[name])
 
 
-def _of(session: Session, repository_id: str) -> Sequence[Secret]:
+def _of_repository(session: Session, repository_id: str) -> Sequence[Secret]:
     query = select(Secret).where(Secret.repository_id == repository_id)
     return session.exec(query.order_by(col(Secret.name))).all()
 
 
-def _owner(repository_id: str, name: str) -> bytes:
-    """Sealed in with the value, so that a row copied to another repository does not open."""
+def _associated_data(repository_id: str, name: str) -> bytes:
+    """Data that ties a ciphertext to its row, so that a copy in another row does not decrypt."""
     return f"{repository_id}/{name}".encode()
 
 
 def _check(name: str, value: str) -> None:
     if not re.fullmatch(r"[A-Za-z_]\w{0,99}", name, re.ASCII):
-        # Not quoted: it may be NAME=VALUE.
-        raise InputError("a secret is named as a variable is; use letters, digits and '_'")
+        # The name is not quoted, as the user may have typed NAME=VALUE.
+        raise InputError("a secret needs a valid variable name; use letters, digits and '_'")
     if len(value.strip()) < MIN_SECRET_LENGTH:
         raise InputError(
             f"a value of under {MIN_SECRET_LENGTH} characters cannot be masked; put it under `env`"

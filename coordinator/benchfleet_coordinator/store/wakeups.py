@@ -1,6 +1,6 @@
 """Wakes tasks when a transaction has changed what they wait for.
 
-A wake-up carries nothing: whoever wakes reads the database, the only truth.
+A wake-up carries no data: the task that wakes reads the database.
 """
 
 import asyncio
@@ -9,12 +9,14 @@ from collections.abc import Callable, Iterable, Iterator
 
 from sqlmodel import Session
 
+from benchfleet_shared.runtime.waiting import wait_at_most
+
 FLEET = "fleet"
 """A job or an agent changed its state."""
 INBOX = "inbox"
 OUTBOX = "outbox"
 BRANCHES = "branches"
-"""A repository's may have moved."""
+"""A repository's branches may have moved."""
 
 
 def run_topic(run_id: str) -> str:
@@ -35,7 +37,7 @@ def notify_on_commit(session: Session, *topics: str) -> None:
 
 
 class Subscription:
-    """Remembers a wake-up that comes while its owner is busy reading."""
+    """One task's subscription to some topics. A wake-up that comes while it is busy is kept."""
 
     def __init__(self) -> None:
         self._woken = asyncio.Event()
@@ -44,13 +46,14 @@ class Subscription:
         self._woken.set()
 
     async def wait(self, at_most_seconds: float) -> None:
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(at_most_seconds):
-                await self._woken.wait()
+        """Wait for a wake-up or the timeout. Returns at once if one came since the last wait."""
+        await wait_at_most(self._woken, at_most_seconds)
         self._woken.clear()
 
 
 class Wakeups:
+    """The registry of this process's listeners, by topic."""
+
     def __init__(self) -> None:
         self._listeners: dict[str, set[Callable[[], None]]] = {}
 
@@ -64,6 +67,7 @@ class Wakeups:
 
     @contextlib.contextmanager
     def listening(self, listener: Callable[[], None], *topics: str) -> Iterator[None]:
+        """Call `listener` on each wake-up of these topics, until the block ends."""
         for topic in topics:
             self._listeners.setdefault(topic, set()).add(listener)
         try:
@@ -76,6 +80,7 @@ class Wakeups:
 
     @contextlib.contextmanager
     def subscribe(self, *topics: str) -> Iterator[Subscription]:
+        """A subscription to these topics, until the block ends."""
         subscription = Subscription()
         with self.listening(subscription.wake, *topics):
             yield subscription

@@ -2,7 +2,6 @@
 
 import base64
 import contextlib
-import hashlib
 import math
 import os
 import re
@@ -16,9 +15,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchfleet_shared.errors import BenchfleetError
+from benchfleet_shared.model.digests import short_digest
 from benchfleet_shared.text.sanitize import one_line
 
-# Set when we are started from a git hook, these would point every command at that repository.
+# Git sets these for a hook. If inherited, they would point every command at that repository.
 REPOSITORY_VARIABLES = frozenset(
     f"GIT_{name}"
     for name in [
@@ -42,12 +42,12 @@ _ENV = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:s
 
 
 class GitError(BenchfleetError):
-    """Git's own words for what went wrong."""
+    """A git command failed. The message is the most relevant line of git's output."""
 
     def __init__(self, cause: str, output: str = "") -> None:
         super().__init__(cause)
         self.output = output or cause
-        """All that it said: why a push was refused is seldom on the first line."""
+        """All of git's stderr, since why a push was refused is seldom on the first line."""
 
 
 def is_local(url: str) -> bool:
@@ -59,7 +59,10 @@ def is_sha(text: str) -> bool:
 
 
 def token_environment(url: str, token: str | None) -> dict[str, str]:
-    """Has git send `token` to `url` alone. Arguments can be seen by all users; these cannot."""
+    """Variables that make git send `token` to `url` alone.
+
+    Unlike arguments, variables are hidden from the machine's other users.
+    """
     if not token:
         return {}
     index = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
@@ -73,14 +76,16 @@ def token_environment(url: str, token: str | None) -> dict[str, str]:
 
 @dataclass(frozen=True)
 class Git:
+    """A runner of git commands in one folder, with hooks and prompts turned off."""
+
     directory: Path
     env: Mapping[str, str] = field(default_factory=dict)
     timeout_seconds: float = float("inf")
     raise_if_cancelled: Callable[[], None] = lambda: None
-    """Called several times a second; what it raises ends the command."""
+    """Called several times a second. If it raises, the command is killed."""
 
-    def run(self, *arguments: str | Path, stdin: bytes = b"", enough: float = math.inf) -> bytes:
-        """Once its output is longer than `enough`, git is ended and that much is returned."""
+    def run(self, *arguments: str | Path, stdin: bytes = b"", max_bytes: float = math.inf) -> bytes:
+        """Run git and return its output. Once that exceeds `max_bytes`, git is stopped early."""
         env = {k: v for k, v in os.environ.items() if k not in REPOSITORY_VARIABLES}
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
         try:
@@ -95,36 +100,41 @@ class Git:
         except FileNotFoundError as error:
             raise BenchfleetError("git is not on PATH; install it") from error
         with process:
-            output, errors = self._finish(process, stdin, enough)
-        if process.returncode and len(output) <= enough:
+            output, errors = self._collect_output(process, stdin, max_bytes)
+        if process.returncode and len(output) <= max_bytes:
             cause = _cause(errors) or f"git {arguments[0]} exited with {process.returncode}"
             raise GitError(cause, errors.decode(errors="replace"))
         return output
 
     def text(self, *arguments: str | Path, stdin: bytes = b"") -> str:
+        """Run git and return its output as text, without the final newline."""
         return os.fsdecode(self.run(*arguments, stdin=stdin)).removesuffix("\n")
 
     def ask(self, *arguments: str | Path) -> str | None:
-        """The output, or None where git answers no by failing."""
+        """As `text`, but None if git fails, which is how many commands answer no."""
         try:
             return self.text(*arguments)
         except GitError:
             return None
 
     def records(self, *arguments: str | Path) -> list[str]:
-        """The output of a command that was given -z."""
+        """The NUL-terminated records printed by a command that was given -z."""
         return self.text(*arguments).split("\0")[:-1]
 
     def commit(self, ref: str) -> str | None:
+        """The SHA of the commit that `ref` names, or None."""
         if "\0" in ref:
             return None
         sha = self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
         return sha if sha and is_sha(sha) else None
 
-    def _finish(
-        self, process: subprocess.Popen[bytes], stdin: bytes, enough: float
+    def _collect_output(
+        self, process: subprocess.Popen[bytes], stdin: bytes, max_bytes: float
     ) -> tuple[bytes, bytes]:
-        """Not `communicate`: given a timeout, it naps while the process exits."""
+        """Read stdout and stderr until git ends.
+
+        `communicate` is slower: given a timeout, it sleeps between polls while the process exits.
+        """
         deadline = time.monotonic() + self.timeout_seconds
         output, errors = bytearray(), bytearray()
         try:
@@ -141,7 +151,7 @@ class Git:
                         key.data.extend(data)
                         if not data:
                             pipes.unregister(key.fileobj)
-                    if len(output) > enough:
+                    if len(output) > max_bytes:
                         return bytes(output), bytes(errors)
                     self.raise_if_cancelled()
                     if time.monotonic() > deadline:
@@ -155,8 +165,8 @@ class Git:
 
 def _cause(errors: bytes) -> str:
     lines = [line for line in errors.decode(errors="replace").splitlines() if line.strip()]
-    telling = [line for line in lines if not line.startswith(("Cloning", "hint:", "warning:"))]
-    cause = re.sub(r"^(fatal|error): ", "", telling[0]) if telling else ""
+    relevant = [line for line in lines if not line.startswith(("Cloning", "hint:", "warning:"))]
+    cause = re.sub(r"^(fatal|error): ", "", relevant[0]) if relevant else ""
     return one_line(cause).rstrip(".")
 
 
@@ -164,11 +174,11 @@ class Mirror:
     """A bare copy of a repository's branches and tags. Deleting it loses nothing."""
 
     def __init__(self, url: str, mirrors: Git) -> None:
-        """`mirrors` is the folder that holds all mirrors, and how to run git in them."""
+        """`mirrors` runs git in the folder that holds all mirrors."""
         self.url = url
         self._mirrors = mirrors
-        self.path = mirrors.directory / f"{hashlib.sha256(url.encode()).hexdigest()[:16]}.git"
-        # GIT_DIR, or git would take a damaged mirror for a folder of some repository around it.
+        self.path = mirrors.directory / f"{short_digest(url.encode())}.git"
+        # Without GIT_DIR, git would treat a damaged mirror as a folder of an enclosing repository.
         env = {**mirrors.env, "GIT_DIR": str(self.path)}
         self.git = Git(self.path, env, mirrors.timeout_seconds, mirrors.raise_if_cancelled)
 
@@ -176,13 +186,14 @@ class Mirror:
         return self.path.is_dir()
 
     def update(self) -> None:
+        """Fetch all branches and tags, cloning if the mirror is missing or damaged."""
         if self.exists():
             try:
                 self.fetch("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
                 return
             except GitError:
-                # A kill leaves lock files, a full disk broken objects. If instead the host is away,
-                # the clone below fails too and the mirror stays.
+                # The mirror may be damaged, by stale lock files or a full disk, so clone it again.
+                # If instead the host is down, the clone fails too and the mirror stays.
                 pass
         self._clone()
 

@@ -12,6 +12,8 @@ _GITLINK = "160000"
 
 @dataclass(frozen=True)
 class Submodule:
+    """A submodule, at the commit that its parent records."""
+
     name: str
     path: str
     url: str
@@ -21,6 +23,7 @@ class Submodule:
 def submodules_at(
     git: Git, commit: str, parent_url: str, wanted: SubmodulesPlan | None = None
 ) -> list[Submodule]:
+    """The commit's direct submodules; with `wanted`, only those that it includes."""
     listing = git.ask("config", "-z", "--blob", f"{commit}:.gitmodules", "--list") or ""
     settings = dict(entry.partition("\n")[::2] for entry in listing.split("\0"))
     names = {

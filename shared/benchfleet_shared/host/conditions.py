@@ -1,4 +1,4 @@
-"""What Linux says of the machine's load and clocks. Whatever it does not offer is None."""
+"""The machine's load and clock speed, read from Linux. A figure that is not offered is None."""
 
 import os
 import time
@@ -9,7 +9,7 @@ from benchfleet_shared.v1.samples_pb2 import Conditions
 
 CPUS = Path("/sys/devices/system/cpu")
 _RESOURCES = ("cpu", "memory", "io")
-# CPU time is counted in ticks of up to 10 ms, which say nothing of a shorter stretch.
+# CPU time is counted in ticks of up to 10 ms, too coarse for a shorter interval.
 _MIN_SECONDS_FOR_TICKS = 0.1
 
 
@@ -22,13 +22,16 @@ def read_text(path: Path) -> str | None:
 
 @dataclass(frozen=True)
 class Counters:
-    """Seconds since boot, spent in several ways."""
+    """A snapshot of the kernel's cumulative time counters, in seconds."""
 
     clock: float
     own: float
+    """CPU time used by this process."""
     busy: float | None
     stolen: float | None
+    """CPU time that the hypervisor gave to other guests."""
     stalled: dict[str, float]
+    """Time for which some task waited, by resource."""
 
     @classmethod
     def read(cls) -> "Counters":
@@ -38,7 +41,8 @@ class Counters:
             user, nice, system, _idle, _iowait, irq, softirq, steal = (
                 int(field) / ticks for field in stat.split(maxsplit=9)[1:9]
             )
-            busy, stolen = user + nice + system + irq + softirq, steal
+            busy = user + nice + system + irq + softirq
+            stolen = steal
         stalled = {
             resource: int(text.split("total=")[1].split()[0]) / 1e6
             for resource in _RESOURCES
@@ -48,8 +52,10 @@ class Counters:
 
 
 def conditions_since(before: Counters, job_cpu_seconds: float) -> Conditions:
+    """The machine's conditions since `before`, with the job's own CPU time left out."""
     after = Counters.read()
-    seconds, cpus = after.clock - before.clock, os.cpu_count() or 1
+    seconds = after.clock - before.clock
+    cpus = os.cpu_count() or 1
     kilohertz = read_text(CPUS / "cpu0/cpufreq/scaling_cur_freq")
     conditions = Conditions(
         seconds=seconds,

@@ -9,8 +9,8 @@ from benchfleet_shared.text.sanitize import last_lines
 
 
 def copy_tree(source: Path, target: Path) -> str | None:
-    """Returns why it failed, if it did; then there is no `target`."""
-    # cp, for its reflinks: where the file system has them, a copy costs nothing.
+    """Copy a folder. On failure, leave no `target` and return the reason."""
+    # cp makes reflinks, with which a copy is nearly free on file systems that have them.
     copied = subprocess.run(
         ["cp", "-a", "--reflink=auto", "--", source, target], capture_output=True
     )
@@ -21,7 +21,7 @@ def copy_tree(source: Path, target: Path) -> str | None:
 
 
 def remove_tree(path: Path) -> None:
-    """Also folders that a job made read-only, as Go and Bazel do, or nested too deep for Python."""
+    """Delete a folder, even if read-only (as Go and Bazel leave) or nested too deep for Python."""
     with contextlib.suppress(RecursionError):
         shutil.rmtree(path, ignore_errors=True)
     if path.exists():

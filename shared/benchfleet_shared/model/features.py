@@ -1,4 +1,4 @@
-"""What agents have learnt since the first release.
+"""Agent features that were added after the first release.
 
 An agent declares its features, and a plan names those that it needs. An older agent would ignore a
 field that it does not know, so it is never given such a plan.
@@ -8,7 +8,7 @@ from enum import StrEnum
 
 
 class Feature(StrEnum):
-    """The values are part of the protocol."""
+    """Something that only newer agents can do. The values are part of the protocol."""
 
     SELECT_BENCHMARKS = "select-benchmarks"
     SELECT_SUBMODULES = "select-submodules"

@@ -1,4 +1,4 @@
-"""The coin flip that decides which side runs first. Every guarantee rests on it."""
+"""The random order of the sides in each round, on which the false-alarm guarantee rests."""
 
 import random
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from benchfleet_shared.model.samples import Side
 
 OPENING_ROUNDS = 5
 KEPT_OPENINGS = 1 - 2 / 2**OPENING_ROUNDS
-"""Redrawing makes any outcome likelier by at most the inverse of this; the budget pays for it."""
+"""The share of openings that are not drawn again. The false-alarm budget is scaled by it."""
 
 
 def first_sides(seed: int) -> Iterator[Side]:

@@ -1,4 +1,7 @@
-"""A suite with its commits pinned and its inputs filled in: all that an agent needs for a job."""
+"""The plan of a job, which is all that an agent needs to run it.
+
+The fields pair up by name with those of the messages in jobs.proto.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,11 +14,15 @@ from benchfleet_shared.model.samples import Side
 
 
 class Mode(StrEnum):
+    """How the two sides of a round are run: one after the other, or at the same time."""
+
     INTERLEAVED = "interleaved"
     DUET = "duet"
 
 
 class ExecutorKind(StrEnum):
+    """Where a job's commands run."""
+
     PROCESS = "process"
     SANDBOX = "sandbox"
     CONTAINER = "container"
@@ -23,6 +30,8 @@ class ExecutorKind(StrEnum):
 
 @dataclass(frozen=True)
 class SidePlan:
+    """One side of a job: its commit, its variables and, for a variant, its name."""
+
     side: Side
     commit: str
     env: Mapping[str, str]
@@ -31,23 +40,34 @@ class SidePlan:
 
 @dataclass(frozen=True)
 class ResultsPlan:
+    """Where to find a harness's results, and how to read them."""
+
     source: str | None
     options: ReaderOptions
 
 
 @dataclass(frozen=True)
 class RoundSettings:
+    """How a job's rounds are run, and for how long."""
+
     mode: Mode
     warmup_rounds: int
     budget_seconds: float
     guaranteed_rounds: int
+    """This many run even when the budget is spent."""
     spend_budget: bool
+    """Go on after every benchmark has settled."""
     may_pin: bool
     gpu_wait_seconds: float
 
 
 @dataclass(frozen=True)
 class ContainerPlan:
+    """The image in which a job's commands run, or the Dockerfile that builds it.
+
+    Its `repr` is hashed into cache keys, so renaming it or a field empties every agent's caches.
+    """
+
     image: str | None
     dockerfile: str | None
     context: str
@@ -55,10 +75,13 @@ class ContainerPlan:
     env_file: str | None
     user: str | None
     afresh: bool
+    """Reuse no layer of an earlier build."""
 
 
 @dataclass(frozen=True)
 class CachePlan:
+    """A folder that is kept between jobs, named by a variable or by its path in the checkout."""
+
     env: str | None
     path: str | None
     key_files: tuple[str, ...]
@@ -66,12 +89,14 @@ class CachePlan:
 
 @dataclass(frozen=True)
 class CollectPlan:
+    """The settings of a `collect` job: the publishing branch whose content it gets, if any."""
+
     branch: str | None
 
 
 @dataclass(frozen=True)
 class SubmodulesPlan:
-    """The submodules at or below these paths are checked out, and no others."""
+    """A choice of submodules: those at or below these paths are checked out, and no others."""
 
     paths: tuple[str, ...]
 
@@ -88,6 +113,8 @@ class SubmodulesPlan:
 
 @dataclass(frozen=True)
 class Plan:
+    """One job's instructions: a cell of a suite, with commits resolved and inputs filled in."""
+
     suite: str
     repository_url: str
     sides: tuple[SidePlan, ...]
@@ -121,7 +148,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class MeasureOptions:
-    """Settings from the command line, which take the place of the suite's own."""
+    """Settings from the command line, which override the suite's own."""
 
     mode: Mode | None = None
     budget_seconds: float | None = None

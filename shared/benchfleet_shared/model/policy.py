@@ -1,4 +1,7 @@
-"""How samples become verdicts. Fractions mean cost: 0.2 is 1.2 times the time, or rate / 1.2."""
+"""The settings by which samples become verdicts.
+
+Fractions are of cost: 0.2 means 1.2 times the time, or the rate divided by 1.2.
+"""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -31,6 +34,8 @@ class Override:
 
 @dataclass(frozen=True)
 class Gate:
+    """The settings that decide which verdicts fail a run."""
+
     fail_above: float | None = None
     """A smaller regression is reported, but passes. None fails on every regression."""
     fail_inconclusive: bool = False
@@ -39,6 +44,8 @@ class Gate:
 
 @dataclass(frozen=True)
 class Policy:
+    """All the settings by which a job's samples are judged."""
+
     threshold: float = 0.02
     false_alarm_rate: float = 0.01
     min_rounds: int = 5

@@ -7,13 +7,15 @@ from benchfleet_shared.model.samples import Better
 
 
 class DecimalMark(StrEnum):
+    """The character that separates a number's whole part from its fraction."""
+
     POINT = "point"
     COMMA = "comma"
 
 
 @dataclass(frozen=True)
 class MetricOptions:
-    """One metric of a general reader."""
+    """One metric for a general reader to extract."""
 
     value: str
     """Where it is: a column's header, a group's name or a JMESPath expression."""
@@ -28,6 +30,8 @@ class MetricOptions:
 
 @dataclass(frozen=True)
 class ReaderOptions:
+    """What the user has declared about a harness's output."""
+
     format: str | None = None
     """None detects the format from the content."""
     better: Better | None = None
@@ -45,4 +49,4 @@ class ReaderOptions:
     unit: str | None = None
     """The unit of numbers that come without one."""
     decimal: DecimalMark | None = None
-    """None tells it from the numbers."""
+    """None infers it from the numbers."""

@@ -1,4 +1,4 @@
-"""What a policy's overrides come to for one benchmark and metric."""
+"""The settings that apply to one benchmark and metric, after a policy's overrides."""
 
 import re
 from collections.abc import Collection
@@ -12,7 +12,10 @@ from benchfleet_shared.text.suggest import nearest_names
 
 
 class Rule(NamedTuple):
-    """None leaves `judge`, `better` and `exact` to the samples."""
+    """The settings for one benchmark and metric.
+
+    Where `judge`, `better` or `exact` is None, the samples decide.
+    """
 
     threshold: float
     fail_above: float | None
@@ -27,7 +30,7 @@ def rule_for(benchmark: str, metric: str, policy: Policy) -> Rule:
         if _matches(override, benchmark, metric):
             settings = {name: getattr(override, name) for name in Rule._fields}
             rule = rule._replace(**{name: v for name, v in settings.items() if v is not None})
-    # With no gate, rounds spent on which side of its limit a row lies would be wasted.
+    # With no gate, it would waste rounds to find on which side of `fail_above` a row lies.
     return rule if policy.gate else rule._replace(fail_above=None)
 
 
@@ -38,8 +41,9 @@ def unmatched_overrides(rows: Collection[tuple[str, str]], policy: Policy) -> li
         if any(_matches(override, *row) for row in rows):
             continue
         metrics = [metric for name, metric in rows if wildcards(override.benchmark).match(name)]
-        key, pattern, names = "metric", override.metric, metrics
-        if not metrics:
+        if metrics:
+            key, pattern, names = "metric", override.metric, metrics
+        else:
             key, pattern, names = "benchmark", override.benchmark, [name for name, _ in rows]
         sentences.append(
             f"The override for the {key} `{pattern}` matches nothing; "
@@ -56,5 +60,6 @@ def _matches(override: Override, benchmark: str, metric: str) -> bool:
 
 @lru_cache(maxsize=1024)
 def wildcards(pattern: str) -> re.Pattern[str]:
+    """Compile a pattern in which `*` is any text and `?` any character."""
     # Brackets are literal, because `test_sort[1000]` is how pytest names a benchmark.
     return re.compile(translate(pattern.replace("[", "[[]")))

@@ -1,4 +1,4 @@
-"""The evidence: what one process reported for one benchmark and metric in one round."""
+"""Samples, the measurements from which every verdict is computed."""
 
 from enum import StrEnum
 from typing import NamedTuple
@@ -9,17 +9,24 @@ PEAK_MEMORY = "peak-memory"
 
 
 class Side(StrEnum):
+    """One of the two things that are compared: base is the reference, and head is judged."""
+
     BASE = "base"
     HEAD = "head"
 
 
 class Better(StrEnum):
+    """The direction in which a metric improves."""
+
     LOWER = "lower"
     HIGHER = "higher"
 
 
 class Sample(NamedTuple):
-    """A tuple, because a large suite makes hundreds of thousands of them."""
+    """What one process reported for one benchmark and metric in one round.
+
+    It is a tuple because a large suite makes hundreds of thousands.
+    """
 
     round: int
     side: Side

@@ -6,11 +6,14 @@ from collections.abc import Collection, Sequence
 from benchfleet_shared.errors import InputError, NotFoundError
 from benchfleet_shared.text.suggest import nearest_names
 
-MAX_PATTERNS, MAX_PATTERN_LENGTH = 100, 1000
-_BEFORE_A_PART, _AFTER_A_PART = r"(?:^|(?<=[./:(\[])|(?<= > ))", r"(?:$|(?=[./:(\[]| > ))"
+MAX_PATTERNS = 100
+MAX_PATTERN_LENGTH = 1000
+_BEFORE_A_PART = r"(?:^|(?<=[./:(\[])|(?<= > ))"
+_AFTER_A_PART = r"(?:$|(?=[./:(\[]| > ))"
 
 
 def check_patterns(patterns: Sequence[str]) -> None:
+    """Raise if there are too many patterns, or one is empty or too long."""
     if len(patterns) > MAX_PATTERNS or any(len(each) > MAX_PATTERN_LENGTH for each in patterns):
         raise InputError(
             f"--bench takes up to {MAX_PATTERNS} patterns of up to {MAX_PATTERN_LENGTH:,} "
@@ -21,7 +24,7 @@ def check_patterns(patterns: Sequence[str]) -> None:
 
 
 def matches_of(pattern: str, names: Collection[str]) -> list[str]:
-    """The names that a pattern matches whole; if none, in whole parts; if none, anywhere.
+    """The names that a pattern matches: in full; failing that, in whole parts; else anywhere.
 
     So `test_sort` chooses `a.py::test_sort[9]`, and `test_sorted` only if there is no `test_sort`.
     """
@@ -38,7 +41,7 @@ def matches_of(pattern: str, names: Collection[str]) -> list[str]:
 
 
 def select(patterns: Sequence[str], names: Collection[str]) -> frozenset[str]:
-    """Raises for a pattern that matches nothing."""
+    """The names that any of the patterns matches. Raises for a pattern that matches nothing."""
     chosen: set[str] = set()
     for pattern in patterns:
         if not (found := matches_of(pattern, names)):

@@ -4,6 +4,8 @@ from enum import StrEnum
 
 
 class State(StrEnum):
+    """The state of a run or a job."""
+
     AWAITING_APPROVAL = "awaiting-approval"
     QUEUED = "queued"
     RUNNING = "running"
@@ -18,6 +20,8 @@ class State(StrEnum):
 
 
 class Role(StrEnum):
+    """What a token allows."""
+
     ADMIN = "admin"
     SUBMIT = "submit"
     READ = "read"

@@ -1,4 +1,4 @@
-"""Units as harnesses spell them, brought to one spelling and one scale."""
+"""Converts units, as harnesses spell them, to one spelling and one scale."""
 
 import re
 from functools import lru_cache
@@ -13,6 +13,8 @@ BYTES_PER_SECOND = "bytes/s"
 
 
 class Unit(NamedTuple):
+    """A parsed unit: its standard name, its direction, and the factor that converts to it."""
+
     name: str
     better: Better | None
     multiplier: float = 1.0
@@ -52,24 +54,21 @@ _RATE_WORDS = re.compile(r"[fqrt]ps|iops|[kmgt]?bps|[kmgtp]?flops")
 _COST_WORDS = re.compile(r"allocs?|allocations?|cycles|instructions")
 
 
-def normalise(value: float, unit: str) -> tuple[float, str]:
-    """`value` in `s`, `ops/s`, `bytes` or `bytes/s`; in any other unit, as it came."""
-    parsed = parse_unit(unit)
-    return parsed.convert(value), parsed.name
-
-
 def direction(unit: str) -> Better | None:
     return parse_unit(unit).better
 
 
 @lru_cache(maxsize=1024)
 def parse_unit(text: str) -> Unit:
-    """Case is ignored, as headers come in any: `MS` is milliseconds and `mb` is megabytes."""
+    """Parse a unit. Times, sizes and their rates get a standard name; others keep theirs.
+
+    Case is ignored, since table headers vary: `MS` is milliseconds and `mb` is megabytes.
+    """
     text = text.strip()
     folded = text.casefold().replace("μ", "u").replace(" per ", "/")
     amount, slash, per = (part.strip() for part in folded.partition("/"))
     if re.match(r"[kKMG]b/", text):
-        return Unit(text, Better.HIGHER)  # Spelt so, a rate is in bits.
+        return Unit(text, Better.HIGHER)  # A lower-case b means bits.
     if slash and per in _TIMES:
         return _rate(text, amount, _TIMES[per])
     if amount in _TIMES:

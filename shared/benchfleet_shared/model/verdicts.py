@@ -7,7 +7,7 @@ from benchfleet_shared.model.samples import Better
 
 
 class Verdict(StrEnum):
-    """In the order of a report: worst first."""
+    """The conclusion about one row. The members are in a report's order: worst first."""
 
     FAILED = "failed"
     REGRESSED = "regressed"
@@ -25,7 +25,7 @@ JUDGED = (Verdict.REGRESSED, Verdict.IMPROVED, Verdict.UNCHANGED, Verdict.INCONC
 
 
 class Basis(StrEnum):
-    """What a verdict assumes of the noise."""
+    """What a verdict assumes about the noise."""
 
     DISTRIBUTION_FREE = "distribution-free"
     NEAR_NORMAL = "near-normal"
@@ -33,11 +33,15 @@ class Basis(StrEnum):
 
 
 class GateResult(StrEnum):
+    """Whether a job passed its gate."""
+
     PASSED = "passed"
     FAILED = "failed"
 
 
 class StopReason(StrEnum):
+    """Why a job stopped measuring."""
+
     SETTLED = "settled"
     BUDGET = "budget"
     MAX_ROUNDS = "max-rounds"
@@ -47,6 +51,8 @@ class StopReason(StrEnum):
 
 @dataclass(frozen=True)
 class Interval:
+    """A confidence interval."""
+
     low: float
     high: float
 
@@ -84,6 +90,8 @@ class Finding:
 
 @dataclass(frozen=True)
 class Comparison:
+    """A job's findings, and the result of its gate."""
+
     method: str
     """The method's name and version, so that a stored verdict can be traced to its rules."""
     rounds: int

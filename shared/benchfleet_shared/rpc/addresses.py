@@ -11,11 +11,14 @@ DEFAULT_HTTP = "127.0.0.1:7421"
 
 @dataclass(frozen=True)
 class Address:
+    """A host and a port."""
+
     host: str
     port: int
 
     @classmethod
     def parse(cls, text: str, setting: str) -> "Address":
+        """Parse HOST:PORT. `setting` is the flag that an error names."""
         host, _, port = text.rpartition(":")
         if not host or "/" in host or not port.isdecimal() or int(port) > 65535:
             raise InputError(f"{setting} is {text!r}; give HOST:PORT, such as {DEFAULT_GRPC}")

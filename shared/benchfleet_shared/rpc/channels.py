@@ -31,7 +31,7 @@ STATUS_CODES: dict[type[errors.BenchfleetError], grpc.StatusCode] = {
     errors.BenchfleetError: grpc.StatusCode.ABORTED,
 }
 ANSWERED = ("benchfleet-answered", "yes")
-"""Trailing metadata, which tells our UNAVAILABLE from gRPC's own."""
+"""Trailing metadata that marks a status as the coordinator's own, rather than gRPC's."""
 _NO_ANSWER = (
     grpc.StatusCode.UNAVAILABLE,
     grpc.StatusCode.DEADLINE_EXCEEDED,
@@ -41,6 +41,8 @@ _NO_ANSWER = (
 
 @dataclass(frozen=True)
 class Endpoint:
+    """A coordinator's address, with the TLS settings for reaching it."""
+
     address: Address
     tls: bool | None = None
     """None uses TLS for every address but loopback, and wherever `authority` is given."""
@@ -74,15 +76,16 @@ class Endpoint:
 
     @contextlib.contextmanager
     def translate_errors(self) -> Iterator[None]:
-        """Raises our errors in place of gRPC's."""
+        """Turn gRPC's errors in the block into benchfleet's."""
         try:
             yield
         except grpc.RpcError as error:
-            raise self._explain(error) from error
+            raise self._translate(error) from error
 
-    def _explain(self, error: grpc.RpcError) -> errors.BenchfleetError:
+    def _translate(self, error: grpc.RpcError) -> errors.BenchfleetError:
         """The error that the coordinator raised, or why it did not answer."""
-        code, details = error.code(), error.details() or ""
+        code = error.code()
+        details = error.details() or ""
         trailers: Iterable[object] = error.trailing_metadata() or ()
         if ANSWERED in list(trailers):
             return next(cls for cls, its_code in STATUS_CODES.items() if code == its_code)(details)
@@ -104,6 +107,7 @@ class Endpoint:
 
 
 def bearer(token: str) -> tuple[tuple[str, str]]:
+    """The call metadata that carries a token."""
     token = token.strip()
     if not (token.isascii() and token.isprintable()):
         raise errors.AuthenticationError("the token has stray characters; copy it again")

@@ -1,7 +1,7 @@
-"""Between the frozen dataclasses of the core and the protobuf messages of the same shape.
+"""Converts between frozen dataclasses and the protobuf messages of the same shape.
 
-Fields pair up by name, and a StrEnum's member `NEAR_NORMAL` with the value `BASIS_NEAR_NORMAL`.
-A field that may be None must be `optional`, a message or an enum in the proto.
+Fields pair up by name, and a StrEnum's member `NEAR_NORMAL` with the value `BASIS_NEAR_NORMAL`. A
+field that may be None must be `optional`, a message or an enum in the proto.
 """
 
 import dataclasses
@@ -36,7 +36,7 @@ def enum_number(member: Enum | None, wrapper: Any) -> Any:
 
 
 def enum_member(number: int, cls: type[E], wrapper: Any) -> E | None:
-    """None for the unspecified value, and for one that only a newer peer knows."""
+    """The member of `cls` for a number; None if it is unspecified or known only to a newer peer."""
     member: E | None = _members(cls, wrapper.DESCRIPTOR).get(number)
     return member
 
@@ -78,32 +78,46 @@ def _is_map(field: FieldDescriptor) -> bool:
     return field.message_type is not None and field.message_type.GetOptions().map_entry
 
 
-def _each(convert: _Convert) -> _Convert:
-    return lambda values: tuple(map(convert, values))
-
-
 def _unchanged(value: T) -> T:
     return value
 
 
+def _converter(
+    field: FieldDescriptor,
+    hint: Any,
+    for_message: Callable[[Any, Descriptor], _Convert],
+    for_enum: Callable[[Any, EnumDescriptor], _Convert],
+) -> _Convert:
+    """The function that converts one field's value. The last two arguments set the direction."""
+    if _is_map(field):
+        return dict
+    convert: _Convert = _unchanged
+    if field.message_type:
+        convert = for_message(hint, field.message_type)
+    elif field.enum_type:
+        convert = for_enum(hint, field.enum_type)
+    return (lambda values: tuple(map(convert, values))) if field.is_repeated else convert
+
+
+def _enum_encoder(cls: type[Enum], descriptor: EnumDescriptor) -> _Convert:
+    return _numbers(cls, descriptor).__getitem__
+
+
+def _enum_decoder(cls: type[Enum], descriptor: EnumDescriptor) -> _Convert:
+    return _members(cls, descriptor).get
+
+
 @cache
 def _encoder(cls: type, descriptor: Descriptor) -> _Convert:
-    def converter(field: FieldDescriptor, hint: Any) -> _Convert:
-        convert: _Convert = _unchanged
-        if _is_map(field):
-            return dict
-        if field.message_type:
-            convert = _encoder(hint, field.message_type)
-        elif field.enum_type:
-            convert = _numbers(hint, field.enum_type).__getitem__
-        return _each(convert) if field.is_repeated else convert
-
-    plan = [(field.name, converter(field, hint)) for field, hint, _ in _fields(cls, descriptor)]
+    converters = [
+        (field.name, _converter(field, hint, _encoder, _enum_encoder))
+        for field, hint, _ in _fields(cls, descriptor)
+    ]
 
     def encode(value: object) -> dict[str, Any]:
         return {
             name: convert(item)
-            for name, convert in plan
+            for name, convert in converters
             if (item := getattr(value, name)) is not None
         }
 
@@ -112,18 +126,12 @@ def _encoder(cls: type, descriptor: Descriptor) -> _Convert:
 
 @cache
 def _decoder(cls: type, descriptor: Descriptor) -> _Convert:
-    def converter(field: FieldDescriptor, hint: Any) -> _Convert:
-        convert: _Convert = _unchanged
-        if _is_map(field):
-            return dict
-        if field.message_type:
-            convert = _decoder(hint, field.message_type)
-        elif field.enum_type:
-            convert = _members(hint, field.enum_type).get
-        return _each(convert) if field.is_repeated else convert
-
-    plan = [
-        (field.name, converter(field, hint), nullable and field.has_presence)
+    converters = [
+        (
+            field.name,
+            _converter(field, hint, _decoder, _enum_decoder),
+            nullable and field.has_presence,
+        )
         for field, hint, nullable in _fields(cls, descriptor)
     ]
 
@@ -133,7 +141,7 @@ def _decoder(cls: type, descriptor: Descriptor) -> _Convert:
                 name: None
                 if optional and not message.HasField(name)
                 else convert(getattr(message, name))
-                for name, convert, optional in plan
+                for name, convert, optional in converters
             }
         )
 

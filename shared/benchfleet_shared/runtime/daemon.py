@@ -31,11 +31,11 @@ def configure_logging(log_format: LogFormat) -> None:
         wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
         logger_factory=structlog.WriteLoggerFactory(sys.stderr),
     )
-    logging.basicConfig(handlers=[_Relay()], level=logging.WARNING)
+    logging.basicConfig(handlers=[_StructlogHandler()], level=logging.WARNING)
 
 
-class _Relay(logging.Handler):
-    """Puts libraries' lines into our format."""
+class _StructlogHandler(logging.Handler):
+    """A handler that writes libraries' log records in the program's own format."""
 
     def emit(self, record: logging.LogRecord) -> None:
         fields = {
@@ -49,13 +49,14 @@ class _Relay(logging.Handler):
 
 
 def allow_many_files() -> None:
-    """Each agent's connection is one, and the usual limit is 1,024."""
+    """Raise the limit on open files, usually 1,024, since each agent's connection takes one."""
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with contextlib.suppress(ValueError, OSError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
 
 def prepare_data_dir(path: Path) -> Path:
+    """Create the private data directory if needed, and return its absolute path."""
     try:
         path.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not os.access(path, os.W_OK):
@@ -68,7 +69,7 @@ def prepare_data_dir(path: Path) -> Path:
 
 
 def write_secret(path: Path, secret: str) -> None:
-    """Readable by its owner alone, and never seen half written."""
+    """Write a file atomically, readable by its owner alone."""
     draft = path.with_suffix(".new")
     draft.unlink(missing_ok=True)
     with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
@@ -84,7 +85,7 @@ def on_stop_signal(callback: Callable[[], object]) -> None:
 
 
 def exit_within(seconds: float) -> None:
-    """Whatever a thread may be waiting for."""
+    """End the process after this long, even if a thread is still blocked."""
 
     def leave() -> None:
         structlog.get_logger().warning("stopped_without_waiting")
@@ -96,7 +97,7 @@ def exit_within(seconds: float) -> None:
 
 
 def on_stdin_closed(callback: Callable[[], object]) -> None:
-    """For a daemon that must not outlive the program that started it, however that ends."""
+    """Call `callback` when stdin closes, so that a daemon cannot outlive its parent."""
     loop = asyncio.get_running_loop()
 
     def readable() -> None:

@@ -26,7 +26,7 @@ def pick(values: Floats, columns: Counts) -> Floats:
 
 
 def median(values: Floats) -> Floats:
-    """Of each row, NaN aside. `np.nanmedian` is slower, and warns about a row with no number."""
+    """Each row's median, ignoring NaN. `np.nanmedian` is slower, and warns about an empty row."""
     ordered = np.sort(values, axis=-1)
     count = (~np.isnan(values)).sum(axis=-1)
     return (pick(ordered, (count - 1) // 2) + pick(ordered, count // 2)) / 2

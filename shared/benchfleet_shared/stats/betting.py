@@ -1,9 +1,10 @@
-"""The distribution-free test: bet, round by round, that the next change is at least some mark.
+"""The distribution-free test: bet, round by round, that the change is at least a null value.
 
-If the true change is below the mark, the coin flip makes that bet no better than fair, whatever
-the noise. By Ville's inequality, wealth that starts at 1 then has at most a 1 in `goal` chance of
-ever reaching `goal`, so a run may look after every round. The highest mark that has paid off is
-the low end of a confidence sequence; the high end is the same with the signs turned.
+If the true change is below the null, the random order of the sides makes that bet no better than
+fair, whatever the noise. By Ville's inequality, wealth that starts at 1 then reaches
+`wealth_threshold` with a chance of at most 1 / `wealth_threshold`, so a run may check after every
+round. The highest null that is rejected is the low end of a confidence sequence. The high end is
+found in the same way with the signs reversed.
 """
 
 import math
@@ -21,7 +22,7 @@ from benchfleet_shared.stats.weights import weights_of
 
 class _Strategy(NamedTuple):
     share: float
-    """Of the starting wealth."""
+    """Its share of the starting wealth."""
     stake: float
     """The part of its wealth that it bets on a round."""
     weighted: bool
@@ -41,7 +42,7 @@ _TIE = 1e-9
 
 @lru_cache
 def fewest_rounds(wealth_threshold: float) -> int:
-    """With fewer, not even winning every bet reaches `goal`."""
+    """The fewest rounds in which winning every bet reaches `wealth_threshold`."""
     return next(
         rounds
         for rounds in count(1)
@@ -51,10 +52,12 @@ def fewest_rounds(wealth_threshold: float) -> int:
 
 @dataclass(frozen=True)
 class Bets:
+    """The stakes of every strategy on each row and round, from which intervals follow."""
+
     changes: Floats
     weights: Floats
     stakes: Floats
-    """Of each strategy, on each row and round."""
+    """Indexed by strategy, row and round."""
 
     @classmethod
     def on(cls, evidence: Evidence) -> "Bets":
@@ -75,21 +78,21 @@ class Bets:
         first, last = (lead >= -_TIE).argmax(axis=-1), (lead > _TIE).argmax(axis=-1)
         return (pick(ordered, first) + pick(ordered, last)) / 2
 
-    def estimate_reaches(self, marks: Floats) -> Flags:
-        """After each round, whether the estimate is at least the row's mark."""
-        return self._leans(self._outcomes(marks))
+    def estimate_reaches(self, nulls: Floats) -> Flags:
+        """After each round, whether the estimate is at least the row's null."""
+        return self._leans(self._outcomes(nulls))
 
-    def proves(self, marks: Floats, wealth_threshold: Floats | float) -> Flags:
-        """After each round, whether the interval lies at or above the row's mark."""
-        outcomes = self._outcomes(marks)
+    def proves(self, nulls: Floats, wealth_threshold: Floats | float) -> Flags:
+        """After each round, whether the interval lies at or above the row's null."""
+        outcomes = self._outcomes(nulls)
         peak = np.fmax.accumulate(self._wealth(outcomes), axis=-1)
-        # Early rounds may prove what later ones belie; an interval must still hold its estimate.
+        # Later rounds may contradict early ones, and an interval must still hold its estimate.
         return (peak >= wealth_threshold) & self._leans(outcomes)
 
     def lower_bound(self, wealth_threshold: float) -> Floats:
-        """The highest mark that the rounds prove, or -inf.
+        """Each row's highest null that the rounds reject, or -inf.
 
-        Wealth falls as the mark rises and moves only where the mark crosses a change, so a binary
+        Wealth falls as the null rises, and moves only where the null crosses a change. So a binary
         search of the sorted changes finds the bound exactly.
         """
         ordered = np.sort(self.changes, axis=-1)
@@ -102,8 +105,8 @@ class Bets:
             refused = np.where(searching & ~holds, middle, refused)
         return np.where(proven >= 0, pick(ordered, proven), -np.inf)
 
-    def _outcomes(self, marks: Floats) -> Floats:
-        return np.where(self.changes >= marks[:, None], 1.0, -1.0)
+    def _outcomes(self, nulls: Floats) -> Floats:
+        return np.where(self.changes >= nulls[:, None], 1.0, -1.0)
 
     def _leans(self, outcomes: Floats) -> Flags:
         return (self.weights * outcomes).cumsum(axis=-1) > _TIE
@@ -112,6 +115,6 @@ class Bets:
         wealth = self.stakes * outcomes
         wealth += 1
         wealth[:, :, 0] *= _SHARES
-        with np.errstate(over="ignore"):  # Infinite wealth has reached any goal.
+        with np.errstate(over="ignore"):  # Infinite wealth has reached any threshold.
             total: Floats = wealth.cumprod(axis=-1, out=wealth).sum(axis=0)
         return total

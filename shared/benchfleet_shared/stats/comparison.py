@@ -36,7 +36,7 @@ _FEWEST_PAIRS_FOR_A_CHANGE = 3
 """The ratio of one or two noisy rounds can be anything, so it is not shown."""
 
 
-class _Reading(NamedTuple):
+class _RowFigures(NamedTuple):
     """One judged row's figures, in cost, on the scale of its evidence."""
 
     has_ratio: bool
@@ -46,7 +46,7 @@ class _Reading(NamedTuple):
     centre: float
     low: float
     high: float
-    spread: float
+    stdev: float
     threshold: float
     fail_above: float
 
@@ -54,24 +54,22 @@ class _Reading(NamedTuple):
 def compare(
     samples: Iterable[Sample], policy: Policy, seconds_per_round: float | None = None
 ) -> Comparison:
-    """With `seconds_per_round`, advice names a budget as well as a number of rounds."""
+    """Judge a job's samples. With `seconds_per_round`, advice names a time budget too."""
     return compare_table(SampleTable.of(by_round(samples), policy), seconds_per_round)
 
 
 def compare_table(table: SampleTable, seconds_per_round: float | None = None) -> Comparison:
     policy = table.policy
-    standing = RowStatus(*(flags[:, -1] for flags in status_of(table))) if table.rows else None
-    budget = AlphaBudget.shared(
-        policy.false_alarm_rate, int(standing.noisy.sum()) if standing else 0
-    )
+    status = RowStatus(*(flags[:, -1] for flags in status_of(table))) if table.rows else None
+    budget = AlphaBudget.shared(policy.false_alarm_rate, int(status.noisy.sum()) if status else 0)
     advisor = notes.Advisor(budget, policy.max_rounds, seconds_per_round)
-    findings = _with_failures(table, list(_findings(table, standing, advisor)) if standing else [])
+    findings = _with_failures(table, list(_findings(table, status, advisor)) if status else [])
     findings.sort(key=_worst_first)
     return Comparison(METHOD, table.rounds, tuple(findings), *decide(findings, table, advisor))
 
 
 def _with_failures(table: SampleTable, by_row: list[Finding]) -> list[Finding]:
-    """A benchmark that failed on head has one row, unless it was judged on its good rounds."""
+    """The findings, with one row for each benchmark that failed on head and was not judged."""
     judged = {each.name for each in by_row if each.verdict in JUDGED}
     findings = []
     broken: defaultdict[str, list[tuple[MetricRow, Finding]]] = defaultdict(list)
@@ -86,9 +84,9 @@ def _with_failures(table: SampleTable, by_row: list[Finding]) -> list[Finding]:
     return findings
 
 
-def _findings(table: SampleTable, standing: RowStatus, advisor: notes.Advisor) -> Iterator[Finding]:
-    """One for each row of the table."""
-    exact, noisy, has_ratio, steady = standing
+def _findings(table: SampleTable, status: RowStatus, advisor: notes.Advisor) -> Iterator[Finding]:
+    """A finding for each row of the table."""
+    exact, noisy, has_ratio, steady = status
     evidence = evidence_of(table, has_ratio)
     # A count that never moves, such as allocations, says nothing of how noisy its neighbours are.
     constant_count = steady & ~np.array([row.primary for row in table.rows])
@@ -98,7 +96,7 @@ def _findings(table: SampleTable, standing: RowStatus, advisor: notes.Advisor) -
         evidence, advisor.budget, exact, noisy, min_stdev
     )
     sizes = sizes_of(table, estimates, has_ratio, steady)
-    readings = _readings(evidence, estimates)
+    figures = _row_figures(evidence, estimates)
     pairs = count_pairs(evidence.changes).tolist()
     tried = (~np.isnan(table.values)).any(axis=0).sum(axis=-1).tolist()
 
@@ -126,13 +124,13 @@ def _findings(table: SampleTable, standing: RowStatus, advisor: notes.Advisor) -
             caveats.append(
                 notes.outliers(*outliers.count_outliers(evidence.changes[index]), rounds)
             )
-        yield _judge(shown, row, readings[index], basis, caveats, advisor, table.policy.gate)
+        yield _judge(shown, row, figures[index], basis, caveats, advisor, table.policy.gate)
 
 
 def _estimate(
     evidence: Evidence, budget: AlphaBudget, exact: Flags, noisy: Flags, min_stdev: Floats
 ) -> Inference:
-    """Exact rows get an interval of no width, and rows that are not judged an endless one."""
+    """Each row's interval: of zero width for an exact row, and infinite for one not judged."""
     centre = median(evidence.changes)
     half_width = np.where(exact, 0, np.inf)
     estimates = np.array([centre, centre - half_width, centre + half_width])
@@ -144,7 +142,7 @@ def _estimate(
     return Inference(Estimates(*estimates), near_normal, by_outliers)
 
 
-def _readings(evidence: Evidence, estimates: Estimates) -> list[_Reading]:
+def _row_figures(evidence: Evidence, estimates: Estimates) -> list[_RowFigures]:
     threshold = evidence.threshold
     columns = (
         evidence.has_ratio,
@@ -156,43 +154,43 @@ def _readings(evidence: Evidence, estimates: Estimates) -> list[_Reading]:
         threshold,
         evidence.fail_above,
     )
-    return list(map(_Reading._make, zip(*(column.tolist() for column in columns), strict=True)))
+    return list(map(_RowFigures._make, zip(*(column.tolist() for column in columns), strict=True)))
 
 
 def _judge(
     shown: Finding,
     row: MetricRow,
-    reading: _Reading,
+    figures: _RowFigures,
     basis: Basis,
     caveats: list[str],
     advisor: notes.Advisor,
     gate: Gate | None,
 ) -> Finding:
-    half_width = (reading.high - reading.low) / 2
+    half_width = (figures.high - figures.low) / 2
     bounded = math.isfinite(half_width)
     detectable = share = None
-    if bounded and reading.has_ratio:
+    if bounded and figures.has_ratio:
         detectable = max(math.expm1(min(half_width, _LARGEST_EXPONENT)), row.rule.threshold)
     if detectable is not None and basis != Basis.EXACT:
-        share = outliers.detectable_share(shown.rounds, reading.threshold)
+        share = outliers.detectable_share(shown.rounds, figures.threshold)
 
     fails_gate = False
-    if reading.worse:
+    if figures.worse:
         verdict = Verdict.REGRESSED
-        fails_gate = row.rule.fail_above is None or reading.centre > reading.fail_above
+        fails_gate = row.rule.fail_above is None or figures.centre > figures.fail_above
         if (
-            reading.low < reading.fail_above < reading.high
-            and reading.fail_above > reading.threshold
+            figures.low < figures.fail_above < figures.high
+            and figures.fail_above > figures.threshold
         ):
             caveats = ["It could lie on either side of fail-above; the estimate decides.", *caveats]
-    elif reading.better:
+    elif figures.better:
         verdict = Verdict.IMPROVED
-    elif reading.within:
+    elif figures.within:
         verdict = Verdict.UNCHANGED
     else:
         verdict = Verdict.INCONCLUSIVE
         fails_gate = gate is not None and gate.fail_inconclusive
-        caveats = [_what_would_help(row, reading, shown.rounds, detectable, advisor), *caveats]
+        caveats = [_what_would_help(row, figures, shown.rounds, detectable, advisor), *caveats]
     return replace(
         shown,
         verdict=verdict,
@@ -205,20 +203,24 @@ def _judge(
 
 
 def _what_would_help(
-    row: MetricRow, reading: _Reading, pairs: int, detectable: float | None, advisor: notes.Advisor
+    row: MetricRow,
+    figures: _RowFigures,
+    pairs: int,
+    detectable: float | None,
+    advisor: notes.Advisor,
 ) -> str:
-    half_width = (reading.high - reading.low) / 2
+    half_width = (figures.high - figures.low) / 2
     if not math.isfinite(half_width):
         return advisor.too_few_rounds(pairs)
     # A change is settled once its interval clears either zero or the threshold.
-    size = abs(reading.centre)
-    if size >= reading.threshold:
+    size = abs(figures.centre)
+    if size >= figures.threshold:
         target = size
     else:
-        target = max(reading.threshold - size, reading.threshold / 4)
-    one_round = advisor.reach_of_one_round(half_width, reading.spread, pairs)
-    remedy = advisor.remedy(one_round, target, pairs, size if reading.has_ratio else None)
-    if half_width < reading.threshold:
+        target = max(figures.threshold - size, figures.threshold / 4)
+    one_round = advisor.half_width_of_one_round(half_width, figures.stdev, pairs)
+    remedy = advisor.remedy(one_round, target, pairs, size if figures.has_ratio else None)
+    if half_width < figures.threshold:
         threshold = format_percent(row.rule.threshold)
         return f"The change could lie on either side of the {threshold} threshold; {remedy}"
     seen = format_value(half_width, row.unit) if detectable is None else format_percent(detectable)
@@ -237,7 +239,7 @@ def _caveats(row: MetricRow, table: SampleTable, steady: bool, dropped: int) -> 
 
 
 def _worst_first(finding: Finding) -> tuple[int, float, str, str]:
-    """By verdict, then by the size of the change in cost; a change with no ratio leads."""
+    """A sort key: by verdict, then by the size of the change. A change with no ratio leads."""
     if finding.change is not None and finding.change > -1:
         size = abs(math.log1p(finding.change))
     else:

@@ -14,14 +14,14 @@ from benchfleet_shared.stats.arrays import Flags, Floats, ever, pick
 from benchfleet_shared.stats.table import SampleTable
 
 ROUNDING = 1e-12
-"""Closer than this, two changes are equal: 100 to 102 is at a threshold of 2%, not just short."""
+"""Changes closer than this are equal, so that 100 to 102 reaches a threshold of 2%."""
 
 
 class RowStatus(NamedTuple):
-    """Of each row, after each round."""
+    """How each row is to be judged, as of each round."""
 
     exact: Flags
-    """Judged, declared exact and true to it."""
+    """Judged, declared exact, and has not varied."""
     noisy: Flags
     """Judged by statistics. These rows share the false-alarm budget."""
     positive: Flags
@@ -32,12 +32,15 @@ class RowStatus(NamedTuple):
 
 @dataclass(frozen=True)
 class Evidence:
-    """In logarithms for a row that has a ratio, otherwise in the row's unit."""
+    """Each round's change in each row, with the limits against which it is judged.
+
+    The values are logarithms for a row that has a ratio, and otherwise in the row's unit.
+    """
 
     changes: Floats
     """Each pair's change in cost, so that more is worse; NaN where a side is missing."""
     levels: Floats
-    """Each pair's midpoint, which is the same whichever way the coin fell."""
+    """Each pair's midpoint, which does not depend on which side ran first."""
     threshold: Floats
     fail_above: Floats
     """NaN for a row that has no such limit."""
@@ -69,7 +72,7 @@ def evidence_of(table: SampleTable, has_ratio: Flags) -> Evidence:
     changes = np.where(higher[:, None], base - head, head - base)
 
     fractions = np.array([(r.rule.threshold, r.rule.fail_above) for r in table.rows], dtype=float).T
-    # With no ratio, a percentage is of base's first value: a mark that moved could not be bet on.
+    # With no ratio, a percentage is of base's first value, since a bet's null must stay fixed.
     size = np.abs(pick(base, np.isnan(base).argmin(axis=-1)))
     of_size = size * np.where(higher, fractions / (1 + fractions), fractions)
     threshold, fail_above = np.where(has_ratio, np.log1p(fractions), of_size)

@@ -12,7 +12,7 @@ _ONE_SIDED_99_5 = 2.6
 
 @dataclass
 class Failures:
-    """One benchmark's failures. A process that broke cannot say which metrics it would have had."""
+    """One benchmark's failures. They are not by metric, as a failed process reports none."""
 
     samples: dict[Side, Sample] = field(default_factory=dict)
     """The first failure of each side that has one."""
@@ -23,7 +23,7 @@ class Failures:
         self.rounds[sample.side].add(round_index)
 
     def broken_by_head(self, rounds: int) -> Flags:
-        """After each round: head has failed and base has not, or far less often."""
+        """After each round, whether head has failed and base has not, or far less often."""
         base, head = (np.isin(np.arange(rounds), [*self.rounds[side]]) for side in Side)
         head_alone, base_alone = (head & ~base).cumsum(), (base & ~head).cumsum()
         lopsided = head_alone - base_alone > _ONE_SIDED_99_5 * np.sqrt(head_alone + base_alone)

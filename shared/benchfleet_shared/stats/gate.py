@@ -11,13 +11,15 @@ from benchfleet_shared.stats.table import SampleTable
 
 
 class Decision(NamedTuple):
+    """The result of the gate, or why there is none."""
+
     gate: GateResult | None = None
     unjudged: str = ""
     """As in a Comparison."""
 
 
 def decide(findings: Sequence[Finding], table: SampleTable, advisor: Advisor) -> Decision:
-    """A pass says that the change was looked at, so it needs something that was judged."""
+    """Apply the gate. A pass claims that the change was examined, so it needs a judged row."""
     if any(each.fails_gate for each in findings):
         return Decision(GateResult.FAILED)
     if not table.policy.gate or Side.BASE not in table.sides:
@@ -28,7 +30,7 @@ def decide(findings: Sequence[Finding], table: SampleTable, advisor: Advisor) ->
     if short := [each for each in judged if _lacks_rounds(each, table)]:
         return Decision(unjudged=_too_few_rounds(max(each.rounds for each in short), advisor))
     if all(_is_unbounded(each) for each in judged):
-        return Decision(unjudged="every benchmark fails in most rounds; mend them")
+        return Decision(unjudged="every benchmark fails in most rounds; fix them")
     return Decision(GateResult.PASSED)
 
 
@@ -37,7 +39,7 @@ def _is_unbounded(finding: Finding) -> bool:
 
 
 def _lacks_rounds(finding: Finding, table: SampleTable) -> bool:
-    """A longer run would not help a benchmark that mostly fails."""
+    """Whether more rounds would help the row. They would not if it mostly fails."""
     failures = table.failures.get(finding.name)
     failed = len(set().union(*failures.rounds.values())) if failures else 0
     return _is_unbounded(finding) and finding.rounds >= failed
@@ -53,12 +55,12 @@ def _too_few_rounds(rounds: int, advisor: Advisor) -> str:
 
 
 def _why_nothing_was_compared(findings: Sequence[Finding], table: SampleTable) -> str:
-    """Empty if the suite asks for no verdict on what both sides measured."""
+    """The cause and the remedy; empty if the suite asks for no verdict on what was paired."""
     paired = [row for row in table.rows if len(row.units) == len(Side)]
     if clash := next((row.unit_clash for row in table.rows if row.unit_clash), None):
         return (
-            f"the unit changed from {clash[0]!r} to {clash[1]!r}; give both sides head's "
-            "benchmarks with `from-head`, or declare the `unit` under `results`"
+            f"the unit changed from {clash[0]!r} to {clash[1]!r}; list the benchmark files under "
+            "`from-head` so that both sides use head's, or declare the `unit` under `results`"
         )
     if any(row.wanted and row.better is None for row in paired):
         return "no metric has a direction; set `better` to lower or higher under `results`"
@@ -70,8 +72,8 @@ def _why_nothing_was_compared(findings: Sequence[Finding], table: SampleTable) -
     )
     if added & removed:
         return (
-            "the sides report different metrics; give both head's benchmarks with `from-head`, "
-            "or name the `metrics` under `results`"
+            "the sides report different metrics; list the benchmark files under `from-head` "
+            "so that both sides use head's, or name the `metrics` under `results`"
         )
     if added and removed:
         return (
@@ -83,4 +85,4 @@ def _why_nothing_was_compared(findings: Sequence[Finding], table: SampleTable) -
             "no benchmark works on base; choose a base on which they run, "
             "or measure head alone with `sides: head`"
         )
-    return "no benchmark works on both sides; mend them"
+    return "no benchmark works on both sides; fix them"

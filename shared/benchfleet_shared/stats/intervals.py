@@ -1,4 +1,4 @@
-"""One false-alarm budget, spent on two kinds of bets and one Student-t look when a run ends."""
+"""Confidence intervals. One false-alarm budget is split between two kinds of bets and a t-test."""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,18 +13,19 @@ from benchfleet_shared.stats.outliers import slow_outliers
 
 FEWEST_PAIRS = OPENING_ROUNDS
 _BETTING_SHARE, _OUTLIER_SHARE, _LAST_LOOK_SHARE = 0.75, 0.1, 0.15
-_PEAK_GAP_IN_SPREADS = 2.5
-"""Two peaks lie about 1.4 of a row's spreads apart; the rest is for error in so few rounds."""
+_PEAK_GAP_IN_STDEVS = 2.5
+"""Two peaks lie about 1.4 standard deviations apart; the rest allows for error."""
 
 
 @dataclass(frozen=True)
 class AlphaBudget:
-    """One row's chance of a false alarm in one direction."""
+    """One row's allowed chance of a false alarm in one direction."""
 
     rate: float
 
     @classmethod
     def shared(cls, false_alarm_rate: float, rows: int) -> "AlphaBudget":
+        """Split a run's false-alarm rate evenly over its rows and both directions."""
         return cls(false_alarm_rate * KEPT_OPENINGS / (2 * max(rows, 1)))
 
     @property
@@ -38,14 +39,14 @@ class AlphaBudget:
         return 1 / (_OUTLIER_SHARE * self.rate)
 
     def last_look(self, pairs: Counts) -> Floats:
-        """What is left for Student's t: all of it, where the bets had no chance to spend any."""
+        """The chance left for the final t-test: all of it, if the rounds are too few to bet."""
         return self.rate * np.where(
             pairs < fewest_rounds(self.wealth_threshold), 1, _LAST_LOOK_SHARE
         )
 
 
 class Estimates(NamedTuple):
-    """Of each row's change in cost. Bounds are infinite where the rounds are too few."""
+    """Each row's change in cost, with its interval. Bounds are infinite with too few rounds."""
 
     centre: Floats
     low: Floats
@@ -71,11 +72,13 @@ class Inference(NamedTuple):
     near_normal: Flags
     """The interval is Student's, around the mean."""
     by_outliers: Flags
-    """The row's outliers say something that its median does not."""
+    """The row's outliers show a change that its median does not."""
 
 
 def infer(evidence: Evidence, budget: AlphaBudget, min_stdev: Floats) -> Inference:
-    free, threshold = distribution_free(evidence, budget), evidence.threshold
+    """Each row's interval: the bets', or Student's where that decides more or outliers matter."""
+    free = distribution_free(evidence, budget)
+    threshold = evidence.threshold
     enough = count_pairs(evidence.changes) >= FEWEST_PAIRS
     slow, fast = (
         slow_outliers(each, budget.outlier_wealth_threshold) for each in (evidence, -evidence)
@@ -110,41 +113,43 @@ def distribution_free(evidence: Evidence, budget: AlphaBudget) -> Estimates:
 
 
 def near_normal(changes: Floats, budget: AlphaBudget, min_stdev: Floats) -> Estimates:
-    """Student's interval; `least_spread` holds where the rounds are too few for the bets."""
+    """Student's interval. `min_stdev` applies where the rounds are too few for the bets."""
     from scipy.special import stdtrit  # Slow to import, and most runs settle without it.
 
     pairs = count_pairs(changes)
-    spread = stdev_of(changes)
-    spread = np.where(
-        pairs < fewest_rounds(budget.wealth_threshold), np.fmax(spread, min_stdev), spread
+    stdev = stdev_of(changes)
+    stdev = np.where(
+        pairs < fewest_rounds(budget.wealth_threshold), np.fmax(stdev, min_stdev), stdev
     )
     usable = np.maximum(pairs, FEWEST_PAIRS)
-    half_width = -stdtrit(usable - 1, budget.last_look(pairs)) * spread / np.sqrt(usable)
+    half_width = -stdtrit(usable - 1, budget.last_look(pairs)) * stdev / np.sqrt(usable)
     half_width = np.where(pairs >= FEWEST_PAIRS, half_width, np.inf)
     mean = _mean(changes)
     return Estimates(mean, mean - half_width, mean + half_width)
 
 
 def min_stdevs(evidence: Evidence, peers: Flags, false_alarm_rate: float) -> Floats:
-    """The least spread to believe of each of `peers` after few rounds, going by the others.
+    """A floor for the standard deviation of each of `peers`, going by the others.
 
-    Noise with two peaks can put base on one and head on the other in every round. That looks like
-    a large and very steady change, and only the row's neighbours show how noisy it really is.
+    After few rounds, noise with two peaks can have put base on one and head on the other every
+    time. That looks like a large and very steady change, and only the other rows show how noisy it
+    really is.
     """
     pairs = count_pairs(evidence.changes)
     peers = peers & (pairs >= FEWEST_PAIRS)
     if not peers.any():
         return np.zeros(len(peers))
-    spreads = np.sort(stdev_of(evidence.changes[peers]))
-    least = np.full(len(peers), np.median(spreads))
+    stdevs = np.sort(stdev_of(evidence.changes[peers]))
+    least = np.full(len(peers), np.median(stdevs))
 
-    # The budget can stand only so many two-peaked rows. If the suite has more rows than that
-    # whose noise could have made a change, the change may be one of them in disguise.
-    disguise_chance = 2 * 0.25 ** min(int(np.median(pairs[peers])), 30)
-    if (affordable := int(false_alarm_rate / disguise_chance)) < len(spreads):
-        wild, size = spreads[~affordable], np.abs(_mean(evidence.changes))
-        suspect = (size >= evidence.threshold) & (size <= _PEAK_GAP_IN_SPREADS * wild)
-        least[suspect] = np.maximum(least[suspect], wild)
+    # The false-alarm rate allows for only so many two-peaked rows. If more rows than that are
+    # noisy enough to explain a change, assume that the changed row is as noisy as they are.
+    mimic_chance = 2 * 0.25 ** min(int(np.median(pairs[peers])), 30)
+    if (affordable := int(false_alarm_rate / mimic_chance)) < len(stdevs):
+        peer_stdev = stdevs[-1 - affordable]
+        size = np.abs(_mean(evidence.changes))
+        suspect = (size >= evidence.threshold) & (size <= _PEAK_GAP_IN_STDEVS * peer_stdev)
+        least[suspect] = np.maximum(least[suspect], peer_stdev)
     return np.where(peers, least, 0.0)
 
 
@@ -156,8 +161,8 @@ def count_pairs(changes: Floats) -> Counts:
 def stdev_of(changes: Floats) -> Floats:
     """Each row's standard deviation; zero for fewer than two pairs."""
     squares = np.nansum((changes - _mean(changes)[:, None]) ** 2, axis=-1)
-    spread: Floats = np.sqrt(squares / np.maximum(count_pairs(changes) - 1, 1))
-    return spread
+    stdev: Floats = np.sqrt(squares / np.maximum(count_pairs(changes) - 1, 1))
+    return stdev
 
 
 def _mean(changes: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""What an inconclusive row could have shown, and what can be done about it."""
+"""The notes on findings: what an inconclusive row could have shown, and what would help."""
 
 import math
 from dataclasses import dataclass
@@ -15,12 +15,12 @@ _LARGEST_THRESHOLD = math.log(2)
 
 @dataclass(frozen=True)
 class Advisor:
-    """Words the advice for one comparison, keeping to what its suite allows."""
+    """The writer of one comparison's advice, which keeps to what its suite allows."""
 
     budget: AlphaBudget
     max_rounds: int
     seconds_per_round: float | None
-    """None for samples that come without it."""
+    """None if the samples do not say how long a round took."""
 
     @property
     def fewest_rounds(self) -> int:
@@ -40,12 +40,12 @@ class Advisor:
             f" {FEWEST_PAIRS}, or {self.fewest_rounds} to assume nothing of the noise."
         )
 
-    def reach_of_one_round(self, half_width: float, spread: float, pairs: int) -> float:
-        """An interval's half-width after n rounds is about this, over the square root of n."""
+    def half_width_of_one_round(self, half_width: float, stdev: float, pairs: int) -> float:
+        """The constant c for which the half-width after n rounds is about c / sqrt(n)."""
         # Scaling the present width suits heavy tails, but overstates after only a few rounds, whose
-        # interval is wide for want of knowing the spread. Normal theory has the opposite faults.
+        # interval is wide because the noise is poorly known. Normal theory errs the other way.
         errors = math.sqrt(2 * math.log(self.budget.wealth_threshold))
-        return min(half_width * math.sqrt(pairs), errors * _MEDIAN_ERROR * spread)
+        return min(half_width * math.sqrt(pairs), errors * _MEDIAN_ERROR * stdev)
 
     def remedy(self, one_round: float, target: float, pairs: int, centre: float | None) -> str:
         """How to bring a half-width down to `target`. `centre` is None where there is no ratio."""
@@ -78,6 +78,6 @@ def flaky(on_base: int, on_head: int) -> str:
 
 
 def _round_up(value: float, digits: int = 1) -> float:
-    """To this many significant digits."""
+    """Round up to this many significant digits."""
     step: float = 10.0 ** (math.floor(math.log10(max(value, 1e-9))) - digits + 1)
     return math.ceil(value / step - 1e-9) * step

@@ -16,7 +16,7 @@ from benchfleet_shared.stats.arrays import Flags, Floats
 from benchfleet_shared.stats.evidence import Evidence
 
 SMALLEST_OUTLIER = 0.1
-"""As a fraction of the faster side's cost."""
+"""The least gap that makes a round an outlier, as a fraction of the faster side's cost."""
 
 
 class _Strategy(NamedTuple):
@@ -33,27 +33,29 @@ _STRATEGIES = tuple(
     for share, stake in ((0.35, 0.95), (0.15, 0.6))
 )
 _ROUNDS_PER_WEALTH = 6
-"""Wealth above rounds / this is a lead. Equal builds show one in at most 6 / rounds of runs."""
+"""Wealth above rounds / this is a suspicion. Equal builds raise one in at most 6 / rounds of runs.
+"""
 _ONE_SIDED_95 = 1.645
 
 
 class Outliers(NamedTuple):
-    """After each round, what each row's outliers say of a slowdown past its threshold."""
+    """After each round, whether each row's outliers show a slowdown past its threshold."""
 
     proven: Flags
     suspected: Flags
-    """There is a lead, proven or not. It keeps the row from any other verdict."""
+    """A slowdown is likely, proven or not. This keeps the row from any other verdict."""
 
 
 def slow_outliers(evidence: Evidence, wealth_threshold: Floats | float) -> Outliers:
-    """For speed-ups, turn the evidence's signs."""
+    """Test for slowdowns that show only in outliers. For speed-ups, pass `-evidence`."""
     present = ~np.isnan(evidence.changes) & evidence.has_ratio[:, None]
     changes = np.where(present, evidence.changes, 0)
     pairs = present.cumsum(axis=-1)
     large_on_average = changes.cumsum(axis=-1) >= pairs.clip(1) * evidence.threshold[:, None]
-    signs, gaps = np.sign(changes), np.abs(changes)
+    signs = np.sign(changes)
+    gaps = np.abs(changes)
     wealth = np.zeros(changes.shape)
-    with np.errstate(over="ignore"):  # Infinite wealth has reached any goal.
+    with np.errstate(over="ignore"):  # Infinite wealth has reached any threshold.
         for each in _STRATEGIES:
             wealth += each.share * (1 + each.stake * signs * (gaps >= each.gap)).cumprod(axis=-1)
     proven = large_on_average & (np.maximum.accumulate(wealth, axis=-1) >= wealth_threshold)
@@ -77,6 +79,6 @@ def detectable_share(pairs: int, threshold: float) -> float:
 
 
 def count_outliers(changes: Floats) -> tuple[int, int]:
-    """In how many of one row's rounds head was much the slower, and in how many base was."""
+    """In how many of one row's rounds head was much slower, and in how many base was."""
     gap = math.log1p(SMALLEST_OUTLIER)
     return int((changes >= gap).sum()), int((changes <= -gap).sum())

@@ -13,7 +13,7 @@ from benchfleet_shared.stats.table import SampleTable
 
 
 class Sizes(NamedTuple):
-    """In the metric's own direction, named as in a Finding."""
+    """The numbers of one Finding, in the metric's own direction rather than in cost."""
 
     base: float | None = None
     head: float | None = None
@@ -26,7 +26,7 @@ class Sizes(NamedTuple):
 def sizes_of(
     table: SampleTable, estimates: Estimates, has_ratio: Flags, steady: Flags
 ) -> list[Sizes]:
-    """Base and head are placed around the estimate, so that head / base - 1 is the change.
+    """Each row's numbers. Base and head are placed so that head / base - 1 is the change.
 
     Each side's own median would not do: on a machine that drifts, the two can differ by far more
     than the pairs do, and in the other direction.

@@ -1,6 +1,7 @@
-"""When to stop measuring. Only the bets may end a run early: they alone allow repeated looks."""
+"""When to stop measuring. Only the bets may end a run early, as only they allow repeated tests."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -25,23 +26,25 @@ class Experiment:
     def __init__(self, policy: Policy) -> None:
         self._table = SampleTable(policy)
         self._unsettled = np.zeros(0, dtype=bool)
+        self._has_ratio = np.zeros(0, dtype=bool)
         self._settled = False
 
     def add_round(self, samples: Sequence[Sample]) -> None:
         self._table.add_round(samples)
-        unsettled, may_stop = _progress(self._table)
-        self._unsettled = unsettled[:, -1]
-        self._settled = bool(may_stop[-1])
+        progress = _progress(self._table)
+        self._unsettled = progress.unsettled[:, -1]
+        self._has_ratio = progress.has_ratio[:, -1]
+        self._settled = bool(progress.may_stop[-1])
 
     def open_benchmarks(self) -> frozenset[str]:
-        """Those with a judged metric that needs more rounds. One that left may come back."""
+        """The benchmarks with a judged metric that needs more rounds. A settled one may reopen."""
         return self._benchmarks(self._unsettled)
 
     def suspects(self) -> frozenset[str]:
         """The open benchmarks whose rounds so far nearly all show a change past the threshold."""
         if not self._unsettled.any():
             return frozenset()
-        evidence = evidence_of(self._table, status_of(self._table).positive[:, -1])
+        evidence = evidence_of(self._table, self._has_ratio)
         lead = np.abs(np.nansum(np.sign(evidence.changes), axis=-1))
         one_sided = lead >= _SUSPECT_LEAD * np.sqrt(count_pairs(evidence.changes))
         large = np.abs(median(evidence.changes)) >= evidence.threshold
@@ -59,10 +62,10 @@ class Experiment:
 
 
 def replay(samples: Iterable[Sample], policy: Policy) -> tuple[Comparison, StopReason]:
-    """The verdicts of a run that met these samples in round order and stopped when it could."""
+    """The verdicts of a run that got these samples round by round and stopped when it could."""
     rounds = by_round(samples)[: policy.max_rounds]
     table = SampleTable.of(rounds, policy)
-    _, may_stop = _progress(table)
+    may_stop = _progress(table).may_stop
     if not may_stop.any():
         spent = len(rounds) == policy.max_rounds
         return compare_table(table), StopReason.MAX_ROUNDS if spent else StopReason.NO_MORE_SAMPLES
@@ -71,22 +74,28 @@ def replay(samples: Iterable[Sample], policy: Policy) -> tuple[Comparison, StopR
     return compare_table(table), StopReason.SETTLED
 
 
-def _progress(table: SampleTable) -> tuple[Flags, Flags]:
-    """After each round: which rows are unsettled, and whether the run may stop."""
+class _Progress(NamedTuple):
+    """After each round: which rows are unsettled, which have a ratio, and whether to stop."""
+
+    unsettled: Flags
+    has_ratio: Flags
+    may_stop: Flags
+
+
+def _progress(table: SampleTable) -> _Progress:
     policy = table.policy
     enough = np.arange(1, table.rounds + 1) >= policy.min_rounds
     if not table.rows:
-        return np.zeros((0, table.rounds), dtype=bool), enough
+        no_rows = np.zeros((0, table.rounds), dtype=bool)
+        return _Progress(no_rows, no_rows, enough)
 
-    standing = status_of(table)
-    budget, sharing = (
-        AlphaBudget.shared(policy.false_alarm_rate, rows=1),
-        standing.noisy.sum(axis=0),
-    )
-    unsettled = standing.noisy.copy()
+    status = status_of(table)
+    budget = AlphaBudget.shared(policy.false_alarm_rate, rows=1)
+    sharing = status.noisy.sum(axis=0)
+    unsettled = status.noisy.copy()
     # A row that meets a zero moves from ratios to differences, so it may need both passes.
     for has_ratio in (True, False):
-        concerned = standing.noisy & (standing.positive == has_ratio)
+        concerned = status.noisy & (status.positive == has_ratio)
         if (rows := concerned.any(axis=-1)).any():
             evidence = evidence_of(table, np.full(len(rows), has_ratio))[rows]
             settled = _settled(
@@ -98,8 +107,8 @@ def _progress(table: SampleTable) -> tuple[Flags, Flags]:
 
     first_rounds = [row.first_round for row in table.rows if row.judgeable and not row.exact]
     timed = np.arange(table.rounds) >= min(first_rounds, default=table.rounds)
-    all_exact = standing.exact.any(axis=0) & ~timed
-    return unsettled, ~unsettled.any(axis=0) & (enough | all_exact)
+    all_exact = status.exact.any(axis=0) & ~timed
+    return _Progress(unsettled, status.positive, ~unsettled.any(axis=0) & (enough | all_exact))
 
 
 def _settled(

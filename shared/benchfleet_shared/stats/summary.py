@@ -8,7 +8,7 @@ from benchfleet_shared.model.samples import Better
 
 
 def summarise(values: Sequence[float], better: Better | None, summary: Summary) -> float:
-    """Of the finite values; NaN if there is none. With no direction, the best is the median."""
+    """Summarise the finite values; NaN if there is none. With no direction, best is the median."""
     finite = sorted(filter(math.isfinite, values))
     if not finite:
         return math.nan

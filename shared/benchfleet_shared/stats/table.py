@@ -16,11 +16,13 @@ from benchfleet_shared.stats.summary import summarise
 
 NEVER = sys.maxsize
 _LARGEST = 1e150
-"""Past this a square overflows. Such a value is a harness's way to say infinity."""
+"""A larger value counts as infinite, since its square would overflow."""
 
 
 @dataclass(slots=True)
 class MetricRow:
+    """What is known of one benchmark and metric, apart from its values."""
+
     benchmark: str
     metric: str
     unit: str
@@ -31,9 +33,9 @@ class MetricRow:
     primary: bool = False
     exact: bool = True
     sides: set[Side] = field(default_factory=set)
-    """Those that listed it, with or without a usable value."""
+    """The sides that listed it, with or without a usable value."""
     units: dict[Side, str] = field(default_factory=dict)
-    """Of the sides that gave a usable value."""
+    """The unit of each side that gave a usable value."""
     unit_clash: tuple[str, str] | None = None
     unit_clash_round: int = NEVER
 
@@ -47,7 +49,7 @@ class MetricRow:
         return self.wanted and self.better is not None
 
     def declare(self, sample: Sample) -> None:
-        """Where the sides describe a metric differently, believe the more cautious one."""
+        """Take in a sample's flags. Where the sides disagree, the more cautious one wins."""
         self.sides.add(sample.side)
         self.primary |= sample.primary
         self.exact &= sample.exact if self.rule.exact is None else self.rule.exact
@@ -63,6 +65,8 @@ class MetricRow:
 
 
 class SampleTable:
+    """A job's values as one array, indexed by side, row and round, that grows by rounds."""
+
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
         self.rounds = 0
@@ -88,15 +92,17 @@ class SampleTable:
 
     def comparable(self) -> Flags:
         """After each round, the rows that can be judged if both sides have values for them."""
-        closing = np.array([row.unit_clash_round if row.judgeable else 0 for row in self.rows])
-        comparable: Flags = np.arange(self.rounds) < closing[:, None]
+        comparable_until = np.array(
+            [row.unit_clash_round if row.judgeable else 0 for row in self.rows]
+        )
+        comparable: Flags = np.arange(self.rounds) < comparable_until[:, None]
         for index, row in enumerate(self.rows if self.failures else ()):
             if failures := self.failures.get(row.benchmark):
                 comparable[index] &= ~failures.broken_by_head(self.rounds)
         return comparable
 
     def add_round(self, samples: Iterable[Sample]) -> None:
-        """Several samples of one side, benchmark and metric are a process's inner iterations."""
+        """Add a round. Repeats of one side, benchmark and metric are summarised into one value."""
         firsts: dict[tuple[int, int], float] = {}
         repeats: defaultdict[tuple[int, int], list[float]] = defaultdict(list)
         for sample in samples:
@@ -113,7 +119,7 @@ class SampleTable:
             firsts[cell] = summarise([firsts[cell], *values], better, self.policy.summary)
 
         self.rounds += 1
-        self._make_room()
+        self._grow()
         if firsts:
             sides, indexes = zip(*firsts, strict=True)
             self._values[sides, indexes, self.rounds - 1] = list(firsts.values())
@@ -138,7 +144,7 @@ class SampleTable:
         cell = self._cells[sample[1:5]] = int(sample.side is Side.HEAD), index
         return cell
 
-    def _make_room(self) -> None:
+    def _grow(self) -> None:
         _, rows, rounds = self._values.shape
         if rows < len(self.rows) or rounds < self.rounds:
             grown = np.full((2, len(self.rows), 2 * self.rounds), np.nan)

@@ -46,13 +46,13 @@ def _bands(levels: Floats, present: Flags) -> NDArray[np.int8]:
     levels = np.where(present, levels, 0)
     count = np.maximum(present.cumsum(axis=-1), 1)
     deviations = (levels - levels.cumsum(axis=-1) / count) * present
-    spread = np.sqrt((deviations**2).cumsum(axis=-1) / count) + ROUNDING
-    position: Floats = deviations / spread / _BAND_WIDTH + _BANDS / 2
+    stdev = np.sqrt((deviations**2).cumsum(axis=-1) / count) + ROUNDING
+    position: Floats = deviations / stdev / _BAND_WIDTH + _BANDS / 2
     return position.clip(0, _BANDS - 1).astype(np.int8)
 
 
 def _summing_before_within(bands: NDArray[np.int8]) -> Callable[[Floats | Flags], Floats]:
-    """`sum_before`, counting only the earlier rounds of the same band."""
+    """A function like `sum_before` that counts only the earlier rounds of the same band."""
     # With each band's rounds side by side, its totals are the row's, less those at its start.
     flat = np.arange(bands.size).reshape(bands.shape)
     order = bands.argsort(axis=-1, kind="stable") + flat[:, :1]

@@ -15,6 +15,8 @@ _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
 
 
 class SuiteError(InputError):
+    """An error in a suite file, with its line."""
+
     def __init__(self, source: str, line: int, message: str) -> None:
         super().__init__(f"{source}:{line}: {message}")
         self.problem = message
@@ -22,7 +24,10 @@ class SuiteError(InputError):
 
 @dataclass
 class YamlDocument:
-    """Scalars stay text: YAML would read `3.10` as 3.1 and `no` as false. Empty ones are None."""
+    """A YAML file as plain values, with the line of each.
+
+    Scalars stay text, since YAML would read `3.10` as 3.1 and `no` as false. Empty ones are None.
+    """
 
     source: str
     value: Any = None
@@ -70,7 +75,7 @@ class YamlDocument:
 
     def _check_characters(self, node: yaml.Node) -> None:
         if "\0" in node.value or any("\ud800" <= char <= "\udfff" for char in node.value):
-            message = "has an escape that is no usable character; remove it"
+            message = "has an escape for NUL or a lone surrogate; remove it"
             raise SuiteError(self.source, node.start_mark.line + 1, message)
 
     def _pairs(self, node: yaml.Node) -> dict[str, tuple[yaml.Node, yaml.Node]]:
@@ -104,7 +109,7 @@ def _syntax_error(error: yaml.MarkedYAMLError, source: str) -> SuiteError:
     if "'\\t'" in problem:
         problem, remedy = "found a tab", "indent with spaces"
     elif error.context_mark and error.context and "block" not in error.context:
-        # An unclosed quote or bracket is noticed far below the line that needs mending.
+        # An unclosed quote or bracket is noticed far below the line that is wrong.
         mark, problem = error.context_mark, f"{error.context}, {problem}"
         remedy = "close the quote or bracket, or put the whole value in single quotes"
     return SuiteError(source, mark.line + 1 if mark else 1, f"not YAML ({problem}); {remedy}")

@@ -23,7 +23,10 @@ from benchfleet_shared.text.quantities import parse_duration, parse_percent, par
 
 
 class Section(BaseModel):
-    """A mapping with dashed keys. Scalars arrive as text, so that `3.10` and `no` stay as typed."""
+    """The base class of a suite file's mappings, whose keys are written with dashes.
+
+    Scalars arrive as text, so that `3.10` and `no` stay as typed.
+    """
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, alias_generator=lambda name: name.replace("_", "-")
@@ -41,6 +44,7 @@ def _parsed_by(parse: Callable[[str], float]) -> BeforeValidator:
 
 
 def inside_checkout(path: str) -> str:
+    """Check that a path stays inside the repository, and normalise it."""
     parts = PurePosixPath(path).parts
     if not parts or path.startswith("/") or ".." in parts or ".git" in parts:
         raise ValueError(f"{path!r} must be a path inside the repository, such as benchmarks/")
@@ -48,13 +52,16 @@ def inside_checkout(path: str) -> str:
 
 
 def folder(path: str) -> str:
-    """Inside the repository, or its root. A closing slash is kept."""
-    return "./" if path in (".", "./") else inside_checkout(path) + "/" * path.endswith("/")
+    """As `inside_checkout`, but the root is allowed and a final slash is kept."""
+    if path in (".", "./"):
+        return "./"
+    checked = inside_checkout(path)
+    return f"{checked}/" if path.endswith("/") else checked
 
 
 @dataclass(frozen=True)
 class Matching(AfterValidator):
-    """Keeps its pattern for the JSON Schema."""
+    """A validator that keeps its regular expression, for the JSON Schema."""
 
     pattern: str
     expected: str
@@ -82,7 +89,7 @@ def _regular_expression(pattern: str) -> str:
 
 
 def bare(key: str) -> Any:
-    """Lets a section be written as just the value of this key."""
+    """A validator that lets a section be written as just the value of this key."""
 
     def expand(_cls: type, value: Any) -> Any:
         return {key: value} if isinstance(value, str) else value

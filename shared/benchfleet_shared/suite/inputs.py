@@ -13,7 +13,8 @@ MAX_INPUT_LENGTH = 4096
 
 def resolve_inputs(suite: Suite, given: Mapping[str, str]) -> dict[str, str]:
     """Every input of the suite with its value: the one given, else its default, else empty."""
-    for name in sorted(given.keys() - suite.inputs.keys()):
+    if unknown := given.keys() - suite.inputs.keys():
+        name = min(unknown)
         remedy = did_you_mean(name, suite.inputs) if suite.inputs else "declare it under `inputs`"
         raise InputError(f"the suite has no input {name!r}; {remedy}")
     values = {}

@@ -46,13 +46,15 @@ def load_suite_file(data: bytes, source: str = SUITE_FILE) -> SuiteFile:
         )
         raise document.error(_location(error), _explain(error)) from invalid
     for name, suite in file.suites.items():
-        for location, problem in misplaced(document.value["suites"][name], _fillable(suite)):
+        if first := next(misplaced(document.value["suites"][name], _fillable(suite)), None):
+            location, problem = first
             where = ("suites", name, *location)
             raise document.error(where, f"{'.'.join(map(str, where))}: {problem}")
     return file
 
 
 def choose_suite(file: SuiteFile, name: str | None) -> tuple[str, Suite]:
+    """The suite with this name; without one, the file's default or its only suite."""
     if (name := file.default if name is None else name) is None:
         if len(file.suites) > 1:
             names = ", ".join(file.suites)
@@ -64,6 +66,7 @@ def choose_suite(file: SuiteFile, name: str | None) -> tuple[str, Suite]:
 
 
 def _fillable(suite: Suite) -> dict[str, set[str]]:
+    """The names that `{inputs.x}` and `{matrix.x}` may use in this suite."""
     title = suite.triggers.workflow and suite.triggers.workflow.title
     return {
         "inputs": {*suite.inputs, *re.compile(title or "").groupindex},
@@ -72,7 +75,7 @@ def _fillable(suite: Suite) -> dict[str, set[str]]:
 
 
 def _with_empty_results(value: dict[str, Any]) -> dict[str, Any]:
-    """A bare `results:` asks for results with the defaults, where None would time the command."""
+    """Turn a bare `results:` into `{}`. As None it would mean timing the whole command."""
     suites = value.get("suites")
     for suite in suites.values() if isinstance(suites, dict) else ():
         if isinstance(suite, dict) and suite.get("results", {}) is None:
@@ -87,7 +90,8 @@ def _location(error: ErrorDetails) -> Location:
 
 def _explain(error: ErrorDetails) -> str:
     location = _location(error)
-    key, around = str(location[-1]), ".".join(map(str, location[:-1])) or "the file"
+    key = str(location[-1])
+    around = ".".join(map(str, location[:-1])) or "the file"
     if error["type"] == "extra_forbidden":
         return f"unknown key {key!r} in {around}; {did_you_mean(key, _keys_at(location[:-1]))}"
     if error["type"] == "missing":
@@ -107,7 +111,7 @@ def _explain(error: ErrorDetails) -> str:
 
 
 def _keys_at(location: Location) -> list[str]:
-    """The keys of the section at `location`, which skips over names and indexes."""
+    """The keys that the section at `location` may have."""
     fields = _fields_of([SuiteFile])
     parts = iter(location)
     for part in parts:

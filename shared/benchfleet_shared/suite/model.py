@@ -48,6 +48,8 @@ Name = Annotated[str, matching(r"\w[\w.-]{0,63}", "up to 64 letters, digits, '.'
 
 
 class Input(Section):
+    """An entry of `inputs`: a value that whoever starts a run may give."""
+
     default: str | None = None
     required: bool = False
     pattern: Pattern | None = None
@@ -57,25 +59,27 @@ class Input(Section):
 
 
 class Variant(Section):
+    """One side of a comparison between two environments."""
+
     name: Text | None = None
     env: Env = {}
 
 
 class Variants(Section):
-    """One commit under two environments."""
+    """The form of `sides` that compares one commit under two environments."""
 
     base: Variant
     head: Variant
 
     @model_validator(mode="after")
-    def _named_apart(self) -> Self:
+    def _check_names_differ(self) -> Self:
         if (self.base.name or "base") == (self.head.name or "head"):
-            raise ValueError("the variants have one name; give each its own")
+            raise ValueError("the variants have the same name; give each its own")
         return self
 
 
 class Reference(Section):
-    """Head alone, against a figure that its harness prints beside each of its own."""
+    """The form of `sides` that compares head with a reference value that its harness prints."""
 
     reference: Text
     name: Text = "head"
@@ -102,6 +106,8 @@ Submodules = Annotated[
 
 
 class OverrideSection(Section):
+    """An entry of `measure.overrides`: settings for the benchmarks and metrics that match."""
+
     benchmark: Text = "*"
     metric: Text = "*"
     threshold: Percent | None = None
@@ -112,6 +118,8 @@ class OverrideSection(Section):
 
 
 class Measure(Section):
+    """The `measure` section: how long to measure, and how small a change matters."""
+
     mode: Mode = Mode.INTERLEAVED
     budget: Duration | None = None
     threshold: Percent = Policy.threshold
@@ -125,13 +133,15 @@ class Measure(Section):
     overrides: tuple[OverrideSection, ...] = ()
 
     @model_validator(mode="after")
-    def _rounds_in_order(self) -> Self:
+    def _check_round_limits(self) -> Self:
         if self.min_rounds and self.max_rounds and self.min_rounds > self.max_rounds:
             raise ValueError("min-rounds is above max-rounds; lower the one or raise the other")
         return self
 
 
 class GateSection(Section):
+    """The `gate` section: which verdicts fail a run, and whom to notify."""
+
     fail_above: Percent | None = None
     fail_inconclusive: bool = False
     fail_removed: bool = False
@@ -139,6 +149,8 @@ class GateSection(Section):
 
 
 class Suite(Section):
+    """One suite: what to build and run, where, when, and how to judge it."""
+
     run: Text
     build: Text | None = None
     supported_if: Text | None = None
@@ -172,48 +184,54 @@ class Suite(Section):
 
     @field_validator("aliases")
     @classmethod
-    def _to_present_names(cls, aliases: dict[str, str]) -> dict[str, str]:
-        for name in sorted(aliases.keys() & aliases.values()):
-            raise ValueError(f"{name!r} is an old and a new name; map each old one to today's")
+    def _check_aliases(cls, aliases: dict[str, str]) -> dict[str, str]:
+        if both := aliases.keys() & aliases.values():
+            raise ValueError(
+                f"{min(both)!r} is an old and a new name; map each old name to the current one"
+            )
         return aliases
 
     @field_validator("cache")
     @classmethod
-    def _apart(cls, caches: tuple[Cache, ...]) -> tuple[Cache, ...]:
+    def _check_caches_differ(cls, caches: tuple[Cache, ...]) -> tuple[Cache, ...]:
         places = [PurePosixPath(each.path or f"/{each.env}") for each in caches]
         if any(one.is_relative_to(other) for one, other in itertools.permutations(places, 2)):
             raise ValueError("two entries share a folder; keep one of them")
         return caches
 
     @model_validator(mode="after")
-    def _can_run_as_it_says(self) -> Self:
+    def _check_keys_agree(self) -> Self:
         lacking = [name for name, each in self.inputs.items() if each.required and not each.default]
         if self.triggers.schedule and lacking:
             raise ValueError(f"a schedule cannot give the input {lacking[0]!r}; add a default")
         axes = {key for cell in cells_of(self.matrix) for key in cell.values}
-        for name in sorted(axes & self.inputs.keys()):
-            raise ValueError(f"{name!r} is an input and a key of the matrix; rename one")
+        if both := axes & self.inputs.keys():
+            raise ValueError(f"{min(both)!r} is an input and a key of the matrix; rename one")
         for names in (axes, self.inputs):
             if len({variable_name(each) for each in names}) < len(names):
-                raise ValueError(f"two of {', '.join(sorted(names))} make one variable; rename one")
+                raise ValueError(
+                    f"two of {', '.join(sorted(names))} become the same variable; rename one"
+                )
         keeps_files = self.artifacts or (self.collect and self.collect.artifacts)
         if any(each.files for each in self.publish) and not keeps_files:
             raise ValueError("`files` publishes artifacts; name them under `artifacts`")
         if len({(each.target, each.path.rstrip("/")) for each in self.publish}) < len(self.publish):
-            raise ValueError("two entries of `publish` go to one place; join them")
+            raise ValueError("two entries of `publish` have the same destination; merge them")
         if isinstance(self.sides, Reference) and self.results is None:
             raise ValueError("a reference is read from the results; add `results`")
         return self
 
 
 class SuiteFile(Section):
+    """A whole suite file."""
+
     version: Literal["1"] = "1"
     suites: dict[Name, Suite] = Field(min_length=1)
     default: Name | None = None
 
     @field_validator("default")
     @classmethod
-    def _names_a_suite(cls, name: str | None, info: ValidationInfo) -> str | None:
+    def _check_default(cls, name: str | None, info: ValidationInfo) -> str | None:
         suites = info.data.get("suites")
         if name and suites and name not in suites:
             raise ValueError(f"there is no suite {name!r}; {did_you_mean(name, suites)}")

@@ -22,10 +22,12 @@ _WORD = re.compile(r"\w[\w.+-]*", re.ASCII)
 
 
 def needs_a_cell(text: str) -> bool:
+    """Whether the text has a `{matrix.x}` placeholder."""
     return any(kind == "matrix" for kind, _ in _PLACEHOLDER.findall(text))
 
 
 def owner_is_fixed(name: str) -> str:
+    """Refuse a name in which an input comes before the last slash."""
     if "{inputs." in name.rpartition("/")[0]:
         raise ValueError("an input may not choose the owner; use it only after the last /")
     return name
@@ -33,9 +35,11 @@ def owner_is_fixed(name: str) -> str:
 
 @dataclass(frozen=True)
 class PlaceholderFiller:
+    """The values of a run's inputs and of a cell, to be put in place of placeholders."""
+
     inputs: Mapping[str, str] | None = None
     cell: Mapping[str, str] | None = None
-    """With None, that kind of placeholder stays as it is."""
+    """If `inputs` or `cell` is None, placeholders of that kind are left as they are."""
 
     def suite(self, suite: S) -> S:
         return self.section(suite, only=[key.replace("-", "_") for key in _OF_A_CELL])
@@ -47,7 +51,7 @@ class PlaceholderFiller:
         )
 
     def text(self, text: str, key: str) -> str:
-        """`key` is the one whose value it is."""
+        """Fill in the text that is the value of `key`. Most keys accept only one-word inputs."""
 
         def fill(match: re.Match[str]) -> str:
             values = self.inputs if match[1] == "inputs" else self.cell
@@ -76,7 +80,7 @@ class PlaceholderFiller:
 def misplaced(
     written: Any, known: Mapping[str, Collection[str]], location: Location = ()
 ) -> Iterator[tuple[Location, str]]:
-    """Each placeholder in a suite as it was written that would not be filled in, and why."""
+    """Each placeholder in a suite's raw YAML that would not be filled in, with the reason."""
     if isinstance(written, dict | list):
         for key, value in written.items() if isinstance(written, dict) else enumerate(written):
             yield from misplaced(value, known, (*location, key))
@@ -86,7 +90,7 @@ def misplaced(
                 yield location, f"{{{kind}.{name}}} is not filled in here; write the value out"
             elif name not in known[kind]:
                 remedy = did_you_mean(name, known[kind], f"declare it under `{kind}`")
-                yield location, f"{{{kind}.{name}}} names nothing; {remedy}"
+                yield location, f"{{{kind}.{name}}} is not declared; {remedy}"
 
 
 def _is_command(location: Location) -> bool:

@@ -22,6 +22,8 @@ IMAGE = r"\w[\w.:/@+-]*"
 
 
 class Gpus(Section):
+    """The `runs-on.gpus` section: the GPUs that a job needs."""
+
     count: int = Field(default=1, ge=0, le=64)
     model: Text | None = None
     memory: Size | None = None
@@ -30,11 +32,15 @@ class Gpus(Section):
 
 
 class RunsOn(Section):
+    """The `runs-on` section: what a job's agent must have."""
+
     gpus: Gpus | None = None
     labels: Annotated[tuple[Text, ...], OneOrMany] = ()
 
 
 class Container(Section):
+    """The `container` section: an image, or the Dockerfile that builds one."""
+
     image: (
         Annotated[Text, matching(r"\S+", "an image's name"), AfterValidator(owner_is_fixed)] | None
     ) = None
@@ -56,6 +62,8 @@ class Container(Section):
 
 
 class Cache(Section):
+    """An entry of `cache`: a folder that is kept between jobs."""
+
     env: Variable | None = None
     path: RelativePath | None = None
     key_files: Annotated[tuple[RelativePath, ...], OneOrMany] = ()
@@ -68,6 +76,8 @@ class Cache(Section):
 
 
 class CollectSection(Section):
+    """The `collect` section: a command that runs after all cells, on their results."""
+
     run: Text
     artifacts: Annotated[tuple[RelativePath, ...], OneOrMany] = ()
     runs_on: RunsOn | None = None

@@ -35,7 +35,7 @@ DEFAULT_BUILD_SECONDS = 3600
 
 @dataclass(frozen=True)
 class RunParameters:
-    """What a run adds to its suite."""
+    """What a run adds to its suite: the commits, the inputs and the command line's settings."""
 
     suite_name: str
     repository_url: str
@@ -49,26 +49,29 @@ class RunParameters:
 
 
 class PlannedJob(NamedTuple):
+    """A job's plan, and the labels that its agent must have."""
+
     plan: Plan
     labels: tuple[str, ...]
-    """Those that its agent must have."""
 
 
-def plan_jobs(suite: Suite, occasion: RunParameters) -> list[PlannedJob]:
-    """One for each cell, then one for `collect` if there is one."""
-    check_patterns(occasion.adjustments.benchmarks)
-    if occasion.adjustments.benchmarks and suite.results is None:
+def plan_jobs(suite: Suite, parameters: RunParameters) -> list[PlannedJob]:
+    """A job for each cell, then one for `collect` if the suite has it."""
+    check_patterns(parameters.adjustments.benchmarks)
+    if parameters.adjustments.benchmarks and suite.results is None:
         raise InputError(
             "--bench chooses among a harness's benchmarks, but this command is timed whole; "
             "drop it, or have the results read with `results` or --format"
         )
-    jobs = [_plan(cell.applied_to(suite), cell.values, occasion) for cell in cells_of(suite.matrix)]
-    if occasion.adjustments.against_itself:
-        return jobs[:1]  # It is the machine that is measured.
-    return [*jobs, _plan_collect(suite, suite.collect, occasion)] if suite.collect else jobs
+    jobs = [
+        _plan(cell.applied_to(suite), cell.values, parameters) for cell in cells_of(suite.matrix)
+    ]
+    if parameters.adjustments.against_itself:
+        return jobs[:1]  # Calibration measures the machine, so one cell is enough.
+    return [*jobs, _plan_collect(suite, suite.collect, parameters)] if suite.collect else jobs
 
 
-def _plan_collect(suite: Suite, collect: CollectSection, occasion: RunParameters) -> PlannedJob:
+def _plan_collect(suite: Suite, collect: CollectSection, parameters: RunParameters) -> PlannedJob:
     labels = tuple(each for each in suite.runs_on.labels if not needs_a_cell(each))
     as_suite = Suite(run=collect.run).model_copy(
         update={
@@ -81,20 +84,22 @@ def _plan_collect(suite: Suite, collect: CollectSection, occasion: RunParameters
             "submodules": suite.submodules,
         }
     )
-    plan, labels = _plan(as_suite, {}, replace(occasion, base=None, adjustments=MeasureOptions()))
-    collecting = CollectPlan(occasion.publishing_branch)
+    plan, labels = _plan(as_suite, {}, replace(parameters, base=None, adjustments=MeasureOptions()))
+    collecting = CollectPlan(parameters.publishing_branch)
     return PlannedJob(replace(plan, collect=collecting, network=True), labels)
 
 
-def _plan(suite: Suite, cell: Mapping[str, str], occasion: RunParameters) -> PlannedJob:
-    suite = PlaceholderFiller(occasion.inputs, cell).suite(suite)
-    adjustments, results, gpus = occasion.adjustments, suite.results, suite.runs_on.gpus
+def _plan(suite: Suite, cell: Mapping[str, str], parameters: RunParameters) -> PlannedJob:
+    suite = PlaceholderFiller(parameters.inputs, cell).suite(suite)
+    adjustments = parameters.adjustments
+    results = suite.results
+    gpus = suite.runs_on.gpus
     policy = make_policy(suite, adjustments)
-    schedule = _schedule(suite, policy, adjustments)
+    schedule = _round_settings(suite, policy, adjustments)
     plan = Plan(
-        suite=occasion.suite_name,
-        repository_url=occasion.repository_url,
-        sides=_sides(suite, cell, occasion),
+        suite=parameters.suite_name,
+        repository_url=parameters.repository_url,
+        sides=_sides(suite, cell, parameters),
         supported_if=suite.supported_if,
         build=suite.build,
         run=suite.run,
@@ -106,12 +111,12 @@ def _plan(suite: Suite, cell: Mapping[str, str], occasion: RunParameters) -> Pla
         schedule=schedule,
         policy=policy,
         gpus=GpuNeed(gpus.count, gpus.model, gpus.memory) if gpus and gpus.count else None,
-        trusted=occasion.trusted,
+        trusted=parameters.trusted,
         cell=cell,
-        container=_container(suite.container, occasion.scheduled) if suite.container else None,
+        container=_container(suite.container, parameters.scheduled) if suite.container else None,
         network=suite.network,
         caches=tuple(CachePlan(e.env, _path(e.path), _paths(e.key_files)) for e in suite.cache),
-        secrets=suite.secrets if occasion.trusted else (),
+        secrets=suite.secrets if parameters.trusted else (),
         aliases=suite.aliases,
         reference=suite.sides.reference if isinstance(suite.sides, Reference) else None,
         benchmarks=adjustments.benchmarks,
@@ -125,15 +130,18 @@ def _features(plan: Plan) -> tuple[str, ...]:
     return tuple(feature.value for feature, is_needed in needs.items() if is_needed)
 
 
-def _sides(suite: Suite, cell: Mapping[str, str], occasion: RunParameters) -> tuple[SidePlan, ...]:
-    env = suite.env | _variables("INPUT", occasion.inputs) | _variables("MATRIX", cell)
-    head, base = occasion.head, occasion.base
+def _sides(
+    suite: Suite, cell: Mapping[str, str], parameters: RunParameters
+) -> tuple[SidePlan, ...]:
+    env = suite.env | _variables("INPUT", parameters.inputs) | _variables("MATRIX", cell)
+    head, base = parameters.head, parameters.base
     if isinstance(suite.sides, Reference):
         return (SidePlan(Side.HEAD, head, env, suite.sides.name),)
     if not isinstance(suite.sides, Variants):
-        return SidePlan(Side.HEAD, head, env), *([SidePlan(Side.BASE, base, env)] if base else [])
+        head_side = SidePlan(Side.HEAD, head, env)
+        return (head_side, SidePlan(Side.BASE, base, env)) if base else (head_side,)
     variants = {Side.HEAD: suite.sides.head, Side.BASE: suite.sides.base}
-    if occasion.adjustments.against_itself:
+    if parameters.adjustments.against_itself:
         variants[Side.BASE] = suite.sides.head
     return tuple(SidePlan(side, head, env | v.env, v.name or side) for side, v in variants.items())
 
@@ -157,7 +165,7 @@ def _container(container: Container, afresh: bool) -> ContainerPlan:
 
 
 def _paths(paths: Iterable[str]) -> tuple[str, ...]:
-    """Checked once more, now that their placeholders are filled in."""
+    """Check paths again, after their placeholders have been filled in."""
     try:
         return tuple(map(inside_checkout, paths))
     except ValueError as error:
@@ -169,7 +177,7 @@ def _path(path: str | None) -> str | None:
 
 
 def publications_of(suite: Suite, inputs: Mapping[str, str]) -> list[PublishSection]:
-    """A file's place may still name a cell's values."""
+    """The `publish` entries with the inputs filled in. `{matrix.x}` is left for later."""
     filled = (PlaceholderFiller(inputs).section(each) for each in suite.publish)
     return [
         checked_publication(each.model_dump(by_alias=True, exclude_defaults=True))
@@ -211,10 +219,10 @@ def _gate(suite: Suite) -> Gate | None:
     return Gate(section.fail_above, section.fail_inconclusive, section.fail_removed)
 
 
-def _schedule(suite: Suite, policy: Policy, adjustments: MeasureOptions) -> RoundSettings:
+def _round_settings(suite: Suite, policy: Policy, adjustments: MeasureOptions) -> RoundSettings:
     measure = suite.measure
     budget = adjustments.budget_seconds or measure.budget
-    # Between the budget and min-rounds, a default yields to what the user wrote.
+    # Where the budget and min-rounds conflict, the one that the user set beats the default.
     budget_wins = budget is not None and measure.min_rounds is None
     return RoundSettings(
         mode=adjustments.mode or measure.mode,

@@ -22,6 +22,8 @@ _PART = r"[\w{](?:[\w+{}-]|\.(?!\.|lock(/|$)|/|$))*"
 
 
 class FileSection(Section):
+    """An entry of `publish.files`: artifacts to commit, and where."""
+
     source: RelativePath = Field(alias="from")
     """A glob over the artifacts."""
     to: Annotated[Text, AfterValidator(folder)]
@@ -29,6 +31,8 @@ class FileSection(Section):
 
 
 class PublishSection(Section):
+    """An entry of `publish`: a branch, or a repository on the Hugging Face Hub."""
+
     branch: Annotated[str, matching(rf"{_PART}(/{_PART})*", "a branch's name")] | None = None
     path: Annotated[Text, AfterValidator(folder)] = "bench"
     site: bool = True
@@ -54,13 +58,13 @@ class PublishSection(Section):
         if (self.branch is None) == (self.hub is None):
             raise ValueError("takes either `branch` or `hub`; give one of the two")
         kind, keys = ("branch", _BRANCH_KEYS) if self.branch else ("hub", _HUB_KEYS)
-        for key in sorted(self.model_fields_set - keys):
-            raise ValueError(f"`{key}` does not go with `{kind}`; remove it")
+        if misplaced := self.model_fields_set - keys:
+            raise ValueError(f"`{min(misplaced)}` does not go with `{kind}`; remove it")
         return self
 
 
 def checked_publication(settings: dict[str, Any]) -> PublishSection:
-    """From settings that inputs or flags have had a hand in."""
+    """Validate a `publish` entry that inputs or flags have changed."""
     try:
         return PublishSection.model_validate(settings)
     except ValidationError as invalid:

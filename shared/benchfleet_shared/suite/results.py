@@ -11,6 +11,8 @@ from benchfleet_shared.suite.fields import OneOrMany, RelativePath, Section, Tex
 
 
 class MetricSection(Section):
+    """An entry of `results.metrics`: where one metric is, and how to judge it."""
+
     value: Text | None = None
     """A column's header, a group's name or a JMESPath expression. The default is the key."""
     unit: Text | None = None
@@ -25,6 +27,8 @@ class MetricSection(Section):
 
 
 class ResultsSection(Section):
+    """The `results` section: where a harness's results are, and how to read them."""
+
     source: RelativePath | None = Field(None, alias="from")
     """`stdout`, `stderr` or a glob. The default is $BENCH_OUTPUT, else stdout."""
     format: Annotated[str, AfterValidator(check_format)] | None = None

@@ -20,6 +20,8 @@ Logins = Annotated[tuple[Login, ...], OneOrMany]
 
 
 class PullRequestTrigger(Section):
+    """The `pull-request` trigger, with its filters."""
+
     branches: Texts = ()
     paths: Texts = ()
     labels: Texts = ()
@@ -29,28 +31,32 @@ class PullRequestTrigger(Section):
     def skip_reason(
         self, branch: str, labels: Collection[str], draft: bool, changed: Iterable[str]
     ) -> str | None:
+        """Why this pull request does not start the suite; None if it does."""
         if self.branches and not selects(self.branches, branch):
             return f"{branch} is not among its `branches`"
         if draft and not self.drafts:
             return "the pull request is a draft"
         if self.labels and not {e.casefold() for e in self.labels} & {e.casefold() for e in labels}:
             return "the pull request has none of its `labels`"
-        return _paths_objection(self.paths, changed)
+        return _paths_skip_reason(self.paths, changed)
 
 
 class BranchTrigger(Section):
-    """For a push, or for a branch's merge queue."""
+    """The `push` or `merge-queue` trigger, with its filters."""
 
     branches: Texts = ()
     paths: Texts = ()
 
     def skip_reason(self, branch: str, default: str, changed: Iterable[str]) -> str | None:
+        """Why this change to a branch does not start the suite; None if it does."""
         if not (selects(self.branches, branch) if self.branches else branch == default):
             return f"{branch} is not among its `branches`"
-        return _paths_objection(self.paths, changed)
+        return _paths_skip_reason(self.paths, changed)
 
 
 class CommentTrigger(Section):
+    """The `comment` trigger: a command in a pull request, and who may give it."""
+
     command: Annotated[str, matching(COMMAND_WORD, "a word that starts with / or !")] = (
         DEFAULT_COMMAND
     )
@@ -58,11 +64,13 @@ class CommentTrigger(Section):
 
 
 class WorkflowTrigger(Section):
+    """The `workflow` trigger: a GitHub Actions workflow whose success starts the suite."""
+
     name: Text
     title: Pattern | None = None
 
     def inputs_from(self, title: str) -> dict[str, str] | None:
-        """The named groups; None if the title does not match."""
+        """The named groups that the `title` pattern captures; None if it does not match."""
         try:
             match = regex.search(self.title or "", title, timeout=1)
         except TimeoutError as error:
@@ -89,6 +97,8 @@ def _cron(text: str) -> str:
 
 
 class Triggers(Section):
+    """The `triggers` section: the events that start a suite."""
+
     pull_request: PullRequestTrigger | None = None
     comment: CommentTrigger | None = None
     merge_queue: BranchTrigger | None = None
@@ -99,7 +109,10 @@ class Triggers(Section):
     @model_validator(mode="before")
     @classmethod
     def _short_forms(cls, value: Any) -> Any:
-        """A bare name turns a trigger on, and `false` off. Comments come with pull requests."""
+        """Expand short forms: a bare name turns a trigger on, and `false` turns it off.
+
+        `pull-request` turns `comment` on too.
+        """
         if isinstance(value, str | list):
             value = dict.fromkeys(map(str, [value] if isinstance(value, str) else value))
         if not isinstance(value, dict):
@@ -113,7 +126,10 @@ DEFAULT_TRIGGERS = Triggers.model_validate(["pull-request", "merge-queue"])
 
 
 def selects(patterns: Iterable[str], name: str) -> bool:
-    """As in GitHub Actions: `*` stops at a slash, `**` does not, and a later `!` takes back."""
+    """Whether the patterns select a name.
+
+    As in GitHub Actions, `*` stops at a slash, `**` does not, and a later `!` pattern excludes.
+    """
     patterns = list(patterns)
     selected = all(pattern.startswith("!") for pattern in patterns)
     for pattern in patterns:
@@ -132,7 +148,7 @@ def _matches(pattern: str, name: str) -> bool:
         raise InputError(f"the pattern {pattern} takes too long; use fewer wildcards") from error
 
 
-def _paths_objection(paths: Collection[str], changed: Iterable[str]) -> str | None:
+def _paths_skip_reason(paths: Collection[str], changed: Iterable[str]) -> str | None:
     if paths and not any(selects(paths, path) for path in changed):
         return "no changed file is among its `paths`"
     return None

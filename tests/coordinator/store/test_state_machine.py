@@ -100,7 +100,8 @@ class ModelAttempt:
 
 class Model:
     def __init__(self):
-        self.now, self.max_attempts = now(), None
+        self.now = now()
+        self.max_attempts = None
         self.runs, self.agents, self.attempts = [], [], []
 
     @property
@@ -126,7 +127,8 @@ class Model:
 
     def end(self, attempt, state=None):
         """With no state, it is lost."""
-        attempt.live, job = False, attempt.job
+        attempt.live = False
+        job = attempt.job
         if state is None and job.cancel_requested:
             state = State.CANCELLED
         elif state is None:
@@ -157,12 +159,13 @@ class Model:
             yield job, agent
 
 
-class Fleet(RuleBasedStateMachine):
+class FleetMachine(RuleBasedStateMachine):
     """Each example lives in one transaction, which is then rolled back."""
 
     def __init__(self, engine):
         super().__init__()
-        self.session, self.model = Session(engine), Model()
+        self.session = Session(engine)
+        self.model = Model()
         self.join_token = tokens.create(self.session, "join", Role.JOIN, "", self.model.now)
         self.repository_id = repositories.add(self.session, "repository", "/r", self.model.now).id
         self.joined = 0
@@ -180,11 +183,9 @@ class Fleet(RuleBasedStateMachine):
         work=st.tuples(*[st.fixed_dictionaries(SUBMISSION)] * 2),
     )
     def begin(self, fleet, max_attempts, work):
-        """In the thick of it, or most examples would never reach an attempt."""
-        self.terms, self.model.max_attempts = (
-            lifecycle.LeasePolicy(LEASE, max_attempts),
-            max_attempts,
-        )
+        """Start with agents and jobs, since otherwise most examples never reach an attempt."""
+        self.policy = lifecycle.LeasePolicy(LEASE, max_attempts)
+        self.model.max_attempts = max_attempts
         for _ in range(fleet):
             self.join()
         for each in work:
@@ -197,16 +198,16 @@ class Fleet(RuleBasedStateMachine):
         name = f"agent-{self.joined:03}"
         row = agents.join(self.session, self.join_token, name, name, self.tick())
         self.model.agents.append(ModelAgent(row.id, self.model.now))
-        self.greet(0, keeps_its_job=True, then_claim=False)
+        self.connect(0, keeps_its_job=True, then_claim=False)
 
     @precondition(lambda self: self.model.agents)
     @rule(pick=PICK, keeps_its_job=st.booleans(), then_claim=THEN_CLAIM)
-    def greet(self, pick, keeps_its_job, then_claim):
+    def connect(self, pick, keeps_its_job, then_claim):
         agent = picked(self.model.agents, pick)
         live = self.model.live(agent)
         held = [each.id for each in live if keeps_its_job]
         hello = pb.Hello(executors=[EXECUTOR_PROCESS], share_machine=True, attempt_ids=held)
-        agent.link = agents.connect(self.session, agent.id, hello, self.terms, self.tick())
+        agent.link = agents.connect(self.session, agent.id, hello, self.policy, self.tick())
         agent.online_until = self.model.now + LEASE
         for attempt in live:
             attempt.expires_at = agent.online_until
@@ -220,7 +221,7 @@ class Fleet(RuleBasedStateMachine):
     def change_agent(self, pick, change):
         agent, at = picked(self.model.agents, pick), self.tick()
         if change == "remove":
-            agents.remove(self.session, agent.id, self.terms, at)
+            agents.remove(self.session, agent.id, self.policy, at)
             self.model.agents.remove(agent)
             for attempt in self.model.live(agent):
                 self.model.end(attempt)
@@ -244,8 +245,15 @@ class Fleet(RuleBasedStateMachine):
         )
         queue = QUEUE.queue()
         jobs = [
-            Job(run_id=run.id, queue_id=queue.id, cell={}, plan=Plan(), position=n, collects=last)
-            for n, last in enumerate([False] * cells + [True] * collect)
+            Job(
+                run_id=run.id,
+                queue_id=queue.id,
+                cell={},
+                plan=Plan(),
+                position=n,
+                collects=n == cells,
+            )
+            for n in range(cells + 1 if collect else cells)
         ]
         planner.PlannedRun(run, jobs, [queue]).enqueue(self.session, self.tick())
         self.model.enqueue(run.id, jobs, group, approval)
@@ -284,7 +292,7 @@ class Fleet(RuleBasedStateMachine):
     @rule()
     def claim(self):
         links = {agent.id: agent.link for agent in self.model.agents}
-        claims = claim_jobs(self.session, links, self.terms, self.tick())
+        claims = claim_jobs(self.session, links, self.policy, self.tick())
         for claim, (job, agent) in zip(claims, list(self.model.claim()), strict=True):
             found = claim.job.id, claim.attempt.agent_id, claim.attempt.number
             assert found == (job.id, agent.id, len(job.tried_by))
@@ -306,7 +314,7 @@ class Fleet(RuleBasedStateMachine):
     def finish(self, pick, ending, then_claim):
         attempt = picked(self.model.live(), pick)
         result = Result(job_id=attempt.job.id, outcome=pb.Outcome(ending=ending))
-        self.store(attempt, attempt.events, ingest._Conclusion(result, None))
+        self.store(attempt, attempt.events, ingest._FinalResults(result, None))
         attempt.events += 1
         self.model.end(attempt, ENDINGS[ending])
         if then_claim:
@@ -314,7 +322,7 @@ class Fleet(RuleBasedStateMachine):
 
     def store(self, attempt, first_event, end=None):
         batch = ingest._Batch.of([pb.AttemptEvent(log=b"x")], first_event)
-        return ingest._store(self.session, attempt.id, batch, end, self.terms, self.tick())
+        return ingest._store(self.session, attempt.id, batch, end, self.policy, self.tick())
 
     @precondition(lambda self: self.model.live())
     @rule(seconds=st.sampled_from([40, 20]), silent=st.tuples(PICK, PICK), then_claim=THEN_CLAIM)
@@ -329,7 +337,7 @@ class Fleet(RuleBasedStateMachine):
             for attempt in model.live(agent):
                 attempt.expires_at = agent.online_until
         expired = [each for each in model.live() if each.expires_at < at]
-        found = lifecycle.expire_leases(self.session, self.terms, at)
+        found = lifecycle.expire_leases(self.session, self.policy, at)
         assert {each.id for each in found} == {each.id for each in expired}
         for attempt in expired:
             model.end(attempt)
@@ -376,7 +384,7 @@ def test_jobs_move_as_the_model_does(database_url):
     with contextlib.closing(Database(database_url)) as database:
         engine = database.engine.execution_options(writes=True)
         run_state_machine_as_test(
-            lambda: Fleet(engine),
+            lambda: FleetMachine(engine),
             settings=settings(
                 max_examples=20,
                 stateful_step_count=20,
@@ -389,7 +397,7 @@ def test_jobs_move_as_the_model_does(database_url):
 
 def test_a_claim_sees_what_its_own_transaction_has_made_ready(database_url):
     with contextlib.closing(Database(database_url)) as database:
-        fleet = Fleet(database.engine.execution_options(writes=True))
+        fleet = FleetMachine(database.engine.execution_options(writes=True))
         fleet.begin(1, 2, [{"cells": 1, "collect": True, "approval": False, "group": None}])
         fleet.finish(0, pb.ENDING_MEASURED, then_claim=True)
         assert [each.job.collects for each in fleet.model.live()] == [True]

@@ -131,7 +131,7 @@ def test_a_run_is_approved_cancelled_and_retried(fleet, visit, repo):
     assert visitor.send_form(f"{address}/approve").headers["location"] == address
     assert fleet.client.run(second).approved_by.startswith("a submit (token ")
     again = visitor.send_form(f"{address}/approve")
-    assert (again.status_code, "waits for no approval" in words(again)) == (409, True)
+    assert (again.status_code, "needs no approval" in words(again)) == (409, True)
     visitor.send_form(f"{address}/cancel")
     assert fleet.client.run(second).state == pb.STATE_CANCELLED
 

@@ -89,7 +89,7 @@ def _flaws_of_finished(log, job, inputs):
 def followers_saw_the_same(evidence):
     jobs, attempts = grouped(evidence.db.jobs, "run_id"), grouped(evidence.db.attempts, "job_id")
     for ticket in evidence.tickets:
-        for job in jobs[ticket.run_id] if ticket.order.followed else ():
+        for job in jobs[ticket.run_id] if ticket.spec.followed else ():
             for attempt in attempts[job.id]:
                 if ticket.followed_logs.get(attempt.id, b"") != evidence.file(attempt, LOG):
                     yield f"the follower of attempt {attempt.id} was not sent what is stored"

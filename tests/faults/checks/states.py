@@ -37,11 +37,11 @@ def runs_end_as_they_must(evidence):
 
 
 def _endings_of(ticket):
-    order = ticket.order
-    left_alone = "failed" if order.exit else "succeeded"
-    if not (order.cancelled and ticket.run_id):
+    spec = ticket.spec
+    left_alone = "failed" if spec.exit else "succeeded"
+    if not (spec.cancelled and ticket.run_id):
         return {left_alone}
-    return {"cancelled"} if order.held else {"cancelled", left_alone}
+    return {"cancelled"} if spec.held else {"cancelled", left_alone}
 
 
 def events_agree(evidence):

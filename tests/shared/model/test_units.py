@@ -1,6 +1,11 @@
 import pytest
 
-from benchfleet_shared.model.units import direction, normalise
+from benchfleet_shared.model.units import direction, parse_unit
+
+
+def normalise(value, unit):
+    parsed = parse_unit(unit)
+    return parsed.convert(value), parsed.name
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,7 @@ class EditorsLoader(yaml.SafeLoader):
 EditorsLoader.add_constructor("tag:yaml.org,2002:bool", EditorsLoader.construct_flag)
 
 
-def objections(text):
+def schema_errors(text):
     as_json = json.loads(json.dumps(yaml.load(text, EditorsLoader), default=str))
     return [error.message for error in Draft7Validator(SCHEMA).iter_errors(as_json)]
 
@@ -83,7 +83,7 @@ def test_there_is_something_to_check():
 @pytest.mark.parametrize("text", [*examples(), *snippets()])
 def test_examples_and_docs_pass_both(text):
     load_suite_file(text.encode())
-    assert objections(text) == []
+    assert schema_errors(text) == []
 
 
 @pytest.mark.parametrize(
@@ -127,7 +127,7 @@ def test_examples_and_docs_pass_both(text):
 )
 def test_short_forms_pass_both(text):
     load_suite_file(as_file(text).encode())
-    assert objections(as_file(text)) == []
+    assert schema_errors(as_file(text)) == []
 
 
 @pytest.mark.parametrize(
@@ -200,4 +200,4 @@ def test_short_forms_pass_both(text):
 def test_typical_mistakes_fail_both(text):
     with pytest.raises(InputError):
         load_suite_file(as_file(text).encode())
-    assert objections(as_file(text))
+    assert schema_errors(as_file(text))

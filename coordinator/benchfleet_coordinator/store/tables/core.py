@@ -1,4 +1,4 @@
-"""The schema. A change here needs a migration; a test compares the two."""
+"""The tables of tokens, repositories, agents, runs, and what runs leave behind."""
 
 from datetime import datetime
 from typing import Any
@@ -26,6 +26,8 @@ def _unique_while_null(name: str, unique: str, null_column: str) -> sa.Index:
 
 
 class Token(TableRow, table=True):
+    """A credential for a person, a script or an agent. Only its secret's hash is stored."""
+
     __tablename__ = "tokens"
 
     id: str = random_id()
@@ -39,11 +41,12 @@ class Token(TableRow, table=True):
 
     @property
     def holder(self) -> str:
+        """What to call whoever uses it."""
         return self.name or f"token {self.id}"
 
     @property
     def signature(self) -> str:
-        """For the audit trail, where a name alone could be anybody's."""
+        """The name with the id, for the audit trail, since names need not be unique."""
         return f"{self.name} (token {self.id})" if self.name else self.holder
 
 
@@ -58,6 +61,8 @@ class Login(TableRow, table=True):
 
 
 class Repository(TableRow, table=True):
+    """A git repository that may be measured."""
+
     __tablename__ = "repositories"
 
     id: str = random_id()
@@ -65,21 +70,23 @@ class Repository(TableRow, table=True):
     url: str
     github_id: int | None = column(sa.BigInteger, default=None)
     github_name: str | None = None
-    """Both are learnt from its first event, and the name before that from its URL."""
+    """This and `github_id` come from its first event. Until then, the name comes from its URL."""
     polled_tips: dict[str, str] | None = column(sa.JSON(none_as_null=True), default=None)
     """Each branch's commit at the last poll."""
     public: bool = False
     served_at: datetime | None = column(UtcDateTime, default=None)
     """When one of its jobs last got an agent."""
     next_look_at: datetime | None = column(UtcDateTime, default=None)
-    """When to read its schedules and look for forced pushes; None for at once."""
+    """When to scan it for schedules and force pushes; None for at once."""
     looks_asked: int = 0
-    """Goes up with each reason to look, so that one given during a look is not lost."""
+    """Counts the requests for a scan, so that one made during a scan is not lost."""
     created_at: datetime = column(UtcDateTime)
     removed_at: datetime | None = column(UtcDateTime, default=None)
 
 
 class Secret(TableRow, table=True):
+    """One of a repository's secrets, encrypted."""
+
     __tablename__ = "secrets"
 
     repository_id: str = Field(foreign_key="repositories.id", primary_key=True)
@@ -89,7 +96,7 @@ class Secret(TableRow, table=True):
 
 
 class Schedule(TableRow, table=True):
-    """A suite's, as the default branch last had it."""
+    """A suite's cron schedules, as last read from the default branch, and when one is next due."""
 
     __tablename__ = "schedules"
 
@@ -100,6 +107,8 @@ class Schedule(TableRow, table=True):
 
 
 class Agent(TableRow, table=True):
+    """An agent that has joined the fleet."""
+
     __tablename__ = "agents"
     __table_args__ = (_unique_while_null("one_agent_a_name", "name", "removed_at"),)
 
@@ -108,12 +117,13 @@ class Agent(TableRow, table=True):
     token_id: str = Field(foreign_key="tokens.id", unique=True)
     repositories: list[str] = column(sa.JSON)
     hello: agent_pb2.Hello = column(Proto(agent_pb2.Hello))
-    """What the agent last said of itself."""
+    """The agent's latest description of itself."""
     drained: bool = False
-    """By an operator; this outlasts the agent's restarts."""
+    """An operator has stopped it from taking jobs. This outlasts the agent's restarts."""
     leaving: bool = False
+    """The agent has said that it takes no more jobs."""
     link_id: str | None = None
-    """Of its newest stream: an older one may linger at another coordinator."""
+    """The id of its newest stream. An older stream may still be open at another coordinator."""
     online_until: datetime | None = column(UtcDateTime, default=None)
     last_seen_at: datetime = column(UtcDateTime)
     last_assigned_at: datetime = column(UtcDateTime)
@@ -121,7 +131,7 @@ class Agent(TableRow, table=True):
 
 
 class Queue(TableRow, table=True):
-    """The jobs of one repository that need the same kind of agent.
+    """The queue of one repository's jobs that need the same kind of agent.
 
     Agents are matched against these few rows, so a claim costs the same however many jobs wait.
     """
@@ -134,6 +144,8 @@ class Queue(TableRow, table=True):
 
 
 class Run(TableRow, table=True):
+    """One measurement of a suite at a head commit, usually against a base, with a job per cell."""
+
     __tablename__ = "runs"
     __table_args__ = (
         sa.Index(None, "repository_id", "created_at"),
@@ -154,23 +166,26 @@ class Run(TableRow, table=True):
     approved_by: str | None = None
     inputs: dict[str, str] = column(sa.JSON)
     departures: dict[str, str] = column(sa.JSON, default_factory=dict)
-    """The inputs that are not at their defaults; they keep its points in series of their own."""
+    """The inputs that are not at their defaults. They put the run's points in separate series."""
     branch: str | None = None
-    """The one whose history it is part of. The next two are known only then."""
+    """The branch whose history the run belongs to. `depth` and `subject` are set only with it."""
     depth: int = 0
     subject: str = ""
     concurrency: str | None = None
+    """A digest of its concurrency group. A newer run of the same group cancels it."""
     publications: list[dict[str, Any]] = column(sa.JSON, default_factory=list)
-    """As in the suite file, with the inputs filled in."""
+    """The suite's `publish` entries, with the inputs filled in."""
     caveats: list[str] = column(sa.JSON)
     submitted_by: str
     created_at: datetime = column(UtcDateTime, index=True)
     first_created_at: datetime | None = column(UtcDateTime, default=None)
-    """For a retry, when the run that it repeats was."""
+    """For a retry, when the original run was created."""
     finished_at: datetime | None = column(UtcDateTime, default=None)
 
 
 class Job(TableRow, table=True):
+    """The unit of work that one agent takes: one cell of a run, or its `collect`."""
+
     __tablename__ = "jobs"
     __table_args__ = (sa.Index(None, "queue_id", "state", "ready_at", "position"),)
 
@@ -181,14 +196,16 @@ class Job(TableRow, table=True):
     plan: jobs_pb2.Plan = column(Proto(jobs_pb2.Plan))
     state: State = column(text_enum(State))
     position: int = 0
-    """Among its run's jobs."""
+    """Its index among its run's jobs."""
     collects: bool = False
     cancel_requested: bool = False
     ready_at: datetime | None = column(UtcDateTime, default=None)
-    """When it took its place in the queue. A `collect` has none until the cells have ended."""
+    """When it became ready for an agent. A `collect` is not ready until the cells have ended."""
 
 
 class Attempt(TableRow, table=True):
+    """One try at a job, leased to one agent. It is live until `finished_at` is set."""
+
     __tablename__ = "attempts"
     __table_args__ = (
         sa.UniqueConstraint("job_id", "number"),
@@ -214,7 +231,7 @@ class Attempt(TableRow, table=True):
 
 
 class Chunk(TableRow, table=True):
-    """Where a stretch of an attempt's log or artifact lies among the blobs."""
+    """A byte range of an attempt's log or artifact, and the blob that holds it."""
 
     __tablename__ = "chunks"
 
@@ -226,6 +243,8 @@ class Chunk(TableRow, table=True):
 
 
 class Round(TableRow, table=True):
+    """The samples and conditions of one round of an attempt."""
+
     __tablename__ = "rounds"
 
     attempt_id: str = Field(foreign_key="attempts.id", primary_key=True)
@@ -234,7 +253,7 @@ class Round(TableRow, table=True):
 
 
 class Result(TableRow, table=True):
-    """How a job ended, and its verdicts: computed once, then only read."""
+    """A job's outcome and verdicts, computed once when it ends."""
 
     __tablename__ = "results"
 
@@ -248,7 +267,7 @@ class Result(TableRow, table=True):
 
 
 class Publication(TableRow, table=True):
-    """A run that is wanted somewhere. The outbox knows whether it has got there."""
+    """A request to publish a run to one destination. The outbox tracks its delivery."""
 
     __tablename__ = "publications"
     __table_args__ = (sa.UniqueConstraint("place", "run_id"),)
@@ -256,11 +275,11 @@ class Publication(TableRow, table=True):
     id: str = random_id()
     run_id: str = Field(foreign_key="runs.id", index=True)
     place: str
-    """The same for all that go to one folder of a branch, or to one repository of the Hub."""
+    """Identifies the destination: one folder of a branch, or one repository on the Hub."""
     target: str
-    """In words."""
+    """The destination as it is shown, such as "branch gh-pages"."""
     settings: dict[str, Any] = column(sa.JSON)
-    """As in the suite file."""
+    """The `publish` entry, with the suite file's keys."""
     by_hand: bool = False
 
 
@@ -277,6 +296,8 @@ class Event(TableRow, table=True):
 
 
 class AuditEntry(TableRow, table=True):
+    """One action in the audit trail."""
+
     __tablename__ = "audit"
 
     id: int | None = Field(default=None, primary_key=True)

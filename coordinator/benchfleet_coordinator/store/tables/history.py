@@ -1,4 +1,4 @@
-"""The schema of a branch's history."""
+"""The tables of a branch's history."""
 
 from datetime import datetime
 
@@ -18,6 +18,8 @@ from benchfleet_shared.model.samples import Better
 
 
 class Series(TableRow, table=True):
+    """One metric of one benchmark over time, on one branch and one kind of hardware."""
+
     __tablename__ = "series"
     __table_args__ = (sa.Index(None, "repository_id", "branch", "suite"),)
 
@@ -41,7 +43,7 @@ class Series(TableRow, table=True):
 
 
 class HistoryEntry(TableRow, table=True):
-    """What the points of one job, or of one moment of an import, have in common."""
+    """The commit and environment shared by the points of one job, or imported for one time."""
 
     __tablename__ = "entries"
     __table_args__ = (sa.Index(None, "repository_id", "branch", "sha"),)
@@ -54,19 +56,22 @@ class HistoryEntry(TableRow, table=True):
     run_id: str | None = Field(default=None, foreign_key="runs.id", index=True)
     environment: dict[str, str] = column(sa.JSON)
     on_branch: bool | None
-    """False once a forced push has taken the commit away; None if it was never seen there."""
+    """False once a force push has removed the commit; None if it was never seen on the branch."""
 
 
 class Point(TableRow, table=True):
-    """Keyed in the order of a trend, so that its newest stretch is read at the same cost however
-    long the rest is."""
+    """One value of a series.
+
+    The key is in a trend's order, so reading the newest points costs the same however many there
+    are.
+    """
 
     __tablename__ = "points"
     __table_args__ = ({"sqlite_with_rowid": False},)
 
     series_id: str = Field(foreign_key="series.id", primary_key=True)
     depth: int = Field(primary_key=True)
-    """How many commits lead up to this one. Unlike its date, that never runs backwards."""
+    """How many commits lead up to this one. Unlike a commit's date, it never runs backwards."""
     measured_at: datetime = column(UtcDateTime, primary_key=True)
     entry_id: str = Field(foreign_key="entries.id", primary_key=True)
     value: float = column(sa.Double)

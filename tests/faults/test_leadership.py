@@ -1,4 +1,4 @@
-"""A coordinator that thaws may take a moment to learn that another has taken over its duties."""
+"""A coordinator that was frozen may take a moment to learn that another has become the leader."""
 
 import asyncio
 import contextlib
@@ -9,34 +9,35 @@ from benchfleet_coordinator.forges.bridge import Bridge
 from benchfleet_coordinator.settings import GitHubSettings
 from benchfleet_coordinator.store.database import Database
 from benchfleet_shared.errors import UnavailableError
+from tests.faults.waiting import eventually
 from tests.support.github import FakeGitHub
 
 
 @contextlib.asynccontextmanager
-async def on_duty(database):
+async def leading(database):
     begun = asyncio.Event()
 
-    async def duties():
+    async def work():
         begun.set()
 
-    sharing = asyncio.create_task(database.run_as_leader(duties))
-    await begun.wait()
+    listening = asyncio.create_task(database.run_as_leader(work))
+    await eventually(begun.wait(), "the coordinator to become the leader")
     yield
-    sharing.cancel()
-    await asyncio.wait([sharing])
+    listening.cancel()
+    await asyncio.wait([listening])
 
 
-def test_only_the_coordinator_on_duty_posts(postgres):
+def test_only_the_leader_posts(postgres):
     async def scene():
         settings = GitHubSettings(github.api_url, github.token, None, None, None, "x", None, None)
         async with contextlib.AsyncExitStack() as stack:
             bridge = Bridge(settings, deposed)
             stack.push_async_callback(bridge.close)
             api = bridge._github.repository(remote.full_name)
-            async with on_duty(deposed):
+            async with leading(deposed):
                 await api.create_comment(1, "in time")
-            async with on_duty(successor):
-                with pytest.raises(UnavailableError, match="no longer on duty"):
+            async with leading(successor):
+                with pytest.raises(UnavailableError, match="no longer the leader"):
                     await api.create_comment(1, "too late")
 
     url = postgres.new_database()

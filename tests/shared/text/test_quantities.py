@@ -1,11 +1,9 @@
+"""Reading and showing durations and values."""
+
 import pytest
 
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.git.submodules import resolve_url
-from benchfleet_shared.rpc.addresses import Address
-from benchfleet_shared.rpc.channels import Endpoint
 from benchfleet_shared.text import quantities
-from benchfleet_shared.text.sanitize import last_lines, one_line
 
 
 @pytest.mark.parametrize(
@@ -41,28 +39,3 @@ def test_values_are_shown_in_a_fitting_unit(value, unit, text):
 def test_durations_are_shown_to_two_units():
     shown = [quantities.format_duration(each) for each in (0, 2.54, 59.7, 3725, 90_000)]
     assert shown == ["0s", "2.5s", "1m", "1h2m", "1d1h"]
-
-
-@pytest.mark.parametrize(
-    ("parent", "resolved"),
-    [
-        ("https://host/org/app.git", "https://host/org/lib.git"),
-        ("git@host:org/app.git", "git@host:org/lib.git"),
-        ("/srv/git/app/", "/srv/git/lib.git"),
-        ("file:///srv/app", "file:///srv/lib.git"),
-    ],
-)
-def test_a_relative_submodule_url_is_read_against_its_parents(parent, resolved):
-    assert resolve_url("../lib.git", parent) == resolved
-
-
-def test_tls_is_the_default_everywhere_but_on_loopback():
-    hosts = ["127.0.0.1:1", "localhost:1", "[::1]:1", "bench.example:1", "192.0.2.1:1"]
-    assert [Endpoint(Address.parse(host, "")).uses_tls for host in hosts] == [False] * 3 + [
-        True
-    ] * 2
-
-
-def test_output_is_cut_to_its_last_lines_and_made_harmless():
-    assert last_lines(b"a\n\x1b[1mb\x1b[0m\n\n" + b"x" * 9 + b"\xff", 2, 4) == "b\n…xxx\ufffd"
-    assert one_line("a\r\nb\u202ec") == "a b\ufffdc"
