@@ -8,6 +8,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from benchfleet_coordinator.git.mirrors import Mirrors
+from benchfleet_coordinator.outbox.contract import SenderTable
 from benchfleet_coordinator.outbox.relay import OutboxRelay
 from benchfleet_coordinator.scheduling.scanner import RepositoryScanner
 from benchfleet_coordinator.settings import CoordinatorSettings
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class LeaderTasks:
+    """The leader's background work: the outbox, forge events, pruning and schedules."""
+
     settings: CoordinatorSettings
     database: Database
     blobs: Blobs
@@ -30,34 +33,44 @@ class LeaderTasks:
     mirrors: Mirrors
     bridge: Bridge | None
 
-    async def carry_out(self) -> None:
-        settings, database = self.settings, self.database
-        kept = {True: settings.keep_logs_seconds, False: settings.keep_artifacts_seconds}
-        loops = [
-            # A courier of its own, so that a slow push delays no comment.
-            OutboxRelay(database, [OutboxKind.PUBLICATION], self._publish).deliver_forever(),
-            *(self.bridge.loops(self.mirrors) if self.bridge else []),
-            *(
-                Pruner(database, self.blobs, timedelta(seconds=seconds), logs).prune_forever()
-                for logs, seconds in kept.items()
-                if seconds
-            ),
-        ]
-        if seconds := settings.scan_seconds:
-            on_github = self.bridge.name_at if self.bridge else None
-            loops.append(
-                RepositoryScanner(
-                    database, self.mirrors, timedelta(seconds=seconds), on_github
-                ).scan_forever()
-            )
+    def sender_tables(self) -> list[SenderTable]:
+        """The sender of each kind of outbox message.
+
+        Each table gets a relay of its own, so that a slow publication delays no comment. With no
+        forge set up, the messages for forges wait in the outbox.
+        """
+        tables: list[SenderTable] = [{OutboxKind.PUBLICATION: self._publish}]
+        if self.bridge:
+            tables.append(self.bridge.senders)
+        return tables
+
+    async def run(self) -> None:
+        """Run every loop until cancelled."""
         async with asyncio.TaskGroup() as group:
-            for loop in loops:
-                group.create_task(loop)
+            for senders in self.sender_tables():
+                group.create_task(OutboxRelay(self.database, senders).deliver_forever())
+            if self.bridge:
+                group.create_task(self.bridge.handle_events_forever(self.mirrors))
+            if seconds := self.settings.keep_logs_seconds:
+                group.create_task(self._prune_forever(seconds, logs=True))
+            if seconds := self.settings.keep_artifacts_seconds:
+                group.create_task(self._prune_forever(seconds, logs=False))
+            if seconds := self.settings.scan_seconds:
+                group.create_task(self._scan_forever(seconds))
+
+    async def _prune_forever(self, seconds: float, logs: bool) -> None:
+        await Pruner(self.database, self.blobs, timedelta(seconds=seconds), logs).prune_forever()
+
+    async def _scan_forever(self, seconds: float) -> None:
+        name_in_url = self.bridge.registry.name_in_url if self.bridge else None
+        interval = timedelta(seconds=seconds)
+        await RepositoryScanner(self.database, self.mirrors, interval, name_in_url).scan_forever()
 
     async def _publish(self, message: OutboxMessage) -> None:
+        # Imported here: a coordinator that publishes nothing need not load the charts.
         from benchfleet_coordinator.publishing.publisher import Publisher
 
-        tokens = self.bridge.access.token_for_publishing if self.bridge else None
+        tokens = self.bridge.git_tokens.for_publishing if self.bridge else None
         folder = self.settings.data_dir / "branches"
         publisher = Publisher(self.database, self.blobs, self.vault, self.mirrors, folder, tokens)
         await publisher.send(message)

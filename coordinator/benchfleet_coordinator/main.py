@@ -200,7 +200,6 @@ def coordinator(
             app_key=github_app_key,
             webhook_secret=github_webhook_secret,
             poll_seconds=parse_duration(github_poll) if github_poll else None,
-            public_url=public_url,
         )
     data_dir = daemon.prepare_data_dir(data_dir or cli.default_data_dir("coordinator"))
     settings = CoordinatorSettings(
@@ -217,6 +216,7 @@ def coordinator(
         log_limit_bytes=parse_size(log_limit),
         exit_with_stdin=exit_with_stdin,
         github=github,
+        public_url=public_url,
         secrets_key=secrets_key or data_dir / "secrets.key",
         scan_seconds=_seconds_unless("off", look_every),
         keep_logs_seconds=_seconds_unless("forever", keep_logs),

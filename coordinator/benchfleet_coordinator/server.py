@@ -7,6 +7,7 @@ import gc
 import re
 from importlib import import_module
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import grpc
 import structlog
@@ -15,6 +16,7 @@ from grpc_reflection.v1alpha import reflection
 from sqlmodel import Session
 
 from benchfleet_coordinator import listeners
+from benchfleet_coordinator.forges.contract import Forge
 from benchfleet_coordinator.git.mirrors import Mirrors
 from benchfleet_coordinator.leader import LeaderTasks
 from benchfleet_coordinator.results.ingest import Ingest
@@ -34,16 +36,19 @@ from benchfleet_shared.rpc.channels import COMMON_OPTIONS, KEEPALIVE_MS
 from benchfleet_shared.runtime import daemon
 from benchfleet_shared.v1 import agent_pb2_grpc, control_pb2_grpc
 
+if TYPE_CHECKING:
+    from benchfleet_coordinator.forges.bridge import Bridge
+
 log = structlog.get_logger()
 _OPTIONS = [
     *COMMON_OPTIONS,
     ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
-    # Or a second coordinator would silently share the port.
+    # With port reuse, a second coordinator would silently share the port.
     ("grpc.so_reuseport", 0),
     ("grpc.http2.min_ping_interval_without_data_ms", KEEPALIVE_MS // 2),
 ]
 _STOP_SECONDS = 10
-"""A thread that waits on a frozen database cannot be ended. Leaving it loses nothing."""
+"""The time allowed for stopping. A thread that waits on a frozen database would never end."""
 _SERVICES = ["benchfleet.v1.AgentService", "benchfleet.v1.ControlService", health.SERVICE_NAME]
 
 
@@ -56,24 +61,21 @@ async def serve(settings: CoordinatorSettings) -> None:
         listeners.check_tls(settings.tls)
     async with contextlib.AsyncExitStack() as stack:
         database = stack.enter_context(contextlib.closing(Database(settings.database_url)))
-        stack.push_async_callback(_let_calls_end)
+        stack.push_async_callback(_wait_for_other_tasks)
         blobs = await _open_blobs(settings)
         backup.clear_scratch(settings.data_dir)
         vault = Vault(settings.secrets_key)
         dispatcher = Dispatcher(database, vault, settings)
-        bridge = None
-        if settings.github:
-            from benchfleet_coordinator.forges.bridge import Bridge
-
-            bridge = Bridge(settings.github, database)
+        bridge = open_bridge(settings, database)
+        if bridge:
             stack.push_async_callback(bridge.close)
-        access = bridge.access if bridge else None
+        git_tokens = bridge.git_tokens if bridge else None
         mirrors = Mirrors(
-            settings.data_dir / "mirrors", access.token_for_coordinator if access else None
+            settings.data_dir / "mirrors", git_tokens.for_coordinator if git_tokens else None
         )
         stack.callback(mirrors.close)
         ingest = Ingest(database, blobs, dispatcher.lease_policy, settings.log_limit_bytes)
-        fetch_tokens = access.token_for_agent if access else None
+        fetch_tokens = git_tokens.for_agent if git_tokens else None
         server = _grpc_server(
             AuthInterceptor(database),
             AgentService(
@@ -89,7 +91,8 @@ async def serve(settings: CoordinatorSettings) -> None:
             from benchfleet_coordinator.web.serving import serving_http
 
             listener = listeners.listen(address, "--http-listen")
-            app = create_app(settings, database, blobs, mirrors, bridge)
+            webhooks = bridge.webhook_handlers() if bridge else {}
+            app = create_app(settings, database, blobs, mirrors, webhooks)
             await stack.enter_async_context(serving_http(app, listener, settings.tls))
             ready += f" http={dataclasses.replace(address, port=listener.getsockname()[1])}"
         await _ensure_admin_token(database, settings.admin_token)
@@ -97,20 +100,34 @@ async def serve(settings: CoordinatorSettings) -> None:
         # No grace: agents and followers hold streams that never end, and all of them resume.
         stack.push_async_callback(server.stop, None)
         if await database.read(series.any_exist):
-            # Now, or the first trend would wait over a second for it.
+            # Loaded ahead, since the first trend would wait over a second for it.
             stack.callback(asyncio.create_task(asyncio.to_thread(import_module, "ruptures")).cancel)
-        gc.freeze()  # Or each full collection would pause us to search all that was imported.
+        gc.freeze()  # Keeps full collections short: they skip all that was imported.
         print(f"listening {ready}", flush=True)
-        duties = LeaderTasks(settings, database, blobs, vault, mirrors, bridge)
+        leader_tasks = LeaderTasks(settings, database, blobs, vault, mirrors, bridge)
         async with asyncio.TaskGroup() as group:
             loops = [dispatcher.dispatch_forever(), dispatcher.keep_leases_forever()]
-            loops.append(database.run_as_leader(duties.carry_out))
+            loops.append(database.run_as_leader(leader_tasks.run))
             tasks = [group.create_task(loop) for loop in loops]
             await stop.wait()
             daemon.exit_within(_STOP_SECONDS)
             for task in tasks:
                 task.cancel()
     log.info("stopped")
+
+
+def open_bridge(settings: CoordinatorSettings, database: Database) -> "Bridge | None":
+    """Connect the forges that are set up. The code of one that is not is never imported."""
+    forges: list[Forge] = []
+    if settings.github:
+        from benchfleet_coordinator.forges.github.forge import GitHubForge
+
+        forges.append(GitHubForge(settings.github, before_write=database.require_leader))
+    if not forges:
+        return None
+    from benchfleet_coordinator.forges.bridge import Bridge
+
+    return Bridge(forges, database, settings.public_url)
 
 
 async def restore_backup(settings: CoordinatorSettings, archive: Path) -> None:
@@ -122,8 +139,8 @@ async def restore_backup(settings: CoordinatorSettings, archive: Path) -> None:
     log.info("restored", backup=str(archive))
 
 
-async def _let_calls_end() -> None:
-    """gRPC's stop returns before its tasks have ended, and logs an error for each one cut off."""
+async def _wait_for_other_tasks() -> None:
+    """Wait for gRPC's tasks, which outlive its `stop` and log an error if they are cut off."""
     if others := asyncio.all_tasks() - {asyncio.current_task()}:
         await asyncio.wait(others, timeout=_STOP_SECONDS / 2)
 
@@ -136,9 +153,9 @@ async def _open_blobs(settings: CoordinatorSettings) -> Blobs:
 
 
 def _grpc_server(
-    guard: AuthInterceptor, agents: AgentService, control: ControlService
+    auth: AuthInterceptor, agents: AgentService, control: ControlService
 ) -> grpc.aio.Server:
-    server = grpc.aio.server(interceptors=[guard], options=_OPTIONS)
+    server = grpc.aio.server(interceptors=[auth], options=_OPTIONS)
     agent_pb2_grpc.add_AgentServiceServicer_to_server(agents, server)
     control_pb2_grpc.add_ControlServiceServicer_to_server(control, server)
     health_pb2_grpc.add_HealthServicer_to_server(health.aio.HealthServicer(), server)
@@ -147,7 +164,10 @@ def _grpc_server(
 
 
 async def _ensure_admin_token(database: Database, path: Path) -> None:
-    """Whoever can replace the file and restart us owns the data anyway."""
+    """Make the token in this file an admin's, first writing a new one if there is none.
+
+    Whoever can replace the file and restart the coordinator controls its data anyway.
+    """
     if not (path.exists() and path.stat().st_size):
         daemon.write_secret(path, tokens.new_secret(Role.ADMIN))
         log.info("admin_token_written", path=str(path))
@@ -155,9 +175,9 @@ async def _ensure_admin_token(database: Database, path: Path) -> None:
     if not re.fullmatch(rb"[!-~]{32,}", secret):
         raise InputError(f"{path} must hold 32 characters or more, with no space; or delete it")
 
-    def admit(session: Session) -> None:
+    def store_token(session: Session) -> None:
         if tokens.by_secret(session, secret.decode()) is None:
             token = tokens.create(session, secret.decode(), Role.ADMIN, "admin", now())
             audit.record(session, "--admin-token", "create-token", f"{token.id} (admin)", now())
 
-    await database.write(admit)
+    await database.write(store_token)

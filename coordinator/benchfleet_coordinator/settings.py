@@ -27,7 +27,6 @@ class GitHubSettings:
     app_key: Path | None
     webhook_secret: str | None = field(repr=False)
     poll_seconds: float | None
-    public_url: str | None
 
     def __post_init__(self) -> None:
         if bool(self.app_id) != bool(self.app_key):
@@ -42,8 +41,6 @@ class GitHubSettings:
                 "no GitHub event would arrive; set BENCHFLEET_GITHUB_WEBHOOK_SECRET, "
                 "or pass --github-poll 1m"
             )
-        if self.public_url and not re.fullmatch(r"https?://[\w.:/~%\[\]-]+", self.public_url):
-            raise InputError("--public-url must be a plain URL, such as https://bench.example")
 
 
 @dataclass(frozen=True)
@@ -63,6 +60,7 @@ class CoordinatorSettings:
     log_limit_bytes: int
     exit_with_stdin: bool
     github: GitHubSettings | None
+    public_url: str | None
     secrets_key: Path
     scan_seconds: float | None
     keep_logs_seconds: float | None
@@ -75,6 +73,16 @@ class CoordinatorSettings:
                     f"{address} is not loopback, so tokens would cross the network in the clear; "
                     "pass --tls-cert and --tls-key, or --behind-proxy if a proxy provides TLS"
                 )
+        if (
+            self.has_forge
+            and self.public_url
+            and not re.fullmatch(r"https?://[\w.:/~%\[\]-]+", self.public_url)
+        ):
+            raise InputError("--public-url must be a plain URL, such as https://bench.example")
+
+    @property
+    def has_forge(self) -> bool:
+        return self.github is not None
 
     @property
     def heartbeat_seconds(self) -> float:

@@ -2,10 +2,11 @@
 
 import asyncio
 import contextlib
+from types import SimpleNamespace
 
 import pytest
 
-from benchfleet_coordinator.forges.bridge import Bridge
+from benchfleet_coordinator.server import open_bridge
 from benchfleet_coordinator.settings import GitHubSettings
 from benchfleet_coordinator.store.database import Database
 from benchfleet_shared.errors import UnavailableError
@@ -29,11 +30,11 @@ async def leading(database):
 
 def test_only_the_leader_posts(postgres):
     async def scene():
-        settings = GitHubSettings(github.api_url, github.token, None, None, None, "x", None, None)
+        settings = GitHubSettings(github.api_url, github.token, None, None, None, "x", None)
         async with contextlib.AsyncExitStack() as stack:
-            bridge = Bridge(settings, deposed)
+            bridge = open_bridge(SimpleNamespace(github=settings, public_url=None), deposed)
             stack.push_async_callback(bridge.close)
-            api = bridge._github.repository(remote.full_name)
+            api = bridge.registry.forges[0].repository(remote.full_name)
             async with leading(deposed):
                 await api.create_comment(1, "in time")
             async with leading(successor):

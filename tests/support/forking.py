@@ -33,6 +33,7 @@ _LOADED_LATER = [
     "benchctl.local.comparison",
     "benchfleet_agent.daemon.service",
     "benchfleet_coordinator.forges.bridge",
+    "benchfleet_coordinator.forges.github.forge",
     "benchfleet_coordinator.server",
     "benchfleet_coordinator.store.postgres_listener",
     "benchfleet_coordinator.web.routes",

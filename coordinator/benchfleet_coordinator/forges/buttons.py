@@ -1,11 +1,12 @@
-"""The buttons on a check: Re-run, and Approve."""
+"""The buttons on a commit's status: Re-run and Approve."""
 
 from datetime import datetime
 
 from sqlmodel import Session
 
-from benchfleet_coordinator.forges.context import Context, Effect, IgnoredError, describe
-from benchfleet_coordinator.forges.github.payloads import CheckRunEvent, CheckSuiteEvent
+from benchfleet_coordinator.forges.context import Effect, EventContext, describe
+from benchfleet_coordinator.forges.errors import IgnoredError
+from benchfleet_coordinator.forges.events import Button, ButtonPressed
 from benchfleet_coordinator.scheduling.planner import retry
 from benchfleet_coordinator.scheduling.submission import check_still_trusted
 from benchfleet_coordinator.store import lifecycle, triggered
@@ -14,27 +15,25 @@ from benchfleet_coordinator.store.tables.forge import Pull
 from benchfleet_coordinator.store.tables.triggers import Trigger
 from benchfleet_shared.model.states import State
 
-APPROVE = "approve"
 
-
-async def on_check(context: Context, event: CheckRunEvent | CheckSuiteEvent) -> Effect:
-    approving = isinstance(event, CheckRunEvent) and event.identifier == APPROVE
-    if not (approving or event.action == "rerequested"):
-        raise IgnoredError(f"the action {event.action} starts nothing")
+async def on_button(context: EventContext, event: ButtonPressed) -> Effect:
+    """Approve or repeat the runs that the button belongs to, if its user may."""
+    approving = event.button == Button.APPROVE
     found = await context.database.read(triggered.of_commit, context.repository.id, event.head_sha)
-    if isinstance(event, CheckRunEvent):
-        found = [(run, trigger) for run, trigger in found if run.id == event.external_id]
+    if event.run_id is not None:
+        found = [(run, trigger) for run, trigger in found if run.id == event.run_id]
     if not found:
         raise IgnoredError("the check is not one of ours")
     newest = await context.database.read(triggered.newest_of_each_suite, found)
-    login = event.sender.login
+    login = event.sender
     permitted = [
         (run.id, trigger) for run, trigger in newest if await context.permits(login, trigger.allow)
     ]
     if not permitted:
         raise IgnoredError(f"{login} may not approve or start runs")
-    for run_id, _ in [] if approving else permitted:
-        await check_still_trusted(context.database, context.mirrors, run_id)
+    if not approving:
+        for run_id, _ in permitted:
+            await check_still_trusted(context.database, context.mirrors, run_id)
 
     def apply(session: Session, now: datetime) -> str:
         act = _approve if approving else _rerun

@@ -12,33 +12,37 @@ from benchfleet_shared.suite.triggers import COMMAND_WORD
 
 
 @dataclass(frozen=True)
-class Start:
+class StartCommand:
+    """`/benchmark [SUITE] [KEY=VALUE ...] [--bench PATTERN]`: measure the newest commit."""
+
     suite: str | None = None
     inputs: Mapping[str, str] = field(default_factory=dict)
     benchmarks: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
-class Approve:
+class ApproveCommand:
+    """`/benchmark approve SHA`: let one commit run."""
+
     sha: str
-    """In full, or its start."""
+    """A full SHA, or a prefix of one."""
 
 
 @dataclass(frozen=True)
-class Cancel:
-    pass
+class CancelCommand:
+    """`/benchmark cancel`: stop the pull request's runs."""
 
 
 @dataclass(frozen=True)
-class Help:
-    pass
+class HelpCommand:
+    """`/benchmark help`: list the commands."""
 
 
-Command = Start | Approve | Cancel | Help
+SlashCommand = StartCommand | ApproveCommand | CancelCommand | HelpCommand
 
 
 def command_lines(body: str) -> list[tuple[str, str]]:
-    """Each line that may be a command, as its word and the rest. Quotes and code hold none."""
+    """The word and the arguments of each line like a command, outside quotations and code."""
     paragraphs = [
         token.content
         for token in MarkdownIt("commonmark").disable("inline").parse(body)
@@ -48,20 +52,21 @@ def command_lines(body: str) -> list[tuple[str, str]]:
     return [(m[1].lower(), m[2] or "") for each in paragraphs for m in line.finditer(each)]
 
 
-def parse_command(arguments: str) -> Command:
+def parse_command(arguments: str) -> SlashCommand:
+    """Read what follows the command's word. Raises InputError with a message for its author."""
     try:
         words = shlex.split(arguments)
     except ValueError as error:
         raise InputError("a quote is not closed; close it") from error
     match [words[0].lower(), *words[1:]] if words else []:
         case ["help", *_]:
-            return Help()
+            return HelpCommand()
         case ["cancel"]:
-            return Cancel()
+            return CancelCommand()
         case ["cancel", *_]:
             raise InputError("`cancel` stops every run of this pull request; drop what follows it")
         case ["approve", sha] if re.fullmatch(r"[0-9a-fA-F]{7,64}", sha):
-            return Approve(sha.lower())
+            return ApproveCommand(sha.lower())
         case ["approve", *_]:
             raise InputError("`approve` needs the SHA of the commit that you have read")
     words, benchmarks = _without_patterns(words)
@@ -69,12 +74,14 @@ def parse_command(arguments: str) -> Command:
     for word in words:
         if "=" not in word:
             raise InputError(f"{word!r} is not an input; write KEY=VALUE")
-    return Start(suite, dict(word.split("=", 1) for word in words), benchmarks)
+    return StartCommand(suite, dict(word.split("=", 1) for word in words), benchmarks)
 
 
 def _without_patterns(words: list[str]) -> tuple[list[str], tuple[str, ...]]:
-    """The other words, and the pattern of each `--bench`. Backticks keep Markdown off a star."""
-    others, patterns, remaining = [], [], iter(words)
+    """Split off the pattern of each `--bench`, which may be in backticks for Markdown's sake."""
+    others = []
+    patterns = []
+    remaining = iter(words)
     for word in remaining:
         option, equals, pattern = word.partition("=")
         if option == "--bench":

@@ -1,4 +1,4 @@
-"""What the handler of an event has at hand, and what it gives back."""
+"""What the handler of an event is given, and what it returns."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from datetime import datetime
 
 from sqlmodel import Session
 
-from benchfleet_coordinator.forges.github.api import RepositoryApi
+from benchfleet_coordinator.forges.contract import ForgeRepository
 from benchfleet_coordinator.git.mirrors import Mirrors
 from benchfleet_coordinator.scheduling.planner import PlannedRun
 from benchfleet_coordinator.store import triggered
@@ -16,49 +16,50 @@ from benchfleet_coordinator.store.tables.triggers import Trigger, TriggerCause
 from benchfleet_shared.suite.model import Suite
 
 Effect = Callable[[Session, datetime], str]
-"""A handler only reads. Its effect is applied in the transaction that marks the delivery as done,
-and says what came of it."""
+"""The writes that an event calls for; it returns the delivery's outcome in words.
 
-
-class IgnoredError(Exception):
-    """The event calls for nothing; the message says why."""
+A handler only reads. Its effect runs in the transaction that marks the delivery as done.
+"""
 
 
 @dataclass(frozen=True)
-class Context:
+class EventContext:
+    """The repository that an event is about, and the means to read it."""
+
     database: Database
     mirrors: Mirrors
     repository: Repository
-    api: RepositoryApi
+    api: ForgeRepository
     received_at: datetime
 
     async def permits(self, login: str, allow: Sequence[str] | None) -> bool:
-        """An allow list takes the place of write permission."""
+        """Whether a user is on the allow list or, if there is no list, has write permission."""
         if allow is None:
             return await self.api.may_write(login)
         return login.casefold() in (each.casefold() for each in allow)
 
 
 @dataclass(frozen=True)
-class Launch:
-    """A run that an event calls for."""
+class PlannedTrigger:
+    """A planned run that an event calls for, with what its trigger will record."""
 
-    draft: PlannedRun
+    planned: PlannedRun
     suite: Suite
     cause: TriggerCause
 
     def enqueue_once(
         self, session: Session, key: str, now: datetime, pull_number: int | None = None
     ) -> str:
-        """Unless the happening that `key` names has started this suite before."""
-        run = self.draft.run
+        """Enqueue the run, unless the event that `key` names has started this suite before."""
+        run = self.planned.run
         for earlier, _ in triggered.of_key(session, run.repository_id, key):
             if earlier.suite == run.suite:
                 return f"{run.suite}: run {earlier.id} was started for this already"
         return self.enqueue(session, key, now, pull_number)
 
     def enqueue(self, session: Session, key: str, now: datetime, pull_number: int | None) -> str:
-        run, comment = self.draft.run, self.suite.triggers.comment
+        run = self.planned.run
+        comment = self.suite.triggers.comment
         trigger = Trigger(
             run_id=run.id,
             repository_id=run.repository_id,
@@ -69,7 +70,7 @@ class Launch:
             allow=list(comment.allow) if comment and comment.allow is not None else None,
             notify=list(self.suite.to_notify),
         )
-        return describe(self.draft.enqueue(session, now, trigger))
+        return describe(self.planned.enqueue(session, now, trigger))
 
 
 def describe(run: Run) -> str:

@@ -1,10 +1,13 @@
-"""The two ways in which a call to GitHub fails: try again later, or do not."""
+"""How a call to a forge fails, and how an event is declined."""
 
 from benchfleet_shared.errors import BenchfleetError, UnavailableError
 
 
 class ForgeUnavailableError(UnavailableError):
-    """No usable answer. A write may have been accepted all the same: look before repeating it."""
+    """The forge gave no usable answer; a later try may work.
+
+    A write may have been accepted all the same, so look for its result before repeating it.
+    """
 
     def __init__(self, message: str, retry_after_seconds: float | None = None) -> None:
         super().__init__(message)
@@ -12,7 +15,7 @@ class ForgeUnavailableError(UnavailableError):
 
 
 class ForgeRefusedError(BenchfleetError):
-    """GitHub said no, and will say it again until somebody changes something."""
+    """The forge refused a call, and will refuse it again until somebody changes something."""
 
     def __init__(self, message: str, status: int) -> None:
         super().__init__(message)
@@ -20,7 +23,11 @@ class ForgeRefusedError(BenchfleetError):
 
 
 class ForgeNotFoundError(ForgeRefusedError):
-    """It is gone, or hidden from our credentials: GitHub does not say which."""
+    """What was asked for is gone, or hidden from our credentials."""
 
     def __init__(self, message: str, status: int = 404) -> None:
         super().__init__(message, status)
+
+
+class IgnoredError(Exception):
+    """An event calls for no action; the message says why."""

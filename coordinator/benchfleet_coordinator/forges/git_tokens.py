@@ -1,53 +1,61 @@
 """Tokens with which git may read a private repository, or publish to one."""
 
 import asyncio
+from collections.abc import Awaitable
+from dataclasses import dataclass
 from urllib.parse import urlsplit
 
 import structlog
 
+from benchfleet_coordinator.forges.contract import ForgeRepository
 from benchfleet_coordinator.forges.errors import ForgeRefusedError
-from benchfleet_coordinator.forges.github.api import GitHub
-from benchfleet_coordinator.forges.github.credentials import Credentials, TokenCredentials
-from benchfleet_coordinator.forges.registry import name_in_url
+from benchfleet_coordinator.forges.registry import ForgeRegistry
 from benchfleet_coordinator.store.tables.core import Repository
 from benchfleet_shared.errors import UnavailableError
 
 log = structlog.get_logger()
-_PATIENCE_SECONDS = 10
+_TIMEOUT_SECONDS = 10
 
 
-class Access:
-    def __init__(self, github: GitHub, credentials: Credentials) -> None:
-        self._github = github
-        self._credentials = credentials
+@dataclass(frozen=True)
+class GitTokens:
+    """The source of git passwords. Given None, git uses the machine's own credentials."""
 
-    async def token_for_agent(self, repository: Repository) -> str | None:
-        """Read-only, and never the one that posts. Without one, git tries the machine's own."""
-        if not (name := self._name(repository)):
-            return None
+    registry: ForgeRegistry
+
+    async def for_agent(self, repository: Repository) -> str | None:
+        """A read-only token, never the one that posts."""
+        api = self._client(repository)
+        return await self._unless_refused(api.agent_token(), repository) if api else None
+
+    async def for_coordinator(self, repository: Repository) -> str | None:
+        api = self._client(repository)
         try:
-            async with asyncio.timeout(_PATIENCE_SECONDS):
-                return await self._github.repository(name).fetch_token()
-        except TimeoutError as error:
-            raise UnavailableError("GitHub is slow to give a token; try again later") from error
-        except ForgeRefusedError as error:
-            log.warning("no_fetch_token", repository=name, cause=str(error))
-            return None
-
-    async def token_for_coordinator(self, repository: Repository) -> str | None:
-        if isinstance(self._credentials, TokenCredentials) and self._name(repository):
-            return self._credentials.fetch_token or self._credentials.token
-        try:
-            return await self.token_for_agent(repository)
+            return await self._unless_refused(api.fetch_token(), repository) if api else None
         except UnavailableError:
             return None  # A public repository can be fetched all the same.
 
-    async def token_for_publishing(self, repository: Repository) -> str | None:
-        name = self._name(repository)
-        return await self._github.repository(name).push_token() if name else None
+    async def for_publishing(self, repository: Repository) -> str | None:
+        api = self._client(repository)
+        return await api.push_token() if api else None
 
-    def _name(self, repository: Repository) -> str | None:
-        """A token goes only to GitHub's own host."""
-        name = name_in_url(repository.url, self._github.web_host)
-        is_http = urlsplit(repository.url).scheme in ("http", "https")
-        return (repository.github_name or name) if name and is_http else None
+    def _client(self, repository: Repository) -> ForgeRepository | None:
+        """None unless git reaches the forge's own host over HTTP: a token goes nowhere else."""
+        forge = self.registry.forge_of(repository)
+        name = forge.name_in_url(repository.url)
+        if not name or urlsplit(repository.url).scheme not in ("http", "https"):
+            return None
+        return forge.repository(repository.github_name or name)
+
+    async def _unless_refused(
+        self, token: Awaitable[str | None], repository: Repository
+    ) -> str | None:
+        try:
+            async with asyncio.timeout(_TIMEOUT_SECONDS):
+                return await token
+        except TimeoutError as error:
+            raise UnavailableError("the forge is slow to give a token; try again later") from error
+        except ForgeRefusedError as error:
+            name = self.registry.hosted_name(repository)
+            log.warning("no_fetch_token", repository=name, cause=str(error))
+            return None

@@ -2,66 +2,58 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from typing import assert_never
 
 import structlog
 from sqlmodel import Session
 
-from benchfleet_coordinator.forges import branches, buttons, comments, pull_requests
-from benchfleet_coordinator.forges.context import Context, Effect, IgnoredError
-from benchfleet_coordinator.forges.github import payloads
-from benchfleet_coordinator.forges.github.api import GitHub
-from benchfleet_coordinator.forges.registry import registered
+from benchfleet_coordinator.forges import (
+    branches,
+    buttons,
+    comments,
+    events,
+    polling,
+    pull_requests,
+)
+from benchfleet_coordinator.forges.context import Effect, EventContext
+from benchfleet_coordinator.forges.errors import IgnoredError
+from benchfleet_coordinator.forges.registry import ForgeRegistry
 from benchfleet_coordinator.git.mirrors import Mirrors
-from benchfleet_coordinator.loops import retry_delay, surviving_failure
+from benchfleet_coordinator.loops import logging_failure
+from benchfleet_coordinator.outbox.due_rows import back_off, work_when_due
 from benchfleet_coordinator.store import deliveries
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables.forge import WebhookDelivery
 from benchfleet_coordinator.store.wakeups import INBOX
-from benchfleet_shared.errors import BenchfleetError, InputError
+from benchfleet_shared.errors import InputError
 
 log = structlog.get_logger()
-_IDLE_SECONDS = 60
 _MAX_AT_ONCE = 4
+_PRUNE_SECONDS = 300
 
 
+@dataclass(frozen=True)
 class Inbox:
-    def __init__(
-        self,
-        database: Database,
-        mirrors: Mirrors,
-        github: GitHub,
-        lull: Callable[[], Awaitable[None]],
-    ) -> None:
-        self._database = database
-        self._mirrors = mirrors
-        self._github = github
-        self._lull = lull
+    """A loop that gives each stored delivery to the handler of its event."""
+
+    database: Database
+    mirrors: Mirrors
+    registry: ForgeRegistry
+    wait_until_quiet: Callable[[], Awaitable[None]]
 
     async def work_forever(self) -> None:
-        busy: set[str] = set()
+        await work_when_due(self.database, INBOX, self._first_due, self._work, _MAX_AT_ONCE)
 
-        async def work(delivery: WebhookDelivery) -> None:
-            async with surviving_failure():
-                await self._work(delivery)
-            busy.remove(delivery.repository)
-            alarm.wake()
+    async def prune_forever(self) -> None:
+        while True:
+            with logging_failure("catch_up_delayed"):
+                await self.database.write(deliveries.prune, now())
+            await asyncio.sleep(_PRUNE_SECONDS)
 
-        with self._database.wakeups.subscribe(INBOX) as alarm:
-            async with asyncio.TaskGroup() as group:
-                while True:
-                    await self._lull()
-                    async with surviving_failure():
-                        delivery = None
-                        if len(busy) < _MAX_AT_ONCE:
-                            delivery = await self._database.read(deliveries.first_due, set(busy))
-                        due = delivery.due_at if delivery else None
-                        if delivery and due and due <= now():
-                            busy.add(delivery.repository)
-                            group.create_task(work(delivery))
-                        else:
-                            seconds = (due - now()).total_seconds() if due else _IDLE_SECONDS
-                            await alarm.wait(seconds)
+    async def _first_due(self, active: list[WebhookDelivery]) -> WebhookDelivery | None:
+        await self.wait_until_quiet()
+        return await self.database.read(deliveries.first_due, {each.repository for each in active})
 
     async def _work(self, delivery: WebhookDelivery) -> None:
         def apply(session: Session, effect: Effect) -> str:
@@ -72,39 +64,46 @@ class Inbox:
             return outcome
 
         try:
-            outcome = await self._database.write(apply, await self._effect_of(delivery))
+            outcome = await self.database.write(apply, await self._effect_of(delivery))
         except (IgnoredError, InputError) as error:
             outcome = f"nothing: {error}"
-            await self._database.write(deliveries.finish, delivery.id, outcome)
+            await self.database.write(deliveries.finish, delivery.id, outcome)
         except Exception as error:
-            # A fault of ours included: one delivery must not stop the rest.
-            expected = isinstance(error, BenchfleetError)
-            log.warning("delivery_delayed", id=delivery.id, cause=str(error), exc_info=not expected)
-            wait = retry_delay(error, delivery.tries)
-            await self._database.write(deliveries.retry_later, delivery.id, str(error), wait, now())
+            # Even a bug in one handler must not stop the other deliveries.
+            wait = back_off("delivery_delayed", error, delivery.tries, id=delivery.id)
+            await self.database.write(deliveries.retry_later, delivery.id, str(error), wait, now())
             return
         log.info("delivery_done", id=delivery.id, kind=delivery.event, outcome=outcome)
 
     async def _effect_of(self, delivery: WebhookDelivery) -> Effect:
-        name = delivery.event.partition(".")[0]
-        event = payloads.parse_event(name, delivery.payload or b"")
-        if event is None:
-            raise IgnoredError(f"{name} events start nothing")
-        repository = await self._database.write(registered, event.repository, self._github.web_host)
-        api = self._github.repository(event.repository.full_name)
-        context = Context(self._database, self._mirrors, repository, api, delivery.received_at)
-        match event:
-            case payloads.PullRequestEvent():
-                return await pull_requests.on_pull_request(context, event)
-            case payloads.IssueCommentEvent():
-                return await comments.on_comment(context, event)
-            case payloads.PushEvent():
-                return await branches.on_push(context, event)
-            case payloads.MergeGroupEvent():
-                return await branches.on_merge_group(context, event)
-            case payloads.WorkflowRunEvent():
-                return await branches.on_workflow_run(context, event)
-            case payloads.CheckRunEvent() | payloads.CheckSuiteEvent():
-                return await buttons.on_check(context, event)
-            case _:
-                assert_never(event)
+        forge = self.registry.forge_of_delivery(delivery.id)
+        payload = delivery.payload or b""
+        event = polling.parse_event(payload) or forge.parse_event(delivery.event, payload)
+        repository = await self.database.write(self.registry.link, forge, event.repository)
+        api = forge.repository(event.repository.name)
+        context = EventContext(self.database, self.mirrors, repository, api, delivery.received_at)
+        return await _handle(context, event)
+
+
+async def _handle(context: EventContext, event: events.ForgeEvent) -> Effect:
+    match event:
+        case events.PullRequestChanged():
+            return await pull_requests.on_pull_request(context, event)
+        case events.CommentCreated():
+            return await comments.on_comment(context, event)
+        case events.CommentDeleted():
+            return comments.on_comment_deleted(context, event)
+        case events.BranchPushed():
+            return await branches.on_push(context, event)
+        case events.MergeGroupCreated():
+            return await branches.on_merge_group(context, event)
+        case events.MergeGroupRemoved():
+            return branches.on_merge_group_removed(context, event)
+        case events.WorkflowSucceeded():
+            return await branches.on_workflow(context, event)
+        case events.ButtonPressed():
+            return await buttons.on_button(context, event)
+        case events.OtherEvent():
+            raise IgnoredError(event.reason)
+        case _:
+            assert_never(event)

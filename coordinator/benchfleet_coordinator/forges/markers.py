@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from benchfleet_coordinator.forges.github.payloads import Comment
+from benchfleet_coordinator.forges.events import Comment
 
 
 def marked(body: str, name: str) -> str:
@@ -15,9 +15,9 @@ def is_marked(body: str) -> bool:
 
 
 def find(comments: Iterable[Comment], name: str, our_login: str) -> int | None:
-    """Anybody can copy a marker, so the author counts too. A quoted one follows a `>`."""
+    """The id of our comment that ends in this marker. Anybody could copy the marker alone."""
     for comment in comments:
-        ours = comment.user.login.casefold() == our_login.casefold()
+        ours = comment.author.casefold() == our_login.casefold()
         if ours and comment.body.rstrip().endswith(f"\n{_marker(name)}"):
             return comment.id
     return None

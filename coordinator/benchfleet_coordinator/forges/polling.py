@@ -1,118 +1,176 @@
-"""Learns by asking what webhooks would tell. Each finding is stored as a delivery like any other.
+"""Asks a forge for what webhooks would tell us, and stores each change as a delivery."""
 
-Requests are conditional, so a repository in which nothing happens costs none of the rate limit.
-"""
-
+import asyncio
 import contextlib
-import hashlib
-import json
 from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
+from functools import cache
+from typing import NamedTuple
 
+from pydantic import TypeAdapter
 from sqlmodel import Session
 
 from benchfleet_coordinator.forges.commands import command_lines
+from benchfleet_coordinator.forges.contract import Forge, ForgeRepository
 from benchfleet_coordinator.forges.errors import ForgeNotFoundError
-from benchfleet_coordinator.forges.github import payloads
-from benchfleet_coordinator.forges.github.api import RepositoryApi
-from benchfleet_coordinator.store import deliveries, triggered
+from benchfleet_coordinator.forges.events import (
+    BranchPushed,
+    Comment,
+    CommentCreated,
+    HostedRepository,
+    PullRequest,
+    PullRequestChanged,
+)
+from benchfleet_coordinator.forges.registry import ForgeRegistry
+from benchfleet_coordinator.git.mirrors import Mirrors
+from benchfleet_coordinator.git.repository import GitRepository
+from benchfleet_coordinator.loops import logging_failure
+from benchfleet_coordinator.store import deliveries, repositories, triggered
+from benchfleet_coordinator.store.columns import digest
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables.core import Repository
 from benchfleet_coordinator.store.tables.forge import Pull, WebhookDelivery
 
-Finding = tuple[str, str, dict[str, Any]]
-"""A key that is the same each time it is found, the event's name, and its payload."""
+PolledEvent = PullRequestChanged | CommentCreated | BranchPushed
+"""A pending delivery stores one as JSON, so the names of their fields must stay readable."""
 
-# Less than deliveries are kept for, so that nothing old is found as new a second time.
+# Shorter than deliveries are kept for, so that nothing old is found as new a second time.
 _LOOK_BACK = timedelta(days=7)
+# No webhook's payload starts like this, since those are JSON.
+_PAYLOAD_PREFIX = b"polled:"
+_UNKNOWN_SENDER = "ghost"
 
 
-async def poll(
-    database: Database, api: RepositoryApi, ours: Repository, tips: dict[str, str]
-) -> None:
-    """`tips` holds each branch's commit as of now."""
-    theirs = await api.get()
-    known = await database.read(triggered.pulls, ours.id)
-    # Registering a repository does not measure all its open pull requests at once.
-    since = max(ours.created_at.replace(microsecond=0), now() - _LOOK_BACK)
-    pulls = await api.open_pulls()
-    closed = {n for n, row in known.items() if row.is_open} - {pull.number for pull in pulls}
-    findings: list[Finding] = []
-    for number in sorted(closed):
-        try:
-            pulls.append(await api.pull(number))
-        except ForgeNotFoundError:
-            pulls.append(_vanished(known[number]))
-    for pull in pulls:
-        if pull.updated_at >= since or pull.number in closed:
-            findings.append(_of_pull(pull, known.get(pull.number)))
+class _Change(NamedTuple):
+    key: str
+    """The same each time that this change is found."""
+    label: str
+    """What `benchctl github deliveries` calls it."""
+    event: PolledEvent
+
+
+def parse_event(payload: bytes) -> PolledEvent | None:
+    """The event in a polled delivery's payload; None for a payload in a forge's own format."""
+    if not payload.startswith(_PAYLOAD_PREFIX):
+        return None
+    return _event_adapter().validate_json(payload.removeprefix(_PAYLOAD_PREFIX))
+
+
+@dataclass(frozen=True)
+class Poller:
+    """A loop that looks for changes in each of our repositories on one forge."""
+
+    database: Database
+    mirrors: Mirrors
+    registry: ForgeRegistry
+    forge: Forge
+
+    async def poll_forever(self, seconds: float) -> None:
+        while True:
+            with logging_failure("poll_failed"):
+                for repository in await self.database.read(repositories.listed):
+                    name = self.registry.hosted_name(repository)
+                    if name and self.registry.forge_of(repository) is self.forge:
+                        with logging_failure("poll_failed", repository=name):
+                            await self._poll(repository, self.forge.repository(name))
+            await asyncio.sleep(seconds)
+
+    async def _poll(self, repository: Repository, api: ForgeRepository) -> None:
+        tips = await self.mirrors.read(repository, GitRepository.tips)
+        hosted = await api.describe()
+        known = await self.database.read(triggered.pulls, repository.id)
+        # Registering a repository does not measure all its open pull requests at once.
+        since = max(repository.created_at.replace(microsecond=0), now() - _LOOK_BACK)
+        changes: list[_Change] = []
+        for pull in await _changed_pulls(api, known, since):
+            changes.append(_pull_change(hosted, pull, known.get(pull.number)))
             with contextlib.suppress(ForgeNotFoundError):
-                findings += _of_comments(pull, await api.comments(pull.number), since)
-    findings += _of_pushes(ours.polled_tips, tips)
-    about = {"repository": theirs.model_dump(mode="json")}
-    found = [
-        WebhookDelivery(
-            id=f"poll:{theirs.id}:{key}",
-            event=f"{event}.{payload['action']}" if "action" in payload else event,
-            repository=theirs.full_name,
-            payload=json.dumps(about | payload).encode(),
-            received_at=now(),
-            due_at=now(),
-        )
-        for key, event, payload in findings
-    ]
+                changes += _new_commands(hosted, pull, await api.comments(pull.number), since)
+        changes += _pushes(hosted, repository.polled_tips, tips)
+        found = [
+            WebhookDelivery(
+                id=f"{self.forge.delivery_prefix}poll:{hosted.id}:{change.key}",
+                event=change.label,
+                repository=hosted.name,
+                payload=_PAYLOAD_PREFIX + _event_adapter().dump_json(change.event),
+                received_at=now(),
+                due_at=now(),
+            )
+            for change in changes
+        ]
 
-    def store(session: Session) -> None:
-        deliveries.receive(session, found)
-        session.get_one(Repository, ours.id).polled_tips = tips
+        def store(session: Session) -> None:
+            deliveries.receive(session, found)
+            session.get_one(Repository, repository.id).polled_tips = tips
 
-    await database.write(store)
-
-
-def _vanished(known: Pull) -> payloads.PullRequest:
-    """One that GitHub has taken down, as it does spam, is as good as closed."""
-    end = payloads.Branch(ref=known.base_ref, sha=known.head_sha)
-    return payloads.PullRequest(number=known.number, state="closed", head=end, base=end)
+        await self.database.write(store)
 
 
-def _of_pull(pull: payloads.PullRequest, known: Pull | None) -> Finding:
-    action = "synchronize" if known else "opened"
-    if pull.state != "open" or (known and not known.is_open):
-        action = "reopened" if pull.state == "open" else "closed"
-    fields = pull.model_dump(mode="json")
-    key = f"pull:{pull.number}:{_digest(fields)}"
-    return key, "pull_request", {"action": action, "pull_request": fields, "sender": fields["user"]}
+async def _changed_pulls(
+    api: ForgeRepository, known: dict[int, Pull], since: datetime
+) -> list[PullRequest]:
+    """The open pull requests that changed since then, and those that we wrongly hold open."""
+    still_open = await api.open_pull_requests()
+    changed = [pull for pull in still_open if pull.updated_at >= since]
+    were_open = {number for number, row in known.items() if row.is_open}
+    for number in sorted(were_open - {pull.number for pull in still_open}):
+        try:
+            changed.append(await api.pull_request(number))
+        except ForgeNotFoundError:
+            changed.append(_as_closed(known[number]))
+    return changed
 
 
-def _of_comments(
-    pull: payloads.PullRequest, comments: list[payloads.Comment], since: datetime
-) -> Iterator[Finding]:
+def _as_closed(known: Pull) -> PullRequest:
+    """Stands for a pull request that the forge has removed, as it does spam."""
+    return PullRequest(
+        number=known.number,
+        is_open=False,
+        head_sha=known.head_sha,
+        base_branch=known.base_ref,
+        is_fork=True,
+        updated_at=now(),
+        author=_UNKNOWN_SENDER,
+    )
+
+
+def _pull_change(hosted: HostedRepository, pull: PullRequest, known: Pull | None) -> _Change:
+    if not pull.is_open:
+        action = "closed"
+    elif known is None:
+        action = "opened"
+    else:
+        action = "synchronize" if known.is_open else "reopened"
+    state = [pull.is_open, pull.is_draft, pull.head_sha, pull.base_branch, pull.labels]
+    key = f"pull:{pull.number}:{digest([*state, pull.updated_at.isoformat()])}"
+    event = PullRequestChanged(hosted, pull.author, pull, reopened=action == "reopened")
+    return _Change(key, f"pull_request.{action}", event)
+
+
+def _new_commands(
+    hosted: HostedRepository, pull: PullRequest, comments: list[Comment], since: datetime
+) -> Iterator[_Change]:
     for comment in comments:
         # We never saw an edited comment as it was written, and an edit gives no command.
         is_new = since <= comment.created_at == comment.updated_at
         if is_new and command_lines(comment.body):
-            fields = comment.model_dump(mode="json")
-            issue = {"number": pull.number, "pull_request": {}}
-            payload = {
-                "action": "created",
-                "issue": issue,
-                "comment": fields,
-                "sender": fields["user"],
-            }
-            yield f"comment:{comment.id}", "issue_comment", payload
+            event = CommentCreated(hosted, comment.author, pull.number, comment)
+            yield _Change(f"comment:{comment.id}", "issue_comment.created", event)
 
 
-def _of_pushes(before: dict[str, str] | None, tips: dict[str, str]) -> Iterator[Finding]:
+def _pushes(
+    hosted: HostedRepository, old_tips: dict[str, str] | None, tips: dict[str, str]
+) -> Iterator[_Change]:
+    if old_tips is None:
+        return  # The first poll only records where the branches are.
     for branch, sha in tips.items():
-        if before is not None and before.get(branch) != sha:
-            old = before.get(branch, payloads.NO_COMMIT)
-            yield (
-                f"push:{_digest(branch, old, sha)}",
-                "push",
-                {"ref": f"refs/heads/{branch}", "before": old, "after": sha},
-            )
+        before = old_tips.get(branch)
+        if before != sha:
+            event = BranchPushed(hosted, _UNKNOWN_SENDER, branch, before, sha)
+            yield _Change(f"push:{digest([branch, before, sha])}", "push", event)
 
 
-def _digest(*parts: object) -> str:
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+@cache
+def _event_adapter() -> TypeAdapter[PolledEvent]:
+    return TypeAdapter(PolledEvent)

@@ -1,13 +1,14 @@
-"""Pull requests. Events come late and in any order, so each is read as a state, not as a step."""
+"""Pull requests. Events come late and in any order, so each is read as a state, not a step."""
 
 import dataclasses
 from datetime import datetime
 
 from sqlmodel import Session
 
-from benchfleet_coordinator.forges.commands import Start
-from benchfleet_coordinator.forges.context import Context, Effect, IgnoredError, Launch
-from benchfleet_coordinator.forges.github.payloads import PullRequest, PullRequestEvent
+from benchfleet_coordinator.forges.commands import StartCommand
+from benchfleet_coordinator.forges.context import Effect, EventContext, PlannedTrigger
+from benchfleet_coordinator.forges.errors import IgnoredError
+from benchfleet_coordinator.forges.events import PullRequest, PullRequestChanged
 from benchfleet_coordinator.forges.suites import PullSuites
 from benchfleet_coordinator.git.repository import GitRepository
 from benchfleet_coordinator.scheduling.planner import ResolvedRef, RunRequest, plan_run
@@ -24,74 +25,77 @@ from benchfleet_shared.suite.inputs import resolve_inputs
 from benchfleet_shared.suite.model import Suite
 from benchfleet_shared.suite.triggers import PullRequestTrigger
 
-_ACTIONS = ("opened", "reopened", "synchronize", "ready_for_review", "labeled", "edited", "closed")
-
 
 @dataclasses.dataclass
-class _Survey:
-    launches: list[Launch] = dataclasses.field(default_factory=list)
+class _SuiteSelection:
+    """Which suites run for a pull request, and why the others do not."""
+
+    planned: list[PlannedTrigger] = dataclasses.field(default_factory=list)
     skipped: list[str] = dataclasses.field(default_factory=list)
     problem: str | None = None
 
 
-async def on_pull_request(context: Context, event: PullRequestEvent) -> Effect:
-    if event.action not in _ACTIONS:
-        raise IgnoredError(f"the action {event.action} starts nothing")
-    pull = event.pull_request
-    if event.action == "closed":
-        pull = pull.model_copy(update={"state": "closed"})
+async def on_pull_request(context: EventContext, event: PullRequestChanged) -> Effect:
+    """Record the pull request's new state, and start the suites that it calls for."""
+    pull = event.pull
     known = await known_pull(context, pull.number)
-    if known and await _is_outdated(context, known, pull, reopened=event.action == "reopened"):
+    if known and await _is_outdated(context, known, pull, event.reopened):
         raise IgnoredError(f"#{pull.number} has moved on since this event")
-    survey = _Survey()
-    if pull.state == "open":
-        survey = await context.mirrors.read(
-            context.repository, lambda history: _survey(context, pull, event.sender.login, history)
+    selection = _SuiteSelection()
+    if pull.is_open:
+        selection = await context.mirrors.read(
+            context.repository, lambda git: _select_suites(context, pull, event.sender, git)
         )
 
     def apply(session: Session, now: datetime) -> str:
         row, outcomes = record_pull(session, context, pull, now)
-        report_problem(session, row, survey.problem, now)
-        outcomes += [e.enqueue_once(session, row.key, now, row.number) for e in survey.launches]
-        outcomes += [survey.problem] if survey.problem else survey.skipped
-        return f"#{row.number}: {'; '.join(outcomes) or pull.state}"
+        report_problem(session, row, selection.problem, now)
+        outcomes += [
+            each.enqueue_once(session, row.key, now, row.number) for each in selection.planned
+        ]
+        outcomes += [selection.problem] if selection.problem else selection.skipped
+        state = "open" if pull.is_open else "closed"
+        return f"#{row.number}: {'; '.join(outcomes) or state}"
 
     return apply
 
 
-async def known_pull(context: Context, number: int) -> Pull | None:
+async def known_pull(context: EventContext, number: int) -> Pull | None:
     return await context.database.read(lambda s: s.get(Pull, (context.repository.id, number)))
 
 
-async def _is_outdated(context: Context, known: Pull, pull: PullRequest, reopened: bool) -> bool:
+async def _is_outdated(
+    context: EventContext, known: Pull, pull: PullRequest, reopened: bool
+) -> bool:
+    """Whether an event shows an older state of the pull request than the one we have stored."""
     if not _differs(known, pull):
         return False
     if pull.updated_at != known.updated_at:
         return pull.updated_at < known.updated_at
-    # GitHub's times are whole seconds, so two events may share one.
+    # A forge's times are whole seconds, so two events may share one.
     if not known.is_open:
         return not reopened
-    if pull.state != "open" or pull.head.sha == known.head_sha:
+    if not pull.is_open or pull.head_sha == known.head_sha:
         return False
 
-    def known_head_is_newer(history: GitRepository) -> bool:
-        if tip := history.pull_head(pull.number):
+    def known_head_is_newer(git: GitRepository) -> bool:
+        if tip := git.fetch_ref(context.api.pull_request_ref(pull.number)):
             return tip == known.head_sha
-        return history.merge_base(pull.head.sha, known.head_sha) == pull.head.sha
+        return git.merge_base(pull.head_sha, known.head_sha) == pull.head_sha
 
     return await context.mirrors.read(context.repository, known_head_is_newer)
 
 
 def _differs(known: Pull, pull: PullRequest) -> bool:
-    now_is = pull.state == "open", pull.head.sha, pull.base.ref
-    return (known.is_open, known.head_sha, known.base_ref) != now_is
+    state = pull.is_open, pull.head_sha, pull.base_branch
+    return (known.is_open, known.head_sha, known.base_ref) != state
 
 
 def record_pull(
-    session: Session, context: Context, pull: PullRequest, now: datetime
+    session: Session, context: EventContext, pull: PullRequest, now: datetime
 ) -> tuple[Pull, list[str]]:
     """Store the pull request's state, and cancel the runs that it makes pointless."""
-    state = {"is_open": pull.state == "open", "head_sha": pull.head.sha, "base_ref": pull.base.ref}
+    state = {"is_open": pull.is_open, "head_sha": pull.head_sha, "base_ref": pull.base_branch}
     key = {"repository_id": context.repository.id, "number": pull.number}
     row = session.get(Pull, key)
     if row is None:
@@ -102,7 +106,7 @@ def record_pull(
     row.updated_at = max(row.updated_at, pull.updated_at)
     if not _differs(row, pull):
         return row, []
-    if row.head_sha != pull.head.sha:
+    if row.head_sha != pull.head_sha:
         row.head_seen_at = context.received_at
     row.sqlmodel_update(state | {"revision": row.revision + 1})
     runs = triggered.of_pull(session, row.repository_id, row.number)
@@ -115,6 +119,7 @@ def record_pull(
 
 
 def report_problem(session: Session, row: Pull, problem: str | None, now: datetime) -> None:
+    """Update the report and the commit's status if the suite file's problem has changed."""
     if row.is_open and problem != row.problem:
         row.problem = problem
         outbox.enqueue(session, row.repository_id, OutboxKind.COMMENT, row.number, now)
@@ -125,49 +130,54 @@ def report_problem(session: Session, row: Pull, problem: str | None, now: dateti
         )
 
 
-def _survey(context: Context, pull: PullRequest, sender: str, history: GitRepository) -> _Survey:
-    found = PullSuites.read(pull, history)
-    if found.problem:
-        return _Survey(problem=found.problem)
-    survey = _Survey(skipped=[] if found.suites else [f"{pull.base.ref} has no {SUITE_FILE}"])
-    for name, suite in found.suites.items():
+def _select_suites(
+    context: EventContext, pull: PullRequest, sender: str, git: GitRepository
+) -> _SuiteSelection:
+    available = PullSuites.read(pull, context.api.pull_request_ref(pull.number), git)
+    if available.problem:
+        return _SuiteSelection(problem=available.problem)
+    selection = _SuiteSelection(
+        skipped=[] if available.suites else [f"{pull.base_branch} has no {SUITE_FILE}"]
+    )
+    for name, suite in available.suites.items():
         try:
-            if objection := _objection(suite, pull, history):
-                survey.skipped.append(f"{name}: skipped, as {objection}")
+            if reason := _skip_reason(suite, pull, git):
+                selection.skipped.append(f"{name}: skipped, as {reason}")
             else:
-                launch = launch_for(context, pull, name, suite, Start(), sender, history)
-                survey.launches.append(launch)
+                planned = plan_for_pull(context, pull, name, suite, StartCommand(), sender, git)
+                selection.planned.append(planned)
         except InputError as error:
-            survey.problem = f"{SUITE_FILE}: suite {name}: {error}"
-    return survey
+            selection.problem = f"{SUITE_FILE}: suite {name}: {error}"
+    return selection
 
 
-def _objection(suite: Suite, pull: PullRequest, history: GitRepository) -> str | None:
+def _skip_reason(suite: Suite, pull: PullRequest, git: GitRepository) -> str | None:
     trigger = suite.triggers.pull_request
     if trigger is None:
         return "it has no pull-request trigger"
-    since = history.merge_base(pull.head.sha, history.resolve(pull.base.ref))
-    changed = history.changed_paths(since, pull.head.sha)
-    return trigger.skip_reason(pull.base.ref, pull.labels, pull.draft, changed)
+    since = git.merge_base(pull.head_sha, git.resolve(pull.base_branch))
+    changed = git.changed_paths(since, pull.head_sha)
+    return trigger.skip_reason(pull.base_branch, pull.labels, pull.is_draft, changed)
 
 
-def launch_for(
-    context: Context,
+def plan_for_pull(
+    context: EventContext,
     pull: PullRequest,
     name: str,
     suite: Suite,
-    asked: Start,
+    command: StartCommand,
     by: str,
-    history: GitRepository,
-) -> Launch:
-    head = ResolvedRef(pull.head.sha, f"pull request {pull.number}")
-    base = base_on(pull.base.ref, head.sha, suite, history)
-    inputs = resolve_inputs(suite, asked.inputs)
-    wanted = RunRequest(
-        name, suite, head, base, by, inputs, MeasureOptions(benchmarks=asked.benchmarks)
+    git: GitRepository,
+) -> PlannedTrigger:
+    """Plan one suite's run of the pull request's head, and decide whether it needs approval."""
+    head = ResolvedRef(pull.head_sha, f"pull request {pull.number}")
+    base = base_on(pull.base_branch, head.sha, suite, git)
+    inputs = resolve_inputs(suite, command.inputs)
+    request = RunRequest(
+        name, suite, head, base, by, inputs, MeasureOptions(benchmarks=command.benchmarks)
     )
-    drafted = plan_run(wanted, context.repository, history, now())
+    planned = plan_run(request, context.repository, git, now())
     approval = (suite.triggers.pull_request or PullRequestTrigger()).approval
-    from_outside = pull.is_fork or not drafted.run.trusted
-    drafted.run.needs_approval = approval == "always" or (approval == "forks" and from_outside)
-    return Launch(drafted, suite, TriggerCause.PULL_REQUEST)
+    from_outside = pull.is_fork or not planned.run.trusted
+    planned.run.needs_approval = approval == "always" or (approval == "forks" and from_outside)
+    return PlannedTrigger(planned, suite, TriggerCause.PULL_REQUEST)

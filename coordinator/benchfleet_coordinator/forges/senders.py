@@ -1,109 +1,111 @@
-"""Puts a message of the outbox on GitHub.
+"""The outbox's senders for what goes to a forge.
 
-A write that timed out may have been accepted, so nothing is created without first looking for it.
+A write that timed out may have been accepted, so a retry looks for its result before creating it.
 """
 
 import contextlib
 from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from functools import partial
 
 from benchfleet_coordinator.forges import markers
+from benchfleet_coordinator.forges.contract import CommitStatus, ForgeRepository
 from benchfleet_coordinator.forges.errors import ForgeNotFoundError
-from benchfleet_coordinator.forges.github.api import GitHub, RepositoryApi
-from benchfleet_coordinator.forges.github.payloads import Comment
-from benchfleet_coordinator.forges.render import Posts, Standing, problem_standing
+from benchfleet_coordinator.forges.events import Comment
+from benchfleet_coordinator.forges.registry import ForgeRegistry
+from benchfleet_coordinator.forges.render import MessageRenderer, problem_status
+from benchfleet_coordinator.outbox.contract import SenderTable
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables.core import Repository
 from benchfleet_coordinator.store.tables.outbox import OutboxKind, OutboxMessage
 
-POSTS = frozenset(OutboxKind) - {OutboxKind.PUBLICATION}
+_REPORT_MARKER = "report"
 
 
-class Poster:
-    def __init__(self, database: Database, github: GitHub, posts: Posts) -> None:
-        self._database = database
-        self._github = github
-        self._posts = posts
+@dataclass(frozen=True)
+class ForgeSenders:
+    """The senders of comments, reactions and commit statuses."""
 
-    async def send(self, message: OutboxMessage) -> int | None:
-        """Returns GitHub's id of what was made, if it can be changed later."""
-        read, posts, subject = self._database.read, self._posts, message.subject
-        repository = await read(lambda session: session.get_one(Repository, message.repository_id))
-        api = self._github.repository(repository.github_name or repository.name)
-        match message.post:
-            case OutboxKind.COMMENT:
-                body = await read(posts.comment, repository.id, int(subject), now())
-                return await self._report(api, int(subject), body, message.remote_id)
-            case OutboxKind.CHECK:
-                return await self._standing(
-                    api, await read(posts.standing, subject, now()), message
-                )
-            case OutboxKind.PROBLEM:
-                return await self._standing(api, problem_standing(subject, message.text), message)
-            case OutboxKind.REACTION:
-                with contextlib.suppress(ForgeNotFoundError):
-                    await api.react(int(subject))
-                return None
-            case OutboxKind.REPLY:
-                number, name = int(subject.partition("/")[0]), f"reply:{subject}"
-                return await self._once(
-                    message,
-                    name,
-                    lambda: api.comments(number),
-                    lambda: api.create_comment(number, markers.marked(message.text, name)),
-                )
-            case OutboxKind.COMMIT_COMMENT:
-                (sha, body), name = (
-                    await read(posts.commit_comment, subject, now()),
-                    f"run:{subject}",
-                )
-                return await self._once(
-                    message,
-                    name,
-                    lambda: api.commit_comments(sha),
-                    lambda: api.create_commit_comment(sha, markers.marked(body, name)),
-                )
-            case _:
-                raise AssertionError(f"{message.post} is not for GitHub")
+    database: Database
+    registry: ForgeRegistry
+    renderer: MessageRenderer
 
-    async def _report(self, api: RepositoryApi, number: int, body: str, known: int | None) -> int:
-        body = markers.marked(body, "report")
-        if known:
+    def by_kind(self) -> SenderTable:
+        return {
+            OutboxKind.COMMENT: self._send_report,
+            OutboxKind.CHECK: self._send_run_status,
+            OutboxKind.PROBLEM: self._send_problem_status,
+            OutboxKind.COMMIT_COMMENT: self._send_commit_comment,
+            OutboxKind.REACTION: self._send_reaction,
+            OutboxKind.REPLY: self._send_reply,
+        }
+
+    async def _send_report(self, message: OutboxMessage) -> int:
+        """Update the pull request's one report, or create it if there is none."""
+        api = await self._client(message)
+        number = int(message.subject)
+        text = await self.database.read(self.renderer.report, message.repository_id, number, now())
+        body = markers.marked(text, _REPORT_MARKER)
+        if message.remote_id:
             with contextlib.suppress(ForgeNotFoundError):
-                await api.update_comment(known, body)
-                return known
-        if found := markers.find(await api.comments(number), "report", await self._github.login()):
+                await api.update_comment(message.remote_id, body)
+                return message.remote_id
+        if found := await self._find_ours(message, _REPORT_MARKER, await api.comments(number)):
             await api.update_comment(found, body)
             return found
         return (await api.create_comment(number, body)).id
 
-    async def _once(
+    async def _send_run_status(self, message: OutboxMessage) -> int | None:
+        status = await self.database.read(self.renderer.run_status, message.subject, now())
+        return await self._set_status(message, status)
+
+    async def _send_problem_status(self, message: OutboxMessage) -> int | None:
+        return await self._set_status(message, problem_status(message.subject, message.text))
+
+    async def _send_commit_comment(self, message: OutboxMessage) -> int:
+        api = await self._client(message)
+        sha, text = await self.database.read(self.renderer.commit_comment, message.subject, now())
+        marker = f"run:{message.subject}"
+        if found := await self._sent_before(message, marker, partial(api.commit_comments, sha)):
+            return found
+        return (await api.create_commit_comment(sha, markers.marked(text, marker))).id
+
+    async def _send_reaction(self, message: OutboxMessage) -> None:
+        api = await self._client(message)
+        with contextlib.suppress(ForgeNotFoundError):
+            await api.react(int(message.subject))
+
+    async def _send_reply(self, message: OutboxMessage) -> int:
+        api = await self._client(message)
+        number = int(message.subject.partition("/")[0])
+        marker = f"reply:{message.subject}"
+        if found := await self._sent_before(message, marker, partial(api.comments, number)):
+            return found
+        return (await api.create_comment(number, markers.marked(message.text, marker))).id
+
+    async def _set_status(self, message: OutboxMessage, status: CommitStatus) -> int | None:
+        api = await self._client(message)
+        return await api.set_status(status, message.remote_id, is_retry=message.tries > 0)
+
+    async def _sent_before(
         self,
         message: OutboxMessage,
-        name: str,
-        existing: Callable[[], Awaitable[list[Comment]]],
-        create: Callable[[], Awaitable[Comment]],
-    ) -> int:
-        found = message.remote_id
-        if not found and message.tries:
-            found = markers.find(await existing(), name, await self._github.login())
-        return found or (await create()).id
-
-    async def _standing(
-        self, api: RepositoryApi, standing: Standing, message: OutboxMessage
+        marker: str,
+        list_comments: Callable[[], Awaitable[list[Comment]]],
     ) -> int | None:
-        sha, check = standing.sha, standing.check
-        if not self._github.is_app:
-            if not standing.superseded:
-                await api.set_status(
-                    sha, standing.status, check.name, check.title, check.details_url
-                )
-            return None
-        known = message.remote_id
-        if not known and message.tries:
-            known = await api.find_check(sha, check.name, check.external_id)
-        if known:
-            await api.update_check(known, check)
-        elif not standing.superseded:
-            known = await api.create_check(sha, check)
-        # A completed check cannot be opened again, so an approved run gets a new one.
-        return None if check.actions else known
+        """The id of the comment that an earlier try created, if any did."""
+        if message.remote_id or not message.tries:
+            return message.remote_id
+        return await self._find_ours(message, marker, await list_comments())
+
+    async def _find_ours(
+        self, message: OutboxMessage, marker: str, comments: list[Comment]
+    ) -> int | None:
+        forge = self.registry.forge_of(await self._repository(message))
+        return markers.find(comments, marker, await forge.login())
+
+    async def _client(self, message: OutboxMessage) -> ForgeRepository:
+        return self.registry.client_for(await self._repository(message))
+
+    async def _repository(self, message: OutboxMessage) -> Repository:
+        return await self.database.read(lambda s: s.get_one(Repository, message.repository_id))

@@ -37,9 +37,9 @@ class GitRepository:
         """Whether the commit exists. One that is on no branch is fetched first."""
         return bool(self._git.commit(sha) or self._fetch_unmirrored(sha))
 
-    def pull_head(self, number: int) -> str | None:
-        """The head commit of a pull request. A fork's too is fetched from the repository itself."""
-        return self._fetch_unmirrored(f"refs/pull/{number}/head")
+    def fetch_ref(self, ref: str) -> str | None:
+        """Fetch a ref that is no branch or tag, such as a pull request's, and return its commit."""
+        return self._fetch_unmirrored(ref)
 
     def changed_paths(self, base: str | None, head: str) -> Iterator[str]:
         """The paths that differ between two commits; with no base, all of head's.

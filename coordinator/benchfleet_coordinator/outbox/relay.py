@@ -1,48 +1,37 @@
-"""Delivers some kinds of the outbox's messages, one at a time, until each gets through."""
+"""Hands the outbox's messages to their senders, until each gets through."""
 
-from collections.abc import Awaitable, Callable, Collection
 from dataclasses import dataclass
 
-import structlog
-
-from benchfleet_coordinator.loops import retry_delay, surviving_failure
+from benchfleet_coordinator.outbox.contract import SenderTable
+from benchfleet_coordinator.outbox.due_rows import back_off, work_when_due
 from benchfleet_coordinator.store import outbox
 from benchfleet_coordinator.store.database import Database, now
-from benchfleet_coordinator.store.tables.outbox import OutboxKind, OutboxMessage
+from benchfleet_coordinator.store.tables.outbox import OutboxMessage
 from benchfleet_coordinator.store.wakeups import OUTBOX
-from benchfleet_shared.errors import BenchfleetError
-
-log = structlog.get_logger()
-_IDLE_SECONDS = 60
 
 
 @dataclass(frozen=True)
 class OutboxRelay:
+    """A loop that sends the kinds of message in its table, one at a time, and leaves the rest."""
+
     database: Database
-    posts: Collection[OutboxKind]
-    send: Callable[[OutboxMessage], Awaitable[int | None]]
-    """Returns the other end's id of what was made, if it can be changed later."""
+    senders: SenderTable
 
     async def deliver_forever(self) -> None:
-        with self.database.wakeups.subscribe(OUTBOX) as alarm:
-            while True:
-                async with surviving_failure():
-                    message = await self.database.read(outbox.first_due, self.posts)
-                    due = message.due_at if message else None
-                    if message and due and due <= now():
-                        await self._deliver(message)
-                    else:
-                        await alarm.wait((due - now()).total_seconds() if due else _IDLE_SECONDS)
+        await work_when_due(self.database, OUTBOX, self._first_due, self.deliver)
 
-    async def _deliver(self, message: OutboxMessage) -> None:
+    async def deliver(self, message: OutboxMessage) -> None:
+        """Try to send one message, and record its success or when to try again."""
+        send = self.senders[message.post]
         await self.database.write(outbox.count_try, message)
         try:
-            remote_id = await self.send(message)
+            remote_id = await send(message)
         except Exception as error:
-            # A fault of ours included: one message must not stop the rest.
-            expected = isinstance(error, BenchfleetError)
-            log.warning("post_delayed", post=message.post, cause=str(error), exc_info=not expected)
-            wait = retry_delay(error, message.tries)
+            # Even a bug in one sender must not stop the other messages.
+            wait = back_off("post_delayed", error, message.tries, post=message.post)
             await self.database.write(outbox.retry_later, message, str(error), wait, now())
         else:
             await self.database.write(outbox.mark_delivered, message, remote_id)
+
+    async def _first_due(self, _active: list[OutboxMessage]) -> OutboxMessage | None:
+        return await self.database.read(outbox.first_due, list(self.senders))

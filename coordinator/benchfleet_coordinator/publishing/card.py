@@ -20,7 +20,7 @@ _PICTURES = {
 
 
 def performance_section(run: pb.Run, files: Collection[str], folder: str) -> str:
-    """Without its heading. `files` names the charts that lie in `folder`."""
+    """The section's Markdown, without its heading. `files` names the charts in `folder`."""
     found = rows.primaries(run)
     shown = rows.by_name(rows.most_important(found, _MAX_ROWS))
     parts = [_sentence(run, found), _table(shown)] if found else [markdown.headline(run)]

@@ -35,54 +35,58 @@ MAX_SERIES, MAX_POINTS = 300, 500
 _RECENT_RUNS = 20
 
 
-class Published(NamedTuple):
+class PublishedRun(NamedTuple):
+    """A run, and the settings with which it is published."""
+
     run: core.Run
-    wanted: PublishSection
+    destination: PublishSection
 
 
 @dataclass(frozen=True)
-class Parcel:
-    wanted: PublishSection
+class PublicationContent:
+    """A run to publish, with its destination and the other runs that are published there."""
+
+    destination: PublishSection
     run: control_pb2.Run
     repository: core.Repository
     cells: Sequence[dict[str, str]]
-    """Those of the run's series."""
-    published: Sequence[Published]
-    """The runs that are at this place or on their way with this parcel, oldest first."""
+    """The cells of the run's series."""
+    published: Sequence[PublishedRun]
+    """This run and those already published to this place, oldest commit first."""
     by_hand: bool
 
     @property
-    def later(self) -> Sequence[Published]:
-        """Those whose work this parcel must not replace."""
+    def later(self) -> Sequence[PublishedRun]:
+        """The published runs of later commits, whose files this one must not replace."""
         position = [each.run.id for each in self.published].index(self.run.id)
         return [] if self.by_hand else self.published[position + 1 :]
 
-    def in_order_of(self, history: GitRepository) -> "Parcel":
-        """Commits that a forced push took away count as oldest, however many led up to them."""
-        tip = history.tips().get(self.run.branch)
+    def in_order_of(self, git: GitRepository) -> "PublicationContent":
+        """Reorder `published`, so that commits that a force push removed count as oldest."""
+        tip = git.tips().get(self.run.branch)
         commits = {each.run.head_sha for each in self.published}
-        standing = history.reachable(commits, tip) if tip else commits
-        published = sorted(self.published, key=lambda each: each.run.head_sha in standing)
+        on_branch = git.reachable(commits, tip) if tip else commits
+        published = sorted(self.published, key=lambda each: each.run.head_sha in on_branch)
         return replace(self, published=published)
 
     @property
     def message(self) -> str:
         return (
-            self.wanted.message or ""
+            self.destination.message or ""
         ).strip() or f"Publish {self.run.suite} at {self.run.head.sha[:10]}"
 
 
-def parcel(session: Session, publication_id: str, now: datetime) -> Parcel:
+def load(session: Session, publication_id: str, now: datetime) -> PublicationContent:
     row = session.get_one(core.Publication, publication_id)
     run = session.get_one(core.Run, row.run_id)
     published = [
-        Published(its_run, PublishSection.model_validate(each.settings))
+        PublishedRun(its_run, PublishSection.model_validate(each.settings))
         for each, its_run, message in publications.at_place(session, row.place)
         if each.id == row.id or publications.has_arrived(message)
     ]
-    view = _view(session, run, now)
-    return Parcel(
-        wanted=PublishSection.model_validate(row.settings),
+    view = _public_view(session, run, now)
+    return PublicationContent(
+        destination=PublishSection.model_validate(row.settings),
         run=view,
         repository=session.get_one(core.Repository, run.repository_id),
         cells=[run.departures | dict(job.cell) for job in view.jobs],
@@ -91,35 +95,38 @@ def parcel(session: Session, publication_id: str, now: datetime) -> Parcel:
     )
 
 
-def _view(session: Session, run: core.Run, now: datetime) -> control_pb2.Run:
-    """As for a visitor, since anybody may read GitHub Pages and the Hub."""
+def _public_view(session: Session, run: core.Run, now: datetime) -> control_pb2.Run:
+    """The run as a visitor sees it, since anybody may read a published site or the Hub."""
     view = messages.run(session, run, now)
     redact_run(view)
     return view
 
 
-def has_newest_figures(session: Session, parcel: Parcel) -> bool:
+def has_newest_figures(session: Session, content: PublicationContent) -> bool:
+    """Whether this run has results, and no later published run has."""
+
     def has_figures(run_id: str) -> bool:
         return any(job.state == State.SUCCEEDED for job in runs.cells_of(session, run_id))
 
-    return has_figures(parcel.run.id) and not any(has_figures(run.id) for run, _ in parcel.later)
+    return has_figures(content.run.id) and not any(has_figures(run.id) for run, _ in content.later)
 
 
-def suite_pages(session: Session, parcel: Parcel, now: datetime) -> list[SuitePage]:
-    """Only the suites that publish a site to this place are on it."""
-    pages, shown = [], [run for run, wanted in reversed(parcel.published) if wanted.site]
+def suite_pages(session: Session, content: PublicationContent, now: datetime) -> list[SuitePage]:
+    """A page for each suite that publishes a site to this place."""
+    pages = []
+    shown = [run for run, destination in reversed(content.published) if destination.site]
     for suite in sorted({run.suite for run in shown}):
         recent = [run for run in shown if run.suite == suite][:_RECENT_RUNS]
-        listed = [_view(session, run, now) for run in recent]
+        listed = [_public_view(session, run, now) for run in recent]
         board = scoreboard.scoreboard(session, recent[0], now)
         pages.append(SuitePage(listed[0], board, _trends(session, listed[0]), listed))
     return pages
 
 
-def own_trends(session: Session, parcel: Parcel) -> list[history_pb2.Trend]:
-    """Without those of other inputs, which are published elsewhere."""
-    found = (each for cell in parcel.cells for each in _trends(session, parcel.run, cell))
-    return [each for each in found if dict(each.series.cell) in parcel.cells]
+def run_trends(session: Session, content: PublicationContent) -> list[history_pb2.Trend]:
+    """The trends of the run's own cells. Those of other inputs are published elsewhere."""
+    found = (each for cell in content.cells for each in _trends(session, content.run, cell))
+    return [each for each in found if dict(each.series.cell) in content.cells]
 
 
 def _trends(
@@ -127,54 +134,55 @@ def _trends(
 ) -> list[history_pb2.Trend]:
     if not run.branch:
         return []
-    wanted = control_pb2.SeriesFilter(
+    series_filter = control_pb2.SeriesFilter(
         repository=run.repository, branch=run.branch, suite=run.suite, cell=cell
     )
-    listed = sorted(trends.listed(session, wanted).series, key=lambda each: not each.primary)
+    listed = sorted(trends.listed(session, series_filter).series, key=lambda each: not each.primary)
     found = [trends.trend(session, each.id, MAX_POINTS) for each in listed[:MAX_SERIES]]
     for each in found:
         redact_trend(each)
     return found
 
 
-def site(parcel: Parcel, pages: Sequence[SuitePage]) -> dict[str, bytes]:
-    run = parcel.run
+def site(content: PublicationContent, pages: Sequence[SuitePage]) -> dict[str, bytes]:
+    run = content.run
     files = site_files(run.repository, run.branch, pages)
     files[f"runs/{run.id}.json"] = json.dumps(run_json.run(run), indent=1, sort_keys=True).encode()
     return {
-        posixpath.normpath(f"{parcel.wanted.path}/{name}"): data for name, data in files.items()
+        posixpath.normpath(f"{content.destination.path}/{name}"): data
+        for name, data in files.items()
     }
 
 
 def card(
-    parcel: Parcel, own: Sequence[history_pb2.Trend], folder: str
+    content: PublicationContent, shown: Sequence[history_pb2.Trend], folder: str
 ) -> tuple[dict[str, bytes], str]:
     """The charts, and the README's section that shows them."""
-    charts = run_files(parcel.run) | trend_files([each for each in own if each.points[1:]])
-    section = performance_section(parcel.run, charts, folder)
+    charts = run_files(content.run) | trend_files([each for each in shown if len(each.points) > 1])
+    section = performance_section(content.run, charts, folder)
     return {f"{folder}/{name}": data for name, data in charts.items()}, section
 
 
 @dataclass
-class OwnFiles:
-    """The team's, by their paths on the branch."""
+class JobFiles:
+    """The files that a run's jobs made, by the paths that they get on the branch."""
 
     artifacts: dict[str, Sequence[core.Chunk]] = field(default_factory=dict)
-    overtaken: Collection[str] = ()
+    superseded: Collection[str] = ()
     """Those of `artifacts` that a later commit's run has published too."""
     collected: dict[str, Sequence[core.Chunk]] = field(default_factory=dict)
     collected_from: str | None = None
 
 
-def own_files(session: Session, parcel: Parcel) -> OwnFiles:
-    found = OwnFiles()
-    for job, attempt in _succeeded(session, parcel.run.id):
+def job_files(session: Session, content: PublicationContent) -> JobFiles:
+    found = JobFiles()
+    for job, attempt in _succeeded(session, content.run.id):
         for path in attempts.artifact_sizes(session, attempt.id):
             top, _, name = path.partition("/")
             chunks = attempts.chunks(session, attempt.id, path)
-            if top == PUBLISHED and job.plan.collect.branch == parcel.wanted.branch:
+            if top == PUBLISHED and job.plan.collect.branch == content.destination.branch:
                 found.collected[name] = chunks
-            for target in _targets(parcel.wanted, job, path):
+            for target in _targets(content.destination, job, path):
                 if found.artifacts.setdefault(target, chunks) is not chunks:
                     raise InputError(
                         f"several artifacts would become {target}; "
@@ -183,7 +191,7 @@ def own_files(session: Session, parcel: Parcel) -> OwnFiles:
         if job.collects:
             outcome = session.get_one(core.Result, job.id).outcome
             found.collected_from = outcome.published_commit or None
-    found.overtaken = _overtaken(session, parcel, set(found.artifacts))
+    found.superseded = _superseded(session, content, set(found.artifacts))
     everything = (*found.artifacts.values(), *found.collected.values())
     if sum(chunk.size for chunks in everything for chunk in chunks) > MAX_PUBLISHED_BYTES:
         limit = format_value(MAX_PUBLISHED_BYTES, "bytes")
@@ -192,32 +200,35 @@ def own_files(session: Session, parcel: Parcel) -> OwnFiles:
 
 
 def _succeeded(session: Session, run_id: str) -> Iterator[tuple[core.Job, core.Attempt]]:
-    """A job that failed gives no files: what it left may be the repository's own stale copy."""
+    """The jobs that succeeded. What a failed one left may be the repository's own stale file."""
     for job in [*runs.cells_of(session, run_id), runs.collect_of(session, run_id)]:
         if job and job.state == State.SUCCEEDED and (attempt := attempts.latest(session, job.id)):
             yield job, attempt
 
 
-def _overtaken(session: Session, parcel: Parcel, targets: set[str]) -> set[str]:
-    """File by file, since a later run may have failed, or be of another suite or other inputs."""
+def _superseded(session: Session, content: PublicationContent, targets: set[str]) -> set[str]:
+    """The targets that a later run has published. It may have failed, or written other files."""
     left = set(targets)
-    for run, wanted in parcel.later:
-        for job, attempt in _succeeded(session, run.id) if left and wanted.files else ():
+    for run, destination in content.later:
+        for job, attempt in _succeeded(session, run.id) if left and destination.files else ():
             if attempt.artifacts_pruned:
-                return targets  # Nothing tells any more which were its.
+                return targets  # Its files are unknown, so assume that it wrote all of these.
             for path in attempts.artifact_sizes(session, attempt.id):
-                left -= _targets(wanted, job, path)
+                left -= _targets(destination, job, path)
     return targets - left
 
 
-def _targets(wanted: PublishSection, job: core.Job, path: str) -> set[str]:
+def _targets(destination: PublishSection, job: core.Job, path: str) -> set[str]:
     top, _, name = path.partition("/")
-    rules = wanted.files if top == Side.HEAD else ()
+    rules = destination.files if top == Side.HEAD else ()
     return {target for rule in rules if (target := _target(rule, name, job.cell))}
 
 
 def _target(rule: FileSection, artifact: str, cell: dict[str, str]) -> str | None:
-    """In a folder, a file keeps the part of its path that `from` leaves open."""
+    """The path that a rule gives an artifact; None if the rule does not select it.
+
+    If `to` is a folder, the artifact keeps the part of its path after the fixed part of `from`.
+    """
     rule = PlaceholderFiller(cell=cell).section(rule)
     if not selects([rule.source, f"{rule.source}/"], artifact):
         return None

@@ -53,13 +53,13 @@ def upload(
     if not re.fullmatch(r"[!-~]+", token):
         raise InputError("the Hub token is empty or holds spaces or odd characters; set it again")
 
-    def said(text: object) -> str:
+    def quoted(text: object) -> str:
         return one_line(str(text).replace(token, "***"))[:300].strip(" .")
 
     # The client itself reads the variable only when it is imported.
     endpoint = (endpoint or os.environ.get("HF_ENDPOINT", "")).rstrip("/")
     api = HfApi(endpoint=endpoint or None, token=token, library_name="benchfleet")
-    what = f"the {repo_type} repository {repo_id!r}"
+    repository = f"the {repo_type} repository {repo_id!r}"
     # Causes are dropped from the errors below, so that no traceback shows a request.
     for attempt in range(_ATTEMPTS):
         time.sleep(random.uniform(0, 0.05 * (2**attempt - 1)))
@@ -69,7 +69,9 @@ def upload(
                 return _commit(api, repo_id, repo_type, files, section, message)
         except HfHubHTTPError as error:
             if error.response.status_code not in _LOST_RACE:
-                raise _refusal(error, what, said(error.server_message or "no reason")) from None
+                raise _refusal(
+                    error, repository, quoted(error.server_message or "no reason")
+                ) from None
         except (OfflineModeIsEnabled, httpx.UnsupportedProtocol, httpx.InvalidURL):
             raise InputError(
                 "the Hub cannot be called; unset HF_HUB_OFFLINE, and make HF_ENDPOINT a URL"
@@ -77,11 +79,13 @@ def upload(
         except (httpx.HTTPError, RuntimeError, json.JSONDecodeError) as error:
             # RuntimeError is what the client makes of any failure to upload a large file.
             raise UnavailableError(
-                f"the Hub did not answer properly ({said(error)}); try again later"
+                f"the Hub did not answer properly ({quoted(error)}); try again later"
             ) from None
         except ValueError as error:
-            raise InputError(f"cannot commit to {what}: {said(error)}; correct that") from None
-    raise UnavailableError(f"others kept committing to {what} first; try again later")
+            raise InputError(
+                f"cannot commit to {repository}: {quoted(error)}; correct that"
+            ) from None
+    raise UnavailableError(f"others kept committing to {repository} first; try again later")
 
 
 def _commit(
@@ -119,7 +123,7 @@ def _commit(
 
 
 def _read_readme(api: "HfApi", repo_id: str, repo_type: str, commit: str | None) -> str:
-    """Not `hf_hub_download`, which needs a cache on disk."""
+    """Fetch the README, or nothing if there is none. `hf_hub_download` would need a disk cache."""
     from huggingface_hub import get_session, hf_hub_url, hf_raise_for_status
     from huggingface_hub.errors import EntryNotFoundError
 
@@ -134,20 +138,26 @@ def _read_readme(api: "HfApi", repo_id: str, repo_type: str, commit: str | None)
         raise InputError(f"the {_README} of {repo_id!r} is not UTF-8; save it as that") from None
 
 
-def _refusal(error: "HfHubHTTPError", what: str, reason: str) -> BenchfleetError:
+def _refusal(error: "HfHubHTTPError", repository: str, reason: str) -> BenchfleetError:
     from huggingface_hub.errors import RepositoryNotFoundError
 
     status = error.response.status_code
     if isinstance(error, RepositoryNotFoundError):
-        return InputError(f"the Hub cannot find {what}; create it, or use a token that can see it")
+        return InputError(
+            f"the Hub cannot find {repository}; create it, or use a token that can see it"
+        )
     if status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN):
-        return InputError(f"the Hub denied access to {what} ({reason}); use a token that may write")
-    return InputError(f"the Hub refused a commit to {what} ({status}: {reason}); correct that")
+        return InputError(
+            f"the Hub denied access to {repository} ({reason}); use a token that may write"
+        )
+    return InputError(
+        f"the Hub refused a commit to {repository} ({status}: {reason}); correct that"
+    )
 
 
 @functools.cache
 def _configure_client() -> None:
-    """The client has these settings only for the whole process, where nothing else uses it."""
+    """Configure huggingface_hub once. Its settings are global, and nothing else here uses it."""
     from huggingface_hub import constants, get_session, logging, set_client_factory
     from huggingface_hub.utils import disable_progress_bars, httpx  # type: ignore[attr-defined]
 

@@ -25,6 +25,8 @@ _GIT_TIMEOUT_SECONDS = 600
 
 @dataclass(frozen=True)
 class Publisher:
+    """The outbox's sender of publications."""
+
     database: Database
     blobs: Blobs
     vault: Vault
@@ -34,55 +36,66 @@ class Publisher:
     token_for: TokenSource | None
 
     async def send(self, message: OutboxMessage) -> None:
-        parcel = await self.database.read(contents.parcel, message.subject, now())
-        if parcel.run.branch and parcel.published[1:]:
-            parcel = await self.mirrors.read(parcel.repository, parcel.in_order_of)
-        commit = await (self._to_branch if parcel.wanted.branch else self._to_hub)(parcel)
-        log.info("published", run=parcel.run.id, to=parcel.wanted.target, commit=commit or "none")
-
-    async def _to_branch(self, parcel: contents.Parcel) -> str | None:
-        wanted, url = parcel.wanted, parcel.repository.url
-        assert wanted.branch
-        own = await self.database.read(contents.own_files, parcel)
-        files = await self._read({**own.artifacts, **own.collected})
-        if wanted.site:
-            pages = await self.database.read(contents.suite_pages, parcel, now())
-            files = await asyncio.to_thread(contents.site, parcel, pages) | files
-        change = branch.Change(
-            files,
-            parcel.message,
-            wanted.author,
-            wanted.signoff,
-            derived=own.collected,
-            derived_from=own.collected_from,
-            only_new=own.overtaken,
+        content = await self.database.read(contents.load, message.subject, now())
+        if content.run.branch and len(content.published) > 1:
+            content = await self.mirrors.read(content.repository, content.in_order_of)
+        commit = await (self._to_branch if content.destination.branch else self._to_hub)(content)
+        log.info(
+            "published", run=content.run.id, to=content.destination.target, commit=commit or "none"
         )
-        token = await self.token_for(parcel.repository) if self.token_for else None
+
+    async def _to_branch(self, content: contents.PublicationContent) -> str | None:
+        destination = content.destination
+        url = content.repository.url
+        assert destination.branch
+        job_files = await self.database.read(contents.job_files, content)
+        files = await self._read({**job_files.artifacts, **job_files.collected})
+        if destination.site:
+            pages = await self.database.read(contents.suite_pages, content, now())
+            files = await asyncio.to_thread(contents.site, content, pages) | files
+        change = branch.BranchChange(
+            files,
+            content.message,
+            destination.author,
+            destination.signoff,
+            derived=job_files.collected,
+            derived_from=job_files.collected_from,
+            only_new=job_files.superseded,
+        )
+        token = await self.token_for(content.repository) if self.token_for else None
         git = Git(self.folder, token_environment(url, token), _GIT_TIMEOUT_SECONDS)
         try:
-            return await asyncio.to_thread(branch.push_files, git, url, wanted.branch, change)
+            return await asyncio.to_thread(branch.push_files, git, url, destination.branch, change)
         except branch.OutdatedError:
             await self.database.write(
-                lambda s: lifecycle.collect_again(s, s.get_one(Run, parcel.run.id), now())
+                lambda s: lifecycle.collect_again(s, s.get_one(Run, content.run.id), now())
             )
             return None
 
-    async def _to_hub(self, parcel: contents.Parcel) -> str | None:
-        wanted, repository = parcel.wanted, parcel.repository
-        assert wanted.hub
-        if not await self.database.read(contents.has_newest_figures, parcel):
+    async def _to_hub(self, content: contents.PublicationContent) -> str | None:
+        destination = content.destination
+        repository = content.repository
+        assert destination.hub
+        if not await self.database.read(contents.has_newest_figures, content):
             return None
-        sealed = await self.database.read(named, repository.id, [wanted.secret])
-        token = self.vault.open(sealed).get(wanted.secret)
+        sealed = await self.database.read(named, repository.id, [destination.secret])
+        token = self.vault.open(sealed).get(destination.secret)
         if token is None:
             raise InputError(
-                f"the secret {wanted.secret} is not set; give it a token that may write to "
-                f"{wanted.hub}, with `benchctl secrets set {repository.name} {wanted.secret}`"
+                f"the secret {destination.secret} is not set; give it a token that may write to "
+                f"{destination.hub}, with "
+                f"`benchctl secrets set {repository.name} {destination.secret}`"
             )
-        trends = await self.database.read(contents.own_trends, parcel)
-        files, section = await asyncio.to_thread(contents.card, parcel, trends, HUB_FOLDER)
+        trends = await self.database.read(contents.run_trends, content)
+        files, section = await asyncio.to_thread(contents.card, content, trends, HUB_FOLDER)
         return await asyncio.to_thread(
-            hub.upload, wanted.hub, wanted.type, token.strip(), files, section, parcel.message
+            hub.upload,
+            destination.hub,
+            destination.type,
+            token.strip(),
+            files,
+            section,
+            content.message,
         )
 
     async def _read(self, files: Mapping[str, Sequence[Chunk]]) -> dict[str, bytes]:

@@ -1,4 +1,4 @@
-"""The Performance section of a README that is otherwise somebody else's."""
+"""Puts our Performance section into a README, and leaves the rest of it as it is."""
 
 import re
 from collections.abc import Iterator
@@ -35,7 +35,8 @@ def with_section(readme: str, body: str) -> str:
         if end_of_section is None:
             block = f"## Performance{newline * 2}{block}"
         at = len(lines) if end_of_section is None else end_of_section
-        before, after = "".join(lines[:at]), "".join(lines[at:])
+        before = "".join(lines[:at])
+        after = "".join(lines[at:])
         updated = _ready_for_a_block(before, newline) + block + (after and newline + after)
 
     # Markers that could not be found again would have the section added at every run.
@@ -56,7 +57,7 @@ def _parse(readme: str) -> list[Token]:
 
 
 def _markers(tokens: list[Token]) -> list[tuple[str, int]]:
-    """Each with its line. One that touches other HTML is part of the same block."""
+    """Each of our markers with its line number, even within a larger HTML block."""
     return [
         (line.strip(), number)
         for token in tokens
@@ -77,7 +78,7 @@ def _pair(markers: list[tuple[str, int]]) -> tuple[int, int]:
 
 
 def _headings(tokens: list[Token]) -> Iterator[tuple[int, int, str]]:
-    """The line, the level and the text of those that are not in a quotation or a list."""
+    """The line, the level and the text of each heading outside quotations and lists."""
     for index, token in enumerate(tokens):
         if token.level or not token.map:
             continue

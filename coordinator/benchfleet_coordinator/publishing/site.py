@@ -19,12 +19,14 @@ from benchfleet_shared.v1.history_pb2 import Trend
 
 _ASSETS = "assets"
 _PAGE_POINTS = 30_000
-"""Shared among a page's series, so that it stays at a few megabytes."""
-_LEAST_POINTS = 50
+"""The most points on a page, over all its series, so that it stays at a few megabytes."""
+_MIN_POINTS = 50
 
 
 @dataclass(frozen=True)
 class SuitePage:
+    """What one suite's page of the site shows."""
+
     run: pb.Run
     scoreboard: pb.Scoreboard
     trends: Sequence[Trend]
@@ -56,7 +58,7 @@ def site_files(repository: str, branch: str, suites: Sequence[SuitePage]) -> dic
 
 
 def _history_json(trends: Sequence[Trend]) -> bytes:
-    """A line for each series, which git stores and shows far better than one long line."""
+    """The trends as JSON with a line for each series, which gives git useful diffs."""
     lines = ",\n".join(
         json.dumps(history_json.trend(each), separators=(",", ":")) for each in trends
     )
@@ -66,7 +68,7 @@ def _history_json(trends: Sequence[Trend]) -> bytes:
 def _context(folder: str, suite: SuitePage, files: Mapping[str, bytes]) -> dict[str, object]:
     published = {run.id for run in suite.recent}
     names = [name.removeprefix(f"{folder}/") for name in files if name.startswith(f"{folder}/")]
-    limit = max(_PAGE_POINTS // max(len(suite.trends), 1), _LEAST_POINTS)
+    limit = max(_PAGE_POINTS // max(len(suite.trends), 1), _MIN_POINTS)
     trends = [_newest(each, limit) for each in suite.trends]
     return {
         "assets": f"../{_ASSETS}",

@@ -140,7 +140,7 @@ class Dispatcher:
                 plan=claim.job.plan,
                 seed=attempt.seed,
                 log_limit_bytes=self._settings.log_limit_bytes,
-                has_fetch_token=self._settings.github is not None,
+                has_fetch_token=self._settings.has_forge,
                 executor=enum_number(claim.executor, jobs_pb2.Executor),
                 secrets=self._vault.open(claim.secrets),
             )

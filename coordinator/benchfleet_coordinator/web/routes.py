@@ -1,12 +1,11 @@
 """The HTTP routes that need no sign-in, in front of the dashboard."""
 
 import secrets
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 
-from fastapi import FastAPI, Request
+from fastapi import FastAPI
 from fastapi.responses import PlainTextResponse, Response, StreamingResponse
 
-from benchfleet_coordinator.forges.bridge import Bridge
 from benchfleet_coordinator.git.mirrors import Mirrors
 from benchfleet_coordinator.settings import CoordinatorSettings
 from benchfleet_coordinator.store.blobs import Blobs
@@ -17,10 +16,9 @@ from benchfleet_coordinator.views import streams
 from benchfleet_coordinator.web.lazy_mount import DashboardOnFirstUse
 from benchfleet_coordinator.web.probes import probes
 from benchfleet_coordinator.web.services import Services
-from benchfleet_shared.errors import AuthenticationError, InputError, UnavailableError
+from benchfleet_coordinator.web.webhooks import WebhookHandler, webhook_endpoint
+from benchfleet_shared.errors import UnavailableError
 
-MAX_WEBHOOK_BYTES = 25 << 20
-"""GitHub sends nothing larger."""
 _AS_TEXT_ALONE = {
     "X-Content-Type-Options": "nosniff",
     "Content-Security-Policy": "sandbox",
@@ -34,34 +32,15 @@ def create_app(
     database: Database,
     blobs: Blobs,
     mirrors: Mirrors,
-    bridge: Bridge | None,
+    webhooks: Mapping[str, WebhookHandler],
 ) -> FastAPI:
     app = FastAPI(title="benchfleet", openapi_url=None)
     app.state.services = Services(settings, database, blobs, mirrors)
 
     app.include_router(probes(database))
 
-    @app.post("/webhooks/github")
-    async def webhook(request: Request) -> Response:
-        if bridge is None:
-            return PlainTextResponse("GitHub is not set up here; see `benchctl github setup`", 503)
-        too_large = PlainTextResponse("a delivery may be up to 25 MiB", 413)
-        if int(request.headers.get("content-length", 0)) > MAX_WEBHOOK_BYTES:
-            return too_large
-        body = bytearray()
-        async for part in request.stream():
-            body += part
-            if len(body) > MAX_WEBHOOK_BYTES:
-                return too_large
-        try:
-            is_new = await bridge.receive(request.headers, bytes(body))
-        except InputError as error:
-            return PlainTextResponse(
-                str(error), 401 if isinstance(error, AuthenticationError) else 400
-            )
-        except UnavailableError:
-            return PlainTextResponse("the database does not answer; deliver it again", 503)
-        return PlainTextResponse("stored" if is_new else "stored before", 202 if is_new else 200)
+    for forge, handler in {"github": None, **webhooks}.items():
+        app.post(f"/webhooks/{forge}")(webhook_endpoint(handler))
 
     @app.get("/runs/{run_id}/log")
     async def log(run_id: str, key: str = "") -> Response:

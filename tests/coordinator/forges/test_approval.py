@@ -171,7 +171,7 @@ def test_a_malformed_command_is_a_mistake(arguments):
 
 def test_a_command_takes_patterns_among_its_inputs():
     command = commands.parse_command("--bench 'a b' speed --bench=c* size=1")
-    assert command == commands.Start("speed", {"size": "1"}, ("a b", "c*"))
+    assert command == commands.StartCommand("speed", {"size": "1"}, ("a b", "c*"))
 
 
 def test_a_new_suite_does_not_get_round_approval_and_approving_twice_is_harmless(new_bridge):

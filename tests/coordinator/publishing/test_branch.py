@@ -10,7 +10,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import pytest
 
 from benchfleet_coordinator.publishing import branch as publishing
-from benchfleet_coordinator.publishing.branch import Change, OutdatedError, push_files
+from benchfleet_coordinator.publishing.branch import BranchChange, OutdatedError, push_files
 from benchfleet_shared.errors import InputError, UnavailableError
 from benchfleet_shared.git.command import Git, token_environment
 
@@ -28,7 +28,9 @@ class Host:
         self.git = Git(self.path)
 
     def publish(self, files, *, url=None, branch="results", copies="copies", env=None, **keys):
-        change = Change(files, **{"message": "Publish", "author": AUTHOR, "signoff": False} | keys)
+        change = BranchChange(
+            files, **{"message": "Publish", "author": AUTHOR, "signoff": False} | keys
+        )
         git = Git(self.folder / copies, env or {})
         return push_files(git, url or str(self.path), branch, change)
 

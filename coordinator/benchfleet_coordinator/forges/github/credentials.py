@@ -8,7 +8,8 @@ from functools import partial
 
 from benchfleet_coordinator.forges.errors import ForgeNotFoundError, ForgeRefusedError
 from benchfleet_coordinator.forges.github.payloads import Payload, Time
-from benchfleet_coordinator.forges.github.transport import Clock, Identity, Transport
+from benchfleet_coordinator.forges.github.rate_limits import ApiClock
+from benchfleet_coordinator.forges.github.transport import GitHubTransport, RequestIdentity
 from benchfleet_shared.errors import InputError
 
 # The most that each kind of installation token may hold. It gets less where the App holds less.
@@ -29,6 +30,8 @@ _TOKEN = r"[!-~]+"
 
 @dataclass(frozen=True)
 class TokenCredentials:
+    """A personal access token."""
+
     token: str = field(repr=False)
     fetch_token: str | None = field(default=None, repr=False)
     """Read-only, for git. Agents are given this one, and never the one that posts."""
@@ -46,6 +49,8 @@ class TokenCredentials:
 
 @dataclass(frozen=True)
 class AppCredentials:
+    """A GitHub App's ID and private key."""
+
     app_id: str
     """The App's ID or its client ID."""
     private_key: str = field(repr=False)
@@ -77,29 +82,31 @@ class AppCredentials:
         return jwt.encode(claims, self.private_key, algorithm="RS256")
 
 
-Credentials = TokenCredentials | AppCredentials
+GitHubCredentials = TokenCredentials | AppCredentials
 
 
 @dataclass(frozen=True)
-class RepositoryAccess:
-    """Whom to be in one repository, for each purpose."""
+class RepositoryIdentities:
+    """The identities for one repository: for the API, for writing contents, and for fetching."""
 
-    api: Identity
-    writing: Identity
-    git: Identity | None
+    api: RequestIdentity
+    writing: RequestIdentity
+    git: RequestIdentity | None
     app_id: str | None = None
 
 
 class UserIdentity:
+    """The user whose personal access token we hold."""
+
     remedy = "the token is wrong, expired or revoked, so replace it"
 
     def __init__(self, credentials: TokenCredentials) -> None:
         self._credentials = credentials
 
-    def access_to(self, full_name: str) -> RepositoryAccess:
+    def identities_for(self, full_name: str) -> RepositoryIdentities:
         fetch_token = self._credentials.fetch_token
         git = UserIdentity(TokenCredentials(fetch_token)) if fetch_token else None
-        return RepositoryAccess(api=self, writing=self, git=git)
+        return RepositoryIdentities(api=self, writing=self, git=git)
 
     async def token(self) -> str:
         return self._credentials.token
@@ -113,17 +120,19 @@ class AppIdentity:
 
     remedy = "check the App's ID, its private key and this machine's clock"
 
-    def __init__(self, credentials: AppCredentials, transport: Transport, clock: Clock) -> None:
+    def __init__(
+        self, credentials: AppCredentials, transport: GitHubTransport, clock: ApiClock
+    ) -> None:
         self._credentials = credentials
         self._transport = transport
         self._clock = clock
         self._jwt: str | None = None
         self._signed_at = 0.0
 
-    def access_to(self, full_name: str) -> RepositoryAccess:
+    def identities_for(self, full_name: str) -> RepositoryIdentities:
         installed = partial(InstallationIdentity, self._transport, self._clock, self, full_name)
         app_id = self._credentials.app_id
-        return RepositoryAccess(
+        return RepositoryIdentities(
             api=installed(API_PERMISSIONS),
             writing=installed(WRITING_PERMISSIONS),
             git=installed(GIT_PERMISSIONS, min_life_seconds=30 * 60),
@@ -147,7 +156,7 @@ class _Installation(Payload):
     permissions: dict[str, str] | None = None
 
 
-class _Grant(Payload):
+class _InstallationToken(Payload):
     token: str
     expires_at: Time
 
@@ -156,13 +165,13 @@ class _Grant(Payload):
 class InstallationIdentity:
     """The App in one repository, with no more than these permissions."""
 
-    transport: Transport
-    clock: Clock
+    transport: GitHubTransport
+    clock: ApiClock
     app: AppIdentity
     full_name: str
     permissions: Mapping[str, str]
     min_life_seconds: float = 5 * 60
-    _grant: _Grant | None = field(default=None, init=False, repr=False)
+    _issued: _InstallationToken | None = field(default=None, init=False, repr=False)
     _renewing: asyncio.Lock = field(default_factory=asyncio.Lock, init=False)
 
     remedy = "check that the App is still installed, and not suspended"
@@ -170,21 +179,23 @@ class InstallationIdentity:
     async def token(self) -> str:
         async with self._renewing:
             needed_until = self.clock.now() + self.min_life_seconds
-            if self._grant is None or self._grant.expires_at.timestamp() < needed_until:
-                self._grant = await self._renew()
-            return self._grant.token
+            if self._issued is None or self._issued.expires_at.timestamp() < needed_until:
+                self._issued = await self._renew()
+            return self._issued.token
 
     def discard(self, token: str) -> bool:
-        if self._grant and self._grant.token == token:
-            self._grant = None
+        if self._issued and self._issued.token == token:
+            self._issued = None
         return True
 
-    async def _renew(self) -> _Grant:
+    async def _renew(self) -> _InstallationToken:
         try:
             # Looked up each time, since installing the App again gives it a new id.
             found = await self.transport.get(self.app, f"/repos/{self.full_name}/installation")
             installation = found.read(_Installation)
-            scope = self._scope(found.url.path) | {"permissions": self._held(installation)}
+            scope = self._scope(found.url.path) | {
+                "permissions": self._permissions_to_ask(installation)
+            }
             path = f"/app/installations/{installation.id}/access_tokens"
             granted = await self.transport.write(self.app, "POST", path, scope, paced=False)
         except ForgeNotFoundError as error:
@@ -192,16 +203,16 @@ class InstallationIdentity:
             raise ForgeRefusedError(
                 f"the GitHub App is not installed on {self.full_name}; install it there", 404
             ) from error
-        return granted.read(_Grant)
+        return granted.read(_InstallationToken)
 
     def _scope(self, path: str) -> dict[str, object]:
-        """A token cannot be asked for by a former name, but the redirect from it gives the id."""
+        """Name the repository for a token. A former name is refused, so a redirect's id is used."""
         if moved := re.search(r"(?<!/repos)/repositories/(\d+)/installation$", path):
             return {"repository_ids": [int(moved[1])]}
         return {"repositories": [self.full_name.partition("/")[2]]}
 
-    def _held(self, installation: _Installation) -> dict[str, str]:
-        """Asking for one permission too many fails every call, not just those that need it."""
+    def _permissions_to_ask(self, installation: _Installation) -> dict[str, str]:
+        """The permissions that we need and the App has. Asking for more would fail every call."""
         held = installation.permissions or self.permissions
         levels = {
             name: "read" if held[name] == "read" else level

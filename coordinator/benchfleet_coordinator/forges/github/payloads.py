@@ -55,10 +55,14 @@ Time = Annotated[datetime, AfterValidator(lambda time: time.replace(tzinfo=time.
 
 
 class Payload(BaseModel):
+    """The base of the models of GitHub's JSON."""
+
     model_config = ConfigDict(frozen=True, extra="ignore", validate_by_name=True, defer_build=True)
 
 
-class User(Payload):
+class UserPayload(Payload):
+    """A user or a bot."""
+
     login: str
     type: Text = "User"
 
@@ -67,11 +71,13 @@ class User(Payload):
         return self.type == "Bot" or self.login.endswith("[bot]")
 
 
-GHOST = User(login="ghost")
+GHOST = UserPayload(login="ghost")
 """GitHub's stand-in for a deleted account."""
 
 
-class Repository(Payload):
+class RepositoryPayload(Payload):
+    """A repository."""
+
     id: Id
     full_name: str
     # Empty where GitHub abridges a repository, as it does a workflow run's.
@@ -80,55 +86,61 @@ class Repository(Payload):
     html_url: Text = ""
 
 
-def _is_fork(head: Repository | None, base: Repository | None) -> bool:
-    """A repository that we cannot see, such as a deleted one, counts as somebody else's."""
+def _is_fork(head: RepositoryPayload | None, base: RepositoryPayload | None) -> bool:
+    """Whether head is in another repository. One that we cannot see counts as another."""
     if head is None or base is None:
         return True
     return (head.id, head.full_name.lower()) != (base.id, base.full_name.lower())
 
 
-class Branch(Payload):
+class BranchPayload(Payload):
     """One end of a pull request."""
 
     ref: str
     sha: Sha
-    repo: Repository | None = None
+    repo: RepositoryPayload | None = None
 
 
-class PullRequest(Payload):
+class PullRequestPayload(Payload):
+    """A pull request."""
+
     number: Number
     state: Text = "open"
     draft: Annotated[bool, _NULLABLE] = False
     title: Text = ""
     updated_at: Time = Field(default_factory=_now)
     labels: Annotated[tuple[Label, ...], _NULLABLE] = ()
-    user: Annotated[User, _NULLABLE] = GHOST
-    head: Branch
-    base: Branch
+    user: Annotated[UserPayload, _NULLABLE] = GHOST
+    head: BranchPayload
+    base: BranchPayload
 
     @property
     def is_fork(self) -> bool:
         return _is_fork(self.head.repo, self.base.repo)
 
 
-class Comment(Payload):
+class CommentPayload(Payload):
+    """A comment on an issue, a pull request or a commit."""
+
     id: Id
     body: Text = ""
-    user: Annotated[User, _NULLABLE] = GHOST
+    user: Annotated[UserPayload, _NULLABLE] = GHOST
     created_at: Time = Field(default_factory=_now)
     updated_at: Time = Field(default_factory=_now)
 
 
 class _Event(Payload):
-    repository: Repository
-    sender: Annotated[User, _NULLABLE] = GHOST
+    repository: RepositoryPayload
+    sender: Annotated[UserPayload, _NULLABLE] = GHOST
 
 
 class PullRequestEvent(_Event):
+    """The `pull_request` webhook."""
+
     action: str
-    pull_request: PullRequest
+    pull_request: PullRequestPayload
     label: Label | None = None
-    """The one that was added or removed."""
+    """The label that was added or removed."""
 
     @model_validator(mode="before")
     @classmethod
@@ -140,8 +152,10 @@ class PullRequestEvent(_Event):
 
 
 class IssueCommentEvent(_Event):
+    """The `issue_comment` webhook, which also covers comments on pull requests."""
+
     action: str
-    comment: Comment
+    comment: CommentPayload
     number: Number = Field(validation_alias=AliasPath("issue", "number"))
     on_pull_request: Annotated[bool, BeforeValidator(lambda links: links not in (None, False))] = (
         Field(default=False, validation_alias=AliasPath("issue", "pull_request"))
@@ -149,6 +163,8 @@ class IssueCommentEvent(_Event):
 
 
 class PushEvent(_Event):
+    """The `push` webhook."""
+
     ref: str
     before: Sha = NO_COMMIT
     after: Sha
@@ -159,11 +175,13 @@ class PushEvent(_Event):
 
     @property
     def branch(self) -> str | None:
-        """None for a tag."""
+        """The branch that was pushed; None for a tag."""
         return self.ref.removeprefix("refs/heads/") if self.ref.startswith("refs/heads/") else None
 
 
 class MergeGroupEvent(_Event):
+    """The `merge_group` webhook."""
+
     action: str
     head_sha: Sha = Field(validation_alias=AliasPath("merge_group", "head_sha"))
     head_ref: Text = Field(default="", validation_alias=AliasPath("merge_group", "head_ref"))
@@ -176,6 +194,8 @@ class MergeGroupEvent(_Event):
 
 
 class WorkflowRunEvent(_Event):
+    """The `workflow_run` webhook."""
+
     action: str
     id: Id = Field(validation_alias=AliasPath("workflow_run", "id"))
     attempt: int = Field(default=1, validation_alias=AliasPath("workflow_run", "run_attempt"))
@@ -190,7 +210,7 @@ class WorkflowRunEvent(_Event):
     )
     event: Text = Field(default="", validation_alias=AliasPath("workflow_run", "event"))
     head_sha: Sha = Field(validation_alias=AliasPath("workflow_run", "head_sha"))
-    head_repository: Repository | None = Field(
+    head_repository: RepositoryPayload | None = Field(
         default=None, validation_alias=AliasPath("workflow_run", "head_repository")
     )
 
@@ -200,21 +220,25 @@ class WorkflowRunEvent(_Event):
 
 
 class CheckRunEvent(_Event):
+    """The `check_run` webhook."""
+
     action: str
     external_id: Text = Field(default="", validation_alias=AliasPath("check_run", "external_id"))
     head_sha: Sha = Field(validation_alias=AliasPath("check_run", "head_sha"))
     identifier: str | None = Field(
         default=None, validation_alias=AliasPath("requested_action", "identifier")
     )
-    """Of the button that was pressed."""
+    """The identifier of the button that was pressed."""
 
 
 class CheckSuiteEvent(_Event):
+    """The `check_suite` webhook."""
+
     action: str
     head_sha: Sha = Field(validation_alias=AliasPath("check_suite", "head_sha"))
 
 
-Event = (
+EventPayload = (
     PullRequestEvent
     | IssueCommentEvent
     | PushEvent
@@ -224,7 +248,7 @@ Event = (
     | CheckSuiteEvent
 )
 
-EVENTS: dict[str, type[Event]] = {
+EVENTS: dict[str, type[EventPayload]] = {
     "pull_request": PullRequestEvent,
     "issue_comment": IssueCommentEvent,
     "push": PushEvent,
@@ -235,19 +259,19 @@ EVENTS: dict[str, type[Event]] = {
 }
 
 
-def parse_event(name: str, payload: bytes) -> Event | None:
-    """`name` is the X-GitHub-Event header. None for an event that we do not use."""
+def parse_payload(name: str, payload: bytes) -> EventPayload | None:
+    """Read the payload of the webhook with this name. None for a kind that we do not use."""
     if name not in EVENTS:
         return None
     try:
         return EVENTS[name].model_validate_json(payload)
     except ValidationError as error:
-        raise InputError(f"malformed {name} event: {first_fault(error)}") from error
+        raise InputError(f"malformed {name} event: {first_problem(error)}") from error
 
 
-def first_fault(error: ValidationError) -> str:
-    """The field and what is wrong with it, without its value."""
-    fault = error.errors()[0]
-    field = ".".join(map(str, fault["loc"]))
-    message = fault["msg"].removeprefix("Value error, ")
+def first_problem(error: ValidationError) -> str:
+    """The first invalid field and what is wrong with it, without its value."""
+    problem = error.errors()[0]
+    field = ".".join(map(str, problem["loc"]))
+    message = problem["msg"].removeprefix("Value error, ")
     return f"{field}: {message}" if field else message

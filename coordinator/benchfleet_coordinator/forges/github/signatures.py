@@ -1,4 +1,4 @@
-"""Telling GitHub's webhook deliveries from anybody else's."""
+"""Verifies the signature of GitHub's webhooks, and finds the JSON in their bodies."""
 
 import hmac
 from urllib.parse import unquote_to_bytes
@@ -7,7 +7,7 @@ from benchfleet_shared.errors import InputError
 
 
 def verify(secret: str, body: bytes, header: str | None) -> bool:
-    """Whether X-Hub-Signature-256 signs this raw body. Anybody can sign with an empty secret."""
+    """Whether the X-Hub-Signature-256 header signs this raw body. An empty secret never does."""
     if not secret or not header or not header.isascii():
         return False
     digest = hmac.digest(secret.encode(), body, "sha256")

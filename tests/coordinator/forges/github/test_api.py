@@ -7,15 +7,17 @@ from datetime import UTC, datetime
 
 import pytest
 
+from benchfleet_coordinator.forges.contract import CommitStatus, StatusWarning
 from benchfleet_coordinator.forges.errors import (
     ForgeNotFoundError,
     ForgeRefusedError,
     ForgeUnavailableError,
 )
-from benchfleet_coordinator.forges.github import transport
-from benchfleet_coordinator.forges.github.api import Action, Check, GitHub
+from benchfleet_coordinator.forges.github import rate_limits, responses, transport
+from benchfleet_coordinator.forges.github.api import GitHubApi
 from benchfleet_coordinator.forges.github.credentials import AppCredentials, TokenCredentials
 from benchfleet_shared.errors import InputError
+from benchfleet_shared.model.states import State
 from tests.support.github import FakeGitHub
 from tests.support.github.wire import Response, Server
 from tests.support.programs import until
@@ -24,10 +26,12 @@ pytestmark = pytest.mark.anyio
 
 SHA = "a" * 40
 NAME = "acme/engine"
-QUEUED = Check("bench", "run-1", "queued", None, "Queued", "Soon.")
+QUEUED = CommitStatus(
+    sha=SHA, name="bench", key="run-1", state=State.QUEUED, title="Queued", summary="Soon."
+)
 
 
-class ManualClock(transport.Clock):
+class ManualClock(rate_limits.ApiClock):
     time = 1_800_000_000
 
     def now(self):
@@ -71,7 +75,7 @@ async def connect(github, hosted, clock):
     clients = []
 
     def connect(credentials, **options):
-        clients.append(GitHub(github.api_url, credentials, **{"clock": clock} | options))
+        clients.append(GitHubApi(github.api_url, credentials, **{"clock": clock} | options))
         return clients[-1]
 
     yield connect
@@ -100,37 +104,17 @@ async def failure(kind, call):
     return caught.value
 
 
-async def test_pull_requests_branches_and_permissions_are_read(either, hosted):
-    hosted.open_pull("c" * 40, fork=True, labels=["perf"], draft=True)
-    hosted.close_pull(1)
-    hosted.push("fix/#7", SHA)
+async def test_only_the_roles_that_can_push_may_write(either, hosted):
     roles = ["admin", "maintain", "write", "triage", "read", "none"]
     for role in roles:
         hosted.set_permission(role, role)
     api = either.repository(NAME)
-
-    assert (await api.get()).clone_url == hosted.clone_url
-    [pull] = await api.open_pulls()
-    assert (pull.number, pull.is_fork, pull.labels, pull.draft) == (2, True, ("perf",), True)
-    assert not (await api.pull(1)).is_fork
     assert [role for role in roles if await api.may_write(role)] == roles[:3]
 
 
-async def test_our_comments_are_from_our_login(either, github, hosted):
-    api = either.repository(NAME)
-    comment = await api.create_comment(1, "queued")
-    await api.update_comment(comment.id, "done")
-    await api.react(comment.id, "eyes")
-    await api.react(comment.id, "eyes")
-    await api.create_commit_comment(SHA, "slower")
-
-    assert comment.user.login == await either.login() == await either.login()
+async def test_our_login_is_asked_for_once(either, github):
+    assert await either.login() == await either.login()
     assert len(github.calls("GET /(app|user)$")) == 1
-    assert hosted.comments(1)[0].history == ["queued", "done"]
-    assert hosted.reactions(comment.id) == ["eyes"]
-    assert [each.body for each in await api.commit_comments(SHA)] == ["slower"]
-    hosted.delete_comment(comment.id)
-    await failure(ForgeNotFoundError, api.update_comment(comment.id, "again"))
 
 
 async def test_a_token_with_no_user_is_refused_with_a_remedy(connect, github):
@@ -141,33 +125,59 @@ async def test_a_token_with_no_user_is_refused_with_a_remedy(connect, github):
 
 async def test_a_check_is_found_again_by_its_external_id(app, hosted):
     api = app.repository(NAME)
-    waiting = dataclasses.replace(QUEUED, actions=(Action("L" * 30, "D" * 50, "approve"),) * 4)
-    first = await api.create_check(SHA, waiting)
-    await api.create_check(SHA, dataclasses.replace(QUEUED, external_id="run-2"))
-    check = hosted.check_runs(SHA)[0]
-    assert [each["label"] for each in check.actions] == ["L" * 19 + "…"] * 3
+    waiting = dataclasses.replace(QUEUED, state=State.AWAITING_APPROVAL, title="T" * 300)
+    await api.set_status(waiting)
+    await api.set_status(dataclasses.replace(QUEUED, key="run-2"), is_retry=True)
+    first, second = hosted.check_runs(SHA)
+    assert [each["label"] for each in first.actions] == ["Approve and run"]
+    assert first.title == "T" * 254 + "…"
 
-    assert await api.find_check(SHA, "bench", "run-1") == first
-    assert await api.find_check(SHA, "bench", "run-3") is None
-    await api.update_check(first, Check("bench", "run-1", "completed", "success", "Fine", "Yes."))
-    assert (check.conclusion, check.title, check.actions) == ("success", "Fine", [])
+    done = dataclasses.replace(QUEUED, state=State.SUCCEEDED, title="Fine")
+    assert await api.set_status(done, is_retry=True) == first.id
+    assert (first.conclusion, first.title, first.actions) == ("success", "Fine", [])
+    assert second.history == [("queued", None)]
+
+
+@pytest.mark.parametrize(
+    ("state", "warning", "conclusion", "status"),
+    [
+        (State.AWAITING_APPROVAL, None, "action_required", "pending"),
+        (State.RUNNING, None, None, "pending"),
+        (State.SUCCEEDED, None, "success", "success"),
+        (State.SUCCEEDED, StatusWarning.INCONCLUSIVE, "neutral", "success"),
+        (State.SUCCEEDED, StatusWarning.UNJUDGED, "failure", "error"),
+        (State.SUCCEEDED, StatusWarning.GATE_FAILED, "failure", "failure"),
+        (State.FAILED, None, "failure", "error"),
+        (State.TIMED_OUT, None, "timed_out", "error"),
+        (State.CANCELLED, None, "cancelled", "error"),
+    ],
+)
+async def test_an_app_writes_a_check_run_and_a_token_a_commit_status(
+    app, user, hosted, state, warning, conclusion, status
+):
+    for client in (app, user):
+        await client.repository(NAME).set_status(
+            dataclasses.replace(QUEUED, state=state, warning=warning)
+        )
+    assert [each.conclusion for each in hosted.check_runs(SHA)] == [conclusion]
+    assert [each.state for each in hosted.statuses(SHA)] == [status]
 
 
 async def test_any_description_fits_a_status(user, hosted):
-    await user.repository(NAME).set_status(SHA, "failure", "bench", "🐢\n" + "x" * 200)
+    await user.repository(NAME).set_status(dataclasses.replace(QUEUED, title="🐢\n" + "x" * 200))
     assert len(hosted.statuses(SHA)[0].description) == 140
 
 
 async def test_an_unchanged_answer_is_not_sent_again(user, github, hosted):
     api = user.repository(NAME)
-    assert await api.open_pulls() == await api.open_pulls()
+    assert await api.open_pull_requests() == await api.open_pull_requests()
     hosted.close_pull(1)
-    assert await api.open_pulls() == []
+    assert await api.open_pull_requests() == []
     assert [each.status for each in github.requests] == [200, 304, 200]
 
 
 async def test_the_cache_forgets_the_oldest_answers(user, github, monkeypatch):
-    monkeypatch.setattr(transport, "CACHE_BYTES", 2500)
+    monkeypatch.setattr(responses, "CACHE_BYTES", 2500)
     for login in ["a", "b", "c", "c", "a"]:
         await user.repository(NAME).may_write(login)
     assert [each.status for each in github.requests] == [200, 200, 200, 304, 200]
@@ -193,7 +203,7 @@ async def test_a_renamed_repository_is_followed(either, hosted):
     hosted.rename("acme/motor")
     api = either.repository(NAME)
     await api.create_comment(1, "hello")
-    assert (await api.get()).full_name == "acme/motor"
+    assert (await api.describe()).name == "acme/motor"
     assert len(hosted.comments(1)) == 1
 
 
@@ -203,7 +213,7 @@ async def test_a_renamed_repository_is_followed(either, hosted):
 async def test_credentials_never_follow_a_link_elsewhere(user, github, status, header, value):
     with FakeGitHub() as elsewhere:
         github.fail_next("/pulls", status, [], {header: value.format(f"{elsewhere.api_url}/user")})
-        await failure(ForgeRefusedError, user.repository(NAME).open_pulls())
+        await failure(ForgeRefusedError, user.repository(NAME).open_pull_requests())
     assert elsewhere.requests == []
 
 
@@ -211,57 +221,59 @@ async def test_one_narrow_token_serves_until_it_nears_its_end(app, github, hoste
     github.add_repository("acme/other")
     github.accounts.app_permissions |= {"contents": "write", "actions": "read"}
     api = app.repository(NAME)
-    await asyncio.gather(api.get(), api.may_write("ada"), app.repository("ACME/Engine").get())
+    await asyncio.gather(
+        api.describe(), api.may_write("ada"), app.repository("ACME/Engine").describe()
+    )
     clock.time += 54 * 60
-    await api.get()
+    await api.describe()
     [token] = github.installation_tokens()
     assert token.repository_ids == {hosted.id}
     assert (token.permissions["contents"], token.permissions.get("actions")) == ("read", None)
 
     clock.time += 2 * 60
-    await api.get()
+    await api.describe()
     assert len(github.installation_tokens()) == 2
     assert 401 not in [each.status for each in github.requests]
 
 
 async def test_a_revoked_token_is_replaced_once(app, github, hosted):
     api = app.repository(NAME)
-    await api.get()
+    await api.describe()
     github.revoke_installation_tokens()
     await api.create_comment(1, "once")
     assert len(hosted.comments(1)) == 1
 
     github.fail_next("GET .*/pulls", 401, times=9)
-    assert (await failure(ForgeRefusedError, api.pull(1))).status == 401
+    assert (await failure(ForgeRefusedError, api.pull_request(1))).status == 401
     assert len(github.calls("/pulls")) == 2
 
 
 async def test_git_gets_a_token_that_only_reads_and_lasts(app, user, connect, github, clock):
     for _ in range(3):
-        token = github.accounts.token(await app.repository(NAME).fetch_token())
+        token = github.accounts.token(await app.repository(NAME).agent_token())
         assert token.permissions == {"contents": "read", "metadata": "read"}
         assert token.expires_at >= clock.time + 30 * 60
         clock.time += 20 * 60
     assert len(github.installation_tokens()) == 2
-    assert await user.repository(NAME).fetch_token() == github.fetch_token
-    assert await connect(TokenCredentials(github.token)).repository(NAME).fetch_token() is None
+    assert await user.repository(NAME).agent_token() == github.fetch_token
+    assert await connect(TokenCredentials(github.token)).repository(NAME).agent_token() is None
 
 
 async def test_a_missing_permission_is_named_and_works_once_granted(app, github):
     del github.accounts.app_permissions["checks"]
     api = app.repository(NAME)
     await api.create_comment(1, "needs no checks")
-    error = await failure(ForgeRefusedError, api.create_check(SHA, QUEUED))
+    error = await failure(ForgeRefusedError, api.set_status(QUEUED))
     assert (error.status, "checks=write" in str(error)) == (403, True)
     github.accounts.app_permissions["checks"] = "write"
-    await api.create_check(SHA, QUEUED)
+    await api.set_status(QUEUED)
 
 
 async def test_a_hidden_repository_is_not_taken_for_a_missing_thing(app, user, hosted):
     hosted.app_installed = False
     error = await failure(ForgeRefusedError, app.repository(NAME).may_write("ada"))
     assert "not installed on acme/engine" in str(error)
-    await failure(ForgeNotFoundError, user.repository("acme/hidden").get())
+    await failure(ForgeNotFoundError, user.repository("acme/hidden").describe())
 
 
 async def test_a_wrong_clock_is_suspected_when_the_app_is_refused(connect, app_credentials, clock):
@@ -282,7 +294,7 @@ async def test_a_write_with_no_answer_is_not_repeated(user, connect, github, hos
     impatient = connect(TokenCredentials(github.token), timeout_seconds=0.3).repository(NAME)
     with github.hang_next("POST .*/comments") as hang:
         await failure(ForgeUnavailableError, impatient.create_comment(1, "hung"))
-        hang.reached.wait()
+        until(hang.reached.is_set)
     assert [each.body for each in hosted.comments(1)] == ["dropped", "hung"]
     assert len(github.requests) == 3
 
@@ -290,7 +302,7 @@ async def test_a_write_with_no_answer_is_not_repeated(user, connect, github, hos
 @pytest.mark.parametrize("content", [b"<html>", b"", {"id": "none"}])
 async def test_an_unreadable_answer_counts_as_none(user, github, content):
     github.fail_next("GET", 200, content)
-    await failure(ForgeUnavailableError, user.repository(NAME).get())
+    await failure(ForgeUnavailableError, user.repository(NAME).describe())
 
 
 @pytest.mark.parametrize(
@@ -300,12 +312,12 @@ async def test_an_unreadable_answer_counts_as_none(user, github, content):
 async def test_nothing_is_sent_until_a_rate_limit_ends(user, github, clock, limit, seconds):
     github.rate_limit(**limit)
     api = user.repository(NAME)
-    assert (await failure(ForgeUnavailableError, api.get())).retry_after_seconds == seconds
+    assert (await failure(ForgeUnavailableError, api.describe())).retry_after_seconds == seconds
     clock.time += seconds - 1
     assert (await failure(ForgeUnavailableError, user.login())).retry_after_seconds == 1
     assert len(github.requests) == 1
     clock.time += 1
-    await api.get()
+    await api.describe()
 
 
 async def test_pauses_double_while_a_limit_names_no_time(user, github, clock):
@@ -353,7 +365,7 @@ async def test_no_error_holds_a_token(user, app, github):
     refused = await failure(ForgeRefusedError, user.login())
     assert "[token] is no good" in str(refused)
     github.fail_next("/access_tokens", 201, {"token": github.token})
-    unreadable = await failure(ForgeUnavailableError, app.repository(NAME).get())
+    unreadable = await failure(ForgeUnavailableError, app.repository(NAME).describe())
     shown = traceback.format_exception(unreadable) + traceback.format_exception(refused)
     assert github.token[:12] not in "".join(shown) + repr(TokenCredentials(github.token))
 
@@ -367,7 +379,7 @@ async def test_no_error_holds_a_token(user, app, github):
     ],
 )
 async def test_the_web_host_follows_from_the_api_url(api_url, host):
-    client = GitHub(api_url, TokenCredentials("unused"))
+    client = GitHubApi(api_url, TokenCredentials("unused"))
     await client.close()
     assert client.web_host == host
 
@@ -378,7 +390,7 @@ async def test_the_web_host_follows_from_the_api_url(api_url, host):
         lambda: AppCredentials("1", "not a key"),
         lambda: TokenCredentials("pasted\n"),
         lambda: TokenCredentials("same", "same"),
-        lambda: GitHub("example.invalid", TokenCredentials("unused")),
+        lambda: GitHubApi("example.invalid", TokenCredentials("unused")),
     ],
 )
 def test_bad_settings_are_refused_before_anything_is_sent(make):

@@ -8,7 +8,7 @@ import subprocess
 import httpx
 import pytest
 
-from benchfleet_coordinator.forges.github.payloads import parse_event
+from benchfleet_coordinator.forges.github.payloads import parse_payload
 from benchfleet_coordinator.forges.github.signatures import verify
 from tests.support.github import FakeGitHub
 from tests.support.github.wire import Response, Server
@@ -153,6 +153,6 @@ def test_every_event_arrives_signed_and_can_be_read(github):
     for event, request in zip(events, received, strict=True):
         assert verify(github.webhook_secret, request.body, request.headers["X-Hub-Signature-256"])
         assert json.loads(request.body) == event.payload
-        assert parse_event(request.headers["X-GitHub-Event"], request.body)
+        assert parse_payload(request.headers["X-GitHub-Event"], request.body)
     times = [event.payload["pull_request"]["updated_at"] for event in pull_events]
     assert times == sorted(set(times))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from benchfleet_coordinator.forges.github.payloads import parse_event
+from benchfleet_coordinator.forges.github.payloads import parse_payload
 from benchfleet_shared.errors import InputError
 
 SHA = "a" * 40
@@ -13,7 +13,7 @@ OURS = {"id": 1, "full_name": "acme/engine"}
 
 
 def parse(name, **fields):
-    return parse_event(name, json.dumps({"repository": OURS} | fields).encode())
+    return parse_payload(name, json.dumps({"repository": OURS} | fields).encode())
 
 
 def pull_request(head=None, **fields):
@@ -27,7 +27,9 @@ def real():
     if not (folder := os.environ.get("BENCHFLEET_REFERENCE_DATA")):
         pytest.skip("needs $BENCHFLEET_REFERENCE_DATA")
     return {
-        path.stem.removesuffix(".derived"): parse_event(path.name.split(".")[0], path.read_bytes())
+        path.stem.removesuffix(".derived"): parse_payload(
+            path.name.split(".")[0], path.read_bytes()
+        )
         for path in Path(folder, "github", "payloads").glob("*.json")
     }
 
@@ -91,5 +93,5 @@ def test_a_missing_field_is_named():
 @pytest.mark.parametrize("payload", [b"", b"[]", b"null", b"\xff", b"[" * 5000])
 def test_what_is_no_json_object_is_bad_input_only_in_an_event_that_we_use(payload):
     with pytest.raises(InputError, match="malformed pull_request event"):
-        parse_event("pull_request", payload)
-    assert parse_event("star", payload) is None
+        parse_payload("pull_request", payload)
+    assert parse_payload("star", payload) is None
