@@ -19,10 +19,11 @@ from benchfleet_coordinator import listeners
 from benchfleet_coordinator.forges.contract import Forge
 from benchfleet_coordinator.git.mirrors import Mirrors
 from benchfleet_coordinator.leader import LeaderTasks
+from benchfleet_coordinator.operations.services import Services
 from benchfleet_coordinator.results.ingest import Ingest
 from benchfleet_coordinator.rpc.agent_service import AgentService
 from benchfleet_coordinator.rpc.auth import AuthInterceptor
-from benchfleet_coordinator.rpc.control_service import ControlService
+from benchfleet_coordinator.rpc.control.service import ControlService
 from benchfleet_coordinator.scheduling.dispatcher import Dispatcher
 from benchfleet_coordinator.settings import CoordinatorSettings
 from benchfleet_coordinator.store import audit, backup, series, tokens
@@ -76,14 +77,15 @@ async def serve(settings: CoordinatorSettings) -> None:
         stack.callback(mirrors.close)
         ingest = Ingest(database, blobs, dispatcher.lease_policy, settings.log_limit_bytes)
         fetch_tokens = git_tokens.for_agent if git_tokens else None
+        services = Services(
+            database, blobs, mirrors, vault, dispatcher.lease_policy, settings.data_dir
+        )
         server = _grpc_server(
             AuthInterceptor(database),
             AgentService(
                 database, blobs, dispatcher, ingest, fetch_tokens, settings.heartbeat_seconds
             ),
-            ControlService(
-                database, blobs, mirrors, vault, dispatcher.lease_policy, settings.data_dir
-            ),
+            ControlService(services),
         )
         ready = f"grpc={listeners.listen_grpc(server, settings.grpc_listen, settings.tls)}"
         if address := settings.http_listen:
@@ -92,7 +94,7 @@ async def serve(settings: CoordinatorSettings) -> None:
 
             listener = listeners.listen(address, "--http-listen")
             webhooks = bridge.webhook_handlers() if bridge else {}
-            app = create_app(settings, database, blobs, mirrors, webhooks)
+            app = create_app(settings, services, webhooks)
             await stack.enter_async_context(serving_http(app, listener, settings.tls))
             ready += f" http={dataclasses.replace(address, port=listener.getsockname()[1])}"
         await _ensure_admin_token(database, settings.admin_token)

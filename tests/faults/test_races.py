@@ -14,6 +14,7 @@ from structlog.testing import capture_logs
 from benchfleet_coordinator.forges.inbox import Inbox
 from benchfleet_coordinator.forges.registry import ForgeRegistry
 from benchfleet_coordinator.rpc.auth import AuthInterceptor
+from benchfleet_coordinator.operations.authentication import until_revoked
 from benchfleet_coordinator.scheduling.dispatcher import Dispatcher
 from benchfleet_coordinator.store import (
     agents,
@@ -168,7 +169,7 @@ def test_the_inbox_reads_again_at_once_after_an_outage(database):
 def test_a_stream_ends_though_the_first_check_of_its_revoked_token_fails(database):
     async def scene():
         token = await database.write(tokens.create, "t", Role.READ, "", now())
-        async with AuthInterceptor(database)._until_revoked(token):
+        async with until_revoked(database, token):
             # Revoked by another coordinator, whose wake-up arrives only during the outage.
             with contextlib.closing(Database(str(database.engine.url))) as other:
                 await other.write(lambda s: tokens.revoke(s, s.get_one(Token, token.id), now()))

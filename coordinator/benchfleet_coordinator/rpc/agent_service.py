@@ -6,12 +6,14 @@ from collections.abc import AsyncIterator
 import structlog
 
 from benchfleet_coordinator.git.mirrors import TokenSource
+from benchfleet_coordinator.operations.access import Actor
 from benchfleet_coordinator.results.ingest import Ingest
-from benchfleet_coordinator.rpc.auth import Context, caller
+from benchfleet_coordinator.rpc.methods import allows
 from benchfleet_coordinator.scheduling.dispatcher import AgentConnection, Dispatcher
 from benchfleet_coordinator.store import agents, attempts, tokens
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, DatabaseUnavailableError, now
+from benchfleet_coordinator.store.tables.core import Agent
 from benchfleet_coordinator.views import files
 from benchfleet_shared import __version__
 from benchfleet_shared.errors import InputError
@@ -24,6 +26,8 @@ log = structlog.get_logger()
 
 
 class AgentService(AgentServiceServicer):
+    """The gRPC service that agents call to join, to be given jobs and to report on them."""
+
     def __init__(
         self,
         database: Database,
@@ -40,77 +44,86 @@ class AgentService(AgentServiceServicer):
         self._token_for = token_for
         self._heartbeat_seconds = heartbeat_seconds
 
-    async def Join(self, request: pb.JoinRequest, context: Context) -> pb.JoinResponse:
+    @allows(Role.JOIN)
+    async def Join(self, request: pb.JoinRequest, actor: Actor) -> pb.JoinResponse:
+        join_token = actor.require_token()
         credential = tokens.new_secret(Role.AGENT)
-        agent = await self._database.write(
-            agents.join, caller.get(), request.name, credential, now()
-        )
-        log.info("agent_joined", agent=agent.name, token=caller.get().id)
+        agent = await self._database.write(agents.join, join_token, request.name, credential, now())
+        log.info("agent_joined", agent=agent.name, token=join_token.id)
         return pb.JoinResponse(name=agent.name, credential=credential)
 
-    async def Leave(self, request: pb.LeaveRequest, context: Context) -> pb.LeaveResponse:
-        agent = await self._database.read(agents.by_credential, caller.get())
+    @allows(Role.AGENT)
+    async def Leave(self, request: pb.LeaveRequest, actor: Actor) -> pb.LeaveResponse:
+        agent = await self._agent_of(actor)
         await self._database.write(agents.remove, agent.id, self._dispatcher.lease_policy, now())
         log.info("agent_left", agent=agent.name)
         return pb.LeaveResponse()
 
+    @allows(Role.AGENT)
     async def Attach(
-        self, request_iterator: AsyncIterator[pb.AgentMessage], context: Context
+        self, request_iterator: AsyncIterator[pb.AgentMessage], actor: Actor
     ) -> AsyncIterator[pb.CoordinatorMessage]:
         hello = (await anext(request_iterator, pb.AgentMessage())).hello
         protocol = _agree_on_protocol(hello)
-        agent = await self._database.read(agents.by_credential, caller.get())
-        async with self._dispatcher.attach(agent, hello) as link:
-            listening = asyncio.create_task(self._listen(request_iterator, link))
+        agent = await self._agent_of(actor)
+        async with self._dispatcher.attach(agent, hello) as connection:
+            receiving = asyncio.create_task(self._receive(request_iterator, connection))
             try:
                 welcome = pb.Welcome(
                     protocol=protocol, name=agent.name, heartbeat_seconds=self._heartbeat_seconds
                 )
                 yield pb.CoordinatorMessage(welcome=welcome)
-                while message := await link.outbox.get():
+                while message := await connection.outbox.get():
                     yield message
             finally:
-                listening.cancel()
+                receiving.cancel()
 
-    async def Report(self, request: pb.ReportRequest, context: Context) -> pb.ReportResponse:
-        agent = await self._database.read(agents.by_credential, caller.get())
+    @allows(Role.AGENT)
+    async def Report(self, request: pb.ReportRequest, actor: Actor) -> pb.ReportResponse:
+        agent = await self._agent_of(actor)
         return pb.ReportResponse(next_event=await self._ingest.report(agent.id, request))
 
+    @allows(Role.AGENT)
     async def GetFetchToken(
-        self, request: pb.GetFetchTokenRequest, context: Context
+        self, request: pb.GetFetchTokenRequest, actor: Actor
     ) -> pb.GetFetchTokenResponse:
-        agent = await self._database.read(agents.by_credential, caller.get())
+        agent = await self._agent_of(actor)
         repository = await self._database.read(attempts.repository_of, request.attempt_id, agent.id)
         token = await self._token_for(repository) if self._token_for else None
         return pb.GetFetchTokenResponse(token=token or "")
 
+    @allows(Role.AGENT)
     async def FetchCells(
-        self, request: pb.FetchCellsRequest, context: Context
+        self, request: pb.FetchCellsRequest, actor: Actor
     ) -> AsyncIterator[pb.ArtifactChunk]:
-        agent = await self._database.read(agents.by_credential, caller.get())
-        async for chunk in files.for_collect(
+        agent = await self._agent_of(actor)
+        async for chunk in files.stream_collect_inputs(
             self._database, self._blobs, request.attempt_id, agent.id
         ):
             yield chunk
 
-    async def _listen(
-        self, messages: AsyncIterator[pb.AgentMessage], link: AgentConnection
+    async def _agent_of(self, actor: Actor) -> Agent:
+        return await self._database.read(agents.by_credential, actor.require_token())
+
+    async def _receive(
+        self, messages: AsyncIterator[pb.AgentMessage], connection: AgentConnection
     ) -> None:
+        """Record what the agent sends, and end the stream when it stops sending."""
         try:
             async for message in messages:
                 if message.HasField("heartbeat"):
-                    link.heartbeat = message.heartbeat
+                    connection.heartbeat = message.heartbeat
                 elif message.HasField("hardware"):
                     await self._database.write(
-                        agents.note_hardware, link.agent_id, message.hardware
+                        agents.note_hardware, connection.agent_id, message.hardware
                     )
                 elif message.HasField("leaving"):
-                    await self._database.write(agents.note_leaving, link.agent_id)
-                    link.outbox.put_nowait(pb.CoordinatorMessage(farewell=pb.Farewell()))
+                    await self._database.write(agents.note_leaving, connection.agent_id)
+                    connection.outbox.put_nowait(pb.CoordinatorMessage(farewell=pb.Farewell()))
         except DatabaseUnavailableError:
-            pass  # It says all that again in the hello of its next stream.
+            pass  # The agent reconnects, and its next hello repeats what was lost.
         finally:
-            link.outbox.put_nowait(None)
+            connection.outbox.put_nowait(None)
 
 
 def _agree_on_protocol(hello: pb.Hello) -> int:

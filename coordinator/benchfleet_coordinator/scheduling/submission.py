@@ -1,16 +1,20 @@
-"""What people ask for by hand: a repository to be added, a run to be queued."""
+"""Plans a run that somebody asked for by hand, and chooses its base."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from datetime import datetime
 
-from sqlmodel import Session
-
-from benchfleet_coordinator.git.mirrors import FetchError, Mirrors
+from benchfleet_coordinator.git.mirrors import Mirrors
 from benchfleet_coordinator.git.repository import GitRepository
-from benchfleet_coordinator.scheduling.planner import ResolvedRef, RunRequest, plan_run, retry
-from benchfleet_coordinator.store import audit, repositories, runs
-from benchfleet_coordinator.store.database import Database, now
-from benchfleet_coordinator.store.tables.core import Repository, Run, Token
+from benchfleet_coordinator.scheduling.planner import (
+    PlannedRun,
+    ResolvedRef,
+    RunRequest,
+    plan_run,
+)
+from benchfleet_coordinator.store import runs
+from benchfleet_coordinator.store.database import Database
+from benchfleet_coordinator.store.tables.core import Repository
 from benchfleet_shared.errors import ConflictError, InputError, NotFoundError
 from benchfleet_shared.model.limits import SUITE_FILE
 from benchfleet_shared.model.plan import MeasureOptions
@@ -22,47 +26,16 @@ from benchfleet_shared.text.quantities import plural
 
 @dataclass(frozen=True)
 class Submission:
+    """A request for a run, with its refs not yet resolved."""
+
     repository: str
     head: str
-    base: str | None
-    suite: str | None
-    inputs: Mapping[str, str]
-    adjustments: MeasureOptions
-    suite_file: bytes | None
-    token: Token
-
-
-class Intake:
-    def __init__(self, database: Database, mirrors: Mirrors) -> None:
-        self._database = database
-        self._mirrors = mirrors
-
-    async def check_repository(self, name: str, url: str) -> None:
-        """Mirror it now, so that a wrong URL is refused by the command that gave it."""
-        repositories.check(name, url)
-        try:
-            await self._mirrors.read(Repository(name=name, url=url, created_at=now()), id)
-        except FetchError as error:
-            raise InputError(str(error)) from error
-
-    async def retry(self, run_id: str, by: str) -> Run:
-        await check_still_trusted(self._database, self._mirrors, run_id)
-        return await self._database.write(retry, run_id, by, now())
-
-    async def submit(self, submission: Submission) -> Run:
-        repository = await self._database.read(repositories.find, submission.repository)
-        drafted = await self._mirrors.read(
-            repository,
-            lambda history: plan_run(_wanted(submission, history), repository, history, now()),
-        )
-
-        def enqueue(session: Session) -> Run:
-            if submission.suite_file:  # Its commands are in no commit.
-                subject = f"{drafted.run.id}, on {repository.name}"
-                audit.record(session, submission.token.signature, "run-own-suite", subject, now())
-            return drafted.enqueue(session, now())
-
-        return await self._database.write(enqueue)
+    base: str | None = None
+    """None chooses the base that the suite's `base` key describes."""
+    suite: str | None = None
+    """None chooses the file's only suite."""
+    inputs: Mapping[str, str] = field(default_factory=dict)
+    options: MeasureOptions = field(default_factory=MeasureOptions)
 
 
 async def check_still_trusted(database: Database, mirrors: Mirrors, run_id: str) -> None:
@@ -83,9 +56,17 @@ async def check_still_trusted(database: Database, mirrors: Mirrors, run_id: str)
         raise ConflictError(f"a commit of run {run.id} has left every branch; submit a new run")
 
 
-def _wanted(submission: Submission, history: GitRepository) -> RunRequest:
-    head = history.resolve(submission.head)
-    source = submission.suite_file or history.suite_file(head)
+def plan_submission(
+    submission: Submission,
+    suite_file: bytes | None,
+    submitted_by: str,
+    repository: Repository,
+    git: GitRepository,
+    now: datetime,
+) -> PlannedRun:
+    """Resolve the submission's refs and plan its jobs. `suite_file` replaces head's own."""
+    head = git.resolve(submission.head)
+    source = suite_file or git.suite_file(head)
     if source is None:
         raise NotFoundError(
             f"{submission.head} has no {SUITE_FILE}; write one with `benchctl init`, and push it"
@@ -93,35 +74,38 @@ def _wanted(submission: Submission, history: GitRepository) -> RunRequest:
     name, suite = choose_suite(load_suite_file(source), submission.suite)
     base, caveat = None, None
     if suite.sides == "commits" and submission.base is not None:
-        base, caveat = _named_base(submission.base, head, history)
+        base, caveat = _named_base(submission.base, head, git)
     elif suite.sides == "commits":
-        base = _default_base(head, suite, history)
+        base = _default_base(head, suite, git)
         caveat = None if base else "Head is the first commit, so it is measured alone."
-    return RunRequest(
+    request = RunRequest(
         suite_name=name,
         suite=suite,
         head=ResolvedRef(head, submission.head),
         base=base,
-        submitted_by=submission.token.holder,
+        submitted_by=submitted_by,
         inputs=resolve_inputs(suite, submission.inputs),
-        adjustments=submission.adjustments,
+        adjustments=submission.options,
         caveats=(caveat,) if caveat else (),
-        branch=None if submission.suite_file else _branch_of(submission.head, head, history),
+        branch=None if suite_file else _branch_of(submission.head, head, git),
     )
+    return plan_run(request, repository, git, now)
 
 
-def _branch_of(ref: str, head: str, history: GitRepository) -> str | None:
-    """The branch that was named; or the default one, for an earlier commit of it."""
-    tips, name = history.tips(), ref.removeprefix("refs/heads/")
+def _branch_of(ref: str, head: str, git: GitRepository) -> str | None:
+    """Return the branch that `ref` names, or else the default branch if `head` is on it."""
+    tips = git.tips()
+    name = ref.removeprefix("refs/heads/")
     if name in tips:
         return name
-    default = history.default_branch()
-    return default if default and history.is_ancestor(head, tips[default]) else None
+    default = git.default_branch()
+    return default if default and git.is_ancestor(head, tips[default]) else None
 
 
-def _named_base(ref: str, head: str, history: GitRepository) -> tuple[ResolvedRef, str | None]:
-    sha = history.resolve(ref)
-    ahead, behind = history.ahead_and_behind(head, sha)
+def _named_base(ref: str, head: str, git: GitRepository) -> tuple[ResolvedRef, str | None]:
+    """Resolve the base that the caller named, with a caveat if it has diverged from head."""
+    sha = git.resolve(ref)
+    ahead, behind = git.ahead_and_behind(head, sha)
     caveat = (
         f"Base has {plural(behind, 'commit')} that head lacks, whose effect counts as head's; "
         "leave base out to compare with the merge base."
@@ -129,23 +113,23 @@ def _named_base(ref: str, head: str, history: GitRepository) -> tuple[ResolvedRe
     return ResolvedRef(sha, ref), caveat if ahead and behind else None
 
 
-def _default_base(head: str, suite: Suite, history: GitRepository) -> ResolvedRef | None:
-    branch = history.default_branch()
+def _default_base(head: str, suite: Suite, git: GitRepository) -> ResolvedRef | None:
+    branch = git.default_branch()
     if branch is None:
         raise InputError("the repository has no default branch; name a base with --base")
-    base = base_on(branch, head, suite, history)
-    return base if base.sha != head else parent_of(head, history)
+    base = base_on(branch, head, suite, git)
+    return base if base.sha != head else parent_of(head, git)
 
 
-def base_on(branch: str, head: str, suite: Suite, history: GitRepository) -> ResolvedRef:
-    """What `head` is compared with, on its way into `branch`."""
-    tip = history.resolve(branch)
-    sha = tip if suite.base == "tip" else history.merge_base(head, tip)
+def base_on(branch: str, head: str, suite: Suite, git: GitRepository) -> ResolvedRef:
+    """Return the commit that `head` is compared with when it is to be merged into `branch`."""
+    tip = git.resolve(branch)
+    sha = tip if suite.base == "tip" else git.merge_base(head, tip)
     if sha is None:
         raise InputError(f"head shares no history with {branch}; name a base, or set `base: tip`")
     return ResolvedRef(sha, branch if sha == tip else f"merge base with {branch}")
 
 
-def parent_of(head: str, history: GitRepository) -> ResolvedRef | None:
-    parent = history.parent(head)
+def parent_of(head: str, git: GitRepository) -> ResolvedRef | None:
+    parent = git.parent(head)
     return ResolvedRef(parent, "head's parent") if parent else None

@@ -1,1 +1,1 @@
-"""The HTTP listener."""
+"""The HTTP server: probes, webhooks and the dashboard."""

@@ -1,4 +1,4 @@
-"""For whatever watches a coordinator: liveness, readiness and metrics."""
+"""The routes for monitoring a coordinator: liveness, readiness and metrics."""
 
 import asyncio
 
@@ -7,18 +7,18 @@ from fastapi.responses import JSONResponse, PlainTextResponse, Response
 from prometheus_client import CONTENT_TYPE_LATEST
 from sqlmodel import select
 
-from benchfleet_coordinator.store import tokens
-from benchfleet_coordinator.store.database import Database, now
+from benchfleet_coordinator.operations.admin import read_metrics
+from benchfleet_coordinator.operations.authentication import actor_of_bearer
+from benchfleet_coordinator.operations.services import Services
 from benchfleet_coordinator.store.tables.core import Token
-from benchfleet_coordinator.views.metrics import exposition
-from benchfleet_shared.errors import AuthenticationError, UnavailableError
-from benchfleet_shared.model.states import READERS
+from benchfleet_shared.errors import AuthenticationError, ForbiddenError, UnavailableError
 
-_PATIENCE_SECONDS = 5
+_READY_TIMEOUT_SECONDS = 5
 
 
-def probes(database: Database) -> APIRouter:
+def probe_routes(services: Services) -> APIRouter:
     router = APIRouter()
+    database = services.database
 
     @router.get("/healthz")
     async def healthz() -> dict[str, str]:
@@ -27,27 +27,24 @@ def probes(database: Database) -> APIRouter:
     @router.get("/readyz")
     async def readyz() -> Response:
         try:
-            async with asyncio.timeout(_PATIENCE_SECONDS):
+            async with asyncio.timeout(_READY_TIMEOUT_SECONDS):
                 await database.read(lambda session: session.exec(select(Token.id).limit(1)).all())
         except (UnavailableError, TimeoutError):
             return JSONResponse({"status": "the database does not answer"}, 503)
         if database.is_disconnected:
-            return JSONResponse({"status": "the database's notices do not arrive"}, 503)
+            return JSONResponse({"status": "the PostgreSQL LISTEN connection is down"}, 503)
         return JSONResponse({"status": "ok"})
 
     @router.get("/metrics")
     async def metrics(request: Request) -> Response:
-        """They name repositories, so they need a token."""
         try:
-            token = await database.read(tokens.bearer, request.headers.get("authorization", ""))
-            if token.role not in READERS:
-                return PlainTextResponse(
-                    "use a token from `benchctl tokens create --role read`", 403
-                )
-            return Response(await database.read(exposition, now()), media_type=CONTENT_TYPE_LATEST)
+            actor = await actor_of_bearer(database, request.headers.get("authorization", ""))
+            return Response(await read_metrics(services, actor), media_type=CONTENT_TYPE_LATEST)
+        except ForbiddenError:
+            return PlainTextResponse("use a token from `benchctl tokens create --role read`", 403)
         except AuthenticationError:
-            needed = "send a token from `benchctl tokens create --role read` as a bearer"
-            return PlainTextResponse(needed, 401, {"WWW-Authenticate": "Bearer"})
+            remedy = "send a token from `benchctl tokens create --role read` as a bearer token"
+            return PlainTextResponse(remedy, 401, {"WWW-Authenticate": "Bearer"})
         except UnavailableError:
             return PlainTextResponse("the database does not answer", 503)
 

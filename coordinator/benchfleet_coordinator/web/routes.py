@@ -1,25 +1,27 @@
 """The HTTP routes that need no sign-in, in front of the dashboard."""
 
-import secrets
-from collections.abc import AsyncIterator, Mapping
+import asyncio
+from collections.abc import Mapping
 
 from fastapi import FastAPI
 from fastapi.responses import PlainTextResponse, Response, StreamingResponse
+from starlette.types import ASGIApp
 
-from benchfleet_coordinator.git.mirrors import Mirrors
+from benchfleet_coordinator.operations.access import VISITOR
+from benchfleet_coordinator.operations.outputs import follow_log_with_key
+from benchfleet_coordinator.operations.services import Services
 from benchfleet_coordinator.settings import CoordinatorSettings
-from benchfleet_coordinator.store.blobs import Blobs
-from benchfleet_coordinator.store.columns import storable
-from benchfleet_coordinator.store.database import Database
-from benchfleet_coordinator.store.tables.triggers import Trigger
-from benchfleet_coordinator.views import streams
-from benchfleet_coordinator.web.lazy_mount import DashboardOnFirstUse
-from benchfleet_coordinator.web.probes import probes
-from benchfleet_coordinator.web.services import Services
+from benchfleet_coordinator.web.lazy_mount import LazyMount
+from benchfleet_coordinator.web.probes import probe_routes
 from benchfleet_coordinator.web.webhooks import WebhookHandler, webhook_endpoint
-from benchfleet_shared.errors import UnavailableError
+from benchfleet_shared.errors import (
+    AuthenticationError,
+    InputError,
+    NotFoundError,
+    UnavailableError,
+)
 
-_AS_TEXT_ALONE = {
+_PLAIN_TEXT_HEADERS = {
     "X-Content-Type-Options": "nosniff",
     "Content-Security-Policy": "sandbox",
     "Cache-Control": "no-store",
@@ -27,36 +29,31 @@ _AS_TEXT_ALONE = {
 }
 
 
-def create_app(
-    settings: CoordinatorSettings,
-    database: Database,
-    blobs: Blobs,
-    mirrors: Mirrors,
-    webhooks: Mapping[str, WebhookHandler],
-) -> FastAPI:
+def create_app(settings: CoordinatorSettings, services: Services, webhooks: Mapping[str, WebhookHandler]) -> FastAPI:
     app = FastAPI(title="benchfleet", openapi_url=None)
-    app.state.services = Services(settings, database, blobs, mirrors)
-
-    app.include_router(probes(database))
+    app.state.stopping = asyncio.Event()
+    app.include_router(probe_routes(services))
 
     for forge, handler in {"github": None, **webhooks}.items():
         app.post(f"/webhooks/{forge}")(webhook_endpoint(handler))
 
     @app.get("/runs/{run_id}/log")
     async def log(run_id: str, key: str = "") -> Response:
-        """For readers of a pull request, who have its link but no token."""
+        """Stream a run's log to a reader of its pull request, who has the link but no token."""
         try:
-            trigger = await database.read(lambda session: session.get(Trigger, storable(run_id)))
+            chunks = await follow_log_with_key(services, VISITOR, run_id, key)
+        except NotFoundError as error:
+            return PlainTextResponse(str(error), 404)
         except UnavailableError:
             return PlainTextResponse("the database does not answer; try again", 503)
-        if not (trigger and secrets.compare_digest(trigger.log_key.encode(), key.encode())):
-            return PlainTextResponse("no such log; use the link on the pull request", 404)
+        data = (chunk.data async for chunk in chunks)
+        return StreamingResponse(data, media_type="text/plain", headers=_PLAIN_TEXT_HEADERS)
 
-        async def parts() -> AsyncIterator[bytes]:
-            async for chunk in streams.read_log(database, blobs, run_id, {}, follow=True):
-                yield chunk.data
+    def load_dashboard() -> ASGIApp:
+        from benchfleet_coordinator.web.dashboard.app import create_dashboard
 
-        return StreamingResponse(parts(), media_type="text/plain", headers=_AS_TEXT_ALONE)
+        is_https = bool(settings.tls or settings.behind_proxy)
+        return create_dashboard(services, is_https=is_https, stopping=app.state.stopping)
 
-    app.mount("/", DashboardOnFirstUse(app.state.services))
+    app.mount("/", LazyMount(load_dashboard))
     return app

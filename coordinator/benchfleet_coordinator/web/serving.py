@@ -14,7 +14,7 @@ from benchfleet_coordinator.settings import Tls
 class _Server(uvicorn.Server):
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
-        """The coordinator handles signals itself."""
+        """Install no signal handlers, since the coordinator has its own."""
         yield
 
 
@@ -22,8 +22,9 @@ class _Server(uvicorn.Server):
 async def serving_http(
     app: FastAPI, listener: socket.socket, tls: Tls | None
 ) -> AsyncIterator[None]:
-    # asyncio leaves this off for a socket that it did not make, and a short answer's body would
-    # then wait 40 ms for its head to be acknowledged.
+    """Serve `app` on `listener` while the block runs."""
+    # asyncio does not set this on a socket that it did not make. Without it, a short response's
+    # body waits 40 ms for the client to acknowledge the headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     config = uvicorn.Config(
         app,
@@ -39,6 +40,6 @@ async def serving_http(
     try:
         yield
     finally:
-        app.state.services.closing.set()
+        app.state.stopping.set()  # Ends the long polls, which would delay the shutdown.
         server.should_exit = True
         await serving

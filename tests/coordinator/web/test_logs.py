@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from benchfleet_coordinator.web.dashboard.excerpts import excerpt
-from benchfleet_coordinator.web.dashboard.queries.logs import Part, Stretch
+from benchfleet_coordinator.views.logs import LogRange
+from benchfleet_coordinator.web.dashboard.excerpts import read_excerpt
 from tests.coordinator.web.visiting import asks_to_sign_in, cancel, job_url, revoke
 from tests.support.programs import until
 from tests.support.repos import ONCE
@@ -18,8 +18,8 @@ def test_wherever_a_log_has_got_to_its_pieces_add_up_to_the_same_text():
     data = "é\x1b[1;31mred\x1b[0m 😀\r\n10%\r20%\n".encode() + b"\xff\xe2"
 
     async def piece(start, end):
-        stretch = Stretch(start, end, end, end == len(data), [Part(0, data)])
-        return await excerpt(stretch, None)
+        log = LogRange(start, end, end, end == len(data), [data[start:end]])
+        return await read_excerpt(log, None, whole_first_line=False)
 
     async def in_two(cut):
         first = await piece(0, cut)

@@ -13,7 +13,13 @@ def test_a_runs_page_has_its_verdicts_charts_and_log(visit, measured):
     page = visit("read").read(f"/runs/{measured.id[:10]}")
     assert "1 regressed, 1 unchanged. The gate fails." in page
     assert re.search(r"<i>parse</i> value\s*100 ns\s*150 ns\s*\+50.0%", page)
-    for part in ("Changes", "Round by round", "The machine meanwhile", "Artifacts", "<i>built</i>"):
+    for part in (
+        "Changes",
+        "Round by round",
+        "The machine during the job",
+        "Artifacts",
+        "<i>built</i>",
+    ):
         assert part in page
 
 
@@ -155,7 +161,7 @@ def test_a_refused_form_names_the_cause_and_keeps_what_was_typed(fleet, visit, r
         for field, value in (good | wrong).items():
             kept = re.search(rf'name="{field}" value="([^"]*)"', answer.text)[1]
             assert html.unescape(kept) == value or not value
-    assert "cannot be a ref" in words(visitor.send_form(address, good | {"head": "a\0"}))
+    assert "is not a valid git ref" in words(visitor.send_form(address, good | {"head": "a\0"}))
     assert visitor.send_form(address, good | {"reload": "yes"}).status_code == 200
     assert not fleet.client.runs(repository=name)
 

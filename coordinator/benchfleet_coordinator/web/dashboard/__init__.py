@@ -1,1 +1,1 @@
-"""The dashboard: pages that are rendered here, and a little script that keeps them current."""
+"""The dashboard: pages rendered on the server, and small scripts that keep them current."""

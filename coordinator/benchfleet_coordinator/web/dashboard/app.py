@@ -1,10 +1,13 @@
-"""Puts the dashboard together."""
+"""Creates the dashboard's ASGI app."""
+
+import asyncio
 
 from fastapi import FastAPI
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from benchfleet_coordinator.web.dashboard import failures
+from benchfleet_coordinator.operations.services import Services
+from benchfleet_coordinator.web.dashboard import error_pages
 from benchfleet_coordinator.web.dashboard.app_state import AppState
 from benchfleet_coordinator.web.dashboard.routes import (
     actions,
@@ -14,10 +17,9 @@ from benchfleet_coordinator.web.dashboard.routes import (
     listings,
     logs,
     runs,
-    signing_in,
-    starting,
+    sign_in,
+    start_form,
 )
-from benchfleet_coordinator.web.services import Services
 
 _DEFAULT_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; object-src 'none'; "
@@ -29,20 +31,20 @@ _DEFAULT_HEADERS = {
 }
 
 
-def create_dashboard(services: Services) -> ASGIApp:
-    # A redirect for a slash would be built from the Host header, and lose a proxy's https.
-    app = FastAPI(openapi_url=None, redirect_slashes=False, exception_handlers=failures.HANDLERS)
-    app.state.site = AppState(services)
+def create_dashboard(services: Services, *, is_https: bool, stopping: asyncio.Event) -> ASGIApp:
+    # A trailing-slash redirect would be built from the Host header, and lose a proxy's https.
+    app = FastAPI(openapi_url=None, redirect_slashes=False, exception_handlers=error_pages.HANDLERS)
+    app.state.dashboard = AppState(services, is_https, stopping)
     # `listings` is last, since its /repos/NAME would also match the pages below a repository.
-    for each in (signing_in, files, fleet, runs, actions, logs, history, starting, listings):
+    for each in (sign_in, files, fleet, runs, actions, logs, history, start_form, listings):
         app.include_router(each.router)
     return _with_default_headers(app)
 
 
 def _with_default_headers(app: ASGIApp) -> ASGIApp:
-    """Around the whole app, so that the page of an unexpected error has them too."""
+    """Add the default headers outside FastAPI, so that an unexpected error's page gets them too."""
 
-    async def answer(scope: Scope, receive: Receive, send: Send) -> None:
+    async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
@@ -52,4 +54,4 @@ def _with_default_headers(app: ASGIApp) -> ASGIApp:
 
         await app(scope, receive, send_with_headers)
 
-    return answer
+    return wrapped

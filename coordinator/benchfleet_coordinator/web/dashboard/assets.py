@@ -11,6 +11,8 @@ from benchfleet_shared.pages.assets import static_files
 
 
 class Assets:
+    """The static files that pages load. The chart library's bundle is made on first use."""
+
     def __init__(self, folder: Path) -> None:
         own = (resources.files(__package__) / "static").iterdir()
         self._files = static_files() | {each.name: each.read_bytes() for each in own}
@@ -19,7 +21,7 @@ class Assets:
         self._bundling = asyncio.Lock()
         contents = [converter.encode(), *(self._files[name] for name in sorted(self._files))]
         self.version = hashlib.sha256(b"".join(contents)).hexdigest()[:12]
-        """Part of their addresses, so that a browser may keep them for good."""
+        """A digest of the files. It is part of their URLs, so a browser may cache them forever."""
 
     async def get(self, name: str) -> bytes | None:
         if name == BUNDLE:
@@ -29,7 +31,7 @@ class Assets:
         return self._files.get(name)
 
     def _bundle(self) -> bytes:
-        """It takes seconds to make, so it is kept for the next start."""
+        """Return the chart library's bundle. Making it takes seconds, so it is cached on disk."""
         path = self._bundle_path
         if not path.exists():
             bundle = render({}, with_bundle=True)[BUNDLE]

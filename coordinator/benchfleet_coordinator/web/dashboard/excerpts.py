@@ -1,4 +1,4 @@
-"""A stretch of a log as text, cut only where the next stretch can take it up."""
+"""Turns a range of a log into text, cut only where the next range can continue it."""
 
 import asyncio
 import codecs
@@ -6,48 +6,51 @@ import re
 from dataclasses import dataclass
 
 from benchfleet_coordinator.store.blobs import Blobs
-from benchfleet_coordinator.web.dashboard.queries.logs import Stretch
+from benchfleet_coordinator.views.logs import LogRange
 from benchfleet_shared.text.sanitize import without_controls
 
-_LOOK_BACK = 64
-# An escape sequence or a CRLF whose rest is yet to come.
-_BEGUN = re.compile(rb"(\x1b(\[[0-?]*[ -/]*)?|\r)\Z")
+_TAIL_BYTES = 64
+# The start of an escape sequence or of a CRLF, whose rest has not arrived yet.
+_INCOMPLETE_SEQUENCE = re.compile(rb"(\x1b(\[[0-?]*[ -/]*)?|\r)\Z")
 
 
 @dataclass(frozen=True)
-class Excerpt:
+class LogExcerpt:
+    """The text of the bytes `start` to `end` of a job's log."""
+
     text: str
     start: int
     end: int
     size: int
-    """Of the whole log, so far."""
+    """The size of the whole log so far."""
     is_newest: bool
-    """Nothing that follows it has been stored yet."""
+    """Nothing after it has been stored yet."""
     is_last: bool
-    """Nor will anything be."""
+    """Nothing will ever follow it."""
 
 
-async def excerpt(stretch: Stretch, blobs: Blobs, *, seek_line: bool = False) -> Excerpt:
-    """`seek_line` is for a stretch whose start was not chosen by the one before it."""
-    return await asyncio.to_thread(_excerpt, stretch, await stretch.read(blobs), seek_line)
+async def read_excerpt(log: LogRange, blobs: Blobs, *, whole_first_line: bool) -> LogExcerpt:
+    """Read a range as text. `whole_first_line` skips a line that the range starts within."""
+    return await asyncio.to_thread(_decode, log, await log.read(blobs), whole_first_line)
 
 
-def _excerpt(stretch: Stretch, data: bytes, seek_line: bool) -> Excerpt:
-    skipped = data.find(b"\n", 0, -1) + 1 if seek_line and stretch.start else 0
-    data, is_newest = data[skipped:], stretch.end == stretch.size
+def _decode(log: LogRange, data: bytes, whole_first_line: bool) -> LogExcerpt:
+    skipped = data.find(b"\n", 0, -1) + 1 if whole_first_line and log.start else 0
+    data = data[skipped:]
+    is_newest = log.end == log.size
     if not is_newest and b"\n" in data:
         data = data[: data.rindex(b"\n") + 1]
-    elif not stretch.is_last:
-        data = data[: len(data) - _unfinished(data[-_LOOK_BACK:])]
+    elif not log.is_last:
+        data = data[: len(data) - _incomplete_length(data[-_TAIL_BYTES:])]
     text = re.sub(r"\r\n?", "\n", without_controls(data.decode(errors="replace")))
-    start = stretch.start + skipped
-    return Excerpt(text, start, start + len(data), stretch.size, is_newest, stretch.is_last)
+    start = log.start + skipped
+    return LogExcerpt(text, start, start + len(data), log.size, is_newest, log.is_last)
 
 
-def _unfinished(end: bytes) -> int:
-    """How many of these last bytes mean nothing without the next."""
-    if begun := _BEGUN.search(end):
-        return len(begun[0])
+def _incomplete_length(tail: bytes) -> int:
+    """Count the last bytes that cannot be decoded until more arrive."""
+    if incomplete := _INCOMPLETE_SEQUENCE.search(tail):
+        return len(incomplete[0])
     decoder = codecs.getincrementaldecoder("utf-8")("replace")
-    decoder.decode(end)
+    decoder.decode(tail)
     return len(decoder.getstate()[0])

@@ -1,4 +1,4 @@
-"""The dashboard's own wording, for its templates."""
+"""Functions that the dashboard's templates call, as `filters.NAME`."""
 
 from datetime import UTC, datetime
 
@@ -17,6 +17,7 @@ _PRIORITIES = {Priority.BRANCH: "pushes", Priority.SCHEDULED: "scheduled runs"}
 
 
 def ago(time: datetime | Timestamp) -> Markup:
+    """Return a `<time>` element that says how long ago this was, or its date after a day."""
     moment = time.ToDatetime(UTC) if isinstance(time, Timestamp) else time
     minutes = int((now() - moment).total_seconds() // 60)
     if minutes < 60:
@@ -30,34 +31,34 @@ def ago(time: datetime | Timestamp) -> Markup:
     )
 
 
-def doing(progress: jobs_pb2.Progress | None) -> str:
+def describe_progress(progress: jobs_pb2.Progress | None) -> str:
     progress = progress or jobs_pb2.Progress()
     return ", ".join([phrases.describe_step(progress), *phrases.describe_rounds(progress)])
 
 
 def activity(job: pb.Job) -> str:
-    """What an unfinished job does, or waits for; otherwise empty."""
+    """Say what a job is doing or waiting for. A finished job gives an empty string."""
     if job.state == pb.STATE_RUNNING:
         attempt = job.attempts[-1]
-        again = f" (attempt {attempt.number})" * (attempt.number > 1)
-        return f"on {attempt.agent}{again}: {doing(job.progress)}"
+        again = f" (attempt {attempt.number})" if attempt.number > 1 else ""
+        return f"on {attempt.agent}{again}: {describe_progress(job.progress)}"
     return job.waiting.reason
 
 
-def needs(wanted: AgentRequirements) -> str:
-    """What sets a queue apart from its repository's others."""
+def describe_requirements(needs: AgentRequirements) -> str:
+    """List what tells a queue from the other queues of its repository."""
     parts = [
-        *(f"label {each}" for each in wanted.labels),
-        str(wanted.gpus or ""),
-        *(f"feature {each}" for each in wanted.features),
-        "containers" * wanted.container,
-        "untrusted commits" * (not wanted.trusted),
-        _PRIORITIES.get(Priority(wanted.priority), ""),
+        *(f"label {each}" for each in needs.labels),
+        str(needs.gpus or ""),
+        *(f"feature {each}" for each in needs.features),
+        "containers" if needs.container else "",
+        "" if needs.trusted else "untrusted commits",
+        _PRIORITIES.get(Priority(needs.priority), ""),
     ]
     return " · ".join(filter(None, parts))
 
 
-def origin(run: pb.Run) -> str:
+def started_by(run: pb.Run) -> str:
     if run.trigger.pull_number:
         return f"pull request #{run.trigger.pull_number}"
     return (enum_word(run.trigger.cause, pb.Cause) or "").replace("-", " ") or run.submitted_by
@@ -82,6 +83,7 @@ def publication_state(publication: pb.Publication) -> str:
 
 
 def may_change(run: pb.Run) -> bool:
+    """Whether the run is unfinished or is still being published."""
     pending = any(each.state == pb.PUBLICATION_STATE_PENDING for each in run.publications)
     return pending or not run.HasField("finished_at")
 

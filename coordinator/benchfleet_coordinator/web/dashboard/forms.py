@@ -1,4 +1,4 @@
-"""Reading a posted form, and refusing one that another site has made a browser send."""
+"""Reads posted forms, and guards against cross-site request forgery (CSRF)."""
 
 import hmac
 from urllib.parse import parse_qsl
@@ -10,13 +10,14 @@ from benchfleet_shared.errors import ForbiddenError, InputError
 _MAX_BYTES = 256 << 10
 
 
-def key_for(login_secret: str) -> str:
-    """For a form's hidden field. It proves knowledge of the cookie, and does not reveal it."""
+def csrf_key(login_secret: str) -> str:
+    """Derive the key for a form's hidden field from the cookie, without revealing the cookie."""
     return hmac.new(login_secret.encode(), b"form", "sha256").hexdigest()
 
 
 async def read(request: Request) -> dict[str, str]:
-    if _is_from_elsewhere(request):
+    """Read a form that was posted from one of the dashboard's own pages."""
+    if _is_cross_site(request):
         raise ForbiddenError("another site sent this form; use the dashboard's own page")
     body = bytearray()
     async for part in request.stream():
@@ -26,15 +27,16 @@ async def read(request: Request) -> dict[str, str]:
     return dict(parse_qsl(body.decode(errors="replace")))
 
 
-async def read_keyed(request: Request, login_secret: str) -> dict[str, str]:
+async def read_with_key(request: Request, login_secret: str) -> dict[str, str]:
+    """Read a form that must also carry this login's CSRF key."""
     form = await read(request)
-    if not hmac.compare_digest(form.pop("key", "").encode(), key_for(login_secret).encode()):
-        raise ForbiddenError("the form is not of this sign-in; go back, reload, and send it again")
+    if not hmac.compare_digest(form.pop("key", "").encode(), csrf_key(login_secret).encode()):
+        raise ForbiddenError("this form is out of date; go back, reload, and send it again")
     return form
 
 
-def _is_from_elsewhere(request: Request) -> bool:
-    """A browser sends one of these headers with a POST, and no page can forge either."""
+def _is_cross_site(request: Request) -> bool:
+    """Whether another site sent the request, by two headers that no page can forge."""
     if site := request.headers.get("sec-fetch-site"):
         return site not in ("same-origin", "none")
     origin = request.headers.get("origin")

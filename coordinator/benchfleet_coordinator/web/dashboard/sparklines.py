@@ -1,4 +1,4 @@
-"""A trend in a table's row. It is plain SVG, so that a page of them needs no script."""
+"""Draws a trend small enough for a table's row, as plain SVG that needs no script."""
 
 from typing import NamedTuple
 
@@ -9,21 +9,22 @@ _LEAST_SPAN = 0.2
 
 
 class Sparkline(NamedTuple):
-    """In a box of 100 by 100."""
+    """The coordinates of a trend's line and of its steps, in a box of 100 by 100."""
 
     points: str
     steps: list[float]
 
 
 def sparkline(trend: Trend) -> Sparkline:
-    """Of two points or more."""
+    """Scale a trend of at least two points into the box."""
     values = [point.value for point in trend.points]
-    # Halved first, or values near the largest float would overflow.
+    # Halved first, so that values near the largest float do not overflow.
     low, high = min(values) / 2, max(values) / 2
-    middle, stride = low + high, 100 / (len(values) - 1)
-    reach = max(high - low, abs(middle) * _LEAST_SPAN / 2) or 1
+    middle = low + high
+    stride = 100 / (len(values) - 1)
+    half_span = max(high - low, abs(middle) * _LEAST_SPAN / 2) or 1
     points = (
-        f"{index * stride:.1f},{50 - (value - middle) / reach * 50:.1f}"
+        f"{index * stride:.1f},{50 - (value - middle) / half_span * 50:.1f}"
         for index, value in enumerate(values)
     )
     steps = [round((step.index - 0.5) * stride, 1) for step in trend.steps]

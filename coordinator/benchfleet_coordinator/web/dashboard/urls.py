@@ -1,4 +1,4 @@
-"""The dashboard's addresses. All are paths, so that they hold under any host name."""
+"""Builds the dashboard's URLs. None names a host, so they work under any host name."""
 
 import re
 from urllib.parse import quote, urlencode
@@ -8,7 +8,7 @@ from fastapi import Request
 
 def repository(name: str, page: str = "", **parameters: str) -> str:
     # No part of a name starts with a dash, so a page cannot be taken for one.
-    return _address(f"/repos/{name}/-/{page}" if page else f"/repos/{name}", parameters)
+    return _url(f"/repos/{name}/-/{page}" if page else f"/repos/{name}", parameters)
 
 
 def run(run_id: str) -> str:
@@ -20,27 +20,28 @@ def job(run_id: str, job_id: str, page: str = "") -> str:
 
 
 def artifact(run_id: str, job_id: str, path: str) -> str:
-    return _address(job(run_id, job_id, f"artifacts/{path}"), {})
+    return _url(job(run_id, job_id, f"artifacts/{path}"), {})
 
 
 def series(series_id: str) -> str:
     return f"/series/{series_id}"
 
 
-def sign_in(then: str) -> str:
-    return _address("/sign-in", {"next": "" if then == "/" else then})
+def sign_in(next_url: str) -> str:
+    return _url("/sign-in", {"next": "" if next_url == "/" else next_url})
 
 
 def of_request(request: Request, **parameters: str | int) -> str:
     changes = {name: str(value) for name, value in parameters.items()}
-    return _address(request.scope["path"], dict(request.query_params) | changes)
+    return _url(request.scope["path"], dict(request.query_params) | changes)
 
 
-def own_or_home(address: str) -> str:
-    """Browsers take `//host` and `/\\host` for another site, and drop tabs and line ends first."""
-    return address if re.fullmatch(r"/\w[\w/%.~?=&+-]*", address, re.ASCII) else "/"
+def local_or_home(url: str) -> str:
+    """Return `url` if it is certainly a path on this site, and the home page's otherwise."""
+    # Browsers read `//host` and `/\host` as another site, even with a tab or a line end inside.
+    return url if re.fullmatch(r"/\w[\w/%.~?=&+-]*", url, re.ASCII) else "/"
 
 
-def _address(path: str, parameters: dict[str, str]) -> str:
+def _url(path: str, parameters: dict[str, str]) -> str:
     query = urlencode({name: value for name, value in parameters.items() if value})
     return quote(path) + (f"?{query}" if query else "")

@@ -1,1 +1,1 @@
-"""What only the dashboard reads from the database."""
+"""What only the dashboard reads. Each query takes an `Actor`, and finds its rows through it."""

@@ -1,78 +1,83 @@
-"""Series and scoreboards, a page at a time."""
+"""What the pages of trends and scoreboards show."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from sqlmodel import Session, select
 
 from benchfleet_coordinator.history import trends
+from benchfleet_coordinator.operations.access import Actor
+from benchfleet_coordinator.operations.history import SeriesQuery
 from benchfleet_coordinator.store import runs
 from benchfleet_coordinator.store.database import now
 from benchfleet_coordinator.store.tables.core import Repository, Run
 from benchfleet_coordinator.store.tables.history import Series
 from benchfleet_coordinator.views import scoreboard
-from benchfleet_coordinator.views.redaction import redact_trend
-from benchfleet_coordinator.web.dashboard.viewer import Viewer
 from benchfleet_shared.errors import NotFoundError
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1.history_pb2 import Trend
 
-_PAGE_SIZE = 20
-_RECENT_POINTS = 60
+POINTS_PER_PAGE = trends.DEFAULT_POINTS
+_SERIES_PER_PAGE = 20
+_SPARKLINE_POINTS = 60
 _USUAL_BRANCHES = ("main", "master")
 
 
 @dataclass(frozen=True)
 class TrendsPage:
+    """One page of a repository's series."""
+
+    repository: Repository
     trends: list[Trend]
-    """Each with its recent points alone."""
+    """Each has only its recent points."""
     total: int
     has_more: bool
     choices: dict[str, list[str]]
-    """What the branch, the suite and the metric can be."""
+    """The values that the filters for branch, suite and metric offer."""
 
 
 @dataclass(frozen=True)
-class Boards:
+class ScoreboardPage:
+    """One of a repository's scoreboards, and the list of them all."""
+
+    repository: Repository
     boards: list[tuple[str, str]]
-    """Each branch and suite that has one."""
+    """The branch and suite of each scoreboard."""
     board: pb.Scoreboard | None
-    """The best of those that were asked for."""
     run: Run | None
+    """The run that `board` shows."""
 
 
-def page_of_trends(
-    session: Session, repository: Repository, wanted: pb.SeriesFilter, page: int
-) -> TrendsPage:
-    """Any part of a benchmark's name will do."""
-    ids = trends.matching(
-        session,
-        pb.SeriesFilter(
-            repository=repository.name,
-            branch=wanted.branch,
-            suite=wanted.suite,
-            metric=wanted.metric,
-            benchmark=f"*{wanted.benchmark.strip()}*",
-        ),
-    )
-    shown = ids[(page - 1) * _PAGE_SIZE : page * _PAGE_SIZE]
+def trends_page(session: Session, actor: Actor, query: SeriesQuery, page: int) -> TrendsPage:
+    """Read a page of the matching series. The query's benchmark matches any part of a name."""
+    repository = actor.find_repository(session, query.repository)
+    query = replace(query, benchmark=f"*{query.benchmark.strip()}*")
+    ids = trends.matching(session, query.as_filter())
+    end = page * _SERIES_PER_PAGE
+    shown = [
+        actor.view_trend(session, each, _SPARKLINE_POINTS)
+        for each in ids[end - _SERIES_PER_PAGE : end]
+    ]
     kinds = select(Series.branch, Series.suite, Series.metric).distinct()
     rows = session.exec(kinds.where(Series.repository_id == repository.id)).all()
     choices = {
         name: sorted({row[index] for row in rows})
         for index, name in enumerate(("branch", "suite", "metric"))
     }
-    found = [trends.trend(session, each, _RECENT_POINTS) for each in shown]
-    return TrendsPage(found, len(ids), len(ids) > page * _PAGE_SIZE, choices)
+    return TrendsPage(repository, shown, len(ids), len(ids) > end, choices)
 
 
-def stretch_of_trend(session: Session, viewer: Viewer, series_id: str, page: int) -> Trend:
-    trend = trends.trend(session, series_id, skip=(page - 1) * trends.DEFAULT_POINTS)
-    if not viewer.token:
-        redact_trend(trend)
-    return trend
+def repository_of_series(session: Session, actor: Actor, series_id: str) -> Repository:
+    repository = actor.repository_of_series(session, series_id)
+    if repository is None:
+        raise NotFoundError(f"no series has the id {series_id!r}; see the repository's trends")
+    return repository
 
 
-def scoreboards(session: Session, repository: Repository, branch: str, suite: str) -> Boards:
+def scoreboard_page(
+    session: Session, actor: Actor, name: str, branch: str, suite: str
+) -> ScoreboardPage:
+    """Read the matching scoreboard. Of several, prefer main or master, then the most cells."""
+    repository = actor.find_repository(session, name)
     boards = scoreboard.boards_of(session, repository.id)
     matching = [each for each in boards if branch in ("", each[0]) and suite in ("", each[1])]
     if (branch or suite) and not matching:
@@ -80,8 +85,9 @@ def scoreboards(session: Session, repository: Repository, branch: str, suite: st
     usual = [each for each in matching if each[0] in _USUAL_BRANCHES] or matching[:1]
     newest = filter(None, (scoreboard.newest_run(session, repository.id, *each) for each in usual))
 
-    def cells(run: Run) -> int:
+    def cell_count(run: Run) -> int:
         return len(runs.cells_of(session, run.id))
 
-    run = max(newest, key=cells, default=None)
-    return Boards(boards, scoreboard.scoreboard(session, run, now()) if run else None, run)
+    run = max(newest, key=cell_count, default=None)
+    board = scoreboard.scoreboard(session, run, now()) if run else None
+    return ScoreboardPage(repository, boards, board, run)

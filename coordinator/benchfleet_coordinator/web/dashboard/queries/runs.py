@@ -1,61 +1,91 @@
-"""A run as its pages show it."""
+"""What the pages of a run, a job and a log show."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sqlmodel import Session
 
+from benchfleet_coordinator.operations.access import Actor
 from benchfleet_coordinator.store import attempts, runs
-from benchfleet_coordinator.store.database import now
-from benchfleet_coordinator.store.tables.core import Job, Repository
-from benchfleet_coordinator.views import messages
-from benchfleet_coordinator.views.redaction import redact_job, redact_run
-from benchfleet_coordinator.web.dashboard.viewer import Viewer
+from benchfleet_coordinator.store.tables.core import Job, Repository, Run
+from benchfleet_coordinator.views import logs
 from benchfleet_shared.model.cells import cell_label
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1.samples_pb2 import Round
 
+_LOG_TAIL = slice(-(16 << 10), None)
+
 
 @dataclass(frozen=True)
-class ShownRun:
+class RunPage:
+    """A run, with what its heading shows."""
+
     run: pb.Run
     subject: str
+    """The first line of head's commit message."""
     repository: Repository
 
 
 @dataclass(frozen=True)
-class ShownJob:
+class JobPage:
+    """A job, with its rounds and artifacts."""
+
     job: pb.Job
     name: str
     """Empty for a run's only cell."""
     rounds: Sequence[Round]
     artifacts: dict[str, int]
-    """Each one's size, by its path."""
+    """Each artifact's size, by its path."""
 
 
-def shown_run(session: Session, viewer: Viewer, run_id: str, *, findings: bool) -> ShownRun:
-    row = viewer.run(session, run_id)
-    run = messages.run(session, row, now(), findings=findings)
-    if not viewer.token:
-        redact_run(run)
-    return ShownRun(run, row.subject, session.get_one(Repository, row.repository_id))
+@dataclass(frozen=True)
+class LogPage:
+    """What the breadcrumbs above a job's log show."""
+
+    repository: Repository
+    run: Run
+    job_id: str
+    name: str
 
 
-def only_job(session: Session, viewer: Viewer, run_id: str) -> Job | None:
-    jobs = runs.jobs_of(session, viewer.run(session, run_id).id)
-    return jobs[0] if len(jobs) == 1 else None
+def find_run(session: Session, actor: Actor, run_id: str) -> Run:
+    return actor.find_run(session, run_id)
 
 
-def shown_job(session: Session, viewer: Viewer, row: Job) -> ShownJob:
-    job = messages.job(session, row, now())
-    if not viewer.token:
-        redact_job(job)
-    # While it runs they would be drawn anew every few seconds.
+def only_job_id(session: Session, actor: Actor, run_id: str) -> str | None:
+    """Return the id of the run's job, or None if it has several."""
+    jobs = runs.jobs_of(session, actor.find_run(session, run_id).id)
+    return jobs[0].id if len(jobs) == 1 else None
+
+
+def run_page(session: Session, actor: Actor, run_id: str, *, findings: bool) -> RunPage:
+    row = actor.find_run(session, run_id)
+    run = actor.view_run(session, row, findings=findings)
+    return RunPage(run, row.subject, session.get_one(Repository, row.repository_id))
+
+
+def job_page(
+    session: Session, actor: Actor, run_id: str, job_id: str
+) -> tuple[RunPage, JobPage, logs.LogRange]:
+    """Read a job, its run and the end of its log, from one snapshot so that they agree."""
+    row = actor.find_job(session, run_id, job_id)
+    # A running job's charts are left out, since they would be redrawn every few seconds.
     attempt = attempts.latest(session, row.id) if row.state.is_final else None
-    rounds = attempts.rounds(session, attempt.id) if attempt else []
-    artifacts = attempts.artifact_sizes(session, attempt.id) if attempt else {}
-    return ShownJob(job, name_of(row), rounds, artifacts)
+    job = JobPage(
+        job=actor.view_job(session, row),
+        name=_job_name(row),
+        rounds=attempts.rounds(session, attempt.id) if attempt else [],
+        artifacts=attempts.artifact_sizes(session, attempt.id) if attempt else {},
+    )
+    run = run_page(session, actor, run_id, findings=False)
+    return run, job, logs.locate(session, row, _LOG_TAIL)
 
 
-def name_of(job: Job) -> str:
+def log_page(session: Session, actor: Actor, run_id: str, job_id: str) -> LogPage:
+    job = actor.find_job(session, run_id, job_id)
+    run = session.get_one(Run, job.run_id)
+    return LogPage(session.get_one(Repository, run.repository_id), run, job.id, _job_name(job))
+
+
+def _job_name(job: Job) -> str:
     return "collect" if job.collects else cell_label(job.cell)

@@ -1,1 +1,1 @@
-"""The addresses of the dashboard, by subject."""
+"""The dashboard's routes, by subject. Each calls operations or queries, and renders a page."""

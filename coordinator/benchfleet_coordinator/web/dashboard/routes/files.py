@@ -1,17 +1,17 @@
-"""Our own stylesheets and scripts, and the artifacts of jobs."""
+"""The dashboard's stylesheets and scripts, and jobs' artifacts."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator
 from pathlib import PurePosixPath
 from urllib.parse import quote
 
 from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
-from sqlmodel import Session
 
-from benchfleet_coordinator.store.tables.core import Chunk
-from benchfleet_coordinator.views.files import artifact_chunks
+from benchfleet_coordinator.operations.outputs import get_artifact
 from benchfleet_coordinator.web.dashboard.assets import Assets
-from benchfleet_coordinator.web.dashboard.request_context import Visiting
+from benchfleet_coordinator.web.dashboard.request_context import (
+    CurrentRequest,
+)
 from benchfleet_shared.errors import NotFoundError
 
 router = APIRouter()
@@ -19,29 +19,22 @@ router = APIRouter()
 
 @router.get("/assets/{version}/{name}")
 async def asset(request: Request, version: str, name: str) -> Response:
-    assets: Assets = request.app.state.site.assets
+    assets: Assets = request.app.state.dashboard.assets
     if (data := await assets.get(name)) is None:
         raise NotFoundError(f"there is no asset {name!r}; reload the page that asked for it")
-    keep = "public, max-age=31536000, immutable" if version == assets.version else "no-store"
+    caching = "public, max-age=31536000, immutable" if version == assets.version else "no-store"
     media_type = "text/css" if name.endswith(".css") else "text/javascript"
-    return Response(data, headers={"Cache-Control": keep}, media_type=media_type)
+    return Response(data, headers={"Cache-Control": caching}, media_type=media_type)
 
 
 @router.get("/runs/{run_id}/jobs/{job_id}/artifacts/{path:path}")
-async def artifact(visit: Visiting, run_id: str, job_id: str, path: str) -> Response:
-    def read(session: Session) -> Sequence[Chunk]:
-        return artifact_chunks(session, visit.viewer.job(session, run_id, job_id).id, path)
-
-    async def parts() -> AsyncIterator[bytes]:
-        for chunk in chunks:
-            yield await visit.site.services.blobs.get(chunk.blob_key)
-
-    chunks = await visit.read(read)
-    return download(parts(), PurePosixPath(path).name, sum(chunk.size for chunk in chunks))
+async def artifact(context: CurrentRequest, run_id: str, job_id: str, path: str) -> Response:
+    file = await context.read(get_artifact, job_id, path, run_id=run_id)
+    return download(file.stream(context.services.blobs), PurePosixPath(path).name, file.size)
 
 
 def download(parts: AsyncIterator[bytes], name: str, size: int) -> Response:
-    """A job wrote these bytes, so no browser may show or run them as a page of ours."""
+    """Send bytes that a job wrote as an attachment, which no browser will show or run."""
     headers = {
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}",
         "Content-Length": str(size),

@@ -2,16 +2,16 @@
 
 from fastapi import APIRouter, Response
 
+from benchfleet_coordinator.operations.history import SeriesQuery, get_trend
 from benchfleet_coordinator.web.dashboard.queries import history
-from benchfleet_coordinator.web.dashboard.request_context import PageNumber, Visiting
-from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_coordinator.web.dashboard.request_context import CurrentRequest, PageNumber
 
 router = APIRouter()
 
 
 @router.get("/repos/{name:path}/-/trends")
 async def trends_page(
-    visit: Visiting,
+    context: CurrentRequest,
     name: str,
     branch: str = "",
     suite: str = "",
@@ -19,25 +19,22 @@ async def trends_page(
     benchmark: str = "",
     page: PageNumber = 1,
 ) -> Response:
-    repository = await visit.read(visit.viewer.repository, name)
-    wanted = pb.SeriesFilter(branch=branch, suite=suite, metric=metric, benchmark=benchmark)
-    found = await visit.read(history.page_of_trends, repository, wanted, page)
-    return await visit.page(
-        "trends.html", repository=repository, wanted=wanted, page=page, **vars(found)
-    )
+    query = SeriesQuery(name, branch=branch, suite=suite, benchmark=benchmark, metric=metric)
+    found = await context.query(history.trends_page, query, page)
+    return await context.render("trends.html", **vars(found), query=query, page=page)
 
 
 @router.get("/series/{series_id}")
-async def series_page(visit: Visiting, series_id: str, page: PageNumber = 1) -> Response:
-    repository = await visit.read(visit.viewer.repository_of_series, series_id)
-    trend = await visit.read(history.stretch_of_trend, visit.viewer, series_id, page)
-    return await visit.page("series.html", repository=repository, shown=trend, page=page)
+async def series_page(context: CurrentRequest, series_id: str, page: PageNumber = 1) -> Response:
+    repository = await context.query(history.repository_of_series, series_id)
+    size = history.POINTS_PER_PAGE
+    trend = await context.read(get_trend, series_id, limit=size, skip=(page - 1) * size)
+    return await context.render("series.html", repository=repository, trend=trend, page=page)
 
 
 @router.get("/repos/{name:path}/-/scoreboard")
 async def scoreboard_page(
-    visit: Visiting, name: str, branch: str = "", suite: str = "", page: PageNumber = 1
+    context: CurrentRequest, name: str, branch: str = "", suite: str = "", page: PageNumber = 1
 ) -> Response:
-    repository = await visit.read(visit.viewer.repository, name)
-    found = await visit.read(history.scoreboards, repository, branch, suite)
-    return await visit.page("scoreboard.html", repository=repository, page=page, **vars(found))
+    found = await context.query(history.scoreboard_page, name, branch, suite)
+    return await context.render("scoreboard.html", **vars(found), page=page)

@@ -1,45 +1,31 @@
 """The pages of a run, and of one of its jobs."""
 
 from fastapi import APIRouter, Response
-from sqlmodel import Session
 
-from benchfleet_coordinator.web.dashboard.excerpts import excerpt
-from benchfleet_coordinator.web.dashboard.queries import logs, runs
-from benchfleet_coordinator.web.dashboard.request_context import (
-    PageNumber,
-    RequestContext,
-    Visiting,
-)
+from benchfleet_coordinator.web.dashboard.excerpts import read_excerpt
+from benchfleet_coordinator.web.dashboard.queries import runs
+from benchfleet_coordinator.web.dashboard.request_context import CurrentRequest, PageNumber
 from benchfleet_shared.v1 import control_pb2 as pb
 
 router = APIRouter()
-_LOG_END = slice(-(16 << 10), None)
 
 
 @router.get("/runs/{run_id}")
-async def run_page(visit: Visiting, run_id: str, page: PageNumber = 1) -> Response:
-    if job := await visit.read(runs.only_job, visit.viewer, run_id):
-        return await _job_page(visit, run_id, job.id, page)
-    shown = await visit.read(runs.shown_run, visit.viewer, run_id, findings=True)
-    return await visit.page("matrix.html", **vars(shown))
+async def run_page(context: CurrentRequest, run_id: str, page: PageNumber = 1) -> Response:
+    if job_id := await context.query(runs.only_job_id, run_id):
+        return await job_page(context, run_id, job_id, page)
+    found = await context.query(runs.run_page, run_id, findings=True)
+    return await context.render("matrix.html", **vars(found))
 
 
 @router.get("/runs/{run_id}/jobs/{job_id}")
-async def job_page(visit: Visiting, run_id: str, job_id: str, page: PageNumber = 1) -> Response:
-    return await _job_page(visit, run_id, job_id, page)
-
-
-async def _job_page(visit: RequestContext, run_id: str, job_id: str, page: int) -> Response:
-    def read(session: Session) -> tuple[runs.ShownRun, runs.ShownJob, logs.Stretch]:
-        job = visit.viewer.job(session, run_id, job_id)
-        return (
-            runs.shown_run(session, visit.viewer, run_id, findings=False),
-            runs.shown_job(session, visit.viewer, job),
-            logs.stretch(session, job, _LOG_END),
-        )
-
-    run, job, stretch = await visit.read(read)
-    log = await excerpt(stretch, visit.site.services.blobs, seek_line=True)
-    # The macros that draw a whole run are given a run of this job alone.
-    alone = pb.Run(jobs=[job.job], state=job.job.state)
-    return await visit.page("job.html", **vars(run), **vars(job), alone=alone, log=log, page=page)
+async def job_page(
+    context: CurrentRequest, run_id: str, job_id: str, page: PageNumber = 1
+) -> Response:
+    run, job, log = await context.query(runs.job_page, run_id, job_id)
+    excerpt = await read_excerpt(log, context.services.blobs, whole_first_line=True)
+    # The shared macros draw whole runs, so they are given a run of only this job.
+    job_as_run = pb.Run(jobs=[job.job], state=job.job.state)
+    return await context.render(
+        "job.html", **vars(run), **vars(job), job_as_run=job_as_run, log=excerpt, page=page
+    )

@@ -34,7 +34,7 @@ async function refresh() {
     replace(document.querySelector(`[data-part="${name}"]`), fresh);
   }
   // For a screen reader, which does not notice a replaced heading.
-  if (document.title !== page.title) document.getElementById("news").textContent = page.title;
+  if (document.title !== page.title) document.getElementById("announcement").textContent = page.title;
   document.title = page.title;
   return page.getElementById("live") !== null;
 }

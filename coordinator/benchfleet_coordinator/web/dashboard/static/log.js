@@ -24,15 +24,15 @@ function append(text) {
   if (atEnd) log.scrollTop = log.scrollHeight;
 }
 
-async function ask() {
+async function poll() {
   // A browser has few connections to a host, and a hidden tab must not hold one.
   const hidden = new AbortController();
   const giveUp = () => hidden.abort();
   document.addEventListener("visibilitychange", giveUp);
   try {
     const signal = AbortSignal.any([hidden.signal, AbortSignal.timeout(60_000)]);
-    const address = `${log.dataset.news}?after=${log.dataset.end}`;
-    const response = await fetch(address, { redirect: "manual", signal });
+    const url = `${log.dataset.pollUrl}?after=${log.dataset.end}`;
+    const response = await fetch(url, { redirect: "manual", signal });
     if (response.type === "opaqueredirect") return { refused: true };
     return response.ok ? await response.json() : null;
   } catch {
@@ -42,32 +42,32 @@ async function ask() {
   }
 }
 
-function say(text) {
+function showStatus(text) {
   if (status.textContent !== text) status.textContent = text;
 }
 
 async function follow() {
   for (;;) {
     await whenVisible();
-    // A request that is neither answered nor refused is waiting for news.
-    const connected = setTimeout(say, RETRY_MS / 2, "Following.");
-    const news = await ask();
+    // A request that is neither answered nor refused is waiting for more text.
+    const connected = setTimeout(showStatus, RETRY_MS / 2, "Following.");
+    const update = await poll();
     clearTimeout(connected);
-    if (!news) {
-      say("The connection was lost; trying again.");
+    if (!update) {
+      showStatus("The connection was lost; trying again.");
       await pause(RETRY_MS);
       continue;
     }
-    if (news.refused) return say("Your sign-in has ended; reload the page to go on.");
-    say("Following.");
-    append(news.text);
-    log.dataset.end = news.end;
-    if (news.last) {
+    if (update.refused) return showStatus("Your sign-in has ended; reload the page to go on.");
+    showStatus("Following.");
+    append(update.text);
+    log.dataset.end = update.end;
+    if (update.last) {
       log.dataset.empty = "Nothing was logged.";
-      return say("The log has ended.");
+      return showStatus("The log has ended.");
     }
   }
 }
 
 if (log) log.scrollTop = log.scrollHeight;
-if (log?.dataset.news) follow();
+if (log?.dataset.pollUrl) follow();

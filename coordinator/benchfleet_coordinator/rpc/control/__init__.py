@@ -1,0 +1,1 @@
+"""ControlService: see proto/benchfleet/v1/control.proto."""

@@ -1,0 +1,53 @@
+"""The methods about series."""
+
+from collections.abc import AsyncIterator
+
+from benchfleet_coordinator.operations import (
+    history,
+)
+from benchfleet_coordinator.operations.access import Actor
+from benchfleet_coordinator.operations.services import Services
+from benchfleet_coordinator.rpc.methods import calls
+from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_shared.v1.history_pb2 import Trend
+
+
+class HistoryMethods:
+    """The part of `ControlService` that reads and imports history."""
+
+    _services: Services
+
+    @calls(history.list_series)
+    async def ListSeries(self, request: pb.SeriesFilter, actor: Actor) -> pb.ListSeriesResponse:
+        return await history.list_series(
+            self._services, actor, _series_query(request), request.limit, request.offset
+        )
+
+    @calls(history.get_trend)
+    async def GetTrend(self, request: pb.GetTrendRequest, actor: Actor) -> Trend:
+        return await history.get_trend(
+            self._services, actor, request.series_id, request.limit, request.skip
+        )
+
+    @calls(history.read_history)
+    def ReadHistory(self, request: pb.SeriesFilter, actor: Actor) -> AsyncIterator[Trend]:
+        return history.read_history(self._services, actor, _series_query(request))
+
+    @calls(history.import_history)
+    async def ImportHistory(
+        self, request: pb.ImportHistoryRequest, actor: Actor
+    ) -> pb.ImportHistoryResponse:
+        return await history.import_history(
+            self._services, actor, request.repository, request.records
+        )
+
+
+def _series_query(request: pb.SeriesFilter) -> history.SeriesQuery:
+    return history.SeriesQuery(
+        repository=request.repository,
+        branch=request.branch,
+        suite=request.suite,
+        benchmark=request.benchmark,
+        metric=request.metric,
+        cell=dict(request.cell),
+    )
