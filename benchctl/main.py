@@ -1,21 +1,26 @@
-"""benchctl."""
+"""The entry point of benchctl, and the options that come before a command."""
 
 import gc
 from pathlib import Path
 from typing import Annotated
 
-from benchctl.commands import OnDemand
+from benchctl.commands import LazyGroup
 from benchfleet_shared.rpc.addresses import DEFAULT_GRPC
 from benchfleet_shared.runtime import cli
 
-app = cli.new_app(cls=OnDemand, no_args_is_help=True)
+app = cli.new_app(cls=LazyGroup, no_args_is_help=True)
 
 
 @app.callback()
 def benchctl(
     coordinator: Annotated[str, cli.COORDINATOR] = DEFAULT_GRPC,
     token: Annotated[
-        str | None, cli.setting("--token", "From `benchctl tokens create`.", metavar="TOKEN")
+        str | None,
+        cli.setting(
+            "--token",
+            "Your token for the coordinator, from `benchctl tokens create`.",
+            metavar="TOKEN",
+        ),
     ] = None,
     tls: Annotated[bool | None, cli.TLS] = None,
     tls_ca: Annotated[Path | None, cli.TLS_CA] = None,
@@ -25,12 +30,13 @@ def benchctl(
 
     Start with `benchctl compare main HEAD -- COMMAND`, which needs nothing set up.
 
-    Exit codes: 0 fine, 1 the gate failed, 2 bad usage or input, 3 could not measure or judge.
+    Exit codes: 0 success; 1 the gate failed (by default, a benchmark regressed); 2 bad usage or
+    input; 3 could not measure, or could not reach a verdict.
     """
 
 
 def main() -> None:
-    # A short command makes many objects and little garbage; looking for it would add a tenth.
+    # A short command makes little garbage, and collecting it would add 10% to the run time.
     gc.set_threshold(50_000)
     try:
         cli.run(app, "benchctl")

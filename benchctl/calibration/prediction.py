@@ -1,7 +1,7 @@
-"""What a number of rounds could show, predicted from a commit measured against itself.
+"""Predicts what size of change a run could detect, from a commit measured against itself.
 
-No formula fits noise of every shape, so the pairs are drawn again, with fresh coin flips, into
-pretend runs that go through the same statistics as a real one.
+No formula fits every kind of noise. So the measured pairs are resampled, with random signs, into
+simulated runs that go through the same statistics as a real one.
 """
 
 import math
@@ -29,14 +29,18 @@ from benchfleet_shared.stats.table import SampleTable, by_round
 _POWER = 0.8
 _LONGEST_RUN = 256
 """Past this many rounds, an interval is taken to narrow with their square root."""
-_MOST_TRIALS, _FEWEST_TRIALS = 200, 10
+_MOST_TRIALS = 200
+_FEWEST_TRIALS = 10
 _TRIALS_IN_ALL = 4000
 _NORMAL_SPREAD_PER_MEDIAN = 1.4826
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """Of one judged row. Fractions are None with too few pairs, or values of zero or less."""
+    """The noise and sensitivity of one row. Its fields are keys of `calibrate --json`.
+
+    The fractions are None if there are too few pairs, or values of zero or less.
+    """
 
     name: str
     metric: str
@@ -47,11 +51,11 @@ class Calibration:
     detectable: float | None
     """The smallest change in cost that is caught about 4 times in 5; None if none would be."""
     rounds_for_threshold: int | None
-    """The rounds that, 4 times in 5, tell a change of the threshold's size from none."""
+    """The rounds needed to detect a change of the threshold's size 4 times in 5."""
 
 
 def calibrate(samples: Iterable[Sample], policy: Policy, rounds: int) -> list[Calibration]:
-    """Each judged row's noise, and what `rounds` rounds of it could show; noisiest first."""
+    """Returns each judged row's noise and what `rounds` rounds could detect, noisiest first."""
     table = SampleTable.of(by_round(samples), policy)
     if not table.rows:
         return []
@@ -70,7 +74,7 @@ def calibrate(samples: Iterable[Sample], policy: Policy, rounds: int) -> list[Ca
         if exact[index]:
             found.append(Calibration(*known, 0.0, row.rule.threshold, 1))
         elif predictable[index]:
-            runs = _pretend_runs(evidence[index : index + 1], trials)
+            runs = _simulated_runs(evidence[index : index + 1], trials)
             detectable = _detectable(runs, rounds, budget, min_stdev[index : index + 1])
             needed = _rounds_for_threshold(runs, budget) if row.rule.threshold else None
             found.append(Calibration(*known, float(noises[index]), detectable, needed))
@@ -79,7 +83,7 @@ def calibrate(samples: Iterable[Sample], policy: Policy, rounds: int) -> list[Ca
     return sorted(found, key=lambda row: (-(row.noise or 0), row.name, row.metric))
 
 
-def _pretend_runs(row: Evidence, trials: int) -> Evidence:
+def _simulated_runs(row: Evidence, trials: int) -> Evidence:
     random = np.random.default_rng(0)
     shape = trials, _LONGEST_RUN
     drawn = random.choice(np.flatnonzero(~np.isnan(row.changes[0])), shape)
@@ -95,15 +99,18 @@ def _pretend_runs(row: Evidence, trials: int) -> Evidence:
 def _detectable(
     runs: Evidence, rounds: int, budget: AlphaBudget, min_stdev: Floats
 ) -> float | None:
-    """A change moves an estimate and its interval as one, so each run shows what it would catch."""
+    """Returns the smallest change that 4 in 5 of the simulated runs would detect.
+
+    A change shifts an estimate and its interval equally, so each run gives that size directly.
+    """
     if rounds < FEWEST_PAIRS:
         return None
     runs = replace(runs, changes=runs.changes[:, :rounds], levels=runs.levels[:, :rounds])
     narrowing = math.sqrt(min(_LONGEST_RUN / rounds, 1))
-    looks = distribution_free(runs, budget), near_normal(runs.changes, budget, min_stdev)
+    intervals = distribution_free(runs, budget), near_normal(runs.changes, budget, min_stdev)
     caught = [
         np.maximum(-narrowing * low, runs.threshold - narrowing * centre)
-        for centre, low, _ in looks
+        for centre, low, _ in intervals
     ]
     with np.errstate(over="ignore"):
         return finite(float(np.expm1(np.quantile(np.min(caught, axis=0), _POWER))))

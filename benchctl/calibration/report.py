@@ -1,4 +1,4 @@
-"""What a commit measured against itself says of the machine."""
+"""Prints the result of `benchctl calibrate`."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from benchfleet_shared.rpc.convert import enum_word, from_message
 from benchfleet_shared.text.quantities import format_duration, format_percent, format_value, plural
 from benchfleet_shared.v1 import control_pb2, jobs_pb2, samples_pb2, verdicts_pb2
 
-_FLAGS = (verdicts_pb2.VERDICT_REGRESSED, verdicts_pb2.VERDICT_IMPROVED)
+_CHANGED = (verdicts_pb2.VERDICT_REGRESSED, verdicts_pb2.VERDICT_IMPROVED)
 
 
 def print_calibration(
@@ -21,41 +21,49 @@ def print_calibration(
     policy = from_message(job.policy, Policy)
     samples = [from_message(sample, Sample) for each in rounds for sample in each.samples]
     rows = calibrate(samples, policy, len(rounds))
-    a_round = fmean(each.conditions.seconds for each in rounds)
+    round_seconds = fmean(each.conditions.seconds for each in rounds)
     caveats = [
         f"Two builds of the same code differ by {format_percent(each.change, signed=True)} in "
-        f"{each.name}. If that recurs, the build or its path matters: set a threshold above it."
+        f"{each.name}. If this happens again, the build or its path affects the result; "
+        "set a threshold above that difference."
         for each in job.comparison.findings
-        if each.verdict in _FLAGS
+        if each.verdict in _CHANGED
     ] + list(job.caveats)
     if as_json:
         print_json(
             {
                 "mode": enum_word(job.mode, jobs_pb2.Mode),
                 "rounds": len(rounds),
-                "seconds_per_round": a_round,
+                "seconds_per_round": round_seconds,
                 "threshold": policy.threshold,
                 "benchmarks": [dataclasses.asdict(row) for row in rows],
                 "caveats": caveats,
             }
         )
         return
-    spent, threshold = format_duration(a_round * len(rounds)), format_percent(policy.threshold)
+    spent = format_duration(round_seconds * len(rounds))
+    threshold = format_percent(policy.threshold)
     say(Styled(f"{plural(len(rounds), 'round')} of one commit against itself, in {spent}.", "bold"))
     say()
-    headers = ["BENCHMARK", "METRIC", "VALUE", "NOISE", f"SEES IN {spent}", f"TO SEE {threshold}"]
-    print_table(headers, (_row(row, a_round) for row in rows), right=(2, 3, 4))
+    headers = [
+        "BENCHMARK",
+        "METRIC",
+        "VALUE",
+        "NOISE",
+        f"DETECTS IN {spent}",
+        f"TO DETECT {threshold}",
+    ]
+    print_table(headers, (_row(row, round_seconds) for row in rows), right=(2, 3, 4))
     say()
-    say(
-        "NOISE is the spread of one round's ratio. SEES is the smallest change caught 4 times in 5."
-    )
+    say("NOISE is how much the ratio of the two sides varies from round to round.")
+    say("DETECTS is the smallest change that a run of that length finds 4 times in 5.")
     if any((row.rounds_for_threshold or 0) > policy.max_rounds for row in rows):
         say(f"More than {policy.max_rounds} rounds need a higher `max-rounds` in the suite.")
     for caveat in caveats:
         say(Styled("Note: ", "yellow"), caveat)
 
 
-def _row(row: Calibration, a_round: float) -> list[str]:
+def _row(row: Calibration, round_seconds: float) -> list[str]:
     needed = row.rounds_for_threshold
     return [
         row.name,
@@ -63,5 +71,5 @@ def _row(row: Calibration, a_round: float) -> list[str]:
         format_value(row.value, row.unit),
         "-" if row.noise is None else format_percent(row.noise),
         "too few rounds" if row.detectable is None else format_percent(row.detectable),
-        f"{plural(needed, 'round')}, {format_duration(needed * a_round)}" if needed else "-",
+        f"{plural(needed, 'round')}, {format_duration(needed * round_seconds)}" if needed else "-",
     ]

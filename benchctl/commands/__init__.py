@@ -1,4 +1,4 @@
-"""benchctl's commands. Each is loaded when it is asked for, which keeps the others' start short."""
+"""benchctl's commands. Each is imported only when it is used, so that benchctl starts quickly."""
 
 from importlib import import_module
 from typing import Any
@@ -6,7 +6,7 @@ from typing import Any
 import typer
 from typer.core import TyperGroup
 
-from benchctl.commands.options import TakesCommand
+from benchctl.commands.options import TrailingCommand
 from benchfleet_shared.runtime.cli import new_app
 
 COMMANDS = {
@@ -23,13 +23,15 @@ COMMANDS = {
     "audit": ("admin", "audit"),
     **{name: (name, "app") for name in ("runs", "agents", "repos", "tokens", "secrets", "github")},
 }
-"""The module of each, and its function or group there."""
+"""For each command: its module, and the function or Typer group in that module."""
 _TAKE_A_COMMAND = ("compare", "calibrate", "init")
 
 
-class OnDemand(TyperGroup):
+class LazyGroup(TyperGroup):
+    """A Typer group that imports a command's module when the command is asked for."""
+
     def __init__(self, **options: Any) -> None:
-        # The names alone are enough to list, and to suggest from.
+        # Listing commands and suggesting a spelling need only the names.
         options["commands"] = dict.fromkeys(COMMANDS)
         super().__init__(**options)
 
@@ -37,10 +39,11 @@ class OnDemand(TyperGroup):
         if cmd_name not in COMMANDS:
             return None
         module, attribute = COMMANDS[cmd_name]
-        found, holder = getattr(import_module(f"{__name__}.{module}"), attribute), new_app()
+        found = getattr(import_module(f"{__name__}.{module}"), attribute)
+        holder = new_app()
         if isinstance(found, typer.Typer):
             holder.add_typer(found)
         else:
-            kind = TakesCommand if cmd_name in _TAKE_A_COMMAND else None
+            kind = TrailingCommand if cmd_name in _TAKE_A_COMMAND else None
             holder.command(cmd_name, cls=kind)(found)
         return typer.main.get_group(holder).commands[cmd_name]

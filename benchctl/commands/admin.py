@@ -16,17 +16,18 @@ def backup(
     ctx: typer.Context,
     file: Annotated[Path, typer.Argument(metavar="FILE", help="The tar file to write.")],
 ) -> None:
-    """Copy a running installation as of one moment: its database, logs and artifacts.
+    """Back up a running coordinator to a tar file.
 
-    `benchfleet-coordinator --restore FILE` reads it into SQLite or PostgreSQL.
+    The file is a consistent copy of the database, logs and artifacts. `benchfleet-coordinator
+    --restore FILE` restores it into SQLite or PostgreSQL.
     """
     import tempfile
 
     if file.is_dir() or not file.parent.is_dir():
-        raise InputError(f"cannot write {file}; name a file, in a folder that exists")
+        raise InputError(f"cannot write {file}; name a file in a folder that exists")
     client = connect(ctx)
     lost = []
-    # Beside it first, so that a backup which breaks off never replaces a whole one.
+    # Written under another name first, so that an interrupted backup never replaces a good one.
     with tempfile.TemporaryDirectory(prefix=".backup-", dir=file.parent) as folder:
         draft = Path(folder, file.name)
         draft.touch(0o600)
@@ -41,19 +42,22 @@ def backup(
             partial = draft.replace(file.with_name(f"{file.name}.partial"))
             raise BenchfleetError(
                 f"the blob store lacks {plural(len(lost), 'part')} of logs or artifacts, such as "
-                f"{lost[0]}; check the coordinator's --blob-url. All the rest is in {partial}"
+                f"{lost[0]}; check the coordinator's --blob-url. Everything else is in {partial}"
             )
         draft.replace(file)
     say(f"Wrote {file} ({format_value(file.stat().st_size, 'bytes')}).", stderr=True)
-    say("It lacks the key to the secrets; keep the coordinator's secrets.key too.", stderr=True)
+    say(
+        "To restore the stored secrets, you also need a copy of the coordinator's secrets.key.",
+        stderr=True,
+    )
 
 
 def audit(
     ctx: typer.Context,
-    limit: Annotated[int, typer.Option(min=1, help="At most this many.")] = 50,
+    limit: Annotated[int, typer.Option(min=1, help="Show at most this many entries.")] = 50,
     as_json: Json = False,
 ) -> None:
-    """Show who approved runs and who changed the fleet, newest first."""
+    """Show who approved runs or changed settings, newest first."""
     from benchfleet_shared.reports import run_json
 
     entries = connect(ctx).audit_log(limit=limit)

@@ -6,7 +6,9 @@ from benchctl.commands.options import AgentName, Json, connect
 from benchctl.output.terminal import print_json, say
 from benchfleet_shared.runtime.cli import new_app
 
-app = new_app(name="agents", help="See and manage the agents.", no_args_is_help=True)
+app = new_app(
+    name="agents", help="List and manage the agents, which run the jobs.", no_args_is_help=True
+)
 
 
 @app.command("list")
@@ -27,7 +29,7 @@ def list_agents(ctx: typer.Context, as_json: Json = False) -> None:
 
 @app.command()
 def show(ctx: typer.Context, name: AgentName, as_json: Json = False) -> None:
-    """Show one agent."""
+    """Show an agent's state, hardware and settings."""
     from benchctl.output.listings import print_agent
     from benchfleet_shared.reports import run_json
 
@@ -40,7 +42,7 @@ def show(ctx: typer.Context, name: AgentName, as_json: Json = False) -> None:
 
 @app.command()
 def drain(ctx: typer.Context, name: AgentName) -> None:
-    """Let an agent finish its job, and give it no other."""
+    """Give an agent no new jobs. It finishes its current one."""
 
     agent = connect(ctx).drain_agent(name)
     after = f" after run {agent.run_id}" if agent.run_id else ""
@@ -49,7 +51,7 @@ def drain(ctx: typer.Context, name: AgentName) -> None:
 
 @app.command()
 def resume(ctx: typer.Context, name: AgentName) -> None:
-    """Give a drained agent work again."""
+    """Let a drained agent take jobs again."""
 
     agent = connect(ctx).resume_agent(name)
     say(f"{agent.name} takes work again.", stderr=True)
@@ -57,7 +59,10 @@ def resume(ctx: typer.Context, name: AgentName) -> None:
 
 @app.command()
 def remove(ctx: typer.Context, name: AgentName) -> None:
-    """Revoke an agent's credential. Its job goes back to the queue."""
+    """Remove an agent from the fleet.
+
+    Its credential is revoked, and its current job goes back to the queue.
+    """
 
     connect(ctx).remove_agent(name)
     say(f"Removed {name}.", stderr=True)

@@ -42,7 +42,7 @@ def analyze(
     from benchfleet_shared.stats.stopping import replay
 
     gc.disable()  # Samples hold no cycles, and searching a million of them takes half a second.
-    adjustments = measure_options.parse_adjustments(None, None, threshold)
+    adjustments = measure_options.parse_measure_options(None, None, threshold)
     policy = _policy_of(suite, adjustments) if suite else Policy(gate=Gate())
     if adjustments.threshold is not None:
         policy = dataclasses.replace(policy, threshold=adjustments.threshold)

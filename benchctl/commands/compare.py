@@ -5,70 +5,62 @@ from typing import Annotated
 
 import typer
 
-from benchctl.commands import measure_options, options
+from benchctl.commands import options
+from benchctl.commands.local_options import LocalOptions
+from benchctl.commands.option_groups import with_option_groups
 
 
+@with_option_groups
 def compare(
     ctx: typer.Context,
+    *,
     base: Annotated[
-        str | None, typer.Argument(metavar="BASE", help="[default: the merge base]")
+        str | None,
+        typer.Argument(
+            metavar="BASE",
+            help="The commit before the change. [default: the merge base with the default branch]",
+        ),
     ] = None,
     head: Annotated[
         str | None,
-        typer.Argument(metavar="HEAD", help="[default: the working tree, as it is now]"),
+        typer.Argument(
+            metavar="HEAD",
+            help="The commit after the change. [default: the working tree, with your edits]",
+        ),
     ] = None,
-    repo: options.RepoPath = Path(),
-    suite: options.SuiteName = None,
-    inputs: options.Inputs = None,
-    bench: measure_options.Bench = None,
-    mode: measure_options.ModeOption = None,
-    budget: measure_options.Budget = None,
-    threshold: measure_options.Threshold = None,
-    build: options.Build = None,
-    format_id: options.Format = None,
-    gpus: options.Gpus = 0,
+    local: LocalOptions,
     from_head: Annotated[
         list[str] | None,
-        typer.Option(metavar="PATH", help="Give base head's copy of this path. Repeatable."),
+        typer.Option(
+            metavar="PATH",
+            help="Use head's version of this file or folder on both sides. Repeatable.",
+        ),
     ] = None,
     save: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Keep the samples, log and artifacts.")
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Save the samples, log and artifacts in this folder."),
     ] = None,
     report: Annotated[
         Path | None,
-        typer.Option(metavar="FOLDER", help="Write charts, and a page that shows them."),
+        typer.Option(metavar="FOLDER", help="Write an HTML report with charts to this folder."),
     ] = None,
-    fresh: options.Fresh = False,
-    verbose: options.Verbose = False,
     everything: options.All = False,
     as_json: options.Json = False,
 ) -> None:
     """Compare two commits on this machine, with nothing set up.
 
-    Times COMMAND, or else runs the suite in .benchfleet.yml. Each side gets a checkout of its
-    own, without ignored files; your working tree is left alone. Builds are kept for the next run.
+    Times COMMAND on both commits. Without COMMAND, runs the suite in .benchfleet.yml. Each commit
+    gets its own checkout, without the files that git ignores, so your working tree is not touched.
+    Builds are kept for the next run.
     """
-    from benchctl.local.comparison import Request, compare_locally
+    from benchctl.local.comparison import compare_locally
     from benchctl.output import downloads
     from benchctl.output.progress import write_log
     from benchctl.output.report import exit_code, print_run
 
-    request = Request(
-        repository=repo,
-        base=base,
-        head=head,
-        command=options.trailing_command(ctx),
-        build=build,
-        format=format_id,
-        gpus=gpus,
-        suite=suite,
-        inputs=options.parse_pairs("--input", inputs),
-        adjustments=measure_options.parse_adjustments(mode, budget, threshold, bench, from_head),
-        verbose=verbose,
-        fresh=fresh,
-    )
+    request = local.request(ctx, base=base, head=head, from_head=tuple(from_head or ()))
     for folder in filter(None, (save, report)):
-        folder.mkdir(parents=True, exist_ok=True)  # Now, so that a bad folder costs no measuring.
+        folder.mkdir(parents=True, exist_ok=True)  # A bad folder fails before measuring starts.
     with compare_locally(request) as (client, run):
         print_run(run, as_json=as_json, everything=everything, titled=False)
         if save:

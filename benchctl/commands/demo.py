@@ -16,16 +16,20 @@ from benchfleet_shared.model.states import Role
 
 def demo(
     serve: Annotated[
-        bool, typer.Option("--serve", help="Measure more, and show it in the dashboard.")
+        bool,
+        typer.Option("--serve", help="Measure more runs, and serve the dashboard until Ctrl-C."),
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Watch a small fleet judge a change to a generated repository."""
+    """Try benchfleet on a generated example repository.
+
+    Starts a temporary coordinator and two agents on this machine, and compares two branches.
+    """
     if serve:
         with contextlib.suppress(KeyboardInterrupt):
             _serve(as_json)
     else:
-        _judge(as_json)
+        _compare_once(as_json)
 
 
 def _serve(as_json: bool) -> None:
@@ -40,19 +44,19 @@ def _serve(as_json: bool) -> None:
         client.add_repository("demo", str(folder / "demo"))
         client.update_repository("demo", public=True)
         token = client.create_token(Role.SUBMIT, name="demo").secret
-        _show_way_in(fleet.dashboard_url, token, as_json)
+        _show_dashboard_address(fleet.dashboard_url, token, as_json)
         runs = [(project.BRANCH, "text"), ("main", project.MATRIX_SUITE)]
-        # All are queued before an agent starts, so that this work disturbs no round.
+        # All are queued before an agent starts, so that submitting disturbs no measurement.
         for head, suite in [*runs, *((commit, "text") for commit in commits)]:
             client.submit("demo", head, suite=suite)
         fleet.start_agents(["agent-1", "agent-2"])
-        story = f"a branch against main, a matrix, and {len(commits)} commits of main"
-        say(f"Measuring {story}, for about a minute. Ctrl-C ends the demo.", stderr=True)
+        summary = f"a branch against main, a matrix suite, and {len(commits)} commits of main"
+        say(f"Measuring {summary}. This takes about a minute; Ctrl-C ends the demo.", stderr=True)
         while True:
             signal.pause()
 
 
-def _show_way_in(url: str, token: str, as_json: bool) -> None:
+def _show_dashboard_address(url: str, token: str, as_json: bool) -> None:
     if as_json:
         print_json({"url": url, "token": token})
     else:
@@ -61,7 +65,7 @@ def _show_way_in(url: str, token: str, as_json: bool) -> None:
     sys.stdout.flush()
 
 
-def _judge(as_json: bool) -> None:
+def _compare_once(as_json: bool) -> None:
     from benchctl.demo import project
     from benchctl.local.fleet import PrivateFleet, scratch_folder
     from benchctl.output.listings import print_agents
@@ -78,8 +82,8 @@ def _judge(as_json: bool) -> None:
             say()
         project.create(folder / "demo", sys.executable)
         client.add_repository("demo", str(folder / "demo"))
-        story = "slows count_words, speeds up unique_words and leaves checksum alone"
-        say(f"Comparing main with a branch that {story}.", stderr=True)
+        summary = "slows count_words, speeds up unique_words and leaves checksum alone"
+        say(f"Comparing main with a branch that {summary}.", stderr=True)
         run = wait_for(client, client.submit("demo", project.BRANCH).id)
     say(stderr=True)
     print_run(run, as_json=as_json, titled=False)

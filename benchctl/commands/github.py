@@ -9,33 +9,55 @@ from benchctl.commands.options import Json, connect
 from benchctl.output.terminal import print_json, print_table, say
 from benchfleet_shared.runtime.cli import new_app
 
-app = new_app(name="github", help="Connect GitHub, and see what passes.", no_args_is_help=True)
+app = new_app(
+    name="github",
+    help="Connect to GitHub, and inspect what is received and sent.",
+    no_args_is_help=True,
+)
 
 
 @app.command()
 def setup(
     public_url: Annotated[
         str | None,
-        typer.Option(metavar="URL", help="Where GitHub reaches the coordinator. [default: poll]"),
+        typer.Option(
+            metavar="URL",
+            help="The coordinator's address, for GitHub to send webhooks to. Without it, webhooks "
+            "are off and the coordinator must poll.",
+        ),
     ] = None,
-    org: Annotated[str | None, typer.Option(help="Create it in this organisation.")] = None,
+    org: Annotated[
+        str | None, typer.Option(help="Create the App in this organisation, not in your account.")
+    ] = None,
     name: Annotated[str | None, typer.Option(help="The App's name.")] = None,
     github_url: Annotated[
-        str, typer.Option(metavar="URL", help="Your Enterprise Server's.")
+        str, typer.Option(metavar="URL", help="The address of your GitHub Enterprise Server.")
     ] = "https://github.com",
     folder: Annotated[
         Path, typer.Option(help="Where to save the App's key and settings.", show_default=False)
     ] = Path(),
-    port: Annotated[int, typer.Option(min=0, max=65535, help="For the page on this machine.")] = 0,
+    port: Annotated[
+        int,
+        typer.Option(
+            min=0, max=65535, help="The local port of the setup page; 0 picks a free one."
+        ),
+    ] = 0,
     code: Annotated[
-        str | None, typer.Option(help="Finish a set-up that was begun in a browser elsewhere.")
+        str | None,
+        typer.Option(
+            help="Finish a setup from a browser on another machine: give the address that GitHub "
+            "redirected it to."
+        ),
     ] = None,
     publish: Annotated[
-        bool, typer.Option("--publish", help="Let it push, to publish to a branch.")
+        bool,
+        typer.Option(
+            "--publish", help="Give the App write access, to publish results to a branch."
+        ),
     ] = False,
-    browser: Annotated[bool, typer.Option(help="Open the page in a browser.")] = True,
+    browser: Annotated[bool, typer.Option(help="Open the setup page in a browser.")] = True,
 ) -> None:
-    """Create the GitHub App, and save what the coordinator needs."""
+    """Create the GitHub App, and save its key and settings."""
     from benchctl.github_setup.manifest_flow import set_up_app
 
     set_up_app(
@@ -54,10 +76,15 @@ def setup(
 @app.command()
 def deliveries(
     ctx: typer.Context,
-    limit: Annotated[int, typer.Option(min=1, max=1000, help="At most this many.")] = 20,
+    limit: Annotated[
+        int, typer.Option(min=1, max=1000, help="Show at most this many events.")
+    ] = 20,
     as_json: Json = False,
 ) -> None:
-    """Show what each event from GitHub caused, or why nothing; newest first."""
+    """List the events received from GitHub, newest first.
+
+    Each comes with what it started, or the reason why it started nothing.
+    """
     from benchctl.output.report import age
     from benchfleet_shared.reports import run_json
 
@@ -71,14 +98,18 @@ def deliveries(
         print_table(["DELIVERY", "RECEIVED", "REPOSITORY", "EVENT", "OUTCOME"], rows)
     else:
         say(
-            "No deliveries. Check the hook's URL on GitHub, or start with --github-poll.",
+            "No deliveries. Check the webhook URL on GitHub, or start the coordinator with "
+            "--github-poll.",
             stderr=True,
         )
 
 
 @app.command()
 def outbox(ctx: typer.Context, as_json: Json = False) -> None:
-    """Show the comments, checks and publications that have not got through, and why."""
+    """List what the coordinator has not managed to send.
+
+    Shows each comment, check and publication that is waiting or was given up, with its last error.
+    """
     from benchctl.output.report import age
     from benchfleet_shared.reports import run_json
 
@@ -97,6 +128,6 @@ def outbox(ctx: typer.Context, as_json: Json = False) -> None:
             ]
             for e in found
         )
-        print_table(["REPOSITORY", "POST", "FOR", "WANTED", "STATE", "ERROR"], rows)
+        print_table(["REPOSITORY", "KIND", "FOR", "QUEUED", "STATE", "ERROR"], rows)
     else:
         say("Everything has been delivered.", stderr=True)

@@ -1,13 +1,13 @@
 """`benchctl history` and `benchctl export`."""
 
-from __future__ import annotations
-
 import sys
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from benchctl.commands import options
+from benchctl.commands.option_groups import with_option_groups
 from benchctl.output.terminal import print_json, say
 from benchfleet_shared.errors import NotFoundError
 
@@ -28,14 +28,30 @@ _MAX_LISTED = 50
 _MAX_TRENDS = 12
 
 
+@dataclass(frozen=True)
+class SeriesOptions:
+    """The arguments and options that select series."""
+
+    repository: options.RepositoryName
+    benchmark: Benchmark = ""
+    branch: Branch = ""
+    suite: Suite = ""
+    metric: Metric = ""
+    cell: options.Cell = None
+
+    def query(self) -> "SeriesQuery":
+        from benchctl.client.history import SeriesQuery
+
+        cell = options.parse_pairs("--cell", self.cell)
+        return SeriesQuery(
+            self.repository, self.branch, self.suite, self.benchmark, self.metric, cell
+        )
+
+
+@with_option_groups
 def history(
     ctx: typer.Context,
-    repository: options.RepositoryName,
-    benchmark: Benchmark = "",
-    branch: Branch = "",
-    suite: Suite = "",
-    metric: Metric = "",
-    cell: options.Cell = None,
+    filters: SeriesOptions,
     limit: Annotated[
         int, typer.Option(min=1, max=10_000, help="Read this many of each series' newest points.")
     ] = 1000,
@@ -44,24 +60,25 @@ def history(
 ) -> None:
     """Show how a repository's results have changed over time.
 
-    Without BENCHMARK, lists each series (one metric of one benchmark on one branch) with its
-    latest value. With BENCHMARK, shows its values and the commits at which they changed for good.
+    Without BENCHMARK, lists each series (one metric of one benchmark on one branch) with its latest
+    value. With BENCHMARK, shows its values and its steps: the commits at which the level changed
+    and stayed changed.
     """
     from benchctl.output import trends
     from benchfleet_shared.reports import history_json
 
-    query = _query(repository, benchmark, branch, suite, metric, cell)
+    query = filters.query()
     client = options.connect(ctx)
-    max_series = _MAX_TRENDS if benchmark else _MAX_LISTED
+    max_series = _MAX_TRENDS if query.benchmark else _MAX_LISTED
     listed = client.series(query, limit=None if everything or as_json else max_series)
     if not listed.total:
         _explain_no_match(client, query)
     found = (client.trend(each.id, limit=limit) for each in listed.series)
-    if as_json and benchmark:
+    if as_json and query.benchmark:
         print_json([history_json.trend(each) for each in found])
     elif as_json:
         print_json([history_json.series(each) for each in listed.series])
-    elif benchmark:
+    elif query.benchmark:
         for each in found:
             trends.print_trend(each, everything=everything, brief=listed.total > 1)
     elif listed.total:
@@ -70,14 +87,10 @@ def history(
         say(f"And {more:,} more series; narrow them down, or pass --all.", stderr=True)
 
 
+@with_option_groups
 def export(
     ctx: typer.Context,
-    repository: options.RepositoryName,
-    benchmark: Benchmark = "",
-    branch: Branch = "",
-    suite: Suite = "",
-    metric: Metric = "",
-    cell: options.Cell = None,
+    filters: SeriesOptions,
     as_json: options.Json = False,
 ) -> None:
     """Print a repository's history as CSV.
@@ -88,7 +101,7 @@ def export(
 
     from benchctl.history_files.write_export import write_csv, write_json
 
-    query = _query(repository, benchmark, branch, suite, metric, cell)
+    query = filters.query()
     client = options.connect(ctx)
     client.series(query, limit=1)  # A bad query fails here, before anything is printed.
     assert isinstance(sys.stdout, io.TextIOWrapper)
@@ -97,16 +110,7 @@ def export(
     write(client.export_history(query), sys.stdout)
 
 
-def _query(
-    repository: str, benchmark: str, branch: str, suite: str, metric: str, cell: list[str] | None
-) -> SeriesQuery:
-    from benchctl.client.history import SeriesQuery
-
-    cell_values = options.parse_pairs("--cell", cell)
-    return SeriesQuery(repository, branch, suite, benchmark, metric, cell_values)
-
-
-def _explain_no_match(client: Client, query: SeriesQuery) -> None:
+def _explain_no_match(client: "Client", query: "SeriesQuery") -> None:
     """Says that the history is empty, or else raises an error that names the filter at fault."""
     from benchctl.client.history import SeriesQuery
     from benchfleet_shared.text.suggest import did_you_mean

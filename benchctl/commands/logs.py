@@ -13,15 +13,16 @@ def logs(
     ctx: typer.Context,
     run_id: RunId,
     follow: Annotated[
-        bool, typer.Option("--follow", "-f", help="Go on until the run ends.")
+        bool, typer.Option("--follow", "-f", help="Keep printing until the run ends.")
     ] = False,
     cell: Cell = None,
 ) -> None:
-    """Print a run's log, or one cell's."""
+    """Print a run's log, or the log of one cell of its matrix."""
     from benchctl.output.progress import write_log
     from benchfleet_shared.model.cells import cell_label
 
-    client, wanted = connect(ctx), parse_pairs("--cell", cell)
+    client = connect(ctx)
+    wanted = parse_pairs("--cell", cell)
     run = client.run(run_id)
     jobs = [job for job in run.jobs if wanted.items() <= dict(job.cell).items()]
     if wanted and len(jobs) != 1:

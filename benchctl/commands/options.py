@@ -36,7 +36,9 @@ def connect(ctx: typer.Context) -> Client:
     return Client(Endpoint(address, settings["tls"], authority), token, say_outage)
 
 
-def _completing(names: Callable[[Client], Iterable[str]]) -> Callable[..., list[str]]:
+def _completer(names: Callable[[Client], Iterable[str]]) -> Callable[..., list[str]]:
+    """Returns a shell completion callback that asks the coordinator for `names`."""
+
     def complete(ctx: typer.Context, incomplete: str) -> list[str]:
         with contextlib.suppress(BenchfleetError):
             client = connect(ctx).with_timeout(1)  # Completion must not hang the prompt.
@@ -50,45 +52,45 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 All = Annotated[bool, typer.Option("--all", help="Show every row of a long report.")]
 SuiteName = Annotated[
     str | None,
-    typer.Option("--suite", metavar="NAME", help="Needed if there are several, and no default."),
+    typer.Option(
+        "--suite",
+        metavar="NAME",
+        help="The suite to run. Needed if there are several and none is the default.",
+    ),
 ]
 Inputs = Annotated[
     list[str] | None,
-    typer.Option("--input", metavar="KEY=VALUE", help="One of the suite's inputs. Repeatable."),
+    typer.Option("--input", metavar="KEY=VALUE", help="Set one of the suite's inputs. Repeatable."),
 ]
 Cell = Annotated[
     list[str] | None,
-    typer.Option("--cell", metavar="KEY=VALUE", help="A value of the matrix's cell. Repeatable."),
+    typer.Option(
+        "--cell", metavar="KEY=VALUE", help="Name a matrix cell by one of its values. Repeatable."
+    ),
 ]
 RepoPath = Annotated[
-    Path, typer.Option("--repo", metavar="PATH", help="A git repository.", show_default=False)
+    Path,
+    typer.Option(
+        "--repo",
+        metavar="PATH",
+        help="The git repository. [default: the current folder]",
+        show_default=False,
+    ),
 ]
-Build = Annotated[
-    str | None, typer.Option("--build", metavar="COMMAND", help="Run once a side, before COMMAND.")
-]
-Format = Annotated[
-    str | None,
-    typer.Option("--format", metavar="ID", help="Read COMMAND's results instead of timing it."),
-]
-Gpus = Annotated[int, typer.Option("--gpus", min=0, help="Give COMMAND this many GPUs.")]
-Fresh = Annotated[
-    bool, typer.Option("--fresh", help="Drop this repository's kept builds and caches first.")
-]
-Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show the job's log as it runs.")]
 RunId = Annotated[
     str,
     typer.Argument(
         metavar="RUN",
-        help="A run's id, or its start.",
-        autocompletion=_completing(lambda client: (run.id for run in client.runs())),
+        help="A run's id, or its first few characters.",
+        autocompletion=_completer(lambda client: (run.id for run in client.runs())),
     ),
 ]
 RepositoryName = Annotated[
     str,
     typer.Argument(
         metavar="REPO",
-        help="A registered repository.",
-        autocompletion=_completing(lambda client: (each.name for each in client.repositories())),
+        help="A repository's name, as `benchctl repos list` shows it.",
+        autocompletion=_completer(lambda client: (each.name for each in client.repositories())),
     ),
 ]
 AgentName = Annotated[
@@ -96,20 +98,21 @@ AgentName = Annotated[
     typer.Argument(
         metavar="AGENT",
         help="An agent's name or id.",
-        autocompletion=_completing(lambda client: (each.name for each in client.agents())),
+        autocompletion=_completer(lambda client: (each.name for each in client.agents())),
     ),
 ]
 
 
 def parse_pairs(flag: str, pairs: list[str] | None) -> dict[str, str]:
+    """Returns the KEY=VALUE words that were given with `flag`, as a dict."""
     for pair in pairs or []:
         if "=" not in pair:
             raise InputError(f"{flag} {pair} has no value; write {flag} {pair}=VALUE")
     return dict(pair.split("=", 1) for pair in pairs or [])
 
 
-class TakesCommand(TyperCommand):
-    """Keeps the words after `--` apart from the arguments before it."""
+class TrailingCommand(TyperCommand):
+    """A Typer command that takes a shell command after `--`, apart from its own arguments."""
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         if "--" in args:
@@ -122,7 +125,10 @@ class TakesCommand(TyperCommand):
 
 
 def trailing_command(ctx: typer.Context) -> str | None:
-    """One word is a shell command as it stands; several are a program and its arguments."""
+    """Returns what follows `--` as one shell command, or None if there is no `--`.
+
+    A single word is used as it is. Several words are quoted, as a program and its arguments.
+    """
     words: list[str] | None = ctx.meta.get("command")
     if words is None:
         return None

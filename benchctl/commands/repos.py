@@ -15,8 +15,10 @@ app = new_app(name="repos", help="Register the repositories to measure.", no_arg
 @app.command()
 def add(
     ctx: typer.Context,
-    name: Annotated[str, typer.Argument(metavar="NAME", help="NAME or OWNER/NAME.")],
-    url: Annotated[str, typer.Argument(metavar="URL", help="A git URL, or a path.")],
+    name: Annotated[
+        str, typer.Argument(metavar="NAME", help="What to call it: NAME or OWNER/NAME.")
+    ],
+    url: Annotated[str, typer.Argument(metavar="URL", help="Its git URL, or a local path.")],
     as_json: Json = False,
 ) -> None:
     """Register a repository. The coordinator and the agents must be able to fetch it."""
@@ -56,7 +58,9 @@ def set_repository(
     name: RepositoryName,
     public: Annotated[
         bool | None,
-        typer.Option("--public/--private", help="Who may read its pages of the dashboard."),
+        typer.Option(
+            "--public/--private", help="Whether its dashboard pages can be read without signing in."
+        ),
     ] = None,
 ) -> None:
     """Change a repository's settings."""
@@ -68,7 +72,10 @@ def set_repository(
 
 @app.command()
 def remove(ctx: typer.Context, name: RepositoryName) -> None:
-    """Take no more runs of a repository. Its results stay; its secrets go."""
+    """Unregister a repository.
+
+    Its results are kept, and its secrets are deleted.
+    """
 
     connect(ctx).remove_repository(name)
     say(f"Removed {name}.", stderr=True)

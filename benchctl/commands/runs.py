@@ -7,21 +7,21 @@ from typing import Annotated
 import typer
 
 from benchctl.commands.options import All, Json, RunId, connect
-from benchctl.commands.submit import Wait, announce, report_when_finished
+from benchctl.commands.submit import Wait, report_queued, report_when_finished
 from benchctl.output.terminal import print_json, print_table, say
 from benchfleet_shared.model.states import State
 from benchfleet_shared.runtime.cli import new_app
 from benchfleet_shared.text.quantities import format_value, plural
 
-app = new_app(name="runs", help="See and manage runs.", no_args_is_help=True)
+app = new_app(name="runs", help="List, inspect and manage runs.", no_args_is_help=True)
 
 
 @app.command("list")
 def list_runs(
     ctx: typer.Context,
-    repo: Annotated[str | None, typer.Option(help="Only this repository's.")] = None,
-    state: Annotated[State | None, typer.Option(help="Only those in this state.")] = None,
-    limit: Annotated[int, typer.Option(min=1, max=1000, help="At most this many.")] = 20,
+    repo: Annotated[str | None, typer.Option(help="Only the runs of this repository.")] = None,
+    state: Annotated[State | None, typer.Option(help="Only the runs in this state.")] = None,
+    limit: Annotated[int, typer.Option(min=1, max=1000, help="Show at most this many runs.")] = 20,
     as_json: Json = False,
 ) -> None:
     """List runs, newest first."""
@@ -43,23 +43,26 @@ def show(
     run_id: RunId,
     wait: Wait = False,
     everything: All = False,
-    as_markdown: Annotated[bool, typer.Option("--markdown", help="As on a pull request.")] = False,
+    as_markdown: Annotated[
+        bool, typer.Option("--markdown", help="Print Markdown, as in a pull request's comment.")
+    ] = False,
     as_json: Json = False,
 ) -> None:
-    """Show a run's verdicts, or what it is doing."""
+    """Show a run's results, or its progress."""
     from benchctl.output.report import print_run
 
     client = connect(ctx)
-    manner = {"as_json": as_json, "as_markdown": as_markdown, "everything": everything}
     if wait:
-        report_when_finished(client, run_id, **manner)
-    print_run(client.run(run_id), **manner)
+        report_when_finished(
+            client, run_id, as_json=as_json, as_markdown=as_markdown, everything=everything
+        )
+    print_run(client.run(run_id), as_json=as_json, as_markdown=as_markdown, everything=everything)
 
 
 @app.command()
 def cancel(ctx: typer.Context, run_id: RunId, as_json: Json = False) -> None:
-    """Cancel a run, and wait until its processes are gone."""
-    from benchctl.output.report import state
+    """Cancel a run, and wait until it has stopped."""
+    from benchctl.output.report import state_name
     from benchfleet_shared.reports import run_json
 
     client = connect(ctx)
@@ -68,15 +71,18 @@ def cancel(ctx: typer.Context, run_id: RunId, as_json: Json = False) -> None:
     if as_json:
         print_json(run_json.run(run))
     else:
-        say(f"Run {run.id}: {state(run)}.", stderr=True)
+        say(f"Run {run.id}: {state_name(run)}.", stderr=True)
 
 
 @app.command()
 def approve(ctx: typer.Context, run_id: RunId, wait: Wait = False, as_json: Json = False) -> None:
-    """Let a waiting run's commit run. A later commit waits again."""
+    """Allow a run that awaits approval to start.
+
+    The approval covers this commit only. A later commit needs a new one.
+    """
 
     client = connect(ctx)
-    announce(client, client.approve(run_id), wait, as_json)
+    report_queued(client, client.approve(run_id), wait, as_json)
 
 
 @app.command()
@@ -84,12 +90,15 @@ def retry(ctx: typer.Context, run_id: RunId, wait: Wait = False, as_json: Json =
     """Measure the same commits again, as a new run."""
 
     client = connect(ctx)
-    announce(client, client.retry(run_id), wait, as_json)
+    report_queued(client, client.retry(run_id), wait, as_json)
 
 
 @app.command()
 def samples(ctx: typer.Context, run_id: RunId, as_json: Json = False) -> None:
-    """Print a run's samples as CSV; as JSON, with the machine's state in each round."""
+    """Print a run's raw measurements as CSV.
+
+    With --json, each round also has the state of the machine while it ran.
+    """
     from benchctl.output import downloads
     from benchfleet_shared.reports import run_json
 
@@ -105,7 +114,7 @@ def artifacts(
     ctx: typer.Context,
     run_id: RunId,
     download: Annotated[
-        Path | None, typer.Option(metavar="FOLDER", help="Save them all below this folder.")
+        Path | None, typer.Option(metavar="FOLDER", help="Download them all to this folder.")
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -116,7 +125,7 @@ def artifacts(
     found = client.artifacts(run_id)
     if download:
         downloads.save_artifacts(client, found, download)
-        say(f"Saved {plural(len(found), 'file')} below {download}.", stderr=True)
+        say(f"Saved {plural(len(found), 'file')} in {download}.", stderr=True)
     if as_json:
         print_json(
             [

@@ -10,13 +10,20 @@ from benchctl.output.terminal import print_json, print_table, say
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.runtime.cli import new_app
 
-app = new_app(name="secrets", help="Keep secrets for trusted jobs.", no_args_is_help=True)
-Name = Annotated[str, typer.Argument(metavar="NAME", help="The variable that jobs see.")]
+app = new_app(
+    name="secrets", help="Store secrets, which only trusted runs can read.", no_args_is_help=True
+)
+Name = Annotated[
+    str, typer.Argument(metavar="NAME", help="The environment variable in which jobs get it.")
+]
 
 
 @app.command("set")
 def set_secret(ctx: typer.Context, repository: RepositoryName, name: Name) -> None:
-    """Store a secret. Its value comes from stdin, and so stays out of the shell's history."""
+    """Store a secret.
+
+    The value is read from stdin, so that it stays out of your shell's history.
+    """
     from getpass import getpass
 
     from benchfleet_shared.model.limits import MAX_SECRET_BYTES
@@ -28,7 +35,7 @@ def set_secret(ctx: typer.Context, repository: RepositoryName, name: Name) -> No
             given = sys.stdin.buffer.read(MAX_SECRET_BYTES + 3).decode()
             value = given.removesuffix("\n").removesuffix("\r")
     except UnicodeDecodeError as error:
-        raise InputError("a secret is text; encode other data as base64") from error
+        raise InputError("a secret must be UTF-8 text; encode other data as base64") from error
     if not value:
         raise InputError("no value was given; type it, or pipe it to this command")
     connect(ctx).set_secret(repository, name, value)
@@ -45,7 +52,7 @@ def list_secrets(ctx: typer.Context, repository: RepositoryName, as_json: Json =
     if as_json:
         print_json([run_json.secret(each) for each in found])
     elif found:
-        print_table(["NAME", "SET"], ([each.name, age(each.updated_at)] for each in found))
+        print_table(["NAME", "UPDATED"], ([each.name, age(each.updated_at)] for each in found))
     else:
         say(f"No secrets. Add one with `benchctl secrets set {repository} NAME`.", stderr=True)
 

@@ -6,7 +6,9 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from benchctl.commands import measure_options, options
+from benchctl.commands import options
+from benchctl.commands.measure_options import SuiteOptions
+from benchctl.commands.option_groups import with_option_groups
 from benchctl.output.terminal import print_json, say
 from benchfleet_shared.errors import InputError
 
@@ -14,42 +16,50 @@ if TYPE_CHECKING:
     from benchctl.client.client import Client
     from benchfleet_shared.v1.control_pb2 import Run
 
-Wait = Annotated[bool, typer.Option("--wait", help="Wait for the verdict, and exit by it.")]
+Wait = Annotated[
+    bool,
+    typer.Option(
+        "--wait",
+        help="Wait for the run to end, and print its report. The exit code gives the result.",
+    ),
+]
 
 
+@with_option_groups
 def submit(
     ctx: typer.Context,
+    *,
     repository: options.RepositoryName,
-    head: Annotated[str, typer.Option(metavar="REF", help="The branch, tag or commit to judge.")],
+    head: Annotated[
+        str, typer.Option(metavar="REF", help="The branch, tag or commit with the change.")
+    ],
     base: Annotated[
         str | None,
-        typer.Option(metavar="REF", help="[default: the merge base with the default branch]"),
+        typer.Option(
+            metavar="REF",
+            help="What to compare it with. [default: the merge base with the default branch]",
+        ),
     ] = None,
-    suite: options.SuiteName = None,
-    inputs: options.Inputs = None,
-    bench: measure_options.Bench = None,
-    mode: measure_options.ModeOption = None,
-    budget: measure_options.Budget = None,
-    threshold: measure_options.Threshold = None,
+    chosen: SuiteOptions,
     wait: Wait = False,
     as_json: options.Json = False,
 ) -> None:
     """Queue a comparison on the fleet, and print its run's id."""
 
-    input_values = options.parse_pairs("--input", inputs)
-    measure = measure_options.parse_adjustments(mode, budget, threshold, bench)
+    inputs = chosen.input_values()
+    measure = chosen.measure_options()
     client = options.connect(ctx)
     run = client.submit(
-        repository, head, base=base, suite=suite, inputs=input_values, options=measure
+        repository, head, base=base, suite=chosen.suite, inputs=inputs, options=measure
     )
-    if bench and not run.jobs[0].selection:
+    if chosen.bench and not run.jobs[0].selection:
         client.cancel(run.id)
         raise InputError("the coordinator is too old for --bench; upgrade it, or drop the option")
-    announce(client, run, wait, as_json)
+    report_queued(client, run, wait, as_json)
 
 
-def announce(client: Client, run: Run, wait: bool, as_json: bool) -> None:
-    """Tell of a run that has just been queued."""
+def report_queued(client: Client, run: Run, wait: bool, as_json: bool) -> None:
+    """Prints the id of a run that has just been queued, or with `wait`, its final report."""
     from benchfleet_shared.reports import run_json
 
     if wait:
@@ -60,14 +70,22 @@ def announce(client: Client, run: Run, wait: bool, as_json: bool) -> None:
     else:
         print(run.id)
     for reason in dict.fromkeys(job.waiting.reason for job in run.jobs if job.waiting.unmet):
-        what = "a cell" if run.jobs[1:] else "it"
+        what = "a cell" if len(run.jobs) > 1 else "it"
         say(f"No agent can take {what} yet: {reason}.", stderr=True)
 
 
-def report_when_finished(client: Client, run_id: str, **manner: bool) -> NoReturn:
+def report_when_finished(
+    client: Client,
+    run_id: str,
+    *,
+    as_json: bool,
+    as_markdown: bool = False,
+    everything: bool = False,
+) -> NoReturn:
+    """Waits for the run, prints its report, and exits with the code for its result."""
     from benchctl.output.progress import wait_for
     from benchctl.output.report import exit_code, print_run
 
     run = wait_for(client, run_id)
-    print_run(run, **manner)
+    print_run(run, as_json=as_json, as_markdown=as_markdown, everything=everything)
     raise typer.Exit(exit_code(run))

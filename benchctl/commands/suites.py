@@ -16,20 +16,22 @@ def init(
     repo: options.RepoPath = Path(),
     force: Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")] = False,
     check: Annotated[
-        bool, typer.Option("--check/--no-check", help="Build and run the suite once, on head.")
+        bool,
+        typer.Option("--check/--no-check", help="Test the suite by building and running it once."),
     ] = True,
     as_json: options.Json = False,
 ) -> None:
-    """Write a .benchfleet.yml for this repository's benchmarks, and check that it works.
+    """Write a .benchfleet.yml for this repository, and test it.
 
-    It looks for a harness that it knows, or else times COMMAND. It runs the project's build tools,
-    in a copy of the working tree.
+    Looks for benchmarks written with a harness that benchfleet knows, such as pytest-benchmark. If
+    you give COMMAND, the suite times that instead. The project's build tools are run, in a copy of
+    the working tree.
     """
-    from benchctl.local.repository import Repository
-    from benchctl.scaffold.initialising import initialise
+    from benchctl.local.repository import LocalRepository
+    from benchctl.scaffold.initialise import initialise
     from benchfleet_shared.model.limits import SUITE_FILE
 
-    repository = Repository.around(repo)
+    repository = LocalRepository.containing(repo)
     if not repository.has_working_tree:
         raise InputError(f"{repository.root} has no working tree; run this in a clone of it")
     path = repository.root / SUITE_FILE
@@ -41,11 +43,15 @@ def init(
 
 def validate(
     file: Annotated[
-        Path | None, typer.Argument(metavar="FILE", help="[default: the nearest .benchfleet.yml]")
+        Path | None,
+        typer.Argument(
+            metavar="FILE",
+            help="The suite file. [default: .benchfleet.yml in this folder or one above it]",
+        ),
     ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Check a suite file."""
+    """Check a suite file for mistakes."""
     from benchfleet_shared.model.limits import SUITE_FILE
     from benchfleet_shared.suite.load import load_suite_file
 

@@ -10,10 +10,14 @@ from benchctl.output.terminal import print_json, print_table, say
 from benchfleet_shared.model.states import Role
 from benchfleet_shared.runtime.cli import new_app
 
-app = new_app(name="tokens", help="Create and revoke tokens.", no_args_is_help=True)
+app = new_app(
+    name="tokens", help="Create and revoke tokens for the coordinator.", no_args_is_help=True
+)
 
 
 class NewRole(StrEnum):
+    """A role that a new token can be given."""
+
     ADMIN = "admin"
     SUBMIT = "submit"
     READ = "read"
@@ -23,15 +27,23 @@ class NewRole(StrEnum):
 @app.command()
 def create(
     ctx: typer.Context,
-    role: Annotated[NewRole, typer.Option(help="What the token may do.")],
-    name: Annotated[str, typer.Option(help="Who or what it is for.")] = "",
+    role: Annotated[
+        NewRole,
+        typer.Option(
+            help="What the token may do: read runs (read), also start them (submit), do everything "
+            "(admin), or add agents to the fleet (join)."
+        ),
+    ],
+    name: Annotated[str, typer.Option(help="A label that says who or what it is for.")] = "",
     repo: Annotated[
         list[str] | None,
-        typer.Option(help="Limit a join token's agents to this repository. Repeatable."),
+        typer.Option(
+            help="For a join token: its agents take only this repository's jobs. Repeatable."
+        ),
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Print a new token. It is shown this once."""
+    """Create a token and print it. It cannot be shown again."""
     from benchfleet_shared.reports import run_json
 
     created = connect(ctx).create_token(Role(role), name=name, repositories=repo or ())
@@ -70,9 +82,15 @@ def list_tokens(ctx: typer.Context, as_json: Json = False) -> None:
 @app.command()
 def revoke(
     ctx: typer.Context,
-    token: Annotated[str, typer.Argument(metavar="TOKEN", help="Its id, its name or itself.")],
+    token: Annotated[
+        str, typer.Argument(metavar="TOKEN", help="The token's id, its name, or the token itself.")
+    ],
 ) -> None:
-    """Revoke a token, and end its streams. Agents that joined with it stay."""
+    """Revoke a token.
+
+    Commands that are waiting or following a log with it are ended. Agents that joined with it keep
+    working.
+    """
 
     revoked = connect(ctx).revoke_token(token)
     say(f"Revoked {revoked.id}.", stderr=True)

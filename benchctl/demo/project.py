@@ -1,4 +1,4 @@
-"""A small repository whose branch has a real slowdown, a real speed-up and one thing untouched."""
+"""A small repository whose branch slows one function down, speeds one up and leaves one alone."""
 
 import os
 import shlex
@@ -108,6 +108,7 @@ def checksum(text):
 
 
 def create(path: Path, python: str) -> None:
+    """Creates the repository at `path`, with `main` and the branch to compare."""
     path.mkdir()
     git = _git(path)
 
@@ -127,7 +128,7 @@ def create(path: Path, python: str) -> None:
 
 
 def add_history(path: Path, python: str) -> list[str]:
-    """Carries main on past the branch, and returns its new commits."""
+    """Adds more commits to `main`, and returns them."""
     git, library, commits = _git(path), path / "text.py", []
     git.run("checkout", "--quiet", "main")
     suites = _LATER_SUITES.format(python=shlex.quote(python), matrix=MATRIX_SUITE)

@@ -17,12 +17,12 @@ _WATCH_SECONDS = 1
 
 
 @dataclass(frozen=True)
-class Facts:
-    """None, or empty, where the machine does not say."""
+class MachineFacts:
+    """What was observed of this machine. A field is None or empty if it is not reported."""
 
     conditions: Conditions
     jitter: float
-    """How much a fixed piece of work varied: its slowest tenth against its fastest."""
+    """How much the time of a fixed loop varied: the 90th percentile over the 10th, minus 1."""
     busy_processes: list[str]
     governors: set[str]
     turbo: bool | None
@@ -34,14 +34,17 @@ class Facts:
 
 
 @dataclass(frozen=True)
-class Check:
+class NoiseCheck:
+    """The result of one check. Its fields are the keys of `doctor --json`."""
+
     name: str
     ok: bool
     finding: str
     remedy: str | None = None
 
 
-def gather_facts() -> Facts:
+def gather_facts() -> MachineFacts:
+    """Watches the machine for a second, and reads its settings."""
     processes = [each for each in psutil.process_iter(["name"]) if each.pid != os.getpid()]
     used_before = {each: _cpu_seconds(each) for each in processes}
     before = Counters.read()
@@ -57,8 +60,9 @@ def gather_facts() -> Facts:
     no_turbo, boost = read_text(CPUS / "intel_pstate/no_turbo"), read_text(CPUS / "cpufreq/boost")
     smt = read_text(CPUS / "smt/active")
     quota, _, period = (read_text(Path("/sys/fs/cgroup/cpu.max")) or "max").partition(" ")
-    battery, memory = psutil.sensors_battery(), psutil.virtual_memory()
-    return Facts(
+    battery = psutil.sensors_battery()
+    memory = psutil.virtual_memory()
+    return MachineFacts(
         conditions=conditions,
         jitter=deciles[-1] / deciles[0] - 1,
         busy_processes=[f"{p.info['name']} ({p.pid})" for p in busiest if used[p] > 0.05],
@@ -79,30 +83,33 @@ def _cpu_seconds(process: psutil.Process) -> float:
         return 0
 
 
-def diagnose(facts: Facts) -> Iterator[Check]:
-    def check(name: str, ok: bool, finding: str, remedy: str) -> Check:
-        return Check(name, ok, finding, None if ok else remedy)
+def diagnose(facts: MachineFacts) -> Iterator[NoiseCheck]:
+    """Yields the result of each check that applies to this machine."""
 
-    now = facts.conditions
+    def check(name: str, ok: bool, finding: str, remedy: str) -> NoiseCheck:
+        return NoiseCheck(name, ok, finding, None if ok else remedy)
+
+    conditions = facts.conditions
     yield check(
         "steadiness",
         facts.jitter < 0.05,
-        f"a fixed piece of work varied by {format_percent(facts.jitter)}",
-        "Expect to need more rounds. Duet mode cancels most of this for single-threaded work.",
+        f"the time of a fixed loop varied by {format_percent(facts.jitter)}",
+        "Expect to need more rounds. For single-threaded code, --mode duet cancels most of this.",
     )
-    if now.HasField("other_cores"):
+    if conditions.HasField("other_cores"):
         culprits = f": {', '.join(facts.busy_processes)}" if facts.busy_processes else ""
         yield check(
             "load",
-            now.other_cores < 0.25,
-            f"other processes use {now.other_cores:.1f} of {now.cpus} CPUs{culprits}",
+            conditions.other_cores < 0.25,
+            f"other processes use {conditions.other_cores:.1f} of {conditions.cpus} CPUs{culprits}",
             "Stop them, or measure on a machine that does nothing else.",
         )
+    stolen = format_percent(conditions.steal)
     yield check(
         "hypervisor",
         not facts.virtual,
-        f"a virtual machine, {format_percent(now.steal)} stolen" if facts.virtual else "none",
-        "Other guests share its cores and caches; bare metal or dedicated cores are steadier.",
+        f"a virtual machine; the host took {stolen} of its CPU time" if facts.virtual else "none",
+        "Other VMs may share its cores and caches; bare metal or dedicated cores are steadier.",
     )
     if facts.governors:
         yield check(
@@ -115,7 +122,7 @@ def diagnose(facts: Facts) -> Iterator[Check]:
         yield check(
             "turbo",
             not facts.turbo,
-            "on, so the clock follows the temperature" if facts.turbo else "off",
+            "on, so CPU speed varies with temperature" if facts.turbo else "off",
             f"Write 1 to {CPUS}/intel_pstate/no_turbo, or 0 to {CPUS}/cpufreq/boost.",
         )
     if facts.shares_cores is not None:
@@ -123,27 +130,27 @@ def diagnose(facts: Facts) -> Iterator[Check]:
             "smt",
             not facts.shares_cores,
             "on, so two threads share each core" if facts.shares_cores else "off",
-            f"Write off to {CPUS}/smt/control, unless production has it on.",
+            f"Write `off` to {CPUS}/smt/control, unless production has SMT on.",
         )
     yield check(
         "memory",
-        facts.memory_available > 0.1 and now.memory_pressure < 0.02,
+        facts.memory_available > 0.1 and conditions.memory_pressure < 0.02,
         f"{format_percent(round(facts.memory_available, 2))} available",
-        "Free some: reclaiming memory and swapping stall whatever is measured.",
+        "Free some memory: when it runs short, the system pauses the code being measured.",
     )
-    if now.HasField("io_pressure"):
+    if conditions.HasField("io_pressure"):
         yield check(
             "disk",
-            now.io_pressure < 0.2,
-            f"tasks wait for it {format_percent(round(now.io_pressure, 2))} of the time",
+            conditions.io_pressure < 0.2,
+            f"processes wait for the disk {format_percent(round(conditions.io_pressure, 2))} of the time",
             "Let backups, indexers and updates finish first.",
         )
     if facts.cpu_quota is not None:
         yield check(
             "quota",
-            facts.cpu_quota >= now.cpus,
-            f"limited to {facts.cpu_quota:g} of {now.cpus} CPUs",
+            facts.cpu_quota >= conditions.cpus,
+            f"limited to {facts.cpu_quota:g} of {conditions.cpus} CPUs",
             "A quota pauses work at random; give the container whole cores (a cpuset) instead.",
         )
     if facts.on_battery:
-        yield check("power", False, "on battery", "Plug it in: the clock drops to save power.")
+        yield check("power", False, "on battery", "Plug it in: the CPU slows down to save power.")

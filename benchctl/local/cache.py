@@ -15,24 +15,31 @@ from benchfleet_shared.errors import InputError
 from benchfleet_shared.host.files import remove_tree
 from benchfleet_shared.text.quantities import parse_size
 
-LIMIT_VARIABLE, DEFAULT_LIMIT = "BENCHFLEET_CACHE_LIMIT", "10GiB"
+LIMIT_VARIABLE = "BENCHFLEET_CACHE_LIMIT"
+DEFAULT_LIMIT = "10GiB"
 _KEPT = {"builds": "builds/*", "caches": "caches/*/*"}
-"""The agent's folders that last, and the entries in each."""
-_SIZES = "sizes.json"
+"""The agent's folders that are kept between runs, each with the glob of its entries."""
+_SIZES_FILE = "sizes.json"
 
 
 @dataclass(frozen=True)
-class Slot:
-    """The data directory of a repository's private agent. It is fixed, as builds hold its path."""
+class CacheSlot:
+    """A folder for one repository's kept builds, used as the private agent's data directory.
+
+    Its path must not change between runs, because builds contain it.
+    """
 
     folder: Path
     lock: int
-    """A descriptor that holds the slot for as long as any process has it open."""
+    """A file descriptor. The slot is locked for as long as any process has it open."""
 
 
 @contextlib.contextmanager
-def claim_slot(repository: Path, *, fresh: bool) -> Iterator[Slot | None]:
-    """None if there is nowhere to keep anything. With `fresh`, the slot starts empty."""
+def claim_slot(repository: Path, *, fresh: bool) -> Iterator[CacheSlot | None]:
+    """Locks a slot for the repository, or yields None if the cache folder cannot be used.
+
+    With `fresh`, the slot is emptied first.
+    """
     try:
         limit_bytes = parse_size(os.environ.get(LIMIT_VARIABLE) or DEFAULT_LIMIT)
     except InputError as error:
@@ -41,7 +48,7 @@ def claim_slot(repository: Path, *, fresh: bool) -> Iterator[Slot | None]:
     with contextlib.ExitStack() as stack:
         slot = None
         with contextlib.suppress(OSError):
-            slot = _first_free(root, repository)
+            slot = _first_free_slot(root, repository)
         if slot:
             stack.callback(_evict, root, limit_bytes)
             stack.callback(os.close, slot.lock)
@@ -50,20 +57,20 @@ def claim_slot(repository: Path, *, fresh: bool) -> Iterator[Slot | None]:
         yield slot
 
 
-def _first_free(root: Path, repository: Path) -> Slot:
-    """A comparison that runs beside another of the same repository gets the next slot."""
+def _first_free_slot(root: Path, repository: Path) -> CacheSlot:
+    """Locks the repository's first free slot. Comparisons that run at once each get their own."""
     root.mkdir(mode=0o700, parents=True, exist_ok=True)
     (root / ".gitignore").write_text("*\n")  # CI systems often put caches inside the checkout.
     name = hashlib.sha256(os.fsencode(repository)).hexdigest()[:12]
     for number in itertools.count():
         folder = root / f"{name}-{number}"
         folder.mkdir(mode=0o700, exist_ok=True)
-        if (lock := _lock(folder)) is not None:
-            return Slot(folder, lock)
+        if (lock := _try_lock(folder)) is not None:
+            return CacheSlot(folder, lock)
     raise AssertionError("unreachable")
 
 
-def _lock(folder: Path) -> int | None:
+def _try_lock(folder: Path) -> int | None:
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -75,12 +82,12 @@ def _lock(folder: Path) -> int | None:
 
 def _clear(folder: Path, everything: bool = False) -> None:
     for path in folder.iterdir():
-        if everything or path.name not in (*_KEPT, _SIZES):
+        if everything or path.name not in (*_KEPT, _SIZES_FILE):
             remove_tree(path)
 
 
 def _evict(root: Path, limit_bytes: int) -> None:
-    """Drop what was used longest ago, of any repository, until the rest fits."""
+    """Deletes the least recently used entries, of any repository, until the rest fits."""
     sizes: dict[Path, int] = {}
     for folder in root.glob("*-*"):
         sizes |= _sizes(folder)
@@ -88,25 +95,26 @@ def _evict(root: Path, limit_bytes: int) -> None:
     for entry in sorted(sizes, key=_last_use):
         if total <= limit_bytes:
             break
-        if (lock := _lock(root / entry.relative_to(root).parts[0])) is not None:
+        if (lock := _try_lock(root / entry.relative_to(root).parts[0])) is not None:
             remove_tree(entry)
             os.close(lock)
             total -= sizes[entry]
 
 
 def _sizes(slot: Path) -> dict[Path, int]:
-    """An entry is measured again only after a comparison has used it."""
+    """Returns the size of each entry, measuring only those that were used since the last time."""
     known: dict[str, int] = {}
     with contextlib.suppress(OSError, ValueError):
-        known = json.loads((slot / _SIZES).read_text())
-    sizes, stamps = {}, {}
+        known = json.loads((slot / _SIZES_FILE).read_text())
+    sizes = {}
+    stamps = {}
     for entry in (path for pattern in _KEPT.values() for path in slot.glob(pattern)):
         with contextlib.suppress(OSError, ValueError):  # Its own comparison may be replacing it.
             stamp = f"{entry.relative_to(slot)} {_last_use(entry)}"
             sizes[entry] = stamps[stamp] = known.get(stamp) or _disk_usage(entry)
     if stamps != known:
         with contextlib.suppress(OSError):
-            (slot / _SIZES).write_text(json.dumps(stamps))
+            (slot / _SIZES_FILE).write_text(json.dumps(stamps))
     return sizes
 
 

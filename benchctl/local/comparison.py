@@ -12,9 +12,9 @@ import yaml
 from benchctl.client.client import Client
 from benchctl.local.cache import claim_slot
 from benchctl.local.fleet import PrivateFleet, scratch_folder
-from benchctl.local.repository import Repository
+from benchctl.local.repository import LocalRepository
 from benchctl.local.snapshot import Snapshot
-from benchctl.local.warnings import leak_caveats, relative_pythonpath
+from benchctl.local.warnings import relative_pythonpath, shared_code_caveats
 from benchctl.output.progress import wait_for
 from benchfleet_shared.errors import InputError, NotFoundError
 from benchfleet_shared.git.command import GitError
@@ -29,50 +29,55 @@ from benchfleet_shared.v1 import control_pb2 as pb
 
 COMMAND_BUDGET = "1m"
 WORKING_TREE = "working tree"
-# The shell's Python is the user's choice here, not the agent's own.
+# Jobs use the Python of the user's shell, which an agent would otherwise hide.
 _KEPT_VARIABLES = ("PATH", "VIRTUAL_ENV", "PYTHONPATH", "PYTHONHOME")
 
 
 @dataclass(frozen=True)
-class Request:
+class LocalRunRequest:
+    """What to compare on this machine, and how."""
+
     repository: Path
     base: str | None = None
     head: str | None = None
-    """None is the working tree."""
+    """None means the working tree."""
     command: str | None = None
     build: str | None = None
     format: str | None = None
     gpus: int = 0
     suite: str | None = None
     inputs: Mapping[str, str] = field(default_factory=dict)
-    adjustments: MeasureOptions = field(default_factory=MeasureOptions)
+    options: MeasureOptions = field(default_factory=MeasureOptions)
     verbose: bool = False
     fresh: bool = False
     suite_file: bytes | None = None
-    """In place of the repository's."""
+    """Replaces the repository's suite file."""
 
 
 @contextlib.contextmanager
-def compare_locally(request: Request) -> Iterator[tuple[Client, pb.Run]]:
-    """The finished run, while its coordinator can still be asked for samples and artifacts."""
-    repository = Repository.around(request.repository)
+def compare_locally(request: LocalRunRequest) -> Iterator[tuple[Client, pb.Run]]:
+    """Runs the comparison, and yields the finished run with a client for its coordinator.
+
+    Inside the `with` block, the client can still fetch the run's samples and artifacts.
+    """
+    repository = LocalRepository.containing(request.repository)
     with scratch_folder() as folder, contextlib.ExitStack() as stack:
         snapshot = Snapshot(repository, folder / "snapshot.git")
-        head = _head(request, repository, snapshot)
+        head = _resolve_head(request, repository, snapshot)
         suite_file = request.suite_file or _suite_file(request, repository, snapshot, head)
         file = load_suite_file(suite_file)
         name, suite = choose_suite(file, request.suite)
         inputs = resolve_inputs(suite, request.inputs)
         jobs = plan_jobs(
-            suite, RunParameters(name, "", head.sha, None, True, inputs, request.adjustments)
+            suite, RunParameters(name, "", head.sha, None, True, inputs, request.options)
         )
-        base = _base(request, repository, suite, head)
+        base = _resolve_base(request, repository, suite, head)
         for commit in {head.sha, base.sha}:
             snapshot.include(commit, jobs[0].plan.submodules)
         slot = None
         if suite.build or suite.cache:
             slot = stack.enter_context(claim_slot(repository.root, fresh=request.fresh))
-        if slot:  # Caches are kept by the repository's URL, which must therefore not change.
+        if slot:  # Caches are keyed by the repository's URL, so it must be the same in each run.
             snapshot.move_to(slot.folder / "snapshot.git")
         start = repository.root / (repository.subfolder if request.command else "")
         with PrivateFleet(folder, relative_pythonpath(os.environ, repository.root, start)) as fleet:
@@ -87,7 +92,7 @@ def compare_locally(request: Request) -> Iterator[tuple[Client, pb.Run]]:
                 base=base.sha,
                 suite=name,
                 inputs=request.inputs,
-                options=request.adjustments,
+                options=request.options,
                 suite_file=suite_file,
             )
             if any(job.waiting.unmet for job in run.jobs):
@@ -95,20 +100,22 @@ def compare_locally(request: Request) -> Iterator[tuple[Client, pb.Run]]:
             run = wait_for(client, run.id, verbose=request.verbose)
             if client.agents()[0].hardware.nvidia.gpus and not any(job.plan.gpus for job in jobs):
                 run.caveats.append(
-                    "This machine's GPUs were hidden; --gpus or `runs-on` asks for them."
+                    "This machine's GPUs were hidden; ask for them with --gpus or `runs-on`."
                 )
             if others := [each for each in file.suites if each != name and not request.suite]:
                 run.caveats.append(f"This is the suite {name}; --suite runs {' or '.join(others)}.")
             run.head.ref = head.ref
             if run.base.sha == base.sha:
                 run.base.ref = base.ref
-            if not request.adjustments.against_itself and run.state == pb.STATE_SUCCEEDED:
-                run.caveats.extend(leak_caveats(suite.run, bool(suite.build), repository.root))
+            if not request.options.against_itself and run.state == pb.STATE_SUCCEEDED:
+                run.caveats.extend(
+                    shared_code_caveats(suite.run, bool(suite.build), repository.root)
+                )
             yield client, run
 
 
 def _agent_options(jobs: Sequence[PlannedJob]) -> list[str]:
-    """This machine stands in for every agent that the suite asks for."""
+    """Returns the flags that let the one local agent take every job of the suite."""
     return [
         *{f"--label={label}" for job in jobs for label in job.labels},
         *{"--executor=container" for job in jobs if job.plan.container},
@@ -123,15 +130,19 @@ def _pass_secrets(suite: Suite, client: Client) -> None:
         client.set_secret("local", name, os.environ[name])
 
 
-def _head(request: Request, repository: Repository, snapshot: Snapshot) -> pb.Commit:
+def _resolve_head(
+    request: LocalRunRequest, repository: LocalRepository, snapshot: Snapshot
+) -> pb.Commit:
     if request.head is not None:
         return pb.Commit(sha=repository.resolve(request.head), ref=request.head)
     sha = snapshot.commit_working_tree()
     return pb.Commit(sha=sha, ref="HEAD" if sha == repository.resolve("HEAD") else WORKING_TREE)
 
 
-def _base(request: Request, repository: Repository, suite: Suite, head: pb.Commit) -> pb.Commit:
-    if request.adjustments.against_itself or suite.sides != "commits":
+def _resolve_base(
+    request: LocalRunRequest, repository: LocalRepository, suite: Suite, head: pb.Commit
+) -> pb.Commit:
+    if request.options.against_itself or suite.sides != "commits":
         return head
     if request.base is not None:
         return pb.Commit(sha=repository.resolve(request.base), ref=request.base)
@@ -145,15 +156,16 @@ def _base(request: Request, repository: Repository, suite: Suite, head: pb.Commi
 
 
 def _suite_file(
-    request: Request, repository: Repository, snapshot: Snapshot, head: pb.Commit
+    request: LocalRunRequest, repository: LocalRepository, snapshot: Snapshot, head: pb.Commit
 ) -> bytes:
     if request.command:
         if request.suite:
-            raise InputError("--suite and a command after -- exclude each other; drop one")
+            raise InputError("--suite cannot be used with a command after --; drop one of them")
         return _command_as_suite(request, request.command, repository.subfolder)
     if request.build or request.format or request.gpus:
         raise InputError(
-            "--build, --format and --gpus go with a command after --; a suite has its own"
+            "--build, --format and --gpus need a command after --; for a suite, set `build`, "
+            "`results` and `runs-on` in its file"
         )
     with contextlib.suppress(GitError):
         return snapshot.git.run("cat-file", "blob", f"{head.sha}:{SUITE_FILE}")
@@ -166,8 +178,8 @@ def _suite_file(
     )
 
 
-def _command_as_suite(request: Request, command: str, subfolder: str) -> bytes:
-    """Commands run where the user stands, in each side's checkout."""
+def _command_as_suite(request: LocalRunRequest, command: str, subfolder: str) -> bytes:
+    """Returns a suite file that runs `command` in `subfolder` of each side's checkout."""
     enter = f"cd -- {shlex.quote(subfolder)}\n" if subfolder else ""
     suite: dict[str, object] = {"run": enter + command, "measure": {"budget": COMMAND_BUDGET}}
     if request.gpus:

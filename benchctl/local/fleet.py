@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from benchctl.client.client import Client
-from benchctl.local.cache import Slot
+from benchctl.local.cache import CacheSlot
 from benchctl.output.terminal import say_outage
 from benchfleet_shared.errors import BenchfleetError
 from benchfleet_shared.model.states import Role
@@ -25,7 +25,10 @@ _AGENT_OPTIONS = ["--executor=process", "--min-free-disk=16MiB"]
 
 
 class PrivateFleet(contextlib.ExitStack):
-    """Its daemons end when their stdin does, so none outlives us, however we end."""
+    """A temporary coordinator and agents on this machine.
+
+    Each exits when its stdin closes, so none outlives benchctl, even if benchctl is killed.
+    """
 
     def __init__(self, folder: Path, env: Mapping[str, str]) -> None:
         super().__init__()
@@ -34,10 +37,10 @@ class PrivateFleet(contextlib.ExitStack):
         self._env = own | {"BENCHFLEET_CONFIG": os.devnull}
 
     def start_coordinator(self, *, dashboard: bool = False) -> Client:
-        # A long lease: the one agent has no stand-in, and a suspended laptop should carry on.
+        # A long lease: no other agent can take over, and a job should survive a suspended laptop.
         options = ["--grpc-listen=127.0.0.1:0", "--lease=2m"]
         options.append(f"--http-listen={'127.0.0.1:0' if dashboard else 'off'}")
-        options.append("--look-every=off")  # No schedule of the user's is to fire here.
+        options.append("--look-every=off")  # The suite's schedules must not fire.
         process = self.enter_context(self._daemon("coordinator", "coordinator", options, {}))
         self._coordinator = process
         assert process.stdout
@@ -57,9 +60,9 @@ class PrivateFleet(contextlib.ExitStack):
         return f"http://{self._listeners['http']}"
 
     def start_agents(
-        self, names: Sequence[str], options: Sequence[str] = (), slot: Slot | None = None
+        self, names: Sequence[str], options: Sequence[str] = (), slot: CacheSlot | None = None
     ) -> None:
-        """Returns when all are connected. A `slot` is for a single agent."""
+        """Starts the agents and waits until all are connected. A `slot` suits only one agent."""
         client = self._client
         token = client.create_token(Role.JOIN).secret
         processes = {
@@ -79,7 +82,7 @@ class PrivateFleet(contextlib.ExitStack):
             time.sleep(0.03)
 
     def _watch(self, processes: Mapping[str, subprocess.Popen[bytes]]) -> None:
-        """Whatever we are waiting for, a daemon's death ends the wait: nobody would replace it."""
+        """Raises an error in the main thread as soon as one of the processes exits."""
 
         def check(*_: object) -> None:
             for name, process in processes.items():
@@ -97,7 +100,7 @@ class PrivateFleet(contextlib.ExitStack):
         name: str,
         options: Sequence[str],
         env: Mapping[str, str],
-        slot: Slot | None = None,
+        slot: CacheSlot | None = None,
     ) -> Iterator[subprocess.Popen[bytes]]:
         command = [sys.executable, "-P", "-m", f"benchfleet_{program}.main", "--exit-with-stdin"]
         data_dir = slot.folder if slot else self._folder / name
@@ -111,7 +114,7 @@ class PrivateFleet(contextlib.ExitStack):
                 stderr=log,
                 # If we are killed, the slot stays taken until the agent has cleaned up.
                 pass_fds=[slot.lock] if slot else [],
-                # Ctrl-C is for us; we then stop them in order.
+                # Only benchctl gets Ctrl-C, and then stops the daemons in order.
                 start_new_session=True,
             )
         try:
@@ -126,12 +129,12 @@ class PrivateFleet(contextlib.ExitStack):
         cause = last_lines((self._folder / f"{name}.log").read_bytes(), count=1)
         if cause.startswith("error: "):
             return BenchfleetError(cause.removeprefix("error: "))
-        return BenchfleetError(f"the private {name!r} process ended; its last words: {cause}")
+        return BenchfleetError(f"the private {name!r} process ended; its last log line: {cause}")
 
 
 @contextlib.contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """Removed also when we are terminated."""
+    """Yields a temporary folder, which is removed on SIGTERM and SIGHUP too."""
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # As under nohup.
             signal.signal(number, lambda number, _frame: sys.exit(128 + number))

@@ -1,4 +1,4 @@
-"""The user's repository, which we only ever read."""
+"""The user's git repository, which benchctl only reads."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,14 +12,16 @@ _REMOTES = ("upstream", "origin")
 
 
 @dataclass(frozen=True)
-class Repository:
+class LocalRepository:
+    """A git repository on this machine, and the folder in it where benchctl was started."""
+
     root: Path
     subfolder: str
-    """Where in it the user stands; empty at the root."""
+    """The starting folder, relative to `root`. Empty at the root itself."""
     has_working_tree: bool
 
     @classmethod
-    def around(cls, path: Path) -> "Repository":
+    def containing(cls, path: Path) -> "LocalRepository":
         try:
             if Git(path).text("rev-parse", "--is-bare-repository") == "true":
                 return cls(path.resolve(), "", has_working_tree=False)
@@ -49,7 +51,7 @@ class Repository:
         raise NotFoundError(f"no branch, tag or commit is named {ref!r}; {remedy}")
 
     def default_base(self, head: str, *, tip: bool) -> tuple[str, str]:
-        """The commit that `head` would be merged onto, and what to call it."""
+        """Returns the commit to compare `head` with if the user names none, and a label for it."""
         current = self.git.ask("symbolic-ref", "--short", "HEAD")
         if current in _DEFAULT_BRANCHES:
             names = [f"{remote}/{current}" for remote in _REMOTES]

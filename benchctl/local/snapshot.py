@@ -1,14 +1,14 @@
-"""A private repository with the commits to compare, the working tree as one of them.
+"""A private repository with the commits to compare, one of which may be the working tree.
 
-It borrows the objects of the user's repository and writes nothing there, so it costs the same
-whatever the size of the history.
+It uses the objects of the user's repository as git alternates and writes nothing there, so its cost
+does not grow with the history.
 """
 
 import dataclasses
 import shutil
 from pathlib import Path
 
-from benchctl.local.repository import Repository
+from benchctl.local.repository import LocalRepository
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.git.command import OWN_IDENTITY, Git, GitError
 from benchfleet_shared.git.submodules import Submodule, submodules_at
@@ -16,7 +16,9 @@ from benchfleet_shared.model.plan import SubmodulesPlan
 
 
 class Snapshot:
-    def __init__(self, source: Repository, path: Path) -> None:
+    """A temporary bare repository from which the private fleet fetches both commits."""
+
+    def __init__(self, source: LocalRepository, path: Path) -> None:
         self.path = path
         self.git = Git(path, OWN_IDENTITY)
         self._source = source
@@ -28,7 +30,7 @@ class Snapshot:
         (path / "packed-refs").write_bytes(tags)
 
     def commit_working_tree(self) -> str:
-        """HEAD itself if nothing has changed. Ignored files stay out."""
+        """Commits the working tree, without ignored files. Returns HEAD if nothing has changed."""
         if not self._source.has_working_tree:
             raise InputError(f"{self._source.root} has no working tree; name both commits")
         return self._commit_working_tree(self._source)
@@ -37,29 +39,29 @@ class Snapshot:
         self.path = Path(shutil.move(self.path, path))
         self.git = Git(self.path, OWN_IDENTITY)
 
-    def include(self, commit: str, wanted: SubmodulesPlan | None) -> None:
+    def include(self, commit: str, plan: SubmodulesPlan | None) -> None:
         """Make the commit and its submodules' commits fetchable from the snapshot."""
         origin = self._source.git.ask("remote", "get-url", "origin") or str(self._source.root)
         modules = self._source.path_in_git_dir("modules")
-        self._include(commit, origin, self._source.root, modules, wanted)
+        self._include(commit, origin, self._source.root, modules, plan)
 
     def _include(
-        self, commit: str, url: str, directory: Path, modules: Path, wanted: SubmodulesPlan | None
+        self, commit: str, url: str, directory: Path, modules: Path, plan: SubmodulesPlan | None
     ) -> None:
         self.git.run("update-ref", f"refs/heads/snapshot/{commit}", commit)
-        self._fill_in(commit, url)
-        for submodule in submodules_at(self.git, commit, url, wanted):
+        self._fetch_missing_objects(commit, url)
+        for submodule in submodules_at(self.git, commit, url, plan):
             checkout, store = directory / submodule.path, modules / submodule.name
             for place in (checkout / ".git", store):
                 if place.exists() and not self.git.commit(submodule.commit):
                     self._borrow_from(Git(self.path, {"GIT_DIR": str(place)}))
             if not self.git.commit(submodule.commit):
-                self._fetch(submodule)
-            inner = wanted and wanted.within(submodule.path)
+                self._fetch_submodule(submodule)
+            inner = plan and plan.within(submodule.path)
             self._include(submodule.commit, submodule.url, checkout, store / "modules", inner)
 
-    def _fill_in(self, commit: str, url: str) -> None:
-        """Fetch what a partial clone has left on its remote."""
+    def _fetch_missing_objects(self, commit: str, url: str) -> None:
+        """Fetches the commit's files that a partial clone has not downloaded."""
         listed = self.git.text("rev-list", "--objects", "--no-walk", "--missing=print", commit)
         if missing := "".join(
             f"{line[1:]}\n" for line in listed.split("\n") if line.startswith("?")
@@ -76,11 +78,11 @@ class Snapshot:
                 self.git.run(*fetch, "--", url, stdin=missing.encode())
             except GitError as error:
                 raise InputError(
-                    f"this partial clone lacks files of {commit[:10]}, and {url} does not give "
+                    f"this partial clone lacks files of {commit[:10]}, and {url} did not send "
                     f"them: {error}; check that commit out once"
                 ) from error
 
-    def _fetch(self, submodule: Submodule) -> None:
+    def _fetch_submodule(self, submodule: Submodule) -> None:
         try:
             self.git.run("fetch", "--quiet", "--no-tags", "--", submodule.url, submodule.commit)
         except GitError as error:
@@ -98,7 +100,7 @@ class Snapshot:
             with (self.path / "shallow").open("a") as shallow:
                 shallow.write((common / "shallow").read_text())
 
-    def _commit_working_tree(self, repository: Repository) -> str:
+    def _commit_working_tree(self, repository: LocalRepository) -> str:
         head = repository.resolve("HEAD")
         index = self.path / f"index-{head}"
         if repository.path_in_git_dir("index").exists():
@@ -111,12 +113,12 @@ class Snapshot:
             git.run(*whole_index, "add", "--all")
         except GitError as error:
             raise InputError(
-                f"cannot take the working tree: {error}; have git ignore it"
+                f"cannot copy the working tree: {error}; add that file to .gitignore"
             ) from error
         for entry in git.records("ls-files", "--stage", "-z"):
             details, _, path = entry.partition("\t")
             if details.startswith("160000") and (repository.root / path / ".git").exists():
-                inner = Repository(repository.root / path, "", has_working_tree=True)
+                inner = LocalRepository(repository.root / path, "", has_working_tree=True)
                 self._borrow_from(inner.git)
                 gitlink = f"160000,{self._commit_working_tree(inner)},{path}"
                 git.run(*whole_index, "update-index", "--cacheinfo", gitlink)

@@ -1,4 +1,4 @@
-"""Ways in which both sides would run the working tree's code, and so seem equal."""
+"""Detects setups in which both sides would run the working tree's code, and so seem equal."""
 
 import json
 import os
@@ -16,7 +16,10 @@ for each in importlib.metadata.distributions():
 
 
 def relative_pythonpath(env: Mapping[str, str], root: Path, start: Path) -> dict[str, str]:
-    """`env`, with what PYTHONPATH names in the repository made to name each side's own copy."""
+    """Returns `env` with PYTHONPATH's entries inside the repository made relative.
+
+    Each side then imports from its own checkout.
+    """
     if "PYTHONPATH" not in env:
         return dict(env)
     entries = (
@@ -26,7 +29,8 @@ def relative_pythonpath(env: Mapping[str, str], root: Path, start: Path) -> dict
     return {**env, "PYTHONPATH": os.pathsep.join(entries)}
 
 
-def leak_caveats(run: str, builds: bool, root: Path) -> list[str]:
+def shared_code_caveats(run: str, builds: bool, root: Path) -> list[str]:
+    """Returns a warning if the `run` command may use the same code on both sides."""
     if f"{root}/" in run.replace(f"{root}/.venv/", ""):
         return [
             f"The command names a path in {root}, so both sides use the same file; "

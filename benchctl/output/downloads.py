@@ -13,6 +13,7 @@ from benchfleet_shared.v1 import samples_pb2
 
 
 def samples_csv(client: Client, run_id: str) -> str:
+    """Returns the samples of the rounds that were not voided, as CSV."""
     from benchctl.csv_files.samples import write_samples
 
     return write_samples(
@@ -39,7 +40,9 @@ def save_artifacts(client: Client, wanted: Sequence[pb.Artifact], folder: Path) 
     for artifact in wanted:
         target = (folder / artifact.folder / artifact.path).resolve()
         if not target.is_relative_to(folder.resolve()):
-            raise BenchfleetError(f"{artifact.path} would land outside {folder}; use an empty one")
+            raise BenchfleetError(
+                f"{artifact.path} would be saved outside {folder}; use an empty folder"
+            )
         target.parent.mkdir(parents=True, exist_ok=True)
         with target.open("wb") as file:
             file.writelines(client.read_artifact(artifact.job_id, artifact.path))

@@ -1,11 +1,11 @@
-"""A comparison as people read it: the answer, then the table, then the notes."""
+"""Prints a comparison: the summary line, then the table, then the notes."""
 
 import dataclasses
 import os
 import re
 from collections.abc import Sequence
 
-from benchctl.output.terminal import Cell, Styled, print_table, say
+from benchctl.output.terminal import Span, Styled, print_table, say
 from benchfleet_shared.model.verdicts import Comparison, Finding, GateResult, Verdict
 from benchfleet_shared.reports import answer, phrases
 from benchfleet_shared.text.quantities import plural
@@ -18,8 +18,9 @@ _STYLES = {
     Verdict.INCOMPARABLE: "yellow",
     Verdict.MEASURED: "dim",
 }
-_NEVER_FOLDED = (Verdict.FAILED, Verdict.REGRESSED, Verdict.IMPROVED)
-_MAX_ROWS, _MAX_NOTES = 40, 8
+_ALWAYS_SHOWN = (Verdict.FAILED, Verdict.REGRESSED, Verdict.IMPROVED)
+_MAX_ROWS = 40
+_MAX_NOTES = 8
 _SHORTEST_PREFIX = 12
 
 
@@ -34,7 +35,7 @@ def print_comparison(
     shown = [
         each
         for index, each in enumerate(findings)
-        if everything or index < _MAX_ROWS or _is_never_folded(each)
+        if everything or index < _MAX_ROWS or _is_always_shown(each)
     ]
     say(*_headline(comparison))
     if remedy := answer.remedy(comparison):
@@ -54,7 +55,7 @@ def print_comparison(
 
 
 def common_prefix(names: Sequence[str]) -> str:
-    """The folders, file, package or class that several names share, if it is long."""
+    """Returns the folder, file, package or class that all the names begin with, if it is long."""
     if len(set(names)) < 2:
         return ""
     shared = os.path.commonprefix(names)[: min(map(len, names)) - 1]  # noqa: RUF071
@@ -63,12 +64,12 @@ def common_prefix(names: Sequence[str]) -> str:
     return parts[0] if parts and len(parts[0]) >= _SHORTEST_PREFIX else ""
 
 
-def _is_never_folded(finding: Finding) -> bool:
-    return finding.verdict in _NEVER_FOLDED or finding.fails_gate or answer.is_suspect(finding)
+def _is_always_shown(finding: Finding) -> bool:
+    return finding.verdict in _ALWAYS_SHOWN or finding.fails_gate or answer.is_suspect(finding)
 
 
-def _headline(comparison: Comparison) -> list[Cell]:
-    cells: list[Cell] = []
+def _headline(comparison: Comparison) -> list[Span]:
+    cells: list[Span] = []
     for verdict, words in answer.describe_counts(comparison).items():
         cells += [Styled(words, _STYLES.get(verdict, "bold")), ", "]
     is_bad = comparison.gate == GateResult.FAILED or comparison.unjudged
@@ -76,7 +77,7 @@ def _headline(comparison: Comparison) -> list[Cell]:
     return [*cells[:-1], ".", Styled(conclusion, "bold red" if is_bad else "bold")]
 
 
-def _row(finding: Finding) -> list[Cell]:
+def _row(finding: Finding) -> list[Span]:
     style = _STYLES.get(finding.verdict, "")
     base, head, change, interval = phrases.format_finding(finding)
     verdict = Styled(finding.verdict, style)

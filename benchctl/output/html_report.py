@@ -1,4 +1,4 @@
-"""A run as a folder of files, with a page that needs none of the others."""
+"""A run's HTML report: a self-contained page, and its charts and JSON as separate files."""
 
 import base64
 import hashlib
@@ -19,9 +19,11 @@ from benchfleet_shared.v1.samples_pb2 import Round
 
 
 def report_files(run: pb.Run, rounds: Sequence[pb.JobRound]) -> dict[str, bytes]:
+    """Returns the report's files by name."""
     charts = render(run_specs(run), with_bundle=True) | run_drawings(run)
     assets = static_files()
-    style, scripts = assets[STYLESHEET], [charts.pop(BUNDLE), assets[SCRIPT]]
+    style = assets[STYLESHEET]
+    scripts = [charts.pop(BUNDLE), assets[SCRIPT]]
     by_job: defaultdict[str, list[Round]] = defaultdict(list)
     for each in rounds:
         by_job[each.job_id].append(each.round)
@@ -32,9 +34,9 @@ def report_files(run: pb.Run, rounds: Sequence[pb.JobRound]) -> dict[str, bytes]
         images={name: f"data:image/svg+xml;base64,{_base64(svg)}" for name, svg in charts.items()},
         style=Markup(style.decode()),
         scripts=[Markup(script.decode()) for script in scripts],
-        # Only these very texts may run, and nothing may be fetched.
-        policy=f"default-src 'none'; img-src data:; style-src {_source(style)}; "
-        f"script-src {' '.join(map(_source, scripts))}",
+        # The page may run only these scripts and this style, and may fetch nothing.
+        policy=f"default-src 'none'; img-src data:; style-src {_csp_hash(style)}; "
+        f"script-src {' '.join(map(_csp_hash, scripts))}",
     )
     document = json.dumps(run_json.run(run), indent=2, sort_keys=True) + "\n"
     return charts | {"run.json": document.encode(), "index.html": page.encode()}
@@ -44,5 +46,5 @@ def _base64(data: bytes) -> str:
     return base64.b64encode(data).decode()
 
 
-def _source(inline: bytes) -> str:
+def _csp_hash(inline: bytes) -> str:
     return f"'sha256-{_base64(hashlib.sha256(inline).digest())}'"

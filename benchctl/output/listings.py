@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from benchctl.output.progress import UNFINISHED, describe_job
-from benchctl.output.report import age, state
+from benchctl.output.report import age, state_name
 from benchctl.output.terminal import Styled, print_table, say
 from benchfleet_shared.reports.phrases import (
     describe_commit,
@@ -26,15 +26,15 @@ def print_runs(runs: Iterable[pb.Run]) -> None:
             run.suite,
             describe_commit(run.head),
             age(run.created_at),
-            state(run),
-            _gist_of_cells(run) if run.jobs[1:] else _gist(run.jobs[0]),
+            state_name(run),
+            _matrix_summary(run) if len(run.jobs) > 1 else _job_summary(run.jobs[0]),
         ]
         for run in runs
     )
     print_table(["RUN", "REPOSITORY", "SUITE", "HEAD", "SUBMITTED", "STATE", "DETAIL"], rows)
 
 
-def _gist_of_cells(run: pb.Run) -> str:
+def _matrix_summary(run: pb.Run) -> str:
     states = Counter(enum_word(job.state, pb.State) for job in run.jobs)
     cells = ", ".join(f"{count} {state}" for state, count in states.items())
     if fails_gate(run):
@@ -42,7 +42,7 @@ def _gist_of_cells(run: pb.Run) -> str:
     return f"cells: {cells}; not judged" if is_unjudged(run) else f"cells: {cells}"
 
 
-def _gist(job: pb.Job) -> str:
+def _job_summary(job: pb.Job) -> str:
     if job.state in UNFINISHED:
         return describe_job(job)
     if job.comparison.unjudged:
@@ -68,7 +68,7 @@ def print_agents(agents: Iterable[pb.Agent]) -> None:
 def print_agent(agent: pb.Agent) -> None:
     facts = {
         "Name": f"{agent.name} ({agent.id})",
-        "State": f"{enum_word(agent.state, pb.AgentState)}, last heard {age(agent.last_seen_at)}",
+        "State": f"{enum_word(agent.state, pb.AgentState)}, last seen {age(agent.last_seen_at)}",
         "Run": agent.run_id or "none",
         "Labels": ", ".join(agent.labels),
         "Hardware": describe_hardware(agent.hardware, []),
@@ -77,7 +77,9 @@ def print_agent(agent: pb.Agent) -> None:
         "Serves": ", ".join(agent.repositories) or "all repositories",
         "Executors": ", ".join(enum_word(e, jobs_pb2.Executor) or "" for e in agent.executors),
         "Features": ", ".join(agent.features) or "none",
-        "Untrusted": "may run unisolated" if agent.allow_untrusted else "only isolated",
+        "Untrusted": "may run without isolation"
+        if agent.allow_untrusted
+        else "runs only in isolation",
     }
     if agent.hardware.disk_fault:
         facts["Disk"] = agent.hardware.disk_fault

@@ -1,4 +1,4 @@
-"""A run as people read it, and its exit code."""
+"""Prints a run's report, and chooses the exit code for its result."""
 
 import time
 from collections.abc import Sequence
@@ -45,13 +45,14 @@ def print_run(
     else:
         if titled:
             say(
-                Styled(f"Run {run.id}", "bold"), f" of {run.repository} ({run.suite}): {state(run)}"
+                Styled(f"Run {run.id}", "bold"),
+                f" of {run.repository} ({run.suite}): {state_name(run)}",
             )
         if run.jobs[0].cell:
             _print_cells(run, everything)
         else:
             _print_job(run.jobs[0], everything, run.caveats, phrases.describe_commits(run))
-        _print_aftermath(run)
+        _print_collect_and_publications(run)
     print_failures(run)
 
 
@@ -62,14 +63,14 @@ def print_failures(run: pb.Run) -> None:
 
 
 def print_failure(failure: jobs_pb2.Failure, subject: str) -> None:
-    """What the command printed, then the error."""
+    """Prints the failed command's output, then the error."""
     for line in failure.output.splitlines():
         say(Styled("  | ", "dim"), line, stderr=True)
     message = f"{subject}: {failure.message}" if subject else failure.message
     say(Styled("error: ", "bold red"), message, stderr=True)
 
 
-def state(run: pb.Run) -> str:
+def state_name(run: pb.Run) -> str:
     return enum_word(run.state, pb.State) or "unknown"
 
 
@@ -93,7 +94,8 @@ def _print_job(
     job: pb.Job, everything: bool, caveats: Sequence[str] = (), commits: str = ""
 ) -> None:
     if job.comparison.findings:
-        comparison, sides = from_message(job.comparison, Comparison), (job.base_name, job.head_name)
+        comparison = from_message(job.comparison, Comparison)
+        sides = job.base_name, job.head_name
         print_comparison(comparison, everything=everything, sides=sides)
         say()
     elif job.state in UNFINISHED:
@@ -110,7 +112,7 @@ def _print_notes(caveats: Sequence[str], facts: Sequence[str]) -> None:
         say(Styled(line, "dim"))
 
 
-def _print_aftermath(run: pb.Run) -> None:
+def _print_collect_and_publications(run: pb.Run) -> None:
     if run.collect.state in UNFINISHED:
         say(f"Collect: {describe_job(run.collect)}")
     _print_notes(run.collect.caveats, [])

@@ -1,4 +1,4 @@
-"""Results go to stdout and everything else to stderr. Whatever is printed is plain text."""
+"""Printing. Results go to stdout and all else to stderr; no text is read as markup."""
 
 from __future__ import annotations
 
@@ -16,11 +16,13 @@ if TYPE_CHECKING:
 
 
 class Styled(NamedTuple):
+    """A piece of text with a style of rich's, such as `bold red`."""
+
     text: str
     style: str
 
 
-Cell = str | Styled
+Span = str | Styled
 
 
 @cache
@@ -33,15 +35,22 @@ def console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
 
 
-def as_text(*cells: Cell) -> Text:
+def as_text(*spans: Span) -> Text:
     from rich.text import Text
 
-    styled = (cell if isinstance(cell, Styled) else Styled(cell, "") for cell in cells)
+    styled = (span if isinstance(span, Styled) else Styled(span, "") for span in spans)
     return Text.assemble(*((one_line(text), style) for text, style in styled))
 
 
-def say(*cells: Cell, stderr: bool = False) -> None:
-    console(stderr=stderr).print(as_text(*cells), soft_wrap=True)
+def say(*spans: Span, stderr: bool = False) -> None:
+    """Prints one line, with any control characters in it made harmless."""
+    console(stderr=stderr).print(as_text(*spans), soft_wrap=True)
+
+
+def say_lines(*lines: str) -> None:
+    """Prints each line to stderr."""
+    for line in lines:
+        say(line, stderr=True)
 
 
 def print_json(value: object) -> None:
@@ -49,9 +58,9 @@ def print_json(value: object) -> None:
 
 
 def print_table(
-    headers: Sequence[str], rows: Iterable[Sequence[Cell]], right: Collection[int] = ()
+    headers: Sequence[str], rows: Iterable[Sequence[Span]], right: Collection[int] = ()
 ) -> None:
-    """Aligned columns; `right` holds the indexes of those that are aligned right.
+    """Prints aligned columns. `right` holds the indexes of those that are aligned right.
 
     No cell is cut or folded, so that ids and names can be copied. rich's Table does both, and takes
     seconds over a few thousand rows.
@@ -76,4 +85,4 @@ def print_table(
 
 
 def say_outage() -> None:
-    say("The coordinator has gone; waiting for it to come back.", stderr=True)
+    say("Lost the connection to the coordinator; waiting for it to come back.", stderr=True)

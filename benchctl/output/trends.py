@@ -1,4 +1,4 @@
-"""Series as people read them."""
+"""Prints series and their trends."""
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
@@ -11,13 +11,14 @@ from benchfleet_shared.text.quantities import format_percent, format_value, plur
 from benchfleet_shared.v1 import jobs_pb2, verdicts_pb2
 from benchfleet_shared.v1.history_pb2 import Point, Record, Series, StepChange, Trend
 
-_BARS, _WIDTH = "▁▂▃▄▅▆▇█", 72
+_BARS = "▁▂▃▄▅▆▇█"
+_SPARKLINE_WIDTH = 72
 _MAX_POINTS = _MAX_STEPS = 10
 _STYLES = {verdicts_pb2.VERDICT_REGRESSED: "bold red", verdicts_pb2.VERDICT_IMPROVED: "bold green"}
 
 
 def series_of(records: Iterable[Record]) -> list[Series]:
-    """Each with its latest point."""
+    """Returns the distinct series of the records, each with its latest point."""
     by_time = sorted(records, key=lambda each: each.point.measured_at.ToNanoseconds())
     latest = {each.series.SerializeToString(deterministic=True): each for each in by_time}
     found = [Series.FromString(key) for key in sorted(latest)]
@@ -27,7 +28,7 @@ def series_of(records: Iterable[Record]) -> list[Series]:
 
 
 def print_series(listed: Sequence[Series]) -> None:
-    """Without the columns that are empty throughout."""
+    """Prints a table of series, leaving out the columns that are empty for all of them."""
     columns = {
         "SUITE": [each.suite for each in listed],
         "BRANCH": [each.branch for each in listed],
@@ -35,9 +36,11 @@ def print_series(listed: Sequence[Series]) -> None:
         "METRIC": [each.metric for each in listed],
         "CELL": [cell_label(each.cell) for each in listed],
         "VARIANT": [each.variant for each in listed],
-        "LATEST": [format_value(e.latest.value, e.unit) * e.HasField("latest") for e in listed],
-        "DATE": [_date(each.latest) * each.HasField("latest") for each in listed],
-        "HARDWARE": [_machine(each) for each in listed],
+        "LATEST": [
+            format_value(e.latest.value, e.unit) if e.HasField("latest") else "" for e in listed
+        ],
+        "DATE": [_date(each.latest) if each.HasField("latest") else "" for each in listed],
+        "HARDWARE": [_hardware(each) for each in listed],
     }
     shown = {header: cells for header, cells in columns.items() if any(cells)}
     right = [index for index, header in enumerate(shown) if header == "LATEST"]
@@ -45,33 +48,38 @@ def print_series(listed: Sequence[Series]) -> None:
 
 
 def print_trend(trend: Trend, *, everything: bool, brief: bool) -> None:
-    its, points = trend.series, trend.points
-    name = ", ".join(filter(None, [its.benchmark, its.metric, cell_label(its.cell), its.variant]))
-    former = f"; formerly {', '.join(its.former_names)}" if its.former_names else ""
+    series = trend.series
+    points = trend.points
+    name = ", ".join(
+        filter(None, [series.benchmark, series.metric, cell_label(series.cell), series.variant])
+    )
+    former = f"; formerly {', '.join(series.former_names)}" if series.former_names else ""
     say(
         Styled(name, "bold"),
-        Styled(f" ({its.suite} on {its.branch}; {_machine(its)}{former})", "dim"),
+        Styled(f" ({series.suite} on {series.branch}; {_hardware(series)}{former})", "dim"),
     )
     if not points:
-        say("Its commits have all left the branch.")
+        say("None of series commits is on the branch any more.")
         say()
         return
     values = [each.value for each in points]
-    low, high = format_value(min(values), its.unit), format_value(max(values), its.unit)
-    count = f"{'The newest ' * trend.has_older}{plural(len(points), 'point')}"
+    low, high = format_value(min(values), series.unit), format_value(max(values), series.unit)
+    count = plural(len(points), "point")
+    if trend.has_older:
+        count = f"The newest {count}"
     say(_sparkline(values))
     say(f"{count}, {_date(points[0])} to {_date(points[-1])}; from {low} to {high}.")
     steps = trend.steps if everything else trend.steps[-_MAX_STEPS:]
     if earlier := len(trend.steps) - len(steps):
         say(Styled(f"{plural(earlier, 'earlier step')}; --all shows them.", "dim"))
     for step in steps:
-        _print_step(step, points[step.index], its.unit)
+        _print_step(step, points[step.index], series.unit)
     if not steps:
-        say("No step.")
+        say("No lasting change.")
     if everything or not brief:
         say()
         rows = (
-            [_date(e), format_value(e.value, its.unit), e.commit[:10], e.run_id, e.subject[:60]]
+            [_date(e), format_value(e.value, series.unit), e.commit[:10], e.run_id, e.subject[:60]]
             for e in (points if everything else points[-_MAX_POINTS:])
         )
         print_table(["DATE", "VALUE", "COMMIT", "RUN", "SUBJECT"], rows, right=[1])
@@ -89,7 +97,7 @@ def _print_step(step: StepChange, first: Point, unit: str) -> None:
 
 
 def _sparkline(values: Sequence[float]) -> str:
-    width = min(len(values), _WIDTH)
+    width = min(len(values), _SPARKLINE_WIDTH)
     ends = [index * len(values) // width for index in range(width + 1)]
     levels = [median(values[start:end]) for start, end in pairwise(ends)]
     low, span = min(levels), max(levels) - min(levels)
@@ -100,5 +108,5 @@ def _date(point: Point) -> str:
     return point.measured_at.ToJsonString()[:10]
 
 
-def _machine(series: Series) -> str:
-    return series.hardware + ", as a duet" * (series.mode == jobs_pb2.MODE_DUET)
+def _hardware(series: Series) -> str:
+    return f"{series.hardware}, duet mode" if series.mode == jobs_pb2.MODE_DUET else series.hardware

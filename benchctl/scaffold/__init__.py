@@ -1,1 +1,1 @@
-"""`benchctl init`: drafts a first suite file for a repository, and proves it on head."""
+"""`benchctl init`: drafts a first suite file for a repository, and tests it by running it."""

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from benchctl.local.repository import Repository
+from benchctl.local.repository import LocalRepository
 from benchfleet_shared.git.command import Git, GitError
 from benchfleet_shared.git.submodules import submodules_at
 from benchfleet_shared.harnesses import hooks
@@ -16,10 +16,14 @@ _UPDATE_SUBMODULE = "submodule", "--quiet", "update", "--init", "--recursive", "
 
 
 def copy_project(
-    repository: Repository, folder: Path, *, may_install: bool, progress: Callable[[str], None]
+    repository: LocalRepository, folder: Path, *, may_install: bool, progress: Callable[[str], None]
 ) -> tuple[Project, list[str] | None]:
-    """The copy, and the submodules that it has if it lacks any."""
-    root, origin = folder / "project", repository.git.ask("remote", "get-url", "origin")
+    """Copies the project into `folder`.
+
+    Also returns the submodules that the copy has, or None if it has them all.
+    """
+    root = folder / "project"
+    origin = repository.git.ask("remote", "get-url", "origin")
     # A clone, for builds that take their version from `git describe`.
     Git(folder).run("clone", "--quiet", "--shared", "--no-checkout", "--", repository.root, root)
     git = Git(root, timeout_seconds=_FETCH_SECONDS)
@@ -34,7 +38,7 @@ def copy_project(
             try:
                 git.run(*_UPDATE_SUBMODULE, submodule.path)
             except GitError as error:
-                progress(f"Going on without {submodule.path}: {error}")
+                progress(f"Continuing without {submodule.path}: {error}")
                 missing.append(submodule.path)
                 continue
         present.append(submodule.path)
@@ -46,7 +50,7 @@ def copy_project(
 
 
 def _copy_files(source: Path, target: Path) -> list[str]:
-    """Those that git does not ignore. Returns their paths, but for those inside submodules."""
+    """Copies the files that git does not ignore. Returns the paths of those outside submodules."""
     listing = "ls-files", "-z", "--cached", "--others", "--exclude-standard"
     paths = []
     for path in dict.fromkeys(Git(source).records(*listing)):

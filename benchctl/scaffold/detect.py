@@ -1,4 +1,4 @@
-"""Drafts a suite for each harness that a project uses; failing that, one that times a command."""
+"""Drafts a suite for each harness that a project uses, or else one that times a command."""
 
 import ast
 import re
@@ -57,13 +57,13 @@ def _libtest(project: Project) -> SuiteDraft | None:
 
 
 def _script(project: Project) -> SuiteDraft | None:
-    """The one thing that looks like a benchmark, or else a Python package's tests."""
+    """Drafts a suite that times a benchmark script or make target, or else the tests."""
     if target := re.search(r"^(bench|benchmarks?)\s*:", project.text("Makefile"), re.M):
         return _whole_command(project, f"make {target[1]}", f"`make {target[1]}`")
     for path in filter(_SCRIPT.fullmatch, project.paths):
         if path.endswith(".sh"):
             return _whole_command(project, shlex.join(["bash", path]), path)
-        if _does_something(project.text(path)):
+        if _runs_code(project.text(path)):
             return _whole_command(project, shlex.join(["python3", path]), path)
     is_package = VirtualEnvironment.around(project, "tests").package == "."
     if is_package and project.containing("*test_*.py", r"def test"):
@@ -71,8 +71,8 @@ def _script(project: Project) -> SuiteDraft | None:
     return None
 
 
-def _does_something(source: str) -> bool:
-    """A module that only defines things would time nothing but its imports."""
+def _runs_code(source: str) -> bool:
+    """Returns whether a Python module does more than define things, and so is worth timing."""
     try:
         statements = ast.parse(source).body
     except (SyntaxError, ValueError):

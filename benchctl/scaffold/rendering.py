@@ -1,4 +1,4 @@
-"""Drafts as the text of a suite file."""
+"""Writes drafted suites as the text of a suite file."""
 
 import math
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,7 @@ from benchfleet_shared.text.sanitize import one_line
 
 
 def render(drafts: Sequence[SuiteDraft]) -> str:
-    """Of several, the first is the default."""
+    """Returns the file's text. If there are several drafts, the first is the default."""
     lines = ["version: 1"]
     if len(drafts) > 1:
         lines += ["# What `benchctl compare` runs without --suite.", f"default: {drafts[0].name}"]
@@ -41,12 +41,17 @@ def _keys(draft: SuiteDraft) -> list[str]:
         lines += _comments(["A broken benchmark is reported as failed; the others still count."])
         lines.append(f"allow-exit: {_flow(list(draft.allow_exit))}")
     if draft.from_head:
-        lines += _comments(["Base gets head's copy, so that both sides do the same work."])
+        lines += _comments(
+            ["Both sides use head's version of these paths, so that they do the same work."]
+        )
         lines.append(f"from-head: {_flow(list(draft.from_head))}")
     lines += ["measure:", f"  budget: {format_duration(draft.budget_seconds)}", "  threshold: 2%"]
     if draft.judged_metrics:
         overrides = [{"metric": metric, "ignore": False} for metric in draft.judged_metrics]
-        lines += ["  # Judged as well as the time.", f"  overrides: {_flow(overrides)}"]
+        lines += [
+            "  # These metrics get a verdict too, besides the time.",
+            f"  overrides: {_flow(overrides)}",
+        ]
     return lines
 
 

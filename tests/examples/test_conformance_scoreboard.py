@@ -100,7 +100,7 @@ def test_twelve_backends_are_scored_and_their_trends_merged_on_an_orphan_branch(
     ]
 
     page = team.on_github("show", "gh-pages:scoreboard/conformance/index.html")
-    [notice] = re.findall(r".*its figures are stale", page)
+    [notice] = re.findall(r".*its figures come from an earlier run", page)
     assert "float16" in notice
 
 

@@ -30,7 +30,7 @@ def test_cells_spread_over_agents_and_one_failure_stops_no_other(new_fleet, repo
     latch.reached(2)
     waiting = fleet.client.run(run_id)
     assert waiting.collect.waiting.reason == "waiting for the cells to end"
-    assert "Running: 0 of 3 cells ended." in fleet.ctl("runs", "show", run_id).stdout
+    assert "Running: 0 of 3 cells finished." in fleet.ctl("runs", "show", run_id).stdout
     latch.open()
     result = fleet.finished(run_id)
 

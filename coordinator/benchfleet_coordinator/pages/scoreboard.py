@@ -12,15 +12,19 @@ from benchfleet_shared.v1 import control_pb2 as pb
 
 
 class ScoreboardValue(NamedTuple):
+    """One cell's value in a row, and whether it is the best of the row."""
+
     text: str
     best: bool
 
 
 class ScoreboardRow(NamedTuple):
+    """One metric of one benchmark, across all the cells."""
+
     benchmark: str
     metric: str
     values: list[ScoreboardValue]
-    """One for each score."""
+    """One for each column of the scoreboard."""
 
 
 def rows(board: pb.Scoreboard) -> list[ScoreboardRow]:

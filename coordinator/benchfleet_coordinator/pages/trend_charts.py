@@ -1,4 +1,4 @@
-"""Where a benchmark has been going."""
+"""Charts of how benchmarks have changed over a branch's commits."""
 
 from collections.abc import Callable, Sequence
 
@@ -28,7 +28,7 @@ from benchfleet_shared.v1 import samples_pb2, verdicts_pb2
 from benchfleet_shared.v1.history_pb2 import Point, Trend
 
 PointUrl = Callable[[Trend, Point], str]
-"""Where a point leads; nowhere if it is empty."""
+"""Returns the address that a point links to. Empty for no link."""
 
 _MAX_PANELS = 12
 _FEW_POINTS = 40
@@ -50,13 +50,13 @@ def trend_specs(trends: Sequence[Trend]) -> dict[str, Spec]:
 
 
 def trend(trends: Sequence[Trend], theme: Theme, url: PointUrl) -> Spec | None:
-    """One benchmark and metric, with a line for each of `trends`."""
+    """Returns the chart of one benchmark and metric, with a line for each of `trends`."""
     trends = [each for each in trends if each.points]
     return complete_spec(_panel(trends, theme, url), theme) if trends else None
 
 
 def overview(trends: Sequence[Trend], theme: Theme) -> Spec | None:
-    """Small multiples of the primary series, for a static picture."""
+    """Returns a grid of small charts of the primary series, for a static picture."""
     groups = trend_lines.grouped(each for each in trends if each.series.primary)
     if not groups:
         return None
@@ -77,7 +77,9 @@ def overview(trends: Sequence[Trend], theme: Theme) -> Spec | None:
         panels.append(panel | {"width": width, "height": 110})
     notes = ["In commit order. Dashed lines mark lasting changes."]
     if len(chosen) < len(groups):
-        notes.append(f"{len(chosen)} of {len(groups):,} charts: those that last moved the most.")
+        notes.append(
+            f"{len(chosen)} of {len(groups):,} charts, chosen by the size of the latest step."
+        )
     body = {
         "title": chart_title("Trends", notes),
         "concat": panels,
@@ -94,7 +96,7 @@ def _last_step(trends: Sequence[Trend]) -> float:
 
 
 def _panel(trends: Sequence[Trend], theme: Theme, url: PointUrl | None) -> Spec:
-    """With no `url` it is never pointed at, so it needs no tooltips, nor a dot for every point."""
+    """Returns one chart's body. Without `url` it is static: no tooltips, and fewer dots."""
     first = trends[0].series
     size, unit = axis_unit((point.value for each in trends for point in each.points), first.unit)
     names, positions = trend_lines.line_names(trends), trend_lines.x_positions(trends)
@@ -105,7 +107,11 @@ def _panel(trends: Sequence[Trend], theme: Theme, url: PointUrl | None) -> Spec:
     for each, name, own in zip(trends, names, positions, strict=True):
         line = [
             {"x": place, "y": point.value / size, "line": name}
-            | ({"tip": _tip(each, point, name * several), "url": url(each, point)} if url else {})
+            | (
+                {"tip": _tip(each, point, name if several else ""), "url": url(each, point)}
+                if url
+                else {}
+            )
             for place, point in zip(own, each.points, strict=True)
         ]
         data += line
@@ -115,7 +121,7 @@ def _panel(trends: Sequence[Trend], theme: Theme, url: PointUrl | None) -> Spec:
     channels = legend_channels(names, line_colours(theme), offset=28)
     dot = {"type": "point", "filled": True, "opacity": 1, "size": 28}
     if url:
-        # The unseen outline makes a small dot easy to hit.
+        # A transparent outline makes a small dot easier to point at.
         dot |= {"stroke": "transparent", "strokeWidth": 10, "size": 28 if last < 60 else 9}
         dots = layer(None, dot, x=x, y=y, tooltip=TOOLTIP, href=nominal("url"), **channels)
     else:
@@ -144,7 +150,7 @@ def _tip(each: Trend, point: Point, name: str) -> str:
 
 
 def _end_labels(trends: Sequence[Trend], positions: list[list[int]], theme: Theme) -> list[Spec]:
-    """The first commit and the last, which is all the axis that commit order needs."""
+    """Labels the first and the last commit, in place of an x axis."""
     points = {
         place: point
         for each, own in zip(trends, positions, strict=True)
@@ -168,7 +174,7 @@ def _step_layers(
 ) -> list[Spec]:
     span = max(own[-1] for own in positions) + 1
     steps = [
-        (step, each.series.unit, name * (len(trends) > 1), own[step.index] - 0.5)
+        (step, each.series.unit, name if len(trends) > 1 else "", own[step.index] - 0.5)
         for each, name, own in zip(trends, names, positions, strict=True)
         for step in each.steps
     ]

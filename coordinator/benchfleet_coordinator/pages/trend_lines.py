@@ -1,4 +1,4 @@
-"""Which trends share a chart, what they are called, and where their points lie along it."""
+"""Groups trends into charts, names their lines, and places their points on the x axis."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -12,7 +12,7 @@ from benchfleet_shared.v1.history_pb2 import Point, Series, StepChange, Trend
 
 
 def grouped(trends: Iterable[Trend]) -> list[list[Trend]]:
-    """By cell, benchmark and metric, in the order of their names. Empty trends are dropped."""
+    """Groups trends by cell, benchmark and metric, sorted by name. Empty trends are dropped."""
     groups: defaultdict[tuple[str, ...], list[Trend]] = defaultdict(list)
     for each in sorted(trends, key=lambda each: _distinguishing_fields(each.series)):
         if each.points:
@@ -28,7 +28,7 @@ def title(trends: Sequence[Trend]) -> str:
 
 
 def line_names(trends: Sequence[Trend]) -> list[str]:
-    """What sets each trend apart from the others."""
+    """Names each trend by the fields in which it differs from the others."""
     traits = [_distinguishing_fields(each.series) for each in trends]
     differs = [len(set(column)) > 1 for column in zip(*traits, strict=True)]
     names = [
@@ -53,14 +53,14 @@ def day(point: Point) -> str:
 
 
 def x_positions(trends: Sequence[Trend]) -> list[list[int]]:
-    """Each point's place on an axis that keeps every trend's order and lines up their commits."""
+    """Returns each point's x, so that every trend keeps its order and equal commits line up."""
     waiting = [list(zip(_keys(each), each.points, strict=True))[::-1] for each in trends]
     left = Counter(key for line in waiting for key, _ in line)
     found: list[list[int]] = [[] for _ in trends]
     place = 0
     while fronts := [line[-1] for line in waiting if line]:
         ready = Counter(key for key, _ in fronts)
-        # A commit waits for the trends that have yet to reach it. Otherwise only time can tell.
+        # Prefer a commit that is next in every trend that has it. Break ties by time.
         _, _, chosen = min((ready[k] < left[k], p.measured_at.seconds, k) for k, p in fronts)
         for line, own in zip(waiting, found, strict=True):
             if line and line[-1][0] == chosen:
@@ -72,7 +72,7 @@ def x_positions(trends: Sequence[Trend]) -> list[list[int]]:
 
 
 def _keys(trend: Trend) -> list[tuple[str, int]]:
-    """A commit that was measured again gets a further place, so that a step within it shows."""
+    """Returns a key for each point. A commit measured again gets a new key, and so a new x."""
     seen: Counter[str] = Counter()
     keys = []
     for point in trend.points:

@@ -1,4 +1,4 @@
-"""A trend's chart, and the same facts as rows for those who cannot point at it."""
+"""A trend's chart, with the same data as tables for readers who cannot use its tooltips."""
 
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
@@ -14,10 +14,12 @@ from benchfleet_shared.v1 import verdicts_pb2
 from benchfleet_shared.v1.history_pb2 import Point, StepChange, Trend
 
 RunUrl = Callable[[str], str]
-"""From a run's id to its page; empty if it has none."""
+"""Returns the address of a run's page, given its id. Empty if it has none."""
 
 
 class PointRow(NamedTuple):
+    """One point of a trend, formatted for a table."""
+
     day: str
     value: str
     commit: str
@@ -28,6 +30,8 @@ class PointRow(NamedTuple):
 
 
 class StepRow(NamedTuple):
+    """One step of a trend, formatted for a table."""
+
     verdict: str
     size: str
     levels: str
@@ -36,21 +40,24 @@ class StepRow(NamedTuple):
 
 
 class TrendTable(NamedTuple):
+    """The steps and points of one line of a chart, newest first."""
+
     name: str
     """Empty for a chart's only line."""
     steps: list[StepRow]
     points: list[PointRow]
-    """Both are newest first."""
     total: int
 
 
 class TrendView(NamedTuple):
+    """A trend's chart, and a table for each of its lines."""
+
     spec: Spec
     lines: list[TrendTable]
 
 
 def trend_view(trends: Sequence[Trend], run_url: RunUrl, listed: int) -> TrendView | None:
-    """`listed` is how many of each line's newest points get a row."""
+    """Returns the chart and its tables, which list each line's newest `listed` points."""
 
     def url(each: Trend, point: Point) -> str:
         run = point.run_id and run_url(point.run_id)
@@ -59,7 +66,7 @@ def trend_view(trends: Sequence[Trend], run_url: RunUrl, listed: int) -> TrendVi
     trends = [each for each in trends if each.points]
     if not (spec := trend(trends, PAGE, url)):
         return None
-    names = trend_lines.line_names(trends) if trends[1:] else [""]
+    names = trend_lines.line_names(trends) if len(trends) > 1 else [""]
     lines = [
         TrendTable(
             name,

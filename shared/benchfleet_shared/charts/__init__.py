@@ -1,4 +1,4 @@
-"""Runs and trends as pictures. One Vega-Lite spec gives the static SVG and the interactive chart.
+"""A run's charts. One Vega-Lite spec gives both the static SVG and the interactive chart.
 
 Users' text goes only into a spec's data and title: never into an expression or a field's name.
 """

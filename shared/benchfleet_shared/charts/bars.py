@@ -24,9 +24,10 @@ from benchfleet_shared.text.quantities import format_value
 from benchfleet_shared.v1 import control_pb2 as pb
 
 _MAX_ROWS = 12
-_LINE, _GAP = 17, 14
+_LINE = 17
+_GAP = 14
 _MAX_SPREAD = 30
-"""Past this ratio, the shortest bar on a common scale would be a sliver."""
+"""Above this ratio of values, the shortest bar on a common scale would be too short to see."""
 
 
 def latency(run: pb.Run, theme: Theme) -> Spec | None:
@@ -117,7 +118,7 @@ def _bar_layers(bars: Sequence[Datum], named: bool, theme: Theme) -> list[Spec]:
 
 
 def _scale(shown: Sequence[ChartRow]) -> tuple[Callable[[ChartRow, float], float], str]:
-    """A bar's length, from -1 to 1, and what the reader must know of it."""
+    """Returns the function that gives a bar's length, from -1 to 1, and a note on the scale."""
     sizes = [abs(value) for row in shown for _, value in row.values if value] or [1]
     least, most = min(sizes), max(sizes)
     one_unit = len({row.finding.unit for row in shown}) == 1

@@ -1,4 +1,4 @@
-"""Overhead and changes: each benchmark's percentage, with its interval, on one axis."""
+"""The charts Changes and Overhead: each benchmark's change in percent, with its interval."""
 
 from collections.abc import Sequence
 
@@ -44,7 +44,8 @@ def changes(run: pb.Run, theme: Theme, limit: int = 20) -> Spec | None:
         return None
     headings, marks = [], []
     for index, row in enumerate(shown):
-        finding, y = row.finding, 16 + 48 * index
+        finding = row.finding
+        y = 16 + 48 * index
         colour = theme.of_verdict(finding.verdict)
         summary = label(f"{phrases.format_finding(finding).change} {finding.verdict}", 28)
         headings.append(_heading(row, y, summary, colour))
@@ -90,13 +91,14 @@ def overhead(run: pb.Run, theme: Theme) -> Spec | None:
         return None
     headings, details, marks = [], [], []
     for index, row in enumerate(shown):
-        figures, y = phrases.format_finding(row.finding), 16 + 68 * index
+        texts = phrases.format_finding(row.finding)
+        y = 16 + 68 * index
         (_, base), (_, head) = row.values
         difference = signed_value(row.finding.difference or head - base, row.finding.unit)
-        hint = ", higher is better" * (row.finding.better == Better.HIGHER)
-        headings.append(_heading(row, y, label(figures.change, 20) + hint, theme.ink))
-        values = f"{figures.base} → {figures.head} ({difference})"
-        interval = label(figures.interval.removesuffix(" *"), 30)
+        hint = ", higher is better" if row.finding.better == Better.HIGHER else ""
+        headings.append(_heading(row, y, label(texts.change, 20) + hint, theme.ink))
+        values = f"{texts.base} → {texts.head} ({difference})"
+        interval = label(texts.interval.removesuffix(" *"), 30)
         details.append({"y": y + 18, "values": label(values), "interval": interval})
         if mark := _mark(row, y + 37):
             marks.append(mark)
@@ -141,13 +143,13 @@ def _direction(shown: Sequence[ChartRow]) -> str:
 
 
 def _tip(row: ChartRow) -> str:
-    figures = phrases.format_finding(row.finding)
-    interval = f" ({figures.interval.removesuffix(' *')})" if figures.interval else ""
+    texts = phrases.format_finding(row.finding)
+    interval = f" ({texts.interval.removesuffix(' *')})" if texts.interval else ""
     return tooltip_text(
         row.label,
-        f"{row.sides[0]}: {figures.base}",
-        f"{row.sides[1]}: {figures.head}",
-        f"{figures.change}{interval}, {row.finding.verdict}",
+        f"{row.sides[0]}: {texts.base}",
+        f"{row.sides[1]}: {texts.head}",
+        f"{texts.change}{interval}, {row.finding.verdict}",
     )
 
 
@@ -156,7 +158,7 @@ def _heading(row: ChartRow, y: int, summary: str, colour: str) -> Datum:
 
 
 def _mark(row: ChartRow, y: int) -> Datum | None:
-    """None where zero or negative values leave no percentage; the row's words must then do."""
+    """Returns the datum to draw, or None if zero or negative values give no percentage."""
     change, interval = row.finding.change, row.finding.interval
     if change is None:
         return None
@@ -165,7 +167,7 @@ def _mark(row: ChartRow, y: int) -> Datum | None:
 
 
 def _tracks(marks: Sequence[Datum], zero: Spec, theme: Theme) -> list[Spec]:
-    """A line and a zero for each row, in place of a grid that would strike through the names."""
+    """Draws a line and a zero tick for each row. A grid would run through the names."""
     track = {"type": "rule", "color": theme.rule}
     tick = {"type": "tick", "orient": "vertical", "size": 16, "color": theme.muted, "opacity": 1}
     return [
@@ -175,7 +177,7 @@ def _tracks(marks: Sequence[Datum], zero: Spec, theme: Theme) -> list[Spec]:
 
 
 def _axis(marks: Sequence[Datum], fields: Sequence[str]) -> tuple[Spec, Spec, str]:
-    """The scale, its axis, and what the reader must know of them."""
+    """Returns the scale, its axis, and a note on them for the subtitle."""
     ends = [0, *(mark[field] for mark in marks for field in fields)]
     low, high = min(ends), max(*ends, 0.001)
     scale: Spec = {"domain": [low, high], "nice": False, "padding": 14}

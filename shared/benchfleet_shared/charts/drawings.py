@@ -1,4 +1,4 @@
-"""The two pictures that are not plots: the race and the badge."""
+"""The two pictures that are drawn from SVG templates: the race and the badge."""
 
 import statistics
 from collections import Counter
@@ -25,7 +25,10 @@ _TEMPLATES = escaping_environment(jinja2.PackageLoader(__package__))
 
 
 def race(run: pb.Run, theme: Theme) -> bytes | None:
-    """Animated by CSS alone, which plays even where the SVG is an image."""
+    """Draws two balls that move at the speeds of the two sides, for each of a few benchmarks.
+
+    It is animated by CSS alone, which also plays where the SVG is shown as an image.
+    """
     found = [row for row in rows.speeds(run) if row.speedup]
     shown = rows.by_name(rows.most_important(found, _MAX_RACES))
     if not shown:
@@ -35,7 +38,7 @@ def race(run: pb.Run, theme: Theme) -> bytes | None:
     notes = [f"The slower side takes {_SLOWEST_TRIP_SECONDS:g} s for a round trip."]
     if any(lane["seconds"] == _FASTEST_TRIP_SECONDS for lane in lanes):
         most = _SLOWEST_TRIP_SECONDS / _FASTEST_TRIP_SECONDS
-        notes.append(f"No ball goes more than {most:g} times as fast.")
+        notes.append(f"The faster ball is capped at {most:g} times that speed.")
     notes.append(rows.omission_note(run, len(shown), len(found)))
     return _draw(
         "race.svg",
@@ -85,12 +88,12 @@ def _status(run: pb.Run) -> tuple[str, str]:
         state = enum_word(run.state, pb.State) or "unknown"
         return state.replace("-", " "), LIGHT.bad if broken else LIGHT.muted
     counts = Counter(each.verdict for job in run.jobs for each in rows.findings(job))
-    # Variants are meant to differ, so the news is by how much.
+    # Variants are expected to differ, so the badge says by how much.
     variants = [row for row in rows.speeds(run) if row.speedup and row.sides != ("base", "head")]
     if any(row.may_differ for row in variants) and not counts[Verdict.FAILED]:
         speedups = (row.speedup for row in variants if row.speedup)
         return describe_speedup(statistics.geometric_mean(speedups)), LIGHT.head
-    # Added and removed benchmarks are no news beside those that were judged.
+    # Added and removed benchmarks are reported only if there are no others.
     order = sorted(Verdict, key=lambda verdict: verdict in (Verdict.ADDED, Verdict.REMOVED))
     worst = next((verdict for verdict in order if counts[verdict]), Verdict.MEASURED)
     colours = {Verdict.FAILED: LIGHT.bad, Verdict.UNCHANGED: LIGHT.good}

@@ -1,4 +1,4 @@
-"""Charts as files. Those with nothing to show are left out."""
+"""A run's charts as SVG files, by file name. A chart with nothing to show is left out."""
 
 from benchfleet_shared.charts.bars import latency, throughput
 from benchfleet_shared.charts.changes import changes, overhead
@@ -14,7 +14,7 @@ def run_files(run: pb.Run) -> dict[str, bytes]:
 
 
 def run_specs(run: pb.Run) -> dict[str, Spec]:
-    """By file name, for a caller that renders a larger batch."""
+    """Returns the specs by file name, for a caller that renders several batches at once."""
     charts = {"latency": latency, "throughput": throughput, "overhead": overhead}
     return {
         f"{name}-{scheme}.svg": spec
@@ -25,6 +25,6 @@ def run_specs(run: pb.Run) -> dict[str, Spec]:
 
 
 def run_drawings(run: pb.Run) -> dict[str, bytes]:
-    """The files that need no rendering."""
+    """Returns the race and the badge, which need no chart worker."""
     races = {f"race-{scheme}.svg": race(run, theme) for scheme, theme in SCHEMES.items()}
     return {name: svg for name, svg in races.items() if svg} | {"badge.svg": badge(run)}

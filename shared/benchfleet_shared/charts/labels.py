@@ -1,4 +1,4 @@
-"""Names and numbers as a picture shows them."""
+"""Names and numbers, formatted for charts."""
 
 import re
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ from benchfleet_shared.v1 import control_pb2 as pb
 
 
 def label(text: str, length: int = 300) -> str:
-    """One line that XML can hold. It is cut in the middle, since names differ at their ends."""
+    """Returns `text` as one line that XML can hold, cut in the middle if it is too long."""
     if not text.isprintable():
         text = re.sub("[\ufffe\uffff]", "\ufffd", one_line(text))
     if len(text) <= length:
@@ -24,7 +24,7 @@ def joined(parts: Iterable[str]) -> str:
 
 
 def natural_order(text: str) -> list[str]:
-    """A key that puts `sort[20]` before `sort[100]`."""
+    """Returns a sort key that puts `sort[20]` before `sort[100]`."""
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", text)]
 
 
@@ -37,7 +37,7 @@ def signed_value(value: float, unit: str) -> str:
 
 
 def format_factor(ratio: float) -> str:
-    """The larger side over the smaller."""
+    """Formats a ratio or its inverse, whichever is at least 1, such as `1.72×`."""
     size = max(ratio, 1 / ratio)
     return f"{size:,.{2 if size < 10 else 1 if size < 100 else 0}f}×"
 
@@ -49,6 +49,6 @@ def describe_speedup(speedup: float) -> str:
 
 
 def axis_unit(values: Iterable[float], unit: str) -> tuple[float, str]:
-    """The multiple of `unit` that suits these values: its size and its name."""
+    """Returns the size and name of the multiple of `unit` that suits these values."""
     name = format_value(max(map(abs, values)), unit).partition(" ")[2]
     return (1.0, unit) if name == unit.rstrip() else (parse_unit(name).convert(1), name)

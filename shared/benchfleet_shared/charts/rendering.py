@@ -1,4 +1,4 @@
-"""From specs to SVG. vl-convert holds about 170 MB, so a short-lived process does the work."""
+"""Renders specs to SVG in a short-lived process, because vl-convert holds about 170 MB."""
 
 import json
 import re
@@ -15,7 +15,7 @@ _TIMEOUT_SECONDS = 300
 
 
 def render(specs: Mapping[str, Spec], *, with_bundle: bool = False) -> dict[str, bytes]:
-    """An SVG under each spec's name, and if asked for, the script that pages need as `BUNDLE`."""
+    """Returns an SVG under each spec's name. `with_bundle` adds Vega's script as `BUNDLE`."""
     if not specs and not with_bundle:
         return {}
     request = {"specs": specs, "bundle": BUNDLE if with_bundle else None}

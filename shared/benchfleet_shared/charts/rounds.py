@@ -74,7 +74,7 @@ def round_axis(rounds: Sequence[Round]) -> Spec:
 
 
 def voided_layers(rounds: Sequence[Round], theme: Theme) -> list[Spec]:
-    """Shades each voided round, and crosses it."""
+    """Returns the layers that shade each voided round and mark it with a cross."""
     data: list[Datum] = [
         {
             "x": each.number,

@@ -1,4 +1,4 @@
-"""Charts with a row for each benchmark. Names stand above the marks, so that any width will do."""
+"""Layout for charts with a row per benchmark. Names go above the marks, to fit any width."""
 
 from collections.abc import Sequence
 
@@ -18,7 +18,7 @@ _LETTER, _BOLD_LETTER = 7.4, 8.4
 
 
 def row_headings(data: Sequence[Datum]) -> list[Spec]:
-    """At each `y`, a `label` on the left, and on the right a `summary` in its `colour`."""
+    """Draws each datum's `label` on the left and its `summary` on the right, at its `y`."""
     room = f"width - 14 - {_BOLD_LETTER} * length(datum.summary)"
     name = {
         "type": "text",

@@ -1,4 +1,4 @@
-"""Which findings of a run its charts show, and under what names."""
+"""Chooses the findings that a run's charts show, and labels them."""
 
 import math
 from collections import defaultdict
@@ -30,6 +30,8 @@ _NOT_SHOWN_TO_CHANGE = (Verdict.UNCHANGED, Verdict.INCONCLUSIVE)
 
 @dataclass(frozen=True)
 class ChartRow:
+    """One metric of one benchmark in one cell, with its label in a chart."""
+
     label: str
     job: pb.Job
     sides: tuple[str, str]
@@ -37,7 +39,7 @@ class ChartRow:
 
     @property
     def values(self) -> list[tuple[int, float]]:
-        """Those that there are, each after its index in `sides`."""
+        """The values that exist, each with its side's index in `sides`."""
         both = enumerate((self.finding.base, self.finding.head))
         return [(side, value) for side, value in both if value is not None]
 
@@ -52,12 +54,12 @@ class ChartRow:
 
     @property
     def speedup(self) -> float | None:
-        """Of a time or a rate."""
+        """How many times as fast head is as base. Meaningful only if `is_speed`."""
         return self.ratio and (1 / self.ratio if self.finding.unit == SECONDS else self.ratio)
 
     @property
     def may_differ(self) -> bool:
-        """No verdict speaks against calling it faster or slower."""
+        """False if the verdict is unchanged or inconclusive."""
         return self.finding.verdict not in _NOT_SHOWN_TO_CHANGE
 
     @property
@@ -82,7 +84,7 @@ def findings(job: pb.Job) -> Sequence[Finding]:
 
 @lru_cache(maxsize=2)
 def _decoded(comparison: bytes) -> Sequence[Finding]:
-    """A page's table and each of its charts ask for the same, and decoding is slow."""
+    """Decodes findings. Cached, because a page's table and each of its charts need them."""
     return from_message(verdicts_pb2.Comparison.FromString(comparison), Comparison).findings
 
 
@@ -95,7 +97,7 @@ def rates(run: pb.Run) -> list[ChartRow]:
 
 
 def speeds(run: pb.Run) -> list[ChartRow]:
-    """Each benchmark's time, or else its rate."""
+    """Returns a row for each benchmark's time, or else for its rate."""
 
     def pick(found: list[Finding]) -> Finding | None:
         return _pick_metric(found, _is_time, SECONDS) or _pick_metric(
@@ -110,7 +112,7 @@ def primaries(run: pb.Run) -> list[ChartRow]:
 
 
 def judged(run: pb.Run) -> list[ChartRow]:
-    """Every metric that has a verdict on its change."""
+    """Returns a row for every metric whose change was judged."""
     return [
         ChartRow(label(joined([name, "" if each.primary else each.metric])), job, sides, each)
         for name, job, sides, found in _benchmarks(run)
@@ -120,7 +122,7 @@ def judged(run: pb.Run) -> list[ChartRow]:
 
 
 def most_important(rows: Sequence[ChartRow], limit: int) -> list[ChartRow]:
-    """Regressions, then improvements, then the largest changes, then the largest values."""
+    """Returns `limit` rows: regressions, improvements, the largest changes, the largest values."""
 
     def rank(row: ChartRow) -> tuple[bool, bool, float, float]:
         verdict, size = row.finding.verdict, abs(math.log(row.ratio or 1))
@@ -134,8 +136,8 @@ def by_name(rows: Sequence[ChartRow]) -> list[ChartRow]:
 
 
 def omission_note(run: pb.Run, shown: int, total: int) -> str:
-    """What a chart must own up to."""
-    notes = [f"The {shown} most telling of {total:,} rows."] if shown < total else []
+    """Says which rows and cells a chart leaves out. Empty if it leaves out none."""
+    notes = [f"Shows the {shown} most important of {total:,} rows."] if shown < total else []
     if missing := sum(job.state != pb.STATE_SUCCEEDED for job in run.jobs):
         notes.append(f"Leaves out {plural(missing, 'cell')} with no result.")
     return " ".join(notes)
@@ -151,7 +153,7 @@ def _each_benchmark(run: pb.Run, pick: Callable[[list[Finding]], Finding | None]
 
 
 def _benchmarks(run: pb.Run) -> Iterator[tuple[str, pb.Job, tuple[str, str], list[Finding]]]:
-    """Each benchmark of each cell, with its primary metric first."""
+    """Yields each benchmark of each cell, with its primary metric first."""
     jobs = [job for job in run.jobs if job.state == pb.STATE_SUCCEEDED]
     names = {each.name for job in jobs for each in job.comparison.findings}
     for job in jobs:
@@ -176,7 +178,7 @@ def _is_rate(finding: Finding) -> bool:
 def _pick_metric(
     found: Sequence[Finding], fits: Callable[[Finding], bool], unit: str
 ) -> Finding | None:
-    """The first metric that fits, or else the reciprocal of one, in `unit`."""
+    """Returns the first metric that fits, or else the reciprocal of a time or rate, in `unit`."""
     main = found[0]
     if fitting := next(filter(fits, found), None):
         # A metric that is not judged should claim no more than its benchmark's verdict does.

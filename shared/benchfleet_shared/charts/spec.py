@@ -21,7 +21,7 @@ def quantitative(field: str, **options: Any) -> Spec:
 
 
 def value_axis(values: Sequence[float]) -> Spec:
-    """For the field `y`. It is logarithmic where small values would otherwise lie flat."""
+    """Returns the encoding of the field `y`, logarithmic if the values span a wide range."""
     low, high = min(values), max(values)
     scale: Spec = {"padding": 8, "nice": False}
     axis: Spec = {"tickCount": 4, "format": ",.6~g", "labelOverlap": "greedy"}
@@ -37,14 +37,14 @@ def value_axis(values: Sequence[float]) -> Spec:
 
 
 def unscaled(field: str) -> Spec:
-    """A channel whose data are already colours, shapes or texts."""
+    """Returns a channel whose data are already colours, shapes or texts."""
     return {"field": field, "type": "nominal", "scale": None}
 
 
 def layer(data: Sequence[Datum] | None, mark: Spec, **encoding: Spec) -> Spec:
-    """With no data of its own, a layer draws its chart's."""
+    """Returns a layer. With `data` None, it draws the chart's data."""
     own = {} if data is None else {"data": {"values": data}}
-    # Vega-Lite would describe each mark by its fields' names, which mean nothing to a listener.
+    # Vega-Lite's own descriptions are field names, which are useless to a screen reader.
     return {**own, "mark": {"aria": "description" in encoding, **mark}, "encoding": encoding}
 
 
@@ -59,9 +59,9 @@ def tooltip_text(*lines: str) -> str:
 def legend_channels(
     names: Sequence[str], colours: Sequence[str], offset: int = 4
 ) -> dict[str, Spec]:
-    """Channels that tell the `line` of each datum by shape as well as by colour."""
+    """Returns channels that distinguish each datum's `line` by shape as well as by colour."""
     direction = "vertical" if sum(len(name) + 4 for name in names) > 44 else "horizontal"
-    legend = {"title": None, "direction": direction, "offset": offset} if names[1:] else None
+    legend = {"title": None, "direction": direction, "offset": offset} if len(names) > 1 else None
     return {
         channel: nominal("line") | {"scale": {"domain": names, "range": choices}, "legend": legend}
         for channel, choices in (("color", colours), ("shape", _SHAPES))
@@ -69,7 +69,7 @@ def legend_channels(
 
 
 def line_colours(theme: Theme) -> list[str]:
-    """Red and green are kept for verdicts."""
+    """Returns the colours for lines. Red and green are reserved for verdicts."""
     return [theme.head, theme.unsure, theme.other, theme.base, theme.ink]
 
 
@@ -79,7 +79,7 @@ def chart_title(title: str, notes: Iterable[str]) -> Spec:
 
 
 def complete_spec(body: Spec, theme: Theme) -> Spec:
-    """Makes a whole spec of a view. One that is not a concatenation fits any `width`."""
+    """Adds the schema, size and theme to a chart's body."""
     sized = {"width": WIDTH, "autosize": {"type": "fit-x", "contains": "padding"}}
     return {
         "$schema": "https://vega.github.io/schema/vega-lite/v6.json",

@@ -35,8 +35,12 @@ class _Gauge(NamedTuple):
 
 _WAITS = {"cpu_pressure": "CPU", "memory_pressure": "memory", "io_pressure": "I/O"}
 _MACHINE = (
-    _Gauge("Other work", "cores", {"other_cores": "other processes", "load_average": "load"}),
-    _Gauge("Time spent waiting", "%", _WAITS | {"steal": "hypervisor"}, 100),
+    _Gauge(
+        "Load from other processes",
+        "cores",
+        {"other_cores": "other processes", "load_average": "load"},
+    ),
+    _Gauge("Time spent waiting for resources", "%", _WAITS | {"steal": "hypervisor"}, 100),
     _Gauge("CPU clock", "MHz", {"frequency_mhz": "CPU"}),
 )
 _GPU = {
@@ -48,7 +52,7 @@ _GPU = {
 
 
 def telemetry(rounds: Sequence[Round], theme: Theme) -> list[Spec]:
-    """A chart for each thing that the machine could tell."""
+    """Returns a chart for each quantity that the machine reported."""
     panels: list[tuple[str, str, dict[str, _Points]]] = []
     for title, unit, fields, factor in _MACHINE:
         lines: defaultdict[str, _Points] = defaultdict(list)
@@ -68,7 +72,7 @@ def telemetry(rounds: Sequence[Round], theme: Theme) -> list[Spec]:
 
 
 def _gpu_readings(rounds: Sequence[Round]) -> Iterator[tuple[str, float, GpuReading]]:
-    """Each with its GPU, and its place among the rounds: a round's sides share it in turn."""
+    """Yields each reading with its GPU's name and its position on the axis of rounds."""
     uuids = sorted({trace.uuid for each in rounds for trace in each.gpus})
     for each in rounds:
         for index, uuid in enumerate(uuids):
@@ -83,12 +87,12 @@ def _gpu_readings(rounds: Sequence[Round]) -> Iterator[tuple[str, float, GpuRead
 
 
 def _downsampled(line: _Points) -> _Points:
-    """Keeps each stretch's extremes, since a brief dip is what one looks for."""
+    """Keeps only the lowest and highest point of each group, so that a brief dip still shows."""
     if len(line) <= _MAX_POINTS:
         return line
     size = -(-2 * len(line) // _MAX_POINTS)
-    stretches = (line[start : start + size] for start in range(0, len(line), size))
-    return sorted({end(each, key=lambda p: p[1]) for each in stretches for end in (min, max)})
+    groups = (line[start : start + size] for start in range(0, len(line), size))
+    return sorted({end(each, key=lambda p: p[1]) for each in groups for end in (min, max)})
 
 
 def _chart(

@@ -9,6 +9,8 @@ FONT = "Liberation Sans, Arial, Helvetica, sans-serif"
 
 
 class Theme(NamedTuple):
+    """The colours of one colour scheme. The names match the stylesheet's variables."""
+
     paper: str
     ink: str
     muted: str
@@ -59,6 +61,6 @@ DARK = Theme(
     other="#bf94f5",
 )
 PAGE = Theme(*(f"var(--{name})" for name in Theme._fields))
-"""For a chart in a page, whose stylesheet makes these light or dark with no need to redraw."""
+"""For a chart in a page: CSS variables, which follow the light or dark scheme without a redraw."""
 
 SCHEMES = {"light": LIGHT, "dark": DARK}

@@ -1,1 +1,1 @@
-"""Runs and trends as HTML: the report, the static site, and the parts that the dashboard shares."""
+"""The HTML that benchctl's report, the published site and the dashboard share."""

@@ -7,7 +7,7 @@ SCRIPT = "charts.js"
 
 
 def static_files() -> dict[str, bytes]:
-    """By name. A page with charts also needs `charts.rendering.BUNDLE`."""
+    """Returns the files by name. A page with charts also needs `charts.rendering.BUNDLE`."""
     return {
         name: (files(__package__) / "static" / name).read_bytes() for name in (STYLESHEET, SCRIPT)
     }

@@ -1,4 +1,4 @@
-"""Small facts about runs and commits, for templates."""
+"""Small functions for templates."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,7 @@ from benchfleet_shared.v1 import control_pb2 as pb
 
 
 def commit_link(commit_url: str, commit: str) -> str:
-    """Empty where there is no web page to link to."""
+    """Returns the address of a commit's web page. Empty if there is none."""
     linkable = commit.isalnum() and commit_url.startswith(("https://", "http://"))
     return commit_url + commit if linkable else ""
 
@@ -23,7 +23,7 @@ def format_time(time: Timestamp) -> str:
 
 
 def sentence(message: str) -> Markup:
-    """An error's or a caveat's line as prose, with what it puts in backticks as code."""
+    """Turns an error or a caveat into an HTML sentence, with text in backticks shown as code."""
     first, *_ = message.split(" ", 1)
     # A name that starts the line keeps its case.
     text = one_line(message[:1].upper() + message[1:] if first.isalpha() else message)
@@ -35,7 +35,7 @@ def sentence(message: str) -> Markup:
 
 
 def split_rows(findings: Sequence[Finding], count: int) -> tuple[list[Finding], list[Finding]]:
-    """The first `count` rows and every suspect; and the rest, to fold away."""
+    """Splits rows into those to show (the first `count`, and all suspects) and those to fold."""
     first, later = list(findings[:count]), findings[count:]
     suspects = [each for each in later if answer.is_suspect(each)]
     return first + suspects, [each for each in later if not answer.is_suspect(each)]
@@ -46,7 +46,7 @@ def state_word(state: int) -> str:
 
 
 def outcome(run: pb.Run) -> str:
-    """`bad`, `good` or `neutral`: the class that gives a run's headline its sign."""
+    """Returns the CSS class of a run's headline: `bad`, `good` or `neutral`."""
     merged = phrases.merged_comparison(run)
     broken = run.state in (pb.STATE_FAILED, pb.STATE_TIMED_OUT)
     if phrases.fails_gate(run) or broken or merged.unjudged:

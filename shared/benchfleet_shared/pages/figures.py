@@ -16,7 +16,7 @@ _MAX_BENCHMARKS = 24
 
 
 def of_run(run: pb.Run) -> dict[str, Spec]:
-    """Under the names of their files."""
+    """Returns the run's charts, by the stem of their files' names."""
     specs = {
         "changes": changes.changes(run, PAGE, _MAX_CHANGES),
         "overhead": changes.overhead(run, PAGE),
@@ -27,13 +27,13 @@ def of_run(run: pb.Run) -> dict[str, Spec]:
 
 
 def in_brief(run: pb.Run) -> list[Spec]:
-    """The two charts that do not repeat each other."""
+    """Returns only Changes and Latency. The other two charts repeat them."""
     specs = changes.changes(run, PAGE, _MAX_CHANGES), bars.latency(run, PAGE)
     return list(filter(None, specs))
 
 
 def of_rounds(job: pb.Job, rounds: Sequence[Round], page: int = 1) -> tuple[list[Spec], int]:
-    """A page of the rows of the job's table that are primary or judged, and how many follow."""
+    """Returns one page of charts, one for each primary or judged row, and how many rows remain."""
     found = [
         each for each in rows.findings(job) if each.primary or each.verdict != Verdict.MEASURED
     ][(page - 1) * _MAX_BENCHMARKS :]
@@ -44,7 +44,7 @@ def of_rounds(job: pb.Job, rounds: Sequence[Round], page: int = 1) -> tuple[list
 
 
 def _only_benchmarks(whole: Round, benchmarks: set[str]) -> Round:
-    """So that each chart need not search the samples of a thousand others."""
+    """Returns the round with only these benchmarks' samples, so that each chart searches fewer."""
     samples = [each for each in whole.samples if each.benchmark in benchmarks]
     return Round(number=whole.number, samples=samples, disturbances=whole.disturbances)
 
@@ -54,5 +54,5 @@ def of_machine(rounds: Sequence[Round]) -> list[Spec]:
 
 
 def untitled(spec: Spec) -> Spec:
-    """A page sets the title itself, as text that can wrap and be searched."""
+    """Removes the title. A page shows it as text, which can wrap and be searched."""
     return {key: part for key, part in spec.items() if key != "title"} | {"padding": 2}

@@ -12,7 +12,7 @@ from benchfleet_shared.text.quantities import format_value, plural
 
 
 def page_environment(*loaders: jinja2.BaseLoader) -> jinja2.Environment:
-    """The templates of `loaders` can extend and import those of this package."""
+    """Returns an environment in which the templates of `loaders` can use this package's."""
     jinja = escaping_environment(*loaders, jinja2.PackageLoader(__package__))
     jinja.policies["json.dumps_kwargs"] = {"sort_keys": True, "separators": (",", ":")}
     jinja.globals.update(

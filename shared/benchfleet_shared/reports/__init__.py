@@ -1,1 +1,1 @@
-"""Runs in words. Reports only render: every verdict in them was computed once, and stored."""
+"""Runs as text, Markdown and JSON. Reports show stored verdicts, and never compute one."""

@@ -12,7 +12,8 @@ from benchfleet_shared.model.verdicts import JUDGED, Comparison, Finding, GateRe
 from benchfleet_shared.text.quantities import format_percent, plural
 
 _LARGE_CHANGE = math.log(1.1)
-_MAX_NAMES, _MAX_NAME_LENGTH = 3, 60
+_MAX_NAMES = 3
+_MAX_NAME_LENGTH = 60
 _UNPAIRED = {Verdict.ADDED, Verdict.REMOVED, Verdict.INCOMPARABLE}
 
 
@@ -21,7 +22,7 @@ def first_line(comparison: Comparison) -> str:
 
 
 def describe_counts(comparison: Comparison) -> dict[Verdict, str]:
-    """As in "2 regressed", worst first. What head no longer has is named."""
+    """Returns a phrase such as "2 regressed" for each verdict. Removed benchmarks are named."""
     words = {verdict: f"{n:,} {verdict}" for verdict, n in _count_findings(comparison).items()}
     if names := removed_benchmarks(comparison.findings):
         more = f" and {len(names) - _MAX_NAMES:,} more" if len(names) > _MAX_NAMES else ""
@@ -40,6 +41,7 @@ def _count_findings(comparison: Comparison) -> dict[Verdict, int]:
 
 
 def conclusion(comparison: Comparison) -> str:
+    """Says whether the gate passed, and what could not be ruled out. May be empty."""
     if comparison.gate == GateResult.FAILED:
         return "The gate fails."
     if comparison.unjudged:
@@ -56,20 +58,20 @@ def conclusion(comparison: Comparison) -> str:
 
 
 def remedy(comparison: Comparison) -> str:
-    """What to do about a comparison that could not be judged; otherwise empty."""
+    """Says what to do about a comparison that could not be judged. Empty for any other."""
     words = comparison.unjudged.partition("; ")[2]
     return f"{words[0].upper()}{words[1:]}." if words else ""
 
 
 def leaves_doubt(comparison: Comparison) -> bool:
-    """Whether a regression may have been missed, so that a pass must not be shown as green."""
+    """Returns whether a regression may have been missed. If so, a pass is not shown as green."""
     judged = any(each.verdict in JUDGED for each in comparison.findings)
     unpaired = _count_findings(comparison).keys() <= _UNPAIRED
     return bool(_describe_doubts(comparison.findings)) if judged else unpaired
 
 
 def is_suspect(finding: Finding) -> bool:
-    """Whether an open row looks like a large change. No report folds such a row away."""
+    """Returns whether an inconclusive row looks like a large change. Reports always show those."""
     if finding.verdict != Verdict.INCONCLUSIVE:
         return False
     if finding.change is None:
@@ -78,7 +80,7 @@ def is_suspect(finding: Finding) -> bool:
 
 
 def removed_benchmarks(findings: Sequence[Finding]) -> list[str]:
-    """Those of which head has no row at all."""
+    """Returns the names of the benchmarks that have no row at all on head."""
     present = {each.name for each in findings if each.verdict != Verdict.REMOVED}
     return list(dict.fromkeys(each.name for each in findings if each.name not in present))
 
@@ -98,7 +100,7 @@ def _describe_doubts(findings: Sequence[Finding]) -> str:
 
 
 def _lacks_verdict(finding: Finding) -> bool:
-    """Both sides have it, and the suite does not ignore it, but it has no verdict."""
+    """Returns whether a row that should have been judged could not be."""
     lacks_direction = finding.verdict == Verdict.MEASURED and not finding.better and finding.note
     return finding.verdict in (Verdict.INCOMPARABLE, Verdict.FAILED) or bool(lacks_direction)
 
@@ -114,7 +116,10 @@ def _describe_inconclusive(open_rows: Sequence[Finding]) -> str:
 
 
 def _is_likely_worse(finding: Finding) -> bool:
-    """Among many noisy rows some look large by chance, but those have much wider intervals."""
+    """Returns whether an inconclusive row looks much worse, relative to its interval.
+
+    Among many noisy rows some look large by chance, but those have much wider intervals.
+    """
     cost = _log_cost(finding, finding.change or 0)
     return cost >= max(_LARGE_CHANGE, _worst_end(finding) / 3)
 
@@ -125,12 +130,12 @@ def _worst_end(finding: Finding) -> float:
 
 
 def _log_cost(finding: Finding, change: float) -> float:
-    """More is worse, also for a rate."""
+    """Returns the change as a log ratio in which positive means worse, for a rate too."""
     log_ratio = math.log(min(max(1 + change, 1e-100), 1e100))
     return -log_ratio if finding.better == Better.HIGHER else log_ratio
 
 
 def _quoted(name: str) -> str:
-    """The end of a long name tells it apart."""
+    """Puts a name in backticks. A long one keeps its end, where names tend to differ."""
     name = name.replace("`", "'")
     return f"`…{name[1 - _MAX_NAME_LENGTH :]}`" if len(name) > _MAX_NAME_LENGTH else f"`{name}`"

@@ -1,11 +1,11 @@
-"""Other people's text in GitHub's Markdown: it breaks no table, links nowhere, mentions nobody."""
+"""Escapes users' text for GitHub's Markdown, so that it cannot break a table, link or mention."""
 
 import re
 
 from benchfleet_shared.text.sanitize import one_line, without_controls
 
 _ZERO_WIDTH_SPACE = "\u200b"
-# What GitHub would make a mention, a reference, an emoji or a link of, even when it is escaped.
+# Text that GitHub turns into a mention, a reference, an emoji or a link, even when it is escaped.
 _LINKABLE = re.compile(r"[@#](?=\w)|\bGH-(?=\d)|:(?=//|[\w+-]+:)|\bwww(?=\.)", re.IGNORECASE)
 
 
@@ -18,7 +18,7 @@ def _fence_for(text: str, at_least: int) -> str:
 
 
 def text(words: str, length: int = 600) -> str:
-    """One line of prose. What it has between backticks stays code."""
+    """Escapes one line of prose, cut to `length`. Text between backticks is shown as code."""
     parts = re.split(r"`([^`]+)`", _cut(one_line(words), length))
     return "".join(code(part) if index % 2 else _plain(part) for index, part in enumerate(parts))
 
@@ -29,6 +29,7 @@ def _plain(words: str) -> str:
 
 
 def code(name: str, length: int = 160) -> str:
+    """Returns `name` as inline code, cut to `length`."""
     name = _cut(one_line(name), length).strip() or " "
     fence = _fence_for(name, 1)
     padding = " " if "`" in name else ""
@@ -36,11 +37,15 @@ def code(name: str, length: int = 160) -> str:
 
 
 def code_cell(name: str) -> str:
-    """A table is split at pipes before its code is read, and parsers differ over `\\|`."""
+    """Returns `name` as inline code for a table cell.
+
+    A table is split at pipes before its code is read, and parsers disagree about escaped pipes.
+    """
     return code(name.replace("\\|", f"\\{_ZERO_WIDTH_SPACE}|")).replace("|", "\\|")
 
 
 def block(output: str) -> str:
+    """Returns `output` as a fenced code block."""
     output = without_controls(output).replace("\r", "\n")
     fence = _fence_for(output, 3)
     return f"{fence}text\n{output}\n{fence}"

@@ -8,11 +8,11 @@ from benchfleet_shared.v1 import history_pb2, jobs_pb2, samples_pb2, verdicts_pb
 Document = dict[str, Any]
 
 
-def series(of: history_pb2.Series) -> Document:
+def series(series: history_pb2.Series) -> Document:
     return {
-        "id": of.id or None,
-        **labels(of),
-        "latest": point(of.latest) if of.HasField("latest") else None,
+        "id": series.id or None,
+        **labels(series),
+        "latest": point(series.latest) if series.HasField("latest") else None,
     }
 
 

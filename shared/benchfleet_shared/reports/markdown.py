@@ -13,20 +13,25 @@ from benchfleet_shared.v1 import jobs_pb2, samples_pb2, verdicts_pb2
 
 MAX_BYTES = 65_000
 """Under GitHub's limits for a comment, in characters, and for a check's summary, in bytes."""
-_MAX_NOTES, _MAX_FACTS, _MAX_OPEN_ROWS = 6, 13, 30
+_MAX_NOTES = 6
+_MAX_FACTS = 13
+_MAX_OPEN_ROWS = 30
 _FOLDED_VERDICTS = (Verdict.UNCHANGED, Verdict.MEASURED, Verdict.INCONCLUSIVE)
-_QUIET_RANK, _CELL_BYTES = 3, 6000
+_QUIET_RANK = 3
+_CELL_BYTES = 6000
 
 
 @dataclass(frozen=True)
 class ReportedRun:
+    """A run to include in a report."""
+
     run: pb.Run
     outdated: bool = False
     """The pull request has a newer commit."""
 
 
 def headline(run: pb.Run) -> str:
-    """The answer in one line of plain text. It can hold benchmarks' names, between backticks."""
+    """Returns the run's result in one line of plain text, with benchmarks' names in backticks."""
     jobs = phrases.all_jobs(run)
     if len(jobs) == 1 or run.state == pb.STATE_AWAITING_APPROVAL:
         return job_headline(jobs[0])
@@ -37,12 +42,12 @@ def headline(run: pb.Run) -> str:
     cells = plural(len(run.jobs), "cell")
     if run.state == pb.STATE_RUNNING:
         ended = sum(job.state not in (pb.STATE_QUEUED, pb.STATE_RUNNING) for job in run.jobs)
-        return f"Running: {ended} of {cells} ended."
+        return f"Running: {ended} of {cells} finished."
     broken = sum(job.state != pb.STATE_SUCCEEDED for job in run.jobs)
     sentences = [
         _comparison_headline(phrases.merged_comparison(run)) if broken < len(run.jobs) else "",
         f"Could not measure {broken} of {cells}." if broken else "",
-        "Could not collect." if run.collect.HasField("failure") else "",
+        "The `collect` step failed." if run.collect.HasField("failure") else "",
     ]
     return " ".join(filter(None, sentences))
 
@@ -68,20 +73,23 @@ def job_headline(job: pb.Job) -> str:
 
 def _comparison_headline(comparison: Comparison) -> str:
     alone = all(each.base is None and each.head is not None for each in comparison.findings)
-    return f"{'Head alone: ' if alone else ''}{answer.first_line(comparison)}"
+    return f"{'Only head was measured: ' if alone else ''}{answer.first_line(comparison)}"
 
 
 def render(
     entries: Sequence[ReportedRun], problem: str | None = None, max_bytes: int = MAX_BYTES
 ) -> str:
-    """`problem` is why nothing could be started for the newest commit."""
+    """Returns one report for all the runs, worst first, in at most `max_bytes`.
+
+    `problem` is the error in the suite file, if that kept the newest commit from being run.
+    """
     entries = sorted(
         entries, key=lambda entry: (entry.outdated, _run_rank(entry.run), entry.run.suite)
     )
     several = len(entries) + bool(problem) > 1
-    lines = ["Could not start: the suite file needs mending."] if problem else []
+    lines = ["Could not start: the suite file has an error."] if problem else []
     lines += [_title(entry, several) for entry in entries]
-    parts = [f"### {' · '.join(lines[:3])}{' · …' if lines[3:] else ''}"]
+    parts = [f"### {' · '.join(lines[:3])}{' · …' if len(lines) > 3 else ''}"]
     if problem:
         parts.append(block(problem[:2000]))
     for index, entry in enumerate(entries):
@@ -123,7 +131,7 @@ def _size_bytes(parts: Sequence[str]) -> int:
 def _run_section(run: pb.Run, room: int) -> list[str]:
     jobs = [*run.jobs, *([run.collect] if run.collect.HasField("failure") else [])]
     facts = [phrases.describe_commits(run), f"Run {run.id}.", *run.caveats]
-    if run.state == pb.STATE_AWAITING_APPROVAL or not (jobs[1:] or jobs[0].cell):
+    if run.state == pb.STATE_AWAITING_APPROVAL or not (len(jobs) > 1 or jobs[0].cell):
         facts.insert(1, phrases.describe_method(jobs[0]))
         return _job_section(run, jobs[0], facts, room)
     parts: list[str] = []
@@ -135,8 +143,8 @@ def _run_section(run: pb.Run, room: int) -> list[str]:
         # The worst come first, and may take more than their share.
         share = min(left, max(left // (len(jobs) - index), _CELL_BYTES))
         body = _job_section(run, job, [phrases.describe_method(job)], share)
-        is_news = _job_rank(job) < _QUIET_RANK or job.state != pb.STATE_SUCCEEDED
-        section = [title, *(body if is_news else _folded("Details", body))]
+        is_open = _job_rank(job) < _QUIET_RANK or job.state != pb.STATE_SUCCEEDED
+        section = [title, *(body if is_open else _folded("Details", body))]
         if _size_bytes(section) > left:
             parts.append(f"{plural(len(jobs) - index, 'more cell')} left out to fit.")
             break
@@ -158,9 +166,10 @@ def _needs_attention(finding: Finding) -> bool:
 
 
 def _job_section(run: pb.Run, job: pb.Job, facts: Sequence[str], room: int) -> list[str]:
-    """What must be said comes first in the budget; rows, then raw output, take what is left."""
+    """Renders one job in `room` bytes. Status and notes always fit; rows and raw output are cut."""
     findings = from_message(job.comparison, Comparison).findings
-    opening, footer = _opening(run, job), [_footer([*facts, *phrases.job_caveats(job)])]
+    opening = _opening(run, job)
+    footer = [_footer([*facts, *phrases.job_caveats(job)])]
     notes = _notes(findings)
     raw = _raw_output(job)
     room -= _size_bytes([*opening, *notes, *footer]) + 600
@@ -177,12 +186,12 @@ def _job_section(run: pb.Run, job: pb.Job, facts: Sequence[str], room: int) -> l
         folded = _folded(plural(also_shown, "more row" if changed else "row"), folded)
     if left_out := len(findings) - shown - also_shown:
         whole = code(f"benchctl runs show {run.id} --all")
-        folded.append(f"{plural(left_out, 'row')} left out to fit; {whole} has them all.")
+        folded.append(f"{plural(left_out, 'row')} left out to fit; {whole} shows them all.")
     return [*filter(None, [*opening, *table, *notes, *folded, *raw, *footer])]
 
 
 def _open_and_folded(findings: Sequence[Finding]) -> tuple[Sequence[Finding], Sequence[Finding]]:
-    """The rows to show, and those to fold away. With nothing judged, the values are the news."""
+    """Splits rows into those to show and those to fold. If none is judged, the first are shown."""
     if all(each.verdict == Verdict.MEASURED for each in findings):
         return findings[:_MAX_OPEN_ROWS], findings[_MAX_OPEN_ROWS:]
     return (
@@ -197,17 +206,15 @@ def _opening(run: pb.Run, job: pb.Job) -> list[str]:
         ways = [f"run {code(f'benchctl runs approve {run.id}')}"]
         if run.trigger.command:
             ways.insert(0, f"comment {code(f'{run.trigger.command} approve {run.head.sha}')}")
-        return [
-            f"Nothing of it runs until then. To approve this commit alone, {' or '.join(ways)}."
-        ]
+        return [f"Nothing runs until then. To approve only this commit, {' or '.join(ways)}."]
     if job.state == pb.STATE_QUEUED:
         return [text(f"{job.waiting.reason[:1].upper()}{job.waiting.reason[1:]}.")]
     if job.state == pb.STATE_RUNNING:
-        return [f"On {code(job.attempts[-1].agent)}. {log} shows how far it has come."]
+        return [f"On {code(job.attempts[-1].agent)}. {log} shows its progress."]
     if not job.HasField("failure"):
         return [text(answer.remedy(from_message(job.comparison, Comparison)))]
     output = [block(job.failure.output)] if job.failure.output else []
-    return [f"**Cause:** {text(job.failure.message)}.", *output, f"{log} has the rest."]
+    return [f"**Cause:** {text(job.failure.message)}.", *output, f"{log} has the full output."]
 
 
 def _table_head(job: pb.Job) -> str:
@@ -219,7 +226,7 @@ def _table_head(job: pb.Job) -> str:
 
 
 def _table(head: str, findings: Sequence[Finding], room: int) -> tuple[list[str], int]:
-    """As many rows as fit, and their number."""
+    """Returns a table of as many rows as fit in `room` bytes, and the number of them."""
     rows = []
     room -= len(head)
     for each in findings:
@@ -244,7 +251,7 @@ def _cell(words: str) -> str:
 def _notes(findings: Sequence[Finding]) -> list[str]:
     notes = phrases.notes(findings)
     lines = [f"- {code(names)}: {text(note)}" for names, note in notes[:_MAX_NOTES]]
-    if notes[_MAX_NOTES:]:
+    if len(notes) > _MAX_NOTES:
         lines.append(f"- And {plural(len(notes) - _MAX_NOTES, 'more note')}.")
     return ["\n".join(lines), *map(text, phrases.footnotes(findings))]
 

@@ -1,4 +1,4 @@
-"""The sentences and cells that the terminal and Markdown reports share, as plain text."""
+"""The sentences and table cells that the terminal, Markdown and HTML reports share."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -11,12 +11,12 @@ from benchfleet_shared.text.quantities import format_duration, format_percent, f
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import jobs_pb2, samples_pb2, verdicts_pb2
 
-_NEAR_NORMAL_FOOTNOTE = "* assumes near-normal noise; the other intervals assume nothing of it."
+_NEAR_NORMAL_FOOTNOTE = "* This interval assumes roughly normal noise; unmarked ones do not."
 _STOP_REASONS = {
-    verdicts_pb2.STOP_REASON_SETTLED: ", until all was settled",
-    verdicts_pb2.STOP_REASON_BUDGET: ", until the budget was spent",
-    verdicts_pb2.STOP_REASON_MAX_ROUNDS: ", which is max-rounds",
-    verdicts_pb2.STOP_REASON_DISTURBED: ", until too many were voided",
+    verdicts_pb2.STOP_REASON_SETTLED: ", until every result was settled",
+    verdicts_pb2.STOP_REASON_BUDGET: ", until the time budget ran out",
+    verdicts_pb2.STOP_REASON_MAX_ROUNDS: " (the max-rounds limit)",
+    verdicts_pb2.STOP_REASON_DISTURBED: ", until too many were voided by GPU disturbances",
 }
 _EXECUTORS = {
     jobs_pb2.EXECUTOR_SANDBOX: "in a sandbox ",
@@ -29,12 +29,14 @@ _STEPS = {
     jobs_pb2.STEP_WAIT_FOR_GPU: "waiting for a free, cool GPU",
     jobs_pb2.STEP_WARMUP: "warming up",
     jobs_pb2.STEP_MEASURE: "measuring",
-    jobs_pb2.STEP_ARTIFACTS: "keeping artifacts",
+    jobs_pb2.STEP_ARTIFACTS: "saving artifacts",
     jobs_pb2.STEP_COLLECT: "collecting",
 }
 
 
 class FormattedFinding(NamedTuple):
+    """The numbers of one row of a report, as text."""
+
     base: str
     head: str
     change: str
@@ -42,11 +44,11 @@ class FormattedFinding(NamedTuple):
 
 
 def merged_comparison(run: pb.Run) -> Comparison:
-    """The rows of all the cells that succeeded."""
+    """Returns one comparison with the rows of all the cells that succeeded."""
     succeeded = (job for job in run.jobs if job.state == pb.STATE_SUCCEEDED)
     parts = [from_message(job.comparison, Comparison) for job in succeeded]
     gates = [part.gate for part in parts if part.gate]
-    # While a cell has no answer, the gate has not passed.
+    # The gate passes only when every cell has passed it.
     unjudged = next((part.unjudged for part in parts if part.unjudged), "")
     answered = gates and len(parts) == len(run.jobs) and not unjudged
     findings = tuple(finding for part in parts for finding in part.findings)
@@ -56,11 +58,12 @@ def merged_comparison(run: pb.Run) -> Comparison:
 
 
 def all_jobs(run: pb.Run) -> list[pb.Job]:
+    """Returns the run's jobs, followed by its `collect` job if it has one."""
     return [*run.jobs, *([run.collect] if run.HasField("collect") else [])]
 
 
 def job_name(run: pb.Run, job: pb.Job) -> str:
-    """Empty for a run's only job."""
+    """Returns the job's cell or `collect`. Empty for a run's only job."""
     return "collect" if job.id == run.collect.id else cell_label(job.cell)
 
 
@@ -91,27 +94,27 @@ def format_finding(finding: Finding) -> FormattedFinding:
 
 
 def notes(findings: Sequence[Finding]) -> list[tuple[str, str]]:
-    """Each note, after the names of the rows that share it."""
+    """Returns each distinct note, paired with the names of the rows that have it."""
     names: dict[str, list[str]] = {}
     for each in findings:
         if each.note:
             label = each.name if each.primary else f"{each.name} ({each.metric})"
             names.setdefault(each.note, []).append(label)
     return [
-        (", ".join(which[:2]) + (f" and {len(which) - 2:,} more" if which[2:] else ""), note)
+        (", ".join(which[:2]) + (f" and {len(which) - 2:,} more" if len(which) > 2 else ""), note)
         for note, which in names.items()
     ]
 
 
 def footnotes(findings: Sequence[Finding]) -> list[str]:
-    """What holds for many rows of a table."""
+    """Returns the remarks that apply to many rows of a table."""
     sentences = []
     if any(each.basis == Basis.NEAR_NORMAL for each in findings):
         sentences.append(_NEAR_NORMAL_FOOTNOTE)
     unchanged = (each for each in findings if each.verdict == Verdict.UNCHANGED)
     if share := max((each.detectable_share or 0 for each in unchanged), default=0):
         sentences.append(
-            f"`unchanged` can miss a slowdown that shows in under {share:.0%} of the runs."
+            f"`unchanged` can miss a slowdown that occurs in under {share:.0%} of the rounds."
         )
     return sentences
 
@@ -135,7 +138,7 @@ def describe_rounds(progress: jobs_pb2.Progress, seconds_since: float = 0) -> li
         return []
     details = [f"round {progress.round}"]
     if progress.open_benchmarks > 1:
-        details.append(f"{plural(progress.open_benchmarks, 'benchmark')} open")
+        details.append(f"{plural(progress.open_benchmarks, 'benchmark')} not settled")
     if progress.HasField("seconds_left"):
         left = max(round(progress.seconds_left - seconds_since), 1)
         details.append(f"at most {format_duration(left)} left")
@@ -156,15 +159,16 @@ def describe_hardware(hardware: jobs_pb2.Hardware, gpus: Sequence[jobs_pb2.Gpu])
     if not hardware.cpus:
         return ""
     memory = format_value(hardware.memory_bytes, "bytes")
-    kinds = Counter(each.model + " out of service" * bool(each.fault) for each in gpus)
+    kinds = Counter(f"{each.model} out of service" if each.fault else each.model for each in gpus)
     cards = "".join(f"{count} × {kind}, " for kind, count in kinds.items())
     return f"{cards}{hardware.cpu_model}, {plural(hardware.cpus, 'CPU')}, {memory}"
 
 
 def describe_method(job: pb.Job) -> str:
+    """Says how a job was measured: its rounds, machine, threshold and false-alarm rate."""
     if not job.comparison.findings:
         return ""
-    mode = " as a duet" if job.mode == jobs_pb2.MODE_DUET else ""
+    mode = " in duet mode" if job.mode == jobs_pb2.MODE_DUET else ""
     attempt = job.attempts[-1]
     policy = job.policy
     place = _EXECUTORS.get(job.executor, "")

@@ -51,7 +51,9 @@ def run(run: pb.Run) -> Document:
 
 
 def job(job: pb.Job) -> Document:
-    waiting, progress, failure = job.waiting, job.progress, job.failure
+    waiting = job.waiting
+    progress = job.progress
+    failure = job.failure
     return {
         "id": job.id,
         "cell": dict(job.cell),

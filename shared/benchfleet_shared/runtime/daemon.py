@@ -13,8 +13,8 @@ from pathlib import Path
 
 import structlog
 
-from benchfleet_shared.errors import InputError
 from benchfleet_shared.runtime.cli import LogFormat
+from benchfleet_shared.runtime.private_files import create_private_file, make_private_folder
 
 
 def configure_logging(log_format: LogFormat) -> None:
@@ -57,14 +57,7 @@ def allow_many_files() -> None:
 
 def prepare_data_dir(path: Path) -> Path:
     """Create the private data directory if needed, and return its absolute path."""
-    try:
-        path.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if not os.access(path, os.W_OK):
-            raise PermissionError(0, "it is not writable")
-    except OSError as error:
-        raise InputError(
-            f"cannot use {path}: {error.strerror}; choose another --data-dir"
-        ) from error
+    make_private_folder(path, remedy="choose another --data-dir")
     return path.resolve()
 
 
@@ -72,10 +65,7 @@ def write_secret(path: Path, secret: str) -> None:
     """Write a file atomically, readable by its owner alone."""
     draft = path.with_suffix(".new")
     draft.unlink(missing_ok=True)
-    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as file:
-        file.write(f"{secret}\n")
-        file.flush()
-        os.fsync(file.fileno())
+    create_private_file(draft, f"{secret}\n")
     draft.replace(path)
 
 

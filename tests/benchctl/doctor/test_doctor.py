@@ -1,10 +1,10 @@
 import dataclasses
 
-from benchctl.doctor.checks import Facts, diagnose
+from benchctl.doctor.checks import MachineFacts, diagnose
 from benchfleet_shared.v1.samples_pb2 import Conditions
 from tests.support.programs import benchctl
 
-STEADY = Facts(
+STEADY = MachineFacts(
     conditions=Conditions(cpus=4, other_cores=0, io_pressure=0),
     jitter=0.004,
     busy_processes=[],

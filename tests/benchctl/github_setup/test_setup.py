@@ -66,7 +66,7 @@ class Setup:
 @pytest.fixture
 def setup(github, tmp_path, monkeypatch):
     setup = Setup(github, tmp_path / "my secrets")
-    monkeypatch.setattr(manifest_flow, "say", lambda line, **_: setup.lines.put(line))
+    monkeypatch.setattr("benchctl.output.terminal.say", lambda line, **_: setup.lines.put(line))
     return setup
 
 

@@ -40,7 +40,7 @@ def test_progress_goes_from_the_queue_through_the_build_to_the_rounds(
     fleet.start_agent("box")
     terminal.shows("Building head on box")
     built.touch()
-    terminal.shows("Measuring on box: round 3, 2 benchmarks open, at most ")
+    terminal.shows("Measuring on box: round 3, 2 benchmarks not settled, at most ")
     latch.open()
     terminal.shows("The gate fails")
     assert terminal.process.wait() == 1

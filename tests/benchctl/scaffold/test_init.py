@@ -25,9 +25,9 @@ def test_the_suite_is_proved_on_the_working_tree_and_its_budget_is_sized(repo):
     repo.write({"bench.sh": "true"})
     result = benchctl("init", cwd=repo.path)
     assert result.code == 0
-    assert "Checking the suite bench on head" in result.stderr
+    assert "Checking the suite bench on the working tree" in result.stderr
     assert "A round takes " in result.stdout
-    assert f"so the budget is {written(repo).measure.budget / 60:.0f}m." in result.stdout
+    assert f"so the time budget is {written(repo).measure.budget / 60:.0f}m." in result.stdout
 
 
 def test_a_failed_proof_shows_the_real_error_and_keeps_the_file(repo):
@@ -50,7 +50,7 @@ def test_only_submodules_that_cannot_be_fetched_are_left_out(repo, tmp_path):
     result = benchctl("init", cwd=clone.path)
 
     assert (result.code, written(clone).submodules) == (0, ("modules/data",))
-    assert "Going on without modules/gone" in result.stderr
+    assert "Continuing without modules/gone" in result.stderr
     assert clone.git("status", "--short") == "?? .benchfleet.yml"
 
 

@@ -166,7 +166,7 @@ def test_a_failure_shows_its_step_and_a_base_without_the_harness_shows_head_alon
     assert "```text\nno such header\n```" in body
 
     bridge.send(bridge.remote.push_to_pull(1, bridge.repo.commit({"ready": "true"})))
-    body = bridge.report("Head alone").body
+    body = bridge.report("Only head was measured").body
     assert "`parse` | value | - | 150 ns" in body.partition("<details>")[0]
     assert "Base fails `supported-if`" in body
 

@@ -23,7 +23,7 @@ def test_the_section_has_a_sentence_a_table_and_the_pictures_that_exist():
 def test_a_long_table_of_head_alone_is_cut_and_says_so():
     section = performance_section(run(job(*(finding(f"b{n}", None, n) for n in range(30)))), [], "")
     assert "| Benchmark | Value |" in section
-    assert section.endswith("| `b29` | 29 s |\n\nThe 10 most telling of 30 rows.\n")
+    assert section.endswith("| `b29` | 29 s |\n\nShows the 10 most important of 30 rows.\n")
 
 
 def test_a_failed_run_says_so():

@@ -54,7 +54,7 @@ def test_each_cell_has_a_page_and_a_log_and_the_scoreboard_marks_the_failed_one(
     logs = [visitor.get(f"{job_url(matrix, index)}/log.txt").text for index in (0, 1)]
     assert [re.findall(r"cell \w", each) for each in logs] == [["cell a"], ["cell b"]]
     board = visitor.read(f"/repos/{matrix.repository}/-/scoreboard")
-    assert "kind=b: failed in the latest run, so its figures are stale." in board
+    assert "kind=b: failed in the latest run, so its figures come from an earlier run." in board
     assert "2 cells" not in visitor.read(f"/repos/{matrix.repository}?state=queued")
     assert "1 cell failed, 1 succeeded" in visitor.read(f"/repos/{matrix.repository}?state=failed")
 

@@ -61,7 +61,7 @@ def test_a_long_chart_keeps_the_regression_and_says_what_it_left_out(chart):
     spec = chart(run(job(*many, finding("zebra", 1, 1.05))), LIGHT)
     labels = column(spec, "label")
     assert "zebra" in labels
-    assert f"The {len(labels)} most telling of 200 rows." in subtitle(spec)
+    assert f"Shows the {len(labels)} most important of 200 rows." in subtitle(spec)
 
 
 def test_overhead_has_a_row_for_each_cell_that_was_measured():
@@ -112,7 +112,12 @@ def test_thinned_telemetry_keeps_a_brief_dip():
     specs = {
         spec["title"]["text"]: spec for spec in telemetry(reports.rounds(job(), count=200), LIGHT)
     }
-    assert list(specs) == ["Other work", "Time spent waiting", "GPU clock", "GPU temperature"]
+    assert list(specs) == [
+        "Load from other processes",
+        "Time spent waiting for resources",
+        "GPU clock",
+        "GPU temperature",
+    ]
     clock = column(specs["GPU clock"], "y")
     assert len(clock) <= 300
     assert min(clock) == 1400
