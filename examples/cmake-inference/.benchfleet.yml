@@ -21,7 +21,7 @@ suites:
       cmake -B build -DCMAKE_BUILD_TYPE=Release -DBENCHMARK=ON
       cmake --build build --parallel "$(nproc)"
     run: build/bin/benchmark -w "$INPUT_WARMUP" -n "$INPUT_ITERATIONS" | tee benchmark.txt
-    allow-exit: 1  # A model that fails leaves no row; the others still count.
+    allow-exit: 1  # The program exits with 1 if one model fails. Read the others' results anyway.
     results:
       format: table
       name: Model

@@ -8,15 +8,15 @@ suites:
     container:
       dockerfile: 'runtimes/{matrix.backend}/{matrix.release}/Dockerfile'
       env-file: setup/env.list
-      user: root  # The original's images keep their tests and backends in /root.
-    env:  # Over the env file's, which name a folder that only `docker run` mounts.
+      user: root  # The original project's images keep their tests and backends in /root.
+    env:  # These override the env file, whose folder exists only under `docker run`.
       RESULTS_DIR: &results '/bench/src/results/{matrix.backend}/{matrix.release}'
       CSVDIR: *results
     timeout: 90m
-    sides: head  # Counts are judged against the night before.
+    sides: head  # With no base, the counts are compared with the previous night's.
     build: mkdir -p "$RESULTS_DIR"
     run: python3 conformance.py
-    allow-exit: 1  # Tests failed; their counts are the result.
+    allow-exit: 1  # Exit code 1 means that some tests failed. Their counts are the result.
     results:
       from: 'results/{matrix.backend}/{matrix.release}/report.json'
       format: json

@@ -21,6 +21,6 @@ suites:
       name: name
       metrics: {time: time_s}
     measure:
-      warmup: 1  # The first start is a cold one, and is not counted.
+      warmup: 1  # The first round has cold caches, so it is not counted.
       budget: 15m
     publish: {branch: gh-pages, path: docs/benchmarks}

@@ -6,7 +6,7 @@ suites:
     cache: {env: CCACHE_DIR}
     env: {PYTHONPATH: build/python_packages}
     timeout: 6h
-    # Submodules, and theirs, are checked out already.
+    # benchfleet has already checked out the submodules, recursively.
     build: |
       cmake -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_COMPILER_LAUNCHER=ccache
       cmake --build build --parallel "$(nproc)"
