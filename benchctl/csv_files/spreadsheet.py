@@ -4,13 +4,13 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import compress, islice
 from typing import NamedTuple, TypeVar
 
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.model.samples import Better
+from benchfleet_shared.text.clean import clean_text
 from benchfleet_shared.text.decode import decode
 
 T = TypeVar("T")
@@ -64,11 +64,11 @@ class Header(NamedTuple):
 
 
 def sheet_text(data: bytes, source: str, own_header: str) -> str:
-    # `decode` tidies odd characters, but names in a file of our own must come back unchanged.
+    text = decode(data, source)
+    # Names in a file that benchfleet wrote must come back unchanged.
     if data.startswith(f"{own_header}\n".encode()):
-        with suppress(UnicodeDecodeError):
-            return data.decode().rstrip("\0\x1a")
-    return decode(data, source)
+        return text.rstrip("\0\x1a")
+    return clean_text(text)
 
 
 def possible_headers(text: str) -> Iterator[Header]:

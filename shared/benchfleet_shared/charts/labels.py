@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from benchfleet_shared.model.units import parse_unit
 from benchfleet_shared.text.quantities import format_value
-from benchfleet_shared.text.sanitize import one_line
+from benchfleet_shared.text.sanitize import one_line, shorten
 from benchfleet_shared.v1 import control_pb2 as pb
 
 
@@ -13,10 +13,7 @@ def label(text: str, length: int = 300) -> str:
     """Returns `text` as one line that XML can hold, cut in the middle if it is too long."""
     if not text.isprintable():
         text = re.sub("[\ufffe\uffff]", "\ufffd", one_line(text))
-    if len(text) <= length:
-        return text
-    start = (length - 1) // 2
-    return f"{text[:start]}…{text[start + 1 - length :]}"
+    return shorten(text, length, cut="middle")
 
 
 def joined(parts: Iterable[str]) -> str:

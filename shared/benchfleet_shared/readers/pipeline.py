@@ -17,6 +17,7 @@ from benchfleet_shared.readers.measurements import combine
 from benchfleet_shared.readers.model import Measurement, Results, ResultsError
 from benchfleet_shared.readers.reader import Note, Reader
 from benchfleet_shared.readers.validation import check_options, implied_format, wants_general_reader
+from benchfleet_shared.text.clean import clean_text
 from benchfleet_shared.text.decode import decode
 from benchfleet_shared.text.sanitize import one_line
 
@@ -25,7 +26,7 @@ def read(data: bytes, options: ReaderOptions, source: str) -> Results:
     try:
         with _collector_paused():
             _check(options)
-            return _read(Document(decode(_unpacked(data), source)), options)
+            return _read(Document(clean_text(decode(_unpacked(data), source))), options)
     except ReadError as error:
         raise ResultsError(one_line(f"{source}: {error}")) from error
     except InputError as error:

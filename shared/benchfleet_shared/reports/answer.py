@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from benchfleet_shared.model.samples import Better
 from benchfleet_shared.model.verdicts import JUDGED, Comparison, Finding, GateResult, Verdict
 from benchfleet_shared.text.quantities import format_percent, plural
+from benchfleet_shared.text.sanitize import shorten
 
 _LARGE_CHANGE = math.log(1.1)
 _MAX_NAMES = 3
@@ -138,4 +139,4 @@ def _log_cost(finding: Finding, change: float) -> float:
 def _quoted(name: str) -> str:
     """Puts a name in backticks. A long one keeps its end, where names tend to differ."""
     name = name.replace("`", "'")
-    return f"`…{name[1 - _MAX_NAME_LENGTH :]}`" if len(name) > _MAX_NAME_LENGTH else f"`{name}`"
+    return f"`{shorten(name, _MAX_NAME_LENGTH, cut='start')}`"

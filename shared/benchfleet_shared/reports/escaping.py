@@ -2,15 +2,11 @@
 
 import re
 
-from benchfleet_shared.text.sanitize import one_line, without_controls
+from benchfleet_shared.text.sanitize import one_line, shorten, without_controls
 
 _ZERO_WIDTH_SPACE = "\u200b"
 # Text that GitHub turns into a mention, a reference, an emoji or a link, even when it is escaped.
 _LINKABLE = re.compile(r"[@#](?=\w)|\bGH-(?=\d)|:(?=//|[\w+-]+:)|\bwww(?=\.)", re.IGNORECASE)
-
-
-def _cut(text: str, length: int) -> str:
-    return text if len(text) <= length else f"{text[: length // 2]}…{text[-length // 2 + 1 :]}"
 
 
 def _fence_for(text: str, at_least: int) -> str:
@@ -19,7 +15,7 @@ def _fence_for(text: str, at_least: int) -> str:
 
 def text(words: str, length: int = 600) -> str:
     """Escapes one line of prose, cut to `length`. Text between backticks is shown as code."""
-    parts = re.split(r"`([^`]+)`", _cut(one_line(words), length))
+    parts = re.split(r"`([^`]+)`", shorten(one_line(words), length, cut="middle"))
     return "".join(code(part) if index % 2 else _plain(part) for index, part in enumerate(parts))
 
 
@@ -30,7 +26,7 @@ def _plain(words: str) -> str:
 
 def code(name: str, length: int = 160) -> str:
     """Returns `name` as inline code, cut to `length`."""
-    name = _cut(one_line(name), length).strip() or " "
+    name = shorten(one_line(name), length, cut="middle").strip() or " "
     fence = _fence_for(name, 1)
     padding = " " if "`" in name else ""
     return f"{fence}{padding}{name}{padding}{fence}"

@@ -15,6 +15,7 @@ from benchfleet_shared.suite.fields import TAGS
 from benchfleet_shared.suite.matrix import cells_of
 from benchfleet_shared.suite.model import Suite, SuiteFile
 from benchfleet_shared.suite.placeholders import misplaced
+from benchfleet_shared.text.clean import clean_text
 from benchfleet_shared.text.decode import decode
 from benchfleet_shared.text.suggest import did_you_mean
 
@@ -33,7 +34,7 @@ def load_suite_file(data: bytes, source: str = SUITE_FILE) -> SuiteFile:
     if len(data) > MAX_SUITE_FILE_BYTES:
         limit = MAX_SUITE_FILE_BYTES >> 10
         raise InputError(f"{source} is over {limit} KiB; move long commands into scripts")
-    document = YamlDocument.parse(decode(data, source), source)
+    document = YamlDocument.parse(clean_text(decode(data, source)), source)
     if not isinstance(document.value, dict):
         raise document.error((), f"has no suites; {_EXAMPLE}")
     try:

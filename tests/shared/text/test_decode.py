@@ -1,37 +1,61 @@
+import io
+import random
+import subprocess
+import sys
+import zipfile
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.text.decode import decode
 
-TEXT = "parse: 12 µs ± 1\nsort: 3 ms\n"
+LATIN = {
+    "short": "5 µs\n\n",
+    "one character": "µ",
+    "digits": "n;µs\n" + "".join(f"{n};{n * 137}\n" for n in range(90)),
+    "a late symbol": "a 1 ms\n" * 100_000 + "b 2 ± 1\n",
+    "colours": "\x1b[1;32mok\x1b[0m \x1b[31m12 µs\x1b[0m\n" * 3,
+    "backspaces": "\b\b\b\b 50%\b\b\b\b100%\nname,µs\na,1\n",
+    "punctuation": "“café” – résumé…,€\r\n",
+    "a mention of an encoding": "encoding: cp1252\n12 µs\n",
+}
+OTHER = {
+    "box drawing": "┏━━━┳━━━━┓\n┃ a ┃ µs ┃\n└───┴────┘\n",
+    "Japanese": "名前,時間(ms)\n解析,1.5\n",
+    "emoji": "🚀🚀🚀\n\n",
+    "a zero-width space": "a\u200b,b\n1\xa0234,2\n",
+}
 
 
-@pytest.mark.parametrize(
-    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-)
-@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r", "\r\r\n"])
-def test_encodings_and_line_endings_give_the_same_text(encoding, ending):
-    assert decode(TEXT.replace("\n", ending).encode(encoding), "f") == TEXT
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32"])
+@pytest.mark.parametrize("kind", LATIN | OTHER)
+def test_unicode_is_read_however_little_it_looks_like_prose(kind, encoding):
+    text = (LATIN | OTHER)[kind]
+    assert decode(text.encode(encoding), "f") == text
 
 
-@pytest.mark.parametrize("code_page", ["cp1252", "cp437"])
-def test_utf8_redirected_by_powershell_is_mended(code_page):
-    assert decode(TEXT.encode().decode(code_page).encode("utf-16"), "f") == TEXT
+@pytest.mark.parametrize("kind", LATIN)
+def test_windows_1252_is_read(kind):
+    assert decode(LATIN[kind].encode("cp1252"), "f") == LATIN[kind]
 
 
-def test_a_stray_byte_does_not_spoil_the_utf8_around_it():
-    assert decode(b"x\xff\n" + TEXT.encode(), "f") == f"xÿ\n{TEXT}"
+@settings(derandomize=True, database=None, deadline=None)
+@given(st.text())
+def test_any_valid_utf8_is_read_as_utf8(text):
+    assert decode(text.encode(), "f") == text.removeprefix("\ufeff")
 
 
-def test_colours_and_window_titles_are_removed():
-    assert decode(b"\x1b]0;title\x07\x1b[1;32mok\x1b(B\x1b[0m\x1b[2K", "f") == "ok"
+def test_a_spreadsheet_is_refused_with_the_remedy():
+    workbook = io.BytesIO()
+    with zipfile.ZipFile(workbook, "w") as archive:
+        archive.writestr("xl/workbook.xml", random.Random(0).randbytes(2000))
+    with pytest.raises(InputError, match=r"r\.xlsx: this is not text .* as CSV"):
+        decode(workbook.getvalue(), "r.xlsx")
 
 
-def test_the_timestamps_of_a_github_actions_log_are_removed():
-    log = "".join(f"2025-01-02T03:04:05.1234567Z {line}" for line in TEXT.splitlines(True))
-    assert decode(log.encode(), "f") == TEXT
-
-
-def test_a_spreadsheet_is_refused_as_what_it_is():
-    with pytest.raises(InputError, match=r"r\.xlsx: expected text, but this is a zip archive"):
-        decode(b"PK\x03\x04rest", "r.xlsx")
+def test_the_library_is_not_loaded_until_there_is_something_to_decode():
+    code = "import sys, benchfleet_shared.text.decode; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "charset_normalizer" not in loaded
