@@ -10,14 +10,9 @@ SuiteFile:
 Suite:
   table: [suite-file.md, Keys of a suite]
   keys:
-    matrix: Axes with their values; each combination is a job
-    collect: A command that runs after all cells have ended, and is given their results and artifacts
-    cache: Folders that are kept between jobs
     container: The image in which commands run, or the Dockerfile that builds it
     network: Whether `run` has a network in a sandbox or a container
     secrets: The repository's secrets that commands get as variables
-    measure: How long to measure, and how small a change matters
-    gate: What fails the run; `false` turns the gate off
 
 Input:
   keys:
@@ -98,9 +93,6 @@ Gpus:
 
 Container:
   table: [isolation.md, Containers]
-  keys:
-    context: The folder that the Dockerfile is built in; by default the repository's root
-    args: Build arguments for the Dockerfile
 
 Cache:
   keys:
@@ -117,10 +109,6 @@ CollectSection:
 
 PublishSection:
   table: [publishing.md, To a branch, To the Hugging Face Hub]
-  keys:
-    files: Artifacts to commit to the branch
-    author: The commit's author, as NAME <EMAIL>
-    signoff: Add a Signed-off-by line to the commit
 
 FileSection:
   keys:

@@ -142,7 +142,8 @@ def diagnose(facts: MachineFacts) -> Iterator[NoiseCheck]:
         yield check(
             "disk",
             conditions.io_pressure < 0.2,
-            f"processes wait for the disk {format_percent(round(conditions.io_pressure, 2))} of the time",
+            "processes wait for the disk"
+            f" {format_percent(round(conditions.io_pressure, 2))} of the time",
             "Let backups, indexers and updates finish first.",
         )
     if facts.cpu_quota is not None:

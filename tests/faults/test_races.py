@@ -13,7 +13,6 @@ from structlog.testing import capture_logs
 
 from benchfleet_coordinator.forges.inbox import Inbox
 from benchfleet_coordinator.forges.registry import ForgeRegistry
-from benchfleet_coordinator.rpc.auth import AuthInterceptor
 from benchfleet_coordinator.operations.authentication import until_revoked
 from benchfleet_coordinator.scheduling.dispatcher import Dispatcher
 from benchfleet_coordinator.store import (

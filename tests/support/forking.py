@@ -106,7 +106,7 @@ def _serve():
     for name in (*_MAINS.values(), *_LOADED_LATER):
         import_module(name)
     gc.freeze()
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    signal.signal(signal.SIGCHLD, _reap)
     tests = socket.socket(fileno=os.dup(0))
     while True:
         request, descriptors, _, _ = socket.recv_fds(tests, 1 << 20, 4)
@@ -117,6 +117,12 @@ def _serve():
             _watch(json.loads(request), *descriptors)
         for descriptor in descriptors:
             os.close(descriptor)
+
+
+def _reap(*_):
+    with contextlib.suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
 
 
 def _watch(request, stdin, stdout, stderr, fate):

@@ -15,8 +15,6 @@ from benchfleet_coordinator.web.lazy_mount import LazyMount
 from benchfleet_coordinator.web.probes import probe_routes
 from benchfleet_coordinator.web.webhooks import WebhookHandler, webhook_endpoint
 from benchfleet_shared.errors import (
-    AuthenticationError,
-    InputError,
     NotFoundError,
     UnavailableError,
 )
@@ -29,7 +27,9 @@ _PLAIN_TEXT_HEADERS = {
 }
 
 
-def create_app(settings: CoordinatorSettings, services: Services, webhooks: Mapping[str, WebhookHandler]) -> FastAPI:
+def create_app(
+    settings: CoordinatorSettings, services: Services, webhooks: Mapping[str, WebhookHandler]
+) -> FastAPI:
     app = FastAPI(title="benchfleet", openapi_url=None)
     app.state.stopping = asyncio.Event()
     app.include_router(probe_routes(services))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from benchfleet_coordinator.forges.contract import CommitStatus, StatusWarning
 from benchfleet_shared.model.states import State
-from benchfleet_shared.text.sanitize import one_line
+from benchfleet_shared.text.sanitize import one_line, shorten
 
 APPROVE_BUTTON = "approve"
 _APPROVE_ACTION = {
@@ -71,5 +71,4 @@ def _without_nulls(**fields: str | None) -> dict[str, str]:
 
 
 def _shortened(text: str, characters: int) -> str:
-    text = one_line(text)
-    return text if len(text) <= characters else f"{text[: characters - 1]}…"
+    return shorten(one_line(text), characters)
