@@ -33,7 +33,8 @@ class ControlConnection:
         self._endpoint = endpoint
         self._metadata = bearer(token) if token else None
         self._timeout_seconds: float | None = None
-        target, options = str(endpoint.address), endpoint.options()
+        target = str(endpoint.address)
+        options = endpoint.options()
         self._stub = ControlServiceStub(
             grpc.secure_channel(target, endpoint.credentials(), options)
             if endpoint.uses_tls

@@ -191,7 +191,8 @@ async def _start_chosen(
         found, skipped = await context.mirrors.read(context.repository, plan_chosen)
     except InputError as error:
         problem = str(error)
-        found, skipped = [], [problem]
+        found = []
+        skipped = [problem]
 
     def apply(session: Session, now: datetime) -> str:
         if problem and sha:

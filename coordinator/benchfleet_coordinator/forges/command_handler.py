@@ -8,14 +8,8 @@ from sqlmodel import Session
 
 from benchfleet_coordinator.forges import commands
 from benchfleet_coordinator.forges.context import Effect, EventContext, PlannedTrigger, describe
-from benchfleet_coordinator.forges.events import (
-    Comment,
-    PullRequest,
-)
-from benchfleet_coordinator.forges.pull_requests import (
-    known_pull,
-    plan_for_pull,
-)
+from benchfleet_coordinator.forges.events import Comment, PullRequest
+from benchfleet_coordinator.forges.pull_requests import known_pull, plan_for_pull
 from benchfleet_coordinator.git.repository import GitRepository
 from benchfleet_coordinator.store import lifecycle, outbox, triggered
 from benchfleet_coordinator.store.tables.core import Run

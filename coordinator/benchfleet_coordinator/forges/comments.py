@@ -9,15 +9,8 @@ from benchfleet_coordinator.forges import commands, markers
 from benchfleet_coordinator.forges.command_handler import CommandHandler
 from benchfleet_coordinator.forges.context import Effect, EventContext
 from benchfleet_coordinator.forges.errors import IgnoredError
-from benchfleet_coordinator.forges.events import (
-    Comment,
-    CommentCreated,
-    CommentDeleted,
-)
-from benchfleet_coordinator.forges.pull_requests import (
-    record_pull,
-    report_problem,
-)
+from benchfleet_coordinator.forges.events import Comment, CommentCreated, CommentDeleted
+from benchfleet_coordinator.forges.pull_requests import record_pull, report_problem
 from benchfleet_coordinator.forges.suites import PullSuites
 from benchfleet_coordinator.store import outbox
 from benchfleet_coordinator.store.database import now

@@ -12,7 +12,7 @@ from benchfleet_coordinator.operations.services import Services
 from benchfleet_coordinator.store import audit, backup, deliveries, outbox
 from benchfleet_coordinator.store.database import now
 from benchfleet_coordinator.views import messages
-from benchfleet_coordinator.views.metrics import exposition
+from benchfleet_coordinator.views.metrics import prometheus_text
 from benchfleet_shared.model.states import READERS
 from benchfleet_shared.v1 import control_pb2 as pb
 
@@ -20,7 +20,7 @@ from benchfleet_shared.v1 import control_pb2 as pb
 @operation(roles=READERS)
 async def read_metrics(services: Services, actor: Actor) -> bytes:
     """Return the metrics in Prometheus's text format. They name repositories, so need a token."""
-    return await services.database.read(exposition, now())
+    return await services.database.read(prometheus_text, now())
 
 
 @operation(roles=READERS)

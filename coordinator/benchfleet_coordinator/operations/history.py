@@ -18,8 +18,8 @@ from benchfleet_shared.v1.history_pb2 import Record, Trend
 
 
 @dataclass(frozen=True)
-class SeriesQuery:
-    """A choice among a repository's series. An empty field matches every series."""
+class SeriesCriteria:
+    """Conditions on a repository's series. An empty field matches every series."""
 
     repository: str
     branch: str = ""
@@ -36,7 +36,7 @@ class SeriesQuery:
 
 @operation(roles=READERS)
 async def list_series(
-    services: Services, actor: Actor, query: SeriesQuery, limit: int = 0, offset: int = 0
+    services: Services, actor: Actor, query: SeriesCriteria, limit: int = 0, offset: int = 0
 ) -> pb.ListSeriesResponse:
     """List the matching series, each with its latest point. A limit of 0 lists them all."""
     return await services.database.read(trends.listed, query.as_filter(limit, offset))
@@ -57,7 +57,7 @@ async def get_trend(
 
 @operation(roles=READERS)
 async def read_history(
-    services: Services, actor: Actor, query: SeriesQuery
+    services: Services, actor: Actor, query: SeriesCriteria
 ) -> AsyncIterator[Trend]:
     """Yield each matching series with all of its points and their samples."""
     for series_id in await services.database.read(trends.matching, query.as_filter()):

@@ -1,5 +1,6 @@
-"""Rows as the messages that clients read."""
+"""Converts database rows into the protocol's messages. Nothing here redacts."""
 
+from collections.abc import Sequence
 from datetime import datetime
 
 from google.protobuf.timestamp_pb2 import Timestamp
@@ -86,12 +87,13 @@ def agent(session: Session, row: Agent, now: datetime) -> control_pb2.Agent:
 
 
 def run(session: Session, row: Run, now: datetime, *, findings: bool = True) -> control_pb2.Run:
-    its_repository = session.get_one(Repository, row.repository_id)
+    """Make a run's message. Without `findings`, its jobs have only a summary of their results."""
+    repository_row = session.get_one(Repository, row.repository_id)
     jobs = runs.jobs_of(session, row.id)
     collect = jobs[-1] if jobs[-1].collects else None
     return control_pb2.Run(
         id=row.id,
-        repository=its_repository.name,
+        repository=repository_row.name,
         suite=row.suite,
         state=enum_number(row.state, control_pb2.State),
         head=control_pb2.Commit(sha=row.head_sha, ref=row.head_ref),
@@ -104,16 +106,16 @@ def run(session: Session, row: Run, now: datetime, *, findings: bool = True) -> 
         caveats=row.caveats,
         trigger=_trigger(session.get(Trigger, row.id)),
         approved_by=row.approved_by,
-        jobs=[job(session, each, now, findings) for each in jobs if not each.collects],
-        collect=job(session, collect, now, findings) if collect else None,
+        jobs=[job(session, each, now, findings=findings) for each in jobs if not each.collects],
+        collect=job(session, collect, now, findings=findings) if collect else None,
         branch=row.branch or "",
         publications=_publications(session, row, collect) if row.finished_at else [],
-        commit_url=repositories.commit_url(its_repository),
+        commit_url=repositories.commit_url(repository_row),
     )
 
 
 def _publications(session: Session, row: Run, collect: Job | None) -> list[control_pb2.Publication]:
-    views = []
+    found = []
     for publication, _, message in publications.of_run(session, row.id):
         if message.due_at or (collect and not collect.state.is_final):
             state = control_pb2.PUBLICATION_STATE_PENDING
@@ -121,12 +123,12 @@ def _publications(session: Session, row: Run, collect: Job | None) -> list[contr
             state = control_pb2.PUBLICATION_STATE_GIVEN_UP
         else:
             state = control_pb2.PUBLICATION_STATE_PUBLISHED
-        views.append(
+        found.append(
             control_pb2.Publication(
                 target=publication.target, state=state, error=message.error or ""
             )
         )
-    return sorted(views, key=lambda view: view.target)
+    return sorted(found, key=lambda each: each.target)
 
 
 def delivery(row: WebhookDelivery) -> control_pb2.Delivery:
@@ -144,9 +146,7 @@ def outbox_message(session: Session, row: OutboxMessage) -> control_pb2.OutboxMe
     return control_pb2.OutboxMessage(
         repository=session.get_one(Repository, row.repository_id).name,
         post=row.post,
-        subject=_publication_in_words(session, row)
-        if row.post == OutboxKind.PUBLICATION
-        else row.subject,
+        subject=_outbox_subject(session, row),
         wanted_at=_timestamp(row.wanted_at),
         tries=row.tries,
         error=row.error or "",
@@ -154,7 +154,10 @@ def outbox_message(session: Session, row: OutboxMessage) -> control_pb2.OutboxMe
     )
 
 
-def _publication_in_words(session: Session, message: OutboxMessage) -> str:
+def _outbox_subject(session: Session, message: OutboxMessage) -> str:
+    """Say what a message is about. A publication's own id would mean nothing to a reader."""
+    if message.post != OutboxKind.PUBLICATION:
+        return message.subject
     return f"{session.get_one(Publication, message.subject).run_id} to {message.text}"
 
 
@@ -165,43 +168,55 @@ def _trigger(row: Trigger | None) -> control_pb2.Trigger | None:
     return control_pb2.Trigger(cause=cause, pull_number=row.pull_number, command=row.command)
 
 
-def job(session: Session, row: Job, now: datetime, findings: bool = True) -> control_pb2.Job:
-    tried, names = attempts.of_job(session, row.id), variant_names(row.plan)
-    view = control_pb2.Job(
+def job(session: Session, row: Job, now: datetime, *, findings: bool = True) -> control_pb2.Job:
+    attempt_rows = attempts.of_job(session, row.id)
+    side_names = variant_names(row.plan)
+    message = control_pb2.Job(
         id=row.id,
         cell=row.cell,
         state=enum_number(row.state, control_pb2.State),
-        attempts=[_attempt(session, attempt) for attempt in tried],
+        attempts=[_attempt(session, each) for each in attempt_rows],
         waiting=queue.explain_wait(session, row, now) if row.state == State.QUEUED else None,
-        progress=tried[-1].progress if row.state == State.RUNNING else None,
+        progress=attempt_rows[-1].progress if row.state == State.RUNNING else None,
         policy=row.plan.policy,
-        base_name=names.get(Side.BASE, ""),
-        head_name=names[Side.HEAD],
+        base_name=side_names.get(Side.BASE, ""),
+        head_name=side_names[Side.HEAD],
         selection=row.plan.benchmarks,
     )
-    brief = select(col(Result.outcome), col(Result.gate), Result.rounds).where(
-        Result.job_id == row.id
-    )
-    if not row.state.is_final or not (result := session.exec(brief).first()):
-        return view
+    if row.state.is_final:
+        _add_result(session, message, attempt_rows, findings)
+    return message
+
+
+def _add_result(
+    session: Session, message: control_pb2.Job, attempt_rows: Sequence[Attempt], findings: bool
+) -> None:
+    """Add a finished job's result to its message. A cancelled job has none."""
+    # The comparison can be large, so it is read only if the findings are wanted.
+    summary = select(col(Result.outcome), col(Result.gate), Result.rounds)
+    result = session.exec(summary.where(Result.job_id == message.id)).first()
+    if result is None:
+        return
     outcome, gate, rounds = result
-    view.stop_reason, view.mode, view.executor = outcome.stop_reason, outcome.mode, outcome.executor
-    view.caveats.extend(outcome.caveats)
-    if any(each.log_pruned for each in tried):
-        view.caveats.append("The log has been pruned, as --keep-logs says.")
-    if any(each.artifacts_pruned for each in tried):
-        view.caveats.append("The artifacts have been pruned, as --keep-artifacts says.")
-    view.gpus.extend(outcome.gpus)
-    view.outputs.extend(outcome.outputs if findings else [])
+    message.stop_reason = outcome.stop_reason
+    message.mode = outcome.mode
+    message.executor = outcome.executor
+    message.gpus.extend(outcome.gpus)
+    message.caveats.extend(outcome.caveats)
+    if any(each.log_pruned for each in attempt_rows):
+        message.caveats.append("The log has been pruned, as --keep-logs says.")
+    if any(each.artifacts_pruned for each in attempt_rows):
+        message.caveats.append("The artifacts have been pruned, as --keep-artifacts says.")
     if outcome.HasField("failure"):
-        view.failure.CopyFrom(outcome.failure)
-    if findings and (comparison := session.get_one(Result, row.id).comparison):
-        view.comparison.CopyFrom(comparison)
+        message.failure.CopyFrom(outcome.failure)
+    if findings:
+        message.outputs.extend(outcome.outputs)
+    if findings and (comparison := session.get_one(Result, message.id).comparison):
+        message.comparison.CopyFrom(comparison)
     elif rounds:
-        view.comparison.rounds = rounds
-        view.comparison.gate = enum_number(gate, verdicts_pb2.GateResult)
-        view.comparison.unjudged = outcome.unjudged
-    return view
+        message.comparison.rounds = rounds
+        message.comparison.gate = enum_number(gate, verdicts_pb2.GateResult)
+        message.comparison.unjudged = outcome.unjudged
 
 
 def _attempt(session: Session, row: Attempt) -> control_pb2.Attempt:

@@ -1,7 +1,8 @@
-"""Prometheus metrics. The gauges are the whole fleet's, and the same from every coordinator."""
+"""Prometheus metrics. The gauges describe the whole fleet, so every coordinator gives the same."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from datetime import datetime
 
 from prometheus_client import REGISTRY, generate_latest
@@ -16,68 +17,109 @@ from benchfleet_coordinator.views import messages
 from benchfleet_shared.rpc.convert import enum_word
 from benchfleet_shared.v1 import control_pb2
 
-_NEEDS = ["repository", "labels", "gpus", "gpu_model", "gpu_memory_bytes", "container", "trusted"]
+_QUEUE_LABELS = [
+    "repository",
+    "labels",
+    "gpus",
+    "gpu_model",
+    "gpu_memory_bytes",
+    "container",
+    "trusted",
+]
+_LabelValues = tuple[str, ...]
 
 
-class _Scrape(list[GaugeMetricFamily]):
-    def collect(self) -> "_Scrape":
-        return self
+@dataclass(frozen=True)
+class _Collector:
+    """Gauges that have been read already, in the form that `generate_latest` takes."""
+
+    gauges: list[GaugeMetricFamily]
+
+    def collect(self) -> list[GaugeMetricFamily]:
+        return self.gauges
 
 
-def exposition(session: Session, now: datetime) -> bytes:
-    gauges = _Scrape([*_queues(session, now), *_fleet(session, now), *_mail(session)])
-    return generate_latest(gauges) + generate_latest(REGISTRY)
+def prometheus_text(session: Session, now: datetime) -> bytes:
+    """Return the fleet's gauges and this process's counters, in Prometheus's text format."""
+    gauges = [*_queue_gauges(session, now), *_agent_gauges(session, now), *_backlog_gauges(session)]
+    return generate_latest(_Collector(gauges)) + generate_latest(REGISTRY)
 
 
-def _queues(session: Session, now: datetime) -> Iterator[GaugeMetricFamily]:
+def _queue_gauges(session: Session, now: datetime) -> Iterator[GaugeMetricFamily]:
     """An empty queue reads 0, so that an autoscaler can tell it from a failed scrape."""
-    depths: Counter[tuple[str, ...]] = Counter()
-    waits: dict[tuple[str, ...], float] = {}
-    for row in session.exec(select(Queue)).all():
-        counted = select(func.count(), func.min(Job.ready_at)).where(runs.ready_in(row.id))
-        (depth, oldest), labels = session.exec(counted).one(), _labels(AgentRequirements.of(row))
-        depths[labels] += depth
-        waits[labels] = max(waits.get(labels, 0), (now - (oldest or now)).total_seconds())
-    for name, meaning, values in (
-        ("queued_jobs", "Jobs that wait for an agent, by what they need.", depths),
-        ("longest_wait_seconds", "How long the first of those has waited.", waits),
-    ):
-        gauge = GaugeMetricFamily(f"benchfleet_{name}", meaning, labels=_NEEDS)
-        for labels, value in values.items():
-            gauge.add_metric(labels, value)
-        yield gauge
+    job_counts: Counter[_LabelValues] = Counter()
+    wait_seconds: dict[_LabelValues, float] = {}
+    for queue in session.exec(select(Queue)).all():
+        query = select(func.count(), func.min(Job.ready_at)).where(runs.ready_in(queue.id))
+        count, oldest_ready_at = session.exec(query).one()
+        waited = (now - oldest_ready_at).total_seconds() if oldest_ready_at else 0
+        # Queues that differ only in priority or features have the same labels.
+        labels = _label_values(AgentRequirements.of(queue))
+        job_counts[labels] += count
+        wait_seconds[labels] = max(wait_seconds.get(labels, 0), waited)
+    yield _queue_gauge(
+        "benchfleet_queued_jobs", "Jobs that wait for an agent, by what they need.", job_counts
+    )
+    yield _queue_gauge(
+        "benchfleet_longest_wait_seconds",
+        "How long the oldest queued job has waited, by what it needs.",
+        wait_seconds,
+    )
 
 
-def _labels(needs: AgentRequirements) -> tuple[str, ...]:
+def _queue_gauge(
+    name: str, description: str, values: Mapping[_LabelValues, float]
+) -> GaugeMetricFamily:
+    gauge = GaugeMetricFamily(name, description, labels=_QUEUE_LABELS)
+    for labels, value in values.items():
+        gauge.add_metric(labels, value)
+    return gauge
+
+
+def _label_values(needs: AgentRequirements) -> _LabelValues:
+    """Return a queue's value for each of `_QUEUE_LABELS`."""
     gpus = needs.gpus
     return (
         needs.repository,
         ",".join(needs.labels),
         str(gpus.count if gpus else 0),
-        (gpus and gpus.model) or "",
-        str((gpus and gpus.memory_bytes) or 0),
+        gpus.model if gpus and gpus.model else "",
+        str(gpus.memory_bytes if gpus and gpus.memory_bytes else 0),
         str(needs.container).lower(),
         str(needs.trusted).lower(),
     )
 
 
-def _fleet(session: Session, now: datetime) -> Iterator[GaugeMetricFamily]:
-    busy = set(session.exec(select(Attempt.agent_id).where(attempts.LIVE)))
-    yield GaugeMetricFamily("benchfleet_running_jobs", "Jobs that an agent holds.", len(busy))
-    states = Counter(messages.agent_state(e, e.id in busy, now) for e in agents.listed(session))
+def _agent_gauges(session: Session, now: datetime) -> Iterator[GaugeMetricFamily]:
+    busy_ids = set(session.exec(select(Attempt.agent_id).where(attempts.LIVE)))
+    yield GaugeMetricFamily(
+        "benchfleet_running_jobs", "Jobs that an agent is working on.", len(busy_ids)
+    )
+    counts = Counter(
+        messages.agent_state(agent, agent.id in busy_ids, now) for agent in agents.listed(session)
+    )
     gauge = GaugeMetricFamily("benchfleet_agents", "Agents, by state.", labels=["state"])
-    for state in control_pb2.AgentState.values()[1:]:
-        gauge.add_metric([enum_word(state, control_pb2.AgentState) or ""], states[state])
+    for state in control_pb2.AgentState.values():
+        if word := enum_word(state, control_pb2.AgentState):
+            gauge.add_metric([word], counts[state])
     yield gauge
 
 
-def _mail(session: Session) -> Iterator[GaugeMetricFamily]:
-    pending = session.exec(
-        select(func.count()).where(col(WebhookDelivery.due_at).is_not(None))
-    ).one()
-    yield GaugeMetricFamily("benchfleet_inbox_events", "Events yet to be acted on.", pending)
-    waits = Counter(each.due_at is not None for each in outbox.undelivered(session))
-    gauge = GaugeMetricFamily("benchfleet_outbox_messages", "Undelivered ones.", labels=["state"])
-    gauge.add_metric(["waiting"], waits[True])
-    gauge.add_metric(["given-up"], waits[False])
+def _backlog_gauges(session: Session) -> Iterator[GaugeMetricFamily]:
+    pending = select(func.count()).where(col(WebhookDelivery.due_at).is_not(None))
+    yield GaugeMetricFamily(
+        "benchfleet_inbox_events",
+        "Events from forges that have not been handled yet.",
+        session.exec(pending).one(),
+    )
+    counts = Counter(
+        "waiting" if message.due_at else "given-up" for message in outbox.undelivered(session)
+    )
+    gauge = GaugeMetricFamily(
+        "benchfleet_outbox_messages",
+        "Comments, statuses and publications that have not been delivered, by state.",
+        labels=["state"],
+    )
+    for state in ("waiting", "given-up"):
+        gauge.add_metric([state], counts[state])
     yield gauge

@@ -1,11 +1,14 @@
-"""Takes the fleet's affairs out of what anybody may read. The class of hardware stays."""
+"""Removes the names of agents, hosts and tokens from a message that anybody may read.
+
+The models of the CPU and the GPUs stay, since results mean little without them.
+"""
 
 import re
 
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1.history_pb2 import Trend
 
-# Ours, and what imported tables call it.
+# A point's environment names its machine under "host". Imported tables use the other keys.
 _HOST_KEY = re.compile(r"host(.?name)?|machine|runner", re.IGNORECASE)
 
 
@@ -19,10 +22,13 @@ def redact_run(run: pb.Run) -> None:
 
 
 def redact_job(job: pb.Job) -> None:
+    """Redact a job, including the reasons for waiting and for failing, which may name agents."""
     if job.waiting.position:
-        job.waiting.reason, job.waiting.unmet = "waiting for a machine", False
+        job.waiting.reason = "waiting for a machine"
+        job.waiting.unmet = False
     for attempt in job.attempts:
-        attempt.agent, attempt.hardware.hostname = "an agent", ""
+        attempt.agent = "an agent"
+        attempt.hardware.hostname = ""
         attempt.hardware.nvidia.ClearField("gpus")
         if attempt.lost_because:
             attempt.lost_because = "it was interrupted"
@@ -33,13 +39,18 @@ def redact_job(job: pb.Job) -> None:
 
 
 def redact_trend(trend: Trend) -> None:
+    """Remove hosts from a trend's points, and from the notes that blame a step on a new host."""
     keys = {key for point in trend.points for key in point.environment}
-    hosts = [key for key in keys if _HOST_KEY.fullmatch(key)]
+    host_keys = [key for key in keys if _HOST_KEY.fullmatch(key)]
     for step in trend.steps:
-        old, new = (trend.points[step.index - back].environment for back in (1, 0))
-        if any(old.get(key) != new.get(key) and key in step.note for key in hosts):
-            commit = "The commit stayed the same, but the" if step.same_commit else "The"
-            step.note = f"{commit} machine changed here."
+        before = trend.points[step.index - 1].environment
+        after = trend.points[step.index].environment
+        if any(before.get(key) != after.get(key) and key in step.note for key in host_keys):
+            step.note = (
+                "The commit stayed the same, but the machine changed here."
+                if step.same_commit
+                else "The machine changed here."
+            )
     for point in trend.points:
-        for key in hosts:
+        for key in host_keys:
             point.environment.pop(key, None)

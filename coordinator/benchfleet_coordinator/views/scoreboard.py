@@ -1,4 +1,4 @@
-"""A suite's cells side by side, each with the newest figures that it has."""
+"""Reads scoreboards: a suite's cells side by side, each with its latest results."""
 
 from datetime import datetime
 
@@ -10,26 +10,31 @@ from benchfleet_coordinator.views import messages
 from benchfleet_shared.model.states import State
 from benchfleet_shared.v1 import control_pb2
 
-_LOOK_BACK_RUNS = 400
-_RAN_TO_ITS_END = col(Run.state).in_([State.SUCCEEDED, State.FAILED, State.TIMED_OUT])
+_MAX_EARLIER_RUNS = 400
+_ENDED_UNCANCELLED = col(Run.state).in_([State.SUCCEEDED, State.FAILED, State.TIMED_OUT])
 _NEWEST_FIRST = col(Run.depth).desc(), col(Run.created_at).desc()
 
 
-def boards_of(session: Session, repository_id: str) -> list[tuple[str, str]]:
-    """Each branch and suite that has one."""
+def branches_and_suites(session: Session, repository_id: str) -> list[tuple[str, str]]:
+    """List each branch and suite that has a scoreboard."""
     query = select(col(Run.branch), Run.suite).where(Run.repository_id == repository_id)
-    rows = session.exec(query.where(_RAN_TO_ITS_END).distinct())
+    rows = session.exec(query.where(_ENDED_UNCANCELLED).distinct())
     return sorted((branch, suite) for branch, suite in rows if branch)
 
 
 def newest_run(session: Session, repository_id: str, branch: str, suite: str) -> Run | None:
-    same = Run.repository_id == repository_id, Run.branch == branch, Run.suite == suite
-    query = select(Run).where(*same, _RAN_TO_ITS_END).order_by(col(Run.created_at).desc())
-    return session.exec(query.limit(1)).first()
+    """Find the suite's newest run on the branch that has ended and was not cancelled."""
+    query = select(Run).where(
+        Run.repository_id == repository_id,
+        Run.branch == branch,
+        Run.suite == suite,
+        _ENDED_UNCANCELLED,
+    )
+    return session.exec(query.order_by(col(Run.created_at).desc()).limit(1)).first()
 
 
 def scoreboard(session: Session, run: Run, now: datetime) -> control_pb2.Scoreboard:
-    """As it stood when this run had ended."""
+    """Make a run's scoreboard. A cell that failed shows its last results, marked as stale."""
     board = control_pb2.Scoreboard(
         repository=session.get_one(Repository, run.repository_id).name,
         branch=run.branch or "",
@@ -40,16 +45,18 @@ def scoreboard(session: Session, run: Run, now: datetime) -> control_pb2.Scorebo
         score = board.scores.add(job=messages.job(session, job, now))
         found = (job, run) if job.state == State.SUCCEEDED else _last_success(session, run, job)
         if found:
-            measured, its_run = found
-            score.stale, score.measured_run_id = measured is not job, its_run.id
+            measured_job, measured_run = found
+            score.stale = measured_job is not job
+            score.measured_run_id = measured_run.id
             score.measured.CopyFrom(
-                messages.job(session, measured, now) if score.stale else score.job
+                messages.job(session, measured_job, now) if score.stale else score.job
             )
             score.measured_at.CopyFrom(score.measured.attempts[-1].finished_at)
     return board
 
 
 def _last_success(session: Session, run: Run, job: Job) -> tuple[Job, Run] | None:
+    """Find the latest earlier run, with the same inputs, in which the job's cell succeeded."""
     if not run.branch:
         return None
     earlier = select(Run).where(
@@ -58,7 +65,7 @@ def _last_success(session: Session, run: Run, job: Job) -> tuple[Job, Run] | Non
         Run.suite == run.suite,
         Run.created_at < run.created_at,
     )
-    for older in session.exec(earlier.order_by(*_NEWEST_FIRST).limit(_LOOK_BACK_RUNS)).all():
+    for older in session.exec(earlier.order_by(*_NEWEST_FIRST).limit(_MAX_EARLIER_RUNS)).all():
         if older.departures != run.departures:
             continue
         succeeded = Job.run_id == older.id, Job.state == State.SUCCEEDED, ~col(Job.collects)

@@ -14,10 +14,7 @@ from benchfleet_coordinator.settings import CoordinatorSettings
 from benchfleet_coordinator.web.lazy_mount import LazyMount
 from benchfleet_coordinator.web.probes import probe_routes
 from benchfleet_coordinator.web.webhooks import WebhookHandler, webhook_endpoint
-from benchfleet_shared.errors import (
-    NotFoundError,
-    UnavailableError,
-)
+from benchfleet_shared.errors import NotFoundError, UnavailableError
 
 _PLAIN_TEXT_HEADERS = {
     "X-Content-Type-Options": "nosniff",

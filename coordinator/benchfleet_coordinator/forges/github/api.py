@@ -6,8 +6,8 @@ from datetime import datetime
 
 from benchfleet_coordinator.forges.errors import ForgeRefusedError
 from benchfleet_coordinator.forges.github.credentials import (
-    AppCredentials,
     AppIdentity,
+    GitHubAppCredentials,
     GitHubCredentials,
     UserIdentity,
 )
@@ -50,7 +50,7 @@ class GitHubApi:
         )
         self._identity: AppIdentity | UserIdentity = (
             AppIdentity(credentials, self._transport, clock)
-            if isinstance(credentials, AppCredentials)
+            if isinstance(credentials, GitHubAppCredentials)
             else UserIdentity(credentials)
         )
         self._repositories: dict[str, GitHubRepository] = {}

@@ -29,7 +29,7 @@ _TOKEN = r"[!-~]+"
 
 
 @dataclass(frozen=True)
-class TokenCredentials:
+class GitHubTokenCredentials:
     """A personal access token."""
 
     token: str = field(repr=False)
@@ -48,7 +48,7 @@ class TokenCredentials:
 
 
 @dataclass(frozen=True)
-class AppCredentials:
+class GitHubAppCredentials:
     """A GitHub App's ID and private key."""
 
     app_id: str
@@ -82,7 +82,7 @@ class AppCredentials:
         return jwt.encode(claims, self.private_key, algorithm="RS256")
 
 
-GitHubCredentials = TokenCredentials | AppCredentials
+GitHubCredentials = GitHubTokenCredentials | GitHubAppCredentials
 
 
 @dataclass(frozen=True)
@@ -100,12 +100,12 @@ class UserIdentity:
 
     remedy = "the token is wrong, expired or revoked, so replace it"
 
-    def __init__(self, credentials: TokenCredentials) -> None:
+    def __init__(self, credentials: GitHubTokenCredentials) -> None:
         self._credentials = credentials
 
     def identities_for(self, full_name: str) -> RepositoryIdentities:
         fetch_token = self._credentials.fetch_token
-        git = UserIdentity(TokenCredentials(fetch_token)) if fetch_token else None
+        git = UserIdentity(GitHubTokenCredentials(fetch_token)) if fetch_token else None
         return RepositoryIdentities(api=self, writing=self, git=git)
 
     async def token(self) -> str:
@@ -121,7 +121,7 @@ class AppIdentity:
     remedy = "check the App's ID, its private key and this machine's clock"
 
     def __init__(
-        self, credentials: AppCredentials, transport: GitHubTransport, clock: ApiClock
+        self, credentials: GitHubAppCredentials, transport: GitHubTransport, clock: ApiClock
     ) -> None:
         self._credentials = credentials
         self._transport = transport

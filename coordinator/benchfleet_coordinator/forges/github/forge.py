@@ -13,9 +13,9 @@ from benchfleet_coordinator.forges.events import ForgeEvent
 from benchfleet_coordinator.forges.github import signatures
 from benchfleet_coordinator.forges.github.api import GitHubApi
 from benchfleet_coordinator.forges.github.credentials import (
-    AppCredentials,
+    GitHubAppCredentials,
     GitHubCredentials,
-    TokenCredentials,
+    GitHubTokenCredentials,
 )
 from benchfleet_coordinator.forges.github.payloads import parse_payload
 from benchfleet_coordinator.forges.github.translation import to_event
@@ -101,9 +101,9 @@ class GitHubForge(Forge):
 
 def _credentials(settings: GitHubSettings) -> GitHubCredentials:
     if not (settings.app_id and settings.app_key):
-        return TokenCredentials(settings.token or "", settings.fetch_token)
+        return GitHubTokenCredentials(settings.token or "", settings.fetch_token)
     try:
-        return AppCredentials(settings.app_id, settings.app_key.read_text())
+        return GitHubAppCredentials(settings.app_id, settings.app_key.read_text())
     except (OSError, UnicodeDecodeError) as error:
         raise InputError(
             "cannot read --github-app-key; give the path of the App's .pem file"

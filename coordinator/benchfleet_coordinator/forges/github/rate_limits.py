@@ -5,9 +5,7 @@ import time
 
 import httpx
 
-from benchfleet_coordinator.forges.errors import (
-    ForgeUnavailableError,
-)
+from benchfleet_coordinator.forges.errors import ForgeUnavailableError
 from benchfleet_coordinator.forges.github.failures import (
     MAX_PAUSE_SECONDS,
     header_number,

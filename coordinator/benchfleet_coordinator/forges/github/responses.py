@@ -8,9 +8,7 @@ from typing import Any, TypeVar
 import httpx
 from pydantic import TypeAdapter, ValidationError
 
-from benchfleet_coordinator.forges.errors import (
-    ForgeUnavailableError,
-)
+from benchfleet_coordinator.forges.errors import ForgeUnavailableError
 from benchfleet_coordinator.forges.github.payloads import first_problem
 
 T = TypeVar("T")

@@ -7,10 +7,7 @@ from typing import Any, Protocol, TypeVar
 
 import httpx
 
-from benchfleet_coordinator.forges.errors import (
-    ForgeRefusedError,
-    ForgeUnavailableError,
-)
+from benchfleet_coordinator.forges.errors import ForgeRefusedError, ForgeUnavailableError
 from benchfleet_coordinator.forges.github.failures import error_for
 from benchfleet_coordinator.forges.github.rate_limits import ApiClock, RateLimiter
 from benchfleet_coordinator.forges.github.responses import (

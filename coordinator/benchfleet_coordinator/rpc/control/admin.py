@@ -4,13 +4,7 @@ from collections.abc import AsyncIterator
 
 from google.protobuf.empty_pb2 import Empty
 
-from benchfleet_coordinator.operations import (
-    admin,
-    agents,
-    repositories,
-    secrets,
-    tokens,
-)
+from benchfleet_coordinator.operations import admin, agents, repositories, secrets, tokens
 from benchfleet_coordinator.operations.access import Actor
 from benchfleet_coordinator.operations.services import Services
 from benchfleet_coordinator.rpc.methods import calls

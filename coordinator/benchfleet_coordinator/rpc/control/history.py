@@ -2,9 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from benchfleet_coordinator.operations import (
-    history,
-)
+from benchfleet_coordinator.operations import history
 from benchfleet_coordinator.operations.access import Actor
 from benchfleet_coordinator.operations.services import Services
 from benchfleet_coordinator.rpc.methods import calls
@@ -42,8 +40,8 @@ class HistoryMethods:
         )
 
 
-def _series_query(request: pb.SeriesFilter) -> history.SeriesQuery:
-    return history.SeriesQuery(
+def _series_query(request: pb.SeriesFilter) -> history.SeriesCriteria:
+    return history.SeriesCriteria(
         repository=request.repository,
         branch=request.branch,
         suite=request.suite,

@@ -2,10 +2,7 @@
 
 from collections.abc import AsyncIterator
 
-from benchfleet_coordinator.operations import (
-    outputs,
-    runs,
-)
+from benchfleet_coordinator.operations import outputs, runs
 from benchfleet_coordinator.operations.access import Actor
 from benchfleet_coordinator.operations.services import Services
 from benchfleet_coordinator.rpc.methods import calls

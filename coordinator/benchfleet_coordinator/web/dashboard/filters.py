@@ -88,5 +88,8 @@ def may_change(run: pb.Run) -> bool:
     return pending or not run.HasField("finished_at")
 
 
-def is_duet(mode: int) -> bool:
-    return mode == jobs_pb2.MODE_DUET
+def mode_label(mode: int) -> str:
+    """Name a measuring mode. The default mode needs no label, and gives an empty string."""
+    if mode == jobs_pb2.MODE_INTERLEAVED:
+        return ""
+    return enum_word(mode, jobs_pb2.Mode) or ""

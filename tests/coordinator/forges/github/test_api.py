@@ -15,7 +15,10 @@ from benchfleet_coordinator.forges.errors import (
 )
 from benchfleet_coordinator.forges.github import rate_limits, responses, transport
 from benchfleet_coordinator.forges.github.api import GitHubApi
-from benchfleet_coordinator.forges.github.credentials import AppCredentials, TokenCredentials
+from benchfleet_coordinator.forges.github.credentials import (
+    GitHubAppCredentials,
+    GitHubTokenCredentials,
+)
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.model.states import State
 from tests.support.github import FakeGitHub
@@ -42,11 +45,6 @@ class ManualClock(rate_limits.ApiClock):
 
 
 @pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
-@pytest.fixture
 def clock():
     return ManualClock()
 
@@ -67,7 +65,7 @@ def hosted(github):
 @pytest.fixture(scope="module")
 def app_credentials():
     with FakeGitHub() as github:
-        return AppCredentials(github.app_id, github.private_key)
+        return GitHubAppCredentials(github.app_id, github.private_key)
 
 
 @pytest.fixture
@@ -90,7 +88,7 @@ def app(connect, app_credentials):
 
 @pytest.fixture
 def user(connect, github):
-    return connect(TokenCredentials(github.token, github.fetch_token))
+    return connect(GitHubTokenCredentials(github.token, github.fetch_token))
 
 
 @pytest.fixture(params=["app", "user"])
@@ -119,7 +117,7 @@ async def test_our_login_is_asked_for_once(either, github):
 
 async def test_a_token_with_no_user_is_refused_with_a_remedy(connect, github):
     token = github.accounts.issue_to_installation(None, None).secret
-    error = await failure(ForgeRefusedError, connect(TokenCredentials(token)).login())
+    error = await failure(ForgeRefusedError, connect(GitHubTokenCredentials(token)).login())
     assert "use a personal access token" in str(error)
 
 
@@ -256,7 +254,9 @@ async def test_git_gets_a_token_that_only_reads_and_lasts(app, user, connect, gi
         clock.time += 20 * 60
     assert len(github.installation_tokens()) == 2
     assert await user.repository(NAME).agent_token() == github.fetch_token
-    assert await connect(TokenCredentials(github.token)).repository(NAME).agent_token() is None
+    assert (
+        await connect(GitHubTokenCredentials(github.token)).repository(NAME).agent_token() is None
+    )
 
 
 async def test_a_missing_permission_is_named_and_works_once_granted(app, github):
@@ -291,7 +291,7 @@ async def test_a_write_with_no_answer_is_not_repeated(user, connect, github, hos
         await failure(ForgeUnavailableError, api.create_comment(1, "down"))
     github.drop_next("POST .*/comments")
     await failure(ForgeUnavailableError, api.create_comment(1, "dropped"))
-    impatient = connect(TokenCredentials(github.token), timeout_seconds=0.3).repository(NAME)
+    impatient = connect(GitHubTokenCredentials(github.token), timeout_seconds=0.3).repository(NAME)
     with github.hang_next("POST .*/comments") as hang:
         await failure(ForgeUnavailableError, impatient.create_comment(1, "hung"))
         until(hang.reached.is_set)
@@ -367,7 +367,7 @@ async def test_no_error_holds_a_token(user, app, github):
     github.fail_next("/access_tokens", 201, {"token": github.token})
     unreadable = await failure(ForgeUnavailableError, app.repository(NAME).describe())
     shown = traceback.format_exception(unreadable) + traceback.format_exception(refused)
-    assert github.token[:12] not in "".join(shown) + repr(TokenCredentials(github.token))
+    assert github.token[:12] not in "".join(shown) + repr(GitHubTokenCredentials(github.token))
 
 
 @pytest.mark.parametrize(
@@ -379,7 +379,7 @@ async def test_no_error_holds_a_token(user, app, github):
     ],
 )
 async def test_the_web_host_follows_from_the_api_url(api_url, host):
-    client = GitHubApi(api_url, TokenCredentials("unused"))
+    client = GitHubApi(api_url, GitHubTokenCredentials("unused"))
     await client.close()
     assert client.web_host == host
 
@@ -387,10 +387,10 @@ async def test_the_web_host_follows_from_the_api_url(api_url, host):
 @pytest.mark.parametrize(
     "make",
     [
-        lambda: AppCredentials("1", "not a key"),
-        lambda: TokenCredentials("pasted\n"),
-        lambda: TokenCredentials("same", "same"),
-        lambda: GitHubApi("example.invalid", TokenCredentials("unused")),
+        lambda: GitHubAppCredentials("1", "not a key"),
+        lambda: GitHubTokenCredentials("pasted\n"),
+        lambda: GitHubTokenCredentials("same", "same"),
+        lambda: GitHubApi("example.invalid", GitHubTokenCredentials("unused")),
     ],
 )
 def test_bad_settings_are_refused_before_anything_is_sent(make):

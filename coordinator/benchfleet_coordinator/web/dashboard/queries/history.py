@@ -6,7 +6,7 @@ from sqlmodel import Session, select
 
 from benchfleet_coordinator.history import trends
 from benchfleet_coordinator.operations.access import Actor
-from benchfleet_coordinator.operations.history import SeriesQuery
+from benchfleet_coordinator.operations.history import SeriesCriteria
 from benchfleet_coordinator.store import runs
 from benchfleet_coordinator.store.database import now
 from benchfleet_coordinator.store.tables.core import Repository, Run
@@ -47,7 +47,7 @@ class ScoreboardPage:
     """The run that `board` shows."""
 
 
-def trends_page(session: Session, actor: Actor, query: SeriesQuery, page: int) -> TrendsPage:
+def trends_page(session: Session, actor: Actor, query: SeriesCriteria, page: int) -> TrendsPage:
     """Read a page of the matching series. The query's benchmark matches any part of a name."""
     repository = actor.find_repository(session, query.repository)
     query = replace(query, benchmark=f"*{query.benchmark.strip()}*")
@@ -78,7 +78,7 @@ def scoreboard_page(
 ) -> ScoreboardPage:
     """Read the matching scoreboard. Of several, prefer main or master, then the most cells."""
     repository = actor.find_repository(session, name)
-    boards = scoreboard.boards_of(session, repository.id)
+    boards = scoreboard.branches_and_suites(session, repository.id)
     matching = [each for each in boards if branch in ("", each[0]) and suite in ("", each[1])]
     if (branch or suite) and not matching:
         raise NotFoundError("no run of that branch and suite has ended; choose another scoreboard")

@@ -9,9 +9,7 @@ from fastapi.responses import StreamingResponse
 
 from benchfleet_coordinator.operations.outputs import get_artifact
 from benchfleet_coordinator.web.dashboard.assets import Assets
-from benchfleet_coordinator.web.dashboard.request_context import (
-    CurrentRequest,
-)
+from benchfleet_coordinator.web.dashboard.request_context import CurrentRequest
 from benchfleet_shared.errors import NotFoundError
 
 router = APIRouter()

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from benchfleet_coordinator.operations.history import SeriesQuery, get_trend
+from benchfleet_coordinator.operations.history import SeriesCriteria, get_trend
 from benchfleet_coordinator.web.dashboard.queries import history
 from benchfleet_coordinator.web.dashboard.request_context import CurrentRequest, PageNumber
 
@@ -19,7 +19,7 @@ async def trends_page(
     benchmark: str = "",
     page: PageNumber = 1,
 ) -> Response:
-    query = SeriesQuery(name, branch=branch, suite=suite, benchmark=benchmark, metric=metric)
+    query = SeriesCriteria(name, branch=branch, suite=suite, benchmark=benchmark, metric=metric)
     found = await context.query(history.trends_page, query, page)
     return await context.render("trends.html", **vars(found), query=query, page=page)
 

@@ -9,9 +9,7 @@ from benchfleet_coordinator.operations.outputs import get_log_range
 from benchfleet_coordinator.web.dashboard.excerpts import read_excerpt
 from benchfleet_coordinator.web.dashboard.long_poll import poll_log
 from benchfleet_coordinator.web.dashboard.queries import runs
-from benchfleet_coordinator.web.dashboard.request_context import (
-    CurrentRequest,
-)
+from benchfleet_coordinator.web.dashboard.request_context import CurrentRequest
 from benchfleet_coordinator.web.dashboard.routes.files import download
 
 router = APIRouter(prefix="/runs/{run_id}/jobs/{job_id}")

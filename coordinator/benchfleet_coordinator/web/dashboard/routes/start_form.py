@@ -37,7 +37,8 @@ async def start(context: CurrentRequest, name: str) -> Response:
 
 
 def _submission(repository: str, form: Mapping[str, str]) -> Submission:
-    head, base = _ref(form, "head"), _ref(form, "base")
+    head = _ref(form, "head")
+    base = _ref(form, "base")
     if not head:
         raise InputError("head is empty; name a branch, a tag or a commit")
     prefix = f"{form.get('suite')}/"
