@@ -1,0 +1,162 @@
+"""For each forge, a driver: it does on a fake what people do, and reads back what they would see.
+
+To hold a new forge to the contract, write a class with the same members as `GitHubDriver`, and add
+it to `DRIVERS`. The tests of the outbox's senders use the drivers too.
+"""
+
+import contextlib
+from functools import partial
+from typing import NamedTuple
+
+from benchfleet_coordinator.forges.github.forge import GitHubForge
+from benchfleet_coordinator.settings import GitHubSettings
+from tests.support.github import FakeGitHub
+from tests.support.github.records import Event
+from tests.support.waiting import run_command
+
+NAME = "acme/parser"
+MAINTAINER = "maintainer"
+"""May push to the repository, and does whatever no other user is named for."""
+
+
+class WebhookRequest(NamedTuple):
+    """A signed webhook, as the coordinator would receive it."""
+
+    headers: dict
+    """With names in lower case."""
+    body: bytes
+
+
+class ShownStatus(NamedTuple):
+    """What a commit's page shows under one name."""
+
+    outcome: str
+    """What a rule that requires the status makes of it: pending, passed or failed."""
+    title: str
+    url: str | None
+
+
+class GitHubDriver(contextlib.ExitStack):
+    """A fake GitHub with the private repository `NAME`, whose `main` is that of `repo`."""
+
+    def __init__(self, folder, repo, *, app):
+        super().__init__()
+        self._github = self.enter_context(FakeGitHub())
+        self._github.allow_pushes()
+        self._remote = self._github.add_repository(
+            NAME, folder / "remote.git", private=True, source=repo.path
+        )
+        self._remote.push("main", repo.git("rev-parse", "main"))
+        key_file = folder / "github-app.pem"
+        key_file.write_text(self._github.private_key)
+        self.clone_url = self._remote.clone_url
+        self.forge = GitHubForge(
+            GitHubSettings(
+                api_url=self._github.api_url,
+                token=None if app else self._github.token,
+                fetch_token=None if app else self._github.fetch_token,
+                app_id=self._github.app_id if app else None,
+                app_key=key_file if app else None,
+                webhook_secret=self._github.webhook_secret,
+                poll_seconds=None,
+            )
+        )
+
+    # What people do. Each returns the webhook that it causes.
+
+    def open_pull_request(self, sha, *, fork=False, draft=False, labels=()):
+        """Pull requests are numbered from 1, and go into `main`."""
+        return self._sign(self._remote.open_pull(sha, fork=fork, draft=draft, labels=labels))
+
+    def push_to_pull_request(self, number, sha):
+        return self._sign(self._remote.push_to_pull(number, sha))
+
+    def close_pull_request(self, number):
+        return self._sign(self._remote.close_pull(number))
+
+    def reopen_pull_request(self, number):
+        return self._sign(self._remote.reopen_pull(number))
+
+    def comment(self, number, body, *, author=MAINTAINER):
+        return self._sign(self._remote.comment_on(number, author, body))
+
+    def edit_comment(self, comment_id, body):
+        return self._sign(self._remote.edit_comment(comment_id, body))
+
+    def delete_comment(self, comment_id):
+        return self._sign(self._remote.delete_comment(comment_id))
+
+    def push(self, ref, sha):
+        """Moves a full ref, such as refs/heads/main. A `sha` of None deletes it."""
+        return self._sign(self._remote.push(ref, sha))
+
+    def unused_webhook(self):
+        """A webhook of a kind that benchfleet has no use for."""
+        return self._sign(Event("star", {"action": "created", "repository": self._remote.json()}))
+
+    def add_reader(self, login):
+        self._remote.set_permission(login, "read")
+
+    def rename_repository(self, name):
+        self._remote.rename(name)
+
+    # What people see.
+
+    def comments(self, number):
+        """The text of each comment on a pull request, oldest first."""
+        return [each.body for each in self._remote.comments(number)]
+
+    def commit_comments(self, sha):
+        return [each.body for each in self._remote.commit_comments(sha)]
+
+    def reaction_count(self, comment_id):
+        return len(self._remote.reactions(comment_id))
+
+    def statuses(self, sha):
+        """The `ShownStatus` of each name."""
+        shown = {}
+        for status in self._remote.statuses(sha):
+            outcome = {"pending": "pending", "success": "passed"}.get(status.state, "failed")
+            shown[status.context] = ShownStatus(outcome, status.description, status.target_url)
+        for check in self._remote.check_runs(sha):
+            outcome = _CHECK_OUTCOMES.get(check.conclusion, "failed")
+            shown[check.name] = ShownStatus(outcome, check.title, check.details_url)
+        return shown
+
+    def status_count(self, sha):
+        """How many statuses the commit lists. A commit status replaces the last of its name."""
+        names = {each.context for each in self._remote.statuses(sha)}
+        return len(names) + len(self._remote.check_runs(sha))
+
+    def commit_count(self, branch):
+        """How many commits a branch has; 0 if there is no such branch."""
+        if not (tip := self._remote.git.commit(f"refs/heads/{branch}")):
+            return 0
+        return int(run_command("git", "rev-list", "--count", tip, cwd=self._remote.git.path))
+
+    # Faults.
+
+    def outage(self):
+        """A context manager, within which neither the API nor git answers."""
+        return self._github.down(git=True)
+
+    def lose_next_answer(self):
+        """The next write takes effect, but its answer never arrives."""
+        self._github.drop_next("(POST|PATCH) /repos/")
+
+    def _sign(self, event):
+        headers, body = self._github.signed(event)
+        return WebhookRequest({name.lower(): value for name, value in headers.items()}, body)
+
+
+_CHECK_OUTCOMES = {
+    None: "pending",
+    "action_required": "pending",
+    "success": "passed",
+    "neutral": "passed",
+}
+
+DRIVERS = {
+    "github-token": partial(GitHubDriver, app=False),
+    "github-app": partial(GitHubDriver, app=True),
+}
