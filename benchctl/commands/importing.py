@@ -15,7 +15,7 @@ from benchfleet_shared.text.quantities import plural
 _BATCH_RECORDS = 20_000
 
 
-def _name(help: str, *flags: str) -> Any:
+def _name_option(help: str, *flags: str) -> Any:
     return typer.Option(*flags, metavar="NAME", help=help)
 
 
@@ -23,37 +23,68 @@ def import_history(
     ctx: typer.Context,
     repository: options.RepositoryName,
     files: Annotated[
-        list[Path], typer.Argument(metavar="FILE...", help="A data.js, or dated CSV or JSON.")
+        list[Path],
+        typer.Argument(
+            metavar="FILE...", help="A github-action-benchmark data.js, or CSV or JSON with dates."
+        ),
     ],
-    suite: Annotated[str | None, _name("[default: the file's, or the repository's one]")] = None,
-    branch: Annotated[str | None, _name("[default: the file's, or the default branch]")] = None,
+    suite: Annotated[
+        str | None,
+        _name_option("The suite to add to. [default: as in the file, or the only suite]"),
+    ] = None,
+    branch: Annotated[
+        str | None,
+        _name_option("The branch to add to. [default: as in the file, or the default branch]"),
+    ] = None,
     cell: options.Cell = None,
     hardware: Annotated[
-        str | None, _name("The class that measured it. [default: imported]")
+        str | None,
+        _name_option("The class of hardware that measured the results. [default: imported]"),
     ] = None,
-    benchmark: Annotated[str | None, _name("Where the file names none.")] = None,
-    unit: Annotated[str | None, _name("Where the file names none.")] = None,
-    better: Annotated[Better | None, typer.Option(help="Where the unit does not tell.")] = None,
-    exact: Annotated[bool, typer.Option("--exact", help="The values have no noise.")] = False,
-    day_first: Annotated[bool, typer.Option("--day-first", help="01/02 is in February.")] = False,
-    month_first: Annotated[bool, typer.Option("--month-first", help="It is in January.")] = False,
-    decimal: Annotated[DecimalMark | None, typer.Option(help="The numbers' decimal mark.")] = None,
-    date_column: Annotated[str | None, _name("The one that dates a row.")] = None,
-    name_column: Annotated[list[str] | None, _name("One that names a row. Repeatable.")] = None,
-    value_column: Annotated[list[str] | None, _name("One that holds a metric. Repeatable.")] = None,
-    variant_column: Annotated[str | None, _name("The one that tells variants apart.")] = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show what is read.")] = False,
+    benchmark: Annotated[
+        str | None, _name_option("The benchmark's name, if the file has none.")
+    ] = None,
+    unit: Annotated[str | None, _name_option("The unit, if the file has none.")] = None,
+    better: Annotated[
+        Better | None,
+        typer.Option(help="Whether lower or higher is better, if the unit does not say."),
+    ] = None,
+    exact: Annotated[
+        bool, typer.Option("--exact", help="Treat the values as having no noise.")
+    ] = False,
+    day_first: Annotated[
+        bool, typer.Option("--day-first", help="Read 01/02/2024 as February 1.")
+    ] = False,
+    month_first: Annotated[
+        bool, typer.Option("--month-first", help="Read 01/02/2024 as January 2.")
+    ] = False,
+    decimal: Annotated[
+        DecimalMark | None, typer.Option(help="The decimal mark, for numbers such as 1,234.")
+    ] = None,
+    date_column: Annotated[str | None, _name_option("The column that holds the date.")] = None,
+    name_column: Annotated[
+        list[str] | None, _name_option("A column that names the benchmark. Repeatable.")
+    ] = None,
+    value_column: Annotated[
+        list[str] | None, _name_option("A column that holds a metric. Repeatable.")
+    ] = None,
+    variant_column: Annotated[
+        str | None, _name_option("The column that names the variant.")
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what is read, and store nothing.")
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """Add results that were measured elsewhere to a repository's history.
 
-    Points that are there already are left alone, so a file can be imported again.
+    Points that already exist are left alone, so it is safe to import a file twice.
     """
     from benchctl.history_files.options import ImportOptions
     from benchctl.history_files.read_file import read_history
     from benchctl.output import trends
 
-    how = ImportOptions(
+    import_options = ImportOptions(
         suite=suite,
         branch=branch,
         hardware=hardware,
@@ -70,19 +101,20 @@ def import_history(
         name_columns=tuple(name_column or ()),
         variant_column=variant_column,
     )
-    # All are read first, so that one bad file leaves the history as it was.
-    read = [read_history(_content(path), str(path), how) for path in files]
-    records = [record for each in read for record in each.records]
-    notes = list(dict.fromkeys(note for each in read for note in each.notes))
+    # Every file is read before any is stored, so that a bad file leaves the history unchanged.
+    histories = [read_history(_read_file(path), str(path), import_options) for path in files]
+    records = [record for history in histories for record in history.records]
+    notes = list(dict.fromkeys(note for history in histories for note in history.notes))
     for note in notes:
         say(Styled("Note: ", "yellow"), note, stderr=True)
     series = trends.series_of(records)
     counts = {"series": len(series), "points": len(records), "added": 0, "known": 0}
-    for start in range(0, 0 if dry_run else len(records), _BATCH_RECORDS):
-        client, batch = options.connect(ctx), records[start : start + _BATCH_RECORDS]
-        stored = client.import_history(repository, batch)
-        counts["added"] += stored.added
-        counts["known"] += stored.known
+    if not dry_run:
+        client = options.connect(ctx)
+        for start in range(0, len(records), _BATCH_RECORDS):
+            stored = client.import_history(repository, records[start : start + _BATCH_RECORDS])
+            counts["added"] += stored.added
+            counts["known"] += stored.known
     if as_json:
         print_json(counts | {"notes": notes})
     elif dry_run:
@@ -94,7 +126,7 @@ def import_history(
         say(f"Next: benchctl history {repository}", stderr=True)
 
 
-def _content(path: Path) -> bytes:
+def _read_file(path: Path) -> bytes:
     try:
         return path.read_bytes()
     except OSError as error:

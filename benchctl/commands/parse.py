@@ -18,60 +18,79 @@ from benchfleet_shared.readers.formats import FORMATS
 from benchfleet_shared.text.quantities import format_value, plural
 
 _MAX_ROWS = 2_000
-# One `=` after a plain word; a JMESPath comparison has two.
+# Matches METRIC=FIELD, but not a JMESPath comparison with `==`.
 _ASSIGNMENT = re.compile(r"([\w.-]+)=(?!=)(.+)", re.DOTALL)
 
 
-def _general(flag: str, metavar: str, description: str) -> Any:
-    panel = "For the formats table, regex and json"
-    return typer.Option(flag, metavar=metavar, help=description, rich_help_panel=panel)
+def _option(flag: str, metavar: str, description: str) -> Any:
+    return typer.Option(flag, metavar=metavar, help=description)
 
 
 def parse(
     files: Annotated[
-        list[str], typer.Argument(metavar="FILE...", help="Results to read; - is standard input.")
+        list[str],
+        typer.Argument(metavar="FILE...", help="Files of results. Use - for standard input."),
     ],
     format_id: Annotated[
         str | None,
         typer.Option(
-            "--format", metavar="ID", help=f"Detected if not given: {', '.join(sorted(FORMATS))}."
+            "--format",
+            metavar="ID",
+            help=f"The format, which is detected by default: {', '.join(sorted(FORMATS))}.",
         ),
     ] = None,
     better: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="[METRIC=]lower|higher", help="The direction, where the unit does not tell."
+            metavar="[METRIC=]lower|higher",
+            help="Whether lower or higher is better, if the unit does not say.",
         ),
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
     pattern: Annotated[
-        str | None, _general("--pattern", "REGEX", "Named groups; each match is a row.")
+        str | None,
+        _option(
+            "--pattern",
+            "REGEX",
+            "A regular expression. Each match is a row, and each named group a column.",
+        ),
     ] = None,
-    rows: Annotated[str | None, _general("--rows", "JMESPATH", "Selects the rows of JSON.")] = None,
+    rows: Annotated[
+        str | None, _option("--rows", "JMESPATH", "An expression that selects the rows in JSON.")
+    ] = None,
     name: Annotated[
         list[str] | None,
-        _general("--name", "FIELD", "A column, group or expression that names a row; repeatable."),
+        _option(
+            "--name", "FIELD", "The column, group or expression that names a benchmark. Repeatable."
+        ),
     ] = None,
     metric: Annotated[
         list[str] | None,
-        _general("--metric", "[METRIC=]FIELD", "One to measure; repeatable, the primary first."),
+        _option(
+            "--metric",
+            "[METRIC=]FIELD",
+            "A column, group or expression to measure. Repeatable; the first is primary.",
+        ),
     ] = None,
     unit: Annotated[
-        list[str] | None, _general("--unit", "[METRIC=]UNIT", "For numbers that come without one.")
+        list[str] | None,
+        _option("--unit", "[METRIC=]UNIT", "The unit of numbers that are printed without one."),
     ] = None,
     exact: Annotated[
-        list[str] | None, _general("--exact", "METRIC", "A count or a size that has no noise.")
+        list[str] | None, _option("--exact", "METRIC", "Treat this metric as having no noise.")
     ] = None,
     primary: Annotated[
-        list[str] | None, _general("--primary", "METRIC", "Judge this one as well as the first.")
+        list[str] | None, _option("--primary", "METRIC", "Judge this metric as well as the first.")
     ] = None,
     decimal: Annotated[
-        DecimalMark | None, _general("--decimal", "point|comma", "Where 1,234 could be either.")
+        DecimalMark | None,
+        _option("--decimal", "point|comma", "The decimal mark, for numbers such as 1,234."),
     ] = None,
 ) -> None:
-    """Show what benchfleet would take from a benchmark's output.
+    """Show the results that benchfleet reads from a benchmark's output.
 
-    The options are the keys of a suite's `results`. Several files are merged, as for a glob.
+    The options match the keys under a suite's `results`. Except for --format, --better and --json,
+    they apply only to the formats table, regex and json. Several files are merged.
     """
     gc.disable()  # Results hold no cycles, and a large file makes millions of objects.
     metrics = {
@@ -101,7 +120,10 @@ def parse(
         **overall,
     )
     results = merge_results([_read(file, options) for file in files])
-    (_print_for_scripts if as_json else _print_for_people)(results)
+    if as_json:
+        _print_json(results)
+    else:
+        _print_table(results)
 
 
 def _assignment(text: str) -> tuple[str | None, str]:
@@ -113,11 +135,11 @@ def _direction(text: str) -> Better:
     try:
         return Better(text.lower())
     except ValueError:
-        raise InputError(f"--better is lower or higher, not {text!r}") from None
+        raise InputError(f"--better must be lower or higher, not {text!r}") from None
 
 
 def _read(file: str, options: ReaderOptions) -> Results:
-    # One byte over the limit is enough to be refused, however much more there is.
+    # Reading one byte more than the limit is enough to show that a file is too large.
     if file == "-":
         return read_results(sys.stdin.buffer.read(MAX_BYTES + 1), options, "standard input")
     try:
@@ -128,7 +150,7 @@ def _read(file: str, options: ReaderOptions) -> Results:
     return read_results(data, options, file)
 
 
-def _print_for_scripts(results: Results) -> None:
+def _print_json(results: Results) -> None:
     benchmarks = list(map(_as_json, results.measurements))
     print_json({"format": results.format, "benchmarks": benchmarks, "notes": results.notes})
 
@@ -150,7 +172,7 @@ def _as_json(found: Measurement) -> dict[str, object]:
     }
 
 
-def _print_for_people(results: Results) -> None:
+def _print_table(results: Results) -> None:
     headers = ("Benchmark", "Metric", "Value", "Samples", "Better", "Judged")
     print_table(headers, map(_row, results.measurements[:_MAX_ROWS]), right=(2, 3))
     if (more := len(results.measurements) - _MAX_ROWS) > 0:
@@ -165,7 +187,14 @@ def _print_for_people(results: Results) -> None:
 
 def _row(found: Measurement) -> tuple[str, ...]:
     value = "failed" if found.value is None else format_value(found.value, found.unit)
-    judged = "exact" if found.exact else "yes" if found.primary else "no"
     samples = f"{len(found.samples):,}" if found.samples else ""
     better = found.better or "unknown"
-    return found.name, found.metric, value, samples, better, judged if found.better else "no"
+    return found.name, found.metric, value, samples, better, _judged(found)
+
+
+def _judged(found: Measurement) -> str:
+    if not found.better:
+        return "no"
+    if found.exact:
+        return "exact"
+    return "yes" if found.primary else "no"

@@ -1,10 +1,9 @@
-"""Samples as CSV, a row for each value; docs/statistics.md describes the columns."""
+"""Writes and reads samples as CSV, with a row for each value. See docs/statistics.md."""
 
 import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from functools import cache, partial
 from itertools import accumulate, compress
 from operator import itemgetter
@@ -13,24 +12,21 @@ from typing import TypeVar
 from benchctl.csv_files.spreadsheet import (
     BOOLEANS,
     DIRECTIONS,
-    Header,
-    Sheet,
-    bare,
-    choice,
-    fitted,
-    guarded,
-    is_filler,
-    possible_headers,
-    quoted,
-    rows_below,
-    sheet_text,
-    unguarded,
+    decode_table,
+    escape_formula,
+    parse_choice,
+    quote_cell,
+    unescape_formula,
 )
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.model.reader_options import DecimalMark
 from benchfleet_shared.model.samples import Better, Sample, Side
 from benchfleet_shared.model.units import Unit, parse_unit
-from benchfleet_shared.readers.numbers import MISSING, evident_mark, split_quantity, to_float
+from benchfleet_shared.tables.csv_file import CsvFile, open_csv
+from benchfleet_shared.tables.headings import column_name
+from benchfleet_shared.tables.number_columns import NumberReader, NumberRemedies
+from benchfleet_shared.tables.numbers import without_apostrophe
+from benchfleet_shared.tables.table import Table, line_places
+from benchfleet_shared.text.read_errors import ReadError, quote, quote_all
 
 T = TypeVar("T")
 
@@ -40,18 +36,22 @@ _HEADER = "job,round,side,order,benchmark,metric,unit,value,better,primary,exact
 _ALIASES = {"direction": "better", "exactness": "exact"}
 _SIDES = {side.value: side for side in Side}
 _STATUSES = {"ok": False, "failed": True}
+_REMEDIES = NumberRemedies(
+    not_a_number="write a number with no unit, as in 0.0123, or leave the cell blank",
+    ambiguous_mark="write it as in 1234 or 1.234",
+)
 
 
 def write_samples(rows: Iterable[tuple[str, Side | None, Sample]]) -> str:
-    """Each row is a job's id, the side that went first in the round, if one did, and a sample."""
-    text = cache(lambda text: quoted(guarded(text)))
+    """Each of `rows` has a job's id, the side that ran first in the round if any, and a sample."""
+    text = cache(lambda text: quote_cell(escape_formula(text)))
     lines = [_HEADER]
     for job, first, sample in rows:
         cells = (
             text(job),
             str(sample.round),
             sample.side,
-            "" if first is None else "first" if first is sample.side else "second",
+            _order(sample.side, first),
             text(sample.benchmark),
             text(sample.metric),
             text(sample.unit),
@@ -65,25 +65,54 @@ def write_samples(rows: Iterable[tuple[str, Side | None, Sample]]) -> str:
     return "\n".join(lines) + "\n"
 
 
+def _order(side: Side, first: Side | None) -> str:
+    if first is None:
+        return ""
+    return "first" if side is first else "second"
+
+
 def read_samples(data: bytes, source: str, job: str | None = None) -> list[Sample]:
-    """A sample a row, in base units. `job` is an id, or its start, in a file that has several."""
-    labels, numbers, label_of_row = _read_sheets(sheet_text(data, source, _HEADER), source)
+    """Returns the samples, in base units. If the file has several jobs, `job` chooses one.
+
+    `job` is an id or the start of one.
+    """
+    try:
+        return _read_samples(_open(decode_table(data, source, _HEADER)), job)
+    except ReadError as error:
+        raise InputError(f"{source}: {error}") from error
+
+
+def _open(text: str) -> CsvFile:
+    file = open_csv(text, _REQUIRED)
+    missing = file.missing_columns(_REQUIRED) if file else _REQUIRED
+    if file and not missing:
+        return file
+    raise ReadError(
+        f"line {file.header.line if file else 1}",
+        f"no column is named {', '.join(missing)}",
+        f"samples need a header with {','.join(_REQUIRED)}",
+    )
+
+
+def _read_samples(file: CsvFile, job: str | None) -> list[Sample]:
+    labels, numbers, label_of_row = _split_rows(file)
     if not all(in_job := _in_job(labels, job)):
         rows_in_job = [in_job[index] for index in label_of_row]
         renumbered = list(accumulate(in_job, initial=0))
         label_of_row = [renumbered[index] for index in compress(label_of_row, rows_in_job)]
-        labels, numbers = labels.only(in_job), numbers.only(rows_in_job)
+        labels = labels.filter_rows(in_job)
+        numbers = numbers.filter_rows(rows_in_job)
 
     def by_row(column: Sequence[T]) -> Iterator[T]:
         return map(column.__getitem__, label_of_row)
 
-    benchmarks = labels.column("benchmark", _name)
-    sides = labels.column("side", _side)
-    metrics = labels.column("metric", unguarded)
-    units = labels.column("unit", lambda cell: parse_unit(unguarded(cell)))
-    failed = labels.column("status", partial(choice, _STATUSES, default=False))
+    benchmarks = labels.parse("benchmark", _name)
+    sides = labels.parse("side", _side)
+    metrics = labels.parse("metric", unescape_formula)
+    units = labels.parse("unit", lambda cell: parse_unit(unescape_formula(cell)))
+    failed = labels.parse("status", partial(parse_choice, _STATUSES, default=False))
     fields = zip(
-        numbers.column("round", _round_number),
+        numbers.parse("round", _round_number),
         by_row(sides),
         by_row(benchmarks),
         by_row(metrics),
@@ -91,32 +120,31 @@ def read_samples(data: bytes, source: str, job: str | None = None) -> list[Sampl
         map(Unit.convert, by_row(units), _values(numbers)),
         by_row(_directions(labels, units)),
         by_row(_primaries(labels, benchmarks, metrics, sides, failed)),
-        by_row(labels.column("exact", partial(choice, BOOLEANS, default=False))),
+        by_row(labels.parse("exact", partial(parse_choice, BOOLEANS, default=False))),
         by_row(failed),
         strict=True,
     )
     return list(map(Sample._make, fields))
 
 
-def _read_sheets(text: str, source: str) -> tuple[Sheet, Sheet, list[int]]:
-    """The distinct labels, every row's numbers, and which labels each row has.
+def _split_rows(file: CsvFile) -> tuple[Table, Table, list[int]]:
+    """Returns the distinct rows of labels, every row's numbers, and the index of its labels.
 
     Every round repeats the same labels, and keeping one copy halves the time for a large file.
     """
-    header = _find_header(text, source)
-    names = _column_names(header.cells)
-    if twice := [name for name in (*_REQUIRED, *_OPTIONAL) if names.count(name) > 1]:
-        raise InputError(f"{source}:{header.line}: two columns are {twice[0]}; rename one")
-    label_names = [
-        name for name in (*_REQUIRED, *_OPTIONAL) if name in set(names) - {"round", "value"}
-    ]
+    names = [_ALIASES.get(name, name) for name in map(column_name, file.header.cells)]
+    known = [name for name in names if name in _REQUIRED + _OPTIONAL]
+    file.require_distinct(known)
+    label_names = [name for name in known if name not in ("round", "value")]
     labels_of = itemgetter(*map(names.index, label_names))
-    round_at, value_at = names.index("round"), names.index("value")
+    round_at = names.index("round")
+    value_at = names.index("value")
+    min_cells = 1 + max(map(names.index, _REQUIRED))
 
     labels: dict[tuple[str, ...], int] = {}
     label_lines: list[int] = []
     label_of_row, rounds, values, lines = [], [], [], []
-    for line, row in _rows(text, source, header, names):
+    for line, row in file.rows(_names_a_side, min_cells):
         index = labels.setdefault(labels_of(row), len(labels))
         if index == len(label_lines):
             label_lines.append(line)
@@ -124,66 +152,38 @@ def _read_sheets(text: str, source: str) -> tuple[Sheet, Sheet, list[int]]:
         rounds.append(row[round_at])
         values.append(row[value_at])
         lines.append(line)
-    if not lines:
-        raise InputError(f"{source}:{header.line}: no samples follow the header; add a row a value")
     return (
-        Sheet(source, dict(zip(label_names, zip(*labels, strict=True), strict=True)), label_lines),
-        Sheet(source, {"round": rounds, "value": values}, lines),
+        Table.from_rows(label_names, list(labels), line_places(label_lines)),
+        # With no delimiter given, a point is always a decimal point, as benchfleet writes it.
+        Table(["round", "value"], [rounds, values], line_places(lines)),
         label_of_row,
     )
 
 
-def _rows(
-    text: str, source: str, header: Header, names: list[str]
-) -> Iterator[tuple[int, list[str]]]:
-    """Each sample's line and cells, one for every column."""
-    width, fewest, side_at = len(names), 1 + max(map(names.index, _REQUIRED)), names.index("side")
-    for line, row in rows_below(header, text, source):
-        if len(row) == width and row[side_at] in _SIDES:
-            yield line, row
-        elif any(cell.strip().lower() in _SIDES for cell in row) or not is_filler(row, header):
-            yield line, fitted(row, header, fewest, f"{source}:{line}")
+def _names_a_side(row: list[str]) -> bool:
+    """Whether a row is a sample. Such a row is no comment, even if it begins with `#`."""
+    is_exact = not _SIDES.keys().isdisjoint(row)  # Much faster, and nearly always enough.
+    return is_exact or any(cell.strip().lower() in _SIDES for cell in row)
 
 
-def _find_header(text: str, source: str) -> Header:
-    nearest_line, fewest_missing = 1, list(_REQUIRED)
-    for header in possible_headers(text):
-        names = _column_names(header.cells)
-        missing = [name for name in _REQUIRED if name not in names]
-        if not missing:
-            return header
-        if len(missing) < len(fewest_missing):
-            nearest_line, fewest_missing = header.line, missing
-    raise InputError(
-        f"{source}:{nearest_line}: no column is named {', '.join(fewest_missing)};"
-        f" samples need a header with {','.join(_REQUIRED)}"
-    )
-
-
-def _column_names(cells: Iterable[str]) -> list[str]:
-    return [_ALIASES.get(name, name) for name in (cell.strip().lower() for cell in cells)]
-
-
-def _in_job(sheet: Sheet, wanted: str | None) -> list[bool]:
-    jobs = sheet.column("job", unguarded)
+def _in_job(labels: Table, wanted: str | None) -> list[bool]:
+    jobs = labels.parse("job", unescape_formula)
     known = list(dict.fromkeys(jobs))
     matches = (
         [wanted] if wanted in known else [job for job in known if job.startswith(wanted or "")]
     )
-    if len(matches) != 1:
-        listed = ", ".join(map(repr, known[:8])) + (", …" if len(known) > 8 else "")
-        if not matches:
-            raise InputError(f"{sheet.source}: no job is {wanted!r}; choose one of {listed}")
-        raise InputError(
-            f"{sheet.source}:{sheet.lines[jobs.index(matches[1])]}: a second job starts here, and"
-            f" jobs cannot be mixed; choose one of {listed} with --job"
-        )
+    remedy = f"choose one of {quote_all(known)} with --job"
+    if not matches:
+        raise ReadError("", f"no job is named {wanted!r}", remedy)
+    if len(matches) > 1:
+        place = labels.place(jobs.index(matches[1]))
+        raise ReadError(place, "a second job starts here, and jobs cannot be mixed", remedy)
     return [job == matches[0] for job in jobs]
 
 
-def _directions(sheet: Sheet, units: list[Unit]) -> list[Better | None]:
-    stated = sheet.column(
-        "better", partial(choice, {name: name for name in DIRECTIONS}, default="")
+def _directions(labels: Table, units: list[Unit]) -> list[Better | None]:
+    stated = labels.parse(
+        "better", partial(parse_choice, {name: name for name in DIRECTIONS}, default="")
     )
     return [
         DIRECTIONS[name] if name else unit.better for name, unit in zip(stated, units, strict=True)
@@ -191,43 +191,38 @@ def _directions(sheet: Sheet, units: list[Unit]) -> list[Better | None]:
 
 
 def _primaries(
-    sheet: Sheet, benchmarks: list[str], metrics: list[str], sides: list[Side], failed: list[bool]
+    labels: Table, benchmarks: list[str], metrics: list[str], sides: list[Side], failed: list[bool]
 ) -> list[bool]:
-    """Where a cell is blank, the primary is the one marked, else the first that both sides have."""
-    stated: list[bool | None] = sheet.column("primary", partial(choice, BOOLEANS, default=None))
+    """Fills in blank `primary` cells: a marked metric, or else the first that both sides have."""
+    stated: list[bool | None] = labels.parse(
+        "primary", partial(parse_choice, BOOLEANS, default=None)
+    )
     rows = list(zip(benchmarks, metrics, stated, failed, strict=True))
+    side_counts = Counter(key[:2] for key in set(zip(benchmarks, metrics, sides, strict=True)))
+
+    def rank(row: tuple[str, str, bool | None, bool]) -> tuple[bool, bool, int]:
+        benchmark, metric, is_marked, has_failed = row
+        return has_failed, not is_marked, -side_counts[benchmark, metric]
+
     main: dict[str, str] = {}
-    seen = Counter(key[:2] for key in set(zip(benchmarks, metrics, sides, strict=True)))
-    for benchmark, metric, *_ in sorted(rows, key=lambda r: (r[3], not r[2], -seen[r[:2]])):
+    for benchmark, metric, *_ in sorted(rows, key=rank):
         main.setdefault(benchmark, metric)
     return [main[name] == metric if said is None else said for name, metric, said, _ in rows]
 
 
-def _values(sheet: Sheet) -> list[float]:
-    cells = sheet.columns["value"]
-    with suppress(ValueError):
-        return list(map(float, cells))
-    mark = evident_mark(map(bare, cells))
-    return sheet.column("value", partial(_number, mark=mark))
-
-
-def _number(cell: str, mark: DecimalMark | None) -> float:
-    text = bare(cell).lower()
-    if text in MISSING:
-        return math.nan
-    if text in ("inf", "-inf"):
-        return float(text)
-    if split_quantity(text) != (text, ""):
-        raise ValueError("write a number alone, as in 0.0123, or leave the cell blank")
-    if mark is None and "," in text:
-        raise ValueError("the comma may mark thousands or decimals: write it as in 1234 or 1.234")
-    if (value := to_float(text, mark or DecimalMark.POINT)) is None:
-        raise ValueError(f"other rows have a decimal {mark}: use one mark throughout")
-    return value
+def _values(numbers: Table) -> list[float]:
+    """Returns NaN for a blank. Units and failures have their own columns, so they are refused."""
+    cells = numbers.cells("value")
+    values, units = NumberReader(numbers.with_columns({"value": cells}), _REMEDIES).read(0)
+    for row, (value, unit) in enumerate(zip(values, units, strict=True)):
+        if unit or (value is not None and math.isnan(value)):
+            problem = f"expected a number in 'value', found {quote(cells[row])}"
+            raise ReadError(numbers.place(row), problem, _REMEDIES.not_a_number)
+    return [math.nan if value is None else value for value in values]
 
 
 def _round_number(cell: str) -> int:
-    if match := re.fullmatch(r"(\d{1,18})(?:[.,]0{1,2})?", bare(cell)):
+    if match := re.fullmatch(r"(\d{1,18})(?:[.,]0{1,2})?", without_apostrophe(cell)):
         return int(match[1])
     raise ValueError("write a whole number, as in 1")
 
@@ -239,6 +234,6 @@ def _side(cell: str) -> Side:
 
 
 def _name(cell: str) -> str:
-    if name := unguarded(cell):
+    if name := unescape_formula(cell):
         return name
     raise ValueError("name the benchmark in every row")

@@ -1,7 +1,7 @@
-"""What github-action-benchmark kept of each harness's results, as our own readers would give it.
+"""Converts github-action-benchmark's results to the measurements that our own readers give.
 
-Where a reader has rules for names and aggregates, the harness's output is put together again and
-handed to that reader, so that the rules stay in one place.
+Some readers have rules for names and aggregates. For those, the harness's output is rebuilt and
+passed to the reader, so that the rules stay in one place.
 """
 
 import json
@@ -15,34 +15,36 @@ from typing import Any, NamedTuple
 from benchfleet_shared.model.samples import TIME, Better
 from benchfleet_shared.model.units import SECONDS, direction
 from benchfleet_shared.readers import Measurement, ReaderOptions, read_results
-from benchfleet_shared.readers.json_nodes import Node
-from benchfleet_shared.readers.measurements import THROUGHPUT, VALUE, combine, free_unit, measured
+from benchfleet_shared.readers.json_objects import JsonObject
+from benchfleet_shared.readers.measurements import THROUGHPUT, VALUE, combine, measured, user_unit
 
 _CAVEATS = {
-    "pytest": "pytest's rates are turned into mean times; `summary: mean` makes runs alike.",
-    "benchmarkdotnet": "BenchmarkDotNet's times are means; `summary: mean` makes runs alike.",
-    "catch2": "The file lacks Catch2's test cases, which begin the names that runs record.",
-    "go": "Runs begin a Go benchmark's name with its package; here only the file can supply it.",
-    "jmh": "The file lacks JMH's modes: rates are named [thrpt], and times [avgt].",
+    "pytest": "pytest's rates are turned into mean times; set `summary: mean` so that runs match.",
+    "benchmarkdotnet": "BenchmarkDotNet's times are means; set `summary: mean` so that runs match.",
+    "catch2": "New runs begin each name with its Catch2 test case, which this file does not have.",
+    "go": "New runs begin each name with its Go package, which this file may not have.",
+    "jmh": "The file does not have JMH's modes, so rates are named [thrpt] and times [avgt].",
 }
 _GO_NAME = re.compile(r"(\S+)(?: \((\S+)\))?( - \S+)?(?: \((\S+)\))?")
 _JMH_NAME = re.compile(r"(\S+) \( (\{.*\}) \)")
 
 
-class _Bench(NamedTuple):
+class _ActionResult(NamedTuple):
+    """One item of an entry's `benches`."""
+
     name: str
     value: float
     unit: str
     extra: str
 
-    def mentions(self, pattern: str) -> str | None:
+    def find_in_extra(self, pattern: str) -> str | None:
         return match[1] if (match := re.search(pattern, self.extra)) else None
 
 
-def measurements_of(tool: str, nodes: list[Node]) -> tuple[tuple[Measurement, ...], int]:
-    """One entry's measurements, and how many of its results have no usable value."""
+def measurements_of(tool: str, nodes: list[JsonObject]) -> tuple[tuple[Measurement, ...], int]:
+    """Returns one entry's measurements, and how many of its results have no usable value."""
     benches = [
-        _Bench(node.text("name").strip(), value, node.text("unit", ""), _extra(node))
+        _ActionResult(node.text("name").strip(), value, node.text("unit", ""), _extra(node))
         for node in nodes
         if (value := node.optional_number("value")) is not None and math.isfinite(value)
     ]
@@ -51,37 +53,37 @@ def measurements_of(tool: str, nodes: list[Node]) -> tuple[tuple[Measurement, ..
 
 
 def caveat(tool: str) -> str | None:
-    """Where its history may differ from what runs will record."""
+    """Returns a note on how this tool's history may differ from what new runs will record."""
     return _CAVEATS.get(tool) if tool in _TOOLS else f"{tool!r} is read as a custom tool."
 
 
-def _extra(node: Node) -> str:
+def _extra(node: JsonObject) -> str:
     return str(node.fields.get("extra") or "")
 
 
-def _plain(metric: str, benches: list[_Bench]) -> Iterator[Measurement]:
+def _with_metric(metric: str, benches: list[_ActionResult]) -> Iterator[Measurement]:
     return (measured(bench.name, metric, bench.unit, bench.value) for bench in benches)
 
 
-def _custom(better: Better | None, benches: list[_Bench]) -> Iterator[Measurement]:
+def _custom(better: Better | None, benches: list[_ActionResult]) -> Iterator[Measurement]:
     for bench in benches:
-        yield measured(bench.name, VALUE, free_unit(bench.unit, better), bench.value)
+        yield measured(bench.name, VALUE, user_unit(bench.unit, better), bench.value)
 
 
-def _pytest(benches: list[_Bench]) -> Iterator[Measurement]:
+def _pytest(benches: list[_ActionResult]) -> Iterator[Measurement]:
     for bench in benches:
         yield measured(bench.name, TIME, SECONDS, 1 / bench.value if bench.value else math.nan)
 
 
-def _go(benches: list[_Bench]) -> Iterator[Measurement]:
-    """A line of several metrics is kept whole in one unit, and may be there again in pieces."""
+def _go(benches: list[_ActionResult]) -> Iterator[Measurement]:
+    """The action keeps all of a line's metrics in one unit, and may also repeat each alone."""
     parts = [(bench, _GO_NAME.fullmatch(bench.name)) for bench in benches]
     whole = {bench.name for bench in benches if len(bench.unit.split()) > 1}
     lines = []
     for bench, match in parts:
         name, package, piece, late_package = match.groups("") if match else (bench.name, "", "", "")
         if not piece or bench.name.replace(piece, "") not in whole:
-            procs = bench.mentions(r"(\d+) procs")
+            procs = bench.find_in_extra(r"(\d+) procs")
             name += f"-{procs}" if procs else ""
             lines += [f"pkg: {package or late_package}", f"{name} 1 {bench.value} {bench.unit}"]
     found = _reread("go", "\n".join(lines) + "\n")
@@ -90,10 +92,10 @@ def _go(benches: list[_Bench]) -> Iterator[Measurement]:
         yield each._replace(primary=each.metric == TIME) if each.name in timed else each
 
 
-def _google_benchmark(benches: list[_Bench]) -> Iterable[Measurement]:
+def _google_benchmark(benches: list[_ActionResult]) -> Iterable[Measurement]:
     rows = [
         {"name": bench.name, "real_time": bench.value, "time_unit": bench.unit.partition("/")[0]}
-        | ({"cpu_time": cpu} if (cpu := bench.mentions(r"cpu: (\d\S*)")) else {})
+        | ({"cpu_time": cpu} if (cpu := bench.find_in_extra(r"cpu: (\d\S*)")) else {})
         for bench in benches
     ]
     # Old versions stated no unit, and meant nanoseconds.
@@ -101,12 +103,12 @@ def _google_benchmark(benches: list[_Bench]) -> Iterable[Measurement]:
     return _reread("google-benchmark", json.dumps({"context": {}, "benchmarks": rows}))
 
 
-def _jmh(benches: list[_Bench]) -> Iterable[Measurement]:
+def _jmh(benches: list[_ActionResult]) -> Iterable[Measurement]:
     results = [
         {
             **_jmh_name(bench.name),
             "mode": "thrpt" if direction(bench.unit) is Better.HIGHER else "avgt",
-            "threads": bench.mentions(r"threads: (\d+)"),
+            "threads": bench.find_in_extra(r"threads: (\d+)"),
             "primaryMetric": {"score": bench.value, "scoreUnit": bench.unit},
         }
         for bench in benches
@@ -126,15 +128,16 @@ def _reread(format_id: str, output: str) -> tuple[Measurement, ...]:
     return read_results(data, options, f"an entry's {format_id} results").measurements
 
 
-_TOOLS: dict[str, Callable[[list[_Bench]], Iterable[Measurement]]] = {
+_TOOLS: dict[str, Callable[[list[_ActionResult]], Iterable[Measurement]]] = {
     "pytest": _pytest,
     "go": _go,
     "googlecpp": _google_benchmark,
     "jmh": _jmh,
-    "benchmarkjs": partial(_plain, THROUGHPUT),
+    "benchmarkjs": partial(_with_metric, THROUGHPUT),
     "customSmallerIsBetter": partial(_custom, Better.LOWER),
     "customBiggerIsBetter": partial(_custom, Better.HIGHER),
     **dict.fromkeys(
-        ("cargo", "catch2", "benchmarkdotnet", "julia", "benchmarkluau"), partial(_plain, TIME)
+        ("cargo", "catch2", "benchmarkdotnet", "julia", "benchmarkluau"),
+        partial(_with_metric, TIME),
     ),
 }

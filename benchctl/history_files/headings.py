@@ -1,12 +1,14 @@
-"""What a column of a dated table is for, as far as its heading tells."""
+"""Tells from its heading what a column of a dated table is for."""
 
 import re
 from enum import StrEnum
 
-from benchfleet_shared.readers.general.headers import folded
+from benchfleet_shared.tables.headings import heading_key
 
 
-class Role(StrEnum):
+class ColumnRole(StrEnum):
+    """What a column of a dated table holds."""
+
     DATE = "date"
     NAME = "name"
     COMMIT = "commit"
@@ -23,26 +25,26 @@ class Role(StrEnum):
 
 # The likelier heading comes first.
 _HEADINGS = {
-    Role.DATE: "measuredat timestamp datetime date rundate time ts when day created createdat"
-    " started startedat starttime epoch commitdate committime committimestamp",
-    Role.NAME: "benchmark benchmarkname name bench test testname case workload",
-    Role.COMMIT: "commit commitid commitsha commithash sha gitsha gitcommit githash headsha hash"
-    " revision rev",
-    Role.SUBJECT: "subject commitsubject commitmessage message",
-    Role.BRANCH: "branch gitbranch",
-    Role.SUITE: "suite",
-    Role.HARDWARE: "hardware",
-    Role.VARIANT: "variant",
-    Role.METRIC: "metric measure",
-    Role.UNIT: "unit units timeunit",
-    Role.BETTER: "better direction",
-    Role.STATUS: "status outcome",
+    ColumnRole.DATE: "measuredat timestamp datetime date rundate time ts when day"
+    " created createdat started startedat starttime epoch commitdate committime committimestamp",
+    ColumnRole.NAME: "benchmark benchmarkname name bench test testname case workload",
+    ColumnRole.COMMIT: "commit commitid commitsha commithash sha gitsha gitcommit githash"
+    " headsha hash revision rev",
+    ColumnRole.SUBJECT: "subject commitsubject commitmessage message",
+    ColumnRole.BRANCH: "branch gitbranch",
+    ColumnRole.SUITE: "suite",
+    ColumnRole.HARDWARE: "hardware",
+    ColumnRole.VARIANT: "variant",
+    ColumnRole.METRIC: "metric measure",
+    ColumnRole.UNIT: "unit units timeunit",
+    ColumnRole.BETTER: "better direction",
+    ColumnRole.STATUS: "status outcome",
 }
 _GROUP = re.compile(
     r"(?:versions|environment|env|machine|machine_info|system)\.(.+)", re.IGNORECASE
 )
 _PROCESSORS = frozenset({"cpu", "cpumodel", "gpu", "gpumodel", "gpuname"})
-_SURROUNDINGS = frozenset({"host", "hostname", "machine", "runner", "os", "driver", "compiler"})
+_MACHINE = frozenset({"host", "hostname", "machine", "runner", "os", "driver", "compiler"})
 _SOFTWARE = frozenset({"python", "cuda", "driver", "release", "tag"})
 _INCIDENTAL = frozenset(
     {"index", "id", "uuid", "run", "runid", "runnumber", "build", "buildid", "buildnumber", "job"}
@@ -53,33 +55,35 @@ _INCIDENTAL = frozenset(
 _PARAMETERS = frozenset({"n", "size", "threads", "workers", "batch", "batchsize", "length"})
 
 
-def headed(role: Role, names: list[str]) -> list[str]:
-    """The columns whose headings suggest `role`, the likeliest first."""
-    return [name for word in _HEADINGS[role].split() for name in names if folded(name) == word]
+def columns_for(role: ColumnRole, names: list[str]) -> list[str]:
+    """Returns the columns whose headings suggest `role`, with the likeliest first."""
+    return [name for word in _HEADINGS[role].split() for name in names if heading_key(name) == word]
 
 
 def environment_key(name: str) -> str:
-    """`versions.onnx` is kept as `onnx`."""
+    """Returns the name under which a column is stored: `onnx` for `versions.onnx`."""
     return match[1] if (match := _GROUP.fullmatch(name)) else name
 
 
 def is_software(name: str) -> bool:
-    """Such a column holds no results, however much 3.11 looks like one."""
-    return bool(_GROUP.fullmatch(name)) or "version" in name.lower() or folded(name) in _SOFTWARE
+    """Whether a column holds versions, which are not results although 3.11 looks like one."""
+    return (
+        bool(_GROUP.fullmatch(name)) or "version" in name.lower() or heading_key(name) in _SOFTWARE
+    )
 
 
 def is_environment(name: str) -> bool:
-    return is_software(name) or folded(name) in _SURROUNDINGS
+    return is_software(name) or heading_key(name) in _MACHINE
 
 
 def is_processor(name: str) -> bool:
-    return folded(name) in _PROCESSORS
+    return heading_key(name) in _PROCESSORS
 
 
 def is_incidental(name: str) -> bool:
-    """It says in which repetition or by whom a row was measured, not what or how it did."""
-    return folded(name) in _INCIDENTAL or name.lower().startswith("commit.")
+    """Whether a column only says who ran a row or in which repetition, and so is not read."""
+    return heading_key(name) in _INCIDENTAL or name.lower().startswith("commit.")
 
 
 def is_parameter(name: str) -> bool:
-    return folded(name) in _PARAMETERS
+    return heading_key(name) in _PARAMETERS

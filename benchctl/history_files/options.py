@@ -1,4 +1,4 @@
-"""How to read a history file. Each field is a flag of `benchctl import`."""
+"""The options of `benchctl import`."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -9,7 +9,9 @@ from benchfleet_shared.model.samples import Better
 
 @dataclass(frozen=True)
 class ImportOptions:
-    # These outrank what the file says.
+    """How to read a history file. Each field is a flag of `benchctl import`."""
+
+    # These override what the file says.
     suite: str | None = None
     branch: str | None = None
     hardware: str | None = None
@@ -22,7 +24,7 @@ class ImportOptions:
     unit: str | None = None
     better: Better | None = None
 
-    # These settle how a table is read.
+    # These decide how a table is read.
     day_first: bool = False
     month_first: bool = False
     decimal: DecimalMark | None = None

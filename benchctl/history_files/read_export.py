@@ -1,4 +1,4 @@
-"""Reads back what `exporting` wrote, also after a spreadsheet has saved it."""
+"""Reads what `benchctl export` wrote, even after a spreadsheet has saved it again."""
 
 import json
 import math
@@ -7,105 +7,107 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from benchctl.csv_files.spreadsheet import BOOLEANS, DIRECTIONS, Sheet, choice, unguarded
+from benchctl.csv_files.spreadsheet import BOOLEANS, DIRECTIONS, parse_choice, unescape_formula
+from benchctl.history_files.cells import read_values
 from benchctl.history_files.dates import read_dates
-from benchctl.history_files.json_rows import encodable, sheet_of
+from benchctl.history_files.json_table import table_of, without_surrogates
 from benchctl.history_files.options import ImportOptions
-from benchctl.history_files.readings import (
-    Found,
-    Identity,
-    Occasion,
+from benchctl.history_files.records import (
+    FileContents,
+    ImportedValue,
     Pairs,
-    Reading,
-    Traits,
-    counted,
+    PointContext,
+    SeriesKey,
+    SeriesTraits,
 )
-from benchctl.history_files.values import read_values
 from benchctl.history_files.write_export import as_cell
-from benchfleet_shared.errors import InputError
 from benchfleet_shared.rpc.convert import enum_word
+from benchfleet_shared.tables.headings import column_name
+from benchfleet_shared.tables.table import Table
+from benchfleet_shared.text.quantities import plural
+from benchfleet_shared.text.read_errors import ReadError
 from benchfleet_shared.v1 import jobs_pb2
 
-_SIGN = {"benchmark", "metric", "unit", "measured_at", "value", "primary", "exact"}
+EXPORT_COLUMNS = {"benchmark", "metric", "unit", "measured_at", "value", "primary", "exact"}
+"""A file that has all these columns is an export."""
 _MODES = {
     word: number for number in jobs_pb2.Mode.values() if (word := enum_word(number, jobs_pb2.Mode))
 }
 
 
 def is_export(names: Iterable[str]) -> bool:
-    return _SIGN.issubset(map(_field, names))
+    return EXPORT_COLUMNS.issubset(map(column_name, names))
 
 
-def exported_sheet(rows: Collection[Any], source: str) -> Sheet:
-    """A JSON export, as its CSV would be."""
+def exported_table(rows: Collection[Any]) -> Table:
+    """Returns a JSON export as the table that its CSV form would give."""
     if not all(isinstance(row, Mapping) for row in rows):
-        raise InputError(f"{source}: an entry is not an object; export the history again")
-    cells = [{name: encodable(as_cell(value)) for name, value in row.items()} for row in rows]
-    return sheet_of(cells, source)
+        raise ReadError("", "an entry is not an object", "export the history again")
+    cells = [
+        {name: without_surrogates(as_cell(value)) for name, value in row.items()} for row in rows
+    ]
+    return table_of(cells)
 
 
-def read_export(sheet: Sheet, delimiter: str, options: ImportOptions) -> Found:
-    columns = {_field(name): cells for name, cells in sheet.columns.items()}
-    sheet = Sheet(sheet.source, columns, sheet.lines, sheet.counts_entries)
-    notes = ["It is an export of benchfleet's."]
-    quantities = read_values(sheet, ["value"], options.decimal, delimiter)["value"]
+def read_export(table: Table, options: ImportOptions) -> FileContents:
+    table = table.with_columns({column_name(name): table.cells(name) for name in table.header})
+    notes = ["It was written by benchctl export."]
+    quantities = read_values(table, ["value"], options.decimal)["value"]
     if blank := quantities.count(None):
-        notes.append(f"Skipped {counted(blank, 'row')} that had no value.")
-        sheet = sheet.only([each is not None for each in quantities])
-    texts = partial(sheet.column, parse=unguarded)
-    flags = partial(sheet.column, parse=partial(choice, BOOLEANS, default=False))
+        notes.append(f"Skipped {plural(blank, 'row')} that had no value.")
+        table = table.filter_rows([each is not None for each in quantities])
+    texts = partial(table.parse, parse_cell=unescape_formula)
+    flags = partial(table.parse, parse_cell=partial(parse_choice, BOOLEANS, default=False))
     if len(repositories := set(texts("repository")) - {""}) > 1:
-        raise InputError(
-            f"{sheet.source}: it holds {len(repositories)} repositories, which would be mixed;"
-            " export each to a file of its own"
-        )
-    identities = map(
-        Identity,
+        problem = f"it holds {len(repositories)} repositories, which would be mixed"
+        raise ReadError("", problem, "export each to a file of its own")
+    keys = map(
+        SeriesKey,
         texts("branch"),
         texts("suite"),
-        sheet.column("cell", _pairs),
+        table.parse("cell", _pairs),
         texts("benchmark"),
         texts("variant"),
         texts("metric"),
         texts("unit"),
-        sheet.column("mode", partial(choice, _MODES, default=jobs_pb2.MODE_UNSPECIFIED)),
+        table.parse("mode", partial(parse_choice, _MODES, default=jobs_pb2.MODE_UNSPECIFIED)),
         texts("hardware"),
     )
-    occasions = map(
-        Occasion,
-        read_dates(sheet, "measured_at", options, notes),
+    contexts = map(
+        PointContext,
+        read_dates(table, "measured_at", options, notes),
         texts("commit"),
         texts("subject"),
         texts("run_id"),
-        sheet.column("environment", _pairs),
+        table.parse("environment", _pairs),
     )
     traits = map(
-        Traits,
-        sheet.column("better", partial(choice, DIRECTIONS, default=None)),
+        SeriesTraits,
+        table.parse("better", partial(parse_choice, DIRECTIONS, default=None)),
         flags("primary"),
         flags("exact"),
-        sheet.column("former_names", _names),
+        table.parse("former_names", _names),
     )
     values = [each.number for each in quantities if each]
-    samples = sheet.column("samples", _samples)
-    return Found(list(map(Reading, identities, occasions, values, samples, traits)), notes)
-
-
-def _field(heading: str) -> str:
-    return "_".join(heading.lower().split())
+    samples = table.parse("samples", _samples)
+    return FileContents(list(map(ImportedValue, keys, contexts, values, samples, traits)), notes)
 
 
 def _pairs(cell: str) -> Pairs:
     value = _json(cell or "{}")
     if isinstance(value, dict) and all(isinstance(each, str) for each in value.values()):
-        return tuple(sorted((encodable(key), encodable(each)) for key, each in value.items()))
+        return tuple(
+            sorted(
+                (without_surrogates(key), without_surrogates(each)) for key, each in value.items()
+            )
+        )
     raise ValueError('write it as in {"name": "text"}, or leave the cell blank')
 
 
 def _names(cell: str) -> tuple[str, ...]:
     value = _json(cell or "[]")
     if isinstance(value, list) and all(isinstance(each, str) for each in value):
-        return tuple(map(encodable, value))
+        return tuple(map(without_surrogates, value))
     raise ValueError('write it as in ["name"], or leave the cell blank')
 
 

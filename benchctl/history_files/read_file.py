@@ -1,4 +1,4 @@
-"""From a history file to records: tell its kind, read it, and apply the options."""
+"""Reads a history file: detects its kind, reads it, and applies the options."""
 
 import csv
 import re
@@ -6,19 +6,26 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from benchctl.csv_files.spreadsheet import possible_headers, sheet_text
+from benchctl.csv_files.spreadsheet import decode_table
 from benchctl.history_files.action_data import is_action_data, read_action_data, without_assignment
-from benchctl.history_files.csv_rows import csv_sheet, find_header
-from benchctl.history_files.json_rows import entries_of, json_sheet
+from benchctl.history_files.csv_table import csv_table, may_be_header
+from benchctl.history_files.dated_table import read_dated_table
+from benchctl.history_files.json_table import entries_of, json_table
 from benchctl.history_files.options import ImportOptions
-from benchctl.history_files.read_export import exported_sheet, is_export, read_export
-from benchctl.history_files.readings import Found, Identity, Reading, counted, to_records
-from benchctl.history_files.tables import read_table
+from benchctl.history_files.read_export import (
+    EXPORT_COLUMNS,
+    exported_table,
+    is_export,
+    read_export,
+)
+from benchctl.history_files.records import FileContents, ImportedValue, SeriesKey, to_records
 from benchctl.history_files.write_export import csv_header
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.readers import ResultsError
-from benchfleet_shared.readers.faults import CUT_SHORT, ReadError
 from benchfleet_shared.readers.json_scan import scan_json
+from benchfleet_shared.tables.csv_file import open_csv
+from benchfleet_shared.text.quantities import plural
+from benchfleet_shared.text.read_errors import CUT_SHORT, ReadError
 from benchfleet_shared.text.sanitize import one_line
 from benchfleet_shared.v1 import history_pb2
 
@@ -26,73 +33,85 @@ _JSON = re.compile(r"(?:\s*+(?://|#).*+)*+\s*+(?:\{|\[\s*+(?:[\[\]{]|\Z))")
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportedHistory:
+    """The records that a history file gives, ready to send to the coordinator."""
+
     records: list[history_pb2.Record]
-    """Never empty. By series, and then by time."""
+    """Never empty. Sorted by series, and then by time."""
     notes: list[str]
     """How the file was understood, and what was skipped."""
 
 
-def read_history(data: bytes, source: str, options: ImportOptions) -> Imported:
-    """The records in `data`, or an InputError of one line."""
+def read_history(data: bytes, source: str, options: ImportOptions) -> ImportedHistory:
+    """Returns the records in `data`. Raises an InputError whose message is one line."""
     if options.day_first and options.month_first:
         raise InputError("--day-first and --month-first contradict each other; give one of them")
     try:
-        readings, notes = _read(sheet_text(data, source, csv_header()), source, options)
+        imported, notes = _read(decode_table(data, source, csv_header()), source, options)
     except (ReadError, ResultsError) as error:
-        # The readers' remedy is for the output of a benchmark.
-        problem = str(error).partition(CUT_SHORT)
-        remedy = "check that the file is whole, and as its program wrote it" if problem[1] else ""
-        raise InputError(one_line(f"{source}: {problem[0]}{remedy}")) from error
+        # The readers advise checking that the benchmark ran, which does not apply to a history.
+        message, advice, _ = str(error).partition(CUT_SHORT)
+        if advice:
+            message += "check that the file is whole and has not been edited"
+        raise InputError(one_line(f"{source}: {message}")) from error
     except InputError as error:
         raise InputError(one_line(str(error))) from error
-    if not readings:
+    if not imported:
         raise InputError(f"{source}: it holds no value; give a file with at least one result")
-    readings = _with_options(readings, source, options)
-    records = to_records(readings)
-    if len(records) < len(readings):
+    imported = _with_options(imported, source, options)
+    records = to_records(imported)
+    if len(records) < len(imported):
         notes.append(
-            "Values of one series, time and commit are the samples of one point, at their median:"
-            f" {len(readings):,} values make {counted(len(records), 'point')}."
+            "Values with the same series, time and commit become the samples of one point,"
+            f" whose value is their median: {len(imported):,} values make"
+            f" {plural(len(records), 'point')}."
         )
-    if undirected := sorted({each.identity.metric for each in readings if not each.traits.better}):
-        notes.append(f"No direction is known for {', '.join(undirected[:8])}; see --better.")
-    return Imported(records, list(map(one_line, notes)))
+    if undirected := sorted({each.key.metric for each in imported if not each.traits.better}):
+        metrics = ", ".join(undirected[:8])
+        notes.append(f"No direction is known for {metrics}; give one with --better.")
+    return ImportedHistory(records, list(map(one_line, notes)))
 
 
-def _read(text: str, source: str, options: ImportOptions) -> Found:
+def _read(text: str, source: str, options: ImportOptions) -> FileContents:
     if not text.strip():
-        raise InputError(f"{source}: it is empty; give a file with at least one result")
+        raise ReadError("", "it is empty", "give a file with at least one result")
     notes: list[str] = []
-    if _JSON.match(unassigned := without_assignment(text)):
-        found = _read_json(unassigned, source, options, notes)
-    elif header := next((each for each in possible_headers(text) if is_export(each.cells)), None):
-        with _cells_up_to(len(text)):
-            sheet = csv_sheet(text, source, header, notes)
-        found = read_export(sheet, header.delimiter, options)
+    if _JSON.match(json_text := without_assignment(text)):
+        contents = _read_json(json_text, source, options, notes)
     else:
-        header = find_header(text, source)
-        found = read_table(csv_sheet(text, source, header, notes), header.delimiter, options)
-    return Found(found.readings, found.notes + notes)
+        contents = _read_csv(text, source, options, notes)
+    return FileContents(contents.values, contents.notes + notes)
 
 
-def _read_json(text: str, source: str, options: ImportOptions, notes: list[str]) -> Found:
-    documents, _, error, is_everything = scan_json(text.rstrip().removesuffix(";"))
+def _read_csv(text: str, source: str, options: ImportOptions, notes: list[str]) -> FileContents:
+    file = open_csv(text, EXPORT_COLUMNS, may_be_header)
+    if file is None:
+        remedy = "begin a CSV file with a line such as date,name,time_ms"
+        raise ReadError("", "expected data.js, JSON, or CSV with a header", remedy)
+    if not is_export(file.header.cells):
+        return read_dated_table(csv_table(file, notes), source, options)
+    with _field_size_limit(len(text)):
+        table = csv_table(file, notes)
+    return read_export(table, options)
+
+
+def _read_json(text: str, source: str, options: ImportOptions, notes: list[str]) -> FileContents:
+    documents, _, error, is_only_json = scan_json(text.rstrip().removesuffix(";"))
     if error:
         raise error
-    if not is_everything:
+    if not is_only_json:
         notes.append("Text that is not JSON is skipped.")
     entries = entries_of(documents)
     if documents and is_action_data(documents[0]):
         return read_action_data(documents)
     if entries and isinstance(entries[0], dict) and is_export(entries[0]):
-        return read_export(exported_sheet(entries, source), "", options)
-    return read_table(json_sheet(documents, source, notes), "", options)
+        return read_export(exported_table(entries), options)
+    return read_dated_table(json_table(documents, notes), source, options)
 
 
 @contextmanager
-def _cells_up_to(size: int) -> Iterator[None]:
-    """A point's samples share one cell, which may pass the limit that catches a stray quote."""
+def _field_size_limit(size: int) -> Iterator[None]:
+    """Raises the csv module's limit on a cell, since all of a point's samples share one cell."""
     usual = csv.field_size_limit(max(size, csv.field_size_limit()))
     try:
         yield
@@ -100,10 +119,14 @@ def _cells_up_to(size: int) -> Iterator[None]:
         csv.field_size_limit(usual)
 
 
-def _with_options(readings: list[Reading], source: str, options: ImportOptions) -> list[Reading]:
-    moved = {own: _moved(own, options) for own in sorted({each.identity for each in readings})}
-    origins: dict[Identity, Identity] = {}
-    for own, new in moved.items():
+def _with_options(
+    imported: list[ImportedValue], source: str, options: ImportOptions
+) -> list[ImportedValue]:
+    new_keys = {
+        own: _key_with_options(own, options) for own in sorted({each.key for each in imported})
+    }
+    origins: dict[SeriesKey, SeriesKey] = {}
+    for own, new in new_keys.items():
         if (other := origins.setdefault(new, own)) != own:
             flag = next(name for name, a, b in zip(own._fields, own, other, strict=True) if a != b)
             raise InputError(
@@ -113,20 +136,20 @@ def _with_options(readings: list[Reading], source: str, options: ImportOptions) 
             )
     return [
         each._replace(
-            identity=moved[each.identity],
+            key=new_keys[each.key],
             traits=each.traits._replace(
                 better=each.traits.better or options.better,
                 exact=each.traits.exact or options.exact,
             ),
         )
-        for each in readings
+        for each in imported
     ]
 
 
-def _moved(identity: Identity, options: ImportOptions) -> Identity:
-    return identity._replace(
-        suite=options.suite or identity.suite,
-        branch=options.branch or identity.branch,
-        hardware=options.hardware or identity.hardware,
-        cell=tuple(sorted({**dict(identity.cell), **options.cell}.items())),
+def _key_with_options(key: SeriesKey, options: ImportOptions) -> SeriesKey:
+    return key._replace(
+        suite=options.suite or key.suite,
+        branch=options.branch or key.branch,
+        hardware=options.hardware or key.hardware,
+        cell=tuple(sorted({**dict(key.cell), **options.cell}.items())),
     )

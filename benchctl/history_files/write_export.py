@@ -1,17 +1,17 @@
-"""Histories as CSV and JSON. Scripts rely on these fields: add to them, but never rename."""
+"""Writes histories as CSV and JSON. Scripts rely on the fields: add new ones, but rename none."""
 
 import json
 from collections.abc import Iterable
 from typing import TextIO
 
-from benchctl.csv_files.spreadsheet import guarded, quoted
+from benchctl.csv_files.spreadsheet import escape_formula, quote_cell
 from benchfleet_shared.reports import history_json
 from benchfleet_shared.reports.history_json import Document
 from benchfleet_shared.v1 import history_pb2
 
 
 def write_csv(trends: Iterable[history_pb2.Trend], out: TextIO) -> None:
-    """A row a point. Open `out` with `newline=""`, as a cell may hold a line ending."""
+    """Writes a row for each point. Open `out` with `newline=""`: a cell may hold a line ending."""
     out.write(f"{csv_header()}\n")
     for trend in trends:
         labels = _csv_cells(_row_labels(trend.series))
@@ -21,7 +21,7 @@ def write_csv(trends: Iterable[history_pb2.Trend], out: TextIO) -> None:
 
 
 def write_json(trends: Iterable[history_pb2.Trend], out: TextIO) -> None:
-    """A list of the same rows, each on a line."""
+    """Writes a list of the same rows as `write_csv`, each on its own line."""
     out.write("[")
     separator = ""
     for trend in trends:
@@ -37,14 +37,14 @@ def csv_header() -> str:
 
 
 def as_cell(value: object) -> str:
-    """Maps and lists are written as JSON."""
+    """Returns the text of a CSV cell. Maps and lists are written as JSON."""
     if isinstance(value, str):
-        return guarded(value)
+        return escape_formula(value)
     return "" if value in (None, [], {}) else json.dumps(value, ensure_ascii=False)
 
 
 def _csv_cells(document: Document) -> str:
-    return ",".join(quoted(as_cell(value)) for value in document.values())
+    return ",".join(quote_cell(as_cell(value)) for value in document.values())
 
 
 def _row_labels(series: history_pb2.Series) -> Document:

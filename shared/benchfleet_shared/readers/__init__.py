@@ -21,14 +21,14 @@ __all__ = [
 
 
 def read_results(data: bytes, options: ReaderOptions, source: str) -> Results:
-    """The benchmarks in `data`, or a ResultsError whose message begins with `source`."""
+    """Returns the benchmarks in `data`. Raises a ResultsError that begins with `source`."""
     from benchfleet_shared.readers import pipeline
 
     return pipeline.read(data, options, source)
 
 
 def merge_results(parts: Sequence[Results]) -> Results:
-    """Several files as one: the same benchmark in two is more samples, and test counts add up."""
+    """Merges several files. A repeated benchmark gains samples, and counts of tests add up."""
     from benchfleet_shared.readers import pipeline
 
     return pipeline.merge(parts)

@@ -1,4 +1,4 @@
-"""The formats by id. Each is a module with `READERS`, one for each of its layouts."""
+"""The ids of the formats. Each is a module whose `READERS` has a reader for each layout."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from benchfleet_shared.readers.reader import Reader
 
-# In order of detection. A JUnit report may quote any output, and a libtest line may stand
-# in Criterion's, so each comes before what it may contain.
+# In order of detection. A format comes before those that it may contain: a JUnit report may quote
+# any output, and Criterion's output may have lines from libtest.
 HARNESSES = (
     "junit",
     "pytest-codspeed",

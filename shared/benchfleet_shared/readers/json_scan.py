@@ -1,4 +1,4 @@
-"""Finds the JSON in an output: one document, several, or JSON Lines, amid log lines."""
+"""Finds the JSON among an output's log lines: one document, several, or JSON Lines."""
 
 import json
 import re
@@ -6,8 +6,8 @@ from array import array
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from benchfleet_shared.readers.faults import CUT_SHORT, ReadError, cut_short
 from benchfleet_shared.readers.limits import MAX_DEPTH
+from benchfleet_shared.text.read_errors import CUT_SHORT, ReadError, cut_short
 
 # Narrow enough to pass over `[INFO]`, `[1/3]`, `[0.5]` and a printed Python dict.
 _OPENING = r'(\{\s*+(?:["}]|\Z)|\[\s*+(?:\{|\[\s*+[\[{"\d-]|\]\s*+\Z|\Z))'
@@ -18,22 +18,25 @@ _DEPTH_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 
 
 class JsonScan(NamedTuple):
+    """The JSON values that were found in an output."""
+
     values: list[Any]
     lines: list[int]
-    """Where each value begins."""
+    """The line on which each value begins."""
     error: ReadError | None
-    """Kept, not raised: broken JSON in the log of a text format is no fault."""
-    is_everything: bool = False
+    """It is not raised at once, since the log of a text format may hold broken JSON."""
+    is_only_json: bool = False
 
 
 def scan_json(text: str) -> JsonScan:
     decoder = json.JSONDecoder(strict=False)
     values: list[Any] = []
     lines: list[int] = []
-    start, end, line = 0, 0, 1
-    is_everything = True
+    start = end = 0
+    line = 1
+    is_only_json = True
     while match := _NEXT.match(text, end) or _ON_A_LATER_LINE.search(text, end):
-        is_everything &= match.re is _NEXT
+        is_only_json &= match.re is _NEXT
         line += text.count("\n", start, match.start(1))
         start = match.start(1)
         try:
@@ -49,7 +52,7 @@ def scan_json(text: str) -> JsonScan:
             return JsonScan(values, lines, _too_deep(line))
         values.append(value)
         lines.append(line)
-    return JsonScan(values, lines, None, is_everything and not text[end:].strip())
+    return JsonScan(values, lines, None, is_only_json and not text[end:].strip())
 
 
 def _syntax_error(error: json.JSONDecodeError) -> ReadError:

@@ -1,4 +1,4 @@
-"""Makes measurements from a harness's numbers, and puts repeated ones together."""
+"""Makes measurements from a harness's numbers, and combines repeated ones."""
 
 from collections.abc import Iterable, Sequence
 from itertools import chain
@@ -12,15 +12,15 @@ from benchfleet_shared.model.units import (
     Unit,
     parse_unit,
 )
-from benchfleet_shared.readers.faults import ReadError
 from benchfleet_shared.readers.limits import MAX_MEASUREMENTS
 from benchfleet_shared.readers.model import Measurement
+from benchfleet_shared.text.read_errors import ReadError
 from benchfleet_shared.text.sanitize import one_line
 
 THROUGHPUT = "throughput"
 MEMORY = "memory"
 VALUE = "value"
-SPEEDS = (SECONDS, OPS_PER_SECOND, BYTES_PER_SECOND)
+SPEED_UNITS = (SECONDS, OPS_PER_SECOND, BYTES_PER_SECOND)
 
 
 def measured(
@@ -35,7 +35,7 @@ def measured(
     primary: bool = True,
     exact: bool = False,
 ) -> Measurement:
-    """Numbers in `unit`, normalised. A value that is not finite is a failure."""
+    """Makes a measurement from numbers in `unit`. A value that is not finite is a failure."""
     unit_name, better, up, down = parse_unit(unit) if isinstance(unit, str) else unit
     value = value * up / down
     if not isfinite(value):
@@ -57,19 +57,19 @@ def failure(name: str, metric: str = TIME, unit: str | Unit = SECONDS) -> Measur
     return measured(name, metric, unit, float("nan"))
 
 
-def undirected(unit: str) -> Unit:
-    """For a counter, of which more may be better or worse whatever its unit."""
+def undirected_unit(unit: str) -> Unit:
+    """Returns a unit with no direction, for a counter of which more may be better or worse."""
     return parse_unit(unit)._replace(better=None)
 
 
-def free_unit(text: str, better: Better | None) -> Unit:
-    """A unit that a person chose. Their `better` outranks it, unless it is a time or a speed."""
+def user_unit(text: str, better: Better | None) -> Unit:
+    """Parses a unit that a user chose. `better` overrides its direction, but not a speed's."""
     unit = parse_unit(text)
-    return unit._replace(better=better) if better and unit.name not in SPEEDS else unit
+    return unit._replace(better=better) if better and unit.name not in SPEED_UNITS else unit
 
 
 def combine(measurements: Iterable[Measurement]) -> tuple[Measurement, ...]:
-    """One measurement for each benchmark and metric, a benchmark's primary ones first."""
+    """Returns one measurement for each benchmark and metric, with primary metrics first."""
     benchmarks: dict[str, dict[str, Measurement]] = {}
     repeats: dict[tuple[str, str], list[Measurement]] = {}
     for count, found in enumerate(measurements):
@@ -80,7 +80,9 @@ def combine(measurements: Iterable[Measurement]) -> tuple[Measurement, ...]:
         if found.failed and not found.primary:
             continue
         if not (name and name.isprintable() and metric.isprintable() and unit.isprintable()):
-            name, metric, unit = one_line(name) or "unnamed", one_line(metric), one_line(unit)
+            name = one_line(name) or "unnamed"
+            metric = one_line(metric)
+            unit = one_line(unit)
             found = found._replace(name=name, metric=metric, unit=unit)
         metrics = benchmarks.get(name)
         if metrics is None:
@@ -89,18 +91,19 @@ def combine(measurements: Iterable[Measurement]) -> tuple[Measurement, ...]:
         first = metrics.get(metric)
         if first and first.unit != unit and not (first.failed or found.failed):
             metric = f"{metric} ({unit})"
-            found, first = found._replace(metric=metric), metrics.get(metric)
+            found = found._replace(metric=metric)
+            first = metrics.get(metric)
         if first is None:
             metrics[metric] = found
         else:
             repeats.setdefault((name, metric), [first]).append(found)
     for (name, metric), parts in repeats.items():
-        benchmarks[name][metric] = _pooled(parts)
-    return tuple(chain.from_iterable(map(_ordered, benchmarks.values())))
+        benchmarks[name][metric] = _pool(parts)
+    return tuple(chain.from_iterable(map(_primary_first, benchmarks.values())))
 
 
-def _pooled(parts: list[Measurement]) -> Measurement:
-    # A benchmark that breaks in one repetition of ten is broken.
+def _pool(parts: list[Measurement]) -> Measurement:
+    # A benchmark has failed if any one of its repetitions has.
     if failed := next((part for part in parts if part.failed), None):
         return failed
     first = parts[0]
@@ -108,7 +111,7 @@ def _pooled(parts: list[Measurement]) -> Measurement:
     bests = [part.best for part in parts if part.best is not None]
     best_of = max if first.better is Better.HIGHER else min
     return first._replace(
-        value=middle(samples),
+        value=median_of(samples),
         samples=samples,
         best=best_of(bests) if len(bests) == len(parts) else None,
         mean=None,
@@ -116,14 +119,14 @@ def _pooled(parts: list[Measurement]) -> Measurement:
     )
 
 
-def middle(samples: Sequence[float]) -> float:
-    """The median, halved before it is added up so that it cannot overflow."""
+def median_of(samples: Sequence[float]) -> float:
+    """Returns the median. Unlike `statistics.median`, it cannot overflow."""
     ordered = sorted(samples)
     half, odd = divmod(len(ordered), 2)
     return ordered[half] if odd else ordered[half - 1] / 2 + ordered[half] / 2
 
 
-def _ordered(metrics: dict[str, Measurement]) -> list[Measurement]:
+def _primary_first(metrics: dict[str, Measurement]) -> list[Measurement]:
     found = list(metrics.values())
     primary = [each for each in found if each.primary]
     if len(primary) == 1 and primary[0] is found[0] and not found[0].failed:

@@ -14,7 +14,7 @@ class ResultsError(InputError):
 class Measurement(NamedTuple):
     """One metric of one benchmark as one process reported it, in a normalised unit.
 
-    A tuple, because a large suite makes hundreds of thousands of them.
+    It is a tuple because a large suite makes hundreds of thousands of them.
     """
 
     name: str
@@ -24,11 +24,11 @@ class Measurement(NamedTuple):
     value: float | None
     """The central value; None when the benchmark failed."""
     samples: tuple[float, ...] = ()
-    """The harness's inner iterations, where it prints them."""
+    """The harness's inner iterations, if it prints them."""
     best: float | None = None
-    """The best iteration, where the harness states it without printing them all."""
+    """The best iteration, if the harness states it without printing them all."""
     mean: float | None = None
-    """The mean, where the harness states it beside a median."""
+    """The mean, if the harness states it beside a median."""
     primary: bool = True
     exact: bool = False
     failed: bool = False
@@ -36,6 +36,8 @@ class Measurement(NamedTuple):
 
 @dataclass(frozen=True)
 class Results:
+    """The measurements read from one output, or merged from several."""
+
     format: str
     measurements: tuple[Measurement, ...]
     """Never empty. A benchmark's primary metric comes first; (name, metric) is unique."""

@@ -1,4 +1,4 @@
-"""From bytes to results: decode, choose a reader, read, combine."""
+"""Turns bytes into results: decodes them, chooses a reader, and combines what it reads."""
 
 import gc
 import zlib
@@ -9,9 +9,8 @@ from dataclasses import replace
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.model.reader_options import ReaderOptions
 from benchfleet_shared.readers.document import Document
-from benchfleet_shared.readers.faults import CUT_SHORT, ReadError, quote
 from benchfleet_shared.readers.formats import HARNESSES, readers_of
-from benchfleet_shared.readers.harnesses.junit import add_up
+from benchfleet_shared.readers.harnesses.junit import sum_test_counts
 from benchfleet_shared.readers.limits import MAX_BYTES
 from benchfleet_shared.readers.measurements import combine
 from benchfleet_shared.readers.model import Measurement, Results, ResultsError
@@ -19,14 +18,15 @@ from benchfleet_shared.readers.reader import Note, Reader
 from benchfleet_shared.readers.validation import check_options, implied_format, wants_general_reader
 from benchfleet_shared.text.clean import clean_text
 from benchfleet_shared.text.decode import decode
+from benchfleet_shared.text.read_errors import CUT_SHORT, ReadError, quote
 from benchfleet_shared.text.sanitize import one_line
 
 
 def read(data: bytes, options: ReaderOptions, source: str) -> Results:
     try:
-        with _collector_paused():
+        with _gc_paused():
             _check(options)
-            return _read(Document(clean_text(decode(_unpacked(data), source))), options)
+            return _read(Document(clean_text(decode(_decompress(data), source))), options)
     except ReadError as error:
         raise ResultsError(one_line(f"{source}: {error}")) from error
     except InputError as error:
@@ -41,7 +41,7 @@ def merge(parts: Sequence[Results]) -> Results:
     tests = [found for part in parts if part.format == "junit" for found in part.measurements]
     others = [found for part in parts if part.format != "junit" for found in part.measurements]
     try:
-        measurements = combine(others + add_up(tests))
+        measurements = combine(others + sum_test_counts(tests))
     except ReadError as error:
         raise ResultsError(f"{len(parts)} files of results: {error}") from error
     return Results(
@@ -53,7 +53,9 @@ def merge(parts: Sequence[Results]) -> Results:
 
 def _read(document: Document, options: ReaderOptions) -> Results:
     if not document.text or document.text.isspace():
-        raise ReadError("", "expected results, but it is empty", f"{CUT_SHORT} and writes here")
+        raise ReadError(
+            "", "expected results, but it is empty", f"{CUT_SHORT} and wrote its results"
+        )
     format_id, reader = _choose(document, options)
     notes: dict[str, None] = {}
 
@@ -111,8 +113,8 @@ def _nothing_found(
     return ReadError(place, problem, "for other text, give a `pattern` with named groups")
 
 
-def _unpacked(data: bytes) -> bytes:
-    """pyperf compresses its results when the file's name asks for it."""
+def _decompress(data: bytes) -> bytes:
+    """Undoes gzip, which pyperf applies if the file's name ends in `.gz`."""
     if data.startswith(b"\x1f\x8b") and len(data) <= MAX_BYTES:
         unpacker = zlib.decompressobj(wbits=zlib.MAX_WBITS | 16)
         try:
@@ -128,8 +130,8 @@ def _unpacked(data: bytes) -> bytes:
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Reading makes millions of objects and no cycles; looking for them doubles its time."""
+def _gc_paused() -> Iterator[None]:
+    """Reading makes millions of objects and no cycles, and collecting would double its time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

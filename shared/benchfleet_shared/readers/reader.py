@@ -1,4 +1,4 @@
-"""The one interface of all formats, and the usual ways to build it."""
+"""The interface of a format's reader, and functions that build the usual kinds."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -6,30 +6,34 @@ from typing import Any, NamedTuple
 
 from benchfleet_shared.model.reader_options import ReaderOptions
 from benchfleet_shared.readers.document import Document
-from benchfleet_shared.readers.faults import ReadError
 from benchfleet_shared.readers.model import Measurement
+from benchfleet_shared.text.read_errors import ReadError
 
 
 class Note(NamedTuple):
+    """Tells the user what a reader assumed or left out."""
+
     text: str
 
 
-Findings = Iterable[Measurement | Note]
+ReaderOutput = Iterable[Measurement | Note]
 
 
 class Reader(NamedTuple):
-    """Reads one layout of one format."""
+    """A reader for one layout of one format."""
 
     expects: str
-    """Completes "expected ...", and tells how to make the harness write it."""
+    """What the reader needs, in words that follow "expected" in an error."""
     recognises: Callable[[Document], bool]
-    read: Callable[[Document, ReaderOptions], Findings]
-    """May report a benchmark many times, and raises ReadError."""
+    read: Callable[[Document, ReaderOptions], ReaderOutput]
+    """May report a benchmark many times. Raises ReadError for bad input."""
 
 
 def json_reader(
-    expects: str, matches: Callable[[Any], bool], read: Callable[[Any], Findings]
+    expects: str, matches: Callable[[Any], bool], read: Callable[[Any], ReaderOutput]
 ) -> Reader:
+    """Builds a reader that calls `read` on each JSON value that `matches`."""
+
     def read_each(document: Document, _: ReaderOptions) -> Iterator[Measurement | Note]:
         for value in json_values(document, matches):
             yield from read(value)
@@ -38,30 +42,30 @@ def json_reader(
 
 
 def json_values(document: Document, matches: Callable[[Any], bool]) -> list[Any]:
-    """The documents of a format. If none is, the first, so that reading it says what it lacks."""
+    """Returns the values that match, or else the first, so that the error says what it lacks."""
     if document.json.error:
         raise document.json.error
     return list(filter(matches, document.json.values)) or document.json.values[:1]
 
 
 def text_reader(
-    expects: str, word: str, line: re.Pattern[str], read: Callable[[Document], Findings]
+    expects: str, word: str, line: re.Pattern[str], read: Callable[[Document], ReaderOutput]
 ) -> Reader:
-    """For output that has a line like `line`. Looking first for a `word` of it is much faster."""
+    """Builds a reader for output with a line like `line`. A search for `word` finds it quickly."""
 
     def recognises(document: Document) -> bool:
-        return word in document.prose and any(
+        return word in document.non_json_text and any(
             line.match(text) for text in document.lines if word in text
         )
 
     return Reader(expects, recognises, lambda document, _: read(document))
 
 
-def console_refusal(expects: str, word: str, header: re.Pattern[str], remedy: str) -> Reader:
-    """For a harness's table for people, which the `table` format would take and misread."""
+def console_rejecter(expects: str, word: str, header: re.Pattern[str], remedy: str) -> Reader:
+    """Builds a reader that rejects a harness's console table, which `table` would misread."""
 
-    def refuse(document: Document) -> Findings:
+    def refuse(document: Document) -> ReaderOutput:
         line = next(number for number, text in document.numbered_lines() if header.match(text))
-        raise ReadError(f"line {line}", f"expected {expects}, found its table for people", remedy)
+        raise ReadError(f"line {line}", f"expected {expects}, found its console table", remedy)
 
     return text_reader(expects, word, header, refuse)

@@ -1,11 +1,11 @@
-"""Checks reader options where they are written, long before there is anything to read."""
+"""Checks a reader's options without any output, so that a suite file's errors show early."""
 
 from collections import Counter
 from difflib import get_close_matches
 
 from benchfleet_shared.model.reader_options import ReaderOptions
-from benchfleet_shared.readers.faults import quote
 from benchfleet_shared.readers.formats import FORMATS, GENERAL
+from benchfleet_shared.text.read_errors import quote
 
 _FOR_FORMATS = {
     "pattern": ("regex",),
@@ -33,11 +33,12 @@ def implied_format(options: ReaderOptions) -> str | None:
 
 
 def wants_general_reader(options: ReaderOptions) -> bool:
+    """Whether an option is set that only `table`, `regex` or `json` understands."""
     return any(getattr(options, key) for key in _FOR_FORMATS)
 
 
 def check_options(options: ReaderOptions) -> None:
-    """Raises ValueError, with one line that says what to change."""
+    """Raises a ValueError whose one line says what to change."""
     format_id = implied_format(options)
     if format_id:
         check_format(format_id)
@@ -56,8 +57,8 @@ def check_options(options: ReaderOptions) -> None:
 
 
 def _check_expressions(format_id: str, options: ReaderOptions) -> None:
-    from benchfleet_shared.readers.general.columns import find_column
     from benchfleet_shared.readers.general.expressions import compile_path, compile_pattern
+    from benchfleet_shared.tables.headings import find_column
 
     chosen = [*options.name, *(metric.value for metric in options.metrics)]
     if format_id == "json":

@@ -1,4 +1,4 @@
-"""Finds an XML document in an output and lists its elements, without entities or deep nesting."""
+"""Finds an XML document in an output and lists its elements. Entities are rejected."""
 
 import re
 from typing import NamedTuple
@@ -7,22 +7,26 @@ from xml.parsers.expat import ErrorString
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser, ParseError
 
-from benchfleet_shared.readers.faults import CUT_SHORT, ReadError
 from benchfleet_shared.readers.limits import MAX_DEPTH
+from benchfleet_shared.text.read_errors import CUT_SHORT, ReadError
 
 
-class Element(NamedTuple):
+class XmlElement(NamedTuple):
+    """An XML element without its text or its children."""
+
     tag: str
     attributes: dict[str, str]
-    parent: "Element | None"
+    parent: "XmlElement | None"
     line: int
 
 
 class _Collector:
+    """The parser's target, which records each element as it opens."""
+
     def __init__(self, first_line: int) -> None:
-        self.elements: list[Element] = []
+        self.elements: list[XmlElement] = []
         self.parser = DefusedXMLParser(target=self)
-        self._open: list[Element] = []
+        self._open: list[XmlElement] = []
         self._first_line = first_line
 
     @property
@@ -35,7 +39,7 @@ class _Collector:
             problem = f"expected XML nested at most {MAX_DEPTH} deep"
             raise ReadError(f"line {self.line}", problem, "write a flatter report")
         parent = self._open[-1] if self._open else None
-        element = Element(tag.rpartition("}")[2], attributes, parent, self.line)
+        element = XmlElement(tag.rpartition("}")[2], attributes, parent, self.line)
         self.elements.append(element)
         self._open.append(element)
 
@@ -49,14 +53,14 @@ class _RootClosed(Exception):  # noqa: N818
     """Ends the parse early, so that log lines may follow the document."""
 
 
-def opening(*roots: str) -> re.Pattern[str]:
-    """Matches where a document with one of these root elements begins."""
+def root_pattern(*roots: str) -> re.Pattern[str]:
+    """Returns a pattern for the start of a document that has one of these root elements."""
     preamble = r"(?:<[?!][^<]{0,1000}+){0,20}+"
     return re.compile(rf"^[ \t]*+({preamble}<(?:{'|'.join(roots)})[\s/>])", re.MULTILINE)
 
 
-def xml_elements(text: str, start: re.Pattern[str]) -> list[Element]:
-    """In document order; none if no document begins like `start`."""
+def xml_elements(text: str, start: re.Pattern[str]) -> list[XmlElement]:
+    """Returns the elements in document order, or none if nothing matches `start`."""
     if not (match := start.search(text)):
         return []
     collector = _Collector(text.count("\n", 0, match.start(1)) + 1)

@@ -97,9 +97,9 @@ def test_a_file_saved_by_a_spreadsheet_or_typed_by_hand_reads_the_same(data):
 def test_one_job_of_several_must_be_chosen():
     rows, header = ("abc,1,base,a,time,s,1", "xyz,1,base,a,time,s,2"), f"job,{HEADER}"
     assert [sample.value for sample in read(*rows, header=header, job="xy")] == [2]
-    with pytest.raises(InputError, match=r"s\.csv:3: .* choose one of 'abc', 'xyz'"):
+    with pytest.raises(InputError, match=r"s\.csv: line 3: .* choose one of 'abc', 'xyz'"):
         read(*rows, header=header)
-    with pytest.raises(InputError, match="no job is 'q'"):
+    with pytest.raises(InputError, match="no job is named 'q'"):
         read(*rows, header=header, job="q")
 
 
@@ -109,16 +109,18 @@ def test_one_job_of_several_must_be_chosen():
         ("1,main,a,time,s,1", "side is 'main'; write base or head"),
         ("one,base,a,time,s,1", "round is 'one'; write a whole number"),
         ("1,base,,time,s,1", "benchmark is ''; name the benchmark"),
-        ("1,base,a,time,s,fast", "value is 'fast'; write a number"),
-        ('1,base,a,time,s,"1,234"', "value is '1,234'; the comma may mark thousands or decimals"),
-        ("1,base,a,time,s,1,5", "the header has 6 cells and this row 7"),
-        ("1,base,a", "the header has 6 cells and this row 3"),
+        ("1,base,a,time,s,fast", "expected a number in 'value', found 'fast'; write a number"),
+        ("1,base,a,time,s,1 ms", "expected a number in 'value', found '1 ms'"),
+        ("1,base,a,time,s,FAILED", "expected a number in 'value', found 'FAILED'"),
+        ('1,base,a,time,s,"1,234"', "expected a number whose separator clearly marks decimals"),
+        ("1,base,a,time,s,1,5", "the header has 6 cells, but this row has 7"),
+        ("1,base,a", "the header has 6 cells, but this row has 3"),
     ],
 )
 def test_a_bad_row_is_named_with_its_line_and_a_remedy(row, message):
     with pytest.raises(InputError) as error:
         read('1,base,"two\nlines",time,s,1', row)
-    assert str(error.value).startswith(f"s.csv:4: {message}")
+    assert str(error.value).startswith(f"s.csv: line 4: {message}")
 
 
 @pytest.mark.parametrize(
@@ -126,8 +128,8 @@ def test_a_bad_row_is_named_with_its_line_and_a_remedy(row, message):
     [
         ("", "no column is named round, side"),
         ("round,side,benchmark,metric,value", "no column is named unit;"),
-        (f"{HEADER},value", "two columns are value"),
-        (HEADER, "no samples follow the header"),
+        (f"{HEADER},value", "two columns are named 'value'"),
+        (HEADER, "no rows follow the header"),
     ],
 )
 def test_a_file_without_samples_says_what_it_lacks(header, message):

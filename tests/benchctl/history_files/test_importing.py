@@ -192,7 +192,7 @@ def test_a_date_is_read_in_its_usual_spellings(written):
 def test_the_order_of_day_and_month_comes_from_the_file_or_an_option():
     table = "date,value\n01/01/2024,1\n01/02/2024,2\n"
     assert refusal(table) == (
-        "h:3: date is '01/02/2024'; the day or the month may come first:"
+        "h: line 3: date is '01/02/2024'; the day or the month may come first:"
         " add --day-first or --month-first"
     )
     february, january = ("2024-02-01T00:00:00Z",), ("2024-01-02T00:00:00Z",)
@@ -200,7 +200,7 @@ def test_the_order_of_day_and_month_comes_from_the_file_or_an_option():
     assert read(table, "measured_at", month_first=True)[1] == january
     assert read(table + "13/02/2024,3\n", "measured_at")[1] == february
     assert "one order" in refusal(table + "13/02/2024,3\n02/13/2024,4\n")
-    assert "h:4" in refusal(table + "13/02/2024,3\n", month_first=True)
+    assert "h: line 4" in refusal(table + "13/02/2024,3\n", month_first=True)
 
 
 @pytest.mark.parametrize(
@@ -211,7 +211,7 @@ def test_the_order_of_day_and_month_comes_from_the_file_or_an_option():
     ],
 )
 def test_a_separator_that_may_mark_thousands_needs_an_option(table, mark):
-    assert refusal(table).startswith("h:2: value is '1")
+    assert refusal(table).startswith("h: line 2: expected a number whose separator")
     assert "--decimal" in refusal(table)
     assert read(table, "value", decimal=mark) == [(1234,)]
 
@@ -242,13 +242,17 @@ def test_an_option_cannot_mix_what_the_file_keeps_apart():
         ('[{"date": "2024', {}, "check that the file is whole"),
         ("name,value\na,1\n", {}, "no column holds dates"),
         (f"date,name\n{DAY},a\n", {}, "no column holds numbers"),
-        (f"date,value\n{DAY},1\n2024-02-30,1\n", {}, "h:3: date is '2024-02-30'"),
-        (f"date,value\n{DAY} 10:00 CET,1\n", {}, "h:2: date is"),
+        (f"date,value\n{DAY},1\n2024-02-30,1\n", {}, "h: line 3: date is '2024-02-30'"),
+        (f"date,value\n{DAY} 10:00 CET,1\n", {}, "h: line 2: date is"),
         ("date,value\n24/01/02,1\n", {}, "the year may come first or last"),
-        (f"date,value\n{DAY},1\n{DAY},fast\n", {}, "h:3: value is 'fast'"),
-        (f"date,value\n{DAY},1\n{DAY},1,5\n", {}, "h:3: the header has 2 cells"),
-        (f"date,name,value\n{DAY},a,1\n{DAY},,1\n", {}, "h:3: name is blank"),
-        (f'date,value,note\n{DAY},1,"a\n{DAY},2,b\n', {}, "h:2: a quote here is never closed"),
+        (f"date,value\n{DAY},1\n{DAY},fast\n", {}, "h: line 3: expected a number in 'value'"),
+        (f"date,value\n{DAY},1\n{DAY},1,5\n", {}, "h: line 3: the header has 2 cells"),
+        (f"date,name,value\n{DAY},a,1\n{DAY},,1\n", {}, "h: line 3: name is blank"),
+        (
+            f'date,value,note\n{DAY},1,"a\n{DAY},2,b\n',
+            {},
+            "h: line 2: a quote here is never closed",
+        ),
         ([{"date": DAY, "value": 1}, {"value": 2}], {}, "h: entry 2: date is ''"),
         (f"date,value\n{DAY},1\n", {"value_columns": ("valeu",)}, "did you mean 'value'?"),
         (ARMS, {"day_first": True, "month_first": True}, "contradict"),

@@ -121,7 +121,7 @@ def test_parse_says_how_many_rows_its_table_leaves_out(monkeypatch):
     ("arguments", "message"),
     [
         (["missing.json"], "missing.json: No such file"),
-        (["-", "--better", "up"], "--better is lower or higher"),
+        (["-", "--better", "up"], "--better must be lower or higher"),
         (["-", "--exact", "size"], "add --metric size"),
         (["-", "--format", "jhm"], "did you mean 'jmh'"),
         (["-"], "standard input: expected results"),

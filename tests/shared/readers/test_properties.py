@@ -4,13 +4,11 @@ import json
 import math
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from benchfleet_shared.model.reader_options import DecimalMark
 from benchfleet_shared.readers import ResultsError, read_results
 from benchfleet_shared.readers.formats import FORMATS
-from benchfleet_shared.readers.numbers import split_quantity, to_float
 from tests.shared.readers.writers import LAYOUTS
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=25)
@@ -23,6 +21,7 @@ suites = st.dictionaries(
     max_size=5,
 ).map(lambda suite: list(suite.items()))
 SMALL = [("first", 1200), ("second", 34)]
+UNMARKED_UTF_16 = ["utf-16-le", "utf-16-be"]
 ODD_VALUES = [None, True, -1, 0, 1e308, 10**400, math.nan, "", "x", [], [None], [[]], {}, {"a": 1}]
 ODD_TEXT = [
     "",
@@ -93,7 +92,7 @@ def test_what_a_harness_wrote_is_detected_and_read_back(layout, suite):
 @every_layout
 @seeded
 @given(
-    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", *UNMARKED_UTF_16]),
     ending=st.sampled_from(["\n", "\r\n", "\r"]),
     colour=st.sampled_from(["", "\x1b[1;32m"]),
     before=st.sampled_from(
@@ -104,7 +103,17 @@ def test_what_a_harness_wrote_is_detected_and_read_back(layout, suite):
 def test_how_a_file_was_saved_makes_no_difference(layout, encoding, ending, colour, before, after):
     clean = write(layout, SMALL)
     saved = before + "".join(colour + line + ending for line in clean.splitlines()) + after
+    # The next test covers this combination.
+    assume(not (layout == "kernels" and encoding in UNMARKED_UTF_16))
     assert read(layout, saved.encode(encoding)) == read(layout, clean.encode())
+
+
+@pytest.mark.parametrize("encoding", UNMARKED_UTF_16)
+def test_a_box_drawn_table_in_utf_16_needs_a_byte_order_mark(encoding):
+    clean = write("kernels", SMALL)
+    assert read("kernels", f"\ufeff{clean}".encode(encoding)) == read("kernels", clean.encode())
+    with pytest.raises(ResultsError):
+        read("kernels", clean.encode(encoding))
 
 
 @every_layout
@@ -150,15 +159,3 @@ def test_json_with_any_value_of_another_type_is_sound_or_refused(layout):
 @given(data=st.binary() | st.text().map(str.encode))
 def test_arbitrary_bytes_are_sound_or_refused(data):
     assert_sound_or_refused("csv", data)
-
-
-@settings(seeded, max_examples=300)
-@given(
-    hundredths=st.integers(-(10**12), 10**12),
-    marks=st.sampled_from([",.", ".,", " ,", " .", "'.", "_."]),
-)
-def test_a_number_reads_the_same_in_every_locale(hundredths, marks):
-    written = f"{hundredths / 100:,.2f}".translate(str.maketrans(",.", marks))
-    digits, unit = split_quantity(f"{written} ms")
-    mark = DecimalMark.POINT if marks[1] == "." else DecimalMark.COMMA
-    assert (to_float(digits, mark), unit) == (hundredths / 100, "ms")

@@ -2,7 +2,6 @@ import pytest
 
 from benchfleet_shared.model.reader_options import DecimalMark, MetricOptions
 from benchfleet_shared.model.samples import Better
-from benchfleet_shared.readers.general.headers import parse_header
 from tests.shared.readers.reading import by_key, metrics, primary, read, refusal
 
 CLEAN = "case,time(ms),heap(kB)\nparse,1234.5,3\nbig sort,0.25,4\n"
@@ -67,29 +66,6 @@ SAME = {
 def test_every_way_of_writing_a_table_gives_the_same_result(text):
     found, clean = (read(table).measurements for table in (text, CLEAN))
     assert [m._replace(value=round(m.value, 9)) for m in found] == list(clean)
-
-
-@pytest.mark.parametrize(
-    ("header", "metric", "unit"),
-    [
-        ("infer(ms)", "infer", "ms"),
-        ("in_xfer_ms", "in-xfer", "ms"),
-        ("Time in seconds", "time", "seconds"),
-        ("time/ms", "time", "ms"),
-        ("throughput_inf_s", "throughput", "inf/s"),
-        ("throughput_s", "throughput", "ops/s"),
-        ("tokens_per_sec", "tokens/sec", "tokens/sec"),
-        ("ops_s", "ops", "ops/s"),
-        ("SM%(avg)", "sm-avg", "%"),
-        ("latency_min", "latency-min", ""),
-        ("time\uff08ms\uff09", "time", "ms"),
-        ("items", "items", ""),
-        ("B", "b", ""),
-        ("p99.9 (us)", "p99.9", "us"),
-    ],
-)
-def test_a_header_gives_a_metric_and_a_unit(header, metric, unit):
-    assert parse_header(header)[:2] == (metric, unit)
 
 
 def test_a_column_of_unknown_direction_is_shown_and_not_judged():
@@ -201,7 +177,7 @@ def test_a_column_that_is_not_there_gets_a_suggestion():
 @pytest.mark.parametrize("number", ["1,234", "1.234"])
 def test_a_separator_that_could_be_either_is_not_guessed_in_a_spreadsheet(number):
     table = f"name;time_s\na;{number}\n"
-    assert "line 2: expected a number whose separator is clearly" in refusal(table)
+    assert "line 2: expected a number whose separator clearly" in refusal(table)
     found = {primary(read(table, decimal=mark))["a"] for mark in DecimalMark}
     assert found == {1234, 1.234}
 

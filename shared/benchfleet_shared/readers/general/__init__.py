@@ -1,1 +1,1 @@
-"""Readers for home-made output. Each finds rows of cells, and `tabular` reads those."""
+"""Readers for output in a user's own format. Each makes a table, and calls `read_table`."""

@@ -1,4 +1,4 @@
-"""Compiles a user's regular expressions and JMESPath, refusing those that could not be stopped."""
+"""Compiles a user's regular expressions and JMESPath, and rejects those no timeout could stop."""
 
 import re
 from math import prod
@@ -10,8 +10,8 @@ from jmespath.exceptions import JMESPathError
 from jmespath.functions import Functions, signature
 from jmespath.parser import ParsedResult
 
-from benchfleet_shared.readers.faults import quote
 from benchfleet_shared.readers.limits import MAX_EXPRESSION_LENGTH
+from benchfleet_shared.text.read_errors import quote
 
 _MAX_UNROLLED = 100_000
 _MAX_COPIES = 256
@@ -19,7 +19,7 @@ _LEAST_REPEATS = re.compile(r"([)\s}])?\{\s*(\d+)")
 
 
 class ExtraFunctions(Functions):
-    """JMESPath has no arithmetic, and no way to keep an object's keys beside its values."""
+    """The functions added to JMESPath, which can neither divide nor pair keys with values."""
 
     @signature({"types": ["object"]})
     def _func_entries(self, members: dict[str, Any]) -> list[dict[str, Any]]:
@@ -31,7 +31,7 @@ class ExtraFunctions(Functions):
 
 
 def compile_pattern(pattern: str) -> regex.Pattern[str]:
-    """Raises ValueError."""
+    """Compiles a regular expression that has a named group, or raises a ValueError."""
     _check_length(pattern)
     # The timeout does not cover compiling, which writes out `(a{1000}){1000}` in full.
     repeats = _LEAST_REPEATS.findall(pattern)
@@ -51,7 +51,7 @@ def compile_pattern(pattern: str) -> regex.Pattern[str]:
 
 
 def compile_path(expression: str) -> ParsedResult:
-    """Raises ValueError."""
+    """Compiles a JMESPath expression, or raises a ValueError."""
     _check_length(expression)
     try:
         compiled = jmespath.compile(expression)
@@ -70,7 +70,7 @@ def compile_path(expression: str) -> ParsedResult:
 
 
 def _copies(node: Any) -> int:
-    """At most how many copies of its input an expression can make."""
+    """Returns the most copies of its input that an expression can make."""
     if not isinstance(node, dict):
         return 1
     is_call = node["type"] == "function_expression"

@@ -1,4 +1,4 @@
-"""The `json` format: records chosen with JMESPath are rows, and expressions are columns."""
+"""The `json` format. Each record that JMESPath selects is a row, and each expression a column."""
 
 import re
 from collections.abc import Iterator
@@ -12,24 +12,24 @@ from jmespath.parser import ParsedResult
 
 from benchfleet_shared.model.reader_options import DecimalMark, ReaderOptions
 from benchfleet_shared.readers.document import Document
-from benchfleet_shared.readers.faults import ReadError, quote
 from benchfleet_shared.readers.general.expressions import ExtraFunctions, compile_path
-from benchfleet_shared.readers.general.grid import Grid
-from benchfleet_shared.readers.general.roles import DESCRIBING
-from benchfleet_shared.readers.general.tabular import read_grid
+from benchfleet_shared.readers.general.read_table import read_table
+from benchfleet_shared.readers.general.roles import DESCRIPTIVE_COLUMNS
 from benchfleet_shared.readers.limits import MAX_EXPRESSION_SECONDS
-from benchfleet_shared.readers.numbers import FAILED
-from benchfleet_shared.readers.reader import Findings, Reader
+from benchfleet_shared.readers.reader import Reader, ReaderOutput
+from benchfleet_shared.tables.numbers import FAILED
+from benchfleet_shared.tables.table import Table
+from benchfleet_shared.text.read_errors import ReadError, quote
 
 _FUNCTIONS = Options(custom_functions=ExtraFunctions())
 _MAX_FIELDS = 200
 _ONE_CALL = re.compile(r"\w+\((.*)\)")
 _PATH = re.compile(r'(?:[\w.]|"[^"]*+")++')
 _Record = tuple[str, Any]
-"""Its place and its value."""
+"""A record's place in the file, and its value."""
 
 
-def _read(document: Document, options: ReaderOptions) -> Findings:
+def _read(document: Document, options: ReaderOptions) -> ReaderOutput:
     if document.json.error:
         raise document.json.error
     deadline = monotonic() + MAX_EXPRESSION_SECONDS
@@ -40,7 +40,7 @@ def _read(document: Document, options: ReaderOptions) -> Findings:
     header: dict[str, None] = {}
     rows = []
     for place, record in records:
-        row = dict(_fields(record) if guessing else _describing(record))
+        row = dict(_fields(record) if guessing else _descriptive_fields(record))
         for expression, path in paths.items():
             row[expression] = _cell(_search(path, record, place, deadline), expression, place)
         if len(header) < _MAX_FIELDS:
@@ -53,8 +53,8 @@ def _read(document: Document, options: ReaderOptions) -> Findings:
         _require_values(options, rows, records[0])
     labels = {expression: _label(expression) for expression in paths}
     cells = [[rows[n].get(key, "") for key in header] for n in kept]
-    grid = Grid(list(header), cells, lambda row: records[kept[row]][0], labels=labels)
-    return read_grid(grid, replace(options, decimal=options.decimal or DecimalMark.POINT))
+    table = Table.from_rows(list(header), cells, lambda row: records[kept[row]][0])
+    return read_table(table, replace(options, decimal=options.decimal or DecimalMark.POINT), labels)
 
 
 def _records(document: Document, rows: str | None, deadline: float) -> Iterator[_Record]:
@@ -84,7 +84,7 @@ def _search(path: ParsedResult, value: Any, place: str, deadline: float) -> Any:
 
 
 def _fields(record: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
-    """A record's scalars; those of nested objects as `stats.mean`."""
+    """Yields a record's scalars. Those of nested objects are named as in `stats.mean`."""
     if isinstance(record, dict):
         for key, value in record.items():
             if isinstance(value, dict):
@@ -95,10 +95,10 @@ def _fields(record: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
         yield "value", _text(record)
 
 
-def _describing(record: Any) -> list[tuple[str, str]]:
-    """The unit, the status and the like, which count without being asked for."""
+def _descriptive_fields(record: Any) -> list[tuple[str, str]]:
+    """Returns the unit, the metric and the status, which are read even if no option names them."""
     members = record if isinstance(record, dict) else {}
-    return [(key, members[key]) for key in DESCRIBING if isinstance(members.get(key), str)]
+    return [(key, members[key]) for key in DESCRIPTIVE_COLUMNS if isinstance(members.get(key), str)]
 
 
 def _failed(row: dict[str, str], options: ReaderOptions) -> bool:
@@ -107,7 +107,7 @@ def _failed(row: dict[str, str], options: ReaderOptions) -> bool:
 
 
 def _label(expression: str) -> str:
-    """The keys that a simple expression is about: `runs.time_ms` for `min(runs[*].time_ms)`."""
+    """Returns the keys in a simple expression: `runs.time_ms` for `min(runs[*].time_ms)`."""
     inner = match[1] if (match := _ONE_CALL.fullmatch(expression)) else expression
     path = re.sub(r"\[[^\[\]]*+\]", "", inner)
     return path.replace('"', "") if _PATH.fullmatch(path) else "value"
@@ -127,7 +127,7 @@ def _text(value: Any) -> str:
 
 
 def _require_values(options: ReaderOptions, rows: list[dict[str, str]], first: _Record) -> None:
-    """A mistyped key is null to JMESPath, and would leave its metric out without a word."""
+    """Refuses a metric that has no values. JMESPath gives null for a mistyped key, not an error."""
     for metric in options.metrics:
         if not any(row[metric.value] for row in rows):
             place, record = first

@@ -4,15 +4,15 @@ from time import monotonic
 
 from benchfleet_shared.model.reader_options import ReaderOptions
 from benchfleet_shared.readers.document import Document
-from benchfleet_shared.readers.faults import ReadError
 from benchfleet_shared.readers.general.expressions import compile_pattern
-from benchfleet_shared.readers.general.grid import Grid
-from benchfleet_shared.readers.general.tabular import read_grid
+from benchfleet_shared.readers.general.read_table import read_table
 from benchfleet_shared.readers.limits import MAX_EXPRESSION_SECONDS, MAX_MEASUREMENTS
-from benchfleet_shared.readers.reader import Findings, Reader
+from benchfleet_shared.readers.reader import Reader, ReaderOutput
+from benchfleet_shared.tables.table import Table
+from benchfleet_shared.text.read_errors import ReadError
 
 
-def _read(document: Document, options: ReaderOptions) -> Findings:
+def _read(document: Document, options: ReaderOptions) -> ReaderOutput:
     pattern = compile_pattern(options.pattern or "")
     groups = sorted(pattern.groupindex, key=pattern.groupindex.__getitem__)
     rows: list[list[str]] = []
@@ -35,7 +35,7 @@ def _read(document: Document, options: ReaderOptions) -> Findings:
             f"expected the pattern to finish within {MAX_EXPRESSION_SECONDS} s",
             "begin it with ^ or fixed text, and avoid a repeat inside a repeat such as (a+)+",
         ) from error
-    return read_grid(Grid(groups, rows, lambda row: line_at(starts[row])), options)
+    return read_table(Table.from_rows(groups, rows, lambda row: line_at(starts[row])), options)
 
 
 READERS = (Reader("text that matches the pattern", lambda _: True, _read),)

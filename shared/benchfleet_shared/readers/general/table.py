@@ -1,41 +1,45 @@
-"""The `table` format: the table in an output that most looks like results."""
+"""The `table` format. Of the tables in the output, it reads the one most like results."""
 
 from benchfleet_shared.model.reader_options import ReaderOptions
 from benchfleet_shared.readers.document import Document
-from benchfleet_shared.readers.faults import quote
-from benchfleet_shared.readers.general.columns import find_column
-from benchfleet_shared.readers.general.dialects import DIALECTS
-from benchfleet_shared.readers.general.grid import Grid
-from benchfleet_shared.readers.general.table_scan import find_tables, names_a_quantity
-from benchfleet_shared.readers.general.tabular import read_grid
-from benchfleet_shared.readers.numbers import split_quantity
-from benchfleet_shared.readers.reader import Findings, Note, Reader
+from benchfleet_shared.readers.general.read_table import read_table
+from benchfleet_shared.readers.reader import Note, Reader, ReaderOutput
+from benchfleet_shared.tables.dialects import DIALECTS
+from benchfleet_shared.tables.headings import find_column
+from benchfleet_shared.tables.numbers import split_quantity
+from benchfleet_shared.tables.scan import ScannedTable, find_tables, has_quantity_heading
+from benchfleet_shared.tables.table import Table
+from benchfleet_shared.text.read_errors import quote
 
 
-def _read(document: Document, options: ReaderOptions) -> Findings:
+def _read(document: Document, options: ReaderOptions) -> ReaderOutput:
     wanted = [*options.name, *(metric.value for metric in options.metrics)]
 
-    def merit(table: Grid) -> tuple[int, bool, int]:
-        found = sum(find_column(table.header, column) is not None for column in wanted)
-        return found, _has_quantities(table), len(table.rows) * len(table.header)
+    def score(scanned: ScannedTable) -> tuple[int, bool, int]:
+        table = scanned.table
+        matches = sum(find_column(table.header, column) is not None for column in wanted)
+        return matches, _has_units(table), table.row_count * len(table.header)
 
-    tables: list[Grid] = []
+    candidates: list[ScannedTable] = []
+    # The lines that a strict dialect has read, which a looser one would split wrongly.
     claimed: set[str] = set()
-    # The dialects come strictest first, and a laxer one would split the same lines badly.
     for dialect in DIALECTS:
-        for table in find_tables(document, dialect):
-            found, has_quantities, _ = merit(table)
-            if table.place(0) not in claimed and (table.evident or options.format or found):
-                tables.append(table)
-                if has_quantities and found == len(wanted):
-                    claimed.update(map(table.place, range(len(table.rows))))
+        for scanned in find_tables(document, dialect):
+            table = scanned.table
+            matches, has_units, _ = score(scanned)
+            if table.place(0) not in claimed and (scanned.is_clear or options.format or matches):
+                candidates.append(scanned)
+                if has_units and matches == len(wanted):
+                    claimed.update(map(table.place, range(table.row_count)))
         if 2 * len(claimed) > len(document.lines):
             break
-    if not tables:
+    if not candidates:
         return
-    best = max(tables, key=merit)
-    yield from read_grid(best, options)
-    others = [table for table in tables if table is not best and _has_quantities(table)]
+    best = max(candidates, key=score)
+    if best.error:
+        raise best.error
+    yield from read_table(best.table, options)
+    others = [other.table for other in candidates if other is not best and _has_units(other.table)]
     if others and not wanted:
         yield Note(
             f"another table, at {others[0].place(0)}, is left out; "
@@ -43,11 +47,11 @@ def _read(document: Document, options: ReaderOptions) -> Findings:
         )
 
 
-def _has_quantities(table: Grid) -> bool:
-    """Whether units show in the header, in the cells or in a column of their own."""
-    in_cells = (unit for _, unit in filter(None, map(split_quantity, table.rows[0][1:])))
+def _has_units(table: Table) -> bool:
+    """Whether there are units in the header, in the cells or in a column of their own."""
+    in_cells = (unit for _, unit in filter(None, map(split_quantity, table.row(0)[1:])))
     has_column = find_column(table.header, "unit") is not None
-    return names_a_quantity(table.header) or any(in_cells) or has_column
+    return has_quantity_heading(table.header) or any(in_cells) or has_column
 
 
 READERS = (Reader("a table with a header and a column of numbers", lambda _: True, _read),)

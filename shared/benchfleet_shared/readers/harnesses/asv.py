@@ -7,10 +7,10 @@ from math import isnan, prod
 from typing import Any
 
 from benchfleet_shared.model.samples import PEAK_MEMORY, TIME
-from benchfleet_shared.readers.json_nodes import Node, has_keys
+from benchfleet_shared.readers.json_objects import JsonObject, has_keys
 from benchfleet_shared.readers.limits import MAX_MEASUREMENTS
 from benchfleet_shared.readers.measurements import MEMORY, VALUE, failure, measured
-from benchfleet_shared.readers.reader import Findings, json_reader
+from benchfleet_shared.readers.reader import ReaderOutput, json_reader
 
 # The file has no units. asv tells a benchmark's kind from the start of its function's name.
 _KINDS = (
@@ -19,7 +19,7 @@ _KINDS = (
     (re.compile(r"peakmem_|PeakMem[A-Z_]"), PEAK_MEMORY, "bytes"),
     (re.compile(""), VALUE, ""),
 )
-# A parameter is a repr, and an address in it would differ between the sides.
+# asv stores each parameter's repr. A memory address in it would differ between base and head.
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+(?=>)")
 
 
@@ -27,8 +27,8 @@ def _matches(value: Any) -> bool:
     return has_keys(value, "results") and ("commit_hash" in value or "result_columns" in value)
 
 
-def _read(value: Any) -> Findings:
-    root = Node(value)
+def _read(value: Any) -> ReaderOutput:
+    root = JsonObject(value)
     results = root.child("results")
     columns = list(map(str, root.items("result_columns"))) if root.has("result_columns") else []
     for key, entry in results.fields.items():
@@ -36,10 +36,10 @@ def _read(value: Any) -> Findings:
             entry = dict(zip(columns, entry, strict=False))
         elif not isinstance(entry, dict):
             entry = {"result": entry}
-        yield from _benchmark(key, Node(entry, results, key))
+        yield from _benchmark(key, JsonObject(entry, results, key))
 
 
-def _benchmark(key: str, entry: Node) -> Findings:
+def _benchmark(key: str, entry: JsonObject) -> ReaderOutput:
     function = key.rpartition(".")[2]
     metric, unit = next((metric, unit) for kind, metric, unit in _KINDS if kind.match(function))
     names = list(_names(key, entry))
@@ -56,12 +56,12 @@ def _benchmark(key: str, entry: Node) -> Findings:
             samples = entry.as_numbers(_at(entry, "samples", index) or [], "samples", index)
             best = mean = None
             if stated := _at(entry, "stats", index):
-                stats = Node(stated, entry, "stats", index)
+                stats = JsonObject(stated, entry, "stats", index)
                 best, mean = stats.optional_number("min"), stats.optional_number("mean")
             yield measured(name, metric, unit, number, samples=samples, best=best, mean=mean)
 
 
-def _names(key: str, entry: Node) -> Iterator[str]:
+def _names(key: str, entry: JsonObject) -> Iterator[str]:
     if not entry.fields.get("params"):
         return iter([key])
     axes = entry.items("params")
@@ -72,7 +72,7 @@ def _names(key: str, entry: Node) -> Iterator[str]:
     return (f"{key}({', '.join(combination)})" for combination in product(*texts))
 
 
-def _at(entry: Node, column: str, index: int) -> Any:
+def _at(entry: JsonObject, column: str, index: int) -> Any:
     values = entry.fields.get(column)
     return values[index] if isinstance(values, list) and index < len(values) else None
 

@@ -6,22 +6,22 @@ from typing import Any
 
 from benchfleet_shared.model.samples import TIME, Better
 from benchfleet_shared.model.units import parse_unit
-from benchfleet_shared.readers.json_nodes import Node, first_has, has_keys
+from benchfleet_shared.readers.json_objects import JsonObject, has_keys, list_member_has
 from benchfleet_shared.readers.measurements import failure, measured
-from benchfleet_shared.readers.reader import Findings, json_reader
+from benchfleet_shared.readers.reader import ReaderOutput, json_reader
 
 _ALLOCATED = "Allocated Memory"
 _GENERATED_JOB_ID = re.compile(r"Job-[A-Z]{6}(?=\()")
 
 
 def _matches(value: Any) -> bool:
-    return has_keys(value, "HostEnvironmentInfo", "Benchmarks") or first_has(
+    return has_keys(value, "HostEnvironmentInfo", "Benchmarks") or list_member_has(
         value, "Benchmarks", "Statistics"
     )
 
 
-def _read(value: Any) -> Findings:
-    benchmarks = list(Node(value).children("Benchmarks"))
+def _read(value: Any) -> ReaderOutput:
+    benchmarks = list(JsonObject(value).children("Benchmarks"))
     names = list(map(_name, benchmarks))
     uses = Counter(names)
     for name, benchmark in zip(names, benchmarks, strict=True):
@@ -41,10 +41,10 @@ def _read(value: Any) -> Findings:
             best=stats.optional_number("Min"),
             mean=stats.optional_number("Mean"),
         )
-        yield from _diagnosed(name, benchmark)
+        yield from _diagnoser_metrics(name, benchmark)
 
 
-def _name(benchmark: Node) -> str:
+def _name(benchmark: JsonObject) -> str:
     """Older versions have no FullName, or one without the parameters."""
     name = benchmark.text("FullName", "")
     if not name:
@@ -54,7 +54,7 @@ def _name(benchmark: Node) -> str:
     return f"{name}({parameters})" if parameters and not name.endswith(")") else name
 
 
-def _diagnosed(name: str, benchmark: Node) -> Findings:
+def _diagnoser_metrics(name: str, benchmark: JsonObject) -> ReaderOutput:
     allocated = benchmark.optional_child("Memory").optional_number("BytesAllocatedPerOperation")
     if allocated is not None:
         yield measured(name, "allocated", "bytes", allocated, primary=False)

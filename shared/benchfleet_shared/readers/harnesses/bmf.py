@@ -3,9 +3,9 @@
 from typing import Any
 
 from benchfleet_shared.model.samples import TIME
-from benchfleet_shared.readers.json_nodes import Node, has_keys
+from benchfleet_shared.readers.json_objects import JsonObject, has_keys
 from benchfleet_shared.readers.measurements import THROUGHPUT, measured
-from benchfleet_shared.readers.reader import Findings, json_reader
+from benchfleet_shared.readers.reader import ReaderOutput, json_reader
 
 # Bencher's built-in measures, in order of preference as the primary metric.
 _MEASURES = {
@@ -22,8 +22,8 @@ def _first(value: Any) -> Any:
     return next(iter(value.values()), None) if isinstance(value, dict) else None
 
 
-def _read(value: Any) -> Findings:
-    root = Node(value)
+def _read(value: Any) -> ReaderOutput:
+    root = JsonObject(value)
     for name in root.fields:
         measures = root.child(name)
         keys = {key.lower().replace(" ", "-"): key for key in measures.fields}

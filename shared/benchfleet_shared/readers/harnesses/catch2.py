@@ -7,12 +7,12 @@ from typing import NamedTuple
 from benchfleet_shared.model.reader_options import ReaderOptions
 from benchfleet_shared.model.samples import TIME
 from benchfleet_shared.readers.document import Document
-from benchfleet_shared.readers.faults import CUT_SHORT, ReadError, cut_short, quote
 from benchfleet_shared.readers.measurements import failure, measured
 from benchfleet_shared.readers.model import Measurement
 from benchfleet_shared.readers.numbers import NUMBER, harness_number
-from benchfleet_shared.readers.reader import Findings, Reader, text_reader
-from benchfleet_shared.readers.xml_scan import Element, opening, xml_elements
+from benchfleet_shared.readers.reader import Reader, ReaderOutput, text_reader
+from benchfleet_shared.readers.xml_scan import XmlElement, root_pattern, xml_elements
+from benchfleet_shared.text.read_errors import CUT_SHORT, ReadError, cut_short, quote
 
 _HEADER = re.compile(r"\s*benchmark name +samples +iterations +(mean$)?")
 _WORDS = r"((?:\S++ ++)*?)"
@@ -22,7 +22,7 @@ _ESTIMATES = re.compile(rf" *+{_WORDS}{_DURATION} ++{_DURATION} ++{_DURATION}")
 _FAILURE = re.compile(r"(.*?)(?:\d++ ++\d++ ++\S++ \w++ *+)?Benchmark failed \(")
 _ASSERTION = re.compile(r".*[:(]\d+\)?: (?:FAILED|PASSED|SKIPPED|warning|info):")
 _RULE = "-" * 20
-_XML = opening("Catch2TestRun", "Catch")
+_XML = root_pattern("Catch2TestRun", "Catch")
 
 
 class _Block(NamedTuple):
@@ -33,13 +33,15 @@ class _Block(NamedTuple):
     lines: list[tuple[int, str]]
 
 
-def _read_console(document: Document) -> Findings:
+def _read_console(document: Document) -> ReaderOutput:
     for block in _blocks(document):
         yield from _benchmarks(block, document)
 
 
 def _blocks(document: Document) -> Iterator[_Block]:
-    scope, analysed, in_table = "", True, False
+    scope = ""
+    analysed = True
+    in_table = False
     since_rule: list[str] = []
     title: list[str] = []
     lines: list[tuple[int, str]] = []
@@ -52,7 +54,8 @@ def _blocks(document: Document) -> Iterator[_Block]:
             # A test case's title stands between two rules, and a row of dots follows.
             in_table = bool(header := next(filter(None, map(_HEADER.match, since_rule[-3:])), None))
             analysed = not (header and header[1])
-            title, since_rule = since_rule, []
+            title = since_rule
+            since_rule = []
         elif line.startswith("." * 20):
             scope = _scope(title)
         elif line:
@@ -74,27 +77,30 @@ def _benchmarks(block: _Block, document: Document) -> Iterator[Measurement]:
     """A long name wraps in the first column, above the counts or beside the estimates."""
     above: list[str] = []
     words: list[str] = []
-    counted, mean = 0, None
+    counts_line = 0
+    mean = None
     for number, line in block.lines:
         if match := _ESTIMATES.fullmatch(line):
             words.append(match[1])
-            mean = mean or (match if counted else None)
+            mean = mean or (match if counts_line else None)
         elif "Benchmark failed (" in line and (match := _FAILURE.match(line)):
             yield failure(_name(block.scope, [*above, match[1]]))
             break
         elif match := _COUNTS.fullmatch(line):
             if mean:
                 yield _time(block.scope, words, mean)
-            above, words = [], [*above, match[1]]
-            counted, mean = number, None if block.analysed else match
-        elif document.stops_in(number):
+            words = [*above, match[1]]
+            above = []
+            counts_line = number
+            mean = None if block.analysed else match
+        elif document.ends_within(number):
             raise cut_short(number, "the rest of a benchmark's row")
         else:
             above.append(line)
     if mean:
         yield _time(block.scope, words, mean)
-    elif counted:
-        raise ReadError(f"line {counted}", "expected the mean on the next line", CUT_SHORT)
+    elif counts_line:
+        raise ReadError(f"line {counts_line}", "expected the mean on the next line", CUT_SHORT)
 
 
 def _time(scope: str, words: list[str], mean: re.Match[str]) -> Measurement:
@@ -111,10 +117,10 @@ def _name(scope: str, words: list[str]) -> str:
 
 
 def _recognises_xml(document: Document) -> bool:
-    return "<Catch" in document.prose and _XML.search(document.text) is not None
+    return "<Catch" in document.non_json_text and _XML.search(document.text) is not None
 
 
-def _read_xml(document: Document, _: ReaderOptions) -> Findings:
+def _read_xml(document: Document, _: ReaderOptions) -> ReaderOutput:
     for element in xml_elements(document.text, _XML):
         if not element.parent or element.parent.tag != "BenchmarkResults":
             continue
@@ -124,12 +130,13 @@ def _read_xml(document: Document, _: ReaderOptions) -> Findings:
             yield measured(_path(element.parent), TIME, "ns", _value(element))
 
 
-def _path(element: Element) -> str:
-    name, parent = element.attributes.get("name", ""), element.parent
+def _path(element: XmlElement) -> str:
+    name = element.attributes.get("name", "")
+    parent = element.parent
     return f"{_path(parent)}/{name}" if parent and parent.tag in ("TestCase", "Section") else name
 
 
-def _value(element: Element) -> float:
+def _value(element: XmlElement) -> float:
     text = element.attributes.get("value", "")
     try:
         return float(text)

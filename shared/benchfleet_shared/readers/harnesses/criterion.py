@@ -5,24 +5,24 @@ import re
 from benchfleet_shared.model.samples import TIME
 from benchfleet_shared.model.units import OPS_PER_SECOND, Unit, parse_unit
 from benchfleet_shared.readers.document import Document
-from benchfleet_shared.readers.faults import ReadError, cut_short
 from benchfleet_shared.readers.harnesses.cargo import read_libtest
 from benchfleet_shared.readers.measurements import THROUGHPUT, failure, measured
 from benchfleet_shared.readers.numbers import NUMBER, harness_number
-from benchfleet_shared.readers.reader import Findings, text_reader
+from benchfleet_shared.readers.reader import ReaderOutput, text_reader
+from benchfleet_shared.text.read_errors import ReadError, cut_short
 
 # The same labels come under `change:` with percentages, which these figures do not match.
 _FIGURE = rf"{NUMBER} ++[^\s\]%]++"
 _INTERVAL = re.compile(
     rf"(time|thrpt): ++\[ *+{_FIGURE} ++({NUMBER}) ++([^\s\]%]++) ++{_FIGURE} *+\]"
 )
-_SIGN = re.compile(rf".*?{_INTERVAL.pattern}")
+_SIGNATURE = re.compile(rf".*?{_INTERVAL.pattern}")
 _STARTED = re.compile(r"Benchmarking (.+?)(?:: (?:Warming up|Collecting|Analyzing).*)?$")
 _ELEMENTS = {"elem/s": 1.0, "Kelem/s": 1e3, "Melem/s": 1e6, "Gelem/s": 1e9}
 _BITS = {"b/s": 1 / 8, "Kb/s": 1e3 / 8, "Mb/s": 1e6 / 8, "Gb/s": 1e9 / 8}
 
 
-def _read(document: Document) -> Findings:
+def _read(document: Document) -> ReaderOutput:
     # One `cargo bench` runs a workspace's libtest benchmarks too.
     if " ... bench:" in document.text:
         yield from read_libtest(document)
@@ -31,7 +31,8 @@ def _read(document: Document) -> Findings:
         if match := _INTERVAL.search(line):
             label, estimate, unit = match.groups()
             if label == "time":
-                name, started = line[: match.start()].strip() or started or above, ""
+                name = line[: match.start()].strip() or started or above
+                started = ""
                 if not name:
                     problem = "expected a benchmark's name on or above this line"
                     raise ReadError(f"line {number}", problem, "keep all of Criterion's output")
@@ -39,7 +40,9 @@ def _read(document: Document) -> Findings:
             elif name:
                 rate = harness_number(estimate)
                 yield measured(name, THROUGHPUT, _rate_unit(unit), rate, primary=False)
-        elif document.stops_in(number) and (started or re.search(r"(time|thrpt):[^\]]*+$", line)):
+        elif document.ends_within(number) and (
+            started or re.search(r"(time|thrpt):[^\]]*+$", line)
+        ):
             raise cut_short(number, "`time: [low estimate high]`")
         elif match := _STARTED.match(line):
             started = match[1]
@@ -51,7 +54,7 @@ def _read(document: Document) -> Findings:
 
 
 def _rate_unit(text: str) -> Unit:
-    """Criterion picks the multiple by the value, so the two sides may differ in it."""
+    """Converts multiples such as `Kelem/s`, since base and head may print different ones."""
     if text in _ELEMENTS:
         return parse_unit(OPS_PER_SECOND)._replace(multiplier=_ELEMENTS[text])
     if text in _BITS:
@@ -61,6 +64,6 @@ def _rate_unit(text: str) -> Unit:
 
 _EXPECTS = "Criterion's `time: [low estimate high]` lines"
 READERS = (
-    text_reader(_EXPECTS, "time: ", _SIGN, _read),
+    text_reader(_EXPECTS, "time: ", _SIGNATURE, _read),
     text_reader(_EXPECTS, ": Warming up for ", _STARTED, _read),
 )

@@ -9,18 +9,18 @@ from benchfleet_shared.model.reader_options import ReaderOptions
 from benchfleet_shared.model.samples import TIME, Better
 from benchfleet_shared.model.units import Unit, parse_unit
 from benchfleet_shared.readers.document import Document
-from benchfleet_shared.readers.faults import cut_short
-from benchfleet_shared.readers.json_nodes import Node, has_keys
+from benchfleet_shared.readers.json_objects import JsonObject, has_keys
 from benchfleet_shared.readers.measurements import THROUGHPUT, failure, measured
 from benchfleet_shared.readers.numbers import harness_number
-from benchfleet_shared.readers.reader import Findings, Reader, json_values, text_reader
+from benchfleet_shared.readers.reader import Reader, ReaderOutput, json_values, text_reader
+from benchfleet_shared.text.read_errors import cut_short
 
 _NAME = r"Benchmark(?![a-z])\S*+"
 _VALUES = r"\s*+\d[\d,]*+((?:\s++(?:-?\d[\d.,]*+(?:e[+-]?\d++)?|NaN|[+-]Inf)\s++[^\s\d]\S*+)++)"
 _RESULT = re.compile(rf"({_NAME})?{_VALUES}$")
 _STARTED = re.compile(rf"({_NAME})(?:\s|$)")
 _FAILED = re.compile(rf"--- FAIL: ({_NAME})")
-_SIGN = re.compile(rf"\s*+(?:{_NAME}{_VALUES}$|(?:{_NAME}\s++)?{_FAILED.pattern})")
+_SIGNATURE = re.compile(rf"\s*+(?:{_NAME}{_VALUES}$|(?:{_NAME}\s++)?{_FAILED.pattern})")
 _METRICS = {
     "ns/op": TIME,
     "sec/op": TIME,
@@ -30,14 +30,16 @@ _METRICS = {
 }
 
 
-class _Line(NamedTuple):
+class _ResultLine(NamedTuple):
+    """A line that gives a benchmark's values, or says that it failed."""
+
     package: str
     name: str
     values: list[str]
-    """Numbers and units in turn; none for a failure."""
+    """Numbers and units, alternating. Empty for a failure."""
 
 
-def _read(document: Document) -> Findings:
+def _read(document: Document) -> ReaderOutput:
     lines = list(_lines(document))
     suffix = _procs_suffix(lines)
     declared = _declarations(document)
@@ -56,7 +58,7 @@ def _read(document: Document) -> Findings:
             yield measured(name, metric, unit, value, primary=text == main, exact=exact)
 
 
-def _lines(document: Document) -> Iterator[_Line]:
+def _lines(document: Document) -> Iterator[_ResultLine]:
     package = ""
     started = ""  # What a benchmark prints comes between its name and its numbers.
     units: set[str] = set()
@@ -64,24 +66,25 @@ def _lines(document: Document) -> Iterator[_Line]:
         line = line.lstrip()
         if (match := _RESULT.match(line)) and (match[1] or (started and "/op" in line)):
             values = match[2].split()
-            if document.stops_in(number) and _is_cut(values[-1], units):
+            if document.ends_within(number) and _is_cut(values[-1], units):
                 raise cut_short(number, "the rest of a unit")
             units.update(values[1::2])
-            yield _Line(package, match[1] or started, values)
+            yield _ResultLine(package, match[1] or started, values)
             started = ""
         elif line.startswith("pkg:"):
-            package, started = line.removeprefix("pkg:").strip(), ""
+            package = line.removeprefix("pkg:").strip()
+            started = ""
         elif match := _FAILED.search(line):
-            yield _Line(package, match[1], [])
+            yield _ResultLine(package, match[1], [])
             started = ""
         elif match := _STARTED.match(line):
             started = match[1]
-            if document.stops_in(number):
+            if document.ends_within(number):
                 raise cut_short(number, "a count of iterations, a value and a unit")
             if "\tpanic: " in line:
-                yield _Line(package, started, [])
+                yield _ResultLine(package, started, [])
         elif line.startswith(("panic: ", "fatal error: ", "signal: ", "exit status ")) and started:
-            yield _Line(package, started, [])
+            yield _ResultLine(package, started, [])
             started = ""
         elif line.startswith(("--- SKIP", "PASS", "ok ")):
             started = ""
@@ -92,10 +95,10 @@ def _is_cut(unit: str, seen: set[str]) -> bool:
     return unit not in whole and any(other.startswith(unit) for other in whole)
 
 
-def _procs_suffix(lines: list[_Line]) -> str:
-    """The `-8` of GOMAXPROCS, if all results share it; under `-cpu 1,8` it tells them apart.
+def _procs_suffix(lines: list[_ResultLine]) -> str:
+    """Returns the GOMAXPROCS suffix to drop, such as `-8`, if all results have the same one.
 
-    It is dropped because a benchmark that fails at once is printed without it.
+    A benchmark that fails at once is printed without it, and must still get the same name.
     """
     names = [line.name for line in lines if line.values]
     endings = {name.rpartition("-")[2] for name in names or (line.name for line in lines)}
@@ -111,7 +114,7 @@ def _unit(text: str) -> Unit:
 
 
 def _declarations(document: Document) -> dict[str, tuple[Unit, bool]]:
-    """Lines like `Unit text-bytes better=lower assume=exact`."""
+    """Reads lines such as `Unit text-bytes better=lower assume=exact`."""
     settings: dict[str, set[str]] = {}
     for line in document.lines:
         if line.startswith("Unit "):
@@ -129,15 +132,15 @@ def _is_event(value: Any) -> bool:
     return has_keys(value, "Action", "Output")
 
 
-def _read_events(document: Document, _: ReaderOptions) -> Findings:
+def _read_events(document: Document, _: ReaderOptions) -> ReaderOutput:
     packages: dict[str, list[str]] = {}
-    for event in map(Node, json_values(document, _is_event)):
+    for event in map(JsonObject, json_values(document, _is_event)):
         packages.setdefault(event.text("Package", ""), []).append(event.text("Output"))
     return _read(Document("".join(part for output in packages.values() for part in output)))
 
 
 _EXPECTS = "the output of `go test -bench .`"
 READERS = (
-    text_reader(_EXPECTS, "Benchmark", _SIGN, _read),
+    text_reader(_EXPECTS, "Benchmark", _SIGNATURE, _read),
     Reader(_EXPECTS, lambda document: any(map(_is_event, document.json.values)), _read_events),
 )

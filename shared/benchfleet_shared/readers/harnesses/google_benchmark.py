@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 from benchfleet_shared.model.samples import CPU_TIME, TIME
 from benchfleet_shared.readers.document import Document
-from benchfleet_shared.readers.faults import cut_short
-from benchfleet_shared.readers.json_nodes import Node, first_has, has_keys
+from benchfleet_shared.readers.json_objects import JsonObject, has_keys, list_member_has
 from benchfleet_shared.readers.measurements import failure, measured
 from benchfleet_shared.readers.model import Measurement
 from benchfleet_shared.readers.numbers import NUMBER, harness_number
-from benchfleet_shared.readers.reader import Findings, json_reader, text_reader
+from benchfleet_shared.readers.reader import ReaderOutput, json_reader, text_reader
+from benchfleet_shared.text.read_errors import cut_short
 
 _NOT_COUNTERS = frozenset(
     {"name", "run_name", "run_type", "family_index", "per_family_instance_index", "repetitions"}
@@ -34,29 +34,33 @@ _COUNTER = re.compile(r" ([^\s=]++)=(-?\d++(?:\.\d++)?(?:e[+-]?\d++)?)([kKMGTmun
 _POWERS = {"n": -3, "u": -2, "m": -1, "": 0, "k": 1, "K": 1, "M": 2, "G": 3, "T": 4}
 
 
-class _Row(NamedTuple):
+class _RunRow(NamedTuple):
+    """One repetition of a benchmark, or one aggregate of its repetitions."""
+
     name: str
     statistic: str | None
-    """Empty for a repetition; None where the layout does not say."""
+    """Empty for a repetition, and None if the layout does not say."""
     values: list[Measurement]
 
 
 def _matches(value: Any) -> bool:
-    return has_keys(value, "context", "benchmarks") or first_has(value, "benchmarks", "real_time")
+    return has_keys(value, "context", "benchmarks") or list_member_has(
+        value, "benchmarks", "real_time"
+    )
 
 
-def _read_json(value: Any) -> Findings:
-    return _without_aggregates(list(_json_rows(Node(value))))
+def _read_json(value: Any) -> ReaderOutput:
+    return _without_aggregates(list(_json_rows(JsonObject(value))))
 
 
-def _json_rows(root: Node) -> Iterator[_Row]:
+def _json_rows(root: JsonObject) -> Iterator[_RunRow]:
     for row in root.children("benchmarks"):
         fields = row.fields
         if fields.get("skipped") or "big_o" in fields or "rms" in fields:
             continue
         name = row.text("run_name" if "run_name" in fields else "name")
         if fields.get("error_occurred"):
-            yield _Row(name, "", [failure(name)])
+            yield _RunRow(name, "", [failure(name)])
             continue
         unit = row.text("time_unit", "ns")
         values = [measured(name, TIME, unit, row.number("real_time"))]
@@ -65,7 +69,9 @@ def _json_rows(root: Node) -> Iterator[_Row]:
         if not _NOT_COUNTERS.issuperset(fields):
             counters = row.counters(without=_NOT_COUNTERS)
             values += (_counter(name, key, number) for key, number in counters.items())
-        yield _Row(name, row.text("aggregate_name", "") if "run_name" in fields else None, values)
+        yield _RunRow(
+            name, row.text("aggregate_name", "") if "run_name" in fields else None, values
+        )
 
 
 def _counter(name: str, key: str, number: float) -> Measurement:
@@ -73,11 +79,11 @@ def _counter(name: str, key: str, number: float) -> Measurement:
     return measured(name, metric, _COUNTER_UNITS.get(key, ""), number, primary=False)
 
 
-def _read_console(document: Document) -> Findings:
+def _read_console(document: Document) -> ReaderOutput:
     return _without_aggregates(list(_console_rows(document)))
 
 
-def _console_rows(document: Document) -> Iterator[_Row]:
+def _console_rows(document: Document) -> Iterator[_RunRow]:
     for number, line in document.numbered_lines():
         if match := _ROW.fullmatch(line):
             name, real, real_unit, cpu, cpu_unit, rest = match.groups()
@@ -88,19 +94,19 @@ def _console_rows(document: Document) -> Iterator[_Row]:
             for key, digits, prefix, binary in _COUNTER.findall(rest):
                 multiple = (1024.0 if binary else 1000.0) ** _POWERS[prefix]
                 values.append(_counter(name, key, float(digits) * multiple))
-            yield _Row(name, None, values)
+            yield _RunRow(name, None, values)
         elif " ERROR OCCURRED: " in line:
             name = line.partition(" ERROR OCCURRED: ")[0].strip()
-            yield _Row(name, "", [failure(name)])
-        elif document.stops_in(number) and not re.search(r"SKIPPED|_(cv|RMS|BigO) ", line):
+            yield _RunRow(name, "", [failure(name)])
+        elif document.ends_within(number) and not re.search(r"SKIPPED|_(cv|RMS|BigO) ", line):
             raise cut_short(number, "a name, two times and a count of iterations")
 
 
-def _without_aggregates(rows: list[_Row]) -> Iterator[Measurement]:
-    """Repetitions where there are any, else the median with the mean beside it."""
+def _without_aggregates(rows: list[_RunRow]) -> Iterator[Measurement]:
+    """Yields a benchmark's repetitions, or its median and mean if it has only aggregates."""
     repeated = set()
     aggregates: dict[str, dict[str, list[Measurement]]] = {}
-    for name, statistic, values in _classified(rows):
+    for name, statistic, values in _with_statistics(rows):
         if statistic:
             aggregates.setdefault(name, {})[statistic] = values
         else:
@@ -113,14 +119,14 @@ def _without_aggregates(rows: list[_Row]) -> Iterator[Measurement]:
                 yield found._replace(name=name, mean=means.get(found.metric))
 
 
-def _classified(rows: list[_Row]) -> Iterable[_Row]:
-    """A suffix marks an aggregate only beside a `_stddev` row: `BM_mean` may be a benchmark."""
+def _with_statistics(rows: list[_RunRow]) -> Iterable[_RunRow]:
+    """Reads `_mean` as an aggregate only beside `_stddev`, since `BM_mean` may be a benchmark."""
     summarised = {row.name.removesuffix("_stddev") for row in rows if row.name.endswith("_stddev")}
     summarised &= {row.name.removesuffix("_mean") for row in rows if row.name.endswith("_mean")}
     for row in rows:
         name, _, suffix = row.name.rpartition("_")
         if row.statistic is None and name in summarised and suffix in _STATISTICS:
-            yield _Row(name, suffix, row.values)
+            yield _RunRow(name, suffix, row.values)
         else:
             yield row
 

@@ -5,24 +5,26 @@ from typing import Any
 
 from benchfleet_shared.model.samples import CPU_TIME, PEAK_MEMORY, TIME, Better
 from benchfleet_shared.model.units import Unit
-from benchfleet_shared.readers.json_nodes import Node, first_has
-from benchfleet_shared.readers.measurements import failure, measured, middle
-from benchfleet_shared.readers.reader import Findings, json_reader
+from benchfleet_shared.readers.json_objects import JsonObject, list_member_has
+from benchfleet_shared.readers.measurements import failure, measured, median_of
+from benchfleet_shared.readers.reader import ReaderOutput, json_reader
 
 _WALL_CLOCK = "time_wall_clock"
 _METRICS = {_WALL_CLOCK: TIME, "time_cpu": CPU_TIME, "memory_peak_resident": PEAK_MEMORY}
 _PARTS_OF_CPU_TIME = ("time_user", "time_system")
 _EXIT_CODE = Unit("", Better.LOWER)
 _FIRST_SHELL_ERROR = 126
-"""From here up, the command was not found, could not be run or was killed by a signal."""
+"""This code and higher ones mean that the command could not be run, or was killed."""
 
 
 def _matches(value: Any) -> bool:
-    return first_has(value, "results", "command") and first_has(value, "results", "mean", "summary")
+    return list_member_has(value, "results", "command") and list_member_has(
+        value, "results", "mean", "summary"
+    )
 
 
-def _read(value: Any) -> Findings:
-    results = list(Node(value).children("results"))
+def _read(value: Any) -> ReaderOutput:
+    results = list(JsonObject(value).children("results"))
     labels = [result.text("name", "") or result.text("command") for result in results]
     uses = Counter(labels)
     for label, result in zip(labels, results, strict=True):
@@ -32,19 +34,19 @@ def _read(value: Any) -> Findings:
             yield failure(name)
             continue
         yield from (_version_2 if result.has("summary") else _version_1)(name, result)
-        # A steady non-zero code gets here only with --ignore-failure, as for a linter or grep.
+        # A non-zero code gets here only with --ignore-failure, which suits a linter or grep.
         # As an exact metric, it still catches a command that has begun to fail quickly.
         for code in codes:
             yield measured(name, "exit-code", _EXIT_CODE, code, primary=False, exact=True)
 
 
-def _with_parameters(label: str, result: Node) -> str:
+def _with_parameters(label: str, result: JsonObject) -> str:
     parameters = result.optional_child("parameters").fields.items()
     values = ((key, v.get("value") if isinstance(v, dict) else v) for key, v in parameters)
     return " ".join([label, *(f"{key}={value}" for key, value in values)])
 
 
-def _exit_codes(result: Node) -> set[float]:
+def _exit_codes(result: JsonObject) -> set[float]:
     if result.has("measurements"):
         codes = [run.fields.get("exit_code", 0) for run in result.children("measurements")]
     else:
@@ -52,7 +54,7 @@ def _exit_codes(result: Node) -> set[float]:
     return {-1 if code is None else result.as_number(code, "exit_codes") for code in codes}
 
 
-def _version_1(name: str, result: Node) -> Findings:
+def _version_1(name: str, result: JsonObject) -> ReaderOutput:
     yield measured(
         name,
         TIME,
@@ -66,10 +68,10 @@ def _version_1(name: str, result: Node) -> Findings:
         cpu_time = result.number("user") + result.number("system")
         yield measured(name, CPU_TIME, "s", cpu_time, primary=False)
     if memory := result.numbers("memory_usage_byte"):
-        yield measured(name, PEAK_MEMORY, "bytes", middle(memory), samples=memory, primary=False)
+        yield measured(name, PEAK_MEMORY, "bytes", median_of(memory), samples=memory, primary=False)
 
 
-def _version_2(name: str, result: Node) -> Findings:
+def _version_2(name: str, result: JsonObject) -> ReaderOutput:
     runs = list(result.optional_children("measurements"))
     summaries = result.child("summary")
     for key in dict.fromkeys([_WALL_CLOCK, *summaries.fields]):

@@ -5,13 +5,13 @@ from typing import Any
 
 from benchfleet_shared.model.samples import TIME, Better
 from benchfleet_shared.model.units import parse_unit
-from benchfleet_shared.readers.json_nodes import Node, begins_with, listed
-from benchfleet_shared.readers.measurements import THROUGHPUT, measured, undirected
-from benchfleet_shared.readers.reader import Findings, console_refusal, json_reader
+from benchfleet_shared.readers.json_objects import JsonObject, first_item_has, top_level_objects
+from benchfleet_shared.readers.measurements import THROUGHPUT, measured, undirected_unit
+from benchfleet_shared.readers.reader import ReaderOutput, console_rejecter, json_reader
 
 
-def _read(value: Any) -> Findings:
-    for result in listed(value):
+def _read(value: Any) -> ReaderOutput:
+    for result in top_level_objects(value):
         name = _name(result)
         score = result.child("primaryMetric")
         unit = parse_unit(score.text("scoreUnit"))
@@ -33,7 +33,7 @@ def _read(value: Any) -> Findings:
             yield from _secondary(name, result.child("secondaryMetrics"))
 
 
-def _name(result: Node) -> str:
+def _name(result: JsonObject) -> str:
     params = result.optional_child("params").fields
     settings = [f"{key}={params[key]}" for key in sorted(params)]
     if (threads := result.optional_number("threads") or 1) != 1:
@@ -42,12 +42,12 @@ def _name(result: Node) -> str:
     return f"{result.text('benchmark')}{parameters} [{result.text('mode')}]"
 
 
-def _secondary(name: str, metrics: Node) -> Findings:
+def _secondary(name: str, metrics: JsonObject) -> ReaderOutput:
     for key in metrics.fields:
         metric = metrics.child(key)
         text = metric.text("scoreUnit", "")
-        # A profiler's rate, such as that of allocation, is no better for being high.
-        unit = undirected(text) if text.endswith("/sec") else parse_unit(text)
+        # Higher is not better for a profiler's rate, such as the rate of allocation.
+        unit = undirected_unit(text) if text.endswith("/sec") else parse_unit(text)
         label = key.replace("·", ".").strip(".")
         yield measured(name, label, unit, metric.number("score"), primary=False)
 
@@ -55,6 +55,6 @@ def _secondary(name: str, metrics: Node) -> Findings:
 _EXPECTS = "JMH's JSON"
 _TABLE = re.compile(r"Benchmark ++(?:\(\S++ ++)*+Mode ++(?:Cnt|Samples) ")
 READERS = (
-    json_reader(_EXPECTS, lambda value: begins_with(value, "primaryMetric"), _read),
-    console_refusal(_EXPECTS, " Mode ", _TABLE, 'add -rf json -rff "$BENCH_OUTPUT"'),
+    json_reader(_EXPECTS, lambda value: first_item_has(value, "primaryMetric"), _read),
+    console_rejecter(_EXPECTS, " Mode ", _TABLE, 'add -rf json -rff "$BENCH_OUTPUT"'),
 )

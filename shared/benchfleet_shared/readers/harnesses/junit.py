@@ -7,21 +7,21 @@ from benchfleet_shared.model.reader_options import ReaderOptions
 from benchfleet_shared.model.samples import Better
 from benchfleet_shared.model.units import Unit
 from benchfleet_shared.readers.document import Document
-from benchfleet_shared.readers.faults import ReadError, quote
 from benchfleet_shared.readers.measurements import measured
 from benchfleet_shared.readers.model import Measurement
 from benchfleet_shared.readers.reader import Reader
-from benchfleet_shared.readers.xml_scan import Element, opening, xml_elements
+from benchfleet_shared.readers.xml_scan import XmlElement, root_pattern, xml_elements
+from benchfleet_shared.text.read_errors import ReadError, quote
 
 _NAME = "tests"
 _COUNTS = {"passed": Better.HIGHER, "failed": Better.LOWER, "skipped": Better.LOWER}
-_ROOT = opening("testsuites", "testsuite")
+_ROOT = root_pattern("testsuites", "testsuite")
 # GoogleTest and CTest mark a test that did not run with an attribute.
 _NOT_RUN = ("notrun", "disabled", "skipped")
 
 
 def _recognises(document: Document) -> bool:
-    return "<testsuite" in document.prose and _ROOT.search(document.text) is not None
+    return "<testsuite" in document.non_json_text and _ROOT.search(document.text) is not None
 
 
 def _read(document: Document, _: ReaderOptions) -> list[Measurement]:
@@ -29,7 +29,7 @@ def _read(document: Document, _: ReaderOptions) -> list[Measurement]:
     return _measurements(_count_cases(elements) or _stated_counts(elements))
 
 
-def _count_cases(elements: list[Element]) -> Counter[str]:
+def _count_cases(elements: list[XmlElement]) -> Counter[str]:
     outcomes: dict[int, str] = {}
     for element in elements:
         case = id(element.parent)
@@ -43,8 +43,8 @@ def _count_cases(elements: list[Element]) -> Counter[str]:
     return Counter(outcomes.values())
 
 
-def _stated_counts(elements: list[Element]) -> Counter[str]:
-    """For a report that lists no cases: the totals of its innermost suites."""
+def _stated_counts(elements: list[XmlElement]) -> Counter[str]:
+    """Adds up the totals of the innermost suites, for a report that lists no test cases."""
     suites = [element for element in elements if element.tag in ("testsuites", "testsuite")]
     outer = {id(suite.parent) for suite in suites}
     counts: Counter[str] = Counter()
@@ -57,7 +57,7 @@ def _stated_counts(elements: list[Element]) -> Counter[str]:
     return counts
 
 
-def _total(suite: Element, *keys: str) -> int:
+def _total(suite: XmlElement, *keys: str) -> int:
     texts = [suite.attributes.get(key) or "0" for key in keys]
     for key, text in zip(keys, texts, strict=True):
         if not text.isdecimal() or len(text) > 15:
@@ -76,8 +76,8 @@ def _measurements(counts: Mapping[str, float]) -> list[Measurement]:
     ]
 
 
-def add_up(reports: Iterable[Measurement]) -> list[Measurement]:
-    """Several reports are parts of one test run, as with Maven's file for each class."""
+def sum_test_counts(reports: Iterable[Measurement]) -> list[Measurement]:
+    """Adds up reports that are parts of one test run, such as Maven's file for each class."""
     counts = dict.fromkeys(_COUNTS, 0.0)
     for found in reports:
         if found.metric in counts:

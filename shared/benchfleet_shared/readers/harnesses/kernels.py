@@ -1,17 +1,19 @@
 """Hugging Face's `kernels benchmark`: the table on stderr, and the JSON of `--output`."""
 
 import re
+from collections.abc import Sequence
 from typing import Any
 
 from benchfleet_shared.model.samples import TIME
 from benchfleet_shared.readers.document import Document
-from benchfleet_shared.readers.faults import ReadError
-from benchfleet_shared.readers.general.columns import Columns, find_column
-from benchfleet_shared.readers.general.dialects import RULED
-from benchfleet_shared.readers.general.table_scan import find_tables
-from benchfleet_shared.readers.json_nodes import Node, first_has
+from benchfleet_shared.readers.general.columns import ResultColumns
+from benchfleet_shared.readers.json_objects import JsonObject, list_member_has
 from benchfleet_shared.readers.measurements import failure, measured
-from benchfleet_shared.readers.reader import Findings, json_reader, text_reader
+from benchfleet_shared.readers.reader import ReaderOutput, json_reader, text_reader
+from benchfleet_shared.tables.dialects import PIPES
+from benchfleet_shared.tables.headings import find_column
+from benchfleet_shared.tables.scan import find_tables
+from benchfleet_shared.text.read_errors import ReadError
 
 REFERENCE_TIME = "reference-time"
 
@@ -19,17 +21,21 @@ _HEADER = re.compile(r"\W*benchmark[ │|]+workload[ │|]+n[ │|].*me(di)?an ?
 _MISMATCH = "✗"
 
 
-def _read_table(document: Document) -> Findings:
-    for table in find_tables(document, RULED):
+def _read_table(document: Document) -> ReaderOutput:
+    for table, _, error in find_tables(document, PIPES):
         if not _HEADER.match("|".join(table.header)):
             continue
-        if table.fault:
-            raise table.fault
-        columns = Columns(table, decimal=None)
-        classes, methods, matches = map(columns.texts, ("benchmark", "workload", "match"))
+        if error:
+            raise error
+        columns = ResultColumns(table, decimal=None)
+        classes = _texts(columns, "benchmark")
+        methods = _texts(columns, "workload")
+        matches = _texts(columns, "match")
         centre = "Median(ms)" if find_column(table.header, "mean(ms)") is None else "Mean(ms)"
         # Speedup is left out: it is the reference divided by the time.
-        times, fastest, references = map(columns.values, (centre.lower(), "min(ms)", "ref(ms)"))
+        times = _numbers(columns, centre.lower())
+        fastest = _numbers(columns, "min(ms)")
+        references = _numbers(columns, "ref(ms)")
         for row, (time, reference) in enumerate(zip(times, references, strict=True)):
             name = f"{classes[row]}.{methods[row]}".removeprefix(".")
             if time is None:
@@ -43,8 +49,18 @@ def _read_table(document: Document) -> Findings:
                 yield measured(name, REFERENCE_TIME, "ms", reference, primary=False)
 
 
-def _read_json(value: Any) -> Findings:
-    for result in Node(value).children("results"):
+def _texts(columns: ResultColumns, heading: str) -> Sequence[str]:
+    index = find_column(columns.table.header, heading)
+    return [""] * columns.table.row_count if index is None else columns.table.columns[index]
+
+
+def _numbers(columns: ResultColumns, heading: str) -> Sequence[float | None]:
+    index = find_column(columns.table.header, heading)
+    return [None] * columns.table.row_count if index is None else columns.numbers.read(index).values
+
+
+def _read_json(value: Any) -> ReaderOutput:
+    for result in JsonObject(value).children("results"):
         name, timing = result.text("workload"), result.child("timingResults")
         if result.fields.get("verified") is False:
             yield failure(name)
@@ -56,7 +72,7 @@ def _read_json(value: Any) -> Findings:
 READERS = (
     json_reader(
         "the table or the JSON of `kernels benchmark`",
-        lambda value: first_has(value, "results", "timingResults"),
+        lambda value: list_member_has(value, "results", "timingResults"),
         _read_json,
     ),
     text_reader("the table of `kernels benchmark`", "│", _HEADER, _read_table),

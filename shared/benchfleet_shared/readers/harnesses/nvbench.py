@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from benchfleet_shared.model.samples import TIME
-from benchfleet_shared.readers.json_nodes import Node, first_has
+from benchfleet_shared.readers.json_objects import JsonObject, list_member_has
 from benchfleet_shared.readers.measurements import THROUGHPUT, failure, measured
-from benchfleet_shared.readers.reader import Findings, json_reader
+from benchfleet_shared.readers.reader import ReaderOutput, json_reader
 
 # The first that a state has is its primary metric. NVBench's "CPU time" is the wall time
 # seen from the host, so it is not `cpu-time`.
@@ -30,8 +30,8 @@ _RATES = {
 }
 
 
-def _read(value: Any) -> Findings:
-    for benchmark in Node(value).children("benchmarks"):
+def _read(value: Any) -> ReaderOutput:
+    for benchmark in JsonObject(value).children("benchmarks"):
         for label, state in _named(benchmark, "states", "name"):
             name = f"{benchmark.text('name')} {label}".strip()
             if not state.fields.get("is_skipped"):
@@ -40,7 +40,7 @@ def _read(value: Any) -> Findings:
                 yield failure(name)
 
 
-def _state(name: str, state: Node) -> Findings:
+def _state(name: str, state: JsonObject) -> ReaderOutput:
     summaries = dict(_named(state, "summaries", "tag"))
     for index, tag in enumerate(filter(summaries.__contains__, _TIMES)):
         fastest = summaries.get(tag.replace("/mean", "/min")) if "/" in tag else None
@@ -57,15 +57,15 @@ def _state(name: str, state: Node) -> Findings:
         yield measured(name, metric, unit, _value(summaries[tag]), primary=False)
 
 
-def _named(parent: Node, key: str, label: str) -> Iterator[tuple[str, Node]]:
-    """A list of labelled objects, which in 2021 was an object."""
+def _named(parent: JsonObject, key: str, label: str) -> Iterator[tuple[str, JsonObject]]:
+    """Yields the objects of a list with their names. In 2021 such a list was a JSON object."""
     if isinstance(parent.fields.get(key), dict):
         members = parent.child(key)
         return ((name, members.child(name)) for name in members.fields)
     return ((child.text(label), child) for child in parent.optional_children(key))
 
 
-def _value(summary: Node) -> float:
+def _value(summary: JsonObject) -> float:
     if not summary.has("data"):
         return summary.child("value").number("value")
     for datum in summary.children("data"):
@@ -77,7 +77,7 @@ def _value(summary: Node) -> float:
 READERS = (
     json_reader(
         "the JSON of NVBench's `--json FILE`",
-        lambda value: first_has(value, "benchmarks", "states"),
+        lambda value: list_member_has(value, "benchmarks", "states"),
         _read,
     ),
 )

@@ -3,15 +3,15 @@
 from typing import Any
 
 from benchfleet_shared.model.samples import TIME
-from benchfleet_shared.readers.json_nodes import Node, first_has
-from benchfleet_shared.readers.measurements import MEMORY, VALUE, measured, middle
-from benchfleet_shared.readers.reader import Findings, json_reader
+from benchfleet_shared.readers.json_objects import JsonObject, list_member_has
+from benchfleet_shared.readers.measurements import MEMORY, VALUE, measured, median_of
+from benchfleet_shared.readers.reader import ReaderOutput, json_reader
 
 _METRICS = {"second": TIME, "byte": MEMORY}
 
 
-def _read(value: Any) -> Findings:
-    root = Node(value)
+def _read(value: Any) -> ReaderOutput:
+    root = JsonObject(value)
     common = root.optional_child("metadata")
     for benchmark in root.children("benchmarks"):
         # Before version 1.0, `metadata` was `common_metadata` and `values` were `samples`.
@@ -28,13 +28,13 @@ def _read(value: Any) -> Findings:
             unit = own.text("unit", "") or common.text("unit", "second")
             metric = _METRICS.get(unit, VALUE)
             unit = "" if unit == "integer" else unit
-            yield measured(name, metric, unit, middle(samples), samples=samples)
+            yield measured(name, metric, unit, median_of(samples), samples=samples)
 
 
 READERS = (
     json_reader(
         "the JSON of pyperf's `--output FILE`",
-        lambda value: first_has(value, "benchmarks", "runs"),
+        lambda value: list_member_has(value, "benchmarks", "runs"),
         _read,
     ),
 )

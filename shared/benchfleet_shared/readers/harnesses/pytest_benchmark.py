@@ -4,20 +4,22 @@ import re
 from typing import Any
 
 from benchfleet_shared.model.samples import CPU_TIME, TIME
-from benchfleet_shared.readers.json_nodes import Node, first_has, has_keys
+from benchfleet_shared.readers.json_objects import JsonObject, has_keys, list_member_has
 from benchfleet_shared.readers.measurements import measured
-from benchfleet_shared.readers.reader import Findings, console_refusal, json_reader
+from benchfleet_shared.readers.reader import ReaderOutput, console_rejecter, json_reader
 
 _TABLE = re.compile(r"Name \(time in \w+\) ")
 _CPU_TIMERS = ("process_time", "thread_time")
 
 
 def _matches(value: Any) -> bool:
-    return has_keys(value, "machine_info", "benchmarks") or first_has(value, "benchmarks", "stats")
+    return has_keys(value, "machine_info", "benchmarks") or list_member_has(
+        value, "benchmarks", "stats"
+    )
 
 
-def _read(value: Any) -> Findings:
-    for benchmark in Node(value).children("benchmarks"):
+def _read(value: Any) -> ReaderOutput:
+    for benchmark in JsonObject(value).children("benchmarks"):
         name = benchmark.text("fullname", "") or benchmark.text("name")
         timer = benchmark.optional_child("options").text("timer", "")
         stats = benchmark.child("stats")
@@ -39,5 +41,5 @@ def _read(value: Any) -> Findings:
 _EXPECTS = "pytest-benchmark's JSON"
 READERS = (
     json_reader(_EXPECTS, _matches, _read),
-    console_refusal(_EXPECTS, "Name (time in ", _TABLE, 'add --benchmark-json="$BENCH_OUTPUT"'),
+    console_rejecter(_EXPECTS, "Name (time in ", _TABLE, 'add --benchmark-json="$BENCH_OUTPUT"'),
 )

@@ -3,17 +3,17 @@
 from typing import Any
 
 from benchfleet_shared.model.samples import TIME
-from benchfleet_shared.readers.json_nodes import Node, has_keys
+from benchfleet_shared.readers.json_objects import JsonObject, has_keys
 from benchfleet_shared.readers.measurements import measured
-from benchfleet_shared.readers.reader import Findings, json_reader
+from benchfleet_shared.readers.reader import ReaderOutput, json_reader
 
 
 def _matches(value: Any) -> bool:
     return has_keys(value, "creator", "instrument", "benchmarks")
 
 
-def _read(value: Any) -> Findings:
-    for benchmark in Node(value).children("benchmarks"):
+def _read(value: Any) -> ReaderOutput:
+    for benchmark in JsonObject(value).children("benchmarks"):
         stats = benchmark.child("stats")
         yield measured(
             benchmark.text("uri"),

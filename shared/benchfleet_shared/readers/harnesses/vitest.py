@@ -4,14 +4,14 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 from benchfleet_shared.model.samples import TIME
-from benchfleet_shared.readers.json_nodes import Node, first_has, has_keys
+from benchfleet_shared.readers.json_objects import JsonObject, has_keys, list_member_has
 from benchfleet_shared.readers.measurements import failure, measured
 from benchfleet_shared.readers.model import Measurement
-from benchfleet_shared.readers.reader import Findings, json_reader
+from benchfleet_shared.readers.reader import ReaderOutput, json_reader
 
 
-def _read(value: Any) -> Findings:
-    for file in Node(value).children("files"):
+def _read(value: Any) -> ReaderOutput:
+    for file in JsonObject(value).children("files"):
         for group in file.children("groups"):
             # fullName begins with the relative path; `filepath` differs between the sides.
             for benchmark in group.children("benchmarks"):
@@ -22,20 +22,20 @@ def _matches_reporter(value: Any) -> bool:
     return has_keys(value, "testResults") and isinstance(value["testResults"], dict)
 
 
-def _read_reporter(value: Any) -> Findings:
-    groups = Node(value).child("testResults")
+def _read_reporter(value: Any) -> ReaderOutput:
+    groups = JsonObject(value).child("testResults")
     for group in groups.fields:
         for benchmark in groups.children(group):
             yield _measurement(group, benchmark)
 
 
 def _matches_tests(value: Any) -> bool:
-    return first_has(value, "testResults", "assertionResults")
+    return list_member_has(value, "testResults", "assertionResults")
 
 
-def _read_tests(value: Any) -> Findings:
+def _read_tests(value: Any) -> ReaderOutput:
     """From version 5, a benchmark is run by a test."""
-    for file in Node(value).children("testResults"):
+    for file in JsonObject(value).children("testResults"):
         # Only the file's own name: its path is absolute, and differs between the sides.
         file_name = PureWindowsPath(file.text("name")).name
         for test in file.children("assertionResults"):
@@ -51,20 +51,20 @@ def _read_tests(value: Any) -> Findings:
                 yield failure(name) if failed else _latency(name, task.child("latency"))
 
 
-def _latency(name: str, latency: Node) -> Measurement:
+def _latency(name: str, latency: JsonObject) -> Measurement:
     mean, fastest = latency.number("mean"), latency.number("min")
     if not fastest:
         return measured(name, TIME, "ms", mean)
     return measured(name, TIME, "ms", latency.number("p50"), best=fastest, mean=mean)
 
 
-def _measurement(group: str, benchmark: Node) -> Measurement:
+def _measurement(group: str, benchmark: JsonObject) -> Measurement:
     name = " > ".join(filter(None, (group, benchmark.text("name"))))
     if benchmark.has("error") or not benchmark.has("mean"):
         return failure(name)
     mean, fastest = benchmark.number("mean"), benchmark.optional_number("min")
     if not fastest:
-        # The timer is coarser than the work, so that only the mean means anything.
+        # One iteration is too short for the timer, so only the mean is useful.
         return measured(name, TIME, "ms", mean)
     median = benchmark.optional_number("median")
     samples = benchmark.all_samples("samples", benchmark.fields.get("sampleCount"))
@@ -73,7 +73,7 @@ def _measurement(group: str, benchmark: Node) -> Measurement:
 
 _EXPECTS = "the JSON of `vitest bench --outputJson FILE`, or of its JSON reporter"
 READERS = (
-    json_reader(_EXPECTS, lambda value: first_has(value, "files", "groups"), _read),
+    json_reader(_EXPECTS, lambda value: list_member_has(value, "files", "groups"), _read),
     json_reader(_EXPECTS, _matches_reporter, _read_reporter),
     json_reader(_EXPECTS, _matches_tests, _read_tests),
 )

@@ -1,6 +1,7 @@
-"""What a column's header says: `infer(ms)` is the metric `infer`, in milliseconds."""
+"""Interprets a column's heading: `infer(ms)` is the metric `infer`, in milliseconds."""
 
 import re
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 from unicodedata import normalize
@@ -13,7 +14,7 @@ _SEPARATORS = re.compile(r"(?:[\s_,:-]|\.(?!\d))++")
 _CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=(?:[MNU]s|Sec(?:ond)?s?|Millis|Nanos|Bytes|[KMG]i?B)$)")
 _PERCENT = ("%", "percent", "pct")
 _STATISTICS = ("min", "max", "avg", "mean", "median")
-# As the end of a header, these are more often a minimum, a height or a second matrix.
+# At the end of a heading, these more often mean a minimum, a height or a matrix B than a unit.
 _NOT_UNITS = ("min", "mins", "h", "b")
 _PERIODS = ("s", "sec", "second")
 _COUNTED = frozenset(
@@ -26,55 +27,78 @@ _LOWER = frozenset(
     | {"failed", "failures", "errors", "skipped"}
 )
 _UNDIRECTED = frozenset({"free", "available"})
-_ASIDE = frozenset(
+_SECONDARY = frozenset(
     {"min", "max", "std", "stdev", "stddev", "sd", "dev", "error", "iqr", "ci"}
     | {"ref", "reference", "baseline"}
 )
 
 
 class Heading(NamedTuple):
+    """What a column's heading says about the numbers under it."""
+
     metric: str
     unit: str
-    hint: Better | None
-    """What the words suggest, for when the unit does not tell."""
+    implied_better: Better | None
+    """The direction that the words suggest. It is used if the unit has none."""
     undirected: bool
-    """Free memory is in bytes, yet no better for being low."""
-    aside: bool
-    """A minimum, a deviation or a reference, which is not what a table is about."""
+    """Whether the unit's direction does not apply, as with free memory."""
+    is_secondary: bool
+    """Whether this is a minimum, a deviation or a reference, and so not the main result."""
 
     @property
     def is_quantity(self) -> bool:
-        return bool(self.hint or self.unit == "%" or direction(self.unit))
+        return bool(self.implied_better or self.unit == "%" or direction(self.unit))
 
 
 @lru_cache(maxsize=4096)
-def parse_header(header: str) -> Heading:
-    stem, unit = _split(_CAMEL_HUMP.sub(" ", normalize("NFKC", header)).lower().strip())
+def parse_heading(heading: str) -> Heading:
+    stem, unit = _split(_CAMEL_HUMP.sub(" ", normalize("NFKC", heading)).lower().strip())
     words = set(re.findall(r"[a-z]+", stem))
-    hint = Better.HIGHER if words & _HIGHER else Better.LOWER if words & _LOWER else None
-    metric = "-".join(filter(None, _SEPARATORS.split(stem))) or unit or header
-    return Heading(metric, unit, hint, bool(words & _UNDIRECTED), bool(words & _ASIDE))
+    implied_better = None
+    if words & _HIGHER:
+        implied_better = Better.HIGHER
+    elif words & _LOWER:
+        implied_better = Better.LOWER
+    metric = "-".join(filter(None, _SEPARATORS.split(stem))) or unit or heading
+    return Heading(
+        metric, unit, implied_better, bool(words & _UNDIRECTED), bool(words & _SECONDARY)
+    )
 
 
-def folded(header: str) -> str:
-    """The same for `infer(ms)`, `Infer (ms)` and `infer_ms`."""
-    return re.sub(r"[\W_]+", "", header.casefold().replace("μ", "u").replace("%", "percent"))
+def heading_key(heading: str) -> str:
+    """Returns the same key for `infer(ms)`, `Infer (ms)` and `infer_ms`."""
+    return re.sub(r"[\W_]+", "", heading.casefold().replace("μ", "u").replace("%", "percent"))
 
 
-def _split(header: str) -> tuple[str, str]:
-    if match := _BRACKETED.fullmatch(header):
+def column_name(heading: str) -> str:
+    """Returns a heading as benchfleet's own files spell it: `Measured At` is `measured_at`."""
+    return "_".join(heading.lower().split())
+
+
+def find_column(header: Sequence[str], wanted: str) -> int | None:
+    """Finds a heading exactly, then ignoring case and punctuation, then ignoring its unit too."""
+    if wanted in header:
+        return header.index(wanted)
+    for names in (header, [parse_heading(text).metric for text in header]):
+        if (key := heading_key(wanted)) in (keys := list(map(heading_key, names))):
+            return keys.index(key)
+    return None
+
+
+def _split(heading: str) -> tuple[str, str]:
+    if match := _BRACKETED.fullmatch(heading):
         stem, inside = match[1].strip(), match[2].strip().removeprefix("in ")
         if inside in _STATISTICS and (inside != "min" or stem not in _LOWER):
             stem, unit = _split(stem)
             return f"{stem} {inside}", unit
         return stem, "%" if inside in _PERCENT else inside
-    if header.endswith("%"):
-        return header[:-1], "%"
-    return _split_words(list(filter(None, _SEPARATORS.split(header))))
+    if heading.endswith("%"):
+        return heading[:-1], "%"
+    return _split_words(list(filter(None, _SEPARATORS.split(heading))))
 
 
 def _split_words(words: list[str]) -> tuple[str, str]:
-    """The unit is the last word or words, as in `time_ms`, `ops_per_sec` and `tokens_s`."""
+    """Splits off a unit that is the last word or words, as in `time_ms` and `ops_per_sec`."""
     *stem, last = words or [""]
     if len(stem) >= 2 and stem[-1] == "per" and direction(unit := f"{stem[-2]}/{last}"):
         return " ".join(stem[:-2]), unit

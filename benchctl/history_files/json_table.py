@@ -1,41 +1,41 @@
-"""From JSON to a sheet: a row for each innermost entry, with the fields of those around it."""
+"""Turns JSON into a table. Each innermost entry is a row, with its parents' fields added."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from benchctl.csv_files.spreadsheet import Sheet
 from benchctl.history_files.dates import is_date
-from benchfleet_shared.errors import InputError
-from benchfleet_shared.readers.json_nodes import has_keys
+from benchfleet_shared.readers.json_objects import has_keys
+from benchfleet_shared.tables.table import Table
+from benchfleet_shared.text.read_errors import ReadError
 from benchfleet_shared.text.sanitize import one_line
 
-Row = dict[str, str]
+_Fields = dict[str, str]
 
 
-def json_sheet(documents: Sequence[Any], source: str, notes: list[str]) -> Sheet:
+def json_table(documents: Sequence[Any], notes: list[str]) -> Table:
     left_out: set[str] = set()
     entries = entries_of(documents)
     if len(entries) == 1 and isinstance(entries[0], dict):
-        entries = [_without_own_figures(entries[0])]
+        entries = [_without_totals(entries[0])]
     rows = [row for entry in entries for row in _rows(entry, left_out) if row]
     if left_out:
         notes.append(f"Lists of plain values are left out: {', '.join(sorted(left_out))}.")
-    return sheet_of(rows, source)
+    return table_of(rows)
 
 
-def sheet_of(rows: Sequence[Mapping[str, str]], source: str) -> Sheet:
+def table_of(rows: Sequence[Mapping[str, str]]) -> Table:
     if not rows:
-        raise InputError(f"{source}: there are no entries; give a list of objects with a date each")
-    # By their place in a row, so that the order of the rows does not matter.
+        raise ReadError("", "there are no entries", "give a list of objects that each have a date")
+    # Columns are sorted by their position in a row, so that the order of the rows does not matter.
     places = sorted({pair for row in rows for pair in enumerate(row)})
     names = dict.fromkeys(name for _, name in places)
-    columns = {name: [row.get(name, "") for row in rows] for name in names}
-    return Sheet(source, columns, range(1, len(rows) + 1), counts_entries=True)
+    columns = [[row.get(name, "") for row in rows] for name in names]
+    return Table(list(names), columns, lambda row: f"entry {row + 1}")
 
 
-def encodable(text: str) -> str:
-    """JSON can spell half of a surrogate pair, which no message can carry."""
+def without_surrogates(text: str) -> str:
+    """Replaces lone surrogates, which JSON allows and Protocol Buffers do not."""
     return text.encode(errors="replace").decode()
 
 
@@ -43,18 +43,18 @@ def entries_of(documents: Sequence[Any]) -> list[Any]:
     return [each for value in documents for each in (value if isinstance(value, list) else [value])]
 
 
-def _without_own_figures(wrapper: dict[str, Any]) -> dict[str, Any]:
-    """Around a list of entries, a number such as their count is no result."""
+def _without_totals(wrapper: dict[str, Any]) -> dict[str, Any]:
+    """Drops the numbers beside a list of entries, such as their count, as they are not results."""
     if not any(map(_is_entries, wrapper.values())):
         return wrapper
     return {k: v for k, v in wrapper.items() if not isinstance(v, int | float) or is_date(str(v))}
 
 
-def _rows(entry: Any, left_out: set[str]) -> Iterator[Row]:
+def _rows(entry: Any, left_out: set[str]) -> Iterator[_Fields]:
     if not isinstance(entry, dict):
         yield {"value": _cell(entry)}
         return
-    own: Row = {}
+    own: _Fields = {}
     lists: dict[str, list[Any]] = {}
     _gather(entry, "", own, lists, left_out)
     if not lists:
@@ -68,9 +68,9 @@ def _rows(entry: Any, left_out: set[str]) -> Iterator[Row]:
 
 
 def _gather(
-    value: Any, path: str, own: Row, lists: dict[str, list[Any]], left_out: set[str]
+    value: Any, path: str, own: _Fields, lists: dict[str, list[Any]], left_out: set[str]
 ) -> None:
-    """Sorts what is under `path` into the entry's own fields and its lists of further entries."""
+    """Adds the scalars under `path` to `own`, and the lists of nested entries to `lists`."""
     if isinstance(value, dict) and value and all(map(is_date, value)):
         lists[path] = [
             {"date": date, **(inner if isinstance(inner, dict) else {path or "value": inner})}
@@ -106,4 +106,4 @@ def _key(path: str) -> str:
 def _cell(value: Any) -> str:
     if value is None or (isinstance(value, float) and not math.isfinite(value)):
         return ""
-    return encodable(str(value))
+    return without_surrogates(str(value))

@@ -1,13 +1,16 @@
-"""The ways in which a line of a table splits into cells."""
+"""Splits lines into cells, for each way of laying out a table."""
 
 import csv
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import NamedTuple, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
-from benchfleet_shared.readers.document import Document
-from benchfleet_shared.readers.numbers import FAILED, is_unit, is_value, split_quantity
+from benchfleet_shared.tables.numbers import FAILED, is_unit, is_value, split_quantity
+from benchfleet_shared.text.lines import TextLines
+
+if TYPE_CHECKING:
+    from _csv import Reader as CsvReader
 
 _MAX_COLUMNS = 200
 _MAX_LINES_IN_A_CELL = 10
@@ -16,40 +19,52 @@ _ALIGNED_THOUSANDS = re.compile(r"[^\s,]  ++\d++,\d")
 _NOT_A_HEADING = re.compile(r'[{}"]|: |^.{80}|^(?:\S++ ){6}|^n/a$', re.IGNORECASE)
 
 
-class Header(NamedTuple):
+class HeaderLine(NamedTuple):
+    """A line that may be a table's header, split into cells."""
+
     cells: list[str]
     line: int
     spans: tuple[tuple[int, int], ...] = ()
     """Where each cell begins and ends, in an aligned table."""
     padded: bool = False
+    """Whether it has two spaces in a row, in an aligned table."""
 
 
 class Dialect(Protocol):
-    marks: str
-    """The text has no table of this dialect unless it has one of these characters."""
+    """One way of laying out a table in text."""
+
+    delimiters: str
+    """The characters that can separate cells."""
     remedy: str
+    """What to tell the user about a row with the wrong number of cells."""
 
-    def lines(self, document: Document) -> Iterable[tuple[int, str]]: ...
+    def lines(self, text: TextLines) -> Iterable[tuple[int, str]]: ...
 
-    def headers(self, line: str, number: int) -> list[Header]:
-        """Each way of reading the line as a header, the likeliest last."""
+    def headers(self, line: str, number: int) -> list[HeaderLine]:
+        """Returns each way of reading the line as a header, with the likeliest last."""
 
     def may_be_row(self, line: str) -> bool:
-        """A quick look that rules out most log lines."""
+        """A quick test that rules out most log lines."""
 
-    def row(self, line: str, header: Header) -> list[str] | None:
-        """As many cells as the header has, or None."""
+    def row(self, line: str, header: HeaderLine) -> list[str] | None:
+        """Returns as many cells as the header has, or None if the line does not fit."""
 
-    def is_broken_row(self, line: str, header: Header) -> bool:
-        """For a line that does not fit: whether it is a row all the same, and no log line."""
+    def is_broken_row(self, line: str, header: HeaderLine) -> bool:
+        """Whether a line that does not fit the header is a damaged row, and not a log line."""
 
-    def may_begin_row(self, line: str) -> bool: ...
+    def may_begin_row(self, line: str) -> bool:
+        """Whether the line may be the start of a row that was cut short."""
 
-    def is_deliberate(self, header: Header) -> bool:
-        """Whether the header is laid out as one, unlike a sentence."""
+    def looks_like_header(self, header: HeaderLine) -> bool:
+        """Whether the header's layout sets it apart from a sentence."""
 
 
-def _is_header(cells: list[str]) -> bool:
+def split_csv(lines: Iterable[str], delimiter: str) -> "CsvReader":
+    """Returns a CSV reader that allows spaces after a delimiter."""
+    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
+
+
+def _may_be_header(cells: list[str]) -> bool:
     named = list(filter(None, cells))
     if not max(2, len(cells) / 2) <= len(named) <= _MAX_COLUMNS:
         return False
@@ -60,71 +75,73 @@ def _is_plain_number(cell: str) -> bool:
     return split_quantity(cell) == (cell, "")
 
 
-class Delimited:
-    """CSV and its kin."""
+class DelimitedDialect:
+    """Cells separated by commas, semicolons or tabs."""
 
-    def __init__(self, marks: str) -> None:
-        self.marks = marks
-        self._mark = re.compile(f"[{marks}]")
-        self.remedy = f"quote a cell that holds {marks[0]!r}"
+    def __init__(self, delimiters: str) -> None:
+        self.delimiters = delimiters
+        self._delimiter = re.compile(f"[{delimiters}]")
+        self.remedy = f"quote a cell that holds {delimiters[0]!r}"
 
-    def lines(self, document: Document) -> Iterator[tuple[int, str]]:
-        """A quoted cell may run over several lines."""
-        lines = document.numbered_lines()
+    def lines(self, text: TextLines) -> Iterator[tuple[int, str]]:
+        """Joins the lines of a quoted cell that runs over several."""
+        lines = text.numbered_lines()
         for number, line in lines:
-            if line.count('"') % 2 and f'{self.marks}"' in f"{self.marks}{line}":
-                following = document.lines[number : number + _MAX_LINES_IN_A_CELL]
+            if line.count('"') % 2 and f'{self.delimiters}"' in f"{self.delimiters}{line}":
+                following = text.lines[number : number + _MAX_LINES_IN_A_CELL]
                 count = next((n for n, more in enumerate(following, 1) if more.count('"') % 2), 0)
                 line = " ".join([line, *(more for _, more in islice(lines, count))])
             yield number, line
 
     def split(self, line: str) -> list[str]:
         if '"' not in line:
-            return list(map(str.strip, line.split(self.marks)))
-        cells = next(csv.reader([line], delimiter=self.marks, skipinitialspace=True))
+            return list(map(str.strip, line.split(self.delimiters)))
+        cells = next(split_csv([line], self.delimiters))
         return list(map(str.strip, cells))
 
-    def headers(self, line: str, number: int) -> list[Header]:
+    def headers(self, line: str, number: int) -> list[HeaderLine]:
         cells = self.split(line)
         while cells and not cells[-1]:
             cells.pop()
         if cells:
             cells[0] = cells[0].removeprefix("# ")
-        return [Header(cells, number)] if _is_header(cells) else []
+        return [HeaderLine(cells, number)] if _may_be_header(cells) else []
 
     def may_be_row(self, line: str) -> bool:
-        return self._mark.search(line) is not None and _MAY_HOLD_A_VALUE.search(line) is not None
+        return (
+            self._delimiter.search(line) is not None and _MAY_HOLD_A_VALUE.search(line) is not None
+        )
 
-    def row(self, line: str, header: Header) -> list[str] | None:
-        if self.marks == "," and _ALIGNED_THOUSANDS.search(line):
+    def row(self, line: str, header: HeaderLine) -> list[str] | None:
+        if self.delimiters == "," and _ALIGNED_THOUSANDS.search(line):
             return None
         cells, width = self.split(line), len(header.cells)
         if len(cells) == width:
             return cells
         if len(cells) > width:
             return None if any(cells[width:]) else cells[:width]
-        # Empty cells at the end of a TSV line went with its trailing space.
-        short = len(cells) > 1 and (self.marks == "\t" or cells[-1].lower() in FAILED)
+        # Stripping a TSV line has removed the empty cells at its end.
+        short = len(cells) > 1 and (self.delimiters == "\t" or cells[-1].lower() in FAILED)
         return cells + [""] * (width - len(cells)) if short else None
 
-    def is_broken_row(self, line: str, header: Header) -> bool:
+    def is_broken_row(self, line: str, header: HeaderLine) -> bool:
         return any(map(_is_plain_number, self.split(line)[1:]))
 
     def may_begin_row(self, line: str) -> bool:
-        return self.marks in line or " " not in line
+        return self.delimiters in line or " " not in line
 
-    def is_deliberate(self, header: Header) -> bool:
+    def looks_like_header(self, header: HeaderLine) -> bool:
         return True
 
 
-class Ruled(Delimited):
-    """Markdown and box-drawn tables."""
+class PipeDialect(DelimitedDialect):
+    """Cells separated by vertical bars, as in Markdown and box-drawn tables."""
 
     _BAR = re.compile(r"(?<!\\)[|│┃║]")
     _EMPHASIS = re.compile(r"(\*\*|`)(.+)\1")
 
-    def lines(self, document: Document) -> Iterator[tuple[int, str]]:
-        return document.numbered_lines()
+    def lines(self, text: TextLines) -> Iterator[tuple[int, str]]:
+        return text.numbered_lines()
 
     def split(self, line: str) -> list[str]:
         cells = list(map(str.strip, self._BAR.split(line)))
@@ -134,19 +151,19 @@ class Ruled(Delimited):
             return [self._EMPHASIS.sub(r"\2", cell).replace("\\|", "|") for cell in cells]
         return cells
 
-    def row(self, line: str, header: Header) -> list[str] | None:
+    def row(self, line: str, header: HeaderLine) -> list[str] | None:
         # A row that opens with a bar and does not close with one has lost its end.
-        is_open = line.lstrip()[0] in self.marks and line[-1] not in self.marks
+        is_open = line.lstrip()[0] in self.delimiters and line[-1] not in self.delimiters
         return None if is_open else super().row(line, header)
 
     def may_begin_row(self, line: str) -> bool:
-        return self._mark.search(line) is not None
+        return self._delimiter.search(line) is not None
 
 
-class Aligned:
-    """Columns set apart by spaces. A cell may hold single spaces, or be blank."""
+class AlignedDialect:
+    """Columns lined up with spaces. A cell may hold single spaces, or be blank."""
 
-    marks = " "
+    delimiters = " "
     remedy = "put two spaces between columns"
 
     _NO_HEADER = re.compile(r"[|│┃║]|(?::|\.\.\.)$")
@@ -155,19 +172,19 @@ class Aligned:
     _HEADING = re.compile(r"\S++(?:(?<![)\]]) \S++)*+")
     _WORD = re.compile(r"\S++(?: [(\[][^()\[\]]*+[)\]](?!\S))?")
 
-    def lines(self, document: Document) -> Iterator[tuple[int, str]]:
-        return ((number, line.expandtabs()) for number, line in document.numbered_lines())
+    def lines(self, text: TextLines) -> Iterator[tuple[int, str]]:
+        return ((number, line.expandtabs()) for number, line in text.numbered_lines())
 
-    def headers(self, line: str, number: int) -> list[Header]:
+    def headers(self, line: str, number: int) -> list[HeaderLine]:
         padded = "  " in line.strip()
         if self._NO_HEADER.search(line) or (not padded and self._BARE_NUMBER.search(line)):
             return []
-        found: list[Header] = []
+        found: list[HeaderLine] = []
         for pattern in (self._WORD, self._HEADING, self._PHRASE):
             matches = list(islice(pattern.finditer(line), _MAX_COLUMNS + 1))
             spans = tuple(match.span() for match in matches)
-            header = Header([match[0] for match in matches], number, spans, padded)
-            if header not in found and _is_header(header.cells):
+            header = HeaderLine([match[0] for match in matches], number, spans, padded)
+            if header not in found and _may_be_header(header.cells):
                 found.append(header)
         return found
 
@@ -177,7 +194,7 @@ class Aligned:
         last = line.rpartition(" ")[2]
         return is_value(last) or is_unit(last) or last.endswith(")")
 
-    def row(self, line: str, header: Header) -> list[str] | None:
+    def row(self, line: str, header: HeaderLine) -> list[str] | None:
         width = len(header.cells)
         phrases: list[str] = self._PHRASE.findall(line)
         left_of_header = line[: header.spans[0][0]].lstrip()
@@ -188,22 +205,24 @@ class Aligned:
         if len(phrases) == width and not any(map(self._is_run_together, phrases[1:])):
             return phrases
         if len(phrases) == 1 and header.padded and len(line) < header.spans[-1][1]:
-            return None  # Only a name that overflows its column leaves a row without padding.
+            return None  # A row has no padding only if its name overflows its column.
         words = self._words(line)
-        text = next((n for n, word in enumerate(words) if n and is_value(word)), len(words))
-        ends_in_values = all(map(is_value, words[text:]))
-        # With no padding to go by, a row must not look like a sentence with a number in it.
-        if len(words) == width and (len(phrases) > 1 or (ends_in_values and 2 * text <= width + 1)):
+        first_value = next((n for n, word in enumerate(words) if n and is_value(word)), len(words))
+        ends_in_values = all(map(is_value, words[first_value:]))
+        # A line with no padding is a row only if it is unlike a sentence with a number in it.
+        if len(words) == width and (
+            len(phrases) > 1 or (ends_in_values and 2 * first_value <= width + 1)
+        ):
             return words
-        if len(phrases) > 1 and ends_in_values and len(words) - text == width - 1:
-            return [" ".join(words[:text]), *words[text:]]
+        if len(phrases) > 1 and ends_in_values and len(words) - first_value == width - 1:
+            return [" ".join(words[:first_value]), *words[first_value:]]
         return self._by_position(line, header) if 1 < len(phrases) < width else None
 
     def _is_run_together(self, phrase: str) -> bool:
         return " " in phrase and all(map(split_quantity, phrase.split()))
 
     def _words(self, line: str) -> list[str]:
-        """A unit, a margin or a remark in brackets stays with the number before it."""
+        """Splits at spaces, but keeps a unit, a margin or a bracketed remark with its number."""
         words: list[str] = []
         for word in self._WORD.findall(line):
             follows = is_unit(word) or word == "±" or (words and words[-1].endswith("±"))
@@ -213,8 +232,8 @@ class Aligned:
                 words.append(word)
         return words
 
-    def _by_position(self, line: str, header: Header) -> list[str] | None:
-        """For a row with blank cells: each of the others stands under one heading of its own."""
+    def _by_position(self, line: str, header: HeaderLine) -> list[str] | None:
+        """Splits a row that has blank cells, by which heading each piece of text is under."""
         cells = [""] * len(header.cells)
         for match in self._PHRASE.finditer(line):
             start, end = match.span()
@@ -224,7 +243,7 @@ class Aligned:
             cells[above[0]] = match[0]
         return cells
 
-    def is_broken_row(self, line: str, header: Header) -> bool:
+    def is_broken_row(self, line: str, header: HeaderLine) -> bool:
         values = self._words(line)[1:]
         numbers = sum(split_quantity(word) is not None for word in values)
         mostly_numbers = 0 < numbers == len(values) or numbers > max(len(header.cells) / 2, 1)
@@ -233,15 +252,16 @@ class Aligned:
     def may_begin_row(self, line: str) -> bool:
         return "  " in line.strip() or " " not in line.strip()
 
-    def is_deliberate(self, header: Header) -> bool:
+    def looks_like_header(self, header: HeaderLine) -> bool:
         return header.padded
 
 
-RULED = Ruled("|│┃║")
+PIPES = PipeDialect("|│┃║")
 DIALECTS: tuple[Dialect, ...] = (
-    RULED,
-    Delimited("\t"),
-    Delimited(";"),
-    Delimited(","),
-    Aligned(),
+    PIPES,
+    DelimitedDialect("\t"),
+    DelimitedDialect(";"),
+    DelimitedDialect(","),
+    AlignedDialect(),
 )
+"""From the strictest to the loosest."""

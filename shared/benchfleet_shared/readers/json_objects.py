@@ -6,19 +6,19 @@ from collections.abc import Container, Iterator
 from itertools import count, repeat
 from typing import Any
 
-from benchfleet_shared.readers.faults import ReadError, quote
+from benchfleet_shared.text.read_errors import ReadError, quote
 
 Key = str | int
 _FLOATS = {float}
 _NUMBERS = {float, int}
 
 
-class Node:
-    """An object in a JSON document. A member that is null counts as absent."""
+class JsonObject:
+    """An object in a JSON document, with its path. A member that is null counts as absent."""
 
     __slots__ = ("_keys", "_parent", "fields")
 
-    def __init__(self, value: Any, parent: Node | None = None, *keys: Key) -> None:
+    def __init__(self, value: Any, parent: JsonObject | None = None, *keys: Key) -> None:
         self.fields: dict[str, Any] = value
         self._parent = parent
         self._keys = keys
@@ -28,12 +28,12 @@ class Node:
     def has(self, key: str) -> bool:
         return self.fields.get(key) is not None
 
-    def child(self, key: str) -> Node:
-        return Node(self.fields.get(key), self, key)
+    def child(self, key: str) -> JsonObject:
+        return JsonObject(self.fields.get(key), self, key)
 
-    def optional_child(self, key: str) -> Node:
-        """Empty when absent."""
-        return Node(self.fields.get(key) or {}, self, key)
+    def optional_child(self, key: str) -> JsonObject:
+        """Returns an empty object if the member is absent."""
+        return JsonObject(self.fields.get(key) or {}, self, key)
 
     def items(self, key: str) -> list[Any]:
         value = self.fields.get(key)
@@ -41,10 +41,10 @@ class Node:
             raise self.unexpected("a list", value, key)
         return value
 
-    def children(self, key: str) -> Iterator[Node]:
-        return map(Node, self.items(key), repeat(self), repeat(key), count())
+    def children(self, key: str) -> Iterator[JsonObject]:
+        return map(JsonObject, self.items(key), repeat(self), repeat(key), count())
 
-    def optional_children(self, key: str) -> Iterator[Node]:
+    def optional_children(self, key: str) -> Iterator[JsonObject]:
         return self.children(key) if self.has(key) else iter(())
 
     def text(self, key: str, default: str | None = None) -> str:
@@ -64,18 +64,18 @@ class Node:
         return value if value is None or type(value) is float else self.as_number(value, key)
 
     def numbers(self, key: str) -> list[float]:
-        """Empty when absent."""
+        """Returns an empty list if the member is absent."""
         values = self.fields.get(key)
         return self.as_numbers(values, key) if values else []
 
     def all_samples(self, key: str, stated: float | None) -> list[float]:
-        """The list at `key` if it is as long as `stated`; a part would not be representative."""
+        """Returns the list at `key` only if it has `stated` items, since a part may be biased."""
         values = self.fields.get(key)
         whole = isinstance(values, list) and len(values) == stated
         return self.numbers(key) if whole and _NUMBERS.issuperset(map(type, values or ())) else []
 
     def counters(self, without: Container[str] = ()) -> dict[str, float]:
-        """Every member that is a number."""
+        """Returns every member that is a number."""
         return {
             key: self.number(key)
             for key, v in self.fields.items()
@@ -83,7 +83,7 @@ class Node:
         }
 
     def as_number(self, value: Any, *keys: Key) -> float:
-        """Several harnesses write numbers as strings."""
+        """Also accepts a string, since several harnesses write numbers as strings."""
         try:
             if not isinstance(value, bool):
                 return float(value)
@@ -111,12 +111,12 @@ class Node:
         return self._parent._path(keys) if self._parent else keys
 
 
-def first_has(value: Any, key: str, *members: str) -> bool:
+def list_member_has(value: Any, key: str, *members: str) -> bool:
     """Whether `value[key]` is a list that begins with an object that has any of `members`."""
-    return isinstance(value, dict) and begins_with(value.get(key), *members)
+    return isinstance(value, dict) and first_item_has(value.get(key), *members)
 
 
-def begins_with(items: Any, *members: str) -> bool:
+def first_item_has(items: Any, *members: str) -> bool:
     first = items[0] if isinstance(items, list) and items else None
     return isinstance(first, dict) and any(member in first for member in members)
 
@@ -125,8 +125,8 @@ def has_keys(value: Any, *keys: str) -> bool:
     return isinstance(value, dict) and all(key in value for key in keys)
 
 
-def listed(value: Any) -> Iterator[Node]:
-    """The objects of a document that is a list; a lone object is a list of one."""
+def top_level_objects(value: Any) -> Iterator[JsonObject]:
+    """Yields the objects of a document that is a list, or the document if it is one object."""
     if not isinstance(value, list):
-        return iter([Node(value)])
-    return (Node(item, None, index) for index, item in enumerate(value))
+        return iter([JsonObject(value)])
+    return (JsonObject(item, None, index) for index, item in enumerate(value))

@@ -1,0 +1,185 @@
+"""Reads a table of dated results, whether it came as CSV or as JSON."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from benchctl.csv_files.spreadsheet import DIRECTIONS, parse_choice, unescape_formula
+from benchctl.history_files.cells import Quantity, read_values, text_cells
+from benchctl.history_files.column_groups import ColumnGroups, group_columns, join_columns
+from benchctl.history_files.dates import read_dates
+from benchctl.history_files.headings import ColumnRole, environment_key
+from benchctl.history_files.layout import TableLayout, find_layout
+from benchctl.history_files.metrics import MeasurementBuilder, ResultRow, counts_tests
+from benchctl.history_files.options import ImportOptions
+from benchctl.history_files.records import (
+    FileContents,
+    ImportedValue,
+    PointContext,
+    SeriesKey,
+    SeriesTraits,
+)
+from benchfleet_shared.model.units import SECONDS
+from benchfleet_shared.tables.numbers import FAILED, is_absent
+from benchfleet_shared.tables.table import Table
+from benchfleet_shared.text.quantities import plural
+from benchfleet_shared.text.read_errors import ReadError
+from benchfleet_shared.text.sanitize import one_line
+
+
+def read_dated_table(table: Table, source: str, options: ImportOptions) -> FileContents:
+    layout = find_layout(table, options)
+    notes: list[str] = []
+    table = _with_time_of_day(_measured_rows(table, layout, source, notes), layout)
+    times = read_dates(table, layout.date, options, notes)
+    commits = text_cells(table, _column(layout, ColumnRole.COMMIT))
+    groups = group_columns(table, layout, list(zip(times, commits, strict=True)), options)
+    has_names = bool(groups.names or layout.roles[ColumnRole.METRIC])
+    metrics = MeasurementBuilder(groups.values, has_names, options)
+    values = read_values(table, groups.values, options.decimal)
+    if gaps := sum(column.count(None) for column in values.values()):
+        notes.append(f"Skipped {plural(gaps, 'cell')} that had no number.")
+
+    imported = [
+        ImportedValue(
+            key._replace(benchmark=each.name, metric=each.metric, unit=each.unit),
+            context,
+            each.value,
+            (),
+            SeriesTraits(each.better, each.primary, each.exact),
+        )
+        for key, context, row in zip(
+            _series_keys(table, layout, groups),
+            _point_contexts(table, layout, groups, times, commits),
+            _rows(table, layout, groups, values, options),
+            strict=True,
+        )
+        for each in metrics.build(row)
+        if each.value is not None
+    ]
+    if layout.roles[ColumnRole.METRIC]:
+        imported = _with_one_primary(imported)
+    return FileContents(imported, [*_describe(layout, groups, metrics, options), *notes])
+
+
+def _column(layout: TableLayout, role: ColumnRole) -> str:
+    """Returns the heading of the column with this role, or "", which reads as blank cells."""
+    return next(iter(layout.roles[role]), "")
+
+
+def _measured_rows(table: Table, layout: TableLayout, source: str, notes: list[str]) -> Table:
+    cells = zip(*(table.cells(name) for name in layout.values), strict=True)
+    statuses = text_cells(table, _column(layout, ColumnRole.STATUS))
+    # In a table that counts tests, a run that failed still has a result.
+    may_fail = not counts_tests(layout.values)
+    measured = [
+        not all(map(is_absent, row)) and not (may_fail and status.lower() in FAILED)
+        for row, status in zip(cells, statuses, strict=True)
+    ]
+    if skipped := measured.count(False):
+        rows = plural(skipped, "row")
+        first = table.place(measured.index(False))
+        notes.append(f"Skipped {rows} that failed or had no value, first at {first} of {source}.")
+    return table.filter_rows(measured)
+
+
+def _with_time_of_day(table: Table, layout: TableLayout) -> Table:
+    if not layout.time_of_day:
+        return table
+    dates = list(
+        map("{} {}".format, text_cells(table, layout.date), text_cells(table, layout.time_of_day))
+    )
+    columns = {name: table.cells(name) for name in table.header}
+    return table.with_columns(columns | {layout.date: dates})
+
+
+def _series_keys(table: Table, layout: TableLayout, groups: ColumnGroups) -> Iterator[SeriesKey]:
+    for branch, suite, variant, hardware in zip(
+        text_cells(table, _column(layout, ColumnRole.BRANCH)),
+        text_cells(table, _column(layout, ColumnRole.SUITE)),
+        join_columns(table, groups.variants, ", "),
+        join_columns(table, layout.roles[ColumnRole.HARDWARE], ", "),
+        strict=True,
+    ):
+        yield SeriesKey(branch=branch, suite=suite, variant=variant, hardware=hardware)
+
+
+def _point_contexts(
+    table: Table, layout: TableLayout, groups: ColumnGroups, times: list[int], commits: list[str]
+) -> Iterator[PointContext]:
+    subjects = table.parse(
+        _column(layout, ColumnRole.SUBJECT),
+        lambda cell: one_line(unescape_formula(cell).partition("\n")[0]),
+    )
+    facts = sorted((environment_key(name), text_cells(table, name)) for name in groups.environment)
+    for row, (time, commit, subject) in enumerate(zip(times, commits, subjects, strict=True)):
+        environment = tuple((key, cells[row]) for key, cells in facts if cells[row])
+        yield PointContext(time, commit, subject, environment=environment)
+
+
+def _rows(
+    table: Table,
+    layout: TableLayout,
+    groups: ColumnGroups,
+    values: dict[str, list[Quantity | None]],
+    options: ImportOptions,
+) -> Iterator[ResultRow]:
+    names = join_columns(table, groups.names, "/")
+    if groups.names and "" in names and not options.benchmark:
+        raise ReadError(
+            table.place(names.index("")),
+            f"{groups.names[0]} is blank",
+            "name the benchmark in every row, or name the rest with --benchmark",
+        )
+    return map(
+        ResultRow,
+        names,
+        text_cells(table, _column(layout, ColumnRole.METRIC)),
+        text_cells(table, _column(layout, ColumnRole.UNIT)),
+        table.parse(
+            _column(layout, ColumnRole.BETTER), partial(parse_choice, DIRECTIONS, default=None)
+        ),
+        (
+            {name: quantity for name, quantity in zip(values, row, strict=True) if quantity}
+            for row in zip(*values.values(), strict=True)
+        ),
+    )
+
+
+def _with_one_primary(imported: list[ImportedValue]) -> list[ImportedValue]:
+    """Keeps one primary metric for each benchmark: a time, or else one with a direction."""
+    ranked = {
+        (each.key.unit != SECONDS, not each.traits.better, each.key)
+        for each in imported
+        if each.traits.primary
+    }
+    main = {key.benchmark: key.metric for *_, key in sorted(ranked, reverse=True)}
+    return [
+        each._replace(traits=each.traits._replace(primary=False))
+        if main.get(each.key.benchmark) != each.key.metric
+        else each
+        for each in imported
+    ]
+
+
+def _describe(
+    layout: TableLayout, groups: ColumnGroups, metrics: MeasurementBuilder, options: ImportOptions
+) -> Iterator[str]:
+    """Yields notes that tell the user how the columns were understood."""
+    parts: dict[str, list[str]] = {
+        "date": [layout.date, *filter(None, [layout.time_of_day])],
+        "values": groups.values,
+        **{role.value: columns for role, columns in layout.roles.items()},
+        ColumnRole.NAME: groups.names,
+        ColumnRole.VARIANT: groups.variants,
+        "environment": groups.environment,
+    }
+    described = (f"{what} from {', '.join(columns)}" for what, columns in parts.items() if columns)
+    yield f"It is a dated table: {'; '.join(described)}."
+    if layout.unread:
+        yield f"These columns are not read: {', '.join(layout.unread)}."
+    if metrics.counts_tests:
+        yield "It counts tests, so its counts are exact, and a pass rate is added."
+    elif metrics.columns_are_benchmarks:
+        yield "Each column of values is a benchmark; --benchmark makes them the metrics of one."
+    elif not (groups.names or options.benchmark):
+        yield "No column names the benchmark; name it with --benchmark."
