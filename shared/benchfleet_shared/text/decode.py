@@ -9,9 +9,10 @@ def decode(data: bytes, source: str) -> str:
     """Returns the text in `data`. `source` names the file in an error."""
     from charset_normalizer import from_bytes  # Late, so that programs start without it.
 
-    # `chunk_size=0` turns off the scoring of how much a sample looks like prose. Colours, box
-    # drawing and symbols score badly, so that valid UTF-8 would lose to another encoding.
-    # What decides instead is the byte order mark, then valid UTF-8, then valid Windows-1252.
+    # `chunk_size=0` turns off the scoring of how much a sample looks like prose. Colours, spinners
+    # and CSV score so badly that valid UTF-8 would be read as another encoding. What decides
+    # instead is the byte order mark, then valid UTF-8, then valid Windows-1252. Only the scoring
+    # could recognise UTF-16 that has no mark, so that is not among the encodings.
     match = from_bytes(
         data, cp_isolation=_ENCODINGS, steps=1, chunk_size=0, preemptive_behaviour=False
     ).best()

@@ -24,6 +24,7 @@ LATIN = {
 OTHER = {
     "box drawing": "┏━━━┳━━━━┓\n┃ a ┃ µs ┃\n└───┴────┘\n",
     "Japanese": "名前,時間(ms)\n解析,1.5\n",
+    "a spinner": "".join(f"\r\x1b[2K{frame} Running" for frame in "⠋⠙⠹⠸⠼⠴⠦⠧" * 4) + "\n\n",
     "emoji": "🚀🚀🚀\n\n",
     "a zero-width space": "a\u200b,b\n1\xa0234,2\n",
 }
