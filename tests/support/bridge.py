@@ -13,6 +13,8 @@ NAME = "acme/parser"
 
 
 class Bridged(contextlib.ExitStack):
+    """A coordinator, a fake GitHub that holds the repository `NAME`, and a clone of that."""
+
     def __init__(
         self,
         folder,
@@ -54,14 +56,24 @@ class Bridged(contextlib.ExitStack):
         return self.fleet.client.outbox()
 
     def send(self, event):
-        """Returns what came of it."""
+        """Delivers an event, waits until it has been handled, and returns its outcome."""
         guid = str(uuid.uuid4())
         assert self.github.deliver(event, guid) == 202
-        return until(
-            lambda: next(
-                (d.outcome for d in self.deliveries() if d.id == guid and not d.pending), None
-            )
+        self.until_logged(f"event=delivery_done id={guid}")
+        [outcome] = [each.outcome for each in self.deliveries() if each.id == guid]
+        return outcome
+
+    def until_logged(self, text):
+        """Waits for any daemon to log this. Asking the coordinator instead would keep it busy."""
+        folder = self.fleet.folder
+        until(
+            lambda: any(text in log.read_text() for log in folder.glob("*.log")),
+            f"{text!r} to be logged",
         )
+
+    def cancel_newest_run(self):
+        """Ends a queued run, for a test that needs a finished one but no measurements."""
+        self.fleet.client.cancel(self.runs()[-1].id)
 
     def say(self, body, login="maintainer", number=1, seconds_later=2):
         """GitHub's times are whole seconds, so by default the comment is clearly after all else."""

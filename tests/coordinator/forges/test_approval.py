@@ -119,7 +119,9 @@ def test_an_allow_list_takes_the_place_of_write_permission(new_bridge):
     bridge.say("/runbenchmark cancel", login="tester")
     assert bridge.states() == ["cancelled", "cancelled"]
     bridge.say("/runbenchmark help", login="tester")
-    assert "`/runbenchmark bench note=… warmup=5`" in bridge.reply()
+    reply = bridge.reply()
+    assert "`/runbenchmark bench note=… warmup=5`" in reply
+    assert "every suite" in reply
 
 
 def test_only_a_maintainers_mistake_gets_a_reply_and_bots_edits_and_quotes_get_nothing(new_bridge):

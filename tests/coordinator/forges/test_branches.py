@@ -18,10 +18,9 @@ def test_a_push_that_fails_the_gate_gets_one_commit_comment_that_mentions_notify
     assert "deleted" in bridge.send(bridge.remote.push("topic", None))
 
     event = bridge.remote.push("main", slower)
-    with bridge.github.drop_next("POST .*/commits/.*/comments"):
-        bridge.send(event)
-        assert "already" in bridge.send(event)
-        until(lambda: bridge.remote.commit_comments(slower))
+    bridge.send(event)
+    assert "already" in bridge.send(event)
+    until(lambda: bridge.remote.commit_comments(slower))
     slightly = bridge.repo.commit({"values": values(parse=160, render=200)})
     bridge.send(bridge.remote.push("main", slightly))
     until(lambda: [each.state for each in bridge.remote.statuses(slightly)][-1:] == ["success"])

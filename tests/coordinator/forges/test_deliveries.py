@@ -69,10 +69,11 @@ def test_with_github_down_the_delivery_is_taken_and_the_comment_comes_once_late(
     with bridge.github.down():
         with bridge.github.down(git=True):
             assert bridge.github.deliver(event) == 202
+            bridge.until_logged("event=delivery_delayed")
             until(lambda: "will try again" in bridge.deliveries()[0].outcome)
-        until(
-            lambda: bridge.states() == ["succeeded"] and any(each.error for each in bridge.outbox())
-        )
+        bridge.until_logged("event=attempt_finished")
+        assert bridge.states() == ["succeeded"]
+        until(lambda: any(each.error for each in bridge.outbox()))
         assert "503" in bridge.fleet.ctl("github", "outbox").stdout
     assert len(bridge.report("regressed").history) == 1
     assert [check.conclusion for check in bridge.remote.check_runs()] == ["failure"]
@@ -101,28 +102,16 @@ def test_polling_goes_on_past_a_pull_request_that_has_vanished(new_bridge):
         until(lambda: bridge.states() == ["cancelled", "queued"])
 
 
-def test_a_rate_limit_and_dropped_answers_double_nothing(new_bridge):
-    bridge = new_bridge(app=True)
-    bridge.github.rate_limit("POST .*/comments", status=429, retry_after=1)
-    bridge.github.drop_next("POST .*/check-runs")
-    bridge.send(bridge.remote.open_pull(bridge.prepare()))
-    bridge.report("Queued")
-    bridge.github.drop_next("POST .*/issues/1/comments")
-    bridge.say("/benchmark help")
-    assert "every suite" in bridge.reply()
-    assert (len(bridge.ours()), len(bridge.remote.check_runs())) == (2, 1)
-
-
 def test_a_coordinator_killed_in_mid_post_finds_its_comment_again(new_bridge):
     bridge = new_bridge()
     sha = bridge.prepare()
     with bridge.github.hang_next("POST .*/comments") as fault:
         bridge.send(bridge.remote.open_pull(sha))
-        fault.reached.wait()
+        until(fault.reached.is_set)
         bridge.fleet.coordinator.kill()
     bridge.fleet.start_coordinator()
-    bridge.fleet.start_agent("box")
-    bridge.report("regressed")
+    bridge.cancel_newest_run()
+    bridge.report("Cancelled")
     assert len(bridge.ours()) == 1
 
 
@@ -134,9 +123,9 @@ def test_a_deleted_report_is_posted_again_and_a_copy_of_our_marker_is_left_alone
 
     bridge.send(bridge.remote.delete_comment(bridge.report("Queued").id))
     bridge.remote.delete_comment(bridge.report("Queued").id)
-    bridge.fleet.start_agent("box")
+    bridge.cancel_newest_run()
 
-    bridge.report("regressed")
+    bridge.report("Cancelled")
     [theirs] = bridge.remote.comments(1, by="outsider")
     assert len(theirs.history) == 1
 

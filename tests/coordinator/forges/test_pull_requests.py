@@ -8,7 +8,7 @@ import urllib.request
 import pytest
 
 from tests.support.programs import until
-from tests.support.repos import HARNESS, suite_file, values
+from tests.support.repos import HARNESS, ONCE, suite_file, values
 
 
 def test_one_comment_goes_from_queued_through_running_to_the_answer(new_bridge, latch):
@@ -102,21 +102,24 @@ def test_a_newer_push_cancels_the_older_run_and_late_events_change_nothing(new_b
     first = bridge.prepare()
     bridge.send(bridge.remote.open_pull(first))
     late = bridge.remote.push_to_pull(1, bridge.repo.commit())
-    newest = bridge.repo.commit({"values": values(parse=50, render=200)})
+    newest = bridge.repo.commit()
     event = bridge.remote.push_to_pull(1, newest)
     late.payload["pull_request"]["updated_at"] = event.payload["pull_request"]["updated_at"]
     assert "cancelled run" in bridge.send(event)
-    bridge.fleet.start_agent("box")
-    answer = bridge.report("improved").body
+    bridge.cancel_newest_run()
+    bridge.settle()
+    answer = bridge.report().body
+    assert bridge.runs()[-1].id in answer
 
     assert "moved on" in bridge.send(late)
     late.payload["pull_request"]["updated_at"] = "2020-01-01T00:00:00Z"
     assert "moved on" in bridge.send(late)
     [cancelled] = bridge.remote.check_runs(first)
     assert "moved on" in bridge.send(bridge.remote.rerun_check(cancelled))
-    bridge.fleet.ctl("runs", "retry", cancelled.external_id)
-    until(lambda: bridge.runs()[-1].HasField("finished_at"))
+    bridge.fleet.client.retry(cancelled.external_id)
+    bridge.settle()
 
+    assert bridge.states() == ["cancelled", "cancelled", "queued"]
     assert cancelled.conclusion == "cancelled"
     assert bridge.report().body == answer
 
@@ -133,10 +136,11 @@ def test_closing_cancels_and_reopening_measures_again(new_bridge, latch):
     assert bridge.remote.statuses(sha)[-1].state == "error"
     assert "moved on" in bridge.send(opened)
 
-    latch.open()
     bridge.send(bridge.remote.reopen_pull(1))
-    bridge.report("regressed")
-    assert bridge.states() == ["cancelled", "succeeded"]
+    latch.reached(2)
+    bridge.report("Running")
+    assert bridge.states() == ["cancelled", "running"]
+    bridge.cancel_newest_run()
 
 
 def test_a_broken_suite_file_is_reported_with_its_line_until_it_is_mended(new_bridge):
@@ -174,20 +178,17 @@ def test_a_failure_shows_its_step_and_a_base_without_the_harness_shows_head_alon
 def test_the_checks_buttons_run_it_again(new_bridge):
     bridge = new_bridge(app=True)
     sha = bridge.prepare()
-    bridge.fleet.start_agent("box")
     bridge.send(bridge.remote.open_pull(sha))
-    bridge.report("regressed")
+    bridge.settle()
     [check] = bridge.remote.check_runs(sha)
+    assert "still queued" in bridge.send(bridge.remote.rerun_check(check))
     assert "may not" in bridge.send(bridge.remote.rerun_check(check, by="stranger"))
-    for count, event in enumerate(
-        [bridge.remote.rerun_check(check), bridge.remote.rerun_all_checks(sha)], 2
-    ):
+    for event in (bridge.remote.rerun_check(check), bridge.remote.rerun_all_checks(sha)):
+        bridge.cancel_newest_run()
         bridge.send(event)
-        until(
-            lambda n=count: (
-                [each.conclusion for each in bridge.remote.check_runs(sha)] == ["failure"] * n
-            )
-        )
+        bridge.settle()
+    checks = bridge.remote.check_runs(sha)
+    assert [each.conclusion for each in checks] == ["cancelled", "cancelled", None]
     assert bridge.runs()[-1].id in bridge.report().body
 
 
@@ -196,10 +197,12 @@ def test_a_private_repository_is_fetched_with_a_token_that_only_reads_and_is_nev
     new_bridge, tmp_path, app
 ):
     bridge = new_bridge(app=app, private=True, agents_fetch=not app)
-    sha = bridge.prepare(build="env; git config --list")
+    sha = bridge.prepare(build="env; git config --list", measure=ONCE)
     agent = bridge.fleet.start_agent("box")
     bridge.send(bridge.remote.open_pull(sha))
-    bridge.report("regressed")
+    bridge.fleet.wait(bridge.runs()[0].id)
+    bridge.settle()
+    assert bridge.states() == ["succeeded"]
 
     [token] = {fetch.token.secret for fetch in bridge.github.fetches}
     assert token != bridge.github.token
@@ -244,7 +247,9 @@ def test_a_push_with_rules_of_its_own_cannot_answer_for_the_pull_request(new_bri
     bridge.send(bridge.remote.open_pull(sha))
     bridge.send(bridge.remote.push("change", sha))
     bridge.fleet.start_agent("box")
-    until(lambda: bridge.states() == ["succeeded"] * 2)
+    for run in bridge.runs():
+        bridge.fleet.wait(run.id)
+    assert bridge.states() == ["succeeded"] * 2
     bridge.settle()
     assert {each.context: each.state for each in bridge.remote.statuses(sha)} == {
         "benchfleet / bench": "failure",
