@@ -14,6 +14,7 @@ import random
 import select
 import statistics
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -21,6 +22,7 @@ from pathlib import Path
 
 from benchfleet_agent.executors.contract import Command, RunningCommand, Usage
 from benchfleet_agent.executors.process import ProcessExecutor
+from benchfleet_agent.executors.side_dirs import SideDirs
 from benchmarks.neighbour import bursty_neighbour
 
 WORK = "total = 0\nfor n in range({steps}): total += n * n % 7"
@@ -62,11 +64,11 @@ class Way:
     log_ratios: list[float] = field(default_factory=list)
     seconds: float = 0
 
-    def run_round(self, executor: ProcessExecutor) -> None:
+    def run_round(self, executor: ProcessExecutor, dirs: SideDirs) -> None:
         seed = str(random.randrange(1, 2**32))
         command = Command(
             f'{sys.executable} -S -c "$PROGRAM"',
-            Path.cwd(),
+            dirs,
             {"PROGRAM": self.program, "PYTHONHASHSEED": seed if self.same_hashes else "random"},
             cpu=max(os.sched_getaffinity(0)) if self.pinned or self.at_once else None,
         )
@@ -99,9 +101,15 @@ def main() -> None:
     ]
     ways = [way for way in ways if arguments.only in way.name]
     neighbour = contextlib.nullcontext() if arguments.quiet_machine else bursty_neighbour()
-    with neighbour, contextlib.closing(ProcessExecutor()) as executor:
+    with (
+        neighbour,
+        contextlib.closing(ProcessExecutor()) as executor,
+        tempfile.TemporaryDirectory() as folder,
+    ):
+        dirs = SideDirs(Path(folder), Path(folder, "inputs"), isolated=False)
+        dirs.checkout.mkdir()
         while sum(way.seconds for way in ways) < arguments.seconds:
-            min(ways, key=lambda way: way.seconds).run_round(executor)
+            min(ways, key=lambda way: way.seconds).run_round(executor, dirs)
     print(f"{'':42}{'rounds':>7}{'spread':>9}{'in one second':>15}")
     for way in ways:
         spread = 1.4826 * statistics.median(map(abs, way.log_ratios))

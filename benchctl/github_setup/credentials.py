@@ -15,7 +15,7 @@ KEY_FILE = "github-app.pem"
 ENV_FILE = "github.env"
 
 
-class AppCredentials(BaseModel):
+class CreatedApp(BaseModel):
     """What GitHub returns for a new App: its ID, private key and webhook secret."""
 
     id: int
@@ -35,7 +35,7 @@ def parse_code(text: str) -> str:
     return match[1]
 
 
-def exchange_code(api_url: str, code: str) -> AppCredentials:
+def exchange_code(api_url: str, code: str) -> CreatedApp:
     headers = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
     again = f"within an hour, repeat this command with --code {code}"
     try:
@@ -49,7 +49,7 @@ def exchange_code(api_url: str, code: str) -> AppCredentials:
             "delete the App in GitHub's settings if it is there, and start again"
         )
     try:
-        return AppCredentials.model_validate_json(response.content)
+        return CreatedApp.model_validate_json(response.content)
     except ValidationError:
         # Not chained: pydantic quotes the answer, which may hold the key.
         raise UnavailableError(
@@ -65,7 +65,7 @@ def prepare_folder(folder: Path) -> None:
     make_private_folder(folder, remedy="choose another folder")
 
 
-def save(app: AppCredentials, folder: Path, api_url: str) -> None:
+def save(app: CreatedApp, folder: Path, api_url: str) -> None:
     settings = {
         "APP_ID": str(app.id),
         "APP_KEY": str(folder / KEY_FILE),

@@ -118,4 +118,5 @@ def _print_collect_and_publications(run: pb.Run) -> None:
     _print_notes(run.collect.caveats, [])
     for each in run.publications:
         state = (enum_word(each.state, pb.PublicationState) or "").replace("-", " ")
-        say(f"To {each.target}: {state}", f"; {each.error}" * bool(each.error), ".")
+        error = f"; {each.error}" if each.error else ""
+        say(f"To {each.target}: {state}{error}.")

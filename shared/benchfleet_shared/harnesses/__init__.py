@@ -13,7 +13,7 @@ HARNESSES: tuple[Harness, ...] = (PYTEST, Asv(), Go(), Criterion(), GoogleBenchm
 
 
 def harness_of(format_id: str | None, script: str) -> Harness | None:
-    """By the format of the results; until that is known, the only one that `script` mentions."""
+    """The adapter for a results format. With no format yet, the only one that `script` mentions."""
     if format_id:
         found = [each for each in HARNESSES if format_id in each.formats]
     else:

@@ -13,7 +13,7 @@ from benchfleet_shared.harnesses.contract import (
     HarnessRequest,
     ListingRunner,
     any_of,
-    filtering,
+    filter_env,
     literal,
     prepend_path,
 )
@@ -24,7 +24,7 @@ from benchfleet_shared.harnesses.python_environment import (
     WHY_VENV,
     PythonRequirements,
     VirtualEnvironment,
-    keeping_bytecode,
+    bytecode_env,
 )
 
 _COMMENT = re.compile(r'("(?:\\.|[^"\\])*")|//[^\n]*|/\*.*?\*/', re.DOTALL)
@@ -33,7 +33,7 @@ _TIMING = "--record-samples -a rounds=1 -a repeat=3 -a warmup_time=0 -a sample_t
 
 
 class Asv(Harness):
-    """Reached through `hooks/python`, which wraps `asv run` as its interpreter starts."""
+    """The adapter for asv. A hook in `hooks/python` wraps `asv run` when Python starts."""
 
     formats = ("asv",)
     command = re.compile(r"\basv\b.*\brun\b")
@@ -53,7 +53,7 @@ class Asv(Harness):
 
     def environment(self, request: HarnessRequest) -> HarnessEnv:
         expression = any_of(map(literal, request.wanted))
-        return _hook(request.hooks, "run") | filtering("BENCH_ASV_FILTER", expression, request)
+        return _hook(request.hooks, "run") | filter_env("BENCH_ASV_FILTER", expression, request)
 
     def _draft(
         self, project: Project, path: str, config: dict[str, Any], benchmarks: str
@@ -77,14 +77,14 @@ class Asv(Harness):
             return project.run(listing.script(run), {**listing.env, **paths})
 
         if project.may_install:
-            environment = environment.made_to_work(project, discover) or environment
+            environment = environment.install_until_working(project, discover) or environment
         return SuiteDraft(
             name="asv",
             found="asv",
             build=environment.build,
             build_comments=[WHY_VENV],
             run=run,
-            env=keeping_bytecode(),
+            env=bytecode_env(),
             results={"format": "asv"},
             allow_exit=[2],
             from_head=[benchmarks],
@@ -97,7 +97,7 @@ def _hook(hooks: str, task: str) -> HarnessEnv:
 
 
 def _configuration(text: str) -> dict[str, Any]:
-    """asv's is JSON with comments and trailing commas. YAML allows the commas."""
+    """Parses asv's JSON, which allows comments and trailing commas. YAML allows the commas."""
     import yaml  # Only `init` needs it, and the agent imports this module.
 
     try:

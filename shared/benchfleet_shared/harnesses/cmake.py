@@ -18,10 +18,12 @@ _BENCHMARK_OPTION = re.compile(r"BENCH|(^|_)PERF", re.IGNORECASE)
 
 
 class CMakeBuild(NamedTuple):
+    """The commands that build a project's benchmarks with CMake, and the programs they make."""
+
     commands: list[str]
     comments: list[str]
     programs: list[str]
-    """From the project's root."""
+    """Paths relative to the project's root."""
     is_configured: bool = True
     """False if no configuration worked, and all the rest is a guess."""
 
@@ -30,9 +32,9 @@ class CMakeBuild(NamedTuple):
 class _Configuration:
     source: str
     options: tuple[tuple[str, bool], ...] = ()
-    """Those that differ from the project's defaults."""
+    """The options that differ from the project's defaults."""
     empty_files: tuple[str, ...] = ()
-    """Stand in for sources in missing submodules. CMake wants them even of targets not built."""
+    """Placeholders for sources in missing submodules, which CMake needs for every target."""
 
     @property
     def commands(self) -> list[str]:
@@ -46,14 +48,17 @@ class _Configuration:
 
 
 def plan_build(project: Project, sources: Collection[str]) -> CMakeBuild:
-    """If no configuration works, the plainest, so that its error is the one that is shown."""
+    """Finds how to build `sources`.
+
+    If no configuration works, returns the default one, so that the user sees its error.
+    """
     above = PurePosixPath(next(iter(sources))).parents
     tops = [str(each) for each in reversed(above) if str(each / "CMakeLists.txt") in project.paths]
     # Benchmarks are sometimes a project of their own, which the top one never includes.
     tops = [top for top in tops if _is_a_project(project, top)] or tops
     for top in tops:
         project.progress(f"Asking CMake for the targets of {PurePosixPath(top, 'CMakeLists.txt')}")
-        found = _Search(project, sources).run(_Configuration(top))
+        found = _ConfigurationSearch(project, sources).run(_Configuration(top))
         shutil.rmtree(project.root / _FOLDER, ignore_errors=True)
         if found:
             return _build(*found)
@@ -76,8 +81,11 @@ def _build(configuration: _Configuration, programs: dict[str, str]) -> CMakeBuil
     return CMakeBuild([*configuration.commands, build], comments, list(programs.values()))
 
 
-class _Search:
-    """Changes one option at a time, and goes on from each change that has a new outcome."""
+class _ConfigurationSearch:
+    """A depth-first search for a configuration that builds the benchmarks.
+
+    It changes one option at a time, and continues from each change that has a new outcome.
+    """
 
     def __init__(self, project: Project, sources: Collection[str]) -> None:
         self._project = project
@@ -97,25 +105,31 @@ class _Search:
         if (outcome := error or repr(sorted(self._defaults))) in self._outcomes:
             return None
         self._outcomes.add(outcome)
-        changes = self._mending(configuration, error) if error else self._enabling(configuration)
+        changes = (
+            self._changes_for_error(configuration, error)
+            if error
+            else self._changes_to_enable_benchmarks(configuration)
+        )
         return next(filter(None, map(self.run, changes)), None)
 
     def _configure(self, configuration: _Configuration) -> str:
-        """Returns its errors. The folder is kept, to spare the compiler checks."""
+        """Runs CMake and returns its errors. Reusing the folder saves the compiler checks."""
         (self._api / "query").mkdir(parents=True, exist_ok=True)
         (self._api / "query/codemodel-v2").touch()
         chosen = dict(configuration.options)
         every = replace(configuration, options=tuple((self._defaults | chosen).items()))
-        answer = self._project.run("\n".join(every.commands))
+        result = self._project.run("\n".join(every.commands))
         for path in configuration.empty_files:
             (self._project.root / path).unlink(missing_ok=True)
         cache = self._project.text(f"{_FOLDER}/CMakeCache.txt")
         for name, value in re.findall(r"^(?!CMAKE_|CPACK_)(\w+):BOOL=(.*)", cache, re.MULTILINE):
             self._defaults.setdefault(name, value.upper() in ("ON", "TRUE", "YES", "1"))
-        return "" if answer.ok else answer.stderr.partition("CMake Error")[2] or answer.output
+        return "" if result.ok else result.stderr.partition("CMake Error")[2] or result.output
 
-    def _enabling(self, configuration: _Configuration) -> Iterator[_Configuration]:
-        """It configures, but builds no benchmark. They are often built only with the tests."""
+    def _changes_to_enable_benchmarks(
+        self, configuration: _Configuration
+    ) -> Iterator[_Configuration]:
+        """For a configuration that builds no benchmark. They are often built only with tests."""
         off = [name for name in self._untouched(configuration) if not self._defaults[name]]
         for_benchmarks = list(filter(_BENCHMARK_OPTION.search, off))
         for_tests = [name for name in off if re.search("TEST|DEVELOPER", name.upper())]
@@ -125,7 +139,9 @@ class _Search:
             for other in for_tests:
                 yield configuration.setting(name, True).setting(other, True)
 
-    def _mending(self, configuration: _Configuration, error: str) -> Iterator[_Configuration]:
+    def _changes_for_error(
+        self, configuration: _Configuration, error: str
+    ) -> Iterator[_Configuration]:
         on = [
             name
             for name in self._untouched(configuration)

@@ -26,10 +26,10 @@ class HarnessRequest:
     hooks: str
     """The folder of `hooks/`, as the command sees it."""
     format: str | None = None
-    """Of the results, once it is known."""
+    """The format of the results, once it is known."""
     wanted: Collection[str] = ()
     skipped: Collection[str] = ()
-    """Known benchmarks that need not run. With none, the harness runs all that it has."""
+    """Known benchmarks that need not run. If there are none, the harness runs everything."""
     cpu_timer: bool = False
     """Ask for CPU time in place of wall time."""
     keep_collecting: bool = False
@@ -38,7 +38,7 @@ class HarnessRequest:
 
 @dataclass(frozen=True)
 class HarnessEnv:
-    """How a request reaches the harness."""
+    """The environment variables that pass a request to a harness."""
 
     env: Mapping[str, str] = field(default_factory=dict)
     exports: Sequence[str] = ()
@@ -48,15 +48,15 @@ class HarnessEnv:
         return HarnessEnv({**self.env, **other.env}, [*self.exports, *other.exports])
 
     def script(self, run: str) -> str:
-        """On the same line, so that bash's errors keep their line numbers."""
+        """Puts the exports before `run`, on its first line, so errors keep their line numbers."""
         return "".join(f"export {each}; " for each in dict.fromkeys(self.exports)) + run
 
 
 class ListingOutput(NamedTuple):
-    """What a run that was asked for names left behind."""
+    """The output of a run that was asked to list its benchmarks."""
 
     lines: list[str]
-    """Of the file $BENCH_LIST, which the hooks write."""
+    """The lines of the file $BENCH_LIST, which the hooks write."""
     output: str
     """Its stdout, and the file $BENCH_OUTPUT."""
     results: list[str]
@@ -73,7 +73,7 @@ class Harness(ABC):
     formats: ClassVar[tuple[str, ...]]
     """The ids of its readers."""
     command: ClassVar[re.Pattern[str]]
-    """Found in a `run` line that starts it."""
+    """Matches a `run` line that starts this harness."""
     needs_compiling: ClassVar[bool] = True
     """Whether a change to its benchmark files takes a new build."""
 
@@ -83,13 +83,14 @@ class Harness(ABC):
 
     @abstractmethod
     def list_benchmarks(self, hooks: str, patterns: Sequence[str], run: ListingRunner) -> list[str]:
-        """Their names, as its reader gives them. Those that no pattern matches may be left out."""
+        """The benchmarks' names, as in the results. Names that match no pattern may be missing."""
 
     @abstractmethod
-    def environment(self, request: HarnessRequest) -> HarnessEnv: ...
+    def environment(self, request: HarnessRequest) -> HarnessEnv:
+        """The variables that make the harness do what `request` asks."""
 
     def usual_name(self, name: str, known: Collection[str]) -> str:
-        """What a benchmark that a narrowed run reports as `name` is called in a whole run."""
+        """Maps a benchmark's name in a filtered run to its name in an unfiltered run."""
         return name
 
 
@@ -104,16 +105,16 @@ def hooks_on_path(hooks: str) -> str:
 
 
 def literal(name: str) -> str:
-    """As a regular expression in every harness's dialect: POSIX refuses an escaped `]` or `}`."""
+    """Escapes a name for any harness's regular expressions. POSIX refuses an escaped `]` or `}`."""
     return re.sub(r"[.^$*+?(){[|\\]", r"\\\g<0>", name)
 
 
 def any_of(expressions: Iterable[str]) -> str:
-    """A regular expression for a whole name."""
+    """A regular expression that matches a whole name against any of `expressions`."""
     return f"^({'|'.join(sorted(set(expressions)))})$"
 
 
-def filtering(variable: str, expression: str, request: HarnessRequest) -> HarnessEnv:
+def filter_env(variable: str, expression: str, request: HarnessRequest) -> HarnessEnv:
     """Sets the variable if something is to be skipped. With too long a filter, everything runs."""
     fits = len(expression.encode()) < MAX_VARIABLE_BYTES
     return HarnessEnv({variable: expression} if request.skipped and fits else {})

@@ -13,7 +13,7 @@ from benchfleet_shared.harnesses.contract import (
     HarnessRequest,
     ListingRunner,
     any_of,
-    filtering,
+    filter_env,
     hooks_on_path,
     literal,
 )
@@ -36,7 +36,7 @@ class _Target(NamedTuple):
 
 
 class Criterion(Harness):
-    """Reached through `hooks/bin/benchfleet-criterion`, which Cargo starts each program with."""
+    """The adapter for Criterion. Cargo starts each program through `benchfleet-criterion`."""
 
     formats = ("criterion",)
     command = re.compile(r"\bcargo\b.*\bbench\b")
@@ -48,7 +48,7 @@ class Criterion(Harness):
         project.progress("Asking Cargo for its bench targets")
         for manifest in manifests:
             if targets := list(_targets(project, manifest)):
-                return _draft(_selecting(targets), manifest, targets[0].criterion_version)
+                return _draft(_selection_options(targets), manifest, targets[0].criterion_version)
         # Cargo is missing or cannot read the project. The check will say which.
         return _draft([], manifests[0], (0,))
 
@@ -58,12 +58,12 @@ class Criterion(Harness):
 
     def environment(self, request: HarnessRequest) -> HarnessEnv:
         expression = any_of(map(literal, request.wanted))
-        narrowing = filtering("BENCH_CRITERION_FILTER", expression, request)
-        return _runner(request.hooks) | narrowing if narrowing.env else narrowing
+        filtered = filter_env("BENCH_CRITERION_FILTER", expression, request)
+        return _runner(request.hooks) | filtered if filtered.env else filtered
 
 
 def _runner(hooks: str) -> HarnessEnv:
-    """Cargo has a variable for each target, and splits its value at spaces."""
+    """Sets Cargo's runner. Cargo splits the value at spaces, so the hook is found through PATH."""
     variables = (
         f"CARGO_TARGET_{platform.machine().upper()}_UNKNOWN_LINUX_{libc}_RUNNER"
         for libc in ("GNU", "MUSL")
@@ -90,8 +90,8 @@ def _draft(selection: list[str], manifest: str, version: tuple[int, ...]) -> Sui
     )
 
 
-def _selecting(targets: Sequence[_Target]) -> list[str]:
-    """Each by name: Cargo's own harness, in the other targets, refuses Criterion's options."""
+def _selection_options(targets: Sequence[_Target]) -> list[str]:
+    """Names each target, since the other targets use a harness that refuses our options."""
     words = [word for name in {e.package: 0 for e in targets} for word in ("--package", name)]
     words += [word for name in {e.name: 0 for e in targets} for word in ("--bench", name)]
     features = {f if "/" in f else f"{e.package}/{f}" for e in targets for f in e.features}
@@ -100,8 +100,8 @@ def _selecting(targets: Sequence[_Target]) -> list[str]:
 
 def _targets(project: Project, manifest: str) -> Iterator[_Target]:
     options = ["--no-deps", "--format-version=1", f"--manifest-path={manifest}"]
-    answer = project.run(shlex.join(["cargo", "metadata", *options]))
-    for package in json.loads(answer.stdout)["packages"] if answer.ok else ():
+    result = project.run(shlex.join(["cargo", "metadata", *options]))
+    for package in json.loads(result.stdout)["packages"] if result.ok else ():
         if (version := _criterion_version(package)) is None:
             continue
         # `cargo metadata` does not say which targets bring their own `main`.

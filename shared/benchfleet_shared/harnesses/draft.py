@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 SECONDS_EACH = (0.1, 0.05, 0.02, 0.01, 0.005)
-"""What a benchmark may get in one process. Many short processes say more than a few long ones."""
+"""The times that `init` may give a benchmark. Many short rounds say more than a few long ones."""
 _BENCHMARKS = re.compile(r"_*(micro|tests?[-_])?bench(es|marks?|marking)?([-_](tests?|suite))?_*")
 _PERF = re.compile(r"perf(ormance)?([-_]tests?)?")
 
@@ -20,7 +20,7 @@ class SuiteDraft:
     """What it measures, in words."""
     run: str
     time_option: str = ""
-    """Ends `run`, with {seconds} or {milliseconds} for the time that each benchmark gets."""
+    """The end of `run`, with {seconds} or {milliseconds} for the time that each benchmark gets."""
     seconds_each: float = max(SECONDS_EACH)
     build: Sequence[str] = ()
     build_comments: Sequence[str] = ("Once for each side, in a checkout of its own.",)
@@ -33,7 +33,7 @@ class SuiteDraft:
     judged_metrics: Sequence[str] = ()
     """Secondary metrics that get verdicts too."""
     submodules: Sequence[str] | None = None
-    """None for all."""
+    """The submodules to check out. None means all."""
     budget_seconds: float = 300
 
     @property
@@ -44,14 +44,14 @@ class SuiteDraft:
 
 
 def benchmark_folders(files: Iterable[str]) -> list[str]:
-    """For each file, its folder of benchmarks; failing that, the file.
+    """The benchmark folder of each file, or the file itself if it is in no such folder.
 
-    Base gets head's copy of these, so a folder that may hold the measured code must never be one.
+    Base gets head's copy of these, so none may be a folder that holds the measured code.
     """
-    return list(dict.fromkeys(map(_home, files)))
+    return list(dict.fromkeys(map(_benchmark_folder, files)))
 
 
-def _home(file: str) -> str:
+def _benchmark_folder(file: str) -> str:
     for folder in PurePosixPath(file).parents:
         for_tests = folder.parent.name in ("", "test", "tests")
         if _BENCHMARKS.fullmatch(folder.name) or (_PERF.fullmatch(folder.name) and for_tests):

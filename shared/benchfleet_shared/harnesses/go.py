@@ -12,7 +12,7 @@ from benchfleet_shared.harnesses.contract import (
     HarnessRequest,
     ListingRunner,
     any_of,
-    filtering,
+    filter_env,
     hooks_on_path,
     literal,
 )
@@ -28,7 +28,7 @@ _LIST_TEST_FILES = (
 
 
 class Go(Harness):
-    """Reached through `hooks/bin/benchfleet-go-test`, which `go test` runs its programs with."""
+    """The adapter for Go. `go test` starts each test program through `benchfleet-go-test`."""
 
     formats = ("go",)
     command = re.compile(r"\bgo\b.*\btest\b.*-bench")
@@ -63,7 +63,7 @@ class Go(Harness):
         )
 
     def list_benchmarks(self, hooks: str, patterns: Sequence[str], run: ListingRunner) -> list[str]:
-        """Go lists only functions. Their sub-benchmarks show by running them, once each."""
+        """Go lists only functions, so each is run once to find its sub-benchmarks."""
         listing = run(_wrapper(hooks) | HarnessEnv({"BENCH_GO_LIST": "functions"}))
         if not (functions := listing.lines):
             return listing.results
@@ -74,8 +74,8 @@ class Go(Harness):
         return run(_wrapper(hooks) | HarnessEnv(env)).results
 
     def environment(self, request: HarnessRequest) -> HarnessEnv:
-        narrowing = filtering("BENCH_GO_FILTER", _filter(request.wanted), request)
-        return _wrapper(request.hooks) | narrowing if narrowing.env else narrowing
+        filtered = filter_env("BENCH_GO_FILTER", _filter(request.wanted), request)
+        return _wrapper(request.hooks) | filtered if filtered.env else filtered
 
     def usual_name(self, name: str, known: Collection[str]) -> str:
         """With one CPU, a lone `size-10` looks to the reader like `size` on ten CPUs."""
@@ -96,7 +96,7 @@ def _wrapper(hooks: str) -> HarnessEnv:
 
 
 def _functions_for(pattern: str, functions: Sequence[str]) -> list[str]:
-    """Those that match the pattern, or its part before a sub-benchmark's name."""
+    """The functions that match the pattern, or the part of it before a sub-benchmark's name."""
     function = re.match(r".*Benchmark[^/]*|[^/]*", pattern)
     before = function[0] if function and function[0].strip("*") else pattern
     return matches_of(pattern, functions) or matches_of(before, functions)

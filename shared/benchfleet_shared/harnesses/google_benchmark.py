@@ -13,7 +13,7 @@ from benchfleet_shared.harnesses.contract import (
     HarnessRequest,
     ListingRunner,
     any_of,
-    filtering,
+    filter_env,
     literal,
 )
 from benchfleet_shared.harnesses.draft import SECONDS_EACH, SuiteDraft
@@ -23,11 +23,11 @@ from benchfleet_shared.text.quantities import plural
 _REGISTERS = r"^\s*BENCHMARK(_[A-Z_0-9]+)?\s*\(|\bRegisterBenchmark\s*\("
 _SOURCES = ("*.cc", "*.cpp", "*.cxx", "*.cu", "*.c++")
 _SECONDS_FOR_ALL, _SLOW_SECONDS = 3, 0.2
-_PATIENCE_SECONDS, _MAX_CASES_TO_TIME = 1.5, 500
+_CASE_TIMEOUT_SECONDS, _MAX_CASES_TO_TIME = 1.5, 500
 
 
 class GoogleBenchmark(Harness):
-    """Reached through its own variables. A flag on the `run` line wins over each."""
+    """The adapter for Google Benchmark. It sets BENCHMARK_* variables, which flags override."""
 
     formats = ("google-benchmark",)
     command = re.compile(r"--benchmark_\w+")
@@ -73,11 +73,11 @@ class GoogleBenchmark(Harness):
         return listing.results or in_json or listing.output.splitlines()
 
     def environment(self, request: HarnessRequest) -> HarnessEnv:
-        return filtering("BENCHMARK_FILTER", any_of(map(literal, request.wanted)), request)
+        return filter_env("BENCHMARK_FILTER", any_of(map(literal, request.wanted)), request)
 
 
 def _slow_cases(project: Project, program: str) -> list[str]:
-    """The slowest, for as long as the program takes too long however short `min_time` is.
+    """The slowest cases, which must be left out for the program to run in a few seconds.
 
     A set-up for the largest of a range of sizes can take most of a round, and no result shows it.
     Every function keeps at least one case.
@@ -90,7 +90,7 @@ def _slow_cases(project: Project, program: str) -> list[str]:
 
     def seconds_of(name: str) -> float:
         alone = shlex.quote(f"--benchmark_filter={any_of([literal(name)])}")
-        limit, started = _PATIENCE_SECONDS + 2 * start_up, time.monotonic()
+        limit, started = _CASE_TIMEOUT_SECONDS + 2 * start_up, time.monotonic()
         project.run(
             f"timeout {limit:.1f} {program} {alone} --benchmark_min_time={min(SECONDS_EACH)}"
         )

@@ -11,9 +11,11 @@ _PNPM_FOR_OLD_NODE = 10
 
 
 class PackageManager(NamedTuple):
+    """The commands of npm, pnpm, Yarn or Bun."""
+
     command: str
     install: str
-    """From the project's root."""
+    """Installs the dependencies, when run at the project's root."""
     runner: str
     """Starts a program of an installed package."""
 
@@ -29,7 +31,7 @@ def package_manager(project: Project, manifest: str) -> PackageManager:
         pinned = re.search(
             r'"packageManager"\s*:\s*"(\w+@[\w.-]+)', project.text(f"{folder}/package.json")
         )
-        ways, install = _ways_to_start(name or "", project.text(lock), pinned and pinned[1])
+        ways, install = _candidate_commands(name or "", project.text(lock), pinned and pinned[1])
         project.progress(f"Looking for the package manager of {lock}")
         # For `--version`, pnpm ignores the option that keeps it from switching versions.
         probe, start = ("store path", "exec") if name == "pnpm-lock.yaml" else ("--version", "run")
@@ -39,7 +41,7 @@ def package_manager(project: Project, manifest: str) -> PackageManager:
     return PackageManager(command, f"({installing})" if enter else installing, runner)
 
 
-def _ways_to_start(lock_name: str, lock: str, pinned: str | None) -> tuple[list[str], str]:
+def _candidate_commands(lock_name: str, lock: str, pinned: str | None) -> tuple[list[str], str]:
     """The commands to try, best first, and the arguments that install what the lock names."""
     frozen = "install --frozen-lockfile"
     if lock_name == "pnpm-lock.yaml":

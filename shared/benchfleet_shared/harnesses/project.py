@@ -24,7 +24,7 @@ _OTHERS_CODE = re.compile(
 
 
 class ToolOutput(NamedTuple):
-    """What a tool printed."""
+    """Whether a command succeeded, and what it printed."""
 
     ok: bool
     stdout: str
@@ -37,11 +37,13 @@ class ToolOutput(NamedTuple):
 
 @dataclass(frozen=True)
 class Project:
+    """A temporary checkout that `benchctl init` inspects."""
+
     root: Path
     paths: list[str]
-    """Its own files, from the root."""
+    """The project's own files, relative to the root."""
     scratch: Path
-    """A folder outside it."""
+    """A folder for temporary files, outside the checkout."""
     hooks: str
     """The folder of `hooks/`."""
     missing_submodules: Sequence[str]
@@ -63,7 +65,7 @@ class Project:
             return {}
 
     def named(self, *patterns: str) -> list[str]:
-        """Those nearest the root first. `*` matches slashes too."""
+        """The paths that match a pattern, shallowest first. `*` matches slashes too."""
         found = {path for pattern in patterns for path in fnmatch.filter(self.paths, pattern)}
         return sorted(found, key=lambda path: (path.count("/"), path))
 
@@ -107,15 +109,15 @@ class Project:
 
 
 def own_files(paths: Iterable[str]) -> list[str]:
-    """Without the code that a project has copied from others, which has benchmarks of its own."""
+    """Leaves out vendored code, which has benchmarks of its own."""
     return sorted({path for path in paths if not _OTHERS_CODE.search(path)})
 
 
 def cd_prefix(folder: str) -> str:
-    """What makes a command run in this folder; empty for the root."""
+    """The prefix that runs a command in `folder`. It is empty for the root."""
     return "" if folder == "." else f"cd {shlex.quote(folder)} && "
 
 
 def folder_of(path: str) -> str:
-    """`.` for a file at the root."""
+    """The folder that holds `path`, which is `.` for a file at the root."""
     return str(PurePosixPath(path).parent)

@@ -21,7 +21,7 @@ _CPU_TIMER = ["--benchmark-timer=time.process_time", "--benchmark-min-time=0.000
 
 
 class Pytest(Harness):
-    """Reached through PYTEST_ADDOPTS, and through the plugin in `hooks/pytest`."""
+    """The adapter for pytest. It uses PYTEST_ADDOPTS and the plugin in `hooks/pytest`."""
 
     formats = ("pytest-benchmark", "pytest-codspeed")
     command = re.compile(r"\bpy\.?test(?![\w./-])")
@@ -38,7 +38,7 @@ class Pytest(Harness):
         options = ["--continue-on-collection-errors"] if request.keep_collecting else []
         if request.cpu_timer and request.format != "pytest-codspeed":  # Which has no such option.
             options += _CPU_TIMER
-        options += _deselecting(request)
+        options += _deselect_options(request)
         if not options:
             return _plugin(request.hooks)
         return _plugin(request.hooks) | HarnessEnv(
@@ -48,7 +48,7 @@ class Pytest(Harness):
 
 
 def _plugin(hooks: str) -> HarnessEnv:
-    """pytest finds it by its entry point, so a line that resets PYTHONPATH works without it."""
+    """Offers the plugin by an entry point, so a line that resets PYTHONPATH still runs."""
     return HarnessEnv(exports=[prepend_path("PYTHONPATH", posixpath.join(hooks, "pytest"))])
 
 
@@ -56,8 +56,8 @@ def _listing(hooks: str) -> HarnessEnv:
     return _plugin(hooks) | HarnessEnv({"BENCH_PYTEST_LIST": "1"})
 
 
-def _deselecting(request: HarnessRequest) -> list[str]:
-    """For a run without the plugin. pytest deselects by prefix: test_a would take test_ab too."""
+def _deselect_options(request: HarnessRequest) -> list[str]:
+    """Skips benchmarks even without the plugin. pytest deselects by prefix, so some must stay."""
     prefixes = {name[:end] for name in request.wanted for end in range(len(name))}
     options, room = [], MAX_VARIABLE_BYTES
     for name in sorted(set(request.skipped) - prefixes):

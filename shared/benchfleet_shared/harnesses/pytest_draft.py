@@ -13,7 +13,7 @@ from benchfleet_shared.harnesses.python_environment import (
     VENV,
     WHY_VENV,
     VirtualEnvironment,
-    keeping_bytecode,
+    bytecode_env,
     missing_modules,
     read_ini,
 )
@@ -23,7 +23,7 @@ _MARKER = r"\bmark\.(codspeed_)?benchmark\b"
 _FINDABLE = re.compile(r"(^|/)test_[^/]*$|_test\.py$")
 _CONFIGS = ("pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg")
 # What in a project's own `addopts` would spoil timing: the option that undoes it, and its plugin.
-_UNDOING: Sequence[tuple[str, list[str], list[str]]] = (
+_ADDOPTS_OVERRIDES: Sequence[tuple[str, list[str], list[str]]] = (
     (r"--benchmark-disable\b(?!-)", ["--benchmark-enable"], []),
     (r"--cov\b", ["--no-cov"], ["pytest-cov"]),
     (r"--numprocesses|(^| )-n", ["-n0"], ["pytest-xdist"]),
@@ -37,11 +37,11 @@ def draft_pytest(project: Project, listing: HarnessEnv) -> SuiteDraft | None:
     if not files:
         return None
     addopts, root_folder = _configuration(project, files[0])
-    undoing = [each[1:] for each in _UNDOING if re.search(each[0], addopts)]
-    options = [word for words, _ in undoing for word in words]
+    overrides = [each[1:] for each in _ADDOPTS_OVERRIDES if re.search(each[0], addopts)]
+    options = [word for words, _ in overrides for word in words]
     environment = VirtualEnvironment.around(project, files[0])
     codspeed = _needs_codspeed(project, files, environment)
-    plugins = [plugin for _, plugins in undoing for plugin in plugins]
+    plugins = [plugin for _, plugins in overrides for plugin in plugins]
     harness = "pytest-codspeed" if codspeed else "pytest-benchmark"
     environment = environment.for_harness("pytest", *plugins, harness)
     if codspeed:
@@ -50,15 +50,15 @@ def draft_pytest(project: Project, listing: HarnessEnv) -> SuiteDraft | None:
     left_out: dict[str, str] = {}
     if project.may_install:
         collection = _Collection(project, listing, options, files)
-        if working := environment.made_to_work(project, collection.try_out):
+        if working := environment.install_until_working(project, collection.run):
             if collection.is_empty:
                 return None
             environment, left_out = working, collection.lacking
             files = collection.files(root_folder) or files
     options += [f"--deselect={name}" for name in left_out]
-    homes = benchmark_folders(files)
+    folders = benchmark_folders(files)
     # pytest finds only test_*.py in a folder, but takes any file that it is given.
-    targets = homes if all(map(_FINDABLE.search, files)) else files
+    targets = folders if all(map(_FINDABLE.search, files)) else files
     draft = SuiteDraft(
         name="pytest",
         found=harness,
@@ -66,10 +66,10 @@ def draft_pytest(project: Project, listing: HarnessEnv) -> SuiteDraft | None:
         build_comments=[WHY_VENV],
         run=f"{_PYTEST} {shlex.join([*targets, *options])}",
         run_comments=_why_left_out(left_out, environment),
-        env=keeping_bytecode(),
+        env=bytecode_env(),
         results={"format": harness},
         allow_exit=[1],
-        from_head=homes,
+        from_head=folders,
     )
     return _for_codspeed(draft, root_folder) if codspeed else _for_pytest_benchmark(draft)
 
@@ -91,7 +91,7 @@ def _for_codspeed(draft: SuiteDraft, root_folder: str) -> SuiteDraft:
 
 
 class _Collection:
-    """What pytest makes of the files that seem to hold benchmarks."""
+    """The benchmarks that pytest collects from the files that seem to hold some."""
 
     def __init__(
         self, project: Project, listing: HarnessEnv, options: list[str], files: Sequence[str]
@@ -106,8 +106,8 @@ class _Collection:
         self.lacking: dict[str, str] = {}
         """The benchmarks that import a module which is not installed, and that module."""
 
-    def try_out(self) -> ToolOutput:
-        """It is `ok` if the files load, and not every benchmark lacks something."""
+    def run(self) -> ToolOutput:
+        """Collects and runs the benchmarks once. It is `ok` if at least one of them can run."""
         self._project.progress("Asking pytest for the benchmarks")
         listed = self._project.scratch / "pytest-list"
         listed.write_text("")
@@ -140,7 +140,7 @@ class _Collection:
         return collected
 
     def files(self, root_folder: str) -> list[str]:
-        """Those that hold a benchmark which can run."""
+        """The files that hold a benchmark which can run."""
         paths = (name.partition("::")[0] for name in self._names if name not in self.lacking)
         # pytest's names start at the folder of its configuration; CodSpeed's at the repository's.
         folder = "." if self._is_codspeed else root_folder
@@ -164,7 +164,7 @@ class _Collection:
 
 
 def _likely_files(project: Project) -> list[str]:
-    """Those with a test that takes the fixture, or one built on it, or that has the marker."""
+    """The files with a test that has the marker, or takes the fixture or one built on it."""
     mentions = project.containing("*.py", f"{_FIXTURE}|{_MARKER}")
     wrapper = r"@.*fixture.*\n(?:async )?def (\w+)\([^)]*\b(?:codspeed_)?benchmark\b"
     wrappers = {name for path in mentions for name in re.findall(wrapper, project.text(path))}
@@ -207,7 +207,7 @@ def _configuration(project: Project, path: str) -> tuple[str, str]:
 
 
 def _addopts(project: Project, config: str) -> str | None:
-    """None if the file does not configure pytest."""
+    """The file's `addopts`, or None if it does not configure pytest."""
     section = None
     if config.endswith("pyproject.toml"):
         section = project.toml(config).get("tool", {}).get("pytest")

@@ -32,14 +32,14 @@ class PythonRequirements:
 
     def provides(self, name: str) -> bool:
         """Whether it holds this package, or one named like this module, as PyYAML is like yaml."""
-        wanted = _squeezed(name)
+        wanted = _normalized_name(name)
         spellings = {wanted, f"py{wanted}", f"python{wanted}", f"{wanted}py"}
-        return any(_squeezed(each) in spellings for each in self.specifiers)
+        return any(_normalized_name(each) in spellings for each in self.specifiers)
 
 
 @dataclass(frozen=True)
 class VirtualEnvironment:
-    """What `build` installs."""
+    """The packages that a suite's `build` installs."""
 
     package: str | None
     """The folder of the project's package, if it is one."""
@@ -49,7 +49,7 @@ class VirtualEnvironment:
 
     @classmethod
     def around(cls, project: Project, path: str) -> "VirtualEnvironment":
-        """For the package that holds `path`, with no requirements chosen yet."""
+        """The environment for the package that holds `path`, with no requirements chosen yet."""
         package = _package_around(project, path)
         folder = package or "."
         declared = (
@@ -61,7 +61,7 @@ class VirtualEnvironment:
         return cls(package, declared, always)
 
     def for_harness(self, *tools: str) -> "VirtualEnvironment":
-        """With what is declared for benchmarks, or else with the harness, or else for tests."""
+        """Adds the requirements for benchmarks, else those with the harness, else the tests'."""
         named = [each for each in self.declared if _FOR_BENCHMARKS.search(each.name.lower())]
         with_tool = [each for each in self.declared if tools and each.provides(tools[-1])]
         smallest = sorted(with_tool, key=lambda each: len(each.specifiers))[:1]
@@ -87,10 +87,10 @@ class VirtualEnvironment:
         install = [f"{VENV}/bin/pip install --quiet {shlex.join(words)}"] if words else []
         return [f"python3 -m venv {VENV}", *install]
 
-    def made_to_work(
+    def install_until_working(
         self, project: Project, load: Callable[[], ToolOutput]
     ) -> "VirtualEnvironment | None":
-        """With whatever else the project declares and `load` needs. None if it does not install.
+        """Installs, and adds requirements until `load` succeeds. None if nothing installs.
 
         Only what the project declares is ever added: a name guessed from an import could be
         anybody's package.
@@ -124,7 +124,7 @@ class VirtualEnvironment:
         return tuple(PythonRequirements("", (each,)) for each in specifiers)
 
 
-def keeping_bytecode() -> dict[str, str]:
+def bytecode_env() -> dict[str, str]:
     """The suite's `env`. Where this variable is set, every round would compile the project anew."""
     return {_NO_BYTECODE: ""} if os.environ.get(_NO_BYTECODE) else {}
 
@@ -134,7 +134,7 @@ def missing_modules(output: str) -> list[str]:
 
 
 def read_ini(text: str) -> configparser.ConfigParser:
-    """As much of it as can be read."""
+    """Parses as much of an INI file as is valid."""
     parser = configparser.ConfigParser(interpolation=None, strict=False)
     with contextlib.suppress(configparser.Error):
         parser.read_string(text)
@@ -142,7 +142,7 @@ def read_ini(text: str) -> configparser.ConfigParser:
 
 
 def _package_around(project: Project, path: str) -> str | None:
-    """The nearest package above `path`; failing that, the project's only one."""
+    """The nearest package above `path`; or else the project's only one."""
     manifests = [
         each
         for each in project.named("pyproject.toml", "*/pyproject.toml", "setup.py", "*/setup.py")
@@ -171,7 +171,7 @@ def _extras(project: Project, folder: str) -> Iterator[PythonRequirements]:
 
 
 def _setup_py_extras(source: str) -> dict[str, Sequence[str]]:
-    """Those that are written out in the call."""
+    """The extras that are given to `setup()` as a literal."""
     with contextlib.suppress(SyntaxError, ValueError, TypeError):
         for node in ast.walk(ast.parse(source)):
             if isinstance(node, ast.keyword) and node.arg == "extras_require":
@@ -180,7 +180,7 @@ def _setup_py_extras(source: str) -> dict[str, Sequence[str]]:
 
 
 def _groups(pyproject: dict[str, Any]) -> Iterator[PythonRequirements]:
-    """Written out, since pip knows dependency groups only from 25.1, and Poetry's not at all."""
+    """The dependency groups, expanded: pip reads them only from 25.1, and Poetry's not at all."""
     groups, tools = pyproject.get("dependency-groups", {}), pyproject.get("tool", {})
 
     def expanded(name: str, seen: tuple[str, ...] = ()) -> Iterator[str]:
@@ -213,6 +213,6 @@ def _requirements_files(project: Project, folders: set[str]) -> Iterator[PythonR
             yield PythonRequirements(path, tuple(e for e in lines if e[:1].isalnum()), file=path)
 
 
-def _squeezed(specifier: str) -> str:
+def _normalized_name(specifier: str) -> str:
     """The package's name, without the case and punctuation in which spellings differ."""
     return re.sub(r"[-_.]", "", re.split(r"[^\w.-]", specifier.strip())[0]).lower()

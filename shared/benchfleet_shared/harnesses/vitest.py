@@ -13,7 +13,7 @@ from benchfleet_shared.harnesses.contract import (
     HarnessRequest,
     ListingRunner,
     any_of,
-    filtering,
+    filter_env,
     literal,
 )
 from benchfleet_shared.harnesses.draft import SuiteDraft, benchmark_folders
@@ -23,11 +23,11 @@ from benchfleet_shared.harnesses.project import Project, cd_prefix, folder_of
 _FILE = re.compile(r"\.bench(mark)?\.[cm]?[jt]sx?$")
 _SEPARATOR = " > "
 _WITH_OUTPUT_JSON = ((1, 6), (5,))
-"""From the first version up to the second. The others have a JSON reporter instead."""
+"""The range of versions that have `--outputJson`. The others have a JSON reporter instead."""
 
 
 class Vitest(Harness):
-    """Reached through `hooks/vitest.cjs`, which Node loads before anything else."""
+    """The adapter for Vitest. Node loads `hooks/vitest.cjs` before anything else."""
 
     formats = ("vitest",)
     command = re.compile(r"\bvitest\b.*\bbench\b|\b(npm|pnpm|yarn)\b.*\bbench")
@@ -67,7 +67,7 @@ class Vitest(Harness):
 
     def environment(self, request: HarnessRequest) -> HarnessEnv:
         expression = any_of(map(_as_test_name, request.wanted))
-        return _hook(request.hooks) | filtering("BENCH_VITEST_FILTER", expression, request)
+        return _hook(request.hooks) | filter_env("BENCH_VITEST_FILTER", expression, request)
 
 
 def _hook(hooks: str) -> HarnessEnv:
@@ -106,7 +106,7 @@ def _manifest_with_vitest(project: Project, path: str) -> str | None:
 
 
 def _working_steps(project: Project, steps: list[str]) -> list[str]:
-    """Without a `build` script that fails here; the check then shows whether it was needed."""
+    """Drops a `build` script that fails here. The trial run then shows whether it was needed."""
     install, *others = steps
     project.progress(f"Installing: {install}")
     if not project.run(install).ok:
@@ -117,14 +117,14 @@ def _working_steps(project: Project, steps: list[str]) -> list[str]:
 
 
 def _program(project: Project, manifest: str, manager: PackageManager) -> str:
-    """By its path where there is one: a package manager's start would add to every round."""
+    """The command for Vitest: its path if possible, since a package manager starts slowly."""
     if found := project.nearest(manifest, "node_modules/.bin/vitest"):
         return shlex.quote(posixpath.relpath(found, folder_of(manifest)))
     return f"{manager.runner} vitest"
 
 
 def _version(project: Project, manifest: str) -> tuple[int, ...]:
-    """The installed one; failing that, the lowest that the manifest allows."""
+    """The installed version of Vitest, or else the lowest that the manifest allows."""
     installed = project.nearest(manifest, "node_modules/vitest/package.json")
     version = _json(project, installed).get("version") if installed else None
     numbers = re.findall(r"\d+", version or _declared_version(_json(project, manifest)) or "")
@@ -132,7 +132,7 @@ def _version(project: Project, manifest: str) -> tuple[int, ...]:
 
 
 def _own_options(package: dict[str, Any]) -> str:
-    """Those of the project's own script that say which benchmarks there are."""
+    """The options of the project's own script that select its benchmarks."""
     scripts = [each for each in package.get("scripts", {}).values() if "vitest bench" in each]
     chosen = re.findall(
         r"(?:--config|-c|--dir|--root|--project)[ =][\w./@-]+", "".join(scripts[:1])

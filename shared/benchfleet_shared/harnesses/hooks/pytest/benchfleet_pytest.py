@@ -35,17 +35,17 @@ _LISTING = bool(os.environ.get("BENCH_PYTEST_LIST"))
 _OUTPUT = os.environ.get("BENCH_OUTPUT")
 
 
-def _remembered(name: str) -> Any:
+def _load_saved(name: str) -> Any:
     path = Path(_OUTPUT).with_name(f"pytest-{name}.json") if _OUTPUT else None
     return json.loads(path.read_text("utf-8")) if path and path.is_file() else {}
 
 
-def _remember(name: str, value: Any) -> None:
+def _save(name: str, value: Any) -> None:
     if _OUTPUT:
         Path(_OUTPUT).with_name(f"pytest-{name}.json").write_text(json.dumps(value), "utf-8")
 
 
-_FILES: dict[str, list[str]] = _remembered("files") if _WANTED and not _LISTING else {}
+_FILES: dict[str, list[str]] = _load_saved("files") if _WANTED and not _LISTING else {}
 """The benchmarks of each file that was collected."""
 
 
@@ -101,7 +101,7 @@ def pytest_collection_modifyitems(config: Any, items: list[Any]) -> Any:
         if _is_benchmark(item, config) or _name(item, config) in _WANTED:
             names.append(_name(item, config))
     if _WANTED and not _LISTING and files.keys() - _FILES.keys():
-        _remember("files", {**files, **_FILES})
+        _save("files", {**files, **_FILES})
     yield
     benchmarks = {name for names in files.values() for name in names}
     if _LISTING:
@@ -123,7 +123,7 @@ def _is_benchmark(item: Any, config: Any) -> bool:
 
 
 def _name(item: Any, config: Any) -> str:
-    """As in the results. CodSpeed's paths start at the repository's root, and not at pytest's."""
+    """The test's name in the results. CodSpeed's paths start at the repository's root."""
     if not (_is_codspeed(config) and "::" in item.nodeid):
         return str(item.nodeid)
     from pytest_codspeed.utils import get_git_relative_uri_and_name
@@ -140,9 +140,9 @@ def pytest_sessionfinish(session: Any, exitstatus: int) -> None:
 @pytest.hookimpl(tryfirst=True, optionalhook=True)
 def pytest_benchmark_generate_machine_info() -> Any:
     """Asking for the CPU's details takes a second."""
-    return _remembered("machine") or None
+    return _load_saved("machine") or None
 
 
 @pytest.hookimpl(tryfirst=True, optionalhook=True)
 def pytest_benchmark_update_machine_info(machine_info: Any) -> None:
-    _remember("machine", json.loads(json.dumps(machine_info, default=str)))
+    _save("machine", json.loads(json.dumps(machine_info, default=str)))

@@ -39,7 +39,7 @@ def save(results: Any, folder: str) -> None:
 
 
 def _checkout() -> str:
-    """The configuration's `repo` may be a URL, which has no working tree's snapshot."""
+    """The root of this checkout. The configured `repo` may be a URL, without local changes."""
     folder = os.getcwd()
     while not os.path.exists(os.path.join(folder, ".git")) and folder != os.path.dirname(folder):
         folder = os.path.dirname(folder)
@@ -47,7 +47,7 @@ def _checkout() -> str:
 
 
 def _machine_file(name: str | None) -> str:
-    """A file of the side's own. asv would ask for a missing one, and write to the user's home."""
+    """Writes the side's own machine file. Otherwise asv would prompt, and write to $HOME."""
     path = os.path.join(os.path.dirname(_OUTPUT), "asv-machine.json")
     if not os.path.exists(path):
         name = name or Machine.get_unique_machine_name()

@@ -13,7 +13,7 @@ def _load_hooks() -> None:
         import benchfleet_asv  # noqa: F401
 
 
-def _load_the_one_that_this_hides() -> None:
+def _load_shadowed_sitecustomize() -> None:
     from importlib.machinery import PathFinder
     from importlib.util import module_from_spec
 
@@ -23,5 +23,5 @@ def _load_the_one_that_this_hides() -> None:
         spec.loader.exec_module(module_from_spec(spec))
 
 
-_load_the_one_that_this_hides()
+_load_shadowed_sitecustomize()
 _load_hooks()
