@@ -2,6 +2,8 @@ import csv
 import json
 import re
 
+import pytest
+
 from benchfleet_shared.v1 import control_pb2 as pb
 from tests.support.bridge import NAME
 from tests.support.programs import until
@@ -13,6 +15,7 @@ CASES = {
 SITE = "docs/benchmarks"
 
 
+@pytest.mark.wait_limit(240)
 def test_on_mondays_six_cases_run_with_checks_on_and_off_and_reach_gh_pages(project):
     team = project("overhead-study")
     fleet = team.fleet

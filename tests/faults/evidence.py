@@ -8,14 +8,14 @@ from types import SimpleNamespace
 from sqlmodel import Session, select
 
 from benchfleet_coordinator.store.engines import open_engine
-from benchfleet_coordinator.store.tables import core, forge, history
+from benchfleet_coordinator.store.tables import core, history, outbox, triggers
 from tests.faults import processes
 from tests.faults.processes import OF_A_JOB, OF_THE_FLEET
 from tests.faults.waiting import StuckError
 
 _TABLES = [
     *(core.Run, core.Job, core.Attempt, core.Event, core.Chunk, core.Round),
-    *(core.Result, forge.Trigger, forge.OutboxMessage),
+    *(core.Result, triggers.Trigger, outbox.OutboxMessage),
     *(history.Series, history.HistoryEntry, history.Point),
 ]
 

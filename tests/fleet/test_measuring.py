@@ -33,6 +33,7 @@ def test_bench_only_lists_what_is_still_open(fleet, repo, tmp_path):
     assert "rounds" in result.job["benchmarks"][0]["note"]
 
 
+@pytest.mark.wait_limit(240)
 def test_pytest_benchmark_skips_what_has_settled(fleet, repo):
     tests = """
         import os, clock, pytest

@@ -143,6 +143,7 @@ def _watch(request, stdin, stdout, stderr, fate):
 
 def _run(program, arguments, env, cwd):
     sys.argv = [program, *arguments]
+    sys.modules["__main__"].__package__ = None  # Or the program would call itself `python -m ...`.
     os.environ.clear()
     os.environ.update(env)
     os.chdir(cwd)

@@ -2,10 +2,11 @@
 
 import os
 import pty
+import select
 import subprocess
 import sys
 
-from tests.support.programs import BIN, benchctl
+from tests.support.programs import BIN, benchctl, until
 
 
 class Terminal:
@@ -22,8 +23,12 @@ class Terminal:
         self.seen = b""
 
     def shows(self, text):
-        while text.encode() not in self.seen:
-            self.seen += os.read(self._screen, 4096)
+        def is_shown():
+            while text.encode() not in self.seen and select.select([self._screen], [], [], 0)[0]:
+                self.seen += os.read(self._screen, 4096)
+            return text.encode() in self.seen
+
+        until(is_shown, f"the terminal to show {text!r}")
 
 
 def test_progress_goes_from_the_queue_through_the_build_to_the_rounds(
@@ -33,7 +38,7 @@ def test_progress_goes_from_the_queue_through_the_build_to_the_rounds(
     built = tmp_path / "built"
     repo.with_change(
         build=f"until [ -e {built} ]; do sleep 0.02; done",
-        run=f"case $BENCH_ROUND in 2) sleep 0.6;; 3) {latch.script};; esac; bash harness.sh",
+        run=f"[ $BENCH_ROUND != 3 ] || {{ {latch.script}; }}; bash harness.sh",
     )
     terminal = Terminal(fleet.env, "submit", fleet.add(repo), "--head=change", "--wait")
     terminal.shows("Queued at position 1")
