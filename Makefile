@@ -1,15 +1,21 @@
 PYTHON ?= python3
 MARKS ?= not index
 BIN := .venv/bin
+FAST := tests/shared tests/agent tests/docs tests/compatibility/test_protocol.py \
+	$(addprefix tests/benchctl/,calibration client csv_files history_files) \
+	$(addprefix tests/coordinator/,forges history operations pages scheduling store)
 PIP := -m pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test lint format stubs schema lock
+.PHONY: demo test test-fast lint format stubs schema lock
 
 demo: .venv/run.installed
 	$(BIN)/benchctl demo
 
 test: .venv/dev.installed
 	$(BIN)/pytest -n 3 --dist worksteal -m "$(MARKS)" $(ARGS)
+
+test-fast: .venv/dev.installed
+	$(BIN)/pytest -n 2 --dist worksteal -m "not slow and not index" $(FAST) $(ARGS)
 
 lint: .venv/dev.installed .venv/stubs.installed
 	$(BIN)/ruff check .

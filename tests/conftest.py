@@ -13,10 +13,14 @@ from tests.support.repos import Repo
 
 _TIME_SCALE = float(os.environ.get(waiting.SCALE_VARIABLE, 1))
 _WAIT_SECONDS = 60
+_SLOW_FIXTURES = {"fleet", "needs", "new_bridge", "new_fleet", "project", "repo"}
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
     for item in items:
+        if _SLOW_FIXTURES & set(item.fixturenames) or "postgres" in item.name:
+            item.add_marker(pytest.mark.slow)
         marker = item.get_closest_marker("timeout")
         seconds = (
             marker.args[0] if marker else config.getoption("timeout") or config.getini("timeout")

@@ -1,5 +1,6 @@
 """The command line of benchfleet-coordinator."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -222,8 +223,11 @@ def coordinator(
         keep_logs_seconds=_seconds_unless("forever", keep_logs),
         keep_artifacts_seconds=_seconds_unless("forever", keep_artifacts),
     )
+    gc.disable()  # Imports make no garbage, and looking for some adds a fifth to their time.
     from benchfleet_coordinator.server import restore_backup, serve
 
+    gc.freeze()
+    gc.enable()
     daemon.configure_logging(log_format)
     daemon.allow_many_files()
     # A call changes threads several times, and by default each change can wait 5 ms for the GIL.

@@ -8,6 +8,8 @@ import contextlib
 import gc
 import json
 import os
+import pkgutil
+import re
 import select
 import signal
 import socket
@@ -18,7 +20,6 @@ import traceback
 from importlib import import_module
 from pathlib import Path
 
-from benchctl.commands import COMMANDS
 from benchfleet_shared.runtime.cli import GRPC_ENVIRONMENT
 from tests.support import waiting
 
@@ -27,18 +28,16 @@ _MAINS = {
     "benchfleet-agent": "benchfleet_agent.main",
     "benchfleet-coordinator": "benchfleet_coordinator.main",
 }
-_LOADED_LATER = [
-    *(f"benchctl.commands.{module}" for module, _ in COMMANDS.values()),
-    "benchctl.output.listings",
-    "benchctl.local.comparison",
+_PRELOADED_PACKAGES = ["benchctl", "benchfleet_coordinator", "benchfleet_shared"]
+# These start a thread, need a harness or a migration around them, or read variables as they load.
+_NOT_PRELOADED = re.compile(r"\.(charts\.worker|harnesses\.hooks\.|migrations|publishing\.hub)")
+_PRELOADED_MODULES = [
     "benchfleet_agent.daemon.service",
-    "benchfleet_coordinator.forges.bridge",
-    "benchfleet_coordinator.forges.github.forge",
-    "benchfleet_coordinator.server",
-    "benchfleet_coordinator.store.postgres_listener",
-    "benchfleet_coordinator.web.routes",
-    "benchfleet_coordinator.web.serving",
-    "benchfleet_shared.stats.comparison",
+    "charset_normalizer",
+    "jwt",
+    "ruptures",
+    "scipy.special",
+    "sqlalchemy.dialects.sqlite",
 ]
 
 
@@ -103,8 +102,12 @@ class Forked:
 
 
 def _serve():
-    for name in (*_MAINS.values(), *_LOADED_LATER):
+    for name in (*_MAINS.values(), *_PRELOADED_MODULES):
         import_module(name)
+    for package in map(import_module, _PRELOADED_PACKAGES):
+        for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+            if not _NOT_PRELOADED.search(module.name):
+                import_module(module.name)
     gc.freeze()
     signal.signal(signal.SIGCHLD, _reap)
     tests = socket.socket(fileno=os.dup(0))
@@ -141,6 +144,23 @@ def _watch(request, stdin, stdout, stderr, fate):
     os._exit(0)
 
 
+class _ForkingPopen(subprocess.Popen):
+    """Forks benchctl's first private coordinator without an exec, which saves it the imports."""
+
+    # gRPC starts threads once it has a coordinator to talk to, and then a fork is not safe.
+    has_started_one = False
+
+    def __init__(self, args, **options):
+        def become_coordinator():
+            os.closerange(3, 1024)  # Popen returns when its pipe to this process closes.
+            os._exit(_run("benchfleet-coordinator", args[4:], options["env"], options["cwd"]))
+
+        if "benchfleet_coordinator.main" in args and not _ForkingPopen.has_started_one:
+            _ForkingPopen.has_started_one = True
+            options["preexec_fn"] = become_coordinator
+        super().__init__(args, **options)
+
+
 def _run(program, arguments, env, cwd):
     sys.argv = [program, *arguments]
     sys.modules["__main__"].__package__ = None  # Or the program would call itself `python -m ...`.
@@ -149,6 +169,8 @@ def _run(program, arguments, env, cwd):
     os.chdir(cwd)
     # The inherited object remembers whether the old descriptor could seek, and the new may not.
     sys.stdout = sys.__stdout__ = open(1, "w", encoding=sys.stdout.encoding, closefd=False)  # noqa: SIM115
+    if program == "benchctl":
+        subprocess.Popen = _ForkingPopen
     try:
         import_module(_MAINS[program]).main()
     except SystemExit as ending:

@@ -104,7 +104,9 @@ class Process:
 def start(program, arguments, env, streams, cwd=None):
     """From its own file if a variable is given that Python reads only as it starts."""
     arguments, env = [*map(str, arguments)], env or {}
-    if forker and not any(name.startswith(("PYTHON", "LANG", "LC_")) for name in env):
+    # In a test of benchctl, PYTHONPATH is meant for the programs that it starts.
+    own = env.keys() - {"PYTHONPATH"} if program == "benchctl" else env
+    if forker and not any(name.startswith(("PYTHON", "LANG", "LC_")) for name in own):
         descriptors = [each.fileno() for each in streams]
         process = forker.start(program, arguments, os.environ | env, cwd, descriptors)
     else:

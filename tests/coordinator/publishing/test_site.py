@@ -47,6 +47,7 @@ def site(tmp_path_factory):
 @pytest.fixture(scope="module")
 def served(site):
     """Under a policy that allows no eval, and no inline script or style."""
+    (site / "favicon.ico").touch()  # The browser asks for it when it is shown a JSON file.
     handler = functools.partial(StrictHandler, directory=site)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()

@@ -8,6 +8,8 @@ import pytest
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_shared.errors import InputError, NotFoundError
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(params=["folder", "s3"])
 def blobs(request, tmp_path, monkeypatch):

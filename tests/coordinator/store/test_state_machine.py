@@ -29,6 +29,8 @@ from benchfleet_shared.model.states import Role, State
 from benchfleet_shared.v1 import agent_pb2 as pb
 from benchfleet_shared.v1.jobs_pb2 import EXECUTOR_PROCESS, Plan
 
+pytestmark = pytest.mark.slow
+
 LEASE = timedelta(seconds=30)
 QUEUE = AgentRequirements("repository", [], trusted=True)
 ENDINGS = {

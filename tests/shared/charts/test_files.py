@@ -15,6 +15,8 @@ from tests.support.browser import strict_page
 from tests.support.charts import assert_only_draws, texts
 from tests.support.reports import HOSTILE, failed_job, finding, job, run
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def files():

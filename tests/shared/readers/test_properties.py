@@ -11,6 +11,8 @@ from benchfleet_shared.readers import ResultsError, read_results
 from benchfleet_shared.readers.formats import FORMATS
 from tests.shared.readers.writers import LAYOUTS
 
+pytestmark = pytest.mark.slow
+
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=25)
 every_layout = pytest.mark.parametrize("layout", LAYOUTS)
 

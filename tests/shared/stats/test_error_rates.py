@@ -17,6 +17,8 @@ from tests.shared.stats.simulated import (
     two_peaked,
 )
 
+pytestmark = pytest.mark.slow
+
 FLAGS = (Verdict.REGRESSED, Verdict.IMPROVED)
 
 

@@ -12,6 +12,8 @@ from benchfleet_shared.stats.comparison import compare
 from benchfleet_shared.stats.stopping import replay
 from tests.shared.stats.simulated import finding, heavy_tailed, normal, series, simulate, steady
 
+pytestmark = pytest.mark.slow
+
 
 def sometimes_slow(noise, share, seed, benchmarks=1, side=Side.HEAD):
     random = np.random.default_rng([seed, 1])
