@@ -1,4 +1,4 @@
-"""Draft the migration from the last one to tables.py: new_migration.py "What it does."."""
+"""Draft the migration from the last one to store/tables/: new_migration.py "What it does."."""
 
 import sys
 import tempfile

@@ -24,8 +24,8 @@ _PAUSE_SECONDS = 1  # So that many jobs which end together cause only one scan.
 class _Scan:
     """What one scan of a repository found. A scan that fails keeps what it had found by then."""
 
-    github_name: str | None
-    """Stored so that a scheduled run can report to GitHub before any event has come from there."""
+    hosted_name: str | None
+    """Stored so that a scheduled run can report to its forge before the forge sends an event."""
     moved: list[force_pushes.MovedCommit] = field(default_factory=list)
     scheduled: schedules.ScheduledSuites | None = None
     """None if the suite file could not be read. Its schedules then wait until it can be."""
@@ -39,10 +39,10 @@ class RepositoryScanner:
         database: Database,
         mirrors: Mirrors,
         every: timedelta,
-        on_github: Callable[[str], str | None] | None,
+        name_in_url: Callable[[str], str | None] | None,
     ) -> None:
-        """`on_github` maps a repository's URL to its name on GitHub."""
-        self._on_github = on_github
+        """`name_in_url` maps a repository's URL to its name on its forge."""
+        self._name_in_url = name_in_url
         self._database = database
         self._mirrors = mirrors
         self._every = every
@@ -63,7 +63,7 @@ class RepositoryScanner:
 
     async def _scan(self, repository: Repository) -> None:
         started = now()
-        scan = _Scan(self._on_github(repository.url) if self._on_github else None)
+        scan = _Scan(self._name_in_url(repository.url) if self._name_in_url else None)
         times = await self._database.read(schedules.due_times, repository.id)
         due = {name: due_at for name, due_at in times.items() if due_at <= started}
         membership = await self._database.read(series.branch_membership, repository.id)
@@ -84,7 +84,7 @@ def _store(
     repository = session.get_one(Repository, scanned.id)
     if repository.removed_at:
         return
-    repository.github_name = repository.github_name or scan.github_name
+    repository.github_name = repository.github_name or scan.hosted_name
     force_pushes.store_moved(session, repository.id, scan.moved)
     if scan.scheduled:
         schedules.store_and_fire(session, repository.id, scan.scheduled, now)

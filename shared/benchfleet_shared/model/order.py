@@ -7,7 +7,7 @@ from benchfleet_shared.model.samples import Side
 
 OPENING_ROUNDS = 5
 KEPT_OPENINGS = 1 - 2 / 2**OPENING_ROUNDS
-"""The share of openings that are not drawn again. The false-alarm budget is scaled by it."""
+"""The chance that the first coin flips are not all alike. It scales the false-alarm rate."""
 
 
 def first_sides(seed: int) -> Iterator[Side]:

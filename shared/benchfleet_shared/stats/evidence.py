@@ -23,7 +23,7 @@ class RowStatus(NamedTuple):
     exact: Flags
     """Judged, declared exact, and has not varied."""
     noisy: Flags
-    """Judged by statistics. These rows share the false-alarm budget."""
+    """Judged by statistics. These rows share the false-alarm rate."""
     positive: Flags
     """Every value is above zero, so that there is a ratio."""
     steady: Flags

@@ -1,4 +1,4 @@
-"""Confidence intervals. One false-alarm budget is split between two kinds of bets and a t-test."""
+"""Confidence intervals. One false-alarm rate is split between two kinds of bets and a t-test."""
 
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -2,20 +2,24 @@
 
 from benchfleet_shared.errors import InputError
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_RANKS = {"utf_8": 0, "utf_16": 0, "utf_32": 0, "cp1252": 1, "utf_16_le": 2, "utf_16_be": 2}
 
 
 def decode(data: bytes, source: str) -> str:
     """Returns the text in `data`. `source` names the file in an error."""
     from charset_normalizer import from_bytes  # Late, so that programs start without it.
 
-    # `chunk_size=0` turns off the scoring of how much a sample looks like prose. Colours, spinners
-    # and CSV score so badly that valid UTF-8 would be read as another encoding. What decides
-    # instead is the byte order mark, then valid UTF-8, then valid Windows-1252. Only the scoring
-    # could recognise UTF-16 that has no mark, so that is not among the encodings.
-    match = from_bytes(
-        data, cp_isolation=_ENCODINGS, steps=1, chunk_size=0, preemptive_behaviour=False
-    ).best()
+    # The library's own ranking favours what looks like prose, which colours and spinners do not.
+    # So its threshold only rules out a reading that is mostly control characters.
+    matches = from_bytes(
+        data,
+        cp_isolation=list(_RANKS),
+        steps=1,
+        chunk_size=256,
+        threshold=3,
+        preemptive_behaviour=False,
+    )
+    match = min(matches, key=lambda each: (not each.bom, _RANKS[each.encoding]), default=None)
     if match is None:
         raise InputError(
             f"{source}: this is not text in UTF-8, UTF-16, UTF-32 or Windows-1252;"

@@ -115,7 +115,7 @@ async def test_a_message_that_was_being_sent_when_the_relay_stopped_is_not_lost(
 
     await enqueue("subject")
     async with relaying(database, hang):
-        await started.wait()
+        await asyncio.wait_for(started.wait(), waiting.limit_seconds)
     async with relaying(database, accept) as sent:
         assert (await sent.get()).tries == 1
 

@@ -23,7 +23,6 @@ suites = st.dictionaries(
     max_size=5,
 ).map(lambda suite: list(suite.items()))
 SMALL = [("first", 1200), ("second", 34)]
-UNMARKED_UTF_16 = ["utf-16-le", "utf-16-be"]
 ODD_VALUES = [None, True, -1, 0, 1e308, 10**400, math.nan, "", "x", [], [None], [[]], {}, {"a": 1}]
 ODD_TEXT = [
     "",
@@ -94,7 +93,7 @@ def test_what_a_harness_wrote_is_detected_and_read_back(layout, suite):
 @every_layout
 @seeded
 @given(
-    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", *UNMARKED_UTF_16]),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"]),
     ending=st.sampled_from(["\n", "\r\n", "\r"]),
     colour=st.sampled_from(["", "\x1b[1;32m"]),
     before=st.sampled_from(
@@ -105,17 +104,9 @@ def test_what_a_harness_wrote_is_detected_and_read_back(layout, suite):
 def test_how_a_file_was_saved_makes_no_difference(layout, encoding, ending, colour, before, after):
     clean = write(layout, SMALL)
     saved = before + "".join(colour + line + ending for line in clean.splitlines()) + after
-    # The next test covers this combination.
-    assume(not (layout == "kernels" and encoding in UNMARKED_UTF_16))
+    # A limit that docs/results.md states: box drawing and colours, with no byte order mark.
+    assume(not (layout == "kernels" and colour and encoding.endswith("e")))
     assert read(layout, saved.encode(encoding)) == read(layout, clean.encode())
-
-
-@pytest.mark.parametrize("encoding", UNMARKED_UTF_16)
-def test_a_box_drawn_table_in_utf_16_needs_a_byte_order_mark(encoding):
-    clean = write("kernels", SMALL)
-    assert read("kernels", f"\ufeff{clean}".encode(encoding)) == read("kernels", clean.encode())
-    with pytest.raises(ResultsError):
-        read("kernels", clean.encode(encoding))
 
 
 @every_layout

@@ -43,9 +43,15 @@ def test_windows_1252_is_read(kind):
 
 
 @settings(derandomize=True, database=None, deadline=None)
-@given(st.text())
-def test_any_valid_utf8_is_read_as_utf8(text):
+@given(st.text(st.characters(exclude_categories=["C"], include_characters="\t\r\n")))
+def test_any_printable_utf8_is_read_as_utf8(text):
     assert decode(text.encode(), "f") == text.removeprefix("\ufeff")
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize("text", ["name,μs\na – b,1\n", OTHER["box drawing"], OTHER["Japanese"]])
+def test_utf16_needs_no_byte_order_mark(text, encoding):
+    assert decode(text.encode(encoding), "f") == text
 
 
 def test_a_spreadsheet_is_refused_with_the_remedy():

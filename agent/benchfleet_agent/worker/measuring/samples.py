@@ -17,7 +17,7 @@ from benchfleet_shared.v1 import samples_pb2
 
 @dataclass(frozen=True)
 class SideResult:
-    """What one run of one side measured, and what it used."""
+    """What one side measured and used in one round."""
 
     results: Results
     usage: Usage

@@ -70,7 +70,7 @@ class Repository(TableRow, table=True):
     url: str
     github_id: int | None = column(sa.BigInteger, default=None)
     github_name: str | None = None
-    """This and `github_id` come from its first event. Until then, the name comes from its URL."""
+    """This and `github_id` identify it on its forge. Until its first event, the URL gives it."""
     polled_tips: dict[str, str] | None = column(sa.JSON(none_as_null=True), default=None)
     """Each branch's commit at the last poll."""
     public: bool = False
