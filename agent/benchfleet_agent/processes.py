@@ -1,4 +1,4 @@
-"""Stops every process that a job started."""
+"""Finds the processes that a job started, to stop them or to read their CPU time."""
 
 import contextlib
 import os
@@ -68,3 +68,28 @@ def _is_alive(process: psutil.Process) -> bool:
         is_zombie = process.status() == psutil.STATUS_ZOMBIE and process.num_threads() == 1
         return process.is_running() and not is_zombie
     return False
+
+
+class CpuMeter:
+    """A meter of the CPU time that a process's descendants use, on all their threads."""
+
+    def __init__(self, ancestor: int) -> None:
+        self._ancestor = ancestor
+        self._pids = [each.pid for each in _descendants(ancestor)]
+        self._marks: dict[int, float] = {}
+
+    def mark(self) -> None:
+        """Start counting. It looks for no new process, as that would delay the start."""
+        self._marks = {pid: _cpu_seconds(pid) for pid in self._pids}
+
+    def seconds_since_mark(self) -> float:
+        self._pids = [each.pid for each in _descendants(self._ancestor)]
+        return sum(max(_cpu_seconds(pid) - self._marks.get(pid, 0), 0) for pid in self._pids)
+
+
+def _cpu_seconds(pid: int) -> float:
+    try:
+        # The id that clock_getcpuclockid(3) gives. /proc counts only in ticks of 10 ms.
+        return time.clock_gettime(~pid << 3 | 2)
+    except OSError:
+        return 0

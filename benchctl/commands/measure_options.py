@@ -14,8 +14,8 @@ ModeOption = Annotated[
     Mode | None,
     typer.Option(
         "--mode",
-        help="How to run base and head: in turns (interleaved), or at the same time on one core "
-        "(duet).",
+        help="How to run base and head: one after the other (interleaved), at once on one core "
+        "(duet), in alternating slices (lockstep), or in the quietest sound way (auto).",
     ),
 ]
 Budget = Annotated[

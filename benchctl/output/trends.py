@@ -6,9 +6,10 @@ from statistics import median
 
 from benchctl.output.terminal import Styled, print_table, say
 from benchfleet_shared.model.cells import cell_label
+from benchfleet_shared.reports.phrases import describe_mode
 from benchfleet_shared.rpc.convert import enum_word
 from benchfleet_shared.text.quantities import format_percent, format_value, plural
-from benchfleet_shared.v1 import jobs_pb2, verdicts_pb2
+from benchfleet_shared.v1 import verdicts_pb2
 from benchfleet_shared.v1.history_pb2 import Point, Record, Series, StepChange, Trend
 
 _BARS = "▁▂▃▄▅▆▇█"
@@ -109,4 +110,4 @@ def _date(point: Point) -> str:
 
 
 def _hardware(series: Series) -> str:
-    return f"{series.hardware}, duet mode" if series.mode == jobs_pb2.MODE_DUET else series.hardware
+    return ", ".join(filter(None, (series.hardware, describe_mode(series.mode))))

@@ -45,7 +45,13 @@ def _keys(draft: SuiteDraft) -> list[str]:
             ["Both sides use head's version of these paths, so that they do the same work."]
         )
         lines.append(f"from-head: {_flow(list(draft.from_head))}")
-    lines += ["measure:", f"  budget: {format_duration(draft.budget_seconds)}", "  threshold: 2%"]
+    lines += [
+        "measure:",
+        "  # Each benchmark is measured in the quietest mode that suits it.",
+        "  mode: auto",
+        f"  budget: {format_duration(draft.budget_seconds)}",
+        "  threshold: 2%",
+    ]
     if draft.judged_metrics:
         overrides = [{"metric": metric, "ignore": False} for metric in draft.judged_metrics]
         lines += [

@@ -5,4 +5,4 @@ suites:
     results: {format: table}
     from-head: [bench.py]
     runs-on: {gpus: 1}
-    measure: {budget: 3m}
+    measure: {mode: auto, budget: 3m}

@@ -1,7 +1,10 @@
-"""Times model.py on the GPU's own clock, and prints a row for each call."""
+"""Times model.py on the GPU, and prints a row for each function."""
+
+from functools import partial
 
 import model
 import torch
+from benchfleet_lockstep import measure  # benchfleet puts it on PYTHONPATH.
 
 
 def tensor(*shape: int) -> torch.Tensor:
@@ -10,15 +13,10 @@ def tensor(*shape: int) -> torch.Tensor:
 
 torch.manual_seed(0)
 cases = {
-    "attend": (model.attend, [tensor(4, 16, 2048, 64) for _ in range(3)]),
-    "project": (model.project, [tensor(8192, 4096), tensor(4096, 4096)]),
+    "attend": partial(model.attend, *(tensor(4, 16, 2048, 64) for _ in range(3))),
+    "project": partial(model.project, tensor(8192, 4096), tensor(4096, 4096)),
 }
-print("name,time(ms)")
-for name, (function, arguments) in cases.items():
-    for _ in range(50):
-        start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-        start.record()
-        function(*arguments)
-        end.record()
-        end.synchronize()
-        print(f"{name},{start.elapsed_time(end)}")
+print("name,time(s)")
+for name, call in cases.items():
+    # `measure` waits for the GPU at the end of each slice.
+    print(f"{name},{measure(name, call)}")

@@ -10,7 +10,7 @@ from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import jobs_pb2
 from tests.support.containers import HAS_BUBBLEWRAP, IMAGE, copy_system
 from tests.support.programs import Fleet, benchctl, is_running, run, until, verdicts_of
-from tests.support.repos import ONCE, Repo
+from tests.support.repos import ONCE, TAKING_TURNS, Repo
 
 INTERFACES = "echo $BENCH_SIDE has $(grep -c : /proc/net/dev) interfaces"
 
@@ -204,3 +204,17 @@ def test_an_agent_that_was_killed_removes_its_containers_alone(new_fleet, repo, 
 def test_an_executor_that_is_asked_for_must_work(tmp_path):
     options = [f"--data-dir={tmp_path}", "--executor=container", "--container-engine=absent"]
     run("benchfleet-agent", *options).refused(2, "absent is not installed")
+
+
+@pytest.mark.parametrize("executor", ["sandbox", "container"])
+def test_lockstep_reaches_into_sandboxes_and_containers(isolating, repo, executor):
+    container = {"image": IMAGE, "user": "1234"} if executor == "container" else None
+    repo.with_change(
+        base={"harness.sh": TAKING_TURNS},
+        measure={"mode": "auto", "max-rounds": 5},
+        container=container,
+    )
+    result = isolating.finished(isolating.submit(isolating.add(repo), head=repo.pull_request()))
+    assert (result.job["executor"], result.job["mode"]) == (executor, "lockstep"), result.job
+    assert result.verdicts == {"parse": "regressed", "render": "unchanged"}
+    assert result.job["benchmarks"][0]["change"] == pytest.approx(0.5)

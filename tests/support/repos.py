@@ -15,6 +15,23 @@ echo "[$rows]"
 """
 
 # A conftest.py that spares pytest-benchmark a second of describing the CPU, in every process.
+# As HARNESS, but it follows the lockstep protocol, which bash can do as well as any language.
+TAKING_TURNS = r"""
+    touch "$BENCH_TAKES_TURNS"
+    [ -z "$BENCH_LOCKSTEP" ] || exec 3>"$BENCH_LOCKSTEP/to-agent" 4<"$BENCH_LOCKSTEP/from-agent"
+    echo "name,time(s)"
+    while read -r name microseconds; do
+        seconds=${microseconds}e-6
+        if [ "$BENCH_LOCKSTEP" ] && [ "$name" != alone ]; then
+            echo "ready $name" >&3
+            while read -r word number _ <&4 && [ "$word" = run ]; do
+                echo "took $((number * microseconds))e-6" >&3
+            done
+            seconds=$number
+        fi
+        echo "$name,$seconds"
+    done < values
+"""
 QUICK_PYTEST = """
 import pytest
 

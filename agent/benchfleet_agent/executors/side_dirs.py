@@ -41,8 +41,13 @@ class SideDirs:
     def scratch(self) -> Path:
         return self.root / "scratch"
 
+    @property
+    def pipes(self) -> Path:
+        """Holds the named pipes of lockstep. The other side cannot reach them."""
+        return self.root / "pipes"
+
     def make(self) -> None:
-        for folder in (self.inputs, self.scratch / "home", self.scratch / "tmp"):
+        for folder in (self.inputs, self.pipes, self.scratch / "home", self.scratch / "tmp"):
             folder.mkdir(parents=True, exist_ok=True)
 
     def mounts(self) -> list[Mount]:
@@ -50,6 +55,7 @@ class SideDirs:
             Mount(self.checkout, JOB_ROOT / "src", writable=True),
             Mount(self.scratch, JOB_ROOT / "scratch", writable=True),
             Mount(self.inputs, JOB_ROOT / "given"),
+            Mount(self.pipes, JOB_ROOT / "pipes"),
             *(Mount(mirror, mirror) for mirror in sorted(self.git_alternates)),
         ]
 

@@ -28,8 +28,16 @@ class Monitor(Protocol):
 
     period_seconds: float
 
-    def poll(self, parent_pid: int) -> None:
-        """Take a reading. All the command's processes descend from `parent_pid`."""
+    def poll(self, parent_pids: Sequence[int]) -> None:
+        """Take a reading. All the commands' processes descend from `parent_pids`."""
+
+
+class Listener(Protocol):
+    """Something that talks to commands while they run, and must know when they start and end."""
+
+    def on_start(self, parent_pids: Sequence[int]) -> None: ...
+
+    def on_exit(self, index: int) -> None: ...
 
 
 @dataclass
@@ -77,10 +85,14 @@ class CommandRunner:
         flush_every_seconds: float,
         keep_output: bool = False,
         monitors: Sequence[Monitor] = (),
+        listener: Listener | None = None,
     ) -> list[CommandResult]:
         """Start all the commands at once, and return when all have ended."""
         started = [(self.executor.start(command), CommandOutput()) for command in commands]
-        first, first_output = started[0]
+        first_output = started[0][1]
+        parent_pids = [running.parent_pid for running, _ in started]
+        if listener:
+            listener.on_start(parent_pids)
         waiting = {running.done: running for running, _ in started}
         pipes = [pipe for running, _ in started for pipe in (running.stdout, running.stderr)]
         # One for each pipe, or output on stderr could split a secret on stdout and hide it.
@@ -97,6 +109,8 @@ class CommandRunner:
                 ready = select.select(watched + pipes, [], [], min(_IDLE_SECONDS, period))[0]
             for done in waiting.keys() & ready:
                 usages[done] = waiting.pop(done).finish()
+                if listener:
+                    listener.on_exit([running.done for running, _ in started].index(done))
             bytes_read = sum(
                 self._drain(running, output, keep_output, running.done in usages)
                 for running, output in started
@@ -104,12 +118,13 @@ class CommandRunner:
             if not waiting:
                 break
             for monitor in monitors:
-                monitor.poll(first.parent_pid)
+                monitor.poll(parent_pids)
             self._raise_if_cancelled(first_output)
             if time.monotonic() >= flush_at:
                 self._reporter.flush()
                 flush_at = time.monotonic() + flush_every_seconds
-        if any(usage.left_processes for usage in usages.values()):
+        # A listener may have stopped the commands itself, one process after another.
+        if not listener and any(usage.left_processes for usage in usages.values()):
             self._reporter.caveat(
                 "A command left processes running; they were stopped when it ended."
             )

@@ -66,6 +66,7 @@ class ComparisonJob:
         outcome.run_failed = runner.head_failed
         outcome.benchmarks_are_new = active_sides.benchmarks_are_new
         outcome.mode = enum_number(rounds.mode.name, jobs_pb2.Mode)
+        outcome.interleaved_benchmarks.extend(rounds.interleaved_benchmarks)
         outcome.outputs.extend(
             jobs_pb2.RawOutput(side=enum_number(side, samples_pb2.Side), text=text)
             for side, text in sorted(runner.outputs.items())

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from sqlmodel import Session, col
@@ -44,6 +45,14 @@ class FinishedJob:
     @property
     def lacks_a_base(self) -> bool:
         return self.feeds_series and not (self.run.base_sha or self.job.plan.HasField("reference"))
+
+    @cached_property
+    def _interleaved(self) -> frozenset[str]:
+        return frozenset(self.outcome.interleaved_benchmarks)
+
+    def mode_of(self, benchmark: str) -> Mode:
+        mode = enum_member(self.outcome.mode, Mode, jobs_pb2.Mode)
+        return mode if mode and benchmark not in self._interleaved else Mode.INTERLEAVED
 
     @property
     def cell(self) -> dict[str, str]:
@@ -110,7 +119,6 @@ def record(finished: FinishedJob, samples: Sequence[Sample], now: datetime) -> R
         "branch": run.branch,
         "suite": run.suite,
         "cell": finished.cell,
-        "mode": enum_member(finished.outcome.mode, Mode, jobs_pb2.Mode) or Mode.INTERLEAVED,
         "hardware": finished.hardware,
     }
     recording = Recording(finished, entry, [], [])
@@ -124,6 +132,7 @@ def record(finished: FinishedJob, samples: Sequence[Sample], now: datetime) -> R
             **shared,
             variant=variants[side],
             benchmark=benchmark,
+            mode=finished.mode_of(benchmark),
             metric=metric,
             unit=unit,
             better=rule.better or row_samples[0].better,

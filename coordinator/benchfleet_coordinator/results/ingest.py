@@ -11,6 +11,7 @@ from typing import NamedTuple
 import structlog
 from sqlmodel import Session
 
+from benchfleet_coordinator.history.mode_changes import mode_change_caveats
 from benchfleet_coordinator.history.recording import (
     FinishedJob,
     PreviousPoint,
@@ -130,7 +131,11 @@ class Ingest:
             _attempt, job, run, _repository = attempts.with_context(session, attempt.id)
             finished = FinishedJob(run, job, attempt, outcome)
             previous = previous_point(session, finished) if finished.lacks_a_base else None
-            return finished, [*attempts.rounds(session, attempt.id), *last_rounds], previous
+            rounds = [*attempts.rounds(session, attempt.id), *last_rounds]
+            if rounds and finished.feeds_series:
+                measured = {each.benchmark for each in rounds[0].samples}
+                outcome.caveats.extend(mode_change_caveats(session, finished, measured))
+            return finished, rounds, previous
 
         def compute() -> _FinalResults:
             samples = valid_samples(rounds)

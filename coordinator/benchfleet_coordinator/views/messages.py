@@ -202,6 +202,7 @@ def _add_result(
     message.mode = outcome.mode
     message.executor = outcome.executor
     message.gpus.extend(outcome.gpus)
+    message.interleaved_benchmarks.extend(outcome.interleaved_benchmarks)
     message.caveats.extend(outcome.caveats)
     if any(each.log_pruned for each in attempt_rows):
         message.caveats.append("The log has been pruned, as --keep-logs says.")

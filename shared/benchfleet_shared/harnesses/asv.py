@@ -15,6 +15,7 @@ from benchfleet_shared.harnesses.contract import (
     any_of,
     filter_env,
     literal,
+    lockstep_helper,
     prepend_path,
 )
 from benchfleet_shared.harnesses.draft import SuiteDraft
@@ -38,6 +39,7 @@ class Asv(Harness):
     formats = ("asv",)
     command = re.compile(r"\basv\b.*\brun\b")
     needs_compiling = False
+    takes_turns = True
 
     def draft(self, project: Project) -> SuiteDraft | None:
         for path in project.named("*asv.conf.json", "*asv.conf.jsonc"):
@@ -53,7 +55,13 @@ class Asv(Harness):
 
     def environment(self, request: HarnessRequest) -> HarnessEnv:
         expression = any_of(map(literal, request.wanted))
-        return _hook(request.hooks, "run") | filter_env("BENCH_ASV_FILTER", expression, request)
+        env = _hook(request.hooks, "run") | filter_env("BENCH_ASV_FILTER", expression, request)
+        if request.lockstep:
+            # In an environment that asv has made, ASV_PYTHONPATH takes the place of PYTHONPATH.
+            start_up = prepend_path("ASV_PYTHONPATH", posixpath.join(request.hooks, "python"))
+            env |= HarnessEnv(exports=[start_up])
+            env |= lockstep_helper(request.hooks) | lockstep_helper(request.hooks, "ASV_PYTHONPATH")
+        return env
 
     def _draft(
         self, project: Project, path: str, config: dict[str, Any], benchmarks: str

@@ -32,6 +32,8 @@ class HarnessRequest:
     """Known benchmarks that need not run. If there are none, the harness runs everything."""
     cpu_timer: bool = False
     """Ask for CPU time in place of wall time."""
+    lockstep: bool = False
+    """Take turns with the other side, through the pipes in $BENCH_LOCKSTEP."""
     keep_collecting: bool = False
     """Run the rest when one file cannot be imported, as a new benchmark often cannot on base."""
 
@@ -43,13 +45,17 @@ class HarnessEnv:
     env: Mapping[str, str] = field(default_factory=dict)
     exports: Sequence[str] = ()
     """Assignments for the shell to expand: only it knows a container's own variables."""
+    command: str | None = None
+    """Runs in place of the suite's `run` line, and prints its results to stdout."""
 
     def __or__(self, other: "HarnessEnv") -> "HarnessEnv":
-        return HarnessEnv({**self.env, **other.env}, [*self.exports, *other.exports])
+        exports = [*self.exports, *other.exports]
+        return HarnessEnv({**self.env, **other.env}, exports, other.command or self.command)
 
     def script(self, run: str) -> str:
         """Puts the exports before `run`, on its first line, so errors keep their line numbers."""
-        return "".join(f"export {each}; " for each in dict.fromkeys(self.exports)) + run
+        exports = "".join(f"export {each}; " for each in dict.fromkeys(self.exports))
+        return exports + (self.command or run)
 
 
 class ListingOutput(NamedTuple):
@@ -76,6 +82,8 @@ class Harness(ABC):
     """Matches a `run` line that starts this harness."""
     needs_compiling: ClassVar[bool] = True
     """Whether a change to its benchmark files takes a new build."""
+    takes_turns: ClassVar[bool] = False
+    """Whether its hook can make it follow the lockstep protocol."""
 
     @abstractmethod
     def draft(self, project: Project) -> SuiteDraft | None:
@@ -94,9 +102,53 @@ class Harness(ABC):
         return name
 
 
+class SingleRun(NamedTuple):
+    """A request to run one benchmark in a process of its own."""
+
+    names: Sequence[str]
+    """Its name, and then any that it had before a rename."""
+    seconds: float
+    calls: int
+    """About as many as take `seconds`. A harness uses whichever of the two it can."""
+    is_watched: bool = False
+    """Its threads are being watched, so the runtime should not start work of its own."""
+
+
+OTHER_THREADS = "other-threads"
+"""A metric of a watched run: the share of its CPU time that was not on the benchmark's thread.
+
+A runtime that has threads of its own reports it, since they look like parallel work from outside.
+"""
+
+
+class CompiledHarness(Harness):
+    """The adapter of a harness whose timing loop is compiled in, so that it cannot take turns.
+
+    It can run one benchmark at a time and report CPU time, so the kernel can alternate the sides.
+    """
+
+    rates_use_wall_time: ClassVar[bool]
+
+    def preparation(self, hooks: str) -> HarnessEnv | None:
+        """Variables for a run of the suite's `run` line that must come before any single run."""
+        return None
+
+    def needs_wall_time(self, name: str) -> bool:
+        """Whether the benchmark declares that CPU time does not measure it."""
+        return False
+
+    @abstractmethod
+    def single_run(self, request: SingleRun) -> HarnessEnv: ...
+
+
 def prepend_path(variable: str, folder: str) -> str:
     """An export that puts a folder at the front of a search path."""
     return f"{variable}={shlex.quote(folder)}${{{variable}:+:${variable}}}"
+
+
+def lockstep_helper(hooks: str, variable: str = "PYTHONPATH") -> HarnessEnv:
+    """Lets Python import the modules of `hooks/lockstep`."""
+    return HarnessEnv(exports=[prepend_path(variable, posixpath.join(hooks, "lockstep"))])
 
 
 def hooks_on_path(hooks: str) -> str:

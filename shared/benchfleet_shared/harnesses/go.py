@@ -7,10 +7,11 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from benchfleet_shared.harnesses.contract import (
-    Harness,
+    CompiledHarness,
     HarnessEnv,
     HarnessRequest,
     ListingRunner,
+    SingleRun,
     any_of,
     filter_env,
     hooks_on_path,
@@ -27,11 +28,12 @@ _LIST_TEST_FILES = (
 )
 
 
-class Go(Harness):
+class Go(CompiledHarness):
     """The adapter for Go. `go test` starts each test program through `benchfleet-go-test`."""
 
     formats = ("go",)
     command = re.compile(r"\bgo\b.*\btest\b.*-bench")
+    rates_use_wall_time = True
 
     def draft(self, project: Project) -> SuiteDraft | None:
         files = project.containing("*_test.go", r"^func Benchmark")
@@ -76,6 +78,25 @@ class Go(Harness):
     def environment(self, request: HarnessRequest) -> HarnessEnv:
         filtered = filter_env("BENCH_GO_FILTER", _filter(request.wanted), request)
         return _wrapper(request.hooks) | filtered if filtered.env else filtered
+
+    def preparation(self, hooks: str) -> HarnessEnv:
+        """Builds the test programs so that they report CPU time, and keeps them."""
+        overlay = 'GOFLAGS="$GOFLAGS $(benchfleet-go-overlay)"'
+        return _wrapper(hooks) | HarnessEnv({"BENCH_GO_SAVE": "1"}, [overlay])
+
+    def single_run(self, request: SingleRun) -> HarnessEnv:
+        found = _FUNCTION.search(request.names[0])
+        package = request.names[0][: found.start()] if found else ""
+        flags = [
+            *("-test.run=^$", "-test.count=1", f"-test.bench={_filter(request.names)}"),
+            f"-test.benchtime={request.calls}x",
+        ]
+        # The collector's threads would look like the benchmark's own.
+        trial = "GOGC=off BENCH_GO_TRIAL=1 " if request.is_watched else ""
+        return HarnessEnv(
+            command=f'. "${{BENCH_OUTPUT%/*}}"/go-tests/{shlex.quote(package)}/start.bash; '
+            f'{trial}exec "${{program[@]}}" {shlex.join(flags)}'
+        )
 
     def usual_name(self, name: str, known: Collection[str]) -> str:
         """With one CPU, a lone `size-10` looks to the reader like `size` on ten CPUs."""

@@ -8,10 +8,11 @@ from collections.abc import Sequence
 
 from benchfleet_shared.harnesses import cmake
 from benchfleet_shared.harnesses.contract import (
-    Harness,
+    CompiledHarness,
     HarnessEnv,
     HarnessRequest,
     ListingRunner,
+    SingleRun,
     any_of,
     filter_env,
     literal,
@@ -22,15 +23,18 @@ from benchfleet_shared.text.quantities import plural
 
 _REGISTERS = r"^\s*BENCHMARK(_[A-Z_0-9]+)?\s*\(|\bRegisterBenchmark\s*\("
 _SOURCES = ("*.cc", "*.cpp", "*.cxx", "*.cu", "*.c++")
+# The flag wins over the variable, which lockstep sets to make its rounds shorter.
+_MIN_TIME = "--benchmark_min_time=${{BENCHMARK_MIN_TIME:-{seconds}}}"
 _SECONDS_FOR_ALL, _SLOW_SECONDS = 3, 0.2
 _CASE_TIMEOUT_SECONDS, _MAX_CASES_TO_TIME = 1.5, 500
 
 
-class GoogleBenchmark(Harness):
+class GoogleBenchmark(CompiledHarness):
     """The adapter for Google Benchmark. It sets BENCHMARK_* variables, which flags override."""
 
     formats = ("google-benchmark",)
     command = re.compile(r"--benchmark_\w+")
+    rates_use_wall_time = False
 
     def draft(self, project: Project) -> SuiteDraft | None:
         sources = [
@@ -50,10 +54,10 @@ class GoogleBenchmark(Harness):
                 slow = [name for program in programs for name in _slow_cases(project, program)]
         if len(programs) == 1:
             run = f'{programs[0]} --benchmark_out="$BENCH_OUTPUT"'
-            time_option = "--benchmark_min_time={seconds}"
+            time_option = _MIN_TIME
         else:
             run = f'for program in {" ".join(programs)}; do "$program" --benchmark_format=json'
-            time_option = "--benchmark_min_time={seconds}; done"
+            time_option = f"{_MIN_TIME}; done"
         return SuiteDraft(
             name="cmake",
             found="Google Benchmark",
@@ -74,6 +78,17 @@ class GoogleBenchmark(Harness):
 
     def environment(self, request: HarnessRequest) -> HarnessEnv:
         return filter_env("BENCHMARK_FILTER", any_of(map(literal, request.wanted)), request)
+
+    def needs_wall_time(self, name: str) -> bool:
+        return not {"real_time", "manual_time"}.isdisjoint(name.split("/"))
+
+    def single_run(self, request: SingleRun) -> HarnessEnv:
+        return HarnessEnv(
+            {
+                "BENCHMARK_FILTER": any_of(map(literal, request.names)),
+                "BENCHMARK_MIN_TIME": f"{request.seconds:.3f}",
+            }
+        )
 
 
 def _slow_cases(project: Project, program: str) -> list[str]:

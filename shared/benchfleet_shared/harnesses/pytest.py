@@ -11,6 +11,7 @@ from benchfleet_shared.harnesses.contract import (
     HarnessEnv,
     HarnessRequest,
     ListingRunner,
+    lockstep_helper,
     prepend_path,
 )
 from benchfleet_shared.harnesses.draft import SuiteDraft
@@ -26,6 +27,7 @@ class Pytest(Harness):
     formats = ("pytest-benchmark", "pytest-codspeed")
     command = re.compile(r"\bpy\.?test(?![\w./-])")
     needs_compiling = False
+    takes_turns = True
 
     def draft(self, project: Project) -> SuiteDraft | None:
         return draft_pytest(project, _listing(project.hooks))
@@ -39,9 +41,12 @@ class Pytest(Harness):
         if request.cpu_timer and request.format != "pytest-codspeed":  # Which has no such option.
             options += _CPU_TIMER
         options += _deselect_options(request)
+        env = _plugin(request.hooks)
+        if request.lockstep:
+            env |= lockstep_helper(request.hooks)
         if not options:
-            return _plugin(request.hooks)
-        return _plugin(request.hooks) | HarnessEnv(
+            return env
+        return env | HarnessEnv(
             {"BENCH_PYTEST_OPTIONS": shlex.join(options)},
             ['PYTEST_ADDOPTS="${PYTEST_ADDOPTS-} $BENCH_PYTEST_OPTIONS"'],
         )

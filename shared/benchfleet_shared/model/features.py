@@ -12,3 +12,5 @@ class Feature(StrEnum):
 
     SELECT_BENCHMARKS = "select-benchmarks"
     SELECT_SUBMODULES = "select-submodules"
+    LOCKSTEP = "lockstep"
+    """The modes `lockstep` and `auto`."""

@@ -14,10 +14,13 @@ from benchfleet_shared.model.samples import Side
 
 
 class Mode(StrEnum):
-    """How the two sides of a round are run: one after the other, or at the same time."""
+    """How the two sides of a round are run."""
 
     INTERLEAVED = "interleaved"
     DUET = "duet"
+    LOCKSTEP = "lockstep"
+    AUTO = "auto"
+    """Only a request: the agent chooses one of the others for each benchmark."""
 
 
 class ExecutorKind(StrEnum):

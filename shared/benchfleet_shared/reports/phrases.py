@@ -164,11 +164,17 @@ def describe_hardware(hardware: jobs_pb2.Hardware, gpus: Sequence[jobs_pb2.Gpu])
     return f"{cards}{hardware.cpu_model}, {plural(hardware.cpus, 'CPU')}, {memory}"
 
 
+def describe_mode(mode: jobs_pb2.Mode.ValueType) -> str:
+    """Such as "duet mode". It is empty for interleaved mode, which is the default."""
+    word = enum_word(mode, jobs_pb2.Mode)
+    return f"{word} mode" if word and mode != jobs_pb2.MODE_INTERLEAVED else ""
+
+
 def describe_method(job: pb.Job) -> str:
     """Says how a job was measured: its rounds, machine, threshold and false-alarm rate."""
     if not job.comparison.findings:
         return ""
-    mode = " in duet mode" if job.mode == jobs_pb2.MODE_DUET else ""
+    mode = f" in {name}" if (name := describe_mode(job.mode)) else ""
     attempt = job.attempts[-1]
     policy = job.policy
     place = _EXECUTORS.get(job.executor, "")

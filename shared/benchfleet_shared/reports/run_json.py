@@ -65,6 +65,7 @@ def job(job: pb.Job) -> Document:
         "executor": enum_word(job.executor, jobs_pb2.Executor),
         "variants": {"base": job.base_name, "head": job.head_name} if job.base_name else None,
         "mode": enum_word(job.mode, jobs_pb2.Mode),
+        "interleaved_benchmarks": list(job.interleaved_benchmarks),
         "stop_reason": enum_word(job.stop_reason, verdicts_pb2.StopReason),
         "threshold": job.policy.threshold,
         "false_alarm_rate": job.policy.false_alarm_rate,

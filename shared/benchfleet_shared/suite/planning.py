@@ -13,6 +13,7 @@ from benchfleet_shared.model.plan import (
     CollectPlan,
     ContainerPlan,
     MeasureOptions,
+    Mode,
     Plan,
     ResultsPlan,
     RoundSettings,
@@ -126,7 +127,11 @@ def _plan(suite: Suite, cell: Mapping[str, str], parameters: RunParameters) -> P
 
 
 def _features(plan: Plan) -> tuple[str, ...]:
-    needs = {Feature.SELECT_BENCHMARKS: plan.benchmarks, Feature.SELECT_SUBMODULES: plan.submodules}
+    needs = {
+        Feature.SELECT_BENCHMARKS: plan.benchmarks,
+        Feature.SELECT_SUBMODULES: plan.submodules,
+        Feature.LOCKSTEP: plan.schedule.mode in (Mode.LOCKSTEP, Mode.AUTO),
+    }
     return tuple(feature.value for feature, is_needed in needs.items() if is_needed)
 
 

@@ -521,10 +521,11 @@ class Outcome(google.protobuf.message.Message):
     RUN_FAILED_FIELD_NUMBER: builtins.int
     BENCHMARKS_ARE_NEW_FIELD_NUMBER: builtins.int
     UNJUDGED_FIELD_NUMBER: builtins.int
+    INTERLEAVED_BENCHMARKS_FIELD_NUMBER: builtins.int
     ending: Global___Ending.ValueType
     stop_reason: benchfleet_shared.v1.verdicts_pb2.StopReason.ValueType
     mode: benchfleet_shared.v1.jobs_pb2.Mode.ValueType
-    """The mode that was used. It differs from the plan's when duet fell back to interleaved."""
+    """The mode that was used. It differs from the plan's after `auto` or a fallback."""
     executor: benchfleet_shared.v1.jobs_pb2.Executor.ValueType
     image: builtins.str
     """The id of head's container image."""
@@ -548,6 +549,10 @@ class Outcome(google.protobuf.message.Message):
     def gpus(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[benchfleet_shared.v1.jobs_pb2.Gpu]:
         """The GPUs that the job was given."""
 
+    @property
+    def interleaved_benchmarks(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The benchmarks that `mode` did not suit, and that were interleaved instead."""
+
     def __init__(
         self,
         *,
@@ -564,8 +569,9 @@ class Outcome(google.protobuf.message.Message):
         run_failed: builtins.bool = ...,
         benchmarks_are_new: builtins.bool = ...,
         unjudged: builtins.str = ...,
+        interleaved_benchmarks: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["failure", b"failure"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["benchmarks_are_new", b"benchmarks_are_new", "caveats", b"caveats", "ending", b"ending", "executor", b"executor", "failure", b"failure", "gpus", b"gpus", "image", b"image", "mode", b"mode", "outputs", b"outputs", "published_commit", b"published_commit", "run_failed", b"run_failed", "stop_reason", b"stop_reason", "unjudged", b"unjudged"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["benchmarks_are_new", b"benchmarks_are_new", "caveats", b"caveats", "ending", b"ending", "executor", b"executor", "failure", b"failure", "gpus", b"gpus", "image", b"image", "interleaved_benchmarks", b"interleaved_benchmarks", "mode", b"mode", "outputs", b"outputs", "published_commit", b"published_commit", "run_failed", b"run_failed", "stop_reason", b"stop_reason", "unjudged", b"unjudged"]) -> None: ...
 
 Global___Outcome: typing_extensions.TypeAlias = Outcome

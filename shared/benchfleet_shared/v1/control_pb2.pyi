@@ -828,6 +828,7 @@ class Job(google.protobuf.message.Message):
     BASE_NAME_FIELD_NUMBER: builtins.int
     HEAD_NAME_FIELD_NUMBER: builtins.int
     SELECTION_FIELD_NUMBER: builtins.int
+    INTERLEAVED_BENCHMARKS_FIELD_NUMBER: builtins.int
     id: builtins.str
     state: Global___State.ValueType
     stop_reason: benchfleet_shared.v1.verdicts_pb2.StopReason.ValueType
@@ -868,6 +869,10 @@ class Job(google.protobuf.message.Message):
     def selection(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The patterns that chose its benchmarks. Empty: it measures all."""
 
+    @property
+    def interleaved_benchmarks(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The benchmarks that `mode` did not suit, and that were interleaved instead."""
+
     def __init__(
         self,
         *,
@@ -889,9 +894,10 @@ class Job(google.protobuf.message.Message):
         base_name: builtins.str = ...,
         head_name: builtins.str = ...,
         selection: collections.abc.Iterable[builtins.str] | None = ...,
+        interleaved_benchmarks: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["comparison", b"comparison", "failure", b"failure", "policy", b"policy", "progress", b"progress", "waiting", b"waiting"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["attempts", b"attempts", "base_name", b"base_name", "caveats", b"caveats", "cell", b"cell", "comparison", b"comparison", "executor", b"executor", "failure", b"failure", "gpus", b"gpus", "head_name", b"head_name", "id", b"id", "mode", b"mode", "outputs", b"outputs", "policy", b"policy", "progress", b"progress", "selection", b"selection", "state", b"state", "stop_reason", b"stop_reason", "waiting", b"waiting"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["attempts", b"attempts", "base_name", b"base_name", "caveats", b"caveats", "cell", b"cell", "comparison", b"comparison", "executor", b"executor", "failure", b"failure", "gpus", b"gpus", "head_name", b"head_name", "id", b"id", "interleaved_benchmarks", b"interleaved_benchmarks", "mode", b"mode", "outputs", b"outputs", "policy", b"policy", "progress", b"progress", "selection", b"selection", "state", b"state", "stop_reason", b"stop_reason", "waiting", b"waiting"]) -> None: ...
 
 Global___Job: typing_extensions.TypeAlias = Job
 

@@ -31,12 +31,18 @@ class _ModeEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeW
     MODE_UNSPECIFIED: _Mode.ValueType  # 0
     MODE_INTERLEAVED: _Mode.ValueType  # 1
     MODE_DUET: _Mode.ValueType  # 2
+    MODE_LOCKSTEP: _Mode.ValueType  # 3
+    MODE_AUTO: _Mode.ValueType  # 4
+    """Only in a request or a plan. The agent chooses one of the others for each benchmark."""
 
 class Mode(_Mode, metaclass=_ModeEnumTypeWrapper): ...
 
 MODE_UNSPECIFIED: Mode.ValueType  # 0
 MODE_INTERLEAVED: Mode.ValueType  # 1
 MODE_DUET: Mode.ValueType  # 2
+MODE_LOCKSTEP: Mode.ValueType  # 3
+MODE_AUTO: Mode.ValueType  # 4
+"""Only in a request or a plan. The agent chooses one of the others for each benchmark."""
 Global___Mode: typing_extensions.TypeAlias = Mode
 
 class _Executor:

@@ -268,7 +268,7 @@ class Round(google.protobuf.message.Message):
     number: builtins.int
     """From 1; warm-up rounds are not reported."""
     first: Global___Side.ValueType
-    """In a duet, the side that was started first."""
+    """If the sides ran at once, the one that was started first."""
     @property
     def samples(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Sample]: ...
     @property

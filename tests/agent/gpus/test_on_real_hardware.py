@@ -30,15 +30,26 @@ def test_the_inventory_agrees_with_nvidia_smi(fleet):
     assert ours == subprocess.check_output(query, text=True).splitlines()
 
 
-def test_the_example_finds_that_fused_attention_is_faster_and_smaller(repo):
+def compare_with_fused_attention(repo, mode):
     shutil.copytree(EXAMPLE, repo.path, dirs_exist_ok=True)
     repo.commit()
     fused = "\n\nattend = torch.nn.functional.scaled_dot_product_attention\n"
     repo.write({"model.py": (EXAMPLE / "model.py").read_text() + fused})
 
-    result = benchctl("compare", "--json", "--budget=100s", "--threshold=10%", cwd=repo.path)
-
+    options = [f"--mode={mode}", "--budget=100s", "--threshold=10%"]
+    result = benchctl("compare", "--json", *options, cwd=repo.path)
     assert result.verdicts == {"attend": "improved", "project": "unchanged"}, result.job
+    return result
+
+
+def test_both_sides_of_the_example_share_the_gpu_in_lockstep(repo):
+    job = compare_with_fused_attention(repo, "auto").job
+    assert (job["mode"], job["interleaved_benchmarks"]) == ("lockstep", []), job["caveats"]
+    assert not any("did not count" in each for each in job["caveats"])
+
+
+def test_the_example_finds_that_fused_attention_is_faster_and_smaller(repo):
+    result = compare_with_fused_attention(repo, "interleaved")
     beside = {row["metric"]: row for row in result.job["benchmarks"] if not row["primary"]}
     assert beside["peak-gpu-memory"]["base"] > 1 << 30
     assert beside["gpu-energy"]["head"] > 0

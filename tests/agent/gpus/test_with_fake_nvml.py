@@ -8,6 +8,7 @@ from benchfleet_shared.model.gpus import GpuNeed
 from benchfleet_shared.v1 import jobs_pb2
 from tests.support.cards import GIB, Cards, card
 from tests.support.programs import benchctl, until
+from tests.support.repos import TAKING_TURNS
 
 ONE_GPU = {"gpus": 1}
 
@@ -202,3 +203,19 @@ def test_compare_says_when_gpus_are_hidden_or_missing(cards, repo):
     duet = compare("--gpus=1", "--mode=duet").job
     assert any("uses a GPU" in each for each in duet["caveats"])
     compare("--gpus=2").refused(2, "lacks the GPUs")
+
+
+@pytest.mark.parametrize(("gib", "mode"), [(10, "lockstep"), (30, "interleaved")])
+def test_the_sides_share_a_gpu_in_lockstep_only_if_both_fit(gpu_fleet, cards, repo, gib, mode):
+    # Only the warm-up, which runs one side at a time, changes the fake card.
+    using = f"{cards.script} used={gib * GIB}; {cards.until_read}; {cards.script} used={GIB}"
+    repo.with_change(
+        base={"harness.sh": TAKING_TURNS},
+        run=f'[ $BENCH_ROUND != 0 ] || [ "$BENCH_LOCKSTEP" ] || {{ {using}; }}; bash harness.sh',
+        runs_on=ONE_GPU,
+        measure={"mode": "auto", "max-rounds": 5},
+    )
+    result = gpu_fleet.measure(repo)
+    assert (result.job["mode"], result.verdicts["parse"]) == (mode, "regressed")
+    reasons = [each for each in result.job["caveats"] if "of GPU memory" in each]
+    assert len(reasons) == (mode == "interleaved")

@@ -9,9 +9,10 @@ from pathlib import Path
 import pytest
 
 from benchctl.client.history import SeriesQuery
+from benchfleet_shared.model.plan import MeasureOptions, Mode
 from benchfleet_shared.v1 import control_pb2 as pb
 from tests.support.programs import until, verdicts_of
-from tests.support.repos import HARNESS, ONCE, suite_file, values
+from tests.support.repos import HARNESS, ONCE, TAKING_TURNS, suite_file, values
 
 
 def start(fleet, repo, **suite):
@@ -225,3 +226,31 @@ def test_the_six_steps_of_check_shapes_are_found_and_put_down_to_no_commit(
         [step] = trend.steps
         assert trend.points[step.index].measured_at.ToJsonString().startswith("2023-11-13")
         assert step.note.startswith("The branch had no commit meanwhile")
+
+
+def test_a_change_of_mode_starts_a_series_for_each_benchmark_that_moved_and_says_so(fleet, repo):
+    repo.with_change(
+        base={"harness.sh": TAKING_TURNS, "values": values(parse=100, alone=100)},
+        head={"values": values(parse=100, alone=100, new=100)},
+        sides=None,
+        measure={"max-rounds": 1},
+    )
+    repo.git("branch", "--force", "main", "change")
+    name = fleet.add(repo)
+
+    def caveats(mode):
+        run = measure(fleet, name, base="main~1", options=MeasureOptions(mode=mode))
+        return [each for each in run.jobs[0].caveats if "history" in each]
+
+    assert caveats(Mode.INTERLEAVED) == []
+    [caveat] = caveats(Mode.AUTO)
+    assert (
+        "anew for 2 benchmarks, such as `new`: the mode changed from interleaved to lock" in caveat
+    )
+    assert caveats(Mode.AUTO) == []
+    points = {
+        (each["series"]["benchmark"], each["series"]["mode"]): len(each["points"])
+        for each in fleet.ctl("history", name, "*", "--json").json
+    }
+    assert points["alone", "interleaved"] == 3
+    assert (points["parse", "interleaved"], points["parse", "lockstep"]) == (1, 2)

@@ -23,6 +23,8 @@ class Sample:
     hand_written: dict[str, object]
     """The keys that a user would write in place of init's `run` and `results`."""
     needs: dict[str, object] = field(default_factory=dict)
+    mode: str = "lockstep"
+    """What `auto` chooses for it."""
 
     def costing(self, cost):
         return {self.cost_file: self.cost_template.replace("COST", str(cost))}
@@ -223,6 +225,7 @@ VITEST = Sample(
     pattern="small*",
     hand_written={"run": 'npm run bench -- -t . --outputJson "$BENCH_OUTPUT"', "results": {}},
     needs={"npm": shutil.which("npm")},
+    mode="interleaved",
 )
 
 CRITERION = Sample(
@@ -267,4 +270,5 @@ CRITERION = Sample(
         "Cargo and librust-criterion-dev": shutil.which("cargo")
         and any(DEBIAN_CRATES.glob("criterion-0*"))
     },
+    mode="interleaved",
 )

@@ -25,6 +25,8 @@ class GpuUse:
     joules: float | None
     disturbance: str | None
     """Why the run cannot be trusted, or None if it can."""
+    free_bytes: int | None = None
+    """The memory that was free before the run."""
 
 
 def foreign_process(devices: Sequence[nvml.GpuDevice]) -> str | None:
@@ -54,7 +56,7 @@ class GpuMonitor:
         self._started = self._polled_at = time.monotonic()
         self._read()
 
-    def poll(self, parent_pid: int) -> None:
+    def poll(self, parent_pids: Sequence[int]) -> None:
         if time.monotonic() - self._polled_at < self.period_seconds:
             return
         self._read()
@@ -62,7 +64,7 @@ class GpuMonitor:
             self._known_pids.add(pid)
             # In a container, an unknown id may be the host's id of the job. finish() checks again.
             with contextlib.suppress(psutil.Error):
-                ours = parent_pid in (each.pid for each in psutil.Process(pid).parents())
+                ours = any(each.pid in parent_pids for each in psutil.Process(pid).parents())
                 if not ours and _MPS_SERVER not in _describe(pid):
                     self._foreign = self._foreign or _describe(pid)
 
@@ -89,6 +91,11 @@ class GpuMonitor:
             peak_bytes=sum(peaks) if len(peaks) == len(self._devices) else None,
             joules=sum(joules) if len(joules) == len(self._devices) else None,
             disturbance=self._foreign or foreign_process(self._devices) or slowdown(everything),
+            free_bytes=sum(
+                device.gpu.memory_bytes - readings[0].used_bytes
+                for device, readings in zip(self._devices, self._readings, strict=True)
+            )
+            or None,
         )
 
     def _read(self) -> None:

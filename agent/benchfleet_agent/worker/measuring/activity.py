@@ -7,10 +7,13 @@ busy machine, a thread that waits for a core looks just like one that sleeps.
 import os
 import time
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 MIN_POLLS = 10
 """Fewer polls are too few to conclude anything."""
+_POLLS_BETWEEN_MEMORY_READINGS = 10
+_RESIDENT_PAGES = 21
 
 
 @dataclass(frozen=True)
@@ -22,6 +25,10 @@ class Activity:
     """No thread was runnable."""
     parallel: float = 0
     """Several threads were runnable, or one that is not the busiest of its process."""
+    concurrent: float = 0
+    """Several threads were runnable."""
+    peak_memory_bytes: int = 0
+    """The most resident memory that its processes had together."""
 
 
 class ActivityMonitor:
@@ -32,22 +39,30 @@ class ActivityMonitor:
     def __init__(self) -> None:
         self._other_pids = _pids()
         self._command_pids: set[int] = set()
+        self._peak_pages = 0
         self._polled_at: float | None = None
         self._polls: list[tuple[float, list[tuple[int, int]]]] = []
         """The seconds since the poll before, and the runnable (process, thread) pairs."""
 
-    def poll(self, parent_pid: int) -> None:
+    def poll(self, parent_pids: Sequence[int]) -> None:
         present = _pids()
         for pid in sorted(present - self._other_pids - self._command_pids):
             parent = int(_stat(f"/proc/{pid}/stat")[1])
-            if parent == parent_pid or parent in self._command_pids:
+            if parent in parent_pids or parent in self._command_pids:
                 self._command_pids.add(pid)
             else:
                 self._other_pids.add(pid)
         self._command_pids &= present
         runnable = [(pid, tid) for pid in self._command_pids for tid in _runnable_threads(pid)]
+        if len(self._polls) % _POLLS_BETWEEN_MEMORY_READINGS == 0:
+            stats = (_stat(f"/proc/{pid}/stat") for pid in self._command_pids)
+            pages = sum(int(each[_RESIDENT_PAGES]) for each in stats if each[0] != b"X")
+            self._peak_pages = max(self._peak_pages, pages)
         now = time.monotonic()
-        if self._command_pids and self._polled_at is not None:
+        # A command that has ended, but has not been reaped yet, is not waiting.
+        states = (_stat(f"/proc/{pid}/stat")[0] for pid in self._command_pids)
+        is_alive = runnable or any(each not in (b"Z", b"X") for each in states)
+        if is_alive and self._polled_at is not None:
             self._polls.append((now - self._polled_at, runnable))
         self._polled_at = now
 
@@ -61,7 +76,11 @@ class ActivityMonitor:
             for seconds, runnable in self._polls
             if len(runnable) > 1 or any(busiest[pid] != tid for pid, tid in runnable)
         )
-        return Activity(len(self._polls), waiting / total, parallel / total)
+        concurrent = sum(seconds for seconds, runnable in self._polls if len(runnable) > 1)
+        memory = self._peak_pages * os.sysconf("SC_PAGE_SIZE")
+        return Activity(
+            len(self._polls), waiting / total, parallel / total, concurrent / total, memory
+        )
 
 
 def _pids(folder: str = "/proc") -> set[int]:

@@ -37,7 +37,7 @@ class BenchmarkList:
 
         def names_on(side: Side) -> frozenset[str]:
             found = harness.list_benchmarks(
-                options.hooks, plan.benchmarks, lambda env: runner.run_listing(side, env)
+                runner.hooks, plan.benchmarks, lambda env: runner.run_listing(side, env)
             )
             return frozenset(plan.aliases.get(name, name) for name in found)
 

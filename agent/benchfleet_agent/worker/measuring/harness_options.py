@@ -1,22 +1,24 @@
 """Tells the suite's harness what to run: through its adapter, and in the file $BENCH_ONLY."""
 
 from collections.abc import Collection, Iterable
-from functools import cached_property
 from pathlib import Path
 
 from benchfleet_agent.worker.measuring.modes.contract import MeasuringMode
 from benchfleet_agent.worker.measuring.results import renamed
-from benchfleet_agent.worker.workspace.sides import Checkout
-from benchfleet_shared.harnesses import PYTEST, harness_of, hooks
-from benchfleet_shared.harnesses.contract import HarnessEnv, HarnessRequest
+from benchfleet_agent.worker.measuring.runner import BenchmarkRunner
+from benchfleet_shared.harnesses import PYTEST, harness_of
+from benchfleet_shared.harnesses.contract import HarnessEnv, HarnessRequest, lockstep_helper
 from benchfleet_shared.model.plan import Plan
+from benchfleet_shared.model.samples import Side
 from benchfleet_shared.readers import Results
 
 
 class HarnessOptions:
     """What the harness is asked to do in the coming runs. Both sides are asked the same."""
 
-    def __init__(self, plan: Plan, head: Checkout) -> None:
+    def __init__(self, plan: Plan, runner: BenchmarkRunner) -> None:
+        head = runner.checkouts[Side.HEAD]
+        self._runner = runner
         self._plan = plan
         self._head = head
         self._format = plan.results.options.format if plan.results else None
@@ -25,13 +27,6 @@ class HarnessOptions:
         self.skipped: Collection[str] = ()
         self.harness = harness_of(self._format, plan.run) if plan.results else None
         head.only_file.write_text("")
-
-    @cached_property
-    def hooks(self) -> str:
-        """The folder of the harness hooks, as commands see it. They are installed on first use."""
-        folder = self._head.dirs.inputs / "hooks"
-        hooks.install(folder)
-        return self._head.dirs.job_path(folder)
 
     def learn_format(self, format_id: str) -> None:
         """Take the harness from the format of its results, which is surer than the `run` line."""
@@ -48,20 +43,22 @@ class HarnessOptions:
 
     def environment(self, mode: MeasuringMode) -> HarnessEnv:
         harness = self.harness
-        if not harness and self._plan.results and not self._format:
+        env = HarnessEnv()
+        if not harness and self._plan.results:
+            env = lockstep_helper(self._runner.hooks)
             # An unknown script may well start pytest, and other programs ignore its variables.
-            harness = PYTEST
+            harness = None if self._format else PYTEST
         if not harness:
-            return HarnessEnv()
+            return env
         request = HarnessRequest(
-            hooks=self.hooks,
+            hooks=self._runner.hooks,
             format=self._format,
             wanted=self._with_old_names(self._wanted),
             skipped=self._with_old_names(self.skipped),
             keep_collecting=bool(self._plan.from_head),
         )
         skipping = {"BENCH_SKIP": self._head.dirs.job_path(self._skip_file)} if self.skipped else {}
-        return harness.environment(mode.adjust(request)) | HarnessEnv(skipping)
+        return env | harness.environment(mode.adjust(request)) | HarnessEnv(skipping)
 
     def with_usual_names(self, results: Results) -> Results:
         """Give the benchmarks of a narrowed run the names that they have in a whole run."""

@@ -112,6 +112,9 @@ class ResultsReader:
         source = "stdout" if self._plan.source else "stdout (nothing was written to $BENCH_OUTPUT)"
         return self._parse(bytes(output.stdout), source)
 
+    def read_stdout(self, output: CommandOutput) -> Results:
+        return self._parse(bytes(output.stdout), "stdout")
+
     def _matches(self) -> set[tuple[Path, tuple[int, int]]]:
         """The matching files, each with its mtime and size. A chmod changes neither."""
         paths = self._checkout.files(self._glob) if self._glob else []

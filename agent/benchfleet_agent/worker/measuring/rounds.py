@@ -9,9 +9,10 @@ from typing import NamedTuple
 from benchfleet_agent.errors import JobFailedError
 from benchfleet_agent.worker.measuring.active_sides import ActiveSides
 from benchfleet_agent.worker.measuring.benchmark_list import BenchmarkList
+from benchfleet_agent.worker.measuring.fallback import FallbackRounds
 from benchfleet_agent.worker.measuring.harness_options import HarnessOptions
 from benchfleet_agent.worker.measuring.import_check import ImportCheck
-from benchfleet_agent.worker.measuring.modes import INTERLEAVED, MODES
+from benchfleet_agent.worker.measuring.modes import INTERLEAVED
 from benchfleet_agent.worker.measuring.modes.contract import MeasuringMode
 from benchfleet_agent.worker.measuring.modes.selection import ModeSelector
 from benchfleet_agent.worker.measuring.pinning import idlest_cpu
@@ -31,7 +32,7 @@ from benchfleet_shared.harnesses.contract import HarnessEnv
 from benchfleet_shared.host.conditions import Counters, conditions_since
 from benchfleet_shared.model.limits import MAX_ROUND_BYTES
 from benchfleet_shared.model.order import first_sides
-from benchfleet_shared.model.plan import Plan
+from benchfleet_shared.model.plan import Mode, Plan
 from benchfleet_shared.model.samples import Sample, Side
 from benchfleet_shared.model.verdicts import StopReason
 from benchfleet_shared.stats.stopping import Experiment
@@ -59,7 +60,7 @@ class RoundLoop:
         runner: BenchmarkRunner,
         reporter: Reporter,
         clock: Clock = time.monotonic,
-        modes: Sequence[MeasuringMode] = MODES,
+        modes: Sequence[MeasuringMode] | None = None,
     ) -> None:
         self._plan = plan
         self._active_sides = active_sides
@@ -69,14 +70,18 @@ class RoundLoop:
         self._selector = ModeSelector(plan, runner.can_pin, modes)
         self._experiment = Experiment(plan.policy)
         self._budget = TimeBudget(plan.policy, plan.schedule.guaranteed_rounds)
-        self._options = HarnessOptions(plan, runner.checkouts[Side.HEAD])
+        self._options = HarnessOptions(plan, runner)
         self._imports = ImportCheck(active_sides.diff.in_own_code, runner.checkouts, reporter)
         self._base_has_run = False
         self._counted_rounds = 0
+        self._warm_up_results: dict[Side, SideResult] = {}
         self._warm_up_seconds = 0.0
+        self._fallback: FallbackRounds | None = None
         self.benchmarks = BenchmarkList(plan, active_sides)
         self.mode = self._selector.requested
         """The suite's mode until the warm-up ends, and then the one that is used."""
+        self.interleaved_benchmarks: list[str] = []
+        """The benchmarks that `mode` did not suit."""
 
     def run(self) -> StopReason:
         self._runner.wait_for_gpus()
@@ -87,7 +92,9 @@ class RoundLoop:
             return StopReason.SETTLED
         self._choose_mode()
         self._reporter.progress.step = jobs_pb2.STEP_MEASURE
-        return self._measure()
+        reason = self._measure()
+        self._note_fallbacks()
+        return reason
 
     def _warm_up(self) -> bool:
         """Run the warm-up rounds. Returns True if the results are exact, and so need no more."""
@@ -103,6 +110,7 @@ class RoundLoop:
                 self._record(1, without_gpus, before)
                 return True
             self._selector.observe(results)
+            self._warm_up_results = results
         return False
 
     def _choose_mode(self) -> None:
@@ -112,6 +120,24 @@ class RoundLoop:
             self._runner.pin_to(idlest_cpu())
         if choice.caveat:
             self._reporter.caveat(choice.caveat)
+        self.mode.prepare(self._plan, self._warm_up_results)
+        chosen_for_user = self._plan.schedule.mode == Mode.AUTO and self.mode is not INTERLEAVED
+        if self.mode.needs_trial or chosen_for_user:
+            self._fallback = FallbackRounds(
+                self.mode, self._runner, self._options, self._warm_up_results, self._observe
+            )
+            if self.mode.needs_trial:
+                self._fallback.run_trial(WARM_UP, self._active_sides.sides, self.benchmarks.known)
+
+    def _note_fallbacks(self) -> None:
+        if not self._fallback:
+            return
+        for caveat in self._fallback.caveats():
+            self._reporter.caveat(caveat)
+        if in_mode := self._fallback.mostly_in_mode():
+            self.interleaved_benchmarks = sorted(self.benchmarks.measured.keys() - in_mode)
+        else:
+            self.mode = INTERLEAVED
 
     def _measure(self) -> StopReason:
         elapsed = 0.0
@@ -174,14 +200,16 @@ class RoundLoop:
         sides = sorted(self._active_sides.sides, key=lambda side: side != first)
         request = RoundRequest(number, sides, self._harness_env)
         before = Counters.read()
-        if self._base_has_run:
-            results = self.mode.run_round(self._runner, request)
+        if self._fallback:
+            results = self._fallback.run(number, sides, content.wanted, self.benchmarks.known)
+        elif self._base_has_run:
+            results = self._observe(self.mode.run_round(self._runner, request))
         else:
-            results = self._run_with_checks(request)
-        return self._record(number, self._observe(results), before)
+            results = self._observe(self._run_with_checks(request))
+        return self._record(number, results, before)
 
     def _harness_env(self, side: Side) -> HarnessEnv:
-        import_check = self._imports.environment(side, lambda: self._options.hooks)
+        import_check = self._imports.environment(side, lambda: self._runner.hooks)
         return self._options.environment(self.mode) | import_check
 
     def _run_with_checks(self, request: RoundRequest) -> dict[Side, SideResult]:

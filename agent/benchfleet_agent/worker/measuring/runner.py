@@ -1,12 +1,14 @@
 """Runs the suite's `run` command on the sides, and reads what it measured."""
 
 import contextlib
+import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from benchfleet_agent.errors import JobFailedError
 from benchfleet_agent.executors.contract import Command
-from benchfleet_agent.worker.command_runner import CommandResult, CommandRunner, Monitor
+from benchfleet_agent.worker.command_runner import CommandResult, CommandRunner, Listener, Monitor
 from benchfleet_agent.worker.gpus.allocation import GpuAllocation
 from benchfleet_agent.worker.measuring.activity import Activity, ActivityMonitor
 from benchfleet_agent.worker.measuring.results import (
@@ -18,6 +20,7 @@ from benchfleet_agent.worker.measuring.results import (
 from benchfleet_agent.worker.measuring.samples import SideResult
 from benchfleet_agent.worker.reporting.reporter import Reporter
 from benchfleet_agent.worker.workspace.sides import Checkout
+from benchfleet_shared.harnesses import hooks
 from benchfleet_shared.harnesses.contract import HarnessEnv, ListingOutput
 from benchfleet_shared.model.plan import Plan
 from benchfleet_shared.model.samples import Side
@@ -40,6 +43,15 @@ class RoundRequest:
     sides: Sequence[Side]
     """In the order in which they start."""
     harness_env: Callable[[Side], HarnessEnv]
+    benchmarks: frozenset[str] = frozenset()
+    """The benchmarks that it is for, once their names are known."""
+    reject: Callable[[str, str], None] | None = None
+    """Takes a benchmark, and why this mode does not suit it. It will be interleaved instead.
+
+    If this is set, a failure is not yet the job's, since the mode may have caused it.
+    """
+    cpu: int | None = None
+    """A core for this round's commands, in place of the job's."""
 
 
 class BenchmarkRunner:
@@ -76,6 +88,13 @@ class BenchmarkRunner:
     def can_pin(self) -> bool:
         return self._commands.can_pin
 
+    @cached_property
+    def hooks(self) -> str:
+        """The folder of the harness hooks, as commands see it. They are installed on first use."""
+        dirs = self.checkouts[Side.HEAD].dirs
+        hooks.install(dirs.inputs / "hooks")
+        return dirs.job_path(dirs.inputs / "hooks")
+
     def pin_to(self, cpu: int) -> None:
         self._cpu = cpu
         self._reporter.log.note(f"Both sides run on CPU {cpu}")
@@ -92,6 +111,10 @@ class BenchmarkRunner:
         if result.usage.exit_code:
             message = f"the files of `from-head` cannot be moved on {side}; see what `build` does"
             raise JobFailedError(message, result.output.tail.read())
+
+    def run_preparation(self, side: Side, env: HarnessEnv) -> None:
+        """Run the harness for a hook's sake. If that fails, the runs that need it will too."""
+        self._run([side], RoundRequest(WARM_UP, [side], lambda _: env), title="Preparing")
 
     def run_listing(self, side: Side, env: HarnessEnv) -> ListingOutput:
         """Run the harness so that it lists its benchmarks.
@@ -122,13 +145,20 @@ class BenchmarkRunner:
         # Before the exit code is checked, because a lost GPU is not the job's fault.
         gpu_use = gpus.finish() if gpus else None
         activity = threads.activity() if threads else Activity()
-        return SideResult(self._read(side, result), result.usage, gpu_use, activity)
+        takes_turns = os.path.lexists(self.checkouts[side].takes_turns_file)
+        results = self._read(side, result, request)
+        return SideResult(results, result.usage, gpu_use, activity, takes_turns)
 
-    def run_concurrently(self, request: RoundRequest) -> dict[Side, SideResult]:
+    def run_concurrently(
+        self, request: RoundRequest, listener: Listener | None = None
+    ) -> dict[Side, SideResult]:
         """Start all the sides at once, and wait for them all."""
-        results = self._run(request.sides, request)
+        gpus = self._gpus.monitor() if self._gpus else None
+        results = self._run(request.sides, request, [gpus] if gpus else [], listener=listener)
+        # The sides shared the GPUs, so their memory and energy belong to neither.
+        shared = replace(gpus.finish(), peak_bytes=None, joules=None) if gpus else None
         return {
-            side: SideResult(self._read(side, result), result.usage)
+            side: SideResult(self._read(side, result, request), result.usage, shared)
             for side, result in zip(request.sides, results, strict=True)
         }
 
@@ -138,6 +168,7 @@ class BenchmarkRunner:
         request: RoundRequest,
         monitors: Sequence[Monitor] = (),
         title: str = "Warm-up",
+        listener: Listener | None = None,
     ) -> list[CommandResult]:
         for side in sides:
             if side in self._readers:
@@ -152,6 +183,7 @@ class BenchmarkRunner:
             flush_every_seconds=_FLUSH_EVERY_SECONDS,
             keep_output=bool(self._readers),
             monitors=monitors,
+            listener=listener,
         )
 
     def _command(self, side: Side, request: RoundRequest) -> Command:
@@ -161,20 +193,22 @@ class BenchmarkRunner:
         hash_seed = (self.seed + request.number) % (2**32 - 1) + 1
         env = {"PYTHONHASHSEED": str(hash_seed), **checkout.env(request.number), **harness.env}
         script = harness.script(self._plan.run)
-        return Command(script, checkout.dirs, env, cpu=self._cpu, network=self._plan.network)
+        cpu = self._cpu if request.cpu is None else request.cpu
+        return Command(script, checkout.dirs, env, cpu=cpu, network=self._plan.network)
 
-    def _read(self, side: Side, result: CommandResult) -> Results:
+    def _read(self, side: Side, result: CommandResult, request: RoundRequest) -> Results:
         self._reporter.progress.side = enum_number(side, samples_pb2.Side)
         self._check_exit_code(side, result)
-        results = self._results_of(side, result)
+        results = self._results_of(side, result, request)
         self._formats[side] = results.format
         self.outputs.setdefault(side, last_lines(result.output.tail.read(), count=50, width=200))
         for note in set(results.notes) - self._logged_notes:
             self._logged_notes.add(note)
             self._reporter.log.note(note)
         if result.usage.exit_code:
-            self.head_failed |= side == Side.HEAD
             results = with_failed_tests(results, result.output)
+        if result.usage.exit_code and not request.reject:
+            self.head_failed |= side == Side.HEAD
             self._reporter.caveat(f"{_ending(side, result)}; its results were read all the same.")
         return renamed(results, self._plan.aliases)
 
@@ -189,10 +223,12 @@ class BenchmarkRunner:
             remedy += ", or add the code to `allow-exit`"
         raise JobFailedError(f"{_ending(side, result)}; {remedy}", result.output.tail.read())
 
-    def _results_of(self, side: Side, result: CommandResult) -> Results:
+    def _results_of(self, side: Side, result: CommandResult, request: RoundRequest) -> Results:
         if self._plan.results is None:
             return whole_command(self._plan.suite, result.usage)
         try:
+            if request.harness_env(side).command:
+                return self._readers[side].read_stdout(result.output)
             return self._readers[side].read(result.output)
         except ResultsError as error:
             if result.usage.exit_code and side in self._formats:

@@ -24,10 +24,17 @@ class SideResult:
     gpu_use: GpuUse | None = None
     activity: Activity = field(default_factory=Activity)
     """Known only in the warm-up."""
+    takes_turns: bool = False
+    """The program has said that it can follow the lockstep protocol."""
 
     @property
     def names(self) -> frozenset[str]:
         return frozenset(each.name for each in self.results.measurements)
+
+    @property
+    def working(self) -> frozenset[str]:
+        """The benchmarks that gave a result and did not fail."""
+        return self.names - {each.name for each in self.results.measurements if each.failed}
 
     @property
     def is_exact(self) -> bool:
@@ -37,6 +44,22 @@ class SideResult:
     def only(self, benchmarks: Collection[str]) -> "SideResult":
         kept = tuple(each for each in self.results.measurements if each.name in benchmarks)
         return replace(self, results=replace(self.results, measurements=kept))
+
+
+def joined(parts: Sequence[SideResult]) -> SideResult:
+    """One side's results from several commands of a round, as if they came from one."""
+    last = parts[-1]
+    measurements = tuple(each for part in parts for each in part.results.measurements)
+    uses = [part.gpu_use for part in parts if part.gpu_use]
+    return SideResult(
+        replace(last.results, measurements=measurements),
+        replace(
+            last.usage,
+            cpu_seconds=sum(part.usage.cpu_seconds for part in parts),
+            exit_code=next((part.usage.exit_code for part in parts if part.usage.exit_code), 0),
+        ),
+        next((each for each in uses if each.disturbance), uses[0] if uses else None),
+    )
 
 
 def samples_of(

@@ -38,6 +38,11 @@ class Checkout:
         return self.dirs.scratch / "output"
 
     @property
+    def takes_turns_file(self) -> Path:
+        """A program creates this to say that it can follow the lockstep protocol."""
+        return self.dirs.scratch / "takes-turns"
+
+    @property
     def only_file(self) -> Path:
         return self.dirs.inputs / "unsettled"
 
@@ -50,6 +55,7 @@ class Checkout:
             "BENCH_ROUND": str(round_number),
             "BENCH_OUTPUT": self.dirs.job_path(self.output_file),
             "BENCH_ONLY": self.dirs.job_path(self.only_file),
+            "BENCH_TAKES_TURNS": self.dirs.job_path(self.takes_turns_file),
         }
 
     def files(self, pattern: str) -> list[Path]:

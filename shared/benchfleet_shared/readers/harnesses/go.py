@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from benchfleet_shared.model.reader_options import ReaderOptions
-from benchfleet_shared.model.samples import TIME, Better
+from benchfleet_shared.model.samples import CPU_TIME, TIME, Better
 from benchfleet_shared.model.units import Unit, parse_unit
 from benchfleet_shared.readers.document import Document
 from benchfleet_shared.readers.json_objects import JsonObject, has_keys
@@ -24,6 +24,7 @@ _SIGNATURE = re.compile(rf"\s*+(?:{_NAME}{_VALUES}$|(?:{_NAME}\s++)?{_FAILED.pat
 _METRICS = {
     "ns/op": TIME,
     "sec/op": TIME,
+    "benchfleet-cpu-ns/op": CPU_TIME,  # Added in lockstep mode, by hooks/go/cpu_time.go.
     "MB/s": THROUGHPUT,
     "B/op": "allocated",
     "allocs/op": "allocations",

@@ -4,13 +4,13 @@ import contextlib
 import json
 import os
 import socket
+import textwrap
 
 from benchfleet_agent.executors.contract import Usage
 from benchfleet_agent.executors.process import ProcessExecutor
 from benchfleet_agent.executors.side_dirs import SideDirs
 from benchfleet_agent.worker.command_runner import CommandOutput, CommandResult, CommandRunner
 from benchfleet_agent.worker.measuring.active_sides import ActiveSides
-from benchfleet_agent.worker.measuring.modes import MODES
 from benchfleet_agent.worker.measuring.rounds import RoundLoop
 from benchfleet_agent.worker.measuring.runner import BenchmarkRunner
 from benchfleet_agent.worker.reporting.daemon_link import DaemonLink
@@ -18,6 +18,8 @@ from benchfleet_agent.worker.reporting.reporter import AttemptLimits, Reporter
 from benchfleet_agent.worker.workspace.benchmark_files import CommitDiff
 from benchfleet_agent.worker.workspace.sides import Checkout
 from benchfleet_shared.model.plan import MeasureOptions
+from benchfleet_shared.model.samples import Sample
+from benchfleet_shared.rpc.convert import from_message
 from benchfleet_shared.suite.load import choose_suite, load_suite_file
 from benchfleet_shared.suite.planning import RunParameters, plan_jobs
 from tests.support.repos import suite_file
@@ -80,7 +82,7 @@ class ScriptedCommands:
 class Job(contextlib.ExitStack):
     """With a `harness`, its commands are scripted. Without one, they are real processes."""
 
-    def __init__(self, folder, plan, harness=None, seconds=1, seed=7, diff=None, modes=MODES):
+    def __init__(self, folder, plan, harness=None, seconds=1, seed=7, diff=None, modes=None):
         super().__init__()
         self.clock, self.events = Clock(), []
         self._daemon, worker = (self.enter_context(each) for each in socket.socketpair())
@@ -100,6 +102,22 @@ class Job(contextlib.ExitStack):
     @property
     def rounds(self):
         return [each.round for each in self.events if each.HasField("round")]
+
+    def values(self, benchmark, side):
+        """Each round's value of a benchmark on one side. None stands for a failure."""
+        samples = (from_message(s, Sample) for each in self.rounds for s in each.samples)
+        return [
+            None if each.failed else each.value
+            for each in samples
+            if (each.benchmark, each.side, each.primary) == (benchmark, side, True)
+        ]
+
+    def write(self, files):
+        """Puts the same files in both checkouts."""
+        for checkout in self.runner.checkouts.values():
+            for name, text in files.items():
+                (checkout.directory / name).write_text(textwrap.dedent(text))
+        return self
 
     def cancel(self):
         self._daemon.close()

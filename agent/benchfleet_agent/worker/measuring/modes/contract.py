@@ -11,14 +11,24 @@ from benchfleet_shared.model.plan import Mode, Plan
 from benchfleet_shared.model.samples import Side
 
 
+class ModeFailedError(Exception):
+    """The error of a round that the mode had to abandon. Its message can follow "because"."""
+
+
 class MeasuringMode(ABC):
     """A way to run one round, and the check for when it would give a misleading result."""
 
     name: ClassVar[Mode]
     description: ClassVar[str]
-    """Completes "The sides ran ...", as "in turns" does."""
+    """Completes "The sides ran ...", as "in lockstep" does."""
     suggestion: ClassVar[str | None] = None
     """The caveat for a job that this mode would suit, but that did not ask for it."""
+    needs_trial: ClassVar[bool] = False
+    """Whether it checks each benchmark in a round of its own, before the rounds that count."""
+
+    def applies(self, warm_up: Mapping[Side, SideResult]) -> bool:
+        """Whether the mode is meant for this kind of command. `auto` takes the first that is."""
+        return True
 
     @abstractmethod
     def unsuitable_reason(self, warm_up: Mapping[Side, SideResult], can_pin: bool) -> str | None:
@@ -34,6 +44,9 @@ class MeasuringMode(ABC):
     def adjust(self, request: HarnessRequest) -> HarnessRequest:
         """Add what this mode needs from the harness, such as another timer."""
         return request
+
+    def prepare(self, plan: Plan, warm_up: Mapping[Side, SideResult]) -> None:  # noqa: B027
+        """Called once, when the mode has been chosen for a job."""
 
     @abstractmethod
     def run_round(self, runner: BenchmarkRunner, request: RoundRequest) -> dict[Side, SideResult]:

@@ -9,6 +9,7 @@ from dataclasses import replace
 
 from benchfleet_agent.worker.measuring.activity import MIN_POLLS
 from benchfleet_agent.worker.measuring.modes.contract import MeasuringMode
+from benchfleet_agent.worker.measuring.modes.two_copies import why_two_copies_do_not_fit
 from benchfleet_agent.worker.measuring.runner import BenchmarkRunner, RoundRequest
 from benchfleet_agent.worker.measuring.samples import SideResult
 from benchfleet_shared.harnesses.contract import HarnessRequest
@@ -32,6 +33,9 @@ class Duet(MeasuringMode):
         "fewer rounds."
     )
 
+    def applies(self, warm_up: Mapping[Side, SideResult]) -> bool:
+        return any(each.metric == CPU_TIME for each in warm_up[Side.HEAD].results.measurements)
+
     def unsuitable_reason(self, warm_up: Mapping[Side, SideResult], can_pin: bool) -> str | None:
         if len(warm_up) < len(Side):
             return "there is only one side"
@@ -45,7 +49,7 @@ class Duet(MeasuringMode):
         for side, other in ((Side.HEAD, Side.BASE), (Side.BASE, Side.HEAD)):
             if _waits_more(warm_up[side], warm_up[other]):
                 return f"{side} waits more than {other} does, which CPU time cannot see"
-        return None
+        return why_two_copies_do_not_fit(warm_up)
 
     def pins(self, plan: Plan, single_threaded: bool) -> bool:
         return True

@@ -13,7 +13,7 @@ class Interleaved(MeasuringMode):
     """The mode in which each side has the machine to itself."""
 
     name = Mode.INTERLEAVED
-    description = "in turns"
+    description = "one after the other"
 
     def unsuitable_reason(self, warm_up: Mapping[Side, SideResult], can_pin: bool) -> None:
         return None

@@ -64,6 +64,8 @@ def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> None:
 
 
 def pytest_configure(config: Any) -> None:
+    if os.environ.get("BENCH_LOCKSTEP"):
+        import_module("benchfleet_lockstep_pytest").install(config)
     if "process_time" in str(getattr(config.option, "benchmark_timer", "")):
         # A CPU timer takes over a microsecond to read, so short calls must be timed in batches.
         seconds = config.option.benchmark_min_time

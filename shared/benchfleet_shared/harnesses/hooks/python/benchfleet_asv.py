@@ -9,6 +9,7 @@ import re
 import shutil
 from typing import Any
 
+from asv.benchmarks import Benchmarks
 from asv.commands.run import Run
 from asv.machine import Machine, MachineCollection
 from asv.results import Results
@@ -76,6 +77,13 @@ def _list(conf: Any, options: dict[str, Any]) -> Any:
     return code
 
 
+def _discovered_before(conf: Any, *_: Any, regex: Any = None, **__: Any) -> Any:
+    """The warm-up has saved the list of benchmarks, and finding them again starts a process."""
+    return Benchmarks.load(conf, regex=regex)
+
+
+if os.environ.get("BENCH_LOCKSTEP"):
+    Benchmarks.discover = staticmethod(_discovered_before)
 Run.run = staticmethod(run)
 Results.save = save
 # asv merges new results into the old, but a round must hold only its own.

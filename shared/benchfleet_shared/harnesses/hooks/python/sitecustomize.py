@@ -1,5 +1,6 @@
 """Python imports this as it starts, if its folder is on PYTHONPATH. It loads the other hooks."""
 
+import contextlib
 import os
 import sys
 
@@ -11,6 +12,9 @@ def _load_hooks() -> None:
     words = getattr(sys, "orig_argv", None) or getattr(sys, "argv", [])
     if os.environ.get("BENCH_ASV") and "asv" in map(os.path.basename, words) and "run" in words:
         import benchfleet_asv  # noqa: F401
+    if os.environ.get("BENCH_LOCKSTEP") and "benchmark.py" in map(os.path.basename, words):
+        with contextlib.suppress(ImportError):  # Before 0.6, asv has no asv_runner.
+            import benchfleet_lockstep_asv  # noqa: F401
 
 
 def _load_shadowed_sitecustomize() -> None:

@@ -6,23 +6,30 @@ import shlex
 import pytest
 
 from benchfleet_agent.errors import InterruptedAttemptError, JobFailedError
-from benchfleet_agent.worker.measuring.modes import MODES
+from benchfleet_agent.executors.contract import Usage
+from benchfleet_agent.worker.measuring.modes import new_modes
+from benchfleet_agent.worker.measuring.results import whole_command
 from benchfleet_agent.worker.measuring.runner import WARM_UP, RoundRequest
+from benchfleet_agent.worker.measuring.samples import SideResult
 from benchfleet_shared.harnesses.contract import HarnessEnv
 from benchfleet_shared.model.plan import Mode
 from benchfleet_shared.model.samples import Side
 from tests.agent.worker.measuring.jobs import plan_of
 
 ORDERS = [Side.BASE, Side.HEAD], [Side.HEAD, Side.BASE]
+USAGE = Usage(0, 1, 1, left_processes=False)
 
 
-@pytest.fixture(params=MODES, ids=lambda mode: mode.name)
+@pytest.fixture(params=[each.name for each in new_modes()])
 def mode(request):
-    return request.param
+    [mode] = [each for each in new_modes() if each.name == request.param]
+    warm_up = SideResult(whole_command("a", USAGE), USAGE)
+    mode.prepare(plan_of(), dict.fromkeys(Side, warm_up))
+    return mode
 
 
 def round_of(sides, number=1, **env):
-    return RoundRequest(number, sides, lambda _: HarnessEnv(env))
+    return RoundRequest(number, sides, lambda _: HarnessEnv(env), frozenset("a"), lambda *_: None)
 
 
 def primary(result):
@@ -38,7 +45,7 @@ def printing(nanoseconds):
 
 
 def test_every_mode_that_a_suite_can_name_has_one_member():
-    assert sorted(each.name for each in MODES) == sorted(Mode)
+    assert sorted(each.name for each in new_modes()) == sorted(set(Mode) - {Mode.AUTO})
 
 
 @pytest.mark.parametrize("order", ORDERS)

@@ -30,7 +30,7 @@ def test_pytest_benchmark_is_made_to_report_cpu_time(new_job):
         (checkout.directory / "test_it.py").write_text(
             "def test_sum(benchmark): benchmark(sum, range(9999))"
         )
-    options = HarnessOptions(plan, runner.checkouts[Side.HEAD])
+    options = HarnessOptions(plan, runner)
     results = duet.run_round(
         runner, RoundRequest(1, list(Side), lambda _: options.environment(duet))
     )

@@ -54,7 +54,9 @@ def test_a_duet_is_checked_even_if_the_suite_asks_for_no_warm_up():
 def test_a_duet_that_would_mislead_falls_back_after_three_checks(observed, reason):
     choice, rounds = choose(observed, mode="duet")
     assert (choice.mode.name, rounds) == ("interleaved", 3)
-    assert choice.caveat.startswith(f"The sides ran in turns, not as a duet, because {reason}")
+    assert choice.caveat.startswith(
+        f"The sides ran one after the other, not as a duet, because {reason}"
+    )
 
 
 def test_a_duet_needs_an_executor_that_can_pin():

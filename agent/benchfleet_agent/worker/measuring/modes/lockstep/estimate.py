@@ -1,0 +1,55 @@
+"""From a round's slices to one time for each side. It treats the sides alike, and does no I/O.
+
+Noise slows single slices by up to about double, so a trimmed mean of the pairs' ratios is twice as
+precise as the ratio of the sums. But trimming would also hide a cost that only some calls pay. So
+the sums are used as soon as there is any sign of such a cost.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+
+from benchfleet_agent.worker.measuring.modes.lockstep.channel import Slice
+from benchfleet_shared.model.samples import Side
+
+_FEWEST_PAIRS = 4
+_BEYOND_NOISE = math.log(3)
+"""A pair whose ratio is this far from the usual one holds a real cost."""
+_STANDARD_ERRORS = 2.5
+
+
+@dataclass
+class Estimator:
+    """One benchmark's estimator. It keeps count of what trimming has left out in the job so far."""
+
+    _pairs: int = 0
+    _left_out: float = 0
+    _left_out_squared: float = 0
+    _uses_sums: bool = False
+
+    def per_call(self, slices: Mapping[Side, Sequence[Slice]]) -> dict[Side, float]:
+        """Each side's time for one call."""
+        means = {
+            side: sum(each.seconds for each in own) / sum(each.calls for each in own)
+            for side, own in slices.items()
+        }
+        base, head = (slices.get(side, ()) for side in (Side.BASE, Side.HEAD))
+        if len(base) != len(head) or len(base) < _FEWEST_PAIRS:
+            return means
+        ratios = sorted(math.log(h.per_call / b.per_call) for b, h in zip(base, head, strict=True))
+        trimmed = len(ratios) // 4
+        usual = fmean(ratios[trimmed:-trimmed])
+        self._count([ratio - usual for ratio in ratios])
+        if self._uses_sums or max(usual - ratios[0], ratios[-1] - usual) > _BEYOND_NOISE:
+            return means
+        level, half = math.sqrt(means[Side.BASE] * means[Side.HEAD]), math.exp(usual / 2)
+        return {Side.BASE: level / half, Side.HEAD: level * half}
+
+    def _count(self, deviations: Sequence[float]) -> None:
+        """Noise leaves out as much on one side as on the other, and a real cost does not."""
+        self._pairs += len(deviations)
+        self._left_out += sum(deviations)
+        self._left_out_squared += sum(each * each for each in deviations)
+        variance = max(self._left_out_squared - self._left_out**2 / self._pairs, 1e-12)
+        self._uses_sums |= abs(self._left_out) > _STANDARD_ERRORS * math.sqrt(variance)

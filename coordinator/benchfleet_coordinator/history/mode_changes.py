@@ -1,0 +1,39 @@
+"""Warns when a job starts new series because it was measured in another mode."""
+
+from collections import defaultdict
+from collections.abc import Collection
+
+from sqlmodel import Session, col, select
+
+from benchfleet_coordinator.history.recording import FinishedJob
+from benchfleet_coordinator.store.tables.history import Series
+from benchfleet_shared.model.plan import Mode
+from benchfleet_shared.text.quantities import plural
+
+
+def mode_change_caveats(
+    session: Session, finished: FinishedJob, benchmarks: Collection[str]
+) -> list[str]:
+    """A caveat for each change of mode among the benchmarks that already have a history."""
+    run = finished.run
+    query = select(Series.benchmark, Series.mode, Series.cell).where(
+        Series.repository_id == run.repository_id,
+        Series.branch == run.branch,
+        Series.suite == run.suite,
+        Series.hardware == finished.hardware,
+        col(Series.primary).is_(True),
+    )
+    earlier: defaultdict[str, set[Mode]] = defaultdict(set)
+    for benchmark, mode, cell in session.exec(query):
+        if benchmark in benchmarks and cell == finished.cell:
+            earlier[benchmark].add(Mode(mode))
+    changed: defaultdict[tuple[Mode, Mode], list[str]] = defaultdict(list)
+    for benchmark, modes in sorted(earlier.items()):
+        if (mode := finished.mode_of(benchmark)) not in modes:
+            changed[min(modes), mode].append(benchmark)
+    return [
+        f"The history starts anew for {plural(len(names), 'benchmark')}, such as `{names[0]}`: the "
+        f"mode changed from {old} to {new}, and values from different modes cannot be compared. "
+        "The earlier series are kept."
+        for (old, new), names in changed.items()
+    ]

@@ -1,0 +1,161 @@
+"""Lets a Python benchmark take turns with its copy on the other side. See docs/lockstep.md.
+
+    from benchfleet_lockstep import measure
+
+    print(f"parse,{measure('parse', lambda: parse(TEXT))}")
+
+benchfleet puts this file on PYTHONPATH. It needs only the standard library, so you can also copy
+it into your project.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import resource
+import sys
+import time
+from typing import Any, Callable  # noqa: UP035
+
+FOLDER = os.environ.get("BENCH_LOCKSTEP")
+"""Holds the two named pipes to the agent. It is set only in a lockstep round."""
+_SECONDS_ALONE = 0.1
+
+
+def measure(
+    name: str, function: Callable[[], object], synchronize: Callable[[], object] | None = None
+) -> float:
+    """Calls `function` many times, and returns the mean seconds for one call.
+
+    `name` must be the benchmark's name in your results. `synchronize` waits for work that a call
+    has queued on a device; PyTorch's current CUDA device needs none.
+    """
+
+    def run(calls: int, stopwatch: Stopwatch) -> None:
+        with stopwatch:
+            for _ in range(calls):
+                function()
+
+    if FOLDER:
+        return take_turns(name, run, synchronize=synchronize)
+    if "BENCH_TAKES_TURNS" in os.environ:
+        open(os.environ["BENCH_TAKES_TURNS"], "w").close()
+    return _measure_alone(run, synchronize)
+
+
+def take_turns(
+    name: str,
+    run: Callable[[int, Stopwatch], object],
+    total_calls: int | None = None,
+    synchronize: Callable[[], object] | None = None,
+) -> float:
+    """Runs the slices that the agent asks for, and returns its figure for one call.
+
+    `run(calls, stopwatch)` is one slice. With `total_calls`, the slices add up to exactly that.
+    """
+    cpus = os.sched_getaffinity(0)
+    with open(f"{FOLDER}/to-agent", "wb", 0) as to_agent:  # noqa: SIM117
+        with open(f"{FOLDER}/from-agent", "rb", 0) as from_agent:
+
+            def ask(line: str) -> list[bytes]:
+                to_agent.write(f"{line}\n".encode())
+                return from_agent.read(256).split()
+
+            try:
+                reply = ask(f"exactly {total_calls} {name}" if total_calls else f"ready {name}")
+                while reply[0] == b"run":
+                    _keep_to({int(reply[2])} if len(reply) > 2 else cpus)
+                    stopwatch = Stopwatch(synchronize)
+                    run(int(reply[1]), stopwatch)
+                    reply = ask(f"took {stopwatch.seconds!r} {stopwatch.kind}")
+            except BaseException:
+                to_agent.write(b"failed\n")
+                raise
+            finally:
+                _keep_to(cpus)
+    return float(reply[1])
+
+
+class Stopwatch:
+    """Adds up wall time, less the time for which other work kept this thread from its core."""
+
+    def __init__(self, synchronize: Callable[[], object] | None = None) -> None:
+        self.seconds = 0.0
+        self.kind = "serial"
+        """Stays so while all the work is done on this thread, without waiting."""
+        self._synchronize = synchronize
+        self._started: float | None = None
+
+    def __enter__(self) -> None:
+        self.timer()
+
+    def __exit__(self, *_: object) -> None:
+        self.timer()
+
+    def timer(self) -> float:
+        """Starts or stops the stopwatch, and returns the time. A harness can use it as a timer."""
+        if self._started is None:
+            self._wait_for_device()
+            self._before = _ThreadCounters()
+            self._started = time.perf_counter()
+            return self._started
+        used_device = self._wait_for_device()
+        now = time.perf_counter()
+        wall, self._started = now - self._started, None
+        self._add(wall, self._before, _ThreadCounters(), used_device)
+        return now
+
+    def _add(
+        self, wall: float, before: _ThreadCounters, after: _ThreadCounters, used_device: bool
+    ) -> None:
+        cpu = after.cpu - before.cpu
+        has_slept = after.sleeps > before.sleeps
+        used_threads = after.process_cpu - before.process_cpu - cpu > 0.05 * wall + 1e-4
+        if used_device or used_threads:  # They keep working while this thread is off its core.
+            self.seconds += wall
+        elif has_slept:
+            self.seconds += min(wall, max(cpu, wall - (after.queued - before.queued)))
+        else:
+            self.seconds += min(wall, cpu) or wall  # Some kernels count CPU time in ticks.
+        if used_device or used_threads or has_slept:
+            self.kind = "concurrent"
+
+    def _wait_for_device(self) -> bool:
+        cuda: Any = sys.modules.get("torch.cuda")
+        if self._synchronize:
+            self._synchronize()
+        elif cuda and cuda.is_initialized():
+            cuda.synchronize()
+        else:
+            return False
+        return True
+
+
+class _ThreadCounters:
+    """What the kernel has counted for the calling thread so far."""
+
+    def __init__(self) -> None:
+        self.sleeps = resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
+        self.queued = 0.0
+        """Seconds spent ready to run, waiting for a core."""
+        with contextlib.suppress(OSError), open("/proc/thread-self/schedstat", "rb", 0) as file:
+            self.queued = int(file.read(100).split()[1]) / 1e9
+        self.process_cpu = time.process_time()
+        self.cpu = time.thread_time()
+
+
+def _keep_to(cpus: set[int]) -> None:
+    with contextlib.suppress(OSError):  # A container may not be allowed that core.
+        os.sched_setaffinity(0, cpus)
+
+
+def _measure_alone(
+    run: Callable[[int, Stopwatch], object], synchronize: Callable[[], object] | None
+) -> float:
+    run(1, Stopwatch(synchronize))  # The first call is often slow.
+    stopwatch, calls = Stopwatch(synchronize), 0
+    while stopwatch.seconds < _SECONDS_ALONE:
+        batch = calls // 2 + 1
+        run(batch, stopwatch)
+        calls += batch
+    return stopwatch.seconds / calls

@@ -1,0 +1,36 @@
+"""How a round's slices become one time for each side."""
+
+import random
+
+import pytest
+
+from benchfleet_agent.worker.measuring.modes.lockstep.channel import Slice
+from benchfleet_agent.worker.measuring.modes.lockstep.estimate import Estimator
+from benchfleet_shared.model.samples import Side
+
+
+def ratio(estimator, base, head):
+    slices = {Side.BASE: base, Side.HEAD: head}
+    times = estimator.per_call({s: [Slice(1, t, t, True) for t in e] for s, e in slices.items()})
+    return times[Side.HEAD] / times[Side.BASE]
+
+
+def test_a_slice_that_noise_has_slowed_is_left_out():
+    assert ratio(Estimator(), [1] * 9 + [1.9], [1.05] * 10) == pytest.approx(1.05)
+
+
+def test_a_large_rare_cost_counts_at_once():
+    assert ratio(Estimator(), [1] * 10, [1] * 9 + [6]) == pytest.approx(1.5)
+
+
+def test_a_small_rare_cost_counts_once_it_keeps_coming_on_one_side():
+    estimator = Estimator()
+    ratios = [ratio(estimator, [1] * 10, [1] * 8 + [1.5] * 2) for _ in range(5)]
+    assert ratios == pytest.approx([1, 1, 1.1, 1.1, 1.1])
+
+
+def test_swapping_the_sides_inverts_every_round():
+    chance, one, other = random.Random(0), Estimator(), Estimator()
+    for _ in range(50):
+        base, head = ([1 + chance.expovariate(n) for _ in range(9)] for n in (9, 3))
+        assert ratio(one, base, head) * ratio(other, head, base) == pytest.approx(1)
