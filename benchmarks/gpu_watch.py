@@ -19,7 +19,7 @@ def main() -> None:
         started, cpu_before = time.monotonic(), time.process_time()
         while time.monotonic() - started < SECONDS:
             time.sleep(monitor.period_seconds)
-            monitor.poll(os.getpid())
+            monitor.poll([os.getpid()])
         share = (time.process_time() - cpu_before) / (time.monotonic() - started)
     print(f"{device.gpu.model}: {share:.2%} of a core, every {monitor.period_seconds} s")
 

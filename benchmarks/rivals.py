@@ -1,6 +1,5 @@
 """benchfleet, `asv continuous` and the run-once rule, on the same commits and the same noise."""
 
-import json
 import re
 import subprocess
 import sys
@@ -8,80 +7,19 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from benchmarks.planted import PROJECTS, make_repository, plant
 from tests.support.programs import benchctl
-from tests.support.repos import Repo, suite_file
+from tests.support.repos import Repo
 
-SLOWED = "time_loop"
 RUN_ONCE_LIMIT = 1.2
+# The same functions for the run-once rule: five timed calls of each.
+RUN_ONCE = """
+import timeit
+from benchmarks import suite
 
-# Ten benchmarks of a millisecond or two, in the form that asv reads.
-SUITE = """
-import collections, hashlib, heapq, json, random, re, sqlite3, zlib
-from pathlib import Path
-import os
-
-STEPS = int(Path(os.environ.get("ASV_BUILD_DIR", "."), "steps").read_text())
-chance = random.Random(0)
-NUMBERS = [chance.random() for _ in range(8000)]
-TEXT = json.dumps(NUMBERS[:2000])
-
-def time_json(): json.dumps(json.loads(TEXT))
-def time_regex(): re.findall(r"(\\d)\\1+", TEXT)
-def time_sort(): sorted(NUMBERS)
-def time_zlib(): zlib.compress(TEXT.encode())
-def time_sha(): hashlib.sha256(TEXT.encode() * 40).digest()
-def time_counter(): collections.Counter(TEXT)
-def time_heap(): heapq.nsmallest(800, NUMBERS)
-def time_memory(): bytes(bytearray(4 << 20))
-def time_sqlite():
-    database = sqlite3.connect(":memory:")
-    database.execute("create table t (x)")
-    database.executemany("insert into t values (?)", zip(NUMBERS[:2000]))
-def time_loop():
-    total = 0
-    for n in range(STEPS): total += n % 7
+for name in [name for name in vars(suite) if name.startswith("time_")]:
+    print(f"suite.{name}", timeit.timeit(getattr(suite, name), number=5))
 """
-# The same functions for the other two: five timed calls of each.
-HARNESS = """
-import json, os, sys, timeit
-sys.path.insert(0, "benchmarks")
-import suite
-
-only = open(os.environ.get("BENCH_ONLY", os.devnull)).read().split()
-names = only or [name for name in vars(suite) if name.startswith("time_")]
-print(json.dumps([
-    {"name": name, "unit": "s", "value": seconds}
-    for name in names for seconds in timeit.repeat(getattr(suite, name), number=1, repeat=5)
-]))
-"""
-ASV = {
-    "version": 1,
-    "project": "rivals",
-    "repo": ".",
-    "branches": ["main"],
-    "environment_type": "virtualenv",
-    "build_command": [],
-    "install_command": ["python -c pass"],
-    "uninstall_command": [],
-}
-
-
-def make_repository(folder: Path) -> Repo:
-    """`same` changes no code; `slower` does 5% more work in one benchmark."""
-    repo = Repo(folder)
-    files = {
-        ".benchfleet.yml": suite_file(run=f"{sys.executable} -S harness.py"),
-        ".gitignore": "env\nresults\n__pycache__\n",
-        "asv.conf.json": json.dumps(ASV),
-        "benchmarks/__init__.py": "",
-        "benchmarks/suite.py": SUITE,
-        "harness.py": HARNESS,
-        "steps": "40000",
-    }
-    repo.commit(files)
-    repo.commit({"README": "Only words."}, branch="same")
-    repo.commit({"steps": "42000"}, branch="slower")
-    return repo
 
 
 def ask_asv(asv: str, repo: Repo, head: str) -> dict[str, str]:
@@ -90,7 +28,7 @@ def ask_asv(asv: str, repo: Repo, head: str) -> dict[str, str]:
     )
     assert done.returncode in (0, 1), done.stdout + done.stderr
     assert "SIGNIFICANTLY" in done.stdout or "PERFORMANCE" in done.stdout, done.stdout
-    rows = re.findall(r"^\| ([+-]) .*suite\.(time_\w+)", done.stdout, re.M)
+    rows = re.findall(r"^\| ([+-]) .*(suite\.time_\w+)", done.stdout, re.M)
     return {name: "regressed" if sign == "+" else "improved" for sign, name in rows}
 
 
@@ -107,30 +45,31 @@ def ask_run_once(repo: Repo, head: str, seconds: float) -> dict[str, str]:
         totals, runs, ends = Counter[str](), 0, time.monotonic() + seconds / 2
         while time.monotonic() < ends:
             runs += 1
-            for row in json.loads(
-                subprocess.check_output([sys.executable, "-S", "harness.py"], cwd=repo.path)
-            ):
-                totals[row["name"]] += row["value"]
+            command = [sys.executable, "-S", "-c", RUN_ONCE]
+            for line in subprocess.check_output(command, cwd=repo.path, text=True).splitlines():
+                name, value = line.split()
+                totals[name] += float(value)
         means.append({name: total / runs for name, total in totals.items()})
     base, new = means
     return {name: "regressed" for name in base if new[name] / base[name] > RUN_ONCE_LIMIT}
 
 
 def side_by_side(asv: str, folder: Path, trials: int) -> None:
-    repo = make_repository(folder)
+    repo = make_repository("asv", folder)
+    same, slower = plant(repo, 0), plant(repo, 0.05)
     subprocess.run([asv, "machine", "--yes"], cwd=repo.path, capture_output=True, check=True)
-    ask_asv(asv, repo, "same")  # Makes asv's environment, which is no part of its time.
+    ask_asv(asv, repo, same)  # Makes asv's environment, which is no part of its time.
     false_alarms, caught, seconds = Counter[str](), Counter[str](), []
     for _ in range(trials):
-        for head in ("same", "slower"):
+        for head in (same, slower):
             started = time.monotonic()
             flags = {"asv continuous": ask_asv(asv, repo, head)}
             seconds.append(time.monotonic() - started)
             flags["benchfleet"] = ask_benchfleet(repo, head, seconds[-1])
             flags["run once, 120%"] = ask_run_once(repo, head, seconds[-1])
             for tool, found in flags.items():
-                false_alarms[tool] += head == "same" and bool(found)
-                caught[tool] += head == "slower" and found.get(SLOWED) == "regressed"
+                false_alarms[tool] += head == same and bool(found)
+                caught[tool] += head == slower and found.get(PROJECTS["asv"].planted) == "regressed"
     print(f"Each tool had the time that asv took: {sum(seconds) / len(seconds):.0f} s on average.")
     for tool in flags:
         print(
