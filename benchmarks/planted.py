@@ -43,7 +43,7 @@ import pytest, suite
 def test(benchmark, name):
     benchmark(getattr(suite, name))
 """
-_ASV = {
+ASV_CONFIG = {
     "version": 1,
     "project": "planted",
     "repo": ".",
@@ -163,7 +163,7 @@ PROJECTS = {
         {
             "benchmarks/__init__.py": "",
             "benchmarks/suite.py": PYTHON_SUITE,
-            "asv.conf.json": json.dumps(_ASV),
+            "asv.conf.json": json.dumps(ASV_CONFIG),
         },
         "suite.time_loop",
     ),

@@ -1,5 +1,6 @@
 """benchfleet, `asv continuous` and the run-once rule, on the same commits and the same noise."""
 
+import json
 import re
 import subprocess
 import sys
@@ -7,19 +8,44 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.planted import PROJECTS, make_repository, plant
+from benchmarks.planted import ASV_CONFIG, PYTHON_SUITE
 from tests.support.programs import benchctl
-from tests.support.repos import Repo
+from tests.support.repos import Repo, suite_file
 
+SLOWED = "time_loop"
 RUN_ONCE_LIMIT = 1.2
-# The same functions for the run-once rule: five timed calls of each.
-RUN_ONCE = """
-import timeit
-from benchmarks import suite
 
-for name in [name for name in vars(suite) if name.startswith("time_")]:
-    print(f"suite.{name}", timeit.timeit(getattr(suite, name), number=5))
+# The same functions for the other two: five timed calls of each.
+HARNESS = """
+import json, os, sys, timeit
+sys.path.insert(0, "benchmarks")
+import suite
+
+only = open(os.environ.get("BENCH_ONLY", os.devnull)).read().split()
+names = only or [name for name in vars(suite) if name.startswith("time_")]
+print(json.dumps([
+    {"name": name, "unit": "s", "value": seconds}
+    for name in names for seconds in timeit.repeat(getattr(suite, name), number=1, repeat=5)
+]))
 """
+
+
+def make_repository(folder: Path) -> Repo:
+    """`same` changes no code; `slower` does 5% more work in one benchmark."""
+    repo = Repo(folder)
+    files = {
+        ".benchfleet.yml": suite_file(run=f"{sys.executable} -S harness.py"),
+        ".gitignore": "env\nresults\n__pycache__\n",
+        "asv.conf.json": json.dumps(ASV_CONFIG),
+        "benchmarks/__init__.py": "",
+        "benchmarks/suite.py": PYTHON_SUITE,
+        "harness.py": HARNESS,
+        "steps": "40000",
+    }
+    repo.commit(files)
+    repo.commit({"README": "Only words."}, branch="same")
+    repo.commit({"steps": "42000"}, branch="slower")
+    return repo
 
 
 def ask_asv(asv: str, repo: Repo, head: str) -> dict[str, str]:
@@ -28,7 +54,7 @@ def ask_asv(asv: str, repo: Repo, head: str) -> dict[str, str]:
     )
     assert done.returncode in (0, 1), done.stdout + done.stderr
     assert "SIGNIFICANTLY" in done.stdout or "PERFORMANCE" in done.stdout, done.stdout
-    rows = re.findall(r"^\| ([+-]) .*(suite\.time_\w+)", done.stdout, re.M)
+    rows = re.findall(r"^\| ([+-]) .*suite\.(time_\w+)", done.stdout, re.M)
     return {name: "regressed" if sign == "+" else "improved" for sign, name in rows}
 
 
@@ -45,31 +71,30 @@ def ask_run_once(repo: Repo, head: str, seconds: float) -> dict[str, str]:
         totals, runs, ends = Counter[str](), 0, time.monotonic() + seconds / 2
         while time.monotonic() < ends:
             runs += 1
-            command = [sys.executable, "-S", "-c", RUN_ONCE]
-            for line in subprocess.check_output(command, cwd=repo.path, text=True).splitlines():
-                name, value = line.split()
-                totals[name] += float(value)
+            for row in json.loads(
+                subprocess.check_output([sys.executable, "-S", "harness.py"], cwd=repo.path)
+            ):
+                totals[row["name"]] += row["value"]
         means.append({name: total / runs for name, total in totals.items()})
     base, new = means
     return {name: "regressed" for name in base if new[name] / base[name] > RUN_ONCE_LIMIT}
 
 
 def side_by_side(asv: str, folder: Path, trials: int) -> None:
-    repo = make_repository("asv", folder)
-    same, slower = plant(repo, 0), plant(repo, 0.05)
+    repo = make_repository(folder)
     subprocess.run([asv, "machine", "--yes"], cwd=repo.path, capture_output=True, check=True)
-    ask_asv(asv, repo, same)  # Makes asv's environment, which is no part of its time.
+    ask_asv(asv, repo, "same")  # Makes asv's environment, which is no part of its time.
     false_alarms, caught, seconds = Counter[str](), Counter[str](), []
     for _ in range(trials):
-        for head in (same, slower):
+        for head in ("same", "slower"):
             started = time.monotonic()
             flags = {"asv continuous": ask_asv(asv, repo, head)}
             seconds.append(time.monotonic() - started)
             flags["benchfleet"] = ask_benchfleet(repo, head, seconds[-1])
             flags["run once, 120%"] = ask_run_once(repo, head, seconds[-1])
             for tool, found in flags.items():
-                false_alarms[tool] += head == same and bool(found)
-                caught[tool] += head == slower and found.get(PROJECTS["asv"].planted) == "regressed"
+                false_alarms[tool] += head == "same" and bool(found)
+                caught[tool] += head == "slower" and found.get(SLOWED) == "regressed"
     print(f"Each tool had the time that asv took: {sum(seconds) / len(seconds):.0f} s on average.")
     for tool in flags:
         print(

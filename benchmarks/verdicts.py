@@ -100,7 +100,7 @@ def main() -> None:
                 live_duets(Path(scratch, "duet"))
         if "rivals" in cases:
             with bursty_neighbour():
-                rivals.side_by_side(arguments.asv, folder / "asv", arguments.trials)
+                rivals.side_by_side(arguments.asv, Path(scratch, "rivals"), arguments.trials)
         for harness in arguments.harness or planted.PROJECTS:
             live_lockstep(harness, folder / harness, cases, arguments.trials)
 
