@@ -63,10 +63,14 @@ def _extract(archive, folder):
 
 def python_path(source=None):
     """Returns variables that run the programs in `source`, or today's, on the example machine."""
-    folders = [HERE / "machine"]
-    if source:
-        folders += [source, source / "shared", source / "coordinator", source / "agent"]
-    return {"PYTHONPATH": os.pathsep.join(map(str, folders))}
+    if not source:
+        return {"PYTHONPATH": str(HERE / "machine")}
+    packages = [source / each for each in ("", "shared", "coordinator", "agent")]
+    return {
+        "PYTHONPATH": os.pathsep.join(map(str, [HERE / "machine", *packages])),
+        # This also keeps `benchctl` from being forked from a process that holds today's code.
+        "PYTHONDONTWRITEBYTECODE": "",
+    }
 
 
 def redirect_urls(urls, remote):
