@@ -21,6 +21,8 @@ class Command:
     """The core to pin it to."""
     network: bool = True
     """A plain process always has a network. A container that loses it does not get it back."""
+    address_seed: int | None = None
+    """Commands with the same seed get the same memory addresses, where the executor can do so."""
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,9 @@ REPLY = "qdd?qq"
 _GATE = os.path.join(os.path.dirname(__file__), "gate.bash")
 _BASH = ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c"]
 _PR_SET_CHILD_SUBREAPER = 36
+_ADDR_NO_RANDOMIZE = 0x40000
+_LEAST_STACK_ROOM = 128 << 20
+_PAGES_TO_MOVE, _BYTES_TO_MOVE = 1 << 16, 1 << 13
 
 
 def adopt_orphans() -> None:
@@ -35,8 +38,31 @@ def reap() -> bool:
     return True
 
 
+def _set_addresses(seed: int, env: dict[str, str]) -> None:
+    """Make the seed, and not chance, choose the addresses of the programs that we start.
+
+    Linux puts libraries and most data below the room that it leaves for the stack, and starts the
+    stack below the variables. So those two sizes move them.
+    """
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_STACK)
+    stack = _LEAST_STACK_ROOM + seed % _PAGES_TO_MOVE * resource.getpagesize()
+    can_move = 0 <= soft <= stack and not 0 <= hard < stack
+    # Addresses that never changed would favour one side in every round.
+    if can_move and ctypes.CDLL(None).personality(_ADDR_NO_RANDOMIZE) != -1:
+        resource.setrlimit(resource.RLIMIT_STACK, (stack, hard))
+        env["BENCH_PADDING"] = "." * (seed // _PAGES_TO_MOVE % _BYTES_TO_MOVE)
+
+
 def _launch(
-    bash: str, script: str, directory: str, env: dict[str, str], merge_output: bool, cpu: int | None
+    bash: str,
+    script: str,
+    directory: str,
+    env: dict[str, str],
+    merge_output: bool,
+    cpu: int | None,
+    address_seed: int | None,
 ) -> bytes:
     (ready, its_ready), (its_gate, gate) = os.pipe(), os.pipe()
     for name, descriptor in (("BENCH_READY", its_ready), ("BENCH_GATE", its_gate)):
@@ -55,6 +81,8 @@ def _launch(
                 os.dup2(1, 2)
             if cpu is not None:
                 os.sched_setaffinity(0, {cpu})
+            if address_seed is not None:
+                _set_addresses(address_seed, env)
             os.chdir(directory)
             os.execve(bash, [*_BASH, script], env)
         except OSError as error:

@@ -54,7 +54,8 @@ class LauncherClient:
         dirs = command.dirs
         bash = shutil.which("bash", path=os.defpath if dirs.isolated else None) or "/bin/bash"
         place = bash, command.script, dirs.job_path(dirs.checkout), dict(command.env)
-        self._control.sendall(marshal.dumps((*place, command.merge_output, command.cpu)))
+        options = command.merge_output, command.cpu, command.address_seed
+        self._control.sendall(marshal.dumps((*place, *options)))
 
     def finish(self) -> Usage:
         try:

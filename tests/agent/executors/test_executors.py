@@ -122,6 +122,18 @@ def test_a_command_gets_its_folder_and_variables_and_gives_its_output(bench):
     assert [each for each in signal.valid_signals() if ignored >> (each - 1) & 1] == []
 
 
+@pytest.mark.parametrize("bench", ["process", "sandbox"], indirect=True)
+def test_a_seed_chooses_a_commands_addresses(bench, needs):
+    can_choose = subprocess.run(["setarch", "-R", "true"], capture_output=True).returncode == 0
+    needs(can_choose, "leave to turn off address randomisation")
+
+    def address(dirs, seed):
+        return bench.run("grep -m1 libc /proc/self/maps", dirs=dirs, address_seed=seed).stdout
+
+    assert address(bench.base, 1) == address(bench.head, 1) != address(bench.head, 2)
+    assert len({address(bench.head, None) for _ in range(3)}) > 1
+
+
 def test_the_whole_command_is_timed_and_nothing_of_ours(bench):
     (bench.head.checkout / "start.bash").write_text("echo sourced")
     ran = bench.run("sleep 0.1", env={"BASH_ENV": "start.bash"})

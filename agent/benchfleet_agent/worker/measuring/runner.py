@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -52,6 +53,8 @@ class RoundRequest:
     """
     cpu: int | None = None
     """A core for this round's commands, in place of the job's."""
+    same_addresses: bool = False
+    """Give both sides the same memory addresses, which change from round to round."""
 
 
 class BenchmarkRunner:
@@ -194,7 +197,10 @@ class BenchmarkRunner:
         env = {"PYTHONHASHSEED": str(hash_seed), **checkout.env(request.number), **harness.env}
         script = harness.script(self._plan.run)
         cpu = self._cpu if request.cpu is None else request.cpu
-        return Command(script, checkout.dirs, env, cpu=cpu, network=self._plan.network)
+        addresses = random.Random(hash_seed).getrandbits(32) if request.same_addresses else None
+        return Command(
+            script, checkout.dirs, env, cpu=cpu, network=self._plan.network, address_seed=addresses
+        )
 
     def _read(self, side: Side, result: CommandResult, request: RoundRequest) -> Results:
         self._reporter.progress.side = enum_number(side, samples_pb2.Side)

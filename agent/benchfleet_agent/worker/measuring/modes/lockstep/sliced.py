@@ -53,7 +53,8 @@ class SlicedRounds:
         started = time.monotonic()
         try:
             with contextlib.closing(session):
-                results = runner.run_concurrently(replace(request, harness_env=with_pipes), session)
+                paired = replace(request, harness_env=with_pipes, same_addresses=True)
+                results = runner.run_concurrently(paired, session)
         finally:
             if session.broken:
                 raise ModeFailedError(session.broken)
