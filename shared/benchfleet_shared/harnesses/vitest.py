@@ -32,6 +32,7 @@ class Vitest(Harness):
     formats = ("vitest",)
     command = re.compile(r"\bvitest\b.*\bbench\b|\b(npm|pnpm|yarn)\b.*\bbench")
     needs_compiling = False
+    takes_turns = True
 
     def draft(self, project: Project) -> SuiteDraft | None:
         files = [path for path in project.named("*.bench*") if _FILE.search(path)]

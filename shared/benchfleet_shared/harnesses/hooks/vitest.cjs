@@ -12,6 +12,7 @@ const SHORTER = {
   warmupIterations: { defaults: [5, 16], value: 2 },
 };
 const LISTING = Boolean(process.env.BENCH_VITEST_LIST);
+const LOCKSTEP = Boolean(process.env.BENCH_LOCKSTEP);
 
 function selectBenchmarks(filter) {
   // Vitest takes one pattern, so the suite's own gives way. Ours holds only names that it matched.
@@ -21,6 +22,13 @@ function selectBenchmarks(filter) {
       !takesNext(word) && !takesNext(words[index - 1]) && !/^(-t|--testNamePattern)=/.test(word),
   );
   process.argv.splice(0, Infinity, ...kept, `--testNamePattern=${filter}`);
+}
+
+function runFilesInOneOrder() {
+  // A side has one pair of pipes. With its cache, Vitest orders the files by their latest durations.
+  const isOurs = (word) => /^--(no-)?(cache|file-?parallelism)(=|$)/i.test(word);
+  const kept = process.argv.filter((word) => !isOurs(word));
+  process.argv.splice(0, Infinity, ...kept, "--no-file-parallelism", "--no-cache");
 }
 
 function shorten(bench) {
@@ -37,10 +45,11 @@ function before(prototype, method, prepare) {
   };
 }
 
-async function shortenBenchmarks() {
+async function adaptTinybench() {
   const vitest = createRequire(path.join(process.cwd(), "index.js")).resolve("vitest/package.json");
   const folder = path.dirname(createRequire(vitest).resolve("tinybench"));
   const { Bench, Task } = await import(pathToFileURL(path.join(folder, "index.js")));
+  if (LOCKSTEP) require("./node/tinybench.cjs").makeTasksTakeTurns({ Bench, Task });
   const nothing = () => {};
   // Vitest 5 adds tasks to a Bench. Older versions make each Task themselves.
   before(Bench.prototype, "add", (bench, [name]) => {
@@ -56,7 +65,8 @@ async function shortenBenchmarks() {
 
 if (process.env.VITEST) {
   // With a layout that we do not know, the benchmarks still run, for their usual time.
-  shortenBenchmarks().catch(() => {});
+  adaptTinybench().catch(() => {});
 } else if (/^vitest(\.mjs)?$/.test(path.basename(process.argv[1] ?? ""))) {
   if (process.env.BENCH_VITEST_FILTER) selectBenchmarks(process.env.BENCH_VITEST_FILTER);
+  if (LOCKSTEP) runFilesInOneOrder();
 }
