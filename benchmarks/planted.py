@@ -145,6 +145,52 @@ BENCHMARK(Map);
 BENCHMARK(Text);
 BENCHMARK(Copy);
 """
+_PACKAGE = {"type": "module", "devDependencies": {"vitest": "3.2.4", "vite": "6.3.5"}}
+_VITEST = """
+import { createHash } from "node:crypto";
+import { readFileSync } from "node:fs";
+import { bench } from "vitest";
+
+const steps = Number(readFileSync("steps", "utf8"));
+const numbers = Array.from({ length: 2000 }, (_, n) => (n * 7919) % 2003);
+const text = JSON.stringify(numbers);
+
+bench("loop", () => {
+  let x = 1;
+  for (let n = 0; n < steps; n++) x = (Math.imul(x, 1664525) + n) | 0;
+  return x;
+});
+bench("sort", () => numbers.slice().sort((a, b) => a - b));
+bench("map", () => new Map(numbers.map((n) => [n, `${n}.`])));
+bench("json", () => JSON.stringify(JSON.parse(text)));
+bench("regex", () => text.match(/(\\d)\\1+/g));
+bench("sha", () => createHash("sha256").update(text).digest());
+bench("promises", () => Promise.all(numbers.slice(0, 200).map(async (n) => n)));
+bench("tiny", () => text.indexOf("]", text.length - 20));
+"""
+_CARGO = """
+package = {name = "planted", version = "0.1.0", edition = "2021"}
+dev-dependencies.criterion = "0"
+bench = [{name = "speed", harness = false}]
+"""
+_CRITERION = """
+use std::{collections::BTreeMap, hint::black_box};
+
+fn benches(c: &mut criterion::Criterion) {
+    let steps: u64 = std::fs::read_to_string("steps").unwrap().parse().unwrap();
+    let numbers: Vec<u64> = (0..2000).map(|n| n * 7919 % 2003).collect();
+    let bytes = vec![1u8; 1 << 18];
+    c.bench_function("loop", |b| b.iter(|| {
+        (0..black_box(steps)).fold(1u64, |x, n| x.wrapping_mul(6364136223846793005) ^ n)
+    }));
+    c.bench_function("sort", |b| b.iter(|| numbers.clone().sort()));
+    c.bench_function("map", |b| b.iter(|| numbers.iter().zip(0..).collect::<BTreeMap<_, i32>>()));
+    c.bench_function("text", |b| b.iter(|| numbers.iter().map(u64::to_string).collect::<String>()));
+    c.bench_function("copy", |b| b.iter(|| bytes.clone()));
+}
+criterion::criterion_group!(group, benches);
+criterion::criterion_main!(group);
+"""
 
 
 class Project(NamedTuple):
@@ -169,6 +215,12 @@ PROJECTS = {
     ),
     "go": Project({"go.mod": "module planted\n", "speed_test.go": _GO}, "planted.BenchmarkLoop"),
     "google-benchmark": Project({"CMakeLists.txt": _CMAKE, "speed.cc": _GOOGLE_BENCHMARK}, "Loop"),
+    "vitest": Project(
+        {"package.json": json.dumps(_PACKAGE), "speed.bench.js": _VITEST}, "speed.bench.js > loop"
+    ),
+    "criterion": Project(
+        {"Cargo.toml": _CARGO, "src/lib.rs": "", "benches/speed.rs": _CRITERION}, "loop"
+    ),
 }
 
 
@@ -176,7 +228,7 @@ def make_repository(harness: str, folder: Path) -> Repo:
     """The project on `main`, with the suite that `benchctl init` writes for it."""
     repo = Repo(folder)
     if not (folder / ".benchfleet.yml").exists():
-        ignored = "env\nresults\n__pycache__\n"
+        ignored = "env\nresults\n__pycache__\nnode_modules\ntarget\n"
         repo.commit(PROJECTS[harness].files | {"steps": str(STEPS), ".gitignore": ignored})
         written = benchctl("init", cwd=folder)
         assert written.code == 0, written.stderr

@@ -99,11 +99,9 @@ def test_the_sides_are_treated_alike_and_see_nothing_of_the_agent(fleet, repo, t
     assert base.replace("base", "head") == head.replace("base", "head")
     env = dict(entry.split("=", 1) for entry in head.split("\0") if entry)
     assert env["MODE"] == "3.10"
-    assert not [
-        name
-        for name in env
-        if name.startswith(("BENCHFLEET_", "GRPC_VERBOSITY", "BASH_ENV", "PYTHONPATH"))
-    ]
+    assert not [e for e in env if e.startswith(("BENCHFLEET_", "GRPC_VERBOSITY", "BASH_ENV"))]
+    [helper_folder] = env["PYTHONPATH"].split(":")
+    assert helper_folder.endswith("/hooks/lockstep")
     assert {name for name in env if name.startswith("BENCH_")} == {
         "BENCH_AGENT",
         "BENCH_OUTPUT",

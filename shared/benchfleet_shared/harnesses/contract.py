@@ -114,13 +114,6 @@ class SingleRun(NamedTuple):
     """Its threads are being watched, so the runtime should not start work of its own."""
 
 
-OTHER_THREADS = "other-threads"
-"""A metric of a watched run: the share of its CPU time that was not on the benchmark's thread.
-
-A runtime that has threads of its own reports it, since they look like parallel work from outside.
-"""
-
-
 class CompiledHarness(Harness):
     """The adapter of a harness whose timing loop is compiled in, so that it cannot take turns.
 

@@ -8,10 +8,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from benchfleet_shared.harnesses.contract import (
-    Harness,
+    CompiledHarness,
     HarnessEnv,
     HarnessRequest,
     ListingRunner,
+    SingleRun,
     any_of,
     filter_env,
     hooks_on_path,
@@ -24,6 +25,8 @@ from benchfleet_shared.harnesses.project import Project
 _OPTIONS = "--noplot --sample-size 10 --nresamples 1001"
 _FIRST_WITH_FRACTIONS = (0, 4)
 """Older versions take only whole seconds."""
+_SECONDS_ASKED = 4
+"""The measuring time of a single run, before `hooks/criterion/cpu_clock.c` shortens it."""
 
 
 class _Target(NamedTuple):
@@ -35,11 +38,12 @@ class _Target(NamedTuple):
     criterion_version: tuple[int, ...]
 
 
-class Criterion(Harness):
+class Criterion(CompiledHarness):
     """The adapter for Criterion. Cargo starts each program through `benchfleet-criterion`."""
 
     formats = ("criterion",)
     command = re.compile(r"\bcargo\b.*\bbench\b")
+    rates_use_wall_time = True
 
     def draft(self, project: Project) -> SuiteDraft | None:
         manifests = project.named("Cargo.toml", "*/Cargo.toml")
@@ -60,6 +64,23 @@ class Criterion(Harness):
         expression = any_of(map(literal, request.wanted))
         filtered = filter_env("BENCH_CRITERION_FILTER", expression, request)
         return _runner(request.hooks) | filtered if filtered.env else filtered
+
+    def preparation(self, hooks: str) -> HarnessEnv:
+        """Notes which program has which benchmarks, and builds the clock that gives CPU time."""
+        return _runner(hooks) | HarnessEnv({"BENCH_CRITERION_SAVE": "1"})
+
+    def single_run(self, request: SingleRun) -> HarnessEnv:
+        env = {"BENCH_CRITERION_SPEED": str(round(_SECONDS_ASKED / request.seconds))}
+        if request.is_watched:
+            env["BENCH_CRITERION_TRIAL"] = "1"
+        names = shlex.quote("\n".join(request.names))
+        times = f"--warm-up-time 1 --measurement-time {_SECONDS_ASKED}"
+        only = shlex.quote(any_of(map(literal, request.names)))
+        return HarnessEnv(
+            env,
+            command=f'found=$(grep -lxFe {names} "${{BENCH_OUTPUT%/*}}"/criterion/*/names); '
+            f'. "${{found%names}}start.bash"; exec "$program" --bench {_OPTIONS} {times} {only}',
+        )
 
 
 def _runner(hooks: str) -> HarnessEnv:

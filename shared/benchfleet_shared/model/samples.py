@@ -5,6 +5,11 @@ from typing import NamedTuple
 
 TIME = "time"
 CPU_TIME = "cpu-time"
+OTHER_THREADS = "other-threads"
+"""A metric of lockstep's trial: the share of its CPU time that was not on the benchmark's thread.
+
+A runtime that has threads of its own reports it, since they look like parallel work from outside.
+"""
 PEAK_MEMORY = "peak-memory"
 
 

@@ -225,7 +225,6 @@ VITEST = Sample(
     pattern="small*",
     hand_written={"run": 'npm run bench -- -t . --outputJson "$BENCH_OUTPUT"', "results": {}},
     needs={"npm": shutil.which("npm")},
-    mode="interleaved",
 )
 
 CRITERION = Sample(
@@ -270,5 +269,4 @@ CRITERION = Sample(
         "Cargo and librust-criterion-dev": shutil.which("cargo")
         and any(DEBIAN_CRATES.glob("criterion-0*"))
     },
-    mode="interleaved",
 )

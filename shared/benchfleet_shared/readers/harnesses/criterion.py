@@ -2,7 +2,7 @@
 
 import re
 
-from benchfleet_shared.model.samples import TIME
+from benchfleet_shared.model.samples import CPU_TIME, OTHER_THREADS, TIME
 from benchfleet_shared.model.units import OPS_PER_SECOND, Unit, parse_unit
 from benchfleet_shared.readers.document import Document
 from benchfleet_shared.readers.harnesses.cargo import read_libtest
@@ -18,6 +18,8 @@ _INTERVAL = re.compile(
 )
 _SIGNATURE = re.compile(rf".*?{_INTERVAL.pattern}")
 _STARTED = re.compile(r"Benchmarking (.+?)(?:: (?:Warming up|Collecting|Analyzing).*)?$")
+# Added in lockstep mode, by hooks/criterion/cpu_clock.c.
+_CPU_USE = re.compile(r"benchfleet: (\d{1,7}) ppm on (the core|other threads)$")
 _ELEMENTS = {"elem/s": 1.0, "Kelem/s": 1e3, "Melem/s": 1e6, "Gelem/s": 1e9}
 _BITS = {"b/s": 1 / 8, "Kb/s": 1e3 / 8, "Mb/s": 1e6 / 8, "Gb/s": 1e9 / 8}
 
@@ -27,6 +29,7 @@ def _read(document: Document) -> ReaderOutput:
     if " ... bench:" in document.text:
         yield from read_libtest(document)
     name = above = started = ""
+    time: tuple[str, float] | None = None
     for number, line in document.numbered_lines():
         if match := _INTERVAL.search(line):
             label, estimate, unit = match.groups()
@@ -36,7 +39,8 @@ def _read(document: Document) -> ReaderOutput:
                 if not name:
                     problem = "expected a benchmark's name on or above this line"
                     raise ReadError(f"line {number}", problem, "keep all of Criterion's output")
-                yield measured(name, TIME, unit, harness_number(estimate))
+                time = unit, harness_number(estimate)
+                yield measured(name, TIME, *time)
             elif name:
                 rate = harness_number(estimate)
                 yield measured(name, THROUGHPUT, _rate_unit(unit), rate, primary=False)
@@ -44,6 +48,12 @@ def _read(document: Document) -> ReaderOutput:
             started or re.search(r"(time|thrpt):[^\]]*+$", line)
         ):
             raise cut_short(number, "`time: [low estimate high]`")
+        elif time and (match := _CPU_USE.match(line)):
+            share = int(match[1]) / 1e6
+            if match[2] == "the core":
+                yield measured(name, CPU_TIME, time[0], time[1] * share, primary=False)
+            else:
+                yield measured(name, OTHER_THREADS, "", share, primary=False)
         elif match := _STARTED.match(line):
             started = match[1]
         elif started and " panicked at " in line:

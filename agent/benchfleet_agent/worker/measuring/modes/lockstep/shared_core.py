@@ -14,14 +14,9 @@ from benchfleet_agent.errors import JobFailedError
 from benchfleet_agent.worker.measuring.modes.contract import ModeFailedError
 from benchfleet_agent.worker.measuring.runner import WARM_UP, BenchmarkRunner, RoundRequest
 from benchfleet_agent.worker.measuring.samples import SideResult, joined
-from benchfleet_shared.harnesses.contract import (
-    OTHER_THREADS,
-    CompiledHarness,
-    HarnessEnv,
-    SingleRun,
-)
+from benchfleet_shared.harnesses.contract import CompiledHarness, HarnessEnv, SingleRun
 from benchfleet_shared.model.plan import Plan
-from benchfleet_shared.model.samples import CPU_TIME, TIME, Side
+from benchfleet_shared.model.samples import CPU_TIME, OTHER_THREADS, TIME, Side
 from benchfleet_shared.readers import Measurement, Results
 
 _LEAST_SECONDS, _MOST_SECONDS = 0.03, 0.25
@@ -155,8 +150,10 @@ def _cpu_share(results: Results) -> float:
     if len({each.name for each in results.measurements}) > 1:
         raise ModeFailedError("a flag on the `run` line keeps it from running one benchmark alone")
     times = {each.metric: _mean(each) for each in results.measurements if each.value}
-    if not times.keys() >= {TIME, CPU_TIME}:
-        raise JobFailedError("the benchmark gave no times")
+    if TIME not in times:
+        raise JobFailedError("the benchmark gave no time")
+    if CPU_TIME not in times:
+        raise _UnsuitableError("it gives no CPU time, as happens when it has a clock of its own")
     return times[CPU_TIME] / times[TIME]
 
 

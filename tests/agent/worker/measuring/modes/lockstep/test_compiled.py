@@ -1,4 +1,4 @@
-"""Go and Google Benchmark on a shared core: true times, and a fallback where CPU time misleads."""
+"""Compiled harnesses on a shared core: true times, and a fallback where CPU time misleads."""
 
 import os
 import shutil
@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.shared.harnesses import projects
+from tests.support.repos import Repo
 from tests.support.waiting import run_command
 
 pytestmark = pytest.mark.timeout(600)
@@ -68,6 +70,33 @@ GO = """
         })
     }
 """
+CRITERION = """
+    use std::{thread, time::{Duration, SystemTime}};
+
+    extern "C" { fn clock() -> i64; }
+    fn spin(microseconds: i64) { unsafe { let end = clock() + microseconds; while clock() < end {} } }
+
+    fn benches(c: &mut criterion::Criterion) {
+        let head = std::env::var("BENCH_SIDE").unwrap() == "head";
+        let mut group = c.benchmark_group("a (b)");
+        group.warm_up_time(Duration::from_millis(1)).measurement_time(Duration::from_millis(1));
+        group.bench_function("sleep", |b| b.iter(|| {
+            spin(1000);
+            if head { thread::sleep(Duration::from_millis(5)) }
+        }));
+        group.bench_function("thread", |b| b.iter(|| thread::spawn(|| spin(5000)).join()));
+        group.bench_function("own clock", |b| b.iter_custom(|calls| {
+            let started = SystemTime::now();
+            spin(1000 * calls as i64);
+            started.elapsed().unwrap()
+        }));
+        group.throughput(criterion::Throughput::Elements(1));
+        group.bench_function("spin", |b| b.iter_batched(
+            || spin(500), |_| spin(if head { 1500 } else { 1000 }), criterion::BatchSize::PerIteration));
+    }
+    criterion::criterion_group!(group, benches);
+    criterion::criterion_main!(group);
+"""
 
 
 def reasons(job):
@@ -127,3 +156,29 @@ def test_go(run_job, needs, tmp_path):
     parallel, sleep = reasons(job).values()
     assert "several threads" in parallel
     assert "head waits" in sleep
+
+
+@pytest.mark.wait_limit(500)
+def test_criterion(run_job, needs, tmp_path):
+    for what, present in projects.CRITERION.needs.items():
+        needs(present, what)
+    project = Repo(tmp_path / "project")
+    sample = projects.CRITERION.files | projects.CRITERION.costing(1)
+    project.write(sample | {"tiny/benches/speed.rs": CRITERION})
+    bench = ["cargo", "bench", "--features=timing", "--bench=speed"]
+    run_command(*bench, "--no-run", cwd=project.path)
+    job = run_job(
+        {},
+        f"cd {project.path} && {' '.join(bench)} -- -n --sample-size 10 --nresamples 1001",
+        SHORT,
+        env={"HOME": str(Path.home()), "PATH": os.environ["PATH"]},
+    )
+
+    assert job.loop.mode.name == "lockstep", job.reporter.caveats
+    assert job.values("a (b)/spin", "base") == pytest.approx([1e-3] * 2, rel=0.2)
+    assert job.values("a (b)/spin", "head") == pytest.approx([1.5e-3] * 2, rel=0.2)
+    assert max(rates(job, "a (b)/spin")) == pytest.approx(1000, rel=0.2)
+    own_clock, sleep, thread = reasons(job).values()
+    assert "no CPU time" in own_clock
+    assert "head waits" in sleep
+    assert "several threads" in thread
