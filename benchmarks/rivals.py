@@ -8,44 +8,25 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from benchmarks.planted import ASV_CONFIG, PYTHON_SUITE
+from benchmarks import planted
 from tests.support.programs import benchctl
-from tests.support.repos import Repo, suite_file
+from tests.support.repos import Repo
 
 SLOWED = "time_loop"
 RUN_ONCE_LIMIT = 1.2
 
-# The same functions for the other two: five timed calls of each.
+# The run-once rule's harness: five timed calls of each function.
 HARNESS = """
-import json, os, sys, timeit
+import json, sys, timeit
 sys.path.insert(0, "benchmarks")
 import suite
 
-only = open(os.environ.get("BENCH_ONLY", os.devnull)).read().split()
-names = only or [name for name in vars(suite) if name.startswith("time_")]
+names = [name for name in vars(suite) if name.startswith("time_")]
 print(json.dumps([
     {"name": name, "unit": "s", "value": seconds}
     for name in names for seconds in timeit.repeat(getattr(suite, name), number=1, repeat=5)
 ]))
 """
-
-
-def make_repository(folder: Path) -> Repo:
-    """`same` changes no code; `slower` does 5% more work in one benchmark."""
-    repo = Repo(folder)
-    files = {
-        ".benchfleet.yml": suite_file(run=f"{sys.executable} -S harness.py"),
-        ".gitignore": "env\nresults\n__pycache__\n",
-        "asv.conf.json": json.dumps(ASV_CONFIG),
-        "benchmarks/__init__.py": "",
-        "benchmarks/suite.py": PYTHON_SUITE,
-        "harness.py": HARNESS,
-        "steps": "40000",
-    }
-    repo.commit(files)
-    repo.commit({"README": "Only words."}, branch="same")
-    repo.commit({"steps": "42000"}, branch="slower")
-    return repo
 
 
 def ask_asv(asv: str, repo: Repo, head: str) -> dict[str, str]:
@@ -60,7 +41,11 @@ def ask_asv(asv: str, repo: Repo, head: str) -> dict[str, str]:
 
 def ask_benchfleet(repo: Repo, head: str, seconds: float) -> dict[str, str]:
     result = benchctl("compare", "main", head, f"--budget={seconds:.0f}s", "--json", cwd=repo.path)
-    return {name: v for name, v in result.verdicts.items() if v in ("regressed", "improved")}
+    return {
+        name.removeprefix("suite."): verdict
+        for name, verdict in result.verdicts.items()
+        if verdict in ("regressed", "improved")
+    }
 
 
 def ask_run_once(repo: Repo, head: str, seconds: float) -> dict[str, str]:
@@ -72,7 +57,7 @@ def ask_run_once(repo: Repo, head: str, seconds: float) -> dict[str, str]:
         while time.monotonic() < ends:
             runs += 1
             for row in json.loads(
-                subprocess.check_output([sys.executable, "-S", "harness.py"], cwd=repo.path)
+                subprocess.check_output([sys.executable, "-S", "-c", HARNESS], cwd=repo.path)
             ):
                 totals[row["name"]] += row["value"]
         means.append({name: total / runs for name, total in totals.items()})
@@ -81,20 +66,21 @@ def ask_run_once(repo: Repo, head: str, seconds: float) -> dict[str, str]:
 
 
 def side_by_side(asv: str, folder: Path, trials: int) -> None:
-    repo = make_repository(folder)
+    repo = planted.make_repository("asv", folder)
+    same, slower = planted.plant(repo, 0), planted.plant(repo, 0.05)
     subprocess.run([asv, "machine", "--yes"], cwd=repo.path, capture_output=True, check=True)
-    ask_asv(asv, repo, "same")  # Makes asv's environment, which is no part of its time.
+    ask_asv(asv, repo, same)  # Makes asv's environment, which is no part of its time.
     false_alarms, caught, seconds = Counter[str](), Counter[str](), []
     for _ in range(trials):
-        for head in ("same", "slower"):
+        for head in (same, slower):
             started = time.monotonic()
             flags = {"asv continuous": ask_asv(asv, repo, head)}
             seconds.append(time.monotonic() - started)
             flags["benchfleet"] = ask_benchfleet(repo, head, seconds[-1])
             flags["run once, 120%"] = ask_run_once(repo, head, seconds[-1])
             for tool, found in flags.items():
-                false_alarms[tool] += head == "same" and bool(found)
-                caught[tool] += head == "slower" and found.get(SLOWED) == "regressed"
+                false_alarms[tool] += head == same and bool(found)
+                caught[tool] += head == slower and found.get(SLOWED) == "regressed"
     print(f"Each tool had the time that asv took: {sum(seconds) / len(seconds):.0f} s on average.")
     for tool in flags:
         print(
