@@ -3,7 +3,9 @@
 import csv
 import math
 import statistics
+import sys
 import tempfile
+import time
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -74,7 +76,11 @@ def print_verdicts(harness: str, repo: Repo, case: Case, trials: int) -> None:
 
 def _compare(repo: Repo, head: str, budget_seconds: int, *options: str) -> dict[str, Any]:
     budget = f"--budget={budget_seconds}s"
-    return benchctl("compare", "main", head, budget, *options, "--json", cwd=repo.path).job
+    started = time.monotonic()
+    result = benchctl("compare", "main", head, budget, *options, "--json", cwd=repo.path)
+    seconds, verdicts = time.monotonic() - started, dict(Counter(result.verdicts.values()))
+    print(f"{result.job['rounds']} rounds, {seconds:.0f} s in all: {verdicts}", file=sys.stderr)
+    return result.job
 
 
 def _print_fallbacks(jobs: list[dict[str, Any]]) -> None:

@@ -4,6 +4,7 @@
 
 FOLDER holds a git clone of each project; they are only read. Each project is compared with itself,
 twice over the same base, and with a commit that is known to change its speed if `CHANGES` has one.
+The comparisons run beside the bursty neighbour.
 `--sleeps` adds N trials of a hand-written pytest suite in which a sleep has grown by half.
 """
 
@@ -16,6 +17,7 @@ from collections import Counter
 from pathlib import Path
 
 from benchfleet_shared.git.command import OWN_IDENTITY
+from benchmarks.neighbour import bursty_neighbour
 from tests.support.programs import Outcome, benchctl
 from tests.support.repos import Repo, suite_file
 
@@ -48,7 +50,9 @@ def describe(result: Outcome) -> str:
     flags = [row for row in rows if row["verdict"] in ("regressed", "improved") and row["change"]]
     largest = max(flags, key=lambda row: abs(row["change"]), default=None)
     example = f"; {largest['name']} {largest['change']:+.0%}" if largest else ""
-    return f"exit {result.code} after {result.job['rounds']} rounds: {words}{example}"
+    fallbacks = "".join(f"\n  {each}" for each in result.job["caveats"] if "the sides" in each)
+    rounds = f"{result.job['rounds']} {result.job['mode']} rounds"
+    return f"exit {result.code} after {rounds}: {words}{example}{fallbacks}"
 
 
 def try_project(source: Path, folder: Path, budget: list[str]) -> None:
@@ -68,7 +72,8 @@ def try_project(source: Path, folder: Path, budget: list[str]) -> None:
     )
 
     def compare(*arguments: str) -> Outcome:
-        return benchctl("compare", *arguments, "--suite", suite["name"], "--json", cwd=folder)
+        with bursty_neighbour():
+            return benchctl("compare", *arguments, "--suite", suite["name"], "--json", cwd=folder)
 
     report("against itself", describe(compare("HEAD", "HEAD", *budget)))
     again = compare("HEAD", "HEAD", "--budget=1s", "--verbose")

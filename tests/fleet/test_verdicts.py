@@ -108,6 +108,7 @@ def test_the_sides_are_treated_alike_and_see_nothing_of_the_agent(fleet, repo, t
         "BENCH_SIDE",
         "BENCH_ROUND",
         "BENCH_ONLY",
+        "BENCH_TAKES_TURNS",
     }
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from benchfleet_shared.model.policy import Policy
 
 _ROUNDS_BEFORE_SUSPECTS = 3
-_WORTH_NARROWING = 0.5
+_WORTH_NARROWING = 0.75
 """A round for suspects that costs more than this share of a full round may as well be full."""
 
 

@@ -34,7 +34,7 @@ def test_suspects_that_never_settle_get_about_half_of_the_time():
 
 
 def test_rounds_stay_full_where_narrowing_gains_nothing():
-    assert kinds(100, share=0) == kinds(100, share=0.6) == "F" * 10
+    assert kinds(100, share=0) == kinds(100, share=0.8) == "F" * 10
     assert kinds(100, start_up=9).count("s") == 1
     assert set(kinds(3000)) == {"F"}
 
