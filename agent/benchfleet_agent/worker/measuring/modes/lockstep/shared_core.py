@@ -23,7 +23,7 @@ _LEAST_SECONDS, _MOST_SECONDS = 0.03, 0.25
 """The time that a benchmark gets on each side in a round."""
 _LOOKS_IN_A_BATCH = 4
 _MAX_WAITING = 0.02
-_MAX_PARALLEL = 0.2
+_MAX_PARALLEL, _CLEARLY_PARALLEL = 0.2, 0.8
 _MIN_OWN_SHARE = 0.6
 _NOT_ALONE = "it could not be run in a process of its own"
 
@@ -113,6 +113,8 @@ class SharedCoreRounds:
                 if _is_one_thread(look) and _cpu_share(look.results) >= 1 - _MAX_WAITING:
                     return look
                 looks.append(look)
+                if (_reported_other_threads(look) or 0) > _CLEARLY_PARALLEL:
+                    break
             if not any(map(_is_one_thread, looks)):
                 raise _UnsuitableError(
                     f"{side} works on several threads, which one core cannot show"
@@ -161,9 +163,13 @@ def _is_one_thread(look: SideResult) -> bool:
     share = _cpu_share(look.results)
     # If another thread does the work, the process is busy and yet the benchmark's CPU time is low.
     is_own_work = share >= _MIN_OWN_SHARE * _busy_share(look) or look.activity.waiting > 0.1
-    reported = [each.value for each in look.results.measurements if each.metric == OTHER_THREADS]
-    parallel = (reported[0] or 0) if reported else look.activity.concurrent
+    reported = _reported_other_threads(look)
+    parallel = look.activity.concurrent if reported is None else reported
     return is_own_work and parallel <= _MAX_PARALLEL
+
+
+def _reported_other_threads(look: SideResult) -> float | None:
+    return next((m.value for m in look.results.measurements if m.metric == OTHER_THREADS), None)
 
 
 def _lost_only_to_other_processes(looks: Sequence[SideResult]) -> bool:
