@@ -53,7 +53,7 @@ def test_init_writes_a_suite_that_works_and_bench_selects_in_any_run_line(
     edit_suite({"max-rounds": 5, "min-rounds": 5})
     compared = ctl("compare", "--bench", sample.pattern)
     assert (compared.code, compared.verdicts) == (1, {sample.small: "regressed"}), compared.stderr
-    assert compared.job["mode"] == sample.mode, compared.job["caveats"]
+    assert compared.job["mode"] == "lockstep", compared.job["caveats"]
     assert not mark.exists()
 
     edit_suite({"max-rounds": 1, "min-rounds": 1, "warmup": 0}, **sample.hand_written)
