@@ -23,7 +23,6 @@ class Sample:
     hand_written: dict[str, object]
     """The keys that a user would write in place of init's `run` and `results`."""
     needs: dict[str, object] = field(default_factory=dict)
-    """What `auto` chooses for it."""
 
     def costing(self, cost):
         return {self.cost_file: self.cost_template.replace("COST", str(cost))}
