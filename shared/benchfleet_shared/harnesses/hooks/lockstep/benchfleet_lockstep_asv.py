@@ -3,8 +3,13 @@
 from __future__ import annotations
 
 import itertools
+import os
+import signal
+import time
+from types import SimpleNamespace
 from typing import Any
 
+from asv_runner import server
 from asv_runner.benchmarks.time import TimeBenchmark, wall_timer
 from benchfleet_lockstep import Stopwatch, take_turns
 
@@ -38,4 +43,16 @@ def run(self: Any, *params: Any) -> Any:
     return _run(self, *params)
 
 
+def wait_for_child(_seconds: float) -> None:
+    """Replaces the sleep in asv's fork server, which polls its child every millisecond.
+
+    That would interrupt the other side's slices, and can look like work in the background.
+    """
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD})
+    if not os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+        signal.sigtimedwait({signal.SIGCHLD}, 0.5)  # asv then checks its own timeout.
+    signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
 TimeBenchmark.set_param_idx, TimeBenchmark.run = set_param_idx, run
+server.time = SimpleNamespace(**{**vars(time), "sleep": wait_for_child})
