@@ -15,6 +15,7 @@ from tests.support.programs import benchctl
 from tests.support.repos import Repo
 
 _FLAGS = ("regressed", "improved")
+_FEWEST_ROUNDS = 3
 
 
 class Case(NamedTuple):
@@ -44,12 +45,17 @@ def print_gain(harness: str, repo: Repo, budget_seconds: int) -> None:
             # With so small a threshold, no benchmark settles and leaves the rounds.
             options = [f"--mode={mode}", "--threshold=0.001%", f"--save={saved}/run"]
             job = _compare(repo, "main", budget_seconds, *options)
+            if job["rounds"] < _FEWEST_ROUNDS:
+                print(f"{harness}, {job['mode']}: too few rounds to show a spread")
+                continue
             spread = _median_spread(Path(saved, "run/samples.csv"))
         seconds = budget_seconds / job["rounds"]
         costs[mode] = spread**2 * seconds
         print(f"{harness}, {job['mode']}: {seconds:.2f} s a round, spread {spread:.2%}")
         _print_fallbacks([job])
-    print(f"{harness}: an answer in {costs['interleaved'] / costs['auto']:.1f} times less time")
+    if costs.keys() == {"interleaved", "auto"}:
+        gain = costs["interleaved"] / costs["auto"]
+        print(f"{harness}: an answer in {gain:.1f} times less time")
 
 
 def print_verdicts(harness: str, repo: Repo, case: Case, trials: int) -> None:
