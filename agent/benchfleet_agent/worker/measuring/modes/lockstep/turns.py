@@ -2,6 +2,7 @@
 
 import math
 import random
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import median
@@ -53,6 +54,8 @@ class Turns:
         """For the sides that must be called an exact number of times."""
         self.timed: dict[Side, list[Slice]] = {each.side: [] for each in channels}
         self._chance = chance
+        self._is_first_run = not pace.per_call
+        self._slices_run = Counter[Side]()
         self._last_calls = {each.side: math.inf if pace.per_call else 0 for each in channels}
 
     def measure(self, seconds: float) -> None:
@@ -98,8 +101,7 @@ class Turns:
     def run(self, channel: Channel, calls: int) -> Slice:
         side = channel.side
         done = channel.run(calls, self.cpu)
-        per_call = max(done.elapsed, done.seconds) / calls
-        self.pace.per_call[side] = min(self.pace.per_call.get(side, math.inf), per_call)
+        self._update_pace(side, max(done.elapsed, done.seconds) / calls)
         self._last_calls[side] = calls
         if side in self.calls_left:
             self.calls_left[side] -= calls
@@ -122,3 +124,14 @@ class Turns:
             if any(each.seconds >= usual * (each.calls + 2) for each in slices):
                 return True
         return False
+
+    def _update_pace(self, side: Side, per_call: float) -> None:
+        """A process's first slice only serves until there is another.
+
+        Its set-up has already run, so it can be far shorter than every later slice.
+        """
+        self._slices_run[side] += 1
+        if self._is_first_run and self._slices_run[side] <= 2:
+            self.pace.per_call[side] = per_call
+        elif self._slices_run[side] > 1:
+            self.pace.per_call[side] = min(self.pace.per_call[side], per_call)

@@ -47,6 +47,12 @@ def test_the_first_call_of_a_process_is_not_timed(simulate):
     assert job.values("a", "head") == pytest.approx([1e-3] * 2)
 
 
+def test_a_slow_set_up_before_each_call_but_the_first_keeps_the_slices_few(simulate):
+    job = simulate("dict(a=lambda call: time.sleep(0.03 * (call.number > 1)) or 1e-4)")
+    assert job.values("a", "head") == pytest.approx([1e-4] * 2)
+    assert job.log.count(["1", "head", "ends", "a"]) <= 6
+
+
 def test_a_change_that_shows_only_with_warm_caches_is_measured_with_them_warm(simulate):
     job = simulate("dict(a=lambda call: 2e-4 if HEAD or call.since_switch < 4e-3 else 1e-4)")
     assert modes(job) == ("lockstep", [])
