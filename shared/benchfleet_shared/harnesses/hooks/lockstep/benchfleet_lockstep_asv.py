@@ -43,13 +43,15 @@ def run(self: Any, *params: Any) -> Any:
     return _run(self, *params)
 
 
-def wait_for_child(_seconds: float) -> None:
+def wait_for_child(seconds: float) -> None:
     """Replaces the sleep in asv's fork server, which polls its child every millisecond.
 
     That would interrupt the other side's slices, and can look like work in the background.
     """
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD})
-    if not os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+    if os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT):
+        time.sleep(seconds)  # The child that has ended may be another one, which asv never reaps.
+    else:
         signal.sigtimedwait({signal.SIGCHLD}, 0.5)  # asv then checks its own timeout.
     signal.pthread_sigmask(signal.SIG_SETMASK, before)
 

@@ -126,9 +126,9 @@ class Turns:
         return False
 
     def _update_pace(self, side: Side, per_call: float) -> None:
-        """A process's first slice only serves until there is another.
+        """Keep the least time for a call, using a first slice only until there is a second.
 
-        Its set-up has already run, so it can be far shorter than every later slice.
+        A process has run its set-up before its first slice, which can make that one far shorter.
         """
         self._slices_run[side] += 1
         if self._is_first_run and self._slices_run[side] <= 2:
