@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -21,7 +22,7 @@
 // Criterion times each sample twice. With fewer readings, the benchmark has a clock of its own.
 #define READINGS_IN_A_SAMPLE 4
 
-typedef struct { int64_t wall, thread, process; } Times;
+typedef struct { int64_t wall, thread, process, sleeps; } Times;
 
 static int (*real_clock)(clockid_t, struct timespec *);
 static __thread bool in_phase;
@@ -42,8 +43,10 @@ static int64_t now(clockid_t clock) {
 }
 
 static Times since(Times start) {
+    struct rusage usage;
+    getrusage(RUSAGE_THREAD, &usage);
     return (Times){now(CLOCK_MONOTONIC) - start.wall, now(CLOCK_THREAD_CPUTIME_ID) - start.thread,
-                   now(CLOCK_PROCESS_CPUTIME_ID) - start.process};
+                   now(CLOCK_PROCESS_CPUTIME_ID) - start.process, usage.ru_nvcsw - start.sleeps};
 }
 
 static void start_phase(double its_speed) {
@@ -90,7 +93,8 @@ ssize_t write(int file, const void *line, size_t size) {
 
 __attribute__((destructor)) static void report(void) {
     if (!measured.thread || readings < READINGS_IN_A_SAMPLE * samples) return;
-    double on_core = is_trial ? (double)measured.thread / measured.wall : 1;
+    // A thread that never slept has lost its core only to other processes, which is no waiting.
+    double on_core = is_trial && measured.sleeps ? (double)measured.thread / measured.wall : 1;
     dprintf(STDOUT_FILENO, "benchfleet: %d ppm on the core\n", (int)(1e6 * on_core));
     if (!is_trial) return;
     double own = (double)measured.thread / measured.process;

@@ -114,7 +114,10 @@ class Stopwatch:
         if used_device or used_threads:  # They keep working while this thread is off its core.
             self.seconds += wall
         elif has_slept:
-            self.seconds += min(wall, max(cpu, wall - (after.queued - before.queued)))
+            # The thread may also have queued while it read the counters, outside the timed calls.
+            outside = after.read_until - before.read_from - wall
+            queued = max(after.queued - before.queued - outside, 0)
+            self.seconds += min(wall, max(cpu, wall - queued))
         else:
             self.seconds += min(wall, cpu) or wall  # Some kernels count CPU time in ticks.
         if used_device or used_threads or has_slept:
@@ -135,6 +138,7 @@ class _ThreadCounters:
     """What the kernel has counted for the calling thread so far."""
 
     def __init__(self) -> None:
+        self.read_from = time.perf_counter()
         self.sleeps = resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
         self.queued = 0.0
         """Seconds spent ready to run, waiting for a core."""
@@ -142,6 +146,7 @@ class _ThreadCounters:
             self.queued = int(file.read(100).split()[1]) / 1e9
         self.process_cpu = time.process_time()
         self.cpu = time.thread_time()
+        self.read_until = time.perf_counter()
 
 
 def _keep_to(cpus: set[int]) -> None:

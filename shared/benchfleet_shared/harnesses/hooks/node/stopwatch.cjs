@@ -24,6 +24,7 @@ function counters() {
 
 /** Returns the seconds that `work` says it took, or fewer if the core was taken from it. */
 async function timeOnCore(work) {
+  const readFrom = now();
   const before = counters();
   const started = now();
   const seconds = await work();
@@ -31,7 +32,9 @@ async function timeOnCore(work) {
   const after = counters();
   if (!(before && after && after.cpu > before.cpu)) return seconds;
   const cpu = after.cpu - before.cpu;
-  const offCore = after.sleeps > before.sleeps ? after.queued - before.queued : wall - cpu;
+  // The thread may also have queued while it read the counters, outside the timed calls.
+  const outside = (now() - readFrom) / 1e3 - wall;
+  const offCore = after.sleeps > before.sleeps ? after.queued - before.queued - outside : wall - cpu;
   // Other threads may have worked on meanwhile, but for no longer than their CPU time.
   const otherThreads = Math.max(after.processCpu - before.processCpu - cpu, 0);
   return Math.min(seconds, Math.max(cpu, wall - Math.max(offCore - otherThreads, 0)));

@@ -44,7 +44,10 @@ class Estimator:
         if self._uses_sums or max(usual - ratios[0], ratios[-1] - usual) > _BEYOND_NOISE:
             return means
         level, half = math.sqrt(means[Side.BASE] * means[Side.HEAD]), math.exp(usual / 2)
-        return {Side.BASE: level / half, Side.HEAD: level * half}
+        times = {Side.BASE: level / half, Side.HEAD: level * half}
+        # Noise on one side moves both values, but neither may be faster than any call was.
+        too_fast = max(min(each.per_call for each in slices[s]) / times[s] for s in times)
+        return {side: each * max(too_fast, 1) for side, each in times.items()}
 
     def _count(self, deviations: Sequence[float]) -> None:
         """Noise leaves out as much on one side as on the other, and a real cost does not."""

@@ -9,14 +9,23 @@ from benchfleet_agent.worker.measuring.modes.lockstep.estimate import Estimator
 from benchfleet_shared.model.samples import Side
 
 
-def ratio(estimator, base, head):
+def per_call(estimator, base, head):
     slices = {Side.BASE: base, Side.HEAD: head}
-    times = estimator.per_call({s: [Slice(1, t, t, True) for t in e] for s, e in slices.items()})
+    return estimator.per_call({s: [Slice(1, t, t, True) for t in e] for s, e in slices.items()})
+
+
+def ratio(estimator, base, head):
+    times = per_call(estimator, base, head)
     return times[Side.HEAD] / times[Side.BASE]
 
 
 def test_a_slice_that_noise_has_slowed_is_left_out():
     assert ratio(Estimator(), [1] * 9 + [1.9], [1.05] * 10) == pytest.approx(1.05)
+
+
+def test_no_side_is_faster_than_its_fastest_slice():
+    times = per_call(Estimator(), [1.8] * 8 + [1] * 2, [20] * 10)
+    assert times == pytest.approx({Side.BASE: 1.8, Side.HEAD: 20})
 
 
 def test_a_large_rare_cost_counts_at_once():
