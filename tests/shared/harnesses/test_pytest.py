@@ -1,6 +1,7 @@
 """What the pytest plugin saves in a round, and what it shows."""
 
 import json
+import shutil
 import sys
 
 import pytest
@@ -29,6 +30,22 @@ def test_rounds_leave_out_other_tests_their_files_and_the_cpus_details(fleet, re
     repo.with_change(base=files, run=RUN, sides="head", measure=FEW)
     assert fleet.measure(repo).verdicts == {"test_speed.py::test_c": "measured"}
     assert notes.read_text().splitlines() == ["0 imported", "0 ran", "0 cpu", "1 imported"]
+
+
+def test_rounds_describe_the_commit_without_starting_git(fleet, repo, tmp_path):
+    script = f'#!/bin/sh\necho $BENCH_ROUND >> {tmp_path}/calls; exec {shutil.which("git")} "$@"'
+    (tmp_path / "git").write_text(script)
+    (tmp_path / "git").chmod(0o755)
+    repo.with_change(
+        base={"test_it.py": "def test_it(benchmark): benchmark(int)", "conftest.py": QUICK_PYTEST},
+        run=f'PATH={tmp_path}:$PATH {RUN}; cp "$BENCH_OUTPUT" {tmp_path}/results.json',
+        sides="head",
+        measure={"max-rounds": 1},
+    )
+    assert fleet.measure(repo).code == 0
+    assert set((tmp_path / "calls").read_text().split()) == {"0"}
+    written = json.loads((tmp_path / "results.json").read_text())
+    assert written["commit_info"]["id"] == repo.git("rev-parse", "change")
 
 
 @pytest.mark.parametrize(("option", "seconds"), [("", 0.1), ("--benchmark-max-time=0.02", 0.02)])

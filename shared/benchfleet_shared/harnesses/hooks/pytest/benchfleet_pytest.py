@@ -5,10 +5,12 @@ The warm-up does all that its command says. $BENCH_ONLY is empty until then.
 
 from __future__ import annotations
 
+import gc
 import json
 import os
 import sys
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -42,11 +44,18 @@ def _load_saved(name: str) -> Any:
 
 def _save(name: str, value: Any) -> None:
     if _OUTPUT:
-        Path(_OUTPUT).with_name(f"pytest-{name}.json").write_text(json.dumps(value), "utf-8")
+        text = json.dumps(value, default=str)
+        Path(_OUTPUT).with_name(f"pytest-{name}.json").write_text(text, "utf-8")
 
 
 _FILES: dict[str, list[str]] = _load_saved("files") if _WANTED and not _LISTING else {}
 """The benchmarks of each file that was collected."""
+
+# As it loads, pytest-benchmark would start git a dozen times to describe the same commit again.
+if _WANTED and (_COMMIT := _load_saved("commit")) and find_spec("pytest_benchmark"):
+    _utils: Any = import_module("pytest_benchmark.utils")
+    _utils.get_commit_info = lambda *_: dict(_COMMIT)
+    _utils.get_project_name = lambda: _COMMIT.get("project")
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -137,6 +146,8 @@ def pytest_sessionfinish(session: Any, exitstatus: int) -> None:
     # A `run` line may start pytest twice, and all that is wanted may be in the other.
     if exitstatus == _NOTHING_COLLECTED and _SKIPPED:
         session.exitstatus = 0
+    if _WANTED:
+        gc.freeze()  # On their way out, pytest and Python search the whole heap for garbage.
 
 
 @pytest.hookimpl(tryfirst=True, optionalhook=True)
@@ -147,4 +158,10 @@ def pytest_benchmark_generate_machine_info() -> Any:
 
 @pytest.hookimpl(tryfirst=True, optionalhook=True)
 def pytest_benchmark_update_machine_info(machine_info: Any) -> None:
-    _save("machine", json.loads(json.dumps(machine_info, default=str)))
+    _save("machine", machine_info)
+
+
+@pytest.hookimpl(tryfirst=True, optionalhook=True)
+def pytest_benchmark_update_commit_info(commit_info: Any) -> None:
+    if {"id", "dirty"} <= commit_info.keys():  # A project's own hook may give anything.
+        _save("commit", commit_info)
