@@ -38,6 +38,8 @@ class SharedCoreRounds:
         self._plan = plan
         self._cpu = cpu
         self._per_call = {side: _times(each.results) for side, each in warm_up.items()}
+        self._own_metrics = {m.metric for e in warm_up.values() for m in e.results.measurements}
+        """Those that the harness reports without our hooks."""
 
     def run_round(self, runner: BenchmarkRunner, request: RoundRequest) -> dict[Side, SideResult]:
         """In the warm-up, this is the trial."""
@@ -136,7 +138,8 @@ class SharedCoreRounds:
             value = measured.value and _mean(measured) * factor
             return measured._replace(name=name, value=value, samples=(), best=None, mean=None)
 
-        return replace(results, measurements=tuple(map(corrected, results.measurements)))
+        kept = (m for m in results.measurements if m.metric in self._own_metrics)
+        return replace(results, measurements=tuple(map(corrected, kept)))
 
 
 class _UnsuitableError(Exception):

@@ -153,6 +153,7 @@ def test_go(run_job, needs, tmp_path):
     assert job.values(spin, "base") == pytest.approx([1e-3] * 2, rel=0.2)
     assert job.values(spin, "head") == pytest.approx([1.5e-3] * 2, rel=0.2)
     assert max(rates(job, spin)) == pytest.approx(1e9, rel=0.2)
+    assert "cpu-time" not in {sample.metric for each in job.rounds for sample in each.samples}
     parallel, sleep = reasons(job).values()
     assert "several threads" in parallel
     assert "head waits" in sleep
