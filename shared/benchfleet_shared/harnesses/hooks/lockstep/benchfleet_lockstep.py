@@ -20,6 +20,8 @@ from typing import Any, Callable  # noqa: UP035
 FOLDER = os.environ.get("BENCH_LOCKSTEP")
 """Holds the two named pipes to the agent. It is set only in a lockstep round."""
 _SECONDS_ALONE = 0.1
+_BRIEF = 1e-4
+"""A stretch of time that is too short to hold another process's turn on the core."""
 
 
 def measure(
@@ -36,11 +38,16 @@ def measure(
             for _ in range(calls):
                 function()
 
-    if FOLDER:
+    if FOLDER and can_announce(name):
         return take_turns(name, run, synchronize=synchronize)
     if "BENCH_TAKES_TURNS" in os.environ:
         open(os.environ["BENCH_TAKES_TURNS"], "w").close()
     return _measure_alone(run, synchronize)
+
+
+def can_announce(name: str) -> bool:
+    """Whether a line of the protocol can hold the name."""
+    return "\n" not in name and len(name.encode()) < 4000
 
 
 def take_turns(
@@ -85,6 +92,8 @@ class Stopwatch:
         """Stays so while all the work is done on this thread, without waiting."""
         self._synchronize = synchronize
         self._started: float | None = None
+        self._brief_until = -1.0
+        """When it last stopped, if it has been running and stopping only briefly."""
 
     def __enter__(self) -> None:
         self.timer()
@@ -96,32 +105,43 @@ class Stopwatch:
         """Starts or stops the stopwatch, and returns the time. A harness can use it as a timer."""
         if self._started is None:
             self._wait_for_device()
-            self._before = _ThreadCounters()
+            # Reading the counters leaves the caches cold, which would distort a brief call.
+            self._reuses_counters = time.perf_counter() - self._brief_until < _BRIEF
+            if not self._reuses_counters:
+                self._before = _ThreadCounters()
             self._started = time.perf_counter()
             return self._started
-        used_device = self._wait_for_device()
         now = time.perf_counter()
-        wall, self._started = now - self._started, None
-        self._add(wall, self._before, _ThreadCounters(), used_device)
+        if used_device := self._wait_for_device():
+            now = time.perf_counter()
+        started, self._started = self._started, None
+        wall = now - started
+        if self._reuses_counters and wall < _BRIEF:
+            self.seconds += wall
+        else:
+            earlier = started - self._before.read_until if self._reuses_counters else 0
+            self.seconds += self._on_core(wall, earlier, used_device)
+        self._brief_until = time.perf_counter() if wall < _BRIEF else -1.0
         return now
 
-    def _add(
-        self, wall: float, before: _ThreadCounters, after: _ThreadCounters, used_device: bool
-    ) -> None:
+    def _on_core(self, wall: float, earlier: float, used_device: bool) -> float:
+        """The part of `wall` that counts. The counters also cover `earlier` seconds before it."""
+        before, after = self._before, _ThreadCounters()
         cpu = after.cpu - before.cpu
         has_slept = after.sleeps > before.sleeps
-        used_threads = after.process_cpu - before.process_cpu - cpu > 0.05 * wall + 1e-4
-        if used_device or used_threads:  # They keep working while this thread is off its core.
-            self.seconds += wall
-        elif has_slept:
+        used_others = after.all_cpu - before.all_cpu - cpu > 0.05 * wall + 1e-4
+        if used_device or used_others or has_slept:
+            self.kind = "concurrent"
+        # These keep working while this thread is off its core, and may be what keeps it off.
+        if used_device or used_others or (has_slept and _has_children()):
+            return wall
+        cpu -= earlier
+        if has_slept:
             # The thread may also have queued while it read the counters, outside the timed calls.
             outside = after.read_until - before.read_from - wall
             queued = max(after.queued - before.queued - outside, 0)
-            self.seconds += min(wall, max(cpu, wall - queued))
-        else:
-            self.seconds += min(wall, cpu) or wall  # Some kernels count CPU time in ticks.
-        if used_device or used_threads or has_slept:
-            self.kind = "concurrent"
+            return min(wall, max(cpu, wall - queued))
+        return min(wall, cpu) if cpu > 0 else wall  # Some kernels count CPU time in ticks.
 
     def _wait_for_device(self) -> bool:
         cuda: Any = sys.modules.get("torch.cuda")
@@ -144,9 +164,19 @@ class _ThreadCounters:
         """Seconds spent ready to run, waiting for a core."""
         with contextlib.suppress(OSError), open("/proc/thread-self/schedstat", "rb", 0) as file:
             self.queued = int(file.read(100).split()[1]) / 1e9
-        self.process_cpu = time.process_time()
+        children = resource.getrusage(resource.RUSAGE_CHILDREN)
+        self.all_cpu = children.ru_utime + children.ru_stime + time.process_time()
+        """Of all the process's threads, and of its children that have ended."""
         self.cpu = time.thread_time()
         self.read_until = time.perf_counter()
+
+
+def _has_children() -> bool:
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    return True
 
 
 def _keep_to(cpus: set[int]) -> None:

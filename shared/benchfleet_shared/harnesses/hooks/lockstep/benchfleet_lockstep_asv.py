@@ -11,7 +11,7 @@ from typing import Any
 
 from asv_runner import server
 from asv_runner.benchmarks.time import TimeBenchmark, wall_timer
-from benchfleet_lockstep import Stopwatch, take_turns
+from benchfleet_lockstep import Stopwatch, can_announce, take_turns
 
 _set_param_idx, _run = TimeBenchmark.set_param_idx, TimeBenchmark.run
 
@@ -23,8 +23,9 @@ def set_param_idx(self: Any, index: int) -> None:
 
 
 def run(self: Any, *params: Any) -> Any:
+    name = getattr(self, "_lockstep_name", self.name)
     # A subclass, such as that of `timeraw_`, does its own timing.
-    if type(self) is not TimeBenchmark or self.timer is not wall_timer:
+    if type(self) is not TimeBenchmark or self.timer is not wall_timer or not can_announce(name):
         return _run(self, *params)
     current = [Stopwatch()]
 
@@ -36,7 +37,7 @@ def run(self: Any, *params: Any) -> Any:
             for _ in range(calls if number else 1):
                 timer.timeit(number or calls)
 
-        return [take_turns(getattr(self, "_lockstep_name", self.name), run_slice)], number or 1
+        return [take_turns(name, run_slice)], number or 1
 
     self.timer = lambda: current[0].timer()
     self.benchmark_timing = timing

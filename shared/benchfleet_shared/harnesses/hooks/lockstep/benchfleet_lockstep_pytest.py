@@ -5,12 +5,14 @@ Only the timing loop is replaced. The fixture, its names and its report remain t
 
 from __future__ import annotations
 
+import contextlib
 import sys
 import time
+from collections.abc import Iterator
 from importlib import import_module
 from typing import Any
 
-from benchfleet_lockstep import Stopwatch, measure, take_turns
+from benchfleet_lockstep import Stopwatch, can_announce, measure, take_turns
 
 
 def install(config: Any) -> None:
@@ -33,22 +35,30 @@ def _pedantic(name: str, one_round: Any, rounds: int, warmup_rounds: int) -> tup
     return take_turns(name, run, total_calls=rounds), last[0]
 
 
+@contextlib.contextmanager
+def _untraced() -> Iterator[None]:
+    """Keeps coverage from slowing the timed calls, as pytest-benchmark does."""
+    tracer = sys.gettrace()
+    sys.settrace(None)
+    try:
+        yield
+    finally:
+        sys.settrace(tracer)
+
+
 def _patch_pytest_benchmark(fixture_class: Any) -> None:
     own_call, own_pedantic = fixture_class._raw, fixture_class._raw_pedantic
 
     def takes_turns(fixture: Any) -> bool:
-        return not (fixture.disabled or fixture.cprofile) and fixture._timer is time.perf_counter
+        is_timed = not (fixture.disabled or fixture.cprofile)
+        return is_timed and fixture._timer is time.perf_counter and can_announce(fixture.fullname)
 
     def call(self: Any, function_to_benchmark: Any, *args: Any, **kwargs: Any) -> Any:
         if not takes_turns(self):
             return own_call(self, function_to_benchmark, *args, **kwargs)
         runner = self._make_runner(function_to_benchmark, args, kwargs)
-        tracer = sys.gettrace()
-        sys.settrace(None)  # As pytest-benchmark does, so that coverage is not measured.
-        try:
+        with _untraced():
             seconds = take_turns(self.fullname, lambda calls, by: runner(range(calls), by.timer))
-        finally:
-            sys.settrace(tracer)
         self._make_stats(1).update(seconds)
         return function_to_benchmark(*args, **kwargs)
 
@@ -61,14 +71,17 @@ def _patch_pytest_benchmark(fixture_class: Any) -> None:
 
         def one_round(stopwatch: Stopwatch, loops: range | None = loops) -> Any:
             args, kwargs = (setup and setup()) or (options["args"], options["kwargs"] or {})
-            timed = self._make_runner(target, args, kwargs)(loops, stopwatch.timer)
+            with _untraced():
+                timed = self._make_runner(target, args, kwargs)(loops, stopwatch.timer)
             if teardown:
                 teardown(*args, **kwargs)
             return None if loops else timed[1]
 
         rounds = options["rounds"], options["warmup_rounds"]
         seconds, result = _pedantic(self.fullname, one_round, *rounds)
-        self._make_stats(iterations).update(seconds)
+        stats = self._make_stats(iterations)
+        for _ in range(options["rounds"]):  # A test may work out a rate from their total.
+            stats.update(seconds)
         return one_round(Stopwatch(), None) if loops else result
 
     fixture_class._raw, fixture_class._raw_pedantic = call, pedantic

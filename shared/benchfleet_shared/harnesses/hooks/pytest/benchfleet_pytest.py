@@ -9,6 +9,7 @@ import gc
 import json
 import os
 import sys
+import zlib
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
@@ -21,6 +22,8 @@ _FIXTURES = {"benchmark", "codspeed_benchmark"}
 _DEFAULTS = {
     "benchmark_max_time": ["--benchmark-max-time=0.1"],
     "codspeed_max_time": ["--codspeed-max-time=0.1", "--codspeed-warmup-time=0.05"],
+    # pytest-randomly must shuffle both sides alike. They share this seed in each round.
+    "randomly_seed": [f"--randomly-seed={zlib.crc32(os.environb.get(b'PYTHONHASHSEED', b''))}"],
 }
 _NOTHING_COLLECTED = 5
 _IN_A_SESSION = "BENCH_PYTEST_SESSION"

@@ -16,6 +16,7 @@ from asv.results import Results
 from asv.util import UserError
 
 _OUTPUT = os.environ["BENCH_OUTPUT"]
+_DAY = 24 * 3600
 _run, _save = Run.run, Results.save
 
 
@@ -79,7 +80,10 @@ def _list(conf: Any, options: dict[str, Any]) -> Any:
 
 def _discovered_before(conf: Any, *_: Any, regex: Any = None, **__: Any) -> Any:
     """The warm-up has saved the list of benchmarks, and finding them again starts a process."""
-    return Benchmarks.load(conf, regex=regex)
+    benchmarks = Benchmarks.load(conf, regex=regex)
+    for each in benchmarks.values():
+        each["timeout"] = _DAY  # It would count the other side's slices. The agent has its own.
+    return benchmarks
 
 
 if os.environ.get("BENCH_LOCKSTEP"):

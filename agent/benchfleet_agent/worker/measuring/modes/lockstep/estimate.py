@@ -17,16 +17,33 @@ _FEWEST_PAIRS = 4
 _BEYOND_NOISE = math.log(3)
 """A pair whose ratio is this far from the usual one holds a real cost."""
 _STANDARD_ERRORS = 2.5
+_SPIKE, _CLEAR_SPIKE = 1.5, 3
+_FEWEST_SPIKES = 3
+_LEAST_RARE_SHARE = 0.02
+
+
+def count_rare_costs(slices: Sequence[Slice]) -> int:
+    """How often a cost that only some calls pay shows in one side's consecutive short slices.
+
+    Noise slows several slices in a row, but such a cost makes one slower than both its neighbours.
+    The count is 0 if noise could explain those slices, or if they add too little to matter.
+    """
+    times = [each.seconds for each in slices]
+    beside = map(max, times, times[2:])
+    spikes = [(own, most) for own, most in zip(times[1:], beside) if own > _SPIKE * most]  # noqa: B905
+    is_real = len(spikes) >= _FEWEST_SPIKES or any(a > _CLEAR_SPIKE * b for a, b in spikes)
+    matters = sum(own - most for own, most in spikes) > _LEAST_RARE_SHARE * sum(times)
+    return len(spikes) if is_real and matters else 0
 
 
 @dataclass
 class Estimator:
     """One benchmark's estimator. It keeps count of what trimming has left out in the job so far."""
 
+    uses_sums: bool = False
     _pairs: int = 0
     _left_out: float = 0
     _left_out_squared: float = 0
-    _uses_sums: bool = False
 
     def per_call(self, slices: Mapping[Side, Sequence[Slice]]) -> dict[Side, float]:
         """Each side's time for one call."""
@@ -41,7 +58,7 @@ class Estimator:
         trimmed = len(ratios) // 4
         usual = fmean(ratios[trimmed:-trimmed])
         self._count([ratio - usual for ratio in ratios])
-        if self._uses_sums or max(usual - ratios[0], ratios[-1] - usual) > _BEYOND_NOISE:
+        if self.uses_sums or max(usual - ratios[0], ratios[-1] - usual) > _BEYOND_NOISE:
             return means
         level, half = math.sqrt(means[Side.BASE] * means[Side.HEAD]), math.exp(usual / 2)
         times = {Side.BASE: level / half, Side.HEAD: level * half}
@@ -55,4 +72,4 @@ class Estimator:
         self._left_out += sum(deviations)
         self._left_out_squared += sum(each * each for each in deviations)
         variance = max(self._left_out_squared - self._left_out**2 / self._pairs, 1e-12)
-        self._uses_sums |= abs(self._left_out) > _STANDARD_ERRORS * math.sqrt(variance)
+        self.uses_sums |= abs(self._left_out) > _STANDARD_ERRORS * math.sqrt(variance)

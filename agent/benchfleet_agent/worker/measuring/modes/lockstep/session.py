@@ -15,6 +15,7 @@ from benchfleet_agent.worker.measuring.modes.lockstep.channel import (
     ProtocolError,
     SliceFailedError,
 )
+from benchfleet_agent.worker.measuring.modes.lockstep.estimate import Estimator
 from benchfleet_agent.worker.measuring.modes.lockstep.trial import try_benchmark
 from benchfleet_agent.worker.measuring.modes.lockstep.turns import Pace, Turns
 from benchfleet_shared.model.samples import Side
@@ -127,6 +128,8 @@ class Session:
         is_complete = expected == {each.side for each in waiting}
         exact = {e.side: a.total_calls for e, a in waiting.items() if a.total_calls}
         pace = self.paces.get(name, Pace()) if is_complete else Pace()
+        # A trial's slices are not in pairs, so the rounds' estimator must not learn from them.
+        estimator = pace.estimator if name in self.paces else Estimator()
         chance = random.Random(f"{self.settings.seed} {name}")
         turns = Turns(list(waiting), exact, pace, chance)
         started = time.monotonic()
@@ -145,7 +148,7 @@ class Session:
                     channel.finish(1)
             return
         self.seconds_in_slices += time.monotonic() - started
-        per_call = pace.estimator.per_call(turns.timed)
+        per_call = estimator.per_call(turns.timed)
         for channel in waiting:
             channel.finish(per_call[channel.side])
 

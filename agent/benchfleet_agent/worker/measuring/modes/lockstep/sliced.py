@@ -21,6 +21,7 @@ _LEAST_TRIAL_SECONDS, _MOST_TRIAL_SECONDS = 0.1, 1.0
 _LEAST_TIMEOUT_SECONDS = 20
 _NOT_PAIRED = "the sides do not reach it at the same point of their runs"
 _NO_TURNS = "the program did not take turns"
+_LEFT_OUT = "it did not take turns, as happens when it is not a time or has a timer of its own"
 
 
 class SlicedRounds:
@@ -63,8 +64,9 @@ class SlicedRounds:
         failed = {
             n for s, names in settings.benchmarks.items() for n in set(names) - results[s].working
         }
+        unannounced = _LEFT_OUT if session.announced else _NO_TURNS
         for name in sorted(request.benchmarks - session.measured - failed):
-            request.reject(name, _NOT_PAIRED if name in session.announced else _NO_TURNS)
+            request.reject(name, _NOT_PAIRED if name in session.announced else unannounced)
         return results
 
     def _settings(self, request: RoundRequest, seed: int) -> SessionSettings:

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from statistics import median
 
 from benchfleet_agent.processes import CpuMeter
-from benchfleet_agent.worker.measuring.modes.lockstep.channel import Slice
+from benchfleet_agent.worker.measuring.modes.lockstep.channel import Channel, Slice
+from benchfleet_agent.worker.measuring.modes.lockstep.estimate import count_rare_costs
 from benchfleet_agent.worker.measuring.modes.lockstep.turns import (
     REFILL_SECONDS,
     SLICE_SECONDS,
@@ -17,8 +18,10 @@ from benchfleet_shared.model.samples import Side
 _TURNS = 5
 _TURNS_FOR_BACKGROUND = 3
 _SLICES_IN_A_TURN = 6
-_CALLS_FOR_A_RARE_COST = 130
-"""Enough to meet a cost that one call in a hundred pays."""
+_SLICES_IN_A_SEARCH = 130
+"""Enough to meet a cost that one call in a hundred pays, even where a slice is one call."""
+_SEARCH_SLICE_SECONDS = 0.0004
+_RARE_COSTS_IN_A_ROUND = 2
 _MAX_BACKGROUND_SHARE = 0.1
 _MIN_BACKGROUND_SECONDS = 0.001
 _COLD_RATIO, _VERY_COLD_RATIO = 1.05, 1.15
@@ -53,10 +56,10 @@ def try_benchmark(turns: Turns, cpu: int | None, seconds: float) -> str | None:
         if _slow_to_recover(runs) and (side := _slow_to_recover(runs := _long_turns(turns))):
             return f"{side} needs long to regain its speed after the other side has run"
         pace.refills_caches = _starts_cold(runs) and _starts_cold(_long_turns(turns))
-    pace.long_run_calls = max(min(_CALLS_FOR_A_RARE_COST, int(seconds / slowest)), 1)
-    while min(sum(s.calls for s in each) for each in turns.timed.values()) < pace.long_run_calls:
-        turns.take_turn(SLICE_SECONDS)
-    pace.rare_cost_lead = int(turns.has_rare_cost())
+    count = max(min(_SLICES_IN_A_SEARCH, int(seconds / slowest)), 1)
+    if period := max(_calls_between_rare_costs(turns, each, count) for each in turns.channels):
+        pace.estimator.uses_sums = True
+        pace.fewest_calls = _RARE_COSTS_IN_A_ROUND * period
     pace.serial = _is_serial(turns)
     return None
 
@@ -105,6 +108,18 @@ def _long_turns(turns: Turns) -> _LongTurns:
             runs[channel.side].append(slices)
             turns.timed[channel.side] += slices
     return runs
+
+
+def _calls_between_rare_costs(turns: Turns, channel: Channel, count: int) -> int:
+    """Search a side twice for a rare cost, in `count` short slices each. 0 means there is none."""
+    calls, found = turns.calls_for(_SEARCH_SLICE_SECONDS)[channel.side], 0
+    for _ in range(2):
+        slices = [turns.run(channel, calls) for _ in range(count)]
+        turns.timed[channel.side] += slices
+        if not (costs := count_rare_costs(slices)):
+            return 0
+        found += costs
+    return 2 * count * calls // found
 
 
 def _starts_cold(runs: _LongTurns) -> bool:

@@ -5,7 +5,6 @@ import random
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from statistics import median
 
 from benchfleet_agent.worker.measuring.modes.lockstep.channel import Channel, Slice
 from benchfleet_agent.worker.measuring.modes.lockstep.estimate import Estimator
@@ -29,10 +28,8 @@ class Pace:
     serial: bool = False
     """Both sides work on one thread, so they can share a core."""
     refills_caches: bool = False
-    long_run_calls: int = 0
-    """The calls on each side that it takes to see a rare cost."""
-    rare_cost_lead: int = 0
-    """How many more of the runs of that length had a rare cost than had none."""
+    fewest_calls: int = 0
+    """The calls that a side must make in each round, to meet a rare cost."""
     estimator: Estimator = field(default_factory=Estimator)
 
 
@@ -73,12 +70,10 @@ class Turns:
         turns = max(
             len(calls) * seconds / turn,
             min(_FEWEST_TURNS, _SECONDS_FOR_FEWEST / turn),
-            pace.long_run_calls / min(calls.values()) if pace.rare_cost_lead > 0 else 0,
+            pace.fewest_calls / min(calls.values()),
         )
         for _ in range(math.ceil(turns)):
             self.take_turn(length, refill=pace.refills_caches)
-        if pace.rare_cost_lead > 0:
-            pace.rare_cost_lead += 1 if self.has_rare_cost() else -1
 
     def warm_up(self) -> None:
         """Run an untimed slice on each side, since a process's first calls are often slow."""
@@ -116,14 +111,6 @@ class Turns:
         if max(calls.values()) <= 2 * min(calls.values()):
             calls = dict.fromkeys(calls, min(calls.values()))
         return {side: min(max(round(count), 1), _MAX_CALLS) for side, count in calls.items()}
-
-    def has_rare_cost(self) -> bool:
-        """Whether some slice took longer than the usual one by the time of two calls or more."""
-        for slices in self.timed.values():
-            usual = median(each.per_call for each in slices)
-            if any(each.seconds >= usual * (each.calls + 2) for each in slices):
-                return True
-        return False
 
     def _update_pace(self, side: Side, per_call: float) -> None:
         """Keep the least time for a call, using a first slice only until there is a second.

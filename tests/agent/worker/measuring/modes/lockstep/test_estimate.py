@@ -5,7 +5,7 @@ import random
 import pytest
 
 from benchfleet_agent.worker.measuring.modes.lockstep.channel import Slice
-from benchfleet_agent.worker.measuring.modes.lockstep.estimate import Estimator
+from benchfleet_agent.worker.measuring.modes.lockstep.estimate import Estimator, count_rare_costs
 from benchfleet_shared.model.samples import Side
 
 
@@ -36,6 +36,21 @@ def test_a_small_rare_cost_counts_once_it_keeps_coming_on_one_side():
     estimator = Estimator()
     ratios = [ratio(estimator, [1] * 10, [1] * 8 + [1.5] * 2) for _ in range(5)]
     assert ratios == pytest.approx([1, 1, 1.1, 1.1, 1.1])
+
+
+@pytest.mark.parametrize(
+    ("seconds", "count"),
+    [
+        pytest.param([1] * 20 + [2] * 3 + [1] * 20 + [2] * 2 + [1], 0, id="slow periods"),
+        pytest.param([1, 1, 1, 2, 1] * 2, 0, id="two slow slices"),
+        pytest.param([1, 1, 1, 2, 1] * 3, 3, id="three"),
+        pytest.param([1, 1, 1, 4, 1], 1, id="one very slow slice"),
+        pytest.param([1, 4] + [1] * 200, 0, id="too little in all"),
+        pytest.param([1], 0, id="too few to tell"),
+    ],
+)
+def test_rare_costs_are_told_from_noise(seconds, count):
+    assert count_rare_costs([Slice(1, each, each, True) for each in seconds]) == count
 
 
 def test_swapping_the_sides_inverts_every_round():

@@ -10,7 +10,7 @@ from tests.support.repos import QUICK_PYTEST
 pytestmark = pytest.mark.slow
 RUN = f'{sys.executable} -m pytest --benchmark-json="$BENCH_OUTPUT" --benchmark-max-time=0.01'
 TESTS = """
-    import os, time, pytest
+    import os, sys, time, pytest
 
     @pytest.mark.parametrize("size", [1, 2], ids=["one", "two words"])
     def test_call(benchmark, size):
@@ -31,7 +31,12 @@ TESTS = """
     def test_iterations(benchmark):
         calls = []
         benchmark.pedantic(lambda: calls.append(time.sleep(0.001)), rounds=3, iterations=10)
-        assert len(calls) == 31
+        assert (len(calls), benchmark.stats.stats.rounds) == (31, 3)
+
+    def test_coverage_is_paused(benchmark):
+        sys.settrace(lambda *_: None)
+        assert benchmark.pedantic(sys.gettrace) is None
+        sys.settrace(None)
 
     def test_raises_beside_its_twin(benchmark):
         benchmark(lambda: 1 / ("BENCH_LOCKSTEP" not in os.environ or os.environ["BENCH_SIDE"] == "base"))
@@ -65,4 +70,5 @@ def test_calls_parameters_pedantic_and_extra_info_work_as_they_do_alone(run_job)
         "test_call[two words]": {"size": 2},
         "test_setup": {},
         "test_iterations": {},
+        "test_coverage_is_paused": {},
     }

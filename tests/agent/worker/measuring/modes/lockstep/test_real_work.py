@@ -52,6 +52,20 @@ def test_a_collection_is_counted(measure):
     assert min(job.values("a", "head")) > 1.5e-5
 
 
+def test_time_behind_a_benchmarks_own_children_counts(measure):
+    job = measure(
+        "os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})",
+        "def forks():",
+        "    children = [os.fork() or compute(0.01) or os._exit(0) for _ in range(3)]",
+        "    compute(0.01)",
+        "    [os.waitpid(each, 0) for each in children]",
+        "bench('a', forks)",
+        measure={"budget": "1s"},
+    )
+    assert job.loop.mode.name == "lockstep"
+    assert min(job.values("a", "head")) >= 0.04
+
+
 def test_serial_work_shares_a_core_and_several_threads_are_never_pinned(measure, tmp_path):
     job = measure(
         "cores = {'serial': set(), 'threads': set()}",

@@ -35,6 +35,17 @@ def test_a_cost_in_one_call_of_a_hundred_is_counted_in_every_round(simulate, sec
     assert job.values("a", "head") == pytest.approx([2 * seconds] * 2, rel=0.3)
 
 
+@pytest.mark.parametrize(
+    ("seconds", "every", "on_base"), [(1e-4, 100, 0), (5e-5, 300, 0), (1e-3, 10, 0), (1e-4, 99, 1)]
+)
+def test_a_small_rare_cost_is_counted_from_the_first_round(simulate, seconds, every, on_base):
+    """It adds a tenth on head, but too little to any one slice to stand out from noise."""
+    rare = f"({on_base} + HEAD) * {every} / 10 * (call.number % {every} == 0)"
+    job = simulate(f"dict(a=lambda call: {seconds} * (1 + {rare}))", measure={"budget": "8s"})
+    pairs = zip(job.values("a", "base"), job.values("a", "head"), strict=True)
+    assert [head - base for base, head in pairs] == pytest.approx([seconds / 10] * 2, rel=0.55)
+
+
 def test_a_call_longer_than_a_slice_is_a_slice_of_its_own(simulate):
     job = simulate("dict(a=lambda call: 3 if HEAD else 1e-3)")
     assert job.values("a", "head") == pytest.approx([3, 3])
