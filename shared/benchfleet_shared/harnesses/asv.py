@@ -54,7 +54,9 @@ class Asv(Harness):
         return listing.lines or listing.results
 
     def environment(self, request: HarnessRequest) -> HarnessEnv:
-        expression = any_of(map(literal, request.wanted))
+        # A parameter's repr may have several lines, which a name joins with spaces.
+        names = (literal(each).replace(" ", r"(?: |[\t\r\n]+)") for each in request.wanted)
+        expression = any_of(names)
         env = _hook(request.hooks, "run") | filter_env("BENCH_ASV_FILTER", expression, request)
         if request.lockstep:
             # In an environment that asv has made, ASV_PYTHONPATH takes the place of PYTHONPATH.

@@ -116,6 +116,7 @@ class Job(contextlib.ExitStack):
         """Puts the same files in both checkouts."""
         for checkout in self.runner.checkouts.values():
             for name, text in files.items():
+                (checkout.directory / name).parent.mkdir(exist_ok=True)
                 (checkout.directory / name).write_text(textwrap.dedent(text))
         return self
 

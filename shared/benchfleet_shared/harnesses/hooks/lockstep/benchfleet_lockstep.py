@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import resource
 import sys
 import time
@@ -47,7 +48,7 @@ def measure(
 
 def can_announce(name: str) -> bool:
     """Whether a line of the protocol can hold the name."""
-    return "\n" not in name and len(name.encode()) < 4000
+    return len(name.encode()) < 4000
 
 
 def take_turns(
@@ -60,6 +61,7 @@ def take_turns(
 
     `run(calls, stopwatch)` is one slice. With `total_calls`, the slices add up to exactly that.
     """
+    name = re.sub(r"[\t\r\n]+", " ", name)  # As benchfleet does when it reads the results.
     cpus = os.sched_getaffinity(0)
     with open(f"{FOLDER}/to-agent", "wb", 0) as to_agent:  # noqa: SIM117
         with open(f"{FOLDER}/from-agent", "rb", 0) as from_agent:

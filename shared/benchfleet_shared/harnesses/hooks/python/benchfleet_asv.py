@@ -74,7 +74,7 @@ def _list(conf: Any, options: dict[str, Any]) -> Any:
     with open(os.environ["BENCH_LIST"], "a", encoding="utf-8") as file:
         for name in names:
             if any(re.search(each, name) for each in own_filters):
-                file.write(f"{name}\n")
+                print(re.sub(r"[\t\r\n]+", " ", name), file=file)
     return code
 
 
