@@ -7,16 +7,18 @@ the sums are used as soon as there is any sign of such a cost.
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from statistics import fmean
+from dataclasses import dataclass, field
+from statistics import fmean, median, quantiles
 
 from benchfleet_agent.worker.measuring.modes.lockstep.channel import Slice
 from benchfleet_shared.model.samples import Side
 
 _FEWEST_PAIRS = 4
 _BEYOND_NOISE = math.log(3)
-"""A pair whose ratio is this far from the usual one holds a real cost."""
+"""A pair whose ratio is this far from the usual one holds a real cost, unless both sides
+were disturbed."""
 _STANDARD_ERRORS = 2.5
+_PRECISE_ENOUGH = 0.01
 _SPIKE, _CLEAR_SPIKE = 1.5, 3
 _FEWEST_SPIKES = 3
 _LEAST_RARE_SHARE = 0.02
@@ -44,6 +46,17 @@ class Estimator:
     _pairs: int = 0
     _left_out: float = 0
     _left_out_squared: float = 0
+    _earlier_rounds: list[float] = field(default_factory=list)
+
+    def needs_more(self, slices: Mapping[Side, Sequence[Slice]]) -> bool:
+        """Whether the pairs so far are too scattered, as they are while the machine is disturbed.
+
+        More pairs would not help if the rounds differ as much, because of their processes' biases.
+        """
+        if self.uses_sums or not (ratios := _sorted_ratios(slices)):
+            return False
+        between_rounds = _spread(self._earlier_rounds) / 2
+        return _spread(ratios) / math.sqrt(len(ratios)) > max(_PRECISE_ENOUGH, between_rounds)
 
     def per_call(self, slices: Mapping[Side, Sequence[Slice]]) -> dict[Side, float]:
         """Each side's time for one call."""
@@ -51,14 +64,14 @@ class Estimator:
             side: sum(each.seconds for each in own) / sum(each.calls for each in own)
             for side, own in slices.items()
         }
-        base, head = (slices.get(side, ()) for side in (Side.BASE, Side.HEAD))
-        if len(base) != len(head) or len(base) < _FEWEST_PAIRS:
+        if not (ratios := _sorted_ratios(slices)):
             return means
-        ratios = sorted(math.log(h.per_call / b.per_call) for b, h in zip(base, head, strict=True))
         trimmed = len(ratios) // 4
         usual = fmean(ratios[trimmed:-trimmed])
         self._count([ratio - usual for ratio in ratios])
-        if self.uses_sums or max(usual - ratios[0], ratios[-1] - usual) > _BEYOND_NOISE:
+        self._earlier_rounds.append(usual)
+        has_outlier = max(usual - ratios[0], ratios[-1] - usual) > _BEYOND_NOISE
+        if self.uses_sums or (has_outlier and not all(map(_is_disturbed, slices.values()))):
             return means
         level, half = math.sqrt(means[Side.BASE] * means[Side.HEAD]), math.exp(usual / 2)
         times = {Side.BASE: level / half, Side.HEAD: level * half}
@@ -73,3 +86,24 @@ class Estimator:
         self._left_out_squared += sum(each * each for each in deviations)
         variance = max(self._left_out_squared - self._left_out**2 / self._pairs, 1e-12)
         self.uses_sums |= abs(self._left_out) > _STANDARD_ERRORS * math.sqrt(variance)
+
+
+def _sorted_ratios(slices: Mapping[Side, Sequence[Slice]]) -> list[float]:
+    """The pairs' log-ratios, or none if they are too few to trim."""
+    base, head = (slices.get(side, ()) for side in (Side.BASE, Side.HEAD))
+    if len(base) != len(head) or len(base) < _FEWEST_PAIRS:
+        return []
+    return sorted(math.log(h.per_call / b.per_call) for b, h in zip(base, head, strict=True))
+
+
+def _spread(values: Sequence[float]) -> float:
+    """A standard deviation that ignores outliers. It is 0 for too few values."""
+    if len(values) < _FEWEST_PAIRS:
+        return 0
+    low, _, high = quantiles(values)
+    return (high - low) / 1.35
+
+
+def _is_disturbed(slices: Sequence[Slice]) -> bool:
+    times = [each.per_call for each in slices]
+    return max(times) > _SPIKE * median(times)

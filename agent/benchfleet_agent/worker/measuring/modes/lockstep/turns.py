@@ -17,6 +17,8 @@ REFILL_SECONDS = 0.01
 _MAX_GROWTH = 10
 _MAX_CALLS = 10**9
 _FEWEST_TURNS, _SECONDS_FOR_FEWEST = 5, 0.5
+_MOST_EXTRA_TURNS = 2
+"""For each planned turn, if the slices are scattered."""
 
 
 @dataclass
@@ -66,13 +68,17 @@ class Turns:
         length = REFILL_SECONDS if pace.refills_caches else SLICE_SECONDS
         calls = self.calls_for(length)
         turn = sum(count * pace.per_call[side] for side, count in calls.items())
-        # The number of turns is fixed now, so that a slow slice cannot end the run.
+        # The least number of turns is fixed now, so that a slow slice cannot end the run.
         turns = max(
             len(calls) * seconds / turn,
             min(_FEWEST_TURNS, _SECONDS_FOR_FEWEST / turn),
             pace.fewest_calls / min(calls.values()),
         )
         for _ in range(math.ceil(turns)):
+            self.take_turn(length, refill=pace.refills_caches)
+        for _ in range(_MOST_EXTRA_TURNS * math.ceil(turns)):
+            if not pace.estimator.needs_more(self.timed):
+                break
             self.take_turn(length, refill=pace.refills_caches)
 
     def warm_up(self) -> None:

@@ -32,6 +32,10 @@ def test_a_large_rare_cost_counts_at_once():
     assert ratio(Estimator(), [1] * 10, [1] * 9 + [6]) == pytest.approx(1.5)
 
 
+def test_a_very_slow_slice_is_noise_if_the_other_side_was_disturbed_too():
+    assert ratio(Estimator(), [1, 2] + [1] * 8, [1] * 9 + [6]) == pytest.approx(1)
+
+
 def test_a_small_rare_cost_counts_once_it_keeps_coming_on_one_side():
     estimator = Estimator()
     ratios = [ratio(estimator, [1] * 10, [1] * 8 + [1.5] * 2) for _ in range(5)]

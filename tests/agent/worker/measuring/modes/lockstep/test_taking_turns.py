@@ -46,6 +46,14 @@ def test_a_small_rare_cost_is_counted_from_the_first_round(simulate, seconds, ev
     assert [head - base for base, head in pairs] == pytest.approx([seconds / 10] * 2, rel=0.55)
 
 
+def test_a_disturbed_round_gets_more_slices(simulate):
+    disturbed = "os.environ['BENCH_ROUND'] == '2' and call.number < 8 and call.number % 3 != HEAD"
+    job = simulate(f"dict(a=lambda call: 0.04 * (1 + 0.9 * ({disturbed}) * (call.number % 2)))")
+    turns = [job.log.count([number, "head", "ends", "a"]) for number in "12"]
+    assert turns[1] > turns[0]
+    assert job.values("a", "head") == pytest.approx(job.values("a", "base"), rel=0.02)
+
+
 def test_a_call_longer_than_a_slice_is_a_slice_of_its_own(simulate):
     job = simulate("dict(a=lambda call: 3 if HEAD else 1e-3)")
     assert job.values("a", "head") == pytest.approx([3, 3])
