@@ -18,7 +18,8 @@ _BEYOND_NOISE = math.log(3)
 """A pair whose ratio is this far from the usual one holds a real cost, unless both sides
 were disturbed."""
 _STANDARD_ERRORS = 2.5
-_PRECISE_ENOUGH = 0.01
+_PRECISE_ENOUGH = 0.025
+"""A round's standard error. Below it, the time is better spent on another round."""
 _SPIKE, _CLEAR_SPIKE = 1.5, 3
 _FEWEST_SPIKES = 3
 _LEAST_RARE_SHARE = 0.02
