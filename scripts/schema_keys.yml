@@ -14,6 +14,10 @@ Suite:
     network: Whether `run` has a network in a sandbox or a container
     secrets: The repository's secrets that commands get as variables
 
+ProfileSection:
+  keys:
+    command: A command that profiles the benchmark $BENCH_BENCHMARK, and prints folded stacks
+
 Input:
   keys:
     default: The value when none is given

@@ -32,7 +32,7 @@ class DataDir:
 
     @property
     def builds(self) -> Path:
-        """A folder for each build that is kept. benchctl limits their total size."""
+        """A folder for each build that is kept."""
         return self.root / "builds"
 
     @property

@@ -59,6 +59,11 @@ class RunClient(ControlConnection):
         """Lets a run that awaits approval into the queue."""
         return self._call(self._stub.ApproveRun, pb.RunRequest(run_id=run_id))
 
+    def accept(self, run_id: str, reason: str, benchmarks: Sequence[str] = ()) -> pb.Run:
+        """Accepts the regressions that match a pattern of `benchmarks`, or else all of them."""
+        request = pb.AcceptRunRequest(run_id=run_id, reason=reason, benchmarks=benchmarks)
+        return self._call(self._stub.AcceptRun, request)
+
     def retry(self, run_id: str) -> pb.Run:
         """Queues a new run of the same commits and settings, and returns it."""
         return self._call(self._stub.RetryRun, pb.RunRequest(run_id=run_id))

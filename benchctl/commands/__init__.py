@@ -11,10 +11,12 @@ from benchfleet_shared.runtime.cli import new_app
 
 COMMANDS = {
     "compare": ("compare", "compare"),
+    "bisect": ("bisect", "bisect"),
     "calibrate": ("calibrate", "calibrate"),
     "init": ("suites", "init"),
     "validate": ("suites", "validate"),
     **{name: (name, name) for name in ("parse", "analyze", "doctor", "demo", "submit", "logs")},
+    "backfill": ("backfill", "backfill"),
     "history": ("history", "history"),
     "export": ("history", "export"),
     "import": ("importing", "import_history"),
@@ -24,7 +26,7 @@ COMMANDS = {
     **{name: (name, "app") for name in ("runs", "agents", "repos", "tokens", "secrets", "github")},
 }
 """For each command: its module, and the function or Typer group in that module."""
-_TAKE_A_COMMAND = ("compare", "calibrate", "init")
+_TAKE_A_COMMAND = ("compare", "bisect", "calibrate", "init")
 
 
 class LazyGroup(TyperGroup):

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from benchctl.commands import options
-from benchctl.commands.local_options import LocalOptions
+from benchctl.commands.local_options import FromHead, LocalOptions
+from benchctl.commands.measure_options import Explain
 from benchctl.commands.option_groups import with_option_groups
 
 
@@ -29,13 +30,8 @@ def compare(
         ),
     ] = None,
     local: LocalOptions,
-    from_head: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="PATH",
-            help="Use head's version of this file or folder on both sides. Repeatable.",
-        ),
-    ] = None,
+    from_head: FromHead = None,
+    explain: Explain = False,
     save: Annotated[
         Path | None,
         typer.Option(metavar="FOLDER", help="Save the samples, log and artifacts in this folder."),
@@ -58,7 +54,9 @@ def compare(
     from benchctl.output.progress import write_log
     from benchctl.output.report import exit_code, print_run
 
-    request = local.request(ctx, base=base, head=head, from_head=tuple(from_head or ()))
+    request = local.request(
+        ctx, base=base, head=head, from_head=tuple(from_head or ()), explain=explain
+    )
     for folder in filter(None, (save, report)):
         folder.mkdir(parents=True, exist_ok=True)  # A bad folder fails before measuring starts.
     with compare_locally(request) as (client, run):

@@ -10,7 +10,7 @@ from benchctl.commands.measure_options import SuiteOptions
 from benchctl.commands.options import RepoPath, trailing_command
 
 if TYPE_CHECKING:
-    from benchctl.local.comparison import LocalRunRequest
+    from benchctl.local.setup import LocalRunRequest
 
 Build = Annotated[
     str | None,
@@ -27,6 +27,14 @@ Format = Annotated[
     ),
 ]
 Gpus = Annotated[int, typer.Option("--gpus", min=0, help="Give COMMAND this many GPUs.")]
+FromHead = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--from-head",
+        metavar="PATH",
+        help="Use head's version of this file or folder on both sides. Repeatable.",
+    ),
+]
 Fresh = Annotated[
     bool, typer.Option("--fresh", help="First delete the builds and caches kept from earlier runs.")
 ]
@@ -35,7 +43,7 @@ Verbose = Annotated[bool, typer.Option("--verbose", "-v", help="Show the job's l
 
 @dataclass(frozen=True)
 class LocalOptions(SuiteOptions):
-    """The options that `compare` and `calibrate` share."""
+    """The options that `compare`, `bisect` and `calibrate` share."""
 
     repo: RepoPath = Path()
     build: Build = None
@@ -52,8 +60,9 @@ class LocalOptions(SuiteOptions):
         base: str | None = None,
         from_head: tuple[str, ...] = (),
         against_itself: bool = False,
+        explain: bool = False,
     ) -> "LocalRunRequest":
-        from benchctl.local.comparison import LocalRunRequest
+        from benchctl.local.setup import LocalRunRequest
 
         return LocalRunRequest(
             repository=self.repo,
@@ -66,7 +75,10 @@ class LocalOptions(SuiteOptions):
             suite=self.suite,
             inputs=self.input_values(),
             options=replace(
-                self.measure_options(), from_head=from_head, against_itself=against_itself
+                self.measure_options(),
+                from_head=from_head,
+                against_itself=against_itself,
+                explain=explain,
             ),
             verbose=self.verbose,
             fresh=self.fresh,

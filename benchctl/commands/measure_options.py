@@ -37,6 +37,12 @@ Bench = Annotated[
         "* matches any text. Repeatable.",
     ),
 ]
+Explain = Annotated[
+    bool,
+    typer.Option(
+        "--explain", help="Profile what changed, and name the functions that hold the change."
+    ),
+]
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,25 @@
 """`benchctl runs`."""
 
+from __future__ import annotations
+
+import contextlib
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from benchctl.commands.options import All, Json, RunId, connect
-from benchctl.commands.submit import Wait, report_queued, report_when_finished
+from benchctl.commands.submit import Wait, report_batch, report_queued, report_when_finished
 from benchctl.output.terminal import print_json, print_table, say
+from benchfleet_shared.errors import BenchfleetError, InputError, NotFoundError
 from benchfleet_shared.model.states import State
 from benchfleet_shared.runtime.cli import new_app
 from benchfleet_shared.text.quantities import format_value, plural
+
+if TYPE_CHECKING:
+    from benchctl.client.client import Client
+    from benchfleet_shared.v1.control_pb2 import Batch
 
 app = new_app(name="runs", help="List, inspect and manage runs.", no_args_is_help=True)
 
@@ -48,10 +56,18 @@ def show(
     ] = False,
     as_json: Json = False,
 ) -> None:
-    """Show a run's results, or its progress."""
+    """Show the results or the progress of a run, a bisection or a backfill."""
+    from benchctl.output.batches import print_batch
     from benchctl.output.report import print_run
 
     client = connect(ctx)
+    if batch := _batch_with_id(client, run_id):
+        if as_markdown:
+            raise InputError("--markdown is for a single run; name one of this batch's, or drop it")
+        if wait:
+            report_batch(client, batch, wait=True, as_json=as_json)
+        print_batch(batch, as_json=as_json, with_runs=True)
+        return
     if wait:
         report_when_finished(
             client, run_id, as_json=as_json, as_markdown=as_markdown, everything=everything
@@ -59,13 +75,30 @@ def show(
     print_run(client.run(run_id), as_json=as_json, as_markdown=as_markdown, everything=everything)
 
 
+def _batch_with_id(client: Client, id_or_prefix: str) -> Batch | None:
+    """Returns the bisection or backfill that has this id, or None if a run has it."""
+    try:
+        client.run(id_or_prefix)
+    except NotFoundError:
+        with contextlib.suppress(BenchfleetError):
+            return client.batch(id_or_prefix)
+        raise
+    return None
+
+
 @app.command()
 def cancel(ctx: typer.Context, run_id: RunId, as_json: Json = False) -> None:
-    """Cancel a run, and wait until it has stopped."""
+    """Cancel a run, a bisection or a backfill, and wait until it has stopped."""
+    from benchctl.output.batches import print_batch
     from benchctl.output.report import state_name
     from benchfleet_shared.reports import run_json
 
     client = connect(ctx)
+    if batch := _batch_with_id(client, run_id):
+        client.cancel_batch(batch.id)
+        *_, batch = client.watch_batch(batch.id)
+        print_batch(batch, as_json=as_json)
+        return
     client.cancel(run_id)
     *_, run = client.watch(run_id)
     if as_json:
@@ -83,6 +116,26 @@ def approve(ctx: typer.Context, run_id: RunId, wait: Wait = False, as_json: Json
 
     client = connect(ctx)
     report_queued(client, client.approve(run_id), wait, as_json)
+
+
+@app.command()
+def accept(
+    ctx: typer.Context,
+    run_id: RunId,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why the regressions are meant.")],
+    bench: Annotated[
+        list[str] | None,
+        typer.Option(metavar="PATTERN", help="Accept only the benchmarks that match. Repeatable."),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Accept a run's regressions as meant, so that they no longer fail its gate.
+
+    This also covers later pushes to its pull request, and its merge, while they are no larger.
+    """
+    from benchctl.output.report import print_run
+
+    print_run(connect(ctx).accept(run_id, reason, bench or ()), as_json=as_json)
 
 
 @app.command()

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
 from benchctl.commands import options
-from benchctl.commands.measure_options import SuiteOptions
+from benchctl.commands.measure_options import Explain, SuiteOptions
 from benchctl.commands.option_groups import with_option_groups
 from benchctl.output.terminal import print_json, say
 from benchfleet_shared.errors import InputError
 
 if TYPE_CHECKING:
     from benchctl.client.client import Client
-    from benchfleet_shared.v1.control_pb2 import Run
+    from benchfleet_shared.v1.control_pb2 import Batch, Run
 
 Wait = Annotated[
     bool,
@@ -41,13 +42,14 @@ def submit(
         ),
     ] = None,
     chosen: SuiteOptions,
+    explain: Explain = False,
     wait: Wait = False,
     as_json: options.Json = False,
 ) -> None:
     """Queue a comparison on the fleet, and print its run's id."""
 
     inputs = chosen.input_values()
-    measure = chosen.measure_options()
+    measure = replace(chosen.measure_options(), explain=explain)
     client = options.connect(ctx)
     run = client.submit(
         repository, head, base=base, suite=chosen.suite, inputs=inputs, options=measure
@@ -89,3 +91,22 @@ def report_when_finished(
     run = wait_for(client, run_id)
     print_run(run, as_json=as_json, as_markdown=as_markdown, everything=everything)
     raise typer.Exit(exit_code(run))
+
+
+def report_batch(client: Client, batch: Batch, *, wait: bool, as_json: bool) -> None:
+    """Prints the id of a batch that has just been started, or with `wait`, its final report."""
+    from benchctl.output.batches import exit_code, print_batch, wait_for_batch
+
+    if not wait and as_json:
+        print_batch(batch, as_json=True)
+    elif not wait:
+        print(batch.id)
+    else:
+        say(
+            f"Waiting for {batch.WhichOneof('kind')} {batch.id}. Ctrl-C leaves it running; "
+            f"`benchctl runs cancel {batch.id}` stops it.",
+            stderr=True,
+        )
+        batch = wait_for_batch(client, batch.id)
+        print_batch(batch, as_json=as_json)
+        raise typer.Exit(exit_code(batch))

@@ -4,6 +4,7 @@ It uses the objects of the user's repository as git alternates and writes nothin
 does not grow with the history.
 """
 
+import contextlib
 import dataclasses
 import shutil
 from pathlib import Path
@@ -44,6 +45,15 @@ class Snapshot:
         origin = self._source.git.ask("remote", "get-url", "origin") or str(self._source.root)
         modules = self._source.path_in_git_dir("modules")
         self._include(commit, origin, self._source.root, modules, plan)
+
+    def include_between(self, base: str, head: str, plan: SubmodulesPlan | None) -> None:
+        """As `include`, for each commit that `head` has and `base` lacks. Most need nothing."""
+        git = self._source.git
+        is_partial = git.ask("config", "--get-regexp", r"^remote\..*\.promisor$")
+        if is_partial or any(git.text("ls-tree", each, ".gitmodules") for each in (base, head)):
+            for commit in git.text("rev-list", head, f"^{base}", "--").split():
+                with contextlib.suppress(InputError):  # A bisection then skips the commit.
+                    self.include(commit, plan)
 
     def _include(
         self, commit: str, url: str, directory: Path, modules: Path, plan: SubmodulesPlan | None

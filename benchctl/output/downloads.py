@@ -30,8 +30,13 @@ def samples_csv(client: Client, run_id: str) -> str:
 
 def save_report(client: Client, run: pb.Run, folder: Path) -> None:
     from benchctl.output.html_report import report_files
+    from benchfleet_shared.pages.figures import profile_paths
 
-    for name, data in report_files(run, list(client.rounds(run.id))).items():
+    profiles = {
+        job.id: {path: b"".join(client.read_artifact(job.id, path)) for path in profile_paths(job)}
+        for job in run.jobs
+    }
+    for name, data in report_files(run, list(client.rounds(run.id)), profiles).items():
         (folder / name).write_bytes(data)
     say(f"The report is {folder / 'index.html'}.", stderr=True)
 

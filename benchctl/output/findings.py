@@ -3,12 +3,13 @@
 import dataclasses
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from benchctl.output.terminal import Span, Styled, print_table, say
 from benchfleet_shared.model.verdicts import Comparison, Finding, GateResult, Verdict
-from benchfleet_shared.reports import answer, phrases
+from benchfleet_shared.reports import answer, causes, phrases
 from benchfleet_shared.text.quantities import plural
+from benchfleet_shared.v1.jobs_pb2 import Explanation
 
 _STYLES = {
     Verdict.FAILED: "bold red",
@@ -41,9 +42,7 @@ def print_comparison(
     if remedy := answer.remedy(comparison):
         say(remedy)
     say()
-    base, head = sides[0].upper() or "BASE", sides[1].upper() or "HEAD"
-    headers = ["VERDICT", "BENCHMARK", "METRIC", base, head, "CHANGE", "INTERVAL"]
-    print_table(headers, map(_row, shown), right=(3, 4, 5))
+    print_rows(shown, sides)
     if len(shown) < len(findings):
         say(Styled(f"and {len(findings) - len(shown):,} more rows; --all shows them", "dim"))
     if prefix:
@@ -52,6 +51,38 @@ def print_comparison(
         say()
         for note in notes:
             say(note)
+
+
+def print_rows(findings: Sequence[Finding], sides: tuple[str, str] = ("", "")) -> None:
+    base, head = sides[0].upper() or "BASE", sides[1].upper() or "HEAD"
+    headers = ["VERDICT", "BENCHMARK", "METRIC", base, head, "CHANGE", "INTERVAL"]
+    print_table(headers, map(_row, findings), right=(3, 4, 5))
+
+
+def print_causes(explanations: Sequence[Explanation]) -> None:
+    """Prints the functions whose time changed, and then an empty line; or else nothing."""
+    prefix = common_prefix([each.benchmark for each in explanations])
+    if rows := causes.rows(explanations):
+        say(Styled(f"{causes.TITLE}:", "bold"))
+        cells: Iterable[Sequence[Span]] = (
+            [
+                each.benchmark.removeprefix(prefix),
+                Styled(each.function, "bold"),
+                each.place,
+                each.base,
+                each.head,
+                each.change,
+                ", ".join(filter(None, [causes.IN_DIFF if each.in_diff else "", each.callee])),
+            ]
+            for each in rows
+        )
+        headers = ["BENCHMARK", "FUNCTION", "WHERE", "BASE", "HEAD", "CHANGE", ""]
+        print_table(headers, cells, right=(3, 4, 5))
+        say(Styled(causes.FOOTNOTE, "dim"))
+    for names, note in causes.notes(explanations):
+        say(f"{names}: {note}")
+    if explanations:
+        say()
 
 
 def common_prefix(names: Sequence[str]) -> str:

@@ -3,8 +3,9 @@
 import base64
 import hashlib
 import json
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import jinja2
 from markupsafe import Markup
@@ -18,8 +19,15 @@ from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1.samples_pb2 import Round
 
 
-def report_files(run: pb.Run, rounds: Sequence[pb.JobRound]) -> dict[str, bytes]:
-    """Returns the report's files by name."""
+def report_files(
+    run: pb.Run, rounds: Sequence[pb.JobRound], profiles: Mapping[str, Mapping[str, bytes]] = {}
+) -> dict[str, bytes]:
+    """Returns the report's files by name. `profiles` has each job's, by its id and their paths."""
+    names = {
+        (job_id, path): re.sub(r"[^\w.-]+", "-", f"{job_id}-{path.replace('/profiles/', '-')}")
+        for job_id, files in profiles.items()
+        for path in files
+    }
     charts = render(run_specs(run), with_bundle=True) | run_drawings(run)
     assets = static_files()
     style = assets[STYLESHEET]
@@ -31,6 +39,8 @@ def report_files(run: pb.Run, rounds: Sequence[pb.JobRound]) -> dict[str, bytes]
     page = template.render(
         run=run,
         rounds=by_job,
+        profile_files=defaultdict(dict, profiles),
+        profile_names=names,
         images={name: f"data:image/svg+xml;base64,{_base64(svg)}" for name, svg in charts.items()},
         style=Markup(style.decode()),
         scripts=[Markup(script.decode()) for script in scripts],
@@ -39,7 +49,8 @@ def report_files(run: pb.Run, rounds: Sequence[pb.JobRound]) -> dict[str, bytes]
         f"script-src {' '.join(map(_csp_hash, scripts))}",
     )
     document = json.dumps(run_json.run(run), indent=2, sort_keys=True) + "\n"
-    return charts | {"run.json": document.encode(), "index.html": page.encode()}
+    stacks = {name: profiles[job_id][path] for (job_id, path), name in names.items()}
+    return charts | stacks | {"run.json": document.encode(), "index.html": page.encode()}
 
 
 def _base64(data: bytes) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
-from benchctl.output.findings import print_comparison
+from benchctl.output.findings import print_causes, print_comparison
 from benchctl.output.progress import UNFINISHED, describe_job
 from benchctl.output.terminal import Styled, print_json, say
 from benchfleet_shared.errors import ExitCode
@@ -52,7 +52,7 @@ def print_run(
             _print_cells(run, everything)
         else:
             _print_job(run.jobs[0], everything, run.caveats, phrases.describe_commits(run))
-        _print_collect_and_publications(run)
+        _print_what_follows(run)
     print_failures(run)
 
 
@@ -98,6 +98,7 @@ def _print_job(
         sides = job.base_name, job.head_name
         print_comparison(comparison, everything=everything, sides=sides)
         say()
+        print_causes(job.explanations)
     elif job.state in UNFINISHED:
         say(describe_job(job))
     elif job.HasField("failure") and not job.caveats and len(job.attempts) == 1:
@@ -112,10 +113,12 @@ def _print_notes(caveats: Sequence[str], facts: Sequence[str]) -> None:
         say(Styled(line, "dim"))
 
 
-def _print_collect_and_publications(run: pb.Run) -> None:
+def _print_what_follows(run: pb.Run) -> None:
     if run.collect.state in UNFINISHED:
         say(f"Collect: {describe_job(run.collect)}")
     _print_notes(run.collect.caveats, [])
+    for batch_id in run.bisections:
+        say(f"A bisection was started; `benchctl runs show {batch_id}` shows it.")
     for each in run.publications:
         state = (enum_word(each.state, pb.PublicationState) or "").replace("-", " ")
         error = f"; {each.error}" if each.error else ""

@@ -6,7 +6,7 @@ from statistics import median
 
 from benchctl.output.terminal import Styled, print_table, say
 from benchfleet_shared.model.cells import cell_label
-from benchfleet_shared.reports.phrases import describe_mode
+from benchfleet_shared.reports.phrases import describe_acceptance, describe_mode
 from benchfleet_shared.rpc.convert import enum_word
 from benchfleet_shared.text.quantities import format_percent, format_value, plural
 from benchfleet_shared.v1 import verdicts_pb2
@@ -95,6 +95,8 @@ def _print_step(step: StepChange, first: Point, unit: str) -> None:
     levels = f"{format_value(step.before, unit)} to {format_value(step.after, unit)}{size}"
     styled = Styled(verdict or "", _STYLES.get(step.verdict, "bold"))
     say(f"{_date(first)}: ", styled, f" from {levels}. {step.note}".rstrip())
+    if first.HasField("accepted"):
+        say(f"  {describe_acceptance(first.accepted)}")
 
 
 def _sparkline(values: Sequence[float]) -> str:

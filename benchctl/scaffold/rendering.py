@@ -58,7 +58,8 @@ def _keys(draft: SuiteDraft) -> list[str]:
             "  # These metrics get a verdict too, besides the time.",
             f"  overrides: {_flow(overrides)}",
         ]
-    return lines
+    lines += _comments(["Profiles what changed, and names the functions that hold the change."])
+    return [*lines, "profile: regressions"]
 
 
 def _comments(sentences: Iterable[str]) -> list[str]:

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import yaml
 
-from benchctl.local.comparison import LocalRunRequest, compare_locally
+from benchctl.local.comparison import compare_locally
+from benchctl.local.setup import LocalRunRequest
 from benchctl.scaffold.rendering import render
 from benchfleet_shared.harnesses.draft import SECONDS_EACH, SuiteDraft
 from benchfleet_shared.v1 import control_pb2 as pb

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
+from benchfleet_coordinator.batches.driver import BatchDriver
 from benchfleet_coordinator.git.mirrors import Mirrors
 from benchfleet_coordinator.outbox.contract import SenderTable
 from benchfleet_coordinator.outbox.relay import OutboxRelay
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class LeaderTasks:
-    """The leader's background work: the outbox, forge events, pruning and schedules."""
+    """The leader's background work: the outbox, batches, forge events, pruning and schedules."""
 
     settings: CoordinatorSettings
     database: Database
@@ -49,6 +50,9 @@ class LeaderTasks:
         async with asyncio.TaskGroup() as group:
             for senders in self.sender_tables():
                 group.create_task(OutboxRelay(self.database, senders).deliver_forever())
+            driver = BatchDriver(self.database, self.mirrors)
+            group.create_task(driver.advance_forever())
+            group.create_task(driver.start_due_forever())
             if self.bridge:
                 group.create_task(self.bridge.handle_events_forever(self.mirrors))
             if seconds := self.settings.keep_logs_seconds:

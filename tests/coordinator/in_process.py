@@ -91,6 +91,29 @@ async def finish_run(services, run_id, agent_id, *events):
     await Ingest(services.database, services.blobs, POLICY, 1 << 20).report(agent_id, request)
 
 
+def slower_rounds():
+    """The events of rounds in which `parse` takes half as long again on head."""
+    row = {
+        "benchmark": "parse",
+        "metric": "time",
+        "unit": "s",
+        "better": "BETTER_LOWER",
+        "primary": True,
+    }
+    return [
+        agent_pb2.AttemptEvent(
+            round={
+                "number": number,
+                "samples": [
+                    row | {"round": number, "side": side, "value": value}
+                    for side, value in [("SIDE_BASE", 1), ("SIDE_HEAD", 1.5)]
+                ],
+            }
+        )
+        for number in range(1, 16)
+    ]
+
+
 async def all_rows(services):
     """Every table's rows, by the table's name."""
 

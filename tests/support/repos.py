@@ -94,6 +94,15 @@ class Repo:
         self.git("branch", "--quiet", "-D", "change")
         return f"refs/pull/{number}/head"
 
+    def with_history(self, *parse, **suite):
+        """A commit on `main` for each time of `parse`. None does not build. Returns their SHAs."""
+        suite = {"build": "test ! -s broken"} | suite
+        self.write({".benchfleet.yml": suite_file(**suite), "harness.sh": HARNESS})
+        return [
+            self.commit({"values": values(parse=each, render=200), "broken": "" if each else "yes"})
+            for each in parse
+        ]
+
     def with_change(self, base=None, head=None, **suite):
         """`main`, and a branch `change` on it; by default `parse` is 50% slower there."""
         start = {".benchfleet.yml": suite_file(**suite), "harness.sh": HARNESS}

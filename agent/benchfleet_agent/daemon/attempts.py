@@ -188,7 +188,7 @@ class AttemptManager:
                 token_is_missing = True
             env = token_environment(plan.repository_url, token)
             mirrors = Git(self._data_dir.mirrors, env, plan.timeout_seconds, raise_if_stopped)
-            commits = [side.commit for side in plan.sides]
+            commits = [*(side.commit for side in plan.sides), *filter(None, [plan.files_commit])]
             try:
                 await asyncio.to_thread(
                     fetch, plan.repository_url, commits, mirrors, branches=plan.HasField("collect")

@@ -29,7 +29,7 @@ def clear_leftovers(data_dir: DataDir, engine: ContainerEngine | None) -> None:
 
 
 class DiskQuota:
-    """The limit on the disk space that caches and mirrors may use."""
+    """The limit on the disk space that caches, mirrors and kept builds may use."""
 
     def __init__(self, data_dir: DataDir, limit_bytes: int, min_free_bytes: int) -> None:
         self._data_dir = data_dir
@@ -39,7 +39,12 @@ class DiskQuota:
 
     def evict(self) -> str:
         """Delete the least recently used entries. If the disk is still too full, say so."""
-        stores = [*self._data_dir.caches.glob("*/*"), *self._data_dir.mirrors.glob("*")]
+        data_dir = self._data_dir
+        stores = [
+            *data_dir.caches.glob("*/*"),
+            *data_dir.mirrors.glob("*"),
+            *data_dir.builds.glob("*"),
+        ]
         # An entry is touched whenever it changes, so its size is remembered until then.
         stamps = [(path, path.stat().st_mtime_ns) for path in stores]
         self._sizes = {each: self._sizes.get(each) or _size(each[0]) for each in stamps}

@@ -14,6 +14,8 @@ from benchfleet_agent.processes import stop_descendants
 from benchfleet_agent.worker.collect import CollectJob
 from benchfleet_agent.worker.comparison import ComparisonJob
 from benchfleet_agent.worker.gpus.allocation import allocate_gpus
+from benchfleet_agent.worker.measuring.rounds import RoundLoop
+from benchfleet_agent.worker.profiling.explainer import Explainer
 from benchfleet_agent.worker.reporting.reporter import Reporter
 from benchfleet_agent.worker.workspace.artifacts import ArtifactWriter
 from benchfleet_agent.worker.workspace.workspace import Workspace
@@ -39,6 +41,7 @@ class _Attempt:
         self._reporter = reporter
         self._workspace = Workspace(self._plan, request, reporter)
         self._artifacts = ArtifactWriter(reporter)
+        self._artifacts_to_keep = self._plan.artifacts
         self._outcome = agent_pb2.Outcome(
             ending=agent_pb2.ENDING_MEASURED, executor=request.assignment.executor
         )
@@ -86,9 +89,26 @@ class _Attempt:
                 collect.run()
             else:
                 seed = self._request.assignment.seed
-                ComparisonJob(plan, workspace, reporter, seed, gpus).run(self._outcome)
+                self._explain(
+                    ComparisonJob(plan, workspace, reporter, seed, gpus).run(self._outcome)
+                )
         if collect:  # After the executor has stopped, and has handed the files back to our user.
             self._outcome.published_commit = collect.keep_changes(self._artifacts)
+
+    def _explain(self, rounds: RoundLoop) -> None:
+        if not self._plan.profile or self._outcome.ending != agent_pb2.ENDING_MEASURED:
+            return
+        if len(self._plan.sides) == len(Side) and (changes := rounds.experiment.likely_changes()):
+            self._keep_artifacts()  # A profiled run may overwrite them.
+            explainer = Explainer(self._plan, rounds, self._workspace.mirror.git, self._reporter)
+            self._outcome.explanations.extend(explainer.explain(changes, self._artifacts))
+
+    def _keep_artifacts(self) -> None:
+        if self._artifacts_to_keep:
+            self._reporter.start_step(jobs_pb2.STEP_ARTIFACTS, None, "Keeping artifacts")
+            checkouts = list(self._workspace.checkouts.values())
+            self._artifacts.keep_matches(self._artifacts_to_keep, checkouts)
+            self._artifacts_to_keep = ()
 
     def _clean_up(self) -> None:
         workspace = self._workspace
@@ -98,9 +118,7 @@ class _Attempt:
             stop_descendants(os.getpid())
             reap()
         if self._outcome.ending != agent_pb2.ENDING_INTERRUPTED:
-            if self._plan.artifacts:
-                self._reporter.start_step(jobs_pb2.STEP_ARTIFACTS, None, "Keeping artifacts")
-                self._artifacts.keep_matches(self._plan.artifacts, [*workspace.checkouts.values()])
+            self._keep_artifacts()
             workspace.caches.save()
         remove_tree(self._request.data_dir.workspace)
 

@@ -28,9 +28,12 @@ class ComparisonJob:
     seed: int
     gpus: GpuAllocation | None
 
-    def run(self, outcome: agent_pb2.Outcome) -> None:
+    def run(self, outcome: agent_pb2.Outcome) -> RoundLoop:
+        """Fill in the outcome, and return the loop that measured."""
         reporter = self.reporter
         diff = CommitDiff()
+        if commit := self.plan.files_commit:
+            self.workspace.replace_heads_files(commit, self.plan.from_head)
         if base := self.workspace.checkouts.get(Side.BASE):
             head = self.workspace.checkouts[Side.HEAD]
             from_head = self.plan.from_head
@@ -41,14 +44,14 @@ class ComparisonJob:
             raise JobFailedError("`supported-if` fails on head; fix it, or run another suite")
         caveats_so_far = len(reporter.caveats)
         try:
-            self._compare(diff, outcome)
+            return self._compare(diff, outcome)
         except FromHeadFailedError:
             del reporter.caveats[caveats_so_far:]
             reporter.caveat("Head's benchmark files do not work on base, which ran its own.")
             self.workspace.start_over(Side.BASE)
-            self._compare(CommitDiff(diff.added, diff.modified), outcome)
+            return self._compare(CommitDiff(diff.added, diff.modified), outcome)
 
-    def _compare(self, diff: CommitDiff, outcome: agent_pb2.Outcome) -> None:
+    def _compare(self, diff: CommitDiff, outcome: agent_pb2.Outcome) -> RoundLoop:
         active_sides = ActiveSides(self.workspace.checkouts, diff, self.reporter)
         try:
             if Side.BASE in active_sides.sides and not self._build(Side.BASE, diff.from_head):
@@ -79,6 +82,7 @@ class ComparisonJob:
             caveat := diff.caveat(rounds.benchmarks.measured)
         ):
             self.reporter.caveat(caveat)
+        return rounds
 
     def _build(self, side: Side, from_head: Collection[str]) -> bool:
         """Build a side, or restore its kept build. Returns whether it passes `supported-if`."""

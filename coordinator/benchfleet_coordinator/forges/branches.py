@@ -15,6 +15,7 @@ from benchfleet_coordinator.forges.events import (
     MergeGroupRemoved,
     WorkflowSucceeded,
 )
+from benchfleet_coordinator.forges.pull_requests import known_pull
 from benchfleet_coordinator.forges.suites import combine
 from benchfleet_coordinator.git.repository import GitRepository
 from benchfleet_coordinator.scheduling.planner import ResolvedRef, RunRequest, plan_run
@@ -93,6 +94,7 @@ def _on_branch(
 
 async def on_merge_group(context: EventContext, event: MergeGroupCreated) -> Effect:
     """Start the suites with a merge-queue trigger."""
+    pull = await known_pull(context, event.pull_number) if event.pull_number else None
 
     def choose(git: GitRepository) -> _SuiteChoices:
         if not git.has(event.head_sha):
@@ -103,6 +105,8 @@ async def on_merge_group(context: EventContext, event: MergeGroupCreated) -> Eff
         base = ResolvedRef(event.base_sha, branch)
         # The group is not merged yet, so as for a pull request the rules are the branch's.
         rules = git.suites_at(git.resolve(branch), f"{SUITE_FILE} on {branch}")
+        # A squashed or rebased commit does not have the pull request's head as an ancestor.
+        merges = (pull.head_sha,) if pull else ()
         choices: _SuiteChoices = {}
         for name, suite in combine(rules, git.suites_at(head.sha), trusted=True).items():
             changed = git.changed_paths(base.sha, head.sha)
@@ -114,7 +118,8 @@ async def on_merge_group(context: EventContext, event: MergeGroupCreated) -> Eff
             )
             # Every group in the queue needs its answer.
             uncancelled = suite.model_copy(update={"concurrency": None})
-            choices[name] = reason or RunRequest(name, uncancelled, head, base, event.sender)
+            request = RunRequest(name, uncancelled, head, base, event.sender, merges=merges)
+            choices[name] = reason or request
         return choices
 
     return await _start_chosen(

@@ -1,4 +1,4 @@
-"""Carries out one slash command: start, approve, cancel or help."""
+"""Carries out one slash command: start, approve, accept, cancel or help."""
 
 import dataclasses
 from collections.abc import Callable, Set
@@ -11,6 +11,7 @@ from benchfleet_coordinator.forges.context import Effect, EventContext, PlannedT
 from benchfleet_coordinator.forges.events import Comment, PullRequest
 from benchfleet_coordinator.forges.pull_requests import known_pull, plan_for_pull
 from benchfleet_coordinator.git.repository import GitRepository
+from benchfleet_coordinator.results import acceptance
 from benchfleet_coordinator.store import lifecycle, outbox, triggered
 from benchfleet_coordinator.store.tables.core import Run
 from benchfleet_coordinator.store.tables.forge import Pull
@@ -18,10 +19,12 @@ from benchfleet_coordinator.store.tables.outbox import OutboxKind
 from benchfleet_coordinator.store.tables.triggers import TriggerCause
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.git.command import is_sha
+from benchfleet_shared.model.selection import check_patterns, matches_of, select
 from benchfleet_shared.model.states import State
 from benchfleet_shared.reports.escaping import code
 from benchfleet_shared.suite.model import Suite
 from benchfleet_shared.text.suggest import did_you_mean
+from benchfleet_shared.v1.verdicts_pb2 import Acceptance
 
 
 @dataclasses.dataclass(frozen=True)
@@ -46,6 +49,8 @@ class CommandHandler:
             raise InputError(problem)
         if isinstance(command, commands.ApproveCommand):
             return await self._approve(command.sha)
+        if isinstance(command, commands.AcceptCommand):
+            return await self._accept(command)
         return await self._start(command)
 
     def reply_with(self, reply: str, outcome: str) -> Effect:
@@ -76,6 +81,47 @@ class CommandHandler:
             lifecycle.approve,
             lambda run: run.state == State.AWAITING_APPROVAL and run.head_sha == head,
         )
+
+    async def _accept(self, command: commands.AcceptCommand) -> Effect:
+        login = self.comment.author
+        if self.pull.is_fork and login.casefold() == self.pull.author.casefold():
+            raise InputError("the author of a fork cannot accept its regressions; ask a maintainer")
+        if not await self.context.api.may_write(login):
+            raise InputError("accepting a regression needs write permission; ask a maintainer")
+        word = Acceptance(by=login, reason=acceptance.checked_reason(command.reason))
+        check_patterns(command.benchmarks)
+        await self._require_head_was_known("accept REASON")
+
+        def to_accept(session: Session) -> list[tuple[Run, list[str]]]:
+            """The newest commit's runs that have a chosen regression, each with its patterns."""
+            found = triggered.of_pull(session, self.context.repository.id, self.pull.number)
+            open_ones = [
+                (run, acceptance.open_regressions(session, run))
+                for run, _ in triggered.newest_of_each_suite(session, found)
+                if run.suite in self.suites and run.head_sha == self.pull.head_sha
+                if run.finished_at
+            ]
+            if not (names := {name for _, own in open_ones for name in own}):
+                return []
+            select(command.benchmarks, names)
+            chosen = (
+                (run, [each for each in command.benchmarks if matches_of(each, own)], own)
+                for run, own in open_ones
+            )
+            return [
+                (run, its) for run, its, own in chosen if its or (own and not command.benchmarks)
+            ]
+
+        if not await self.context.database.read(to_accept):
+            raise InputError("the newest commit has no regression to accept; wait for its report")
+
+        def apply(session: Session, now: datetime) -> str:
+            found = to_accept(session)
+            for run, patterns in found:
+                acceptance.accept(session, run, patterns, word, login, now)
+            return "; ".join(f"accept {describe(run)}" for run, _ in found) or "no run to act on"
+
+        return apply
 
     async def _start(self, command: commands.StartCommand, head_was_named: bool = False) -> Effect:
         login = self.comment.author
@@ -108,11 +154,13 @@ class CommandHandler:
             }
             return fitting or self.suites
         if command.suite not in self.suites:
-            remedy = did_you_mean(command.suite, [*self.suites, "approve", "cancel", "help"])
+            remedy = did_you_mean(
+                command.suite, [*self.suites, "approve", "accept", "cancel", "help"]
+            )
             raise InputError(f"there is no suite or command {command.suite!r}; {remedy}")
         return {command.suite: self.suites[command.suite]}
 
-    async def _require_head_was_known(self) -> None:
+    async def _require_head_was_known(self, instead: str = "") -> None:
         """Refuse unless we saw this head before the comment was written.
 
         An author could otherwise push between a maintainer's review and our acting on it.
@@ -122,7 +170,7 @@ class CommandHandler:
         if not (known and known.head_sha == head and known.head_seen_at < self.comment.created_at):
             raise InputError(
                 f"commit {head[:10]} may be newer than your comment; once you have read it, "
-                f"comment `{self.word} approve {head}`"
+                f"comment `{self.word} {instead or f'approve {head}'}`"
             )
 
     def _change_runs(
@@ -154,6 +202,7 @@ class CommandHandler:
             *(f"{code(line, 400)} measures it with that suite." for line in suites),
             f"{code(f'{self.word} --bench PATTERN')} measures only the benchmarks that match.",
             f"{code(f'{self.word} approve SHA')} lets that one commit run.",
+            f"{code(f'{self.word} accept REASON')} lets regressions that are meant pass.",
             f"{code(f'{self.word} cancel')} stops this pull request's runs.",
         ]
         return "\n".join(f"- {line}" for line in lines)

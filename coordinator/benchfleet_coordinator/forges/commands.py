@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from markdown_it import MarkdownIt
@@ -29,6 +29,14 @@ class ApproveCommand:
 
 
 @dataclass(frozen=True)
+class AcceptCommand:
+    """`/benchmark accept REASON [--bench PATTERN]`: declare regressions to be meant."""
+
+    reason: str
+    benchmarks: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class CancelCommand:
     """`/benchmark cancel`: stop the pull request's runs."""
 
@@ -38,7 +46,8 @@ class HelpCommand:
     """`/benchmark help`: list the commands."""
 
 
-SlashCommand = StartCommand | ApproveCommand | CancelCommand | HelpCommand
+SlashCommand = StartCommand | ApproveCommand | AcceptCommand | CancelCommand | HelpCommand
+_BENCH_OPTION = re.compile(r"""(?:^|\s)--bench(?:=|\s+|$)(?:([`"'])(.*?)\1|(\S*))""")
 
 
 def command_lines(body: str) -> list[tuple[str, str]]:
@@ -52,8 +61,13 @@ def command_lines(body: str) -> list[tuple[str, str]]:
     return [(m[1].lower(), m[2] or "") for each in paragraphs for m in line.finditer(each)]
 
 
-def parse_command(arguments: str) -> SlashCommand:
+def parse_command(arguments: str, suites: Collection[str] = ()) -> SlashCommand:
     """Read what follows the command's word. Raises InputError with a message for its author."""
+    # A reason is prose, in which a quote need not be closed. A suite may have had the name first.
+    accepting = re.fullmatch(r"accept\b(?![.=-]):?(.*)", arguments, re.IGNORECASE)
+    if accepting and "accept" not in suites:
+        patterns = (each[2] or each[3] or "" for each in _BENCH_OPTION.finditer(accepting[1]))
+        return AcceptCommand(_BENCH_OPTION.sub("", accepting[1]).strip(), tuple(patterns))
     try:
         words = shlex.split(arguments)
     except ValueError as error:

@@ -38,7 +38,7 @@ async def on_comment(context: EventContext, event: CommentCreated) -> Effect:
     word, arguments, suites = await _first_permitted_command(context, comment, lines, found)
     handler = CommandHandler(context, pull, comment, word, suites)
     try:
-        command = commands.parse_command(arguments)
+        command = commands.parse_command(arguments, suites)
         effect = await handler.effect_of(command, found.problem)
     except InputError as error:
         reply = f"Nothing was done: {text(str(error))}. {code(f'{word} help')} lists the commands."

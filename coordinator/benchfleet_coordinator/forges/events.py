@@ -31,6 +31,8 @@ class PullRequest:
     is_draft: bool = False
     labels: tuple[str, ...] = ()
     author: str = ""
+    merge_commit: str | None = None
+    """Once it is merged, the newest commit that it added to its base branch."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -94,6 +96,8 @@ class MergeGroupCreated(_Event):
     head_sha: str
     base_sha: str
     base_branch: str
+    pull_number: int | None = None
+    """The pull request that the commit adds, if the forge says."""
 
 
 @dataclass(frozen=True)

@@ -104,6 +104,7 @@ def record_pull(
         )
         session.add(row)
     row.updated_at = max(row.updated_at, pull.updated_at)
+    row.merge_commit = pull.merge_commit or row.merge_commit
     if not _differs(row, pull):
         return row, []
     if row.head_sha != pull.head_sha:

@@ -7,6 +7,7 @@ from sqlmodel import Session
 
 from benchfleet_coordinator.forges.contract import CommitStatus, StatusWarning
 from benchfleet_coordinator.store import runs, triggered
+from benchfleet_coordinator.store.tables.batches import Batch, BisectionPlan
 from benchfleet_coordinator.store.tables.core import Run
 from benchfleet_coordinator.store.tables.forge import Pull
 from benchfleet_coordinator.store.tables.triggers import Trigger, TriggerCause
@@ -65,6 +66,15 @@ class MessageRenderer:
             [markdown.ReportedRun(self._view(session, run, now))], max_bytes=max_bytes
         )
         return run.head_sha, f"{report}\n{mentions}"
+
+    def culprit_comment(self, session: Session, batch_id: str, sha: str, now: datetime) -> str:
+        """The text of the comment on a commit that a bisection has found."""
+        batch = messages.batch(session, session.get_one(Batch, batch_id), now)
+        source = session.get_one(BisectionPlan, batch_id).source_run_id
+        trigger = session.get(Trigger, source) if source else None
+        mentions = " ".join(f"@{each}" for each in (trigger.notify if trigger else ()))
+        url = f"{self.public_url.rstrip('/')}/batches/{batch_id}" if self.public_url else ""
+        return f"{markdown.render_culprit(batch, sha, url)}\n{mentions}"
 
     def _view(self, session: Session, run: Run, now: datetime) -> control_pb2.Run:
         view = messages.run(session, run, now)

@@ -36,6 +36,7 @@ class ForgeSenders:
             OutboxKind.CHECK: self._send_run_status,
             OutboxKind.PROBLEM: self._send_problem_status,
             OutboxKind.COMMIT_COMMENT: self._send_commit_comment,
+            OutboxKind.CULPRIT: self._send_culprit_comment,
             OutboxKind.REACTION: self._send_reaction,
             OutboxKind.REPLY: self._send_reply,
         }
@@ -63,9 +64,18 @@ class ForgeSenders:
         return await self._set_status(message, problem_status(message.subject, message.text))
 
     async def _send_commit_comment(self, message: OutboxMessage) -> int:
-        api = await self._client(message)
         sha, text = await self.database.read(self.renderer.commit_comment, message.subject, now())
-        marker = f"run:{message.subject}"
+        return await self._comment_on_commit(message, sha, text, f"run:{message.subject}")
+
+    async def _send_culprit_comment(self, message: OutboxMessage) -> int:
+        batch_id, _, sha = message.subject.partition("/")
+        text = await self.database.read(self.renderer.culprit_comment, batch_id, sha, now())
+        return await self._comment_on_commit(message, sha, text, f"bisection:{batch_id}")
+
+    async def _comment_on_commit(
+        self, message: OutboxMessage, sha: str, text: str, marker: str
+    ) -> int:
+        api = await self._client(message)
         if found := await self._sent_before(message, marker, partial(api.commit_comments, sha)):
             return found
         return (await api.create_commit_comment(sha, markers.marked(text, marker))).id

@@ -3,6 +3,7 @@
 import contextlib
 import re
 from collections.abc import Collection, Iterator
+from typing import NamedTuple
 
 from benchfleet_shared.errors import NotFoundError
 from benchfleet_shared.git.command import GitError, Mirror, is_local, is_sha
@@ -11,6 +12,17 @@ from benchfleet_shared.suite.load import load_suite_file
 from benchfleet_shared.suite.model import Suite
 from benchfleet_shared.text.sanitize import one_line
 from benchfleet_shared.text.suggest import did_you_mean
+
+
+class CommitInfo(NamedTuple):
+    """A commit's parents, and the first line of its message."""
+
+    parents: list[str]
+    subject: str
+
+
+def _subject(text: str) -> str:
+    return one_line(text)[:200]
 
 
 class GitRepository:
@@ -91,7 +103,21 @@ class GitRepository:
         return int(self._git.text("rev-list", "--count", sha))
 
     def subject(self, sha: str) -> str:
-        return one_line(self._git.text("log", "-1", "--format=%s", sha))[:200]
+        return _subject(self._git.text("log", "-1", "--format=%s", sha))
+
+    def commits_between(self, base: str, head: str, limit: int) -> dict[str, CommitInfo]:
+        """Up to `limit` of the commits that `head` has and `base` lacks, newest first."""
+        format_ = "--format=%H%x00%P%x00%s"
+        fields = self._git.records("log", "-z", format_, f"-{limit}", head, f"^{base}", "--")
+        return {
+            sha: CommitInfo(parents.split(), _subject(subject))
+            for sha, parents, subject in zip(*(fields[n::3] for n in range(3)), strict=True)
+        }
+
+    def first_parents(self, head: str, after: str | None) -> list[str]:
+        """`head` and its first parents, back to but without `after`; oldest first."""
+        ends = [head, f"^{after}"] if after else [head]
+        return self._git.text("rev-list", "--first-parent", "--reverse", *ends, "--").split()
 
     def dates(self, sha: str) -> dict[str, int]:
         """The Unix time of this commit and of each ancestor, by SHA, oldest first."""

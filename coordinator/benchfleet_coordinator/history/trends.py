@@ -6,6 +6,7 @@ from sqlmodel import Session, col, select
 
 from benchfleet_coordinator.history.change_notes import explain
 from benchfleet_coordinator.store import repositories, series
+from benchfleet_coordinator.store.tables.acceptances import AcceptedRegression
 from benchfleet_coordinator.store.tables.core import Repository
 from benchfleet_coordinator.store.tables.history import Series
 from benchfleet_shared.errors import NotFoundError
@@ -74,7 +75,25 @@ def trend(session: Session, series_id: str, limit: int = 0, skip: int = 0) -> hi
     found.points.extend(map(_point, points))
     steps = find_change_points([each.value for each in points], exact=found.series.exact)
     found.steps.extend(explain(steps, points, found.series.better))
+    _add_acceptances(session, found)
     return found
+
+
+def _add_acceptances(session: Session, found: history_pb2.Trend) -> None:
+    row = session.get_one(Series, found.series.id)
+    query = select(AcceptedRegression).where(
+        AcceptedRegression.repository_id == row.repository_id,
+        AcceptedRegression.suite == row.suite,
+        col(AcceptedRegression.benchmark).in_([row.benchmark, *found.series.former_names]),
+    )
+    by_run = {
+        each.run_id: each.finding.accepted
+        for each in session.exec(query)
+        if each.finding.metric == row.metric and each.cell.items() <= row.cell.items()
+    }
+    for point in found.points:
+        if point.run_id in by_run:
+            point.accepted.CopyFrom(by_run[point.run_id])
 
 
 def full_trend(session: Session, series_id: str) -> history_pb2.Trend:

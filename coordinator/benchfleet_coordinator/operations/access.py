@@ -9,12 +9,18 @@ from dataclasses import dataclass
 from sqlmodel import Session
 
 from benchfleet_coordinator.history import trends
-from benchfleet_coordinator.store import repositories, runs
+from benchfleet_coordinator.store import batches, repositories, runs
 from benchfleet_coordinator.store.database import now
+from benchfleet_coordinator.store.tables.batches import Batch
 from benchfleet_coordinator.store.tables.core import Job, Repository, Run, Token
 from benchfleet_coordinator.store.tables.history import Series
 from benchfleet_coordinator.views import messages
-from benchfleet_coordinator.views.redaction import redact_job, redact_run, redact_trend
+from benchfleet_coordinator.views.redaction import (
+    redact_batch,
+    redact_job,
+    redact_run,
+    redact_trend,
+)
 from benchfleet_shared.errors import AuthenticationError, NotFoundError
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1.history_pb2 import Trend
@@ -69,6 +75,15 @@ class Actor:
             raise SignInRequiredError
         return run
 
+    def find_batch(self, session: Session, batch_id: str) -> Batch:
+        """Find a bisection or a backfill, as `find_run` finds a run."""
+        if not self.is_visitor:
+            return batches.find(session, batch_id)
+        batch = session.get(Batch, batch_id)
+        if batch is None or not self.can_see(session.get_one(Repository, batch.repository_id)):
+            raise SignInRequiredError
+        return batch
+
     def find_job(self, session: Session, run_id: str, job_id: str) -> Job:
         run = self.find_run(session, run_id)
         job = session.get(Job, job_id)
@@ -91,6 +106,13 @@ class Actor:
         if self.is_visitor:
             redact_run(run)
         return run
+
+    def view_batch(self, session: Session, row: Batch) -> pb.Batch:
+        """Make the message of a batch that this actor has found, redacted for a visitor."""
+        batch = messages.batch(session, row, now())
+        if self.is_visitor:
+            redact_batch(batch)
+        return batch
 
     def view_job(self, session: Session, row: Job) -> pb.Job:
         """Make the message of a job that this actor has found, redacted for a visitor."""

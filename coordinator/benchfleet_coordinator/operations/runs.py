@@ -1,6 +1,6 @@
 """Submitting, reading and changing runs. `run_id` may be any unique prefix of a run's id."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
 
 import structlog
 from sqlmodel import Session
@@ -10,6 +10,7 @@ from benchfleet_coordinator.operations.auditing import write_audited
 from benchfleet_coordinator.operations.paging import page_size
 from benchfleet_coordinator.operations.registry import ADMINS, operation
 from benchfleet_coordinator.operations.services import Services
+from benchfleet_coordinator.results import acceptance
 from benchfleet_coordinator.scheduling import planner
 from benchfleet_coordinator.scheduling.submission import (
     Submission,
@@ -23,6 +24,7 @@ from benchfleet_coordinator.store.wakeups import FLEET, run_topic
 from benchfleet_shared.model.states import READERS, SUBMITTERS, State
 from benchfleet_shared.suite.publications import PublishSection, checked_publication
 from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_shared.v1.verdicts_pb2 import Acceptance
 
 log = structlog.get_logger()
 # An agent can go offline without a transaction that would wake its run's watchers.
@@ -120,6 +122,22 @@ async def approve_run(services: Services, actor: Actor, run_id: str) -> pb.Run:
     await services.database.write(
         lambda session: lifecycle.approve(session, actor.find_run(session, run_id), by, now())
     )
+    return await get_run(services, actor, run_id)
+
+
+@operation(roles=SUBMITTERS)
+async def accept_run(
+    services: Services, actor: Actor, run_id: str, reason: str, benchmarks: Sequence[str] = ()
+) -> pb.Run:
+    """Accept the run's regressions: those that match a pattern of `benchmarks`, or else all."""
+    token = actor.require_token()
+    word = Acceptance(by=token.holder, reason=acceptance.checked_reason(reason))
+
+    def accept(session: Session) -> None:
+        run = actor.find_run(session, run_id)
+        acceptance.accept(session, run, benchmarks, word, token.signature, now())
+
+    await services.database.write(accept)
     return await get_run(services, actor, run_id)
 
 

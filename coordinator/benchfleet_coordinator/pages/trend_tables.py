@@ -8,6 +8,7 @@ from benchfleet_coordinator.pages.trend_charts import trend
 from benchfleet_shared.charts.spec import Spec
 from benchfleet_shared.charts.theme import PAGE
 from benchfleet_shared.pages.facts import commit_link
+from benchfleet_shared.reports.phrases import describe_acceptance
 from benchfleet_shared.rpc.convert import enum_word
 from benchfleet_shared.text.quantities import format_value
 from benchfleet_shared.v1 import verdicts_pb2
@@ -27,6 +28,7 @@ class PointRow(NamedTuple):
     subject: str
     run_id: str
     run_url: str
+    accepted: str
 
 
 class StepRow(NamedTuple):
@@ -37,6 +39,8 @@ class StepRow(NamedTuple):
     levels: str
     note: str
     at: PointRow
+    after_commit: str
+    """The commit of the point before it, if that is another one."""
 
 
 class TrendTable(NamedTuple):
@@ -88,6 +92,7 @@ def _point_row(each: Trend, point: Point, run_url: RunUrl) -> PointRow:
         point.subject,
         point.run_id,
         point.run_id and run_url(point.run_id),
+        describe_acceptance(point.accepted) if point.HasField("accepted") else "",
     )
 
 
@@ -99,4 +104,5 @@ def step_row(each: Trend, step: StepChange, run_url: RunUrl) -> StepRow:
         f"{format_value(step.before, unit)} → {format_value(step.after, unit)}",
         step.note or ("The commit stayed the same." if step.same_commit else ""),
         _point_row(each, each.points[step.index], run_url),
+        "" if step.same_commit else each.points[step.index - 1].commit,
     )

@@ -19,6 +19,7 @@ from benchfleet_coordinator.history.recording import (
     previous_point,
     record,
 )
+from benchfleet_coordinator.results import acceptance
 from benchfleet_coordinator.results.verdicts import judge, valid_samples
 from benchfleet_coordinator.store import attempts, lifecycle
 from benchfleet_coordinator.store.blobs import Blobs
@@ -156,7 +157,7 @@ def _store(
     policy: lifecycle.LeasePolicy,
     now: datetime,
 ) -> int:
-    attempt, _job, run, _repository = attempts.with_context(session, attempt_id)
+    attempt, job, run, _repository = attempts.with_context(session, attempt_id)
     if attempt.next_event != batch.first_event:
         return attempt.next_event  # A repeat of this report was stored first.
     attempts.require_live(attempt)
@@ -181,6 +182,7 @@ def _store(
         attempt.progress = batch.progress
         notify_on_commit(session, run_topic(run.id))
     if final:
+        acceptance.apply_earlier(session, run, job, final.result, now)
         lifecycle.finish_attempt(session, attempt, final.result, policy, now)
     return attempt.next_event
 

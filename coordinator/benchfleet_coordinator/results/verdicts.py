@@ -10,7 +10,7 @@ from benchfleet_coordinator.store.tables.core import Job, Result
 from benchfleet_shared.model.policy import Policy
 from benchfleet_shared.model.rules import unmatched_overrides
 from benchfleet_shared.model.samples import Sample, Side
-from benchfleet_shared.model.verdicts import Comparison, Finding, GateResult, Verdict
+from benchfleet_shared.model.verdicts import CHANGED, Comparison, Finding, GateResult, Verdict
 from benchfleet_shared.rpc.convert import from_message, to_message
 from benchfleet_shared.v1 import agent_pb2, samples_pb2, verdicts_pb2
 
@@ -61,9 +61,19 @@ def judge(
     outcome.caveats.extend(disturbances.describe_gpus(rounds))
     outcome.caveats.extend(describe_noise([each.conditions for each in rounds]))
     outcome.unjudged = comparison.unjudged
+    _keep_explanations_of_changes(outcome, comparison)
     result.gate, result.rounds = comparison.gate, comparison.rounds
     result.comparison = to_message(comparison, verdicts_pb2.Comparison)
     return result
+
+
+def _keep_explanations_of_changes(outcome: agent_pb2.Outcome, comparison: Comparison) -> None:
+    """The agent profiles whatever probably changed, since it does not have the final verdicts."""
+    found = {(each.benchmark, each.metric): each for each in outcome.explanations}
+    rows = ((each.name, each.metric) for each in comparison.findings if each.verdict in CHANGED)
+    kept = [found[row] for row in rows if row in found]
+    del outcome.explanations[:]
+    outcome.explanations.extend(kept)
 
 
 def _compare(

@@ -23,6 +23,8 @@ from benchfleet_shared.suite.placeholders import PlaceholderFiller
 from benchfleet_shared.suite.planning import RunParameters, plan_jobs, publications_of
 from benchfleet_shared.v1 import jobs_pb2
 
+_MAX_NEW_COMMITS = 500
+
 
 @dataclass(frozen=True)
 class ResolvedRef:
@@ -48,6 +50,10 @@ class RunRequest:
     priority: Priority = Priority.AWAITED
     branch: str | None = None
     """The branch whose history the run is to belong to."""
+    files_commit: str | None = None
+    """The commit from which both sides get the `from-head` paths. None for head."""
+    merges: tuple[str, ...] | None = None
+    """For a merge queue's commit, the heads of the pull requests that it stands for."""
 
 
 @dataclass(frozen=True)
@@ -79,6 +85,7 @@ def plan_run(
         adjustments=request.adjustments,
         scheduled=request.priority == Priority.SCHEDULED,
         publishing_branch=_publishing_branch(run, git),
+        files_commit=request.files_commit,
     )
     jobs = []
     queues = {}
@@ -155,11 +162,24 @@ def _new_run(request: RunRequest, repository: Repository, git: GitRepository, no
         run.depth = git.depth(head.sha)
         run.subject = git.subject(head.sha)
         _plan_publishing(run, suite, git)
+        run.new_commits = _new_commits(run, git)
+        is_automatic = request.priority in (Priority.BRANCH, Priority.SCHEDULED)
+        if suite.bisect and is_automatic and len(run.new_commits) > 1:
+            run.bisect_due = True
+    elif request.merges is not None:
+        run.new_commits = [*request.merges, *_new_commits(run, git)]
     if suite.concurrency and not selection:
         # Each branch and pull request has its own groups, so a stranger cancels nobody else's runs.
         group = PlaceholderFiller(request.inputs).text(suite.concurrency, "concurrency")
         run.concurrency = digest([run.suite, run.branch, None if run.branch else head.ref, group])
     return run
+
+
+def _new_commits(run: Run, git: GitRepository) -> list[str]:
+    """The newest of the commits that the run's head has and its base lacks."""
+    if run.base_sha in (None, run.head_sha):
+        return []
+    return list(git.commits_between(str(run.base_sha), run.head_sha, _MAX_NEW_COMMITS))
 
 
 def _plan_publishing(run: Run, head_suite: Suite, git: GitRepository) -> None:
@@ -194,9 +214,8 @@ def retry(session: Session, run_id: str, submitted_by: str, now: datetime) -> Ru
     if not old.state.is_final:
         raise ConflictError(f"run {old.id} is still {old.state}; wait for it, or cancel it first")
     repositories.find(session, session.get_one(Repository, old.repository_id).name)
-    run = Run(
-        **old.model_dump(exclude={"id", "finished_at", "submitted_by"}), submitted_by=submitted_by
-    )
+    same = old.model_dump(exclude={"id", "finished_at", "submitted_by", "batch_id"})
+    run = Run(**same, submitted_by=submitted_by)
     run.first_created_at = old.first_created_at or old.created_at
     jobs = [
         Job(**job.model_dump(exclude={"id", "run_id", "cancel_requested"}), run_id=run.id)

@@ -20,6 +20,8 @@ class Priority(IntEnum):
     """Somebody waits for the answer: a pull request, a merge queue, or a run started by hand."""
     BRANCH = 1
     SCHEDULED = 2
+    BISECTION = 3
+    BACKFILL = 4
 
 
 @dataclass(frozen=True)

@@ -66,11 +66,12 @@ class RepositoryScanner:
         scan = _Scan(self._name_in_url(repository.url) if self._name_in_url else None)
         times = await self._database.read(schedules.due_times, repository.id)
         due = {name: due_at for name, due_at in times.items() if due_at <= started}
+        last = await self._database.read(schedules.last_commits, repository.id) if due else {}
         membership = await self._database.read(series.branch_membership, repository.id)
 
         def read(git: GitRepository) -> None:
             scan.moved = force_pushes.find_moved(membership, git)
-            scan.scheduled = schedules.plan_due(repository, git, due, now())
+            scan.scheduled = schedules.plan_due(repository, git, due, last, now())
 
         with logging_failure("look_failed", repository=repository.name):
             await self._mirrors.read(repository, read)

@@ -37,10 +37,34 @@ def due_times(session: Session, repository_id: str) -> dict[str, datetime]:
     return {name: row.due_at for name, row in _stored(session, repository_id).items()}
 
 
+def last_commits(session: Session, repository_id: str) -> dict[str, str]:
+    """The commit of each suite's latest scheduled run that succeeded, by suite."""
+    found: dict[str, str] = {}
+    for suite in _stored(session, repository_id):
+        query = select(Run.head_sha).join(Trigger).order_by(col(Run.created_at).desc()).limit(1)
+        sha = session.exec(
+            query.where(
+                Run.repository_id == repository_id,
+                Run.suite == suite,
+                Run.state == State.SUCCEEDED,
+                col(Trigger.cause) == TriggerCause.SCHEDULE,
+            )
+        ).first()
+        found |= {suite: sha} if sha else {}
+    return found
+
+
 def plan_due(
-    repository: Repository, git: GitRepository, due: Mapping[str, datetime], now: datetime
+    repository: Repository,
+    git: GitRepository,
+    due: Mapping[str, datetime],
+    last: Mapping[str, str],
+    now: datetime,
 ) -> ScheduledSuites:
-    """Read the schedules from the default branch, and plan a run for each suite in `due`."""
+    """Read the schedules from the default branch, and plan a run for each suite in `due`.
+
+    A suite with `bisect` needs verdicts, so it is compared with its commit in `last`.
+    """
     branch = git.default_branch()
     if branch is None:
         return ScheduledSuites({}, due, {})
@@ -50,12 +74,15 @@ def plan_due(
     }
     planned = {}
     for name in due.keys() & suites.keys():
+        base = last.get(name, head.sha) if suites[name].bisect else None
+        if base and not git.is_ancestor(base, head.sha):
+            base = head.sha
         try:
             request = RunRequest(
                 suite_name=name,
                 suite=suites[name],
                 head=head,
-                base=None,
+                base=ResolvedRef(base, "last scheduled") if base else None,
                 submitted_by="schedule",
                 inputs=resolve_inputs(suites[name], {}),
                 priority=Priority.SCHEDULED,

@@ -87,12 +87,12 @@ def plan_submission(
         inputs=resolve_inputs(suite, submission.inputs),
         adjustments=submission.options,
         caveats=(caveat,) if caveat else (),
-        branch=None if suite_file else _branch_of(submission.head, head, git),
+        branch=None if suite_file else branch_of(submission.head, head, git),
     )
     return plan_run(request, repository, git, now)
 
 
-def _branch_of(ref: str, head: str, git: GitRepository) -> str | None:
+def branch_of(ref: str, head: str, git: GitRepository) -> str | None:
     """Return the branch that `ref` names, or else the default branch if `head` is on it."""
     tips = git.tips()
     name = ref.removeprefix("refs/heads/")

@@ -19,7 +19,15 @@ from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.columns import storable
 from benchfleet_coordinator.store.engines import is_postgres, migrate, open_engine
 from benchfleet_coordinator.store.retention import pruned_flag
-from benchfleet_coordinator.store.tables import core, forge, history, outbox, triggers  # noqa: F401
+from benchfleet_coordinator.store.tables import (  # noqa: F401
+    acceptances,
+    batches,
+    core,
+    forge,
+    history,
+    outbox,
+    triggers,
+)
 from benchfleet_coordinator.store.tables.core import Attempt, AuditEntry, Chunk, Event, Token
 from benchfleet_shared.errors import InputError, NotFoundError
 from benchfleet_shared.v1.control_pb2 import BackupData

@@ -7,11 +7,20 @@ from sqlmodel import Session
 
 from benchfleet_coordinator.store import forge_reports
 from benchfleet_coordinator.store.tables.core import Run
+from benchfleet_coordinator.store.wakeups import BATCHES, batch_topic, notify_on_commit
 
 RunSubscriber = Callable[[Session, Run, datetime], None]
-"""Enqueues the outbox messages that a change of the run calls for. It does no other I/O."""
+"""Enqueues the messages and wake-ups that a change of the run calls for. It does no other I/O."""
 
-SUBSCRIBERS: tuple[RunSubscriber, ...] = (forge_reports.run_changed,)
+
+def _wake_batches(session: Session, run: Run, _now: datetime) -> None:
+    if run.batch_id:
+        notify_on_commit(session, batch_topic(run.batch_id))
+    if run.finished_at and (run.batch_id or run.bisect_due):
+        notify_on_commit(session, BATCHES)
+
+
+SUBSCRIBERS: tuple[RunSubscriber, ...] = (forge_reports.run_changed, _wake_batches)
 
 
 def run_changed(session: Session, run: Run, now: datetime) -> None:

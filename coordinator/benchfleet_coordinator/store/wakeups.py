@@ -17,10 +17,16 @@ INBOX = "inbox"
 OUTBOX = "outbox"
 BRANCHES = "branches"
 """A repository's branches may have moved."""
+BATCHES = "batches"
+"""A batch may be able to go on, or a bisection may be due."""
 
 
 def run_topic(run_id: str) -> str:
     return f"run:{run_id}"
+
+
+def batch_topic(batch_id: str) -> str:
+    return f"batch:{batch_id}"
 
 
 def log_topic(run_id: str) -> str:

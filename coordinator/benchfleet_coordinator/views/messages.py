@@ -8,7 +8,8 @@ from sqlmodel import Session, col, select
 
 from benchfleet_coordinator.history.recording import variant_names
 from benchfleet_coordinator.scheduling import queue
-from benchfleet_coordinator.store import attempts, publications, repositories, runs
+from benchfleet_coordinator.store import attempts, batches, publications, repositories, runs
+from benchfleet_coordinator.store.tables.batches import Batch
 from benchfleet_coordinator.store.tables.core import (
     Agent,
     Attempt,
@@ -111,6 +112,27 @@ def run(session: Session, row: Run, now: datetime, *, findings: bool = True) -> 
         branch=row.branch or "",
         publications=_publications(session, row, collect) if row.finished_at else [],
         commit_url=repositories.commit_url(repository_row),
+        batch_id=row.batch_id or "",
+        subject=row.subject,
+        bisections=batches.started_by(session, row.id) if row.new_commits else [],
+    )
+
+
+def batch(session: Session, row: Batch, now: datetime) -> control_pb2.Batch:
+    repository_row = session.get_one(Repository, row.repository_id)
+    made = batches.runs_of(session, row.id)
+    return control_pb2.Batch(
+        id=row.id,
+        repository=repository_row.name,
+        suite=row.suite,
+        state=enum_number(row.state, control_pb2.State),
+        submitted_by=row.submitted_by,
+        created_at=_timestamp(row.created_at),
+        finished_at=_timestamp(row.finished_at),
+        runs=[run(session, each, now, findings=row.bisection is not None) for each in made],
+        commit_url=repositories.commit_url(repository_row),
+        bisection=row.bisection,
+        backfill=row.backfill,
     )
 
 
@@ -212,6 +234,7 @@ def _add_result(
         message.failure.CopyFrom(outcome.failure)
     if findings:
         message.outputs.extend(outcome.outputs)
+        message.explanations.extend(outcome.explanations)
     if findings and (comparison := session.get_one(Result, message.id).comparison):
         message.comparison.CopyFrom(comparison)
     elif rounds:

@@ -6,7 +6,8 @@ The models of the CPU and the GPUs stay, since results mean little without them.
 import re
 
 from benchfleet_shared.v1 import control_pb2 as pb
-from benchfleet_shared.v1.history_pb2 import Trend
+from benchfleet_shared.v1.history_pb2 import Point, Trend
+from benchfleet_shared.v1.verdicts_pb2 import Finding
 
 # A point's environment names its machine under "host". Imported tables use the other keys.
 _HOST_KEY = re.compile(r"host(.?name)?|machine|runner", re.IGNORECASE)
@@ -21,6 +22,14 @@ def redact_run(run: pb.Run) -> None:
         redact_job(run.collect)
 
 
+def redact_batch(batch: pb.Batch) -> None:
+    batch.ClearField("submitted_by")
+    for run in batch.runs:
+        redact_run(run)
+    if batch.bisection.HasField("failure") and batch.runs[0].jobs[0].HasField("failure"):
+        batch.bisection.failure.CopyFrom(batch.runs[0].jobs[0].failure)
+
+
 def redact_job(job: pb.Job) -> None:
     """Redact a job, including the reasons for waiting and for failing, which may name agents."""
     if job.waiting.position:
@@ -32,6 +41,8 @@ def redact_job(job: pb.Job) -> None:
         attempt.hardware.nvidia.ClearField("gpus")
         if attempt.lost_because:
             attempt.lost_because = "it was interrupted"
+    for finding in job.comparison.findings:
+        _redact_acceptance(finding)
     for gpu in job.gpus:
         gpu.uuid = ""
     if job.HasField("failure") and job.attempts and job.attempts[-1].lost_because:
@@ -52,5 +63,11 @@ def redact_trend(trend: Trend) -> None:
                 else "The machine changed here."
             )
     for point in trend.points:
+        _redact_acceptance(point)
         for key in host_keys:
             point.environment.pop(key, None)
+
+
+def _redact_acceptance(holder: Finding | Point) -> None:
+    if holder.HasField("accepted"):
+        holder.accepted.by = "a maintainer"

@@ -12,6 +12,7 @@ from benchfleet_shared.harnesses.contract import (
     HarnessEnv,
     HarnessRequest,
     ListingRunner,
+    ProfilerKind,
     any_of,
     filter_env,
     literal,
@@ -40,6 +41,8 @@ class Asv(Harness):
     command = re.compile(r"\basv\b.*\brun\b")
     needs_compiling = False
     takes_turns = True
+    profiler = ProfilerKind.PY_SPY
+    timing_loop = re.compile(r"/asv_runner/|/timeit\.py|<timeit-src>")
 
     def draft(self, project: Project) -> SuiteDraft | None:
         for path in project.named("*asv.conf.json", "*asv.conf.jsonc"):

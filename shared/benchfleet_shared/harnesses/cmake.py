@@ -41,7 +41,8 @@ class _Configuration:
         defines = (f"-D{name}={'ON' if on else 'OFF'}" for name, on in self.options)
         cmake = ["cmake", "-S", self.source, "-B", _FOLDER, "-DCMAKE_BUILD_TYPE=Release", *defines]
         creating = [f"install -D /dev/null {shlex.quote(path)}" for path in self.empty_files]
-        return [*creating, shlex.join(cmake)]
+        # -g1 gives profiles their files and lines, and changes no instruction.
+        return [*creating, f'CXXFLAGS="${{CXXFLAGS-}} -g1" {shlex.join(cmake)}']
 
     def setting(self, name: str, on: bool) -> "_Configuration":
         return replace(self, options=(*self.options, (name, on)))

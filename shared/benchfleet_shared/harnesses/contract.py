@@ -10,6 +10,7 @@ import shlex
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from typing import ClassVar, NamedTuple
 
 from benchfleet_shared.harnesses.draft import SuiteDraft
@@ -73,6 +74,15 @@ ListingRunner = Callable[[HarnessEnv], ListingOutput]
 """Runs the suite's `run` line on one side."""
 
 
+class ProfilerKind(StrEnum):
+    """A tool that samples a benchmark's stacks. Reports show the value."""
+
+    PY_SPY = "py-spy"
+    PPROF = "pprof"
+    PERF = "perf"
+    NODE = "Node's profiler"
+
+
 class Harness(ABC):
     """The adapter of one benchmark harness."""
 
@@ -84,6 +94,9 @@ class Harness(ABC):
     """Whether a change to its benchmark files takes a new build."""
     takes_turns: ClassVar[bool] = False
     """Whether its hook can make it follow the lockstep protocol."""
+    profiler: ClassVar[ProfilerKind]
+    timing_loop: ClassVar[re.Pattern[str]]
+    """Matches `FUNCTION (FILE)` for its frames that call a benchmark. A profile starts below."""
 
     @abstractmethod
     def draft(self, project: Project) -> SuiteDraft | None:

@@ -12,6 +12,7 @@ from benchfleet_shared.harnesses.contract import (
     HarnessEnv,
     HarnessRequest,
     ListingRunner,
+    ProfilerKind,
     SingleRun,
     any_of,
     filter_env,
@@ -44,6 +45,8 @@ class Criterion(CompiledHarness):
     formats = ("criterion",)
     command = re.compile(r"\bcargo\b.*\bbench\b")
     rates_use_wall_time = True
+    profiler = ProfilerKind.PERF
+    timing_loop = re.compile(r"\bcriterion::|/criterion-[^/]*/src/")
 
     def draft(self, project: Project) -> SuiteDraft | None:
         manifests = project.named("Cargo.toml", "*/Cargo.toml")
@@ -107,6 +110,7 @@ def _draft(selection: list[str], manifest: str, version: tuple[int, ...]) -> Sui
         build=[f"{bench} --no-run"],
         run=f"{bench} -- {_OPTIONS}",
         time_option=f"--warm-up-time {seconds} --measurement-time {seconds}",
+        env={"CARGO_PROFILE_BENCH_DEBUG": "1"},  # For files and lines in profiles.
         results={"format": "criterion"},
     )
 

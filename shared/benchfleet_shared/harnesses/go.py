@@ -11,6 +11,7 @@ from benchfleet_shared.harnesses.contract import (
     HarnessEnv,
     HarnessRequest,
     ListingRunner,
+    ProfilerKind,
     SingleRun,
     any_of,
     filter_env,
@@ -34,6 +35,8 @@ class Go(CompiledHarness):
     formats = ("go",)
     command = re.compile(r"\bgo\b.*\btest\b.*-bench")
     rates_use_wall_time = True
+    profiler = ProfilerKind.PPROF
+    timing_loop = re.compile(r"^testing\.\(\*B\)\.(runN|launch|RunParallel)")
 
     def draft(self, project: Project) -> SuiteDraft | None:
         files = project.containing("*_test.go", r"^func Benchmark")

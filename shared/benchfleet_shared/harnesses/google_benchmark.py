@@ -12,6 +12,7 @@ from benchfleet_shared.harnesses.contract import (
     HarnessEnv,
     HarnessRequest,
     ListingRunner,
+    ProfilerKind,
     SingleRun,
     any_of,
     filter_env,
@@ -35,6 +36,10 @@ class GoogleBenchmark(CompiledHarness):
     formats = ("google-benchmark",)
     command = re.compile(r"--benchmark_\w+")
     rates_use_wall_time = False
+    profiler = ProfilerKind.PERF
+    timing_loop = re.compile(
+        r"/libbenchmark|^benchmark::.*\bRun|/benchmark_(runner|register|api_internal)\.cc"
+    )
 
     def draft(self, project: Project) -> SuiteDraft | None:
         sources = [

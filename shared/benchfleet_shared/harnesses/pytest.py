@@ -11,6 +11,7 @@ from benchfleet_shared.harnesses.contract import (
     HarnessEnv,
     HarnessRequest,
     ListingRunner,
+    ProfilerKind,
     lockstep_helper,
     prepend_path,
 )
@@ -28,6 +29,8 @@ class Pytest(Harness):
     command = re.compile(r"\bpy\.?test(?![\w./-])")
     needs_compiling = False
     takes_turns = True
+    profiler = ProfilerKind.PY_SPY
+    timing_loop = re.compile(r"/pytest_(benchmark|codspeed)/")
 
     def draft(self, project: Project) -> SuiteDraft | None:
         return draft_pytest(project, _listing(project.hooks))

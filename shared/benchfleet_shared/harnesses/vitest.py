@@ -12,6 +12,7 @@ from benchfleet_shared.harnesses.contract import (
     HarnessEnv,
     HarnessRequest,
     ListingRunner,
+    ProfilerKind,
     any_of,
     filter_env,
     literal,
@@ -33,6 +34,8 @@ class Vitest(Harness):
     command = re.compile(r"\bvitest\b.*\bbench\b|\b(npm|pnpm|yarn)\b.*\bbench")
     needs_compiling = False
     takes_turns = True
+    profiler = ProfilerKind.NODE
+    timing_loop = re.compile(r"/node_modules/(tinybench|vitest|@vitest)/")
 
     def draft(self, project: Project) -> SuiteDraft | None:
         files = [path for path in project.named("*.bench*") if _FILE.search(path)]

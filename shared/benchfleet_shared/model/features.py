@@ -14,3 +14,5 @@ class Feature(StrEnum):
     SELECT_SUBMODULES = "select-submodules"
     LOCKSTEP = "lockstep"
     """The modes `lockstep` and `auto`."""
+    PROFILE = "profile"
+    FILES_COMMIT = "files-commit"

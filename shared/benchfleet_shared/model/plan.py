@@ -115,6 +115,13 @@ class SubmodulesPlan:
 
 
 @dataclass(frozen=True)
+class ProfilePlan:
+    """A request to profile what changed. Without a command, the agent chooses a profiler."""
+
+    command: str | None = None
+
+
+@dataclass(frozen=True)
 class Plan:
     """One job's instructions: a cell of a suite, with commits resolved and inputs filled in."""
 
@@ -147,6 +154,11 @@ class Plan:
     """Patterns for the benchmarks to measure; empty for all."""
     submodules: SubmodulesPlan | None = None
     """None for all."""
+    profile: ProfilePlan | None = None
+    files_commit: str | None = None
+    """The commit from which both sides get the `from_head` paths. None for head."""
+    keep_builds: bool = False
+    """A later job will probably need one of these builds again."""
 
 
 @dataclass(frozen=True)
@@ -160,3 +172,4 @@ class MeasureOptions:
     against_itself: bool = False
     """Calibrate: both sides are head, and rounds go on until the budget is spent."""
     benchmarks: tuple[str, ...] = ()
+    explain: bool = False

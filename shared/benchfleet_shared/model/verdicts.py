@@ -1,5 +1,6 @@
 """What a comparison found. The statistics make these; reports only render them."""
 
+import math
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -22,6 +23,7 @@ class Verdict(StrEnum):
 
 JUDGED = (Verdict.REGRESSED, Verdict.IMPROVED, Verdict.UNCHANGED, Verdict.INCONCLUSIVE)
 """The verdicts of rows whose two sides were compared."""
+CHANGED = (Verdict.REGRESSED, Verdict.IMPROVED)
 
 
 class Basis(StrEnum):
@@ -58,6 +60,14 @@ class Interval:
 
 
 @dataclass(frozen=True)
+class Acceptance:
+    """Somebody's word that a regression is meant."""
+
+    by: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class Finding:
     """One row of a report. Every number is finite or None."""
 
@@ -86,6 +96,12 @@ class Finding:
     """Why the row is what it is, and what would help, in a sentence."""
     detectable_share: float | None = None
     """A slowdown in a smaller share of the runs could have gone unseen."""
+    accepted: Acceptance | None = None
+
+    def log_cost(self, change: float) -> float:
+        """A change of this row as a log ratio in which positive means worse, for a rate too."""
+        log_ratio = math.log(min(max(1 + change, 1e-100), 1e100))
+        return -log_ratio if self.better == Better.HIGHER else log_ratio
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,17 @@
 """The charts of a run's page, as the `chart` macro takes them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from benchfleet_shared.charts import bars, changes, rows
+from benchfleet_shared.charts.flame_graph import flame_graph
 from benchfleet_shared.charts.rounds import by_round
 from benchfleet_shared.charts.spec import Spec
 from benchfleet_shared.charts.telemetry import telemetry
 from benchfleet_shared.charts.theme import PAGE
+from benchfleet_shared.model.stacks import read_folded
 from benchfleet_shared.model.verdicts import Verdict
 from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_shared.v1.jobs_pb2 import Explanation
 from benchfleet_shared.v1.samples_pb2 import Round
 
 _MAX_CHANGES = 300
@@ -51,6 +54,19 @@ def _only_benchmarks(whole: Round, benchmarks: set[str]) -> Round:
 
 def of_machine(rounds: Sequence[Round]) -> list[Spec]:
     return telemetry(rounds, PAGE)
+
+
+def profile_paths(job: pb.Job) -> list[str]:
+    """Returns the artifacts that the job's flame graphs are drawn from."""
+    return [side.path for each in job.explanations for side in (each.base, each.head) if side.path]
+
+
+def of_profiles(explanation: Explanation, files: Mapping[str, bytes]) -> Spec | None:
+    """Returns the flame graph, unless a side's profile is not among the files."""
+    sides = (files.get(each.path, b"") for each in (explanation.base, explanation.head))
+    base, head = (read_folded(each.decode(errors="replace")) for each in sides)
+    has_times = explanation.base.seconds > 0 and explanation.head.seconds > 0
+    return flame_graph(explanation, base, head, PAGE) if base and head and has_times else None
 
 
 def untitled(spec: Spec) -> Spec:

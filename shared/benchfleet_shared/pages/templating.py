@@ -6,7 +6,7 @@ from benchfleet_shared.charts import rows
 from benchfleet_shared.charts.labels import side_names
 from benchfleet_shared.model.cells import cell_label
 from benchfleet_shared.pages import facts, figures
-from benchfleet_shared.reports import markdown, phrases
+from benchfleet_shared.reports import causes, markdown, phrases
 from benchfleet_shared.reports.templating import escaping_environment
 from benchfleet_shared.text.quantities import format_value, plural
 
@@ -16,6 +16,7 @@ def page_environment(*loaders: jinja2.BaseLoader) -> jinja2.Environment:
     jinja = escaping_environment(*loaders, jinja2.PackageLoader(__package__))
     jinja.policies["json.dumps_kwargs"] = {"sort_keys": True, "separators": (",", ":")}
     jinja.globals.update(
+        causes=causes,
         cell_label=cell_label,
         commit_link=facts.commit_link,
         figures=figures,

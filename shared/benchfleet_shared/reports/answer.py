@@ -7,7 +7,6 @@ import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from benchfleet_shared.model.samples import Better
 from benchfleet_shared.model.verdicts import JUDGED, Comparison, Finding, GateResult, Verdict
 from benchfleet_shared.text.quantities import format_percent, plural
 from benchfleet_shared.text.sanitize import shorten
@@ -25,6 +24,9 @@ def first_line(comparison: Comparison) -> str:
 def describe_counts(comparison: Comparison) -> dict[Verdict, str]:
     """Returns a phrase such as "2 regressed" for each verdict. Removed benchmarks are named."""
     words = {verdict: f"{n:,} {verdict}" for verdict, n in _count_findings(comparison).items()}
+    if accepted := sum(bool(each.accepted) for each in comparison.findings):
+        is_all = accepted == _count_findings(comparison)[Verdict.REGRESSED]
+        words[Verdict.REGRESSED] += " (accepted)" if is_all else f" ({accepted:,} accepted)"
     if names := removed_benchmarks(comparison.findings):
         more = f" and {len(names) - _MAX_NAMES:,} more" if len(names) > _MAX_NAMES else ""
         words[Verdict.REMOVED] += f" ({', '.join(map(_quoted, names[:_MAX_NAMES]))}{more})"
@@ -77,7 +79,7 @@ def is_suspect(finding: Finding) -> bool:
         return False
     if finding.change is None:
         return bool(finding.difference)
-    return abs(_log_cost(finding, finding.change)) >= _LARGE_CHANGE
+    return abs(finding.log_cost(finding.change)) >= _LARGE_CHANGE
 
 
 def removed_benchmarks(findings: Sequence[Finding]) -> list[str]:
@@ -93,7 +95,7 @@ def _describe_doubts(findings: Sequence[Finding]) -> str:
         return ""
     doubts = [_describe_inconclusive(open_rows)] if open_rows else []
     if suspect := next(filter(_is_likely_worse, open_rows), None):
-        size = math.expm1(_log_cost(suspect, suspect.change or 0))
+        size = math.expm1(suspect.log_cost(suspect.change or 0))
         doubts.append(f"{_quoted(suspect.name)} looks {format_percent(size)} worse")
     if incomparable:
         doubts.append(f"{plural(len(incomparable), 'benchmark')} could not be compared")
@@ -121,19 +123,13 @@ def _is_likely_worse(finding: Finding) -> bool:
 
     Among many noisy rows some look large by chance, but those have much wider intervals.
     """
-    cost = _log_cost(finding, finding.change or 0)
+    cost = finding.log_cost(finding.change or 0)
     return cost >= max(_LARGE_CHANGE, _worst_end(finding) / 3)
 
 
 def _worst_end(finding: Finding) -> float:
     ends = finding.interval
-    return max(_log_cost(finding, ends.low), _log_cost(finding, ends.high)) if ends else math.inf
-
-
-def _log_cost(finding: Finding, change: float) -> float:
-    """Returns the change as a log ratio in which positive means worse, for a rate too."""
-    log_ratio = math.log(min(max(1 + change, 1e-100), 1e100))
-    return -log_ratio if finding.better == Better.HIGHER else log_ratio
+    return max(finding.log_cost(ends.low), finding.log_cost(ends.high)) if ends else math.inf
 
 
 def _quoted(name: str) -> str:

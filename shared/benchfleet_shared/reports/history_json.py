@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from benchfleet_shared.reports.run_json import acceptance
 from benchfleet_shared.rpc.convert import enum_word
 from benchfleet_shared.v1 import history_pb2, jobs_pb2, samples_pb2, verdicts_pb2
 
@@ -25,7 +26,7 @@ def point(point: history_pb2.Point) -> Document:
         "run_id": point.run_id or None,
         "environment": dict(sorted(point.environment.items())),
         "samples": list(point.samples),
-    }
+    } | ({"accepted": acceptance(point.accepted)} if point.HasField("accepted") else {})
 
 
 def trend(trend: history_pb2.Trend) -> Document:

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from benchfleet_shared.model.cells import cell_label
 from benchfleet_shared.model.verdicts import Comparison, Finding, Verdict
-from benchfleet_shared.reports import answer, phrases
+from benchfleet_shared.reports import answer, batches, causes, phrases
 from benchfleet_shared.reports.escaping import block, code, code_cell, text
 from benchfleet_shared.rpc.convert import enum_word, from_message
 from benchfleet_shared.text.quantities import plural
@@ -15,6 +16,7 @@ MAX_BYTES = 65_000
 """Under GitHub's limits for a comment, in characters, and for a check's summary, in bytes."""
 _MAX_NOTES = 6
 _MAX_FACTS = 13
+_MAX_CAUSES = 15
 _MAX_OPEN_ROWS = 30
 _FOLDED_VERDICTS = (Verdict.UNCHANGED, Verdict.MEASURED, Verdict.INCONCLUSIVE)
 _QUIET_RANK = 3
@@ -103,6 +105,26 @@ def render(
     return "\n\n".join(parts) + "\n"
 
 
+def render_culprit(batch: pb.Batch, sha: str, url: str) -> str:
+    """Returns the comment for a commit that a bisection has found. `url` is that of its page."""
+    culprits = (e for e in batches.answers(batch) if e.origin.kind == pb.ORIGIN_KIND_CULPRIT)
+    found = next(each for each in culprits if each.origin.after == sha)
+    names = phrases.list_in_brief(
+        [f"`{each.name}`" for each in found.findings if each.verdict == Verdict.REGRESSED]
+    )
+    cell = f" in {code(cell_label(batch.bisection.cell))}" if batch.bisection.cell else ""
+    steps = f"[its steps]({url})" if url else code(f"benchctl runs show {batch.id}")
+    parts = [
+        f"### {code(batch.suite)}{cell}: {text(f'This commit made {names} worse.')}",
+        f"A bisection of {plural(batch.bisection.commits, 'commit')} found it, and confirmed it "
+        f"against its parent. See {steps}.",
+        *_table(_table_head(pb.Job()), found.findings, MAX_BYTES // 2)[0],
+        *_causes(found.explanations),
+        _footer([batches.describe_ends(batch), *phrases.footnotes(found.findings)]),
+    ]
+    return "\n\n".join(parts) + "\n"
+
+
 def _run_rank(run: pb.Run) -> int:
     if phrases.fails_gate(run):
         return 0
@@ -176,6 +198,10 @@ def _job_section(run: pb.Run, job: pb.Job, facts: Sequence[str], room: int) -> l
     if _size_bytes(raw) > room // 3:
         raw = []
     room -= _size_bytes(raw)
+    explained = _causes(job.explanations)
+    if _size_bytes(explained) > room // 2:
+        explained = []
+    room -= _size_bytes(explained)
     changed, rest = _open_and_folded(findings)
     head = _table_head(job)
     table, shown = _table(head, changed, room)
@@ -187,7 +213,7 @@ def _job_section(run: pb.Run, job: pb.Job, facts: Sequence[str], room: int) -> l
     if left_out := len(findings) - shown - also_shown:
         whole = code(f"benchctl runs show {run.id} --all")
         folded.append(f"{plural(left_out, 'row')} left out to fit; {whole} shows them all.")
-    return [*filter(None, [*opening, *table, *notes, *folded, *raw, *footer])]
+    return [*filter(None, [*opening, *table, *notes, *explained, *folded, *raw, *footer])]
 
 
 def _open_and_folded(findings: Sequence[Finding]) -> tuple[Sequence[Finding], Sequence[Finding]]:
@@ -254,6 +280,25 @@ def _notes(findings: Sequence[Finding]) -> list[str]:
     if len(notes) > _MAX_NOTES:
         lines.append(f"- And {plural(len(notes) - _MAX_NOTES, 'more note')}.")
     return ["\n".join(lines), *map(text, phrases.footnotes(findings))]
+
+
+def _causes(explanations: Sequence[jobs_pb2.Explanation]) -> list[str]:
+    lines = ["| Benchmark | Function | Where | Base | Head | Change |", "|:--|:--|:--|--:|--:|--:|"]
+    rows = causes.rows(explanations)
+    for each in rows[:_MAX_CAUSES]:
+        function = f"{code_cell(each.function)} {_cell(each.callee)}".rstrip()
+        mark = f" **{causes.IN_DIFF}**" if each.in_diff else ""
+        names = [
+            each.benchmark and code_cell(each.benchmark),
+            function,
+            each.place and code_cell(each.place) + mark,
+        ]
+        lines.append(f"| {' | '.join([*names, each.base, each.head, each.change])} |")
+    notes = [f"- {code(names)}: {text(note)}" for names, note in causes.notes(explanations)]
+    if len(rows) > _MAX_CAUSES:
+        notes.insert(0, f"- {plural(len(rows) - _MAX_CAUSES, 'more function')} left out.")
+    table = [f"**{causes.TITLE}.** {causes.FOOTNOTE}", "\n".join(lines)] if rows else []
+    return [*table, *filter(None, ["\n".join(notes[:_MAX_NOTES])])]
 
 
 def _raw_output(job: pb.Job) -> list[str]:

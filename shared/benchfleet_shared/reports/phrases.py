@@ -5,7 +5,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from benchfleet_shared.model.cells import cell_label
-from benchfleet_shared.model.verdicts import Basis, Comparison, Finding, GateResult, Verdict
+from benchfleet_shared.model.verdicts import (
+    Acceptance,
+    Basis,
+    Comparison,
+    Finding,
+    GateResult,
+    Verdict,
+)
 from benchfleet_shared.rpc.convert import enum_word, from_message
 from benchfleet_shared.text.quantities import format_duration, format_percent, format_value, plural
 from benchfleet_shared.v1 import control_pb2 as pb
@@ -31,6 +38,7 @@ _STEPS = {
     jobs_pb2.STEP_MEASURE: "measuring",
     jobs_pb2.STEP_ARTIFACTS: "saving artifacts",
     jobs_pb2.STEP_COLLECT: "collecting",
+    jobs_pb2.STEP_PROFILE: "profiling",
 }
 
 
@@ -93,17 +101,26 @@ def format_finding(finding: Finding) -> FormattedFinding:
     return FormattedFinding(value(finding.base), value(finding.head), change, interval)
 
 
+def row_label(finding: Finding) -> str:
+    return finding.name if finding.primary else f"{finding.name} ({finding.metric})"
+
+
+def describe_acceptance(accepted: Acceptance | verdicts_pb2.Acceptance) -> str:
+    return f"Accepted by {accepted.by}: {accepted.reason}"
+
+
 def notes(findings: Sequence[Finding]) -> list[tuple[str, str]]:
     """Returns each distinct note, paired with the names of the rows that have it."""
     names: dict[str, list[str]] = {}
     for each in findings:
-        if each.note:
-            label = each.name if each.primary else f"{each.name} ({each.metric})"
-            names.setdefault(each.note, []).append(label)
-    return [
-        (", ".join(which[:2]) + (f" and {len(which) - 2:,} more" if len(which) > 2 else ""), note)
-        for note, which in names.items()
-    ]
+        accepted = describe_acceptance(each.accepted) if each.accepted else ""
+        for note in filter(None, [accepted, each.note]):
+            names.setdefault(note, []).append(row_label(each))
+    return [(list_in_brief(which), note) for note, which in names.items()]
+
+
+def list_in_brief(names: Sequence[str]) -> str:
+    return ", ".join(names[:2]) + (f" and {len(names) - 2:,} more" if len(names) > 2 else "")
 
 
 def footnotes(findings: Sequence[Finding]) -> list[str]:
@@ -189,6 +206,13 @@ def describe_method(job: pb.Job) -> str:
 
 def fails_gate(run: pb.Run) -> bool:
     return any(job.comparison.gate == verdicts_pb2.GATE_RESULT_FAILED for job in run.jobs)
+
+
+def has_open_regression(run: pb.Run) -> bool:
+    """Whether a row has regressed, and nobody has accepted that."""
+    return any(
+        e.verdict == Verdict.REGRESSED and not e.accepted for e in merged_comparison(run).findings
+    )
 
 
 def is_unjudged(run: pb.Run) -> bool:

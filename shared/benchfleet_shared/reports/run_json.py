@@ -1,13 +1,14 @@
 """What --json prints. Scripts rely on these fields: add to them, but never rename or remove."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 from google.protobuf.message import Message
 from google.protobuf.timestamp_pb2 import Timestamp
 
 from benchfleet_shared.model.samples import Sample
-from benchfleet_shared.model.verdicts import Comparison, Finding, Interval
+from benchfleet_shared.model.verdicts import Acceptance, Comparison, Finding, Interval
 from benchfleet_shared.rpc.convert import enum_word, from_message
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import jobs_pb2, samples_pb2, verdicts_pb2
@@ -15,7 +16,7 @@ from benchfleet_shared.v1 import jobs_pb2, samples_pb2, verdicts_pb2
 Document = dict[str, Any]
 
 
-def _time(moment: Timestamp) -> str | None:
+def time(moment: Timestamp) -> str | None:
     return moment.ToJsonString() if moment.seconds else None
 
 
@@ -33,12 +34,14 @@ def run(run: pb.Run) -> Document:
         "pull_request": run.trigger.pull_number or None,
         "approved_by": run.approved_by or None,
         "submitted_by": run.submitted_by,
-        "created_at": _time(run.created_at),
-        "finished_at": _time(run.finished_at),
+        "created_at": time(run.created_at),
+        "finished_at": time(run.finished_at),
         "caveats": list(run.caveats),
         "jobs": [job(each) for each in run.jobs],
         "collect": job(run.collect) if run.HasField("collect") else None,
         "branch": run.branch or None,
+        "batch": run.batch_id or None,
+        "bisections": list(run.bisections),
         "publications": [
             {
                 "target": e.target,
@@ -69,7 +72,7 @@ def job(job: pb.Job) -> Document:
         "stop_reason": enum_word(job.stop_reason, verdicts_pb2.StopReason),
         "threshold": job.policy.threshold,
         "false_alarm_rate": job.policy.false_alarm_rate,
-        **comparison(from_message(job.comparison, Comparison)),
+        **comparison(from_message(job.comparison, Comparison), job.explanations),
         "caveats": list(job.caveats),
         "waiting": {"position": waiting.position, "reason": waiting.reason, "unmet": waiting.unmet}
         if job.HasField("waiting")
@@ -84,14 +87,50 @@ def job(job: pb.Job) -> Document:
     }
 
 
-def comparison(comparison: Comparison) -> Document:
+def comparison(
+    comparison: Comparison, explanations: Iterable[jobs_pb2.Explanation] = ()
+) -> Document:
     return {
         "method": comparison.method or None,
         "gate": comparison.gate,
         "unjudged": comparison.unjudged or None,
         "rounds": comparison.rounds,
-        "benchmarks": [_finding(each) for each in comparison.findings],
+        "benchmarks": rows(comparison.findings, explanations),
     }
+
+
+def rows(
+    findings: Iterable[Finding], explanations: Iterable[jobs_pb2.Explanation] = ()
+) -> list[Document]:
+    explained = {(each.benchmark, each.metric): _explanation(each) for each in explanations}
+    return [_finding(each) | explained.get((each.name, each.metric), {}) for each in findings]
+
+
+def _explanation(explanation: jobs_pb2.Explanation) -> Document:
+    return {
+        "causes": [
+            {
+                "function": each.function,
+                "file": each.file or None,
+                "line": each.line or None,
+                "base": each.base,
+                "head": each.head,
+                "in_diff": each.in_diff,
+                "callee": each.callee or None,
+            }
+            for each in explanation.causes
+        ],
+        "profile": {
+            "profiler": explanation.profiler or None,
+            "base": explanation.base.path or None,
+            "head": explanation.head.path or None,
+            "note": explanation.note or None,
+        },
+    }
+
+
+def acceptance(accepted: Acceptance | verdicts_pb2.Acceptance) -> Document:
+    return {"by": accepted.by, "reason": accepted.reason}
 
 
 def _finding(finding: Finding) -> Document:
@@ -117,6 +156,7 @@ def _finding(finding: Finding) -> Document:
         "detectable_share": finding.detectable_share,
         "fails_gate": finding.fails_gate,
         "note": finding.note or None,
+        "accepted": acceptance(finding.accepted) if finding.accepted else None,
     }
 
 
@@ -133,8 +173,8 @@ def _attempt(attempt: pb.Attempt) -> Document:
         "agent": attempt.agent,
         "hardware": _hardware(attempt.hardware),
         "seed": attempt.seed,
-        "started_at": _time(attempt.started_at),
-        "finished_at": _time(attempt.finished_at),
+        "started_at": time(attempt.started_at),
+        "finished_at": time(attempt.finished_at),
         "lost_because": attempt.lost_because or None,
     }
 
@@ -184,7 +224,7 @@ def agent(agent: pb.Agent) -> Document:
         "features": list(agent.features),
         "disk_fault": agent.hardware.disk_fault or None,
         "run": agent.run_id or None,
-        "last_seen_at": _time(agent.last_seen_at),
+        "last_seen_at": time(agent.last_seen_at),
     }
 
 
@@ -194,8 +234,8 @@ def token(token: pb.Token) -> Document:
         "name": token.name,
         "role": enum_word(token.role, pb.Role),
         "repositories": list(token.repositories),
-        "created_at": _time(token.created_at),
-        "revoked_at": _time(token.revoked_at),
+        "created_at": time(token.created_at),
+        "revoked_at": time(token.revoked_at),
     }
 
 
@@ -204,12 +244,12 @@ def repository(repository: pb.Repository) -> Document:
         "name": repository.name,
         "url": repository.url,
         "public": repository.public,
-        "created_at": _time(repository.created_at),
+        "created_at": time(repository.created_at),
     }
 
 
 def secret(secret: pb.Secret) -> Document:
-    return {"name": secret.name, "updated_at": _time(secret.updated_at)}
+    return {"name": secret.name, "updated_at": time(secret.updated_at)}
 
 
 def job_round(each: pb.JobRound) -> Document:
@@ -245,7 +285,7 @@ def delivery(delivery: pb.Delivery) -> Document:
         "id": delivery.id,
         "event": delivery.event,
         "repository": delivery.repository,
-        "received_at": _time(delivery.received_at),
+        "received_at": time(delivery.received_at),
         "pending": delivery.pending,
         "outcome": delivery.outcome or None,
     }
@@ -256,7 +296,7 @@ def outbox_message(message: pb.OutboxMessage) -> Document:
         "repository": message.repository,
         "post": message.post,
         "subject": message.subject,
-        "wanted_at": _time(message.wanted_at),
+        "wanted_at": time(message.wanted_at),
         "tries": message.tries,
         "error": message.error or None,
         "given_up": message.given_up,
@@ -264,4 +304,4 @@ def outbox_message(message: pb.OutboxMessage) -> Document:
 
 
 def audit_entry(entry: pb.AuditEntry) -> Document:
-    return {"at": _time(entry.at), "by": entry.by, "action": entry.action, "subject": entry.subject}
+    return {"at": time(entry.at), "by": entry.by, "action": entry.action, "subject": entry.subject}

@@ -13,6 +13,7 @@ from benchfleet_shared.stats.betting import Bets
 from benchfleet_shared.stats.comparison import compare_table
 from benchfleet_shared.stats.evidence import ROUNDING, Evidence, evidence_of, status_of
 from benchfleet_shared.stats.intervals import AlphaBudget, count_pairs
+from benchfleet_shared.stats.likely_changes import TimeChange, likely_changes
 from benchfleet_shared.stats.outliers import slow_outliers
 from benchfleet_shared.stats.table import SampleTable, by_round
 
@@ -49,6 +50,9 @@ class Experiment:
         one_sided = lead >= _SUSPECT_LEAD * np.sqrt(count_pairs(evidence.changes))
         large = np.abs(median(evidence.changes)) >= evidence.threshold
         return self._benchmarks(self._unsettled & one_sided & large)
+
+    def likely_changes(self) -> list[TimeChange]:
+        return likely_changes(self._table)
 
     def stop_reason(self) -> StopReason | None:
         if self._settled:

@@ -148,6 +148,18 @@ class GateSection(Section):
     notify: Logins = ()
 
 
+class ProfileSection(Section):
+    """The form of `profile` that names a command which writes folded stacks."""
+
+    command: Text
+
+
+Profile = Annotated[
+    Annotated[Literal["regressions", "false"], WORD] | Annotated[ProfileSection, SECTION],
+    WORD_OR_SECTION,
+]
+
+
 class Suite(Section):
     """One suite: what to build and run, where, when, and how to judge it."""
 
@@ -174,6 +186,8 @@ class Suite(Section):
     aliases: dict[Text, Text] = {}
     measure: Measure = Measure()
     gate: Annotated[Annotated[bool, WORD] | Annotated[GateSection, SECTION], WORD_OR_SECTION] = True
+    profile: Profile = "false"
+    bisect: bool = False
     triggers: Triggers = DEFAULT_TRIGGERS
     collect: CollectSection | None = None
     publish: Annotated[tuple[PublishSection, ...], OneOrManySections] = ()

@@ -94,7 +94,8 @@ def misplaced(
 
 
 def _is_command(location: Location) -> bool:
-    return location[0] in _COMMANDS or location in (("collect",), ("collect", "run"))
+    nested = (("collect",), ("collect", "run"), ("profile", "command"))
+    return location[0] in _COMMANDS or location in nested
 
 
 def _is_filled(kind: str, location: Location) -> bool:

@@ -15,6 +15,7 @@ from benchfleet_shared.model.plan import (
     MeasureOptions,
     Mode,
     Plan,
+    ProfilePlan,
     ResultsPlan,
     RoundSettings,
     SidePlan,
@@ -25,7 +26,7 @@ from benchfleet_shared.model.samples import Side
 from benchfleet_shared.model.selection import check_patterns
 from benchfleet_shared.suite.fields import inside_checkout, variable_name
 from benchfleet_shared.suite.matrix import cells_of
-from benchfleet_shared.suite.model import GateSection, Reference, Suite, Variants
+from benchfleet_shared.suite.model import GateSection, ProfileSection, Reference, Suite, Variants
 from benchfleet_shared.suite.placeholders import PlaceholderFiller, needs_a_cell
 from benchfleet_shared.suite.placement import IMAGE, CollectSection, Container, RunsOn
 from benchfleet_shared.suite.publications import PublishSection, checked_publication
@@ -47,6 +48,7 @@ class RunParameters:
     adjustments: MeasureOptions
     scheduled: bool = False
     publishing_branch: str | None = None
+    files_commit: str | None = None
 
 
 class PlannedJob(NamedTuple):
@@ -97,6 +99,7 @@ def _plan(suite: Suite, cell: Mapping[str, str], parameters: RunParameters) -> P
     gpus = suite.runs_on.gpus
     policy = make_policy(suite, adjustments)
     schedule = _round_settings(suite, policy, adjustments)
+    from_head = _paths([*suite.from_head, *adjustments.from_head])
     plan = Plan(
         suite=parameters.suite_name,
         repository_url=parameters.repository_url,
@@ -107,7 +110,7 @@ def _plan(suite: Suite, cell: Mapping[str, str], parameters: RunParameters) -> P
         results=ResultsPlan(_path(results.source), results.reader_options()) if results else None,
         allow_exit=suite.allow_exit,
         artifacts=_paths(suite.artifacts),
-        from_head=_paths([*suite.from_head, *adjustments.from_head]),
+        from_head=from_head,
         timeout_seconds=suite.timeout or schedule.budget_seconds + DEFAULT_BUILD_SECONDS,
         schedule=schedule,
         policy=policy,
@@ -122,6 +125,8 @@ def _plan(suite: Suite, cell: Mapping[str, str], parameters: RunParameters) -> P
         reference=suite.sides.reference if isinstance(suite.sides, Reference) else None,
         benchmarks=adjustments.benchmarks,
         submodules=None if suite.submodules is True else SubmodulesPlan(suite.submodules or ()),
+        profile=_profile(suite, parameters),
+        files_commit=parameters.files_commit if from_head else None,
     )
     return PlannedJob(replace(plan, required_features=_features(plan)), suite.runs_on.labels)
 
@@ -131,8 +136,19 @@ def _features(plan: Plan) -> tuple[str, ...]:
         Feature.SELECT_BENCHMARKS: plan.benchmarks,
         Feature.SELECT_SUBMODULES: plan.submodules,
         Feature.LOCKSTEP: plan.schedule.mode in (Mode.LOCKSTEP, Mode.AUTO),
+        Feature.PROFILE: plan.profile,
+        Feature.FILES_COMMIT: plan.files_commit,
     }
     return tuple(feature.value for feature, is_needed in needs.items() if is_needed)
+
+
+def _profile(suite: Suite, parameters: RunParameters) -> ProfilePlan | None:
+    if parameters.adjustments.against_itself:
+        return None
+    if isinstance(suite.profile, ProfileSection):
+        return ProfilePlan(suite.profile.command)
+    is_wanted = parameters.adjustments.explain or suite.profile == "regressions"
+    return ProfilePlan() if is_wanted else None
 
 
 def _sides(

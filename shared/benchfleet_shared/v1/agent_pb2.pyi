@@ -522,6 +522,7 @@ class Outcome(google.protobuf.message.Message):
     BENCHMARKS_ARE_NEW_FIELD_NUMBER: builtins.int
     UNJUDGED_FIELD_NUMBER: builtins.int
     INTERLEAVED_BENCHMARKS_FIELD_NUMBER: builtins.int
+    EXPLANATIONS_FIELD_NUMBER: builtins.int
     ending: Global___Ending.ValueType
     stop_reason: benchfleet_shared.v1.verdicts_pb2.StopReason.ValueType
     mode: benchfleet_shared.v1.jobs_pb2.Mode.ValueType
@@ -553,6 +554,10 @@ class Outcome(google.protobuf.message.Message):
     def interleaved_benchmarks(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The benchmarks that `mode` did not suit, and that were interleaved instead."""
 
+    @property
+    def explanations(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[benchfleet_shared.v1.jobs_pb2.Explanation]:
+        """For each row that probably changed. The coordinator keeps those whose verdict agrees."""
+
     def __init__(
         self,
         *,
@@ -570,8 +575,9 @@ class Outcome(google.protobuf.message.Message):
         benchmarks_are_new: builtins.bool = ...,
         unjudged: builtins.str = ...,
         interleaved_benchmarks: collections.abc.Iterable[builtins.str] | None = ...,
+        explanations: collections.abc.Iterable[benchfleet_shared.v1.jobs_pb2.Explanation] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["failure", b"failure"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["benchmarks_are_new", b"benchmarks_are_new", "caveats", b"caveats", "ending", b"ending", "executor", b"executor", "failure", b"failure", "gpus", b"gpus", "image", b"image", "interleaved_benchmarks", b"interleaved_benchmarks", "mode", b"mode", "outputs", b"outputs", "published_commit", b"published_commit", "run_failed", b"run_failed", "stop_reason", b"stop_reason", "unjudged", b"unjudged"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["benchmarks_are_new", b"benchmarks_are_new", "caveats", b"caveats", "ending", b"ending", "executor", b"executor", "explanations", b"explanations", "failure", b"failure", "gpus", b"gpus", "image", b"image", "interleaved_benchmarks", b"interleaved_benchmarks", "mode", b"mode", "outputs", b"outputs", "published_commit", b"published_commit", "run_failed", b"run_failed", "stop_reason", b"stop_reason", "unjudged", b"unjudged"]) -> None: ...
 
 Global___Outcome: typing_extensions.TypeAlias = Outcome

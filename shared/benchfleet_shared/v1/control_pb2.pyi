@@ -80,6 +80,35 @@ STATE_TIMED_OUT: State.ValueType  # 6
 STATE_CANCELLED: State.ValueType  # 7
 Global___State: typing_extensions.TypeAlias = State
 
+class _OriginKind:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _OriginKindEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_OriginKind.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    ORIGIN_KIND_UNSPECIFIED: _OriginKind.ValueType  # 0
+    ORIGIN_KIND_CULPRIT: _OriginKind.ValueType  # 1
+    """One commit, confirmed against its parent."""
+    ORIGIN_KIND_RANGE: _OriginKind.ValueType  # 2
+    """One of several commits, of which all but the last were skipped."""
+    ORIGIN_KIND_DRIFT: _OriginKind.ValueType  # 3
+    """Many commits, none of which holds much of the change."""
+    ORIGIN_KIND_UNDECIDED: _OriginKind.ValueType  # 4
+    """Several commits, which the measurements could not tell apart."""
+
+class OriginKind(_OriginKind, metaclass=_OriginKindEnumTypeWrapper): ...
+
+ORIGIN_KIND_UNSPECIFIED: OriginKind.ValueType  # 0
+ORIGIN_KIND_CULPRIT: OriginKind.ValueType  # 1
+"""One commit, confirmed against its parent."""
+ORIGIN_KIND_RANGE: OriginKind.ValueType  # 2
+"""One of several commits, of which all but the last were skipped."""
+ORIGIN_KIND_DRIFT: OriginKind.ValueType  # 3
+"""Many commits, none of which holds much of the change."""
+ORIGIN_KIND_UNDECIDED: OriginKind.ValueType  # 4
+"""Several commits, which the measurements could not tell apart."""
+Global___OriginKind: typing_extensions.TypeAlias = OriginKind
+
 class _PublicationState:
     ValueType = typing.NewType("ValueType", builtins.int)
     V: typing_extensions.TypeAlias = ValueType
@@ -482,11 +511,14 @@ class Adjustments(google.protobuf.message.Message):
     FROM_HEAD_FIELD_NUMBER: builtins.int
     AGAINST_ITSELF_FIELD_NUMBER: builtins.int
     BENCHMARKS_FIELD_NUMBER: builtins.int
+    EXPLAIN_FIELD_NUMBER: builtins.int
     mode: benchfleet_shared.v1.jobs_pb2.Mode.ValueType
     budget_seconds: builtins.float
     threshold: builtins.float
     against_itself: builtins.bool
     """Calibrate: both sides are head, and rounds go on until the budget is spent."""
+    explain: builtins.bool
+    """Profile the benchmarks that changed, whatever the suite's `profile` says."""
     @property
     def from_head(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
     @property
@@ -502,9 +534,10 @@ class Adjustments(google.protobuf.message.Message):
         from_head: collections.abc.Iterable[builtins.str] | None = ...,
         against_itself: builtins.bool = ...,
         benchmarks: collections.abc.Iterable[builtins.str] | None = ...,
+        explain: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_budget_seconds", b"_budget_seconds", "_threshold", b"_threshold", "budget_seconds", b"budget_seconds", "threshold", b"threshold"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_budget_seconds", b"_budget_seconds", "_threshold", b"_threshold", "against_itself", b"against_itself", "benchmarks", b"benchmarks", "budget_seconds", b"budget_seconds", "from_head", b"from_head", "mode", b"mode", "threshold", b"threshold"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_budget_seconds", b"_budget_seconds", "_threshold", b"_threshold", "against_itself", b"against_itself", "benchmarks", b"benchmarks", "budget_seconds", b"budget_seconds", "explain", b"explain", "from_head", b"from_head", "mode", b"mode", "threshold", b"threshold"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_budget_seconds", b"_budget_seconds"]) -> typing.Literal["budget_seconds"] | None: ...
     @typing.overload
@@ -632,6 +665,9 @@ class Run(google.protobuf.message.Message):
     BRANCH_FIELD_NUMBER: builtins.int
     PUBLICATIONS_FIELD_NUMBER: builtins.int
     COMMIT_URL_FIELD_NUMBER: builtins.int
+    BATCH_ID_FIELD_NUMBER: builtins.int
+    SUBJECT_FIELD_NUMBER: builtins.int
+    BISECTIONS_FIELD_NUMBER: builtins.int
     id: builtins.str
     repository: builtins.str
     suite: builtins.str
@@ -646,6 +682,10 @@ class Run(google.protobuf.message.Message):
     """The branch whose history the run is part of, if any."""
     commit_url: builtins.str
     """Append a SHA to get the commit's page on the git host. Empty if the host has none."""
+    batch_id: builtins.str
+    """The bisection or backfill that it is part of, if any."""
+    subject: builtins.str
+    """The first line of head's commit message. Set only for a run of a branch or of a batch."""
     @property
     def head(self) -> Global___Commit: ...
     @property
@@ -674,6 +714,10 @@ class Run(google.protobuf.message.Message):
 
     @property
     def publications(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Publication]: ...
+    @property
+    def bisections(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The ids of the bisections that its regressions started."""
+
     def __init__(
         self,
         *,
@@ -697,12 +741,380 @@ class Run(google.protobuf.message.Message):
         branch: builtins.str = ...,
         publications: collections.abc.Iterable[Global___Publication] | None = ...,
         commit_url: builtins.str = ...,
+        batch_id: builtins.str = ...,
+        subject: builtins.str = ...,
+        bisections: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_approved_by", b"_approved_by", "approved_by", b"approved_by", "base", b"base", "collect", b"collect", "created_at", b"created_at", "finished_at", b"finished_at", "head", b"head", "trigger", b"trigger"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_approved_by", b"_approved_by", "approved_by", b"approved_by", "base", b"base", "branch", b"branch", "caveats", b"caveats", "collect", b"collect", "commit_url", b"commit_url", "created_at", b"created_at", "finished_at", b"finished_at", "head", b"head", "id", b"id", "inputs", b"inputs", "jobs", b"jobs", "log_url", b"log_url", "publications", b"publications", "repository", b"repository", "state", b"state", "submitted_by", b"submitted_by", "suite", b"suite", "trigger", b"trigger", "trusted", b"trusted"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_approved_by", b"_approved_by", "approved_by", b"approved_by", "base", b"base", "batch_id", b"batch_id", "bisections", b"bisections", "branch", b"branch", "caveats", b"caveats", "collect", b"collect", "commit_url", b"commit_url", "created_at", b"created_at", "finished_at", b"finished_at", "head", b"head", "id", b"id", "inputs", b"inputs", "jobs", b"jobs", "log_url", b"log_url", "publications", b"publications", "repository", b"repository", "state", b"state", "subject", b"subject", "submitted_by", b"submitted_by", "suite", b"suite", "trigger", b"trigger", "trusted", b"trusted"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_approved_by", b"_approved_by"]) -> typing.Literal["approved_by"] | None: ...
 
 Global___Run: typing_extensions.TypeAlias = Run
+
+@typing.final
+class AcceptRunRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    RUN_ID_FIELD_NUMBER: builtins.int
+    REASON_FIELD_NUMBER: builtins.int
+    BENCHMARKS_FIELD_NUMBER: builtins.int
+    run_id: builtins.str
+    reason: builtins.str
+    @property
+    def benchmarks(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Patterns for the benchmarks to accept. Empty: all that regressed."""
+
+    def __init__(
+        self,
+        *,
+        run_id: builtins.str = ...,
+        reason: builtins.str = ...,
+        benchmarks: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["benchmarks", b"benchmarks", "reason", b"reason", "run_id", b"run_id"]) -> None: ...
+
+Global___AcceptRunRequest: typing_extensions.TypeAlias = AcceptRunRequest
+
+@typing.final
+class StartBisectionRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class InputsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    @typing.final
+    class CellEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    REPOSITORY_FIELD_NUMBER: builtins.int
+    GOOD_FIELD_NUMBER: builtins.int
+    BAD_FIELD_NUMBER: builtins.int
+    SUITE_FIELD_NUMBER: builtins.int
+    INPUTS_FIELD_NUMBER: builtins.int
+    ADJUSTMENTS_FIELD_NUMBER: builtins.int
+    SUITE_FILE_FIELD_NUMBER: builtins.int
+    CELL_FIELD_NUMBER: builtins.int
+    repository: builtins.str
+    good: builtins.str
+    """An ancestor of `bad`."""
+    bad: builtins.str
+    suite: builtins.str
+    """These four are as in SubmitRunRequest."""
+    suite_file: builtins.bytes
+    @property
+    def inputs(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
+    @property
+    def adjustments(self) -> Global___Adjustments: ...
+    @property
+    def cell(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """Values that choose one cell of the suite's matrix."""
+
+    def __init__(
+        self,
+        *,
+        repository: builtins.str = ...,
+        good: builtins.str = ...,
+        bad: builtins.str = ...,
+        suite: builtins.str | None = ...,
+        inputs: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        adjustments: Global___Adjustments | None = ...,
+        suite_file: builtins.bytes | None = ...,
+        cell: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_suite", b"_suite", "_suite_file", b"_suite_file", "adjustments", b"adjustments", "suite", b"suite", "suite_file", b"suite_file"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_suite", b"_suite", "_suite_file", b"_suite_file", "adjustments", b"adjustments", "bad", b"bad", "cell", b"cell", "good", b"good", "inputs", b"inputs", "repository", b"repository", "suite", b"suite", "suite_file", b"suite_file"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_suite", b"_suite"]) -> typing.Literal["suite"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_suite_file", b"_suite_file"]) -> typing.Literal["suite_file"] | None: ...
+
+Global___StartBisectionRequest: typing_extensions.TypeAlias = StartBisectionRequest
+
+@typing.final
+class StartBackfillRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class InputsEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    REPOSITORY_FIELD_NUMBER: builtins.int
+    RANGE_FIELD_NUMBER: builtins.int
+    POINTS_FIELD_NUMBER: builtins.int
+    SUITE_FIELD_NUMBER: builtins.int
+    INPUTS_FIELD_NUMBER: builtins.int
+    repository: builtins.str
+    range: builtins.str
+    """"OLD..NEW", or a ref for all of its history. Empty: the default branch."""
+    points: builtins.int
+    suite: builtins.str
+    @property
+    def inputs(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        repository: builtins.str = ...,
+        range: builtins.str = ...,
+        points: builtins.int = ...,
+        suite: builtins.str | None = ...,
+        inputs: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_suite", b"_suite", "suite", b"suite"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_suite", b"_suite", "inputs", b"inputs", "points", b"points", "range", b"range", "repository", b"repository", "suite", b"suite"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_suite", b"_suite"]) -> typing.Literal["suite"] | None: ...
+
+Global___StartBackfillRequest: typing_extensions.TypeAlias = StartBackfillRequest
+
+@typing.final
+class BatchRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    BATCH_ID_FIELD_NUMBER: builtins.int
+    batch_id: builtins.str
+    """Any prefix that is unique."""
+    def __init__(
+        self,
+        *,
+        batch_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["batch_id", b"batch_id"]) -> None: ...
+
+Global___BatchRequest: typing_extensions.TypeAlias = BatchRequest
+
+@typing.final
+class Batch(google.protobuf.message.Message):
+    """Runs that are started, followed and cancelled as one."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ID_FIELD_NUMBER: builtins.int
+    REPOSITORY_FIELD_NUMBER: builtins.int
+    SUITE_FIELD_NUMBER: builtins.int
+    STATE_FIELD_NUMBER: builtins.int
+    SUBMITTED_BY_FIELD_NUMBER: builtins.int
+    CREATED_AT_FIELD_NUMBER: builtins.int
+    FINISHED_AT_FIELD_NUMBER: builtins.int
+    RUNS_FIELD_NUMBER: builtins.int
+    COMMIT_URL_FIELD_NUMBER: builtins.int
+    BISECTION_FIELD_NUMBER: builtins.int
+    BACKFILL_FIELD_NUMBER: builtins.int
+    id: builtins.str
+    repository: builtins.str
+    suite: builtins.str
+    state: Global___State.ValueType
+    """Running until it has ended, even while all its runs wait."""
+    submitted_by: builtins.str
+    commit_url: builtins.str
+    """As in Run."""
+    @property
+    def created_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    @property
+    def finished_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    @property
+    def runs(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Run]:
+        """In the order in which they were queued. Only a bisection's have findings."""
+
+    @property
+    def bisection(self) -> Global___Bisection: ...
+    @property
+    def backfill(self) -> Global___Backfill: ...
+    def __init__(
+        self,
+        *,
+        id: builtins.str = ...,
+        repository: builtins.str = ...,
+        suite: builtins.str = ...,
+        state: Global___State.ValueType = ...,
+        submitted_by: builtins.str = ...,
+        created_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        finished_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        runs: collections.abc.Iterable[Global___Run] | None = ...,
+        commit_url: builtins.str = ...,
+        bisection: Global___Bisection | None = ...,
+        backfill: Global___Backfill | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["backfill", b"backfill", "bisection", b"bisection", "created_at", b"created_at", "finished_at", b"finished_at", "kind", b"kind"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["backfill", b"backfill", "bisection", b"bisection", "commit_url", b"commit_url", "created_at", b"created_at", "finished_at", b"finished_at", "id", b"id", "kind", b"kind", "repository", b"repository", "runs", b"runs", "state", b"state", "submitted_by", b"submitted_by", "suite", b"suite"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["kind", b"kind"]) -> typing.Literal["bisection", "backfill"] | None: ...
+
+Global___Batch: typing_extensions.TypeAlias = Batch
+
+@typing.final
+class Bisection(google.protobuf.message.Message):
+    """A search for the commits that changed the benchmarks. Each of its steps is a run."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    @typing.final
+    class CellEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
+    GOOD_FIELD_NUMBER: builtins.int
+    BAD_FIELD_NUMBER: builtins.int
+    CELL_FIELD_NUMBER: builtins.int
+    COMMITS_FIELD_NUMBER: builtins.int
+    ORIGINS_FIELD_NUMBER: builtins.int
+    SKIPPED_FIELD_NUMBER: builtins.int
+    INCONCLUSIVE_FIELD_NUMBER: builtins.int
+    FAILURE_FIELD_NUMBER: builtins.int
+    commits: builtins.int
+    """How many commits `bad` has that `good` lacks."""
+    @property
+    def good(self) -> Global___Commit: ...
+    @property
+    def bad(self) -> Global___Commit: ...
+    @property
+    def cell(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
+    @property
+    def origins(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Origin]:
+        """What has been found so far, the largest change first."""
+
+    @property
+    def skipped(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The commits that could not be built or measured."""
+
+    @property
+    def inconclusive(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[benchfleet_shared.v1.verdicts_pb2.Finding]:
+        """The rows that were shown neither to differ between the ends nor to be the same."""
+
+    @property
+    def failure(self) -> benchfleet_shared.v1.jobs_pb2.Failure:
+        """Why the ends could not be compared: the cause, then the remedy."""
+
+    def __init__(
+        self,
+        *,
+        good: Global___Commit | None = ...,
+        bad: Global___Commit | None = ...,
+        cell: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        commits: builtins.int = ...,
+        origins: collections.abc.Iterable[Global___Origin] | None = ...,
+        skipped: collections.abc.Iterable[builtins.str] | None = ...,
+        inconclusive: collections.abc.Iterable[benchfleet_shared.v1.verdicts_pb2.Finding] | None = ...,
+        failure: benchfleet_shared.v1.jobs_pb2.Failure | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["bad", b"bad", "failure", b"failure", "good", b"good"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["bad", b"bad", "cell", b"cell", "commits", b"commits", "failure", b"failure", "good", b"good", "inconclusive", b"inconclusive", "origins", b"origins", "skipped", b"skipped"]) -> None: ...
+
+Global___Bisection: typing_extensions.TypeAlias = Bisection
+
+@typing.final
+class Origin(google.protobuf.message.Message):
+    """Where one row's change comes from."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    KIND_FIELD_NUMBER: builtins.int
+    BEFORE_FIELD_NUMBER: builtins.int
+    AFTER_FIELD_NUMBER: builtins.int
+    SUBJECT_FIELD_NUMBER: builtins.int
+    COMMITS_FIELD_NUMBER: builtins.int
+    FINDING_FIELD_NUMBER: builtins.int
+    RUN_ID_FIELD_NUMBER: builtins.int
+    MERGE_FIELD_NUMBER: builtins.int
+    kind: Global___OriginKind.ValueType
+    before: builtins.str
+    """The change came after `before`, and at the latest with `after`."""
+    after: builtins.str
+    subject: builtins.str
+    """The first line of the message of `after`."""
+    run_id: builtins.str
+    merge: builtins.str
+    """The merge that brought these commits in, if they are on a branch that was merged."""
+    @property
+    def commits(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The commits between the two, and `after`; oldest first."""
+
+    @property
+    def finding(self) -> benchfleet_shared.v1.verdicts_pb2.Finding:
+        """The comparison that shows the change, and its run."""
+
+    def __init__(
+        self,
+        *,
+        kind: Global___OriginKind.ValueType = ...,
+        before: builtins.str = ...,
+        after: builtins.str = ...,
+        subject: builtins.str = ...,
+        commits: collections.abc.Iterable[builtins.str] | None = ...,
+        finding: benchfleet_shared.v1.verdicts_pb2.Finding | None = ...,
+        run_id: builtins.str = ...,
+        merge: builtins.str = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["finding", b"finding"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["after", b"after", "before", b"before", "commits", b"commits", "finding", b"finding", "kind", b"kind", "merge", b"merge", "run_id", b"run_id", "subject", b"subject"]) -> None: ...
+
+Global___Origin: typing_extensions.TypeAlias = Origin
+
+@typing.final
+class Backfill(google.protobuf.message.Message):
+    """Measurements of a branch's past commits, for its history."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    BRANCH_FIELD_NUMBER: builtins.int
+    ALREADY_MEASURED_FIELD_NUMBER: builtins.int
+    branch: builtins.str
+    already_measured: builtins.int
+    """How many of the chosen commits had been measured before."""
+    def __init__(
+        self,
+        *,
+        branch: builtins.str = ...,
+        already_measured: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["already_measured", b"already_measured", "branch", b"branch"]) -> None: ...
+
+Global___Backfill: typing_extensions.TypeAlias = Backfill
 
 @typing.final
 class Publication(google.protobuf.message.Message):
@@ -829,6 +1241,7 @@ class Job(google.protobuf.message.Message):
     HEAD_NAME_FIELD_NUMBER: builtins.int
     SELECTION_FIELD_NUMBER: builtins.int
     INTERLEAVED_BENCHMARKS_FIELD_NUMBER: builtins.int
+    EXPLANATIONS_FIELD_NUMBER: builtins.int
     id: builtins.str
     state: Global___State.ValueType
     stop_reason: benchfleet_shared.v1.verdicts_pb2.StopReason.ValueType
@@ -873,6 +1286,10 @@ class Job(google.protobuf.message.Message):
     def interleaved_benchmarks(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The benchmarks that `mode` did not suit, and that were interleaved instead."""
 
+    @property
+    def explanations(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[benchfleet_shared.v1.jobs_pb2.Explanation]:
+        """What profiling showed, for the rows that regressed or improved."""
+
     def __init__(
         self,
         *,
@@ -895,9 +1312,10 @@ class Job(google.protobuf.message.Message):
         head_name: builtins.str = ...,
         selection: collections.abc.Iterable[builtins.str] | None = ...,
         interleaved_benchmarks: collections.abc.Iterable[builtins.str] | None = ...,
+        explanations: collections.abc.Iterable[benchfleet_shared.v1.jobs_pb2.Explanation] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["comparison", b"comparison", "failure", b"failure", "policy", b"policy", "progress", b"progress", "waiting", b"waiting"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["attempts", b"attempts", "base_name", b"base_name", "caveats", b"caveats", "cell", b"cell", "comparison", b"comparison", "executor", b"executor", "failure", b"failure", "gpus", b"gpus", "head_name", b"head_name", "id", b"id", "interleaved_benchmarks", b"interleaved_benchmarks", "mode", b"mode", "outputs", b"outputs", "policy", b"policy", "progress", b"progress", "selection", b"selection", "state", b"state", "stop_reason", b"stop_reason", "waiting", b"waiting"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["attempts", b"attempts", "base_name", b"base_name", "caveats", b"caveats", "cell", b"cell", "comparison", b"comparison", "executor", b"executor", "explanations", b"explanations", "failure", b"failure", "gpus", b"gpus", "head_name", b"head_name", "id", b"id", "interleaved_benchmarks", b"interleaved_benchmarks", "mode", b"mode", "outputs", b"outputs", "policy", b"policy", "progress", b"progress", "selection", b"selection", "state", b"state", "stop_reason", b"stop_reason", "waiting", b"waiting"]) -> None: ...
 
 Global___Job: typing_extensions.TypeAlias = Job
 

@@ -146,6 +146,36 @@ class ControlServiceStub(object):
                 request_serializer=benchfleet_dot_v1_dot_control__pb2.PublishRunRequest.SerializeToString,
                 response_deserializer=benchfleet_dot_v1_dot_control__pb2.Run.FromString,
                 _registered_method=True)
+        self.AcceptRun = channel.unary_unary(
+                '/benchfleet.v1.ControlService/AcceptRun',
+                request_serializer=benchfleet_dot_v1_dot_control__pb2.AcceptRunRequest.SerializeToString,
+                response_deserializer=benchfleet_dot_v1_dot_control__pb2.Run.FromString,
+                _registered_method=True)
+        self.StartBisection = channel.unary_unary(
+                '/benchfleet.v1.ControlService/StartBisection',
+                request_serializer=benchfleet_dot_v1_dot_control__pb2.StartBisectionRequest.SerializeToString,
+                response_deserializer=benchfleet_dot_v1_dot_control__pb2.Batch.FromString,
+                _registered_method=True)
+        self.StartBackfill = channel.unary_unary(
+                '/benchfleet.v1.ControlService/StartBackfill',
+                request_serializer=benchfleet_dot_v1_dot_control__pb2.StartBackfillRequest.SerializeToString,
+                response_deserializer=benchfleet_dot_v1_dot_control__pb2.Batch.FromString,
+                _registered_method=True)
+        self.GetBatch = channel.unary_unary(
+                '/benchfleet.v1.ControlService/GetBatch',
+                request_serializer=benchfleet_dot_v1_dot_control__pb2.BatchRequest.SerializeToString,
+                response_deserializer=benchfleet_dot_v1_dot_control__pb2.Batch.FromString,
+                _registered_method=True)
+        self.WatchBatch = channel.unary_stream(
+                '/benchfleet.v1.ControlService/WatchBatch',
+                request_serializer=benchfleet_dot_v1_dot_control__pb2.BatchRequest.SerializeToString,
+                response_deserializer=benchfleet_dot_v1_dot_control__pb2.Batch.FromString,
+                _registered_method=True)
+        self.CancelBatch = channel.unary_unary(
+                '/benchfleet.v1.ControlService/CancelBatch',
+                request_serializer=benchfleet_dot_v1_dot_control__pb2.BatchRequest.SerializeToString,
+                response_deserializer=benchfleet_dot_v1_dot_control__pb2.Batch.FromString,
+                _registered_method=True)
         self.ListSeries = channel.unary_unary(
                 '/benchfleet.v1.ControlService/ListSeries',
                 request_serializer=benchfleet_dot_v1_dot_control__pb2.SeriesFilter.SerializeToString,
@@ -354,6 +384,44 @@ class ControlServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def AcceptRun(self, request, context):
+        """Declares a finished run's regressions to be meant, so that they no longer fail its gate.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartBisection(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def StartBackfill(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetBatch(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def WatchBatch(self, request, context):
+        """The batch now and after each change of a run's state, until it has finished.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def CancelBatch(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ListSeries(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -552,6 +620,36 @@ def add_ControlServiceServicer_to_server(servicer, server):
                     servicer.PublishRun,
                     request_deserializer=benchfleet_dot_v1_dot_control__pb2.PublishRunRequest.FromString,
                     response_serializer=benchfleet_dot_v1_dot_control__pb2.Run.SerializeToString,
+            ),
+            'AcceptRun': grpc.unary_unary_rpc_method_handler(
+                    servicer.AcceptRun,
+                    request_deserializer=benchfleet_dot_v1_dot_control__pb2.AcceptRunRequest.FromString,
+                    response_serializer=benchfleet_dot_v1_dot_control__pb2.Run.SerializeToString,
+            ),
+            'StartBisection': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartBisection,
+                    request_deserializer=benchfleet_dot_v1_dot_control__pb2.StartBisectionRequest.FromString,
+                    response_serializer=benchfleet_dot_v1_dot_control__pb2.Batch.SerializeToString,
+            ),
+            'StartBackfill': grpc.unary_unary_rpc_method_handler(
+                    servicer.StartBackfill,
+                    request_deserializer=benchfleet_dot_v1_dot_control__pb2.StartBackfillRequest.FromString,
+                    response_serializer=benchfleet_dot_v1_dot_control__pb2.Batch.SerializeToString,
+            ),
+            'GetBatch': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetBatch,
+                    request_deserializer=benchfleet_dot_v1_dot_control__pb2.BatchRequest.FromString,
+                    response_serializer=benchfleet_dot_v1_dot_control__pb2.Batch.SerializeToString,
+            ),
+            'WatchBatch': grpc.unary_stream_rpc_method_handler(
+                    servicer.WatchBatch,
+                    request_deserializer=benchfleet_dot_v1_dot_control__pb2.BatchRequest.FromString,
+                    response_serializer=benchfleet_dot_v1_dot_control__pb2.Batch.SerializeToString,
+            ),
+            'CancelBatch': grpc.unary_unary_rpc_method_handler(
+                    servicer.CancelBatch,
+                    request_deserializer=benchfleet_dot_v1_dot_control__pb2.BatchRequest.FromString,
+                    response_serializer=benchfleet_dot_v1_dot_control__pb2.Batch.SerializeToString,
             ),
             'ListSeries': grpc.unary_unary_rpc_method_handler(
                     servicer.ListSeries,
@@ -1213,6 +1311,168 @@ class ControlService(object):
             '/benchfleet.v1.ControlService/PublishRun',
             benchfleet_dot_v1_dot_control__pb2.PublishRunRequest.SerializeToString,
             benchfleet_dot_v1_dot_control__pb2.Run.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AcceptRun(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchfleet.v1.ControlService/AcceptRun',
+            benchfleet_dot_v1_dot_control__pb2.AcceptRunRequest.SerializeToString,
+            benchfleet_dot_v1_dot_control__pb2.Run.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartBisection(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchfleet.v1.ControlService/StartBisection',
+            benchfleet_dot_v1_dot_control__pb2.StartBisectionRequest.SerializeToString,
+            benchfleet_dot_v1_dot_control__pb2.Batch.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StartBackfill(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchfleet.v1.ControlService/StartBackfill',
+            benchfleet_dot_v1_dot_control__pb2.StartBackfillRequest.SerializeToString,
+            benchfleet_dot_v1_dot_control__pb2.Batch.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetBatch(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchfleet.v1.ControlService/GetBatch',
+            benchfleet_dot_v1_dot_control__pb2.BatchRequest.SerializeToString,
+            benchfleet_dot_v1_dot_control__pb2.Batch.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def WatchBatch(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/benchfleet.v1.ControlService/WatchBatch',
+            benchfleet_dot_v1_dot_control__pb2.BatchRequest.SerializeToString,
+            benchfleet_dot_v1_dot_control__pb2.Batch.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def CancelBatch(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchfleet.v1.ControlService/CancelBatch',
+            benchfleet_dot_v1_dot_control__pb2.BatchRequest.SerializeToString,
+            benchfleet_dot_v1_dot_control__pb2.Batch.FromString,
             options,
             channel_credentials,
             insecure,

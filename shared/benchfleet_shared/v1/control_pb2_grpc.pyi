@@ -381,6 +381,102 @@ _ControlServicePublishRunType = typing_extensions.TypeVar(
     ],
 )
 
+_ControlServiceAcceptRunType = typing_extensions.TypeVar(
+    '_ControlServiceAcceptRunType',
+    grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.AcceptRunRequest,
+        benchfleet_shared.v1.control_pb2.Run,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.AcceptRunRequest,
+        benchfleet_shared.v1.control_pb2.Run,
+    ],
+    default=grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.AcceptRunRequest,
+        benchfleet_shared.v1.control_pb2.Run,
+    ],
+)
+
+_ControlServiceStartBisectionType = typing_extensions.TypeVar(
+    '_ControlServiceStartBisectionType',
+    grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.StartBisectionRequest,
+        benchfleet_shared.v1.control_pb2.Batch,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.StartBisectionRequest,
+        benchfleet_shared.v1.control_pb2.Batch,
+    ],
+    default=grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.StartBisectionRequest,
+        benchfleet_shared.v1.control_pb2.Batch,
+    ],
+)
+
+_ControlServiceStartBackfillType = typing_extensions.TypeVar(
+    '_ControlServiceStartBackfillType',
+    grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.StartBackfillRequest,
+        benchfleet_shared.v1.control_pb2.Batch,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.StartBackfillRequest,
+        benchfleet_shared.v1.control_pb2.Batch,
+    ],
+    default=grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.StartBackfillRequest,
+        benchfleet_shared.v1.control_pb2.Batch,
+    ],
+)
+
+_ControlServiceGetBatchType = typing_extensions.TypeVar(
+    '_ControlServiceGetBatchType',
+    grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.BatchRequest,
+        benchfleet_shared.v1.control_pb2.Batch,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.BatchRequest,
+        benchfleet_shared.v1.control_pb2.Batch,
+    ],
+    default=grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.BatchRequest,
+        benchfleet_shared.v1.control_pb2.Batch,
+    ],
+)
+
+_ControlServiceWatchBatchType = typing_extensions.TypeVar(
+    '_ControlServiceWatchBatchType',
+    grpc.UnaryStreamMultiCallable[
+        benchfleet_shared.v1.control_pb2.BatchRequest,
+        benchfleet_shared.v1.control_pb2.Batch,
+    ],
+    grpc.aio.UnaryStreamMultiCallable[
+        benchfleet_shared.v1.control_pb2.BatchRequest,
+        benchfleet_shared.v1.control_pb2.Batch,
+    ],
+    default=grpc.UnaryStreamMultiCallable[
+        benchfleet_shared.v1.control_pb2.BatchRequest,
+        benchfleet_shared.v1.control_pb2.Batch,
+    ],
+)
+
+_ControlServiceCancelBatchType = typing_extensions.TypeVar(
+    '_ControlServiceCancelBatchType',
+    grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.BatchRequest,
+        benchfleet_shared.v1.control_pb2.Batch,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.BatchRequest,
+        benchfleet_shared.v1.control_pb2.Batch,
+    ],
+    default=grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.BatchRequest,
+        benchfleet_shared.v1.control_pb2.Batch,
+    ],
+)
+
 _ControlServiceListSeriesType = typing_extensions.TypeVar(
     '_ControlServiceListSeriesType',
     grpc.UnaryUnaryMultiCallable[
@@ -589,7 +685,7 @@ _ControlServiceBackupType = typing_extensions.TypeVar(
     ],
 )
 
-class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _ControlServiceListTokensType, _ControlServiceRevokeTokenType, _ControlServiceAddRepositoryType, _ControlServiceListRepositoriesType, _ControlServiceUpdateRepositoryType, _ControlServiceRemoveRepositoryType, _ControlServiceSetSecretType, _ControlServiceListSecretsType, _ControlServiceRemoveSecretType, _ControlServiceSubmitRunType, _ControlServiceListRunsType, _ControlServiceGetRunType, _ControlServiceWatchRunType, _ControlServiceCancelRunType, _ControlServiceApproveRunType, _ControlServiceRetryRunType, _ControlServiceReadLogType, _ControlServiceReadRoundsType, _ControlServiceListArtifactsType, _ControlServiceReadArtifactType, _ControlServicePublishRunType, _ControlServiceListSeriesType, _ControlServiceGetTrendType, _ControlServiceImportHistoryType, _ControlServiceReadHistoryType, _ControlServiceListAgentsType, _ControlServiceGetAgentType, _ControlServiceDrainAgentType, _ControlServiceResumeAgentType, _ControlServiceRemoveAgentType, _ControlServiceListDeliveriesType, _ControlServiceListOutboxType, _ControlServiceListAuditType, _ControlServiceBackupType]):
+class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _ControlServiceListTokensType, _ControlServiceRevokeTokenType, _ControlServiceAddRepositoryType, _ControlServiceListRepositoriesType, _ControlServiceUpdateRepositoryType, _ControlServiceRemoveRepositoryType, _ControlServiceSetSecretType, _ControlServiceListSecretsType, _ControlServiceRemoveSecretType, _ControlServiceSubmitRunType, _ControlServiceListRunsType, _ControlServiceGetRunType, _ControlServiceWatchRunType, _ControlServiceCancelRunType, _ControlServiceApproveRunType, _ControlServiceRetryRunType, _ControlServiceReadLogType, _ControlServiceReadRoundsType, _ControlServiceListArtifactsType, _ControlServiceReadArtifactType, _ControlServicePublishRunType, _ControlServiceAcceptRunType, _ControlServiceStartBisectionType, _ControlServiceStartBackfillType, _ControlServiceGetBatchType, _ControlServiceWatchBatchType, _ControlServiceCancelBatchType, _ControlServiceListSeriesType, _ControlServiceGetTrendType, _ControlServiceImportHistoryType, _ControlServiceReadHistoryType, _ControlServiceListAgentsType, _ControlServiceGetAgentType, _ControlServiceDrainAgentType, _ControlServiceResumeAgentType, _ControlServiceRemoveAgentType, _ControlServiceListDeliveriesType, _ControlServiceListOutboxType, _ControlServiceListAuditType, _ControlServiceBackupType]):
     @typing.overload
     def __init__(self: ControlServiceStub[
         grpc.UnaryUnaryMultiCallable[
@@ -679,6 +775,30 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
         grpc.UnaryUnaryMultiCallable[
             benchfleet_shared.v1.control_pb2.PublishRunRequest,
             benchfleet_shared.v1.control_pb2.Run,
+        ],
+        grpc.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.AcceptRunRequest,
+            benchfleet_shared.v1.control_pb2.Run,
+        ],
+        grpc.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.StartBisectionRequest,
+            benchfleet_shared.v1.control_pb2.Batch,
+        ],
+        grpc.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.StartBackfillRequest,
+            benchfleet_shared.v1.control_pb2.Batch,
+        ],
+        grpc.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.BatchRequest,
+            benchfleet_shared.v1.control_pb2.Batch,
+        ],
+        grpc.UnaryStreamMultiCallable[
+            benchfleet_shared.v1.control_pb2.BatchRequest,
+            benchfleet_shared.v1.control_pb2.Batch,
+        ],
+        grpc.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.BatchRequest,
+            benchfleet_shared.v1.control_pb2.Batch,
         ],
         grpc.UnaryUnaryMultiCallable[
             benchfleet_shared.v1.control_pb2.SeriesFilter,
@@ -825,6 +945,30 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
             benchfleet_shared.v1.control_pb2.Run,
         ],
         grpc.aio.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.AcceptRunRequest,
+            benchfleet_shared.v1.control_pb2.Run,
+        ],
+        grpc.aio.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.StartBisectionRequest,
+            benchfleet_shared.v1.control_pb2.Batch,
+        ],
+        grpc.aio.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.StartBackfillRequest,
+            benchfleet_shared.v1.control_pb2.Batch,
+        ],
+        grpc.aio.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.BatchRequest,
+            benchfleet_shared.v1.control_pb2.Batch,
+        ],
+        grpc.aio.UnaryStreamMultiCallable[
+            benchfleet_shared.v1.control_pb2.BatchRequest,
+            benchfleet_shared.v1.control_pb2.Batch,
+        ],
+        grpc.aio.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.BatchRequest,
+            benchfleet_shared.v1.control_pb2.Batch,
+        ],
+        grpc.aio.UnaryUnaryMultiCallable[
             benchfleet_shared.v1.control_pb2.SeriesFilter,
             benchfleet_shared.v1.control_pb2.ListSeriesResponse,
         ],
@@ -927,6 +1071,20 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
 
     PublishRun: _ControlServicePublishRunType
     """Puts a trusted run's publications into the outbox."""
+
+    AcceptRun: _ControlServiceAcceptRunType
+    """Declares a finished run's regressions to be meant, so that they no longer fail its gate."""
+
+    StartBisection: _ControlServiceStartBisectionType
+
+    StartBackfill: _ControlServiceStartBackfillType
+
+    GetBatch: _ControlServiceGetBatchType
+
+    WatchBatch: _ControlServiceWatchBatchType
+    """The batch now and after each change of a run's state, until it has finished."""
+
+    CancelBatch: _ControlServiceCancelBatchType
 
     ListSeries: _ControlServiceListSeriesType
 
@@ -1050,6 +1208,30 @@ ControlServiceAsyncStub: typing_extensions.TypeAlias = ControlServiceStub[
     grpc.aio.UnaryUnaryMultiCallable[
         benchfleet_shared.v1.control_pb2.PublishRunRequest,
         benchfleet_shared.v1.control_pb2.Run,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.AcceptRunRequest,
+        benchfleet_shared.v1.control_pb2.Run,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.StartBisectionRequest,
+        benchfleet_shared.v1.control_pb2.Batch,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.StartBackfillRequest,
+        benchfleet_shared.v1.control_pb2.Batch,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.BatchRequest,
+        benchfleet_shared.v1.control_pb2.Batch,
+    ],
+    grpc.aio.UnaryStreamMultiCallable[
+        benchfleet_shared.v1.control_pb2.BatchRequest,
+        benchfleet_shared.v1.control_pb2.Batch,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.BatchRequest,
+        benchfleet_shared.v1.control_pb2.Batch,
     ],
     grpc.aio.UnaryUnaryMultiCallable[
         benchfleet_shared.v1.control_pb2.SeriesFilter,
@@ -1265,6 +1447,50 @@ class ControlServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[benchfleet_shared.v1.control_pb2.Run, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.Run]]:
         """Puts a trusted run's publications into the outbox."""
+
+    @abc.abstractmethod
+    def AcceptRun(
+        self,
+        request: benchfleet_shared.v1.control_pb2.AcceptRunRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[benchfleet_shared.v1.control_pb2.Run, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.Run]]:
+        """Declares a finished run's regressions to be meant, so that they no longer fail its gate."""
+
+    @abc.abstractmethod
+    def StartBisection(
+        self,
+        request: benchfleet_shared.v1.control_pb2.StartBisectionRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[benchfleet_shared.v1.control_pb2.Batch, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.Batch]]: ...
+
+    @abc.abstractmethod
+    def StartBackfill(
+        self,
+        request: benchfleet_shared.v1.control_pb2.StartBackfillRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[benchfleet_shared.v1.control_pb2.Batch, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.Batch]]: ...
+
+    @abc.abstractmethod
+    def GetBatch(
+        self,
+        request: benchfleet_shared.v1.control_pb2.BatchRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[benchfleet_shared.v1.control_pb2.Batch, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.Batch]]: ...
+
+    @abc.abstractmethod
+    def WatchBatch(
+        self,
+        request: benchfleet_shared.v1.control_pb2.BatchRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[collections.abc.Iterator[benchfleet_shared.v1.control_pb2.Batch], collections.abc.AsyncIterator[benchfleet_shared.v1.control_pb2.Batch]]:
+        """The batch now and after each change of a run's state, until it has finished."""
+
+    @abc.abstractmethod
+    def CancelBatch(
+        self,
+        request: benchfleet_shared.v1.control_pb2.BatchRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[benchfleet_shared.v1.control_pb2.Batch, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.Batch]]: ...
 
     @abc.abstractmethod
     def ListSeries(

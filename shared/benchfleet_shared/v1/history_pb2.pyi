@@ -141,6 +141,7 @@ class Point(google.protobuf.message.Message):
     RUN_ID_FIELD_NUMBER: builtins.int
     ENVIRONMENT_FIELD_NUMBER: builtins.int
     SAMPLES_FIELD_NUMBER: builtins.int
+    ACCEPTED_FIELD_NUMBER: builtins.int
     value: builtins.float
     commit: builtins.str
     """Each of these three may be empty for an imported point."""
@@ -156,6 +157,10 @@ class Point(google.protobuf.message.Message):
     def samples(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.float]:
         """The value of each round. In imports and exports only."""
 
+    @property
+    def accepted(self) -> benchfleet_shared.v1.verdicts_pb2.Acceptance:
+        """Set if its run found a regression that was accepted."""
+
     def __init__(
         self,
         *,
@@ -166,9 +171,10 @@ class Point(google.protobuf.message.Message):
         run_id: builtins.str = ...,
         environment: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         samples: collections.abc.Iterable[builtins.float] | None = ...,
+        accepted: benchfleet_shared.v1.verdicts_pb2.Acceptance | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["measured_at", b"measured_at"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["commit", b"commit", "environment", b"environment", "measured_at", b"measured_at", "run_id", b"run_id", "samples", b"samples", "subject", b"subject", "value", b"value"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["accepted", b"accepted", "measured_at", b"measured_at"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["accepted", b"accepted", "commit", b"commit", "environment", b"environment", "measured_at", b"measured_at", "run_id", b"run_id", "samples", b"samples", "subject", b"subject", "value", b"value"]) -> None: ...
 
 Global___Point: typing_extensions.TypeAlias = Point
 

@@ -79,6 +79,7 @@ class _StepEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeW
     STEP_WAIT_FOR_GPU: _Step.ValueType  # 6
     STEP_CONTAINER: _Step.ValueType  # 7
     STEP_COLLECT: _Step.ValueType  # 8
+    STEP_PROFILE: _Step.ValueType  # 9
 
 class Step(_Step, metaclass=_StepEnumTypeWrapper): ...
 
@@ -91,6 +92,7 @@ STEP_ARTIFACTS: Step.ValueType  # 5
 STEP_WAIT_FOR_GPU: Step.ValueType  # 6
 STEP_CONTAINER: Step.ValueType  # 7
 STEP_COLLECT: Step.ValueType  # 8
+STEP_PROFILE: Step.ValueType  # 9
 Global___Step: typing_extensions.TypeAlias = Step
 
 @typing.final
@@ -352,6 +354,24 @@ class SubmodulesPlan(google.protobuf.message.Message):
 Global___SubmodulesPlan: typing_extensions.TypeAlias = SubmodulesPlan
 
 @typing.final
+class ProfilePlan(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    COMMAND_FIELD_NUMBER: builtins.int
+    command: builtins.str
+    """Writes folded stacks. Absent: the agent chooses a profiler."""
+    def __init__(
+        self,
+        *,
+        command: builtins.str | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["_command", b"_command", "command", b"command"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_command", b"_command", "command", b"command"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_command", b"_command"]) -> typing.Literal["command"] | None: ...
+
+Global___ProfilePlan: typing_extensions.TypeAlias = ProfilePlan
+
+@typing.final
 class Plan(google.protobuf.message.Message):
     """One job's instructions: a cell of a suite, with commits resolved and inputs filled in."""
 
@@ -415,6 +435,9 @@ class Plan(google.protobuf.message.Message):
     REQUIRED_FEATURES_FIELD_NUMBER: builtins.int
     BENCHMARKS_FIELD_NUMBER: builtins.int
     SUBMODULES_FIELD_NUMBER: builtins.int
+    PROFILE_FIELD_NUMBER: builtins.int
+    FILES_COMMIT_FIELD_NUMBER: builtins.int
+    KEEP_BUILDS_FIELD_NUMBER: builtins.int
     repository_url: builtins.str
     supported_if: builtins.str
     build: builtins.str
@@ -428,6 +451,10 @@ class Plan(google.protobuf.message.Message):
     """Whether an isolated command has a network while it is measured."""
     reference: builtins.str
     """The metric that the harness prints as base's value of each benchmark."""
+    files_commit: builtins.str
+    """The commit from which both sides get the `from_head` paths. Absent: head."""
+    keep_builds: builtins.bool
+    """A later job will probably need one of these builds again. An agent may ignore this."""
     @property
     def sides(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___SidePlan]:
         """Head, then base if there is one."""
@@ -480,6 +507,10 @@ class Plan(google.protobuf.message.Message):
     def submodules(self) -> Global___SubmodulesPlan:
         """Absent: all."""
 
+    @property
+    def profile(self) -> Global___ProfilePlan:
+        """If present, the benchmarks that changed are profiled after the rounds."""
+
     def __init__(
         self,
         *,
@@ -509,11 +540,16 @@ class Plan(google.protobuf.message.Message):
         required_features: collections.abc.Iterable[builtins.str] | None = ...,
         benchmarks: collections.abc.Iterable[builtins.str] | None = ...,
         submodules: Global___SubmodulesPlan | None = ...,
+        profile: Global___ProfilePlan | None = ...,
+        files_commit: builtins.str | None = ...,
+        keep_builds: builtins.bool = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_build", b"_build", "_reference", b"_reference", "_supported_if", b"_supported_if", "build", b"build", "collect", b"collect", "container", b"container", "gpus", b"gpus", "policy", b"policy", "reference", b"reference", "results", b"results", "schedule", b"schedule", "submodules", b"submodules", "supported_if", b"supported_if"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_build", b"_build", "_reference", b"_reference", "_supported_if", b"_supported_if", "aliases", b"aliases", "allow_exit", b"allow_exit", "artifacts", b"artifacts", "benchmarks", b"benchmarks", "build", b"build", "caches", b"caches", "cell", b"cell", "collect", b"collect", "container", b"container", "from_head", b"from_head", "gpus", b"gpus", "network", b"network", "policy", b"policy", "reference", b"reference", "repository_url", b"repository_url", "required_features", b"required_features", "results", b"results", "run", b"run", "schedule", b"schedule", "secrets", b"secrets", "sides", b"sides", "submodules", b"submodules", "suite", b"suite", "supported_if", b"supported_if", "timeout_seconds", b"timeout_seconds", "trusted", b"trusted"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_build", b"_build", "_files_commit", b"_files_commit", "_reference", b"_reference", "_supported_if", b"_supported_if", "build", b"build", "collect", b"collect", "container", b"container", "files_commit", b"files_commit", "gpus", b"gpus", "policy", b"policy", "profile", b"profile", "reference", b"reference", "results", b"results", "schedule", b"schedule", "submodules", b"submodules", "supported_if", b"supported_if"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_build", b"_build", "_files_commit", b"_files_commit", "_reference", b"_reference", "_supported_if", b"_supported_if", "aliases", b"aliases", "allow_exit", b"allow_exit", "artifacts", b"artifacts", "benchmarks", b"benchmarks", "build", b"build", "caches", b"caches", "cell", b"cell", "collect", b"collect", "container", b"container", "files_commit", b"files_commit", "from_head", b"from_head", "gpus", b"gpus", "keep_builds", b"keep_builds", "network", b"network", "policy", b"policy", "profile", b"profile", "reference", b"reference", "repository_url", b"repository_url", "required_features", b"required_features", "results", b"results", "run", b"run", "schedule", b"schedule", "secrets", b"secrets", "sides", b"sides", "submodules", b"submodules", "suite", b"suite", "supported_if", b"supported_if", "timeout_seconds", b"timeout_seconds", "trusted", b"trusted"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_build", b"_build"]) -> typing.Literal["build"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_files_commit", b"_files_commit"]) -> typing.Literal["files_commit"] | None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_reference", b"_reference"]) -> typing.Literal["reference"] | None: ...
     @typing.overload
@@ -604,6 +640,110 @@ class RawOutput(google.protobuf.message.Message):
     def ClearField(self, field_name: typing.Literal["side", b"side", "text", b"text"]) -> None: ...
 
 Global___RawOutput: typing_extensions.TypeAlias = RawOutput
+
+@typing.final
+class FunctionChange(google.protobuf.message.Message):
+    """A function whose own time changed. That includes its calls of code outside the repository."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    FUNCTION_FIELD_NUMBER: builtins.int
+    FILE_FIELD_NUMBER: builtins.int
+    LINE_FIELD_NUMBER: builtins.int
+    BASE_FIELD_NUMBER: builtins.int
+    HEAD_FIELD_NUMBER: builtins.int
+    IN_DIFF_FIELD_NUMBER: builtins.int
+    CALLEE_FIELD_NUMBER: builtins.int
+    function: builtins.str
+    file: builtins.str
+    """Relative to the repository, if the file is in it. Empty if the program has no debug information."""
+    line: builtins.int
+    """0 if it is not known."""
+    base: builtins.float
+    """Seconds in one call of the benchmark."""
+    head: builtins.float
+    in_diff: builtins.bool
+    """The diff between the sides touches the function."""
+    callee: builtins.str
+    """The function outside the repository that holds most of the change, if one does."""
+    def __init__(
+        self,
+        *,
+        function: builtins.str = ...,
+        file: builtins.str = ...,
+        line: builtins.int = ...,
+        base: builtins.float = ...,
+        head: builtins.float = ...,
+        in_diff: builtins.bool = ...,
+        callee: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["base", b"base", "callee", b"callee", "file", b"file", "function", b"function", "head", b"head", "in_diff", b"in_diff", "line", b"line"]) -> None: ...
+
+Global___FunctionChange: typing_extensions.TypeAlias = FunctionChange
+
+@typing.final
+class ProfileFile(google.protobuf.message.Message):
+    """One side's profile of a benchmark."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PATH_FIELD_NUMBER: builtins.int
+    SECONDS_FIELD_NUMBER: builtins.int
+    path: builtins.str
+    """An artifact of folded stacks."""
+    seconds: builtins.float
+    """The time of one call, which its samples share."""
+    def __init__(
+        self,
+        *,
+        path: builtins.str = ...,
+        seconds: builtins.float = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["path", b"path", "seconds", b"seconds"]) -> None: ...
+
+Global___ProfileFile: typing_extensions.TypeAlias = ProfileFile
+
+@typing.final
+class Explanation(google.protobuf.message.Message):
+    """What profiling showed about one row of a report."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    BENCHMARK_FIELD_NUMBER: builtins.int
+    METRIC_FIELD_NUMBER: builtins.int
+    PROFILER_FIELD_NUMBER: builtins.int
+    CAUSES_FIELD_NUMBER: builtins.int
+    NOTE_FIELD_NUMBER: builtins.int
+    BASE_FIELD_NUMBER: builtins.int
+    HEAD_FIELD_NUMBER: builtins.int
+    benchmark: builtins.str
+    metric: builtins.str
+    profiler: builtins.str
+    note: builtins.str
+    """Why there is no profile or no cause, and what would help, in a sentence."""
+    @property
+    def causes(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___FunctionChange]:
+        """The largest change first."""
+
+    @property
+    def base(self) -> Global___ProfileFile: ...
+    @property
+    def head(self) -> Global___ProfileFile: ...
+    def __init__(
+        self,
+        *,
+        benchmark: builtins.str = ...,
+        metric: builtins.str = ...,
+        profiler: builtins.str = ...,
+        causes: collections.abc.Iterable[Global___FunctionChange] | None = ...,
+        note: builtins.str = ...,
+        base: Global___ProfileFile | None = ...,
+        head: Global___ProfileFile | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["base", b"base", "head", b"head"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["base", b"base", "benchmark", b"benchmark", "causes", b"causes", "head", b"head", "metric", b"metric", "note", b"note", "profiler", b"profiler"]) -> None: ...
+
+Global___Explanation: typing_extensions.TypeAlias = Explanation
 
 @typing.final
 class Gpu(google.protobuf.message.Message):

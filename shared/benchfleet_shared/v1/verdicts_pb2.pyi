@@ -251,6 +251,26 @@ class Interval(google.protobuf.message.Message):
 Global___Interval: typing_extensions.TypeAlias = Interval
 
 @typing.final
+class Acceptance(google.protobuf.message.Message):
+    """Somebody's word that a regression is meant."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    BY_FIELD_NUMBER: builtins.int
+    REASON_FIELD_NUMBER: builtins.int
+    by: builtins.str
+    reason: builtins.str
+    def __init__(
+        self,
+        *,
+        by: builtins.str = ...,
+        reason: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["by", b"by", "reason", b"reason"]) -> None: ...
+
+Global___Acceptance: typing_extensions.TypeAlias = Acceptance
+
+@typing.final
 class Finding(google.protobuf.message.Message):
     """One row of a report."""
 
@@ -274,6 +294,7 @@ class Finding(google.protobuf.message.Message):
     FAILS_GATE_FIELD_NUMBER: builtins.int
     NOTE_FIELD_NUMBER: builtins.int
     DETECTABLE_SHARE_FIELD_NUMBER: builtins.int
+    ACCEPTED_FIELD_NUMBER: builtins.int
     name: builtins.str
     metric: builtins.str
     unit: builtins.str
@@ -300,6 +321,10 @@ class Finding(google.protobuf.message.Message):
     def difference_interval(self) -> Global___Interval:
         """Present where zero or negative values leave no ratio."""
 
+    @property
+    def accepted(self) -> Global___Acceptance:
+        """An accepted regression does not fail the gate."""
+
     def __init__(
         self,
         *,
@@ -321,9 +346,10 @@ class Finding(google.protobuf.message.Message):
         fails_gate: builtins.bool = ...,
         note: builtins.str = ...,
         detectable_share: builtins.float | None = ...,
+        accepted: Global___Acceptance | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_base", b"_base", "_change", b"_change", "_detectable", b"_detectable", "_detectable_share", b"_detectable_share", "_difference", b"_difference", "_head", b"_head", "base", b"base", "change", b"change", "detectable", b"detectable", "detectable_share", b"detectable_share", "difference", b"difference", "difference_interval", b"difference_interval", "head", b"head", "interval", b"interval"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_base", b"_base", "_change", b"_change", "_detectable", b"_detectable", "_detectable_share", b"_detectable_share", "_difference", b"_difference", "_head", b"_head", "base", b"base", "basis", b"basis", "better", b"better", "change", b"change", "detectable", b"detectable", "detectable_share", b"detectable_share", "difference", b"difference", "difference_interval", b"difference_interval", "fails_gate", b"fails_gate", "head", b"head", "interval", b"interval", "metric", b"metric", "name", b"name", "note", b"note", "primary", b"primary", "rounds", b"rounds", "unit", b"unit", "verdict", b"verdict"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_base", b"_base", "_change", b"_change", "_detectable", b"_detectable", "_detectable_share", b"_detectable_share", "_difference", b"_difference", "_head", b"_head", "accepted", b"accepted", "base", b"base", "change", b"change", "detectable", b"detectable", "detectable_share", b"detectable_share", "difference", b"difference", "difference_interval", b"difference_interval", "head", b"head", "interval", b"interval"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_base", b"_base", "_change", b"_change", "_detectable", b"_detectable", "_detectable_share", b"_detectable_share", "_difference", b"_difference", "_head", b"_head", "accepted", b"accepted", "base", b"base", "basis", b"basis", "better", b"better", "change", b"change", "detectable", b"detectable", "detectable_share", b"detectable_share", "difference", b"difference", "difference_interval", b"difference_interval", "fails_gate", b"fails_gate", "head", b"head", "interval", b"interval", "metric", b"metric", "name", b"name", "note", b"note", "primary", b"primary", "rounds", b"rounds", "unit", b"unit", "verdict", b"verdict"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_base", b"_base"]) -> typing.Literal["base"] | None: ...
     @typing.overload

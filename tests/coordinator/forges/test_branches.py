@@ -138,3 +138,20 @@ def test_a_schedule_reports_before_any_event_has_come(new_bridge):
     bridge.fleet.make_schedules_due("acme/parser")
     status = until(lambda: bridge.remote.statuses(bridge.repo.git("rev-parse", "main")))[0]
     assert (status.context, status.state) == ("benchfleet / bench (schedule)", "pending")
+
+
+def test_a_push_that_regressed_over_several_commits_is_bisected_and_the_culprit_is_told(new_bridge):
+    bridge = new_bridge()
+    bridge.prepare(triggers={"push": None}, bisect=True, gate={"notify": ["keeper"]})
+    bridge.repo.git("checkout", "--quiet", "main")
+    before, culprit, after = (
+        bridge.repo.commit({"values": values(parse=each, render=200)}) for each in (100, 150, 150)
+    )
+    bridge.fleet.start_agent("box")
+    bridge.send(bridge.remote.push("main", after))
+
+    [comment] = until(lambda: bridge.remote.commit_comments(culprit))
+    assert comment.body.startswith("### `bench`: This commit made `parse` worse.")
+    assert "\n@keeper\n" in comment.body
+    bridge.settle()
+    assert not bridge.remote.statuses(culprit) + bridge.remote.commit_comments(before)

@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from benchfleet_coordinator.batches.backfills import BackfillRequest
+from benchfleet_coordinator.batches.bisection_planner import BisectionRequest
 from benchfleet_coordinator.operations.history import SeriesCriteria
 from benchfleet_coordinator.scheduling.submission import Submission
 from benchfleet_shared.model.states import Role
@@ -39,6 +41,10 @@ def waiting_run(repository):
     return {"run_id": repository.waiting_run}
 
 
+def bisection(repository):
+    return {"request": BisectionRequest(repository.name, "main", "change")}
+
+
 def the_agent(_repository):
     return {"agent": AGENT}
 
@@ -60,6 +66,21 @@ CASES = {
     "drain_agent": Case(ADMIN, the_agent, audited_as="drain-agent"),
     "resume_agent": Case(ADMIN, the_agent, audited_as="resume-agent"),
     "remove_agent": Case(ADMIN, the_agent, audited_as="remove-agent"),
+    # batches.py
+    "start_bisection": Case(SUBMIT, bisection, job_event="submitted by"),
+    "start_bisection_with_suite_file": Case(
+        ADMIN,
+        lambda r: bisection(r) | {"suite_file": suite_file().encode()},
+        audited_as="run-own-suite",
+    ),
+    "start_backfill": Case(
+        SUBMIT,
+        lambda r: {"request": BackfillRequest(r.name, "change", 1)},
+        job_event="submitted by",
+    ),
+    "get_batch": Case(READ, lambda r: {"batch_id": r.batch}, visitors="public"),
+    "watch_batch": Case(READ, lambda r: {"batch_id": r.finished_batch}),
+    "cancel_batch": Case(SUBMIT, lambda r: {"batch_id": r.batch}, job_event="cancelled by"),
     # history.py
     "list_series": Case(READ, all_series),
     "read_history": Case(READ, all_series),
@@ -111,6 +132,9 @@ CASES = {
     "retry_run": Case(SUBMIT, finished_run, job_event="submitted by"),
     "cancel_run": Case(SUBMIT, waiting_run, job_event="cancelled by"),
     "approve_run": Case(SUBMIT, waiting_run, audited_as="approve-run"),
+    "accept_run": Case(
+        SUBMIT, lambda r: {"run_id": r.regressed_run, "reason": "meant"}, audited_as="accept-run"
+    ),
     "publish_run": Case(SUBMIT, finished_run, audited_as="publish-run"),
     "publish_run_to": Case(
         ADMIN, lambda r: finished_run(r) | {"place": {"branch": "other"}}, audited_as="publish-run"

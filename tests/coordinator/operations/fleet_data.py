@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from benchfleet_coordinator.operations import history, logins, repositories, runs, secrets
+from benchfleet_coordinator.batches import driver
+from benchfleet_coordinator.batches.bisection_planner import BisectionRequest
+from benchfleet_coordinator.operations import batches, history, logins, repositories, runs, secrets
 from benchfleet_coordinator.operations.access import VISITOR
 from benchfleet_coordinator.scheduling.submission import Submission, plan_submission
 from benchfleet_coordinator.store.database import now
@@ -11,7 +13,7 @@ from benchfleet_coordinator.store.tables.triggers import Trigger, TriggerCause
 from benchfleet_shared.model.states import Role
 from benchfleet_shared.v1.agent_pb2 import AttemptEvent
 from benchfleet_shared.v1.history_pb2 import Record
-from tests.coordinator.in_process import add_agent, finish_run, new_actor
+from tests.coordinator.in_process import add_agent, finish_run, new_actor, slower_rounds
 
 AGENT = "box-7"
 HOST = "rack-9"
@@ -34,6 +36,10 @@ class RepositoryData:
     """It waits for approval."""
     series: str
     login_secret: str
+    regressed_run: str
+    finished_batch: str
+    batch: str
+    """A bisection whose first step is queued."""
 
 
 @dataclass(frozen=True)
@@ -93,6 +99,10 @@ async def _add_repository(services, admin, agent_id, name, url):
     waiting.run.needs_approval = True
     await services.database.write(waiting.enqueue, now())
     login_secret = await logins.sign_in(services, VISITOR, "read-secret")
-    return RepositoryData(
-        name, url, run.id, run.jobs[0].id, waiting.run.id, series.id, login_secret
-    )
+    request = BisectionRequest(name, "main", "change")
+    finished, queued = [await batches.start_bisection(services, admin, request) for _ in range(2)]
+    regressed = finished.runs[0].id
+    await finish_run(services, regressed, agent_id, *slower_rounds())
+    await services.database.write(driver.advance, finished.id, now())
+    ids = run.id, run.jobs[0].id, waiting.run.id, series.id
+    return RepositoryData(name, url, *ids, login_secret, regressed, finished.id, queued.id)

@@ -109,7 +109,7 @@ async def test_signing_in_or_out_changes_only_the_logins(name, services, data):
 async def test_a_visitor_cannot_tell_what_is_private_from_what_does_not_exist(
     name, unchanged_services, data
 ):
-    absent = replace(data.private, name="absent", finished_run="0", job="0", series="0")
+    absent = replace(data.private, name="absent", finished_run="0", job="0", series="0", batch="0")
     messages = set()
     for repository in (data.private, absent):
         with pytest.raises(SignInRequiredError) as refusal:

@@ -7,11 +7,13 @@ from typing import NamedTuple
 
 import pytest
 
+from benchfleet_coordinator.batches.bisection_planner import BisectionRequest
+from benchfleet_coordinator.batches.driver import advance
 from benchfleet_coordinator.forges.bridge import Bridge
 from benchfleet_coordinator.forges.git_tokens import GitTokens
 from benchfleet_coordinator.forges.registry import ForgeRegistry
 from benchfleet_coordinator.leader import LeaderTasks
-from benchfleet_coordinator.operations import repositories, runs
+from benchfleet_coordinator.operations import batches, repositories, runs
 from benchfleet_coordinator.outbox.relay import OutboxRelay
 from benchfleet_coordinator.scheduling.submission import Submission
 from benchfleet_coordinator.store import outbox, publications
@@ -29,6 +31,7 @@ from tests.coordinator.in_process import (
     new_actor,
     open_services,
     settings_for,
+    slower_rounds,
 )
 
 pytestmark = pytest.mark.anyio
@@ -42,6 +45,8 @@ class Subjects(NamedTuple):
     sha: str
     comment_id: int
     publication_id: str
+    bisection_id: str
+    """It has found `sha`."""
 
 
 @dataclass(frozen=True)
@@ -70,6 +75,9 @@ CASES = {
     OutboxKind.COMMIT_COMMENT: Case(
         lambda s: s.run_id, lambda driver, s: len(driver.commit_comments(s.sha))
     ),
+    OutboxKind.CULPRIT: Case(
+        lambda s: f"{s.bisection_id}/{s.sha}", lambda driver, s: len(driver.commit_comments(s.sha))
+    ),
     OutboxKind.REACTION: Case(
         lambda s: str(s.comment_id), lambda driver, s: driver.reaction_count(s.comment_id)
     ),
@@ -95,7 +103,13 @@ async def subjects(services, driver, commits):
     await repositories.add_repository(services, admin, NAME, driver.clone_url)
     run = await runs.submit_run(services, admin, Submission(NAME, commits.change))
     artifact = AttemptEvent(artifact={"path": "head/values", "data": b"parse 150"})
-    await finish_run(services, run.id, await add_agent(services, "box"), artifact)
+    agent_id = await add_agent(services, "box")
+    await finish_run(services, run.id, agent_id, artifact)
+    batch = await batches.start_bisection(
+        services, admin, BisectionRequest(NAME, "main", commits.change)
+    )
+    await finish_run(services, batch.runs[0].id, agent_id, *slower_rounds())
+    await services.database.write(advance, batch.id, now())
     place = {"branch": "results", "site": False, "files": {"from": "values", "to": "latest"}}
     await runs.publish_run_to(services, admin, run.id, place)
 
@@ -107,7 +121,9 @@ async def subjects(services, driver, commits):
             Trigger(**owner, run_id=run.id, cause=TriggerCause.PULL_REQUEST, key="", pull_number=1)
         )
         [(publication, _, _)] = publications.of_run(session, run.id)
-        return Subjects(owner["repository_id"], run.id, commits.change, comment.id, publication.id)
+        return Subjects(
+            owner["repository_id"], run.id, commits.change, comment.id, publication.id, batch.id
+        )
 
     return await services.database.write(tie_to_the_pull_request)
 

@@ -78,7 +78,11 @@ def test_a_login_ends(fleet, visit, cause):
 def test_a_change_needs_the_role_the_forms_key_and_our_own_page(fleet, visit, measured):
     submitter, reader = visit("submit"), visit("read")
     key, start = {"key": submitter.form_key()}, f"/repos/{measured.repository}/-/start"
-    changes = [start, *(f"/runs/{measured.id}/{each}" for each in ("retry", "cancel", "approve"))]
+    changes = [
+        start,
+        *(f"/runs/{measured.id}/{each}" for each in ("retry", "cancel", "approve", "accept")),
+    ]
+    changes += ["/batches/any/cancel", "/series/any/bisect"]
     for address in changes:
         assert asks_to_sign_in(visit().post(address, data=key))
         assert "may only read" in words(reader.send_form(address))

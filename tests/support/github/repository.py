@@ -34,6 +34,7 @@ class FakeRepository:
         self.app_installed = True
         self.permissions = {MAINTAINER: "write"}
         self.pulls = {}
+        self._merge_commits = {}
         self.comments_by_id = {}
         self.checks_by_id = {}
         self.status_log = []
@@ -106,8 +107,9 @@ class FakeRepository:
         return self._pull_event("synchronize", pull, pull.author, before=before, after=sha)
 
     @_locked
-    def close_pull(self, number, *, by=MAINTAINER):
+    def close_pull(self, number, *, by=MAINTAINER, merged_as=None):
         self.pulls[number].state = "closed"
+        self._merge_commits[number] = merged_as
         return self._pull_event("closed", self.pulls[number], by)
 
     @_locked
@@ -216,6 +218,7 @@ class FakeRepository:
             "number": pull.number,
             "state": pull.state,
             "draft": pull.draft,
+            "merge_commit_sha": self._merge_commits.get(pull.number),
             "title": pull.title,
             "user": user_json(pull.author),
             "updated_at": timestamp(pull.updated_at),

@@ -64,18 +64,18 @@ class RoundLoop:
     ) -> None:
         self._plan = plan
         self._active_sides = active_sides
-        self._runner = runner
+        self.runner = runner
         self._reporter = reporter
         self._clock = clock
         self._selector = ModeSelector(plan, runner.can_pin, modes)
-        self._experiment = Experiment(plan.policy)
+        self.experiment = Experiment(plan.policy)
         self._budget = TimeBudget(plan.policy, plan.schedule.guaranteed_rounds)
-        self._options = HarnessOptions(plan, runner)
+        self.options = HarnessOptions(plan, runner)
         self._imports = ImportCheck(active_sides.diff.in_own_code, runner.checkouts, reporter)
         self._base_has_run = False
         self._counted_rounds = 0
         self._warm_up_results: dict[Side, SideResult] = {}
-        self._warm_up_seconds = 0.0
+        self.warm_up_seconds = 0.0
         self._fallback: FallbackRounds | None = None
         self.benchmarks = BenchmarkList(plan, active_sides)
         self.mode = self._selector.requested
@@ -84,9 +84,9 @@ class RoundLoop:
         """The benchmarks that `mode` did not suit."""
 
     def run(self) -> StopReason:
-        self._runner.wait_for_gpus()
+        self.runner.wait_for_gpus()
         self._reporter.progress.step = jobs_pb2.STEP_WARMUP
-        self.benchmarks.ask_harness(self._runner, self._options)
+        self.benchmarks.ask_harness(self.runner, self.options)
         if self._warm_up():
             self.mode = INTERLEAVED
             return StopReason.SETTLED
@@ -103,7 +103,7 @@ class RoundLoop:
             before = Counters.read()
             request = RoundRequest(WARM_UP, list(self._active_sides.sides), self._harness_env)
             results = self._observe(self._run_with_checks(request))
-            self._warm_up_seconds = sum(each.usage.wall_seconds for each in results.values())
+            self.warm_up_seconds = sum(each.usage.wall_seconds for each in results.values())
             # Counts need no warming up, and a test suite may take hours.
             if all(each.is_exact for each in results.values()):
                 without_gpus = {side: replace(each, gpu_use=None) for side, each in results.items()}
@@ -117,14 +117,14 @@ class RoundLoop:
         choice = self._selector.choice()
         self.mode = choice.mode
         if choice.pinned:
-            self._runner.pin_to(idlest_cpu())
+            self.runner.pin_to(idlest_cpu())
         if choice.caveat:
             self._reporter.caveat(choice.caveat)
         self.mode.prepare(self._plan, self._warm_up_results)
         chosen_for_user = self._plan.schedule.mode == Mode.AUTO and self.mode is not INTERLEAVED
         if self.mode.needs_trial or chosen_for_user:
             self._fallback = FallbackRounds(
-                self.mode, self._runner, self._options, self._warm_up_results, self._observe
+                self.mode, self.runner, self.options, self._warm_up_results, self._observe
             )
             if self.mode.needs_trial:
                 self._fallback.run_trial(WARM_UP, self._active_sides.sides, self.benchmarks.known)
@@ -142,7 +142,7 @@ class RoundLoop:
     def _measure(self) -> StopReason:
         elapsed = 0.0
         voided_in_a_row = 0
-        for number, first in zip(itertools.count(1), first_sides(self._runner.seed)):
+        for number, first in zip(itertools.count(1), first_sides(self.runner.seed)):
             started = self._clock()
             content = self._plan_round(elapsed)
             if isinstance(content, StopReason):
@@ -154,7 +154,7 @@ class RoundLoop:
                 voided_in_a_row += 1
                 if voided_in_a_row > _MAX_VOIDED_IN_A_ROW:
                     return StopReason.DISTURBED
-                self._runner.wait_for_gpus()
+                self.runner.wait_for_gpus()
                 continue
             voided_in_a_row = 0
             if content.wanted == content.open:
@@ -168,14 +168,14 @@ class RoundLoop:
         settings, policy = self._plan.schedule, self._plan.policy
         done = self._counted_rounds
         may_narrow = done > 0 and not settings.spend_budget
-        if may_narrow and (reason := self._experiment.stop_reason()):
+        if may_narrow and (reason := self.experiment.stop_reason()):
             return reason
         if done >= policy.max_rounds:
             return StopReason.MAX_ROUNDS
         still_open = frozenset(self.benchmarks.measured)
         if may_narrow and len(self._budget.full_rounds) >= policy.min_rounds:
-            still_open = self._experiment.open_benchmarks() or still_open
-        suspects = self._experiment.suspects() if may_narrow else frozenset()
+            still_open = self.experiment.open_benchmarks() or still_open
+        suspects = self.experiment.suspects() if may_narrow else frozenset()
         left = settings.budget_seconds - elapsed
         coming = self._budget.next_round(left, len(suspects) / max(len(still_open), 1))
         if coming is None:
@@ -183,7 +183,7 @@ class RoundLoop:
         if done and self._reporter.limits.deadline - self._clock() < 2 * coming.seconds + 1:
             self._reporter.caveat("Measuring stopped short of its budget, to end within `timeout`.")
             return StopReason.BUDGET
-        if (a_round := coming.seconds or self._warm_up_seconds) and not coming.for_suspects:
+        if (a_round := coming.seconds or self.warm_up_seconds) and not coming.for_suspects:
             owed = (settings.guaranteed_rounds - done) * a_round
             left = min(max(left, owed), (policy.max_rounds - done) * a_round)
         self._reporter.progress.seconds_left = left
@@ -192,7 +192,7 @@ class RoundLoop:
     def _run_round(self, number: int, first: Side, content: _RoundContent) -> bool:
         """Run and record a round. Returns whether it counts."""
         if content.wanted:  # With no warm-up, no name is known before the first round.
-            self._options.narrow(content.wanted, self.benchmarks.known)
+            self.options.narrow(content.wanted, self.benchmarks.known)
         self._reporter.progress.round = number
         self._reporter.progress.open_benchmarks = len(content.open)
         self._reporter.flush(every_seconds=_FLUSH_EVERY_SECONDS if number > 1 else 0, wait=True)
@@ -203,14 +203,14 @@ class RoundLoop:
         if self._fallback:
             results = self._fallback.run(number, sides, content.wanted, self.benchmarks.known)
         elif self._base_has_run:
-            results = self._observe(self.mode.run_round(self._runner, request))
+            results = self._observe(self.mode.run_round(self.runner, request))
         else:
             results = self._observe(self._run_with_checks(request))
         return self._record(number, results, before)
 
     def _harness_env(self, side: Side) -> HarnessEnv:
-        import_check = self._imports.environment(side, lambda: self._runner.hooks)
-        return self._options.environment(self.mode) | import_check
+        import_check = self._imports.environment(side, lambda: self.runner.hooks)
+        return self.options.environment(self.mode) | import_check
 
     def _run_with_checks(self, request: RoundRequest) -> dict[Side, SideResult]:
         """Run the sides in turns. After their first run, check that they can be compared.
@@ -220,7 +220,7 @@ class RoundLoop:
         results = {}
         for side in request.sides:
             try:
-                results[side] = self._runner.run_one(
+                results[side] = self.runner.run_one(
                     side, request, watch_threads=request.number == WARM_UP
                 )
             except JobFailedError as error:
@@ -236,11 +236,11 @@ class RoundLoop:
     def _observe(self, results: Mapping[Side, SideResult]) -> dict[Side, SideResult]:
         """Learn the harness and the benchmarks from a round, and return the results to keep."""
         named = {
-            side: replace(each, results=self._options.with_usual_names(each.results))
+            side: replace(each, results=self.options.with_usual_names(each.results))
             for side, each in results.items()
         }
         for each in named.values():
-            self._options.learn_format(each.results.format)
+            self.options.learn_format(each.results.format)
         return self.benchmarks.observe(named)
 
     def _record(self, number: int, results: Mapping[Side, SideResult], before: Counters) -> bool:
@@ -259,12 +259,12 @@ class RoundLoop:
         if message.disturbances:
             self._reporter.log.note(f"Round {number} is voided by {message.disturbances[0].cause}")
             return False
-        self._experiment.add_round(samples)
+        self.experiment.add_round(samples)
         self._counted_rounds += 1
         return True
 
     def _samples(self, number: int, results: Mapping[Side, SideResult]) -> list[Sample]:
-        measured, skipped = self.benchmarks.measured, self._options.skipped
+        measured, skipped = self.benchmarks.measured, self.options.skipped
         expected = [each for name, each in measured.items() if name not in skipped]
         samples = samples_of(number, results, expected, self._plan.policy.summary)
         if reference := self._plan.reference:

@@ -115,9 +115,11 @@ class BenchmarkRunner:
             message = f"the files of `from-head` cannot be moved on {side}; see what `build` does"
             raise JobFailedError(message, result.output.tail.read())
 
-    def run_preparation(self, side: Side, env: HarnessEnv) -> None:
-        """Run the harness for a hook's sake. If that fails, the runs that need it will too."""
-        self._run([side], RoundRequest(WARM_UP, [side], lambda _: env), title="Preparing")
+    def run_unmeasured(
+        self, side: Side, env: HarnessEnv, title: str, monitors: Sequence[Monitor] = ()
+    ) -> CommandResult:
+        """Run the harness for a hook's or a profiler's sake. It may fail; no results are read."""
+        return self._run([side], RoundRequest(WARM_UP, [side], lambda _: env), monitors, title)[0]
 
     def run_listing(self, side: Side, env: HarnessEnv) -> ListingOutput:
         """Run the harness so that it lists its benchmarks.

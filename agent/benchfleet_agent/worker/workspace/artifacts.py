@@ -1,8 +1,10 @@
 """The files that a suite asks to keep."""
 
+import io
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import BinaryIO
 
 from benchfleet_agent.executors.side_dirs import SideDirs
 from benchfleet_agent.worker.reporting.reporter import Reporter
@@ -56,15 +58,20 @@ class ArtifactWriter:
             self._reporter.caveat(f"The artifact {name} was left out: {error.strerror}.")
             return False
         with file:
-            size = os.fstat(file.fileno()).st_size
-            if size > self._bytes_left or not self._files_left:
-                limits = f"{MAX_ARTIFACTS:,} files or {format_value(MAX_ARTIFACT_BYTES, 'bytes')}"
-                self._reporter.caveat(f"Artifacts past the limit of {limits} were left out.")
-                return False
-            self._bytes_left -= size
-            self._files_left -= 1
-            masked = self._reporter.masker.stream()
-            for start in range(0, max(size, 1), _CHUNK_BYTES):
-                data = masked.feed(file.read(_CHUNK_BYTES), last=start + _CHUNK_BYTES >= size)
-                self._reporter.record(AttemptEvent(artifact=ArtifactChunk(path=name, data=data)))
+            return self._write(file, os.fstat(file.fileno()).st_size, name)
+
+    def keep_bytes(self, data: bytes, name: str) -> bool:
+        return self._write(io.BytesIO(data), len(data), name)
+
+    def _write(self, file: BinaryIO, size: int, name: str) -> bool:
+        if size > self._bytes_left or not self._files_left:
+            limits = f"{MAX_ARTIFACTS:,} files or {format_value(MAX_ARTIFACT_BYTES, 'bytes')}"
+            self._reporter.caveat(f"Artifacts past the limit of {limits} were left out.")
+            return False
+        self._bytes_left -= size
+        self._files_left -= 1
+        masked = self._reporter.masker.stream()
+        for start in range(0, max(size, 1), _CHUNK_BYTES):
+            data = masked.feed(file.read(_CHUNK_BYTES), last=start + _CHUNK_BYTES >= size)
+            self._reporter.record(AttemptEvent(artifact=ArtifactChunk(path=name, data=data)))
         return True

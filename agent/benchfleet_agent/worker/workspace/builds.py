@@ -1,4 +1,4 @@
-"""Copies of built checkouts, so that a local comparison need not build the same tree again."""
+"""Copies of built checkouts, so that a later job need not build the same tree again."""
 
 import hashlib
 import os
@@ -13,6 +13,7 @@ from benchfleet_shared.git.command import Git
 from benchfleet_shared.host.files import copy_tree, remove_tree
 from benchfleet_shared.model.limits import SUITE_FILE
 from benchfleet_shared.model.plan import Plan
+from benchfleet_shared.model.samples import Side
 
 _MAX_AGE_SECONDS = 24 * 3600
 """An older build of base might have older dependencies than head, which installs them afresh."""
@@ -43,8 +44,13 @@ class KeptBuilds:
         # Without the suite file, so that a new threshold or budget needs no new build.
         listed = git.records("ls-tree", "-z", checkout.plan.commit)
         tree = [each for each in listed if not each.endswith(f"\t{SUITE_FILE}")]
-        if from_head:
-            tree += git.records("ls-tree", "-z", plan.sides[0].commit, "--", *from_head)
+        if (
+            copied := plan.from_head
+            if plan.files_commit and checkout.side == Side.HEAD
+            else from_head
+        ):
+            source = plan.files_commit or plan.sides[0].commit
+            tree += git.records("ls-tree", "-z", source, "--", *copied)
         named = {*re.findall(r"\w+", f"{plan.supported_if} {plan.build}"), *checkout.plan.env}
         env = checkout.env().items()
         lasting = sorted(
@@ -68,9 +74,8 @@ class KeptBuilds:
         remove_tree(dirs.root)
         copy.rename(dirs.root)
         os.utime(entry)
-        self._reporter.caveat(
-            f"The build of {checkout.side} was kept from an earlier run; --fresh builds it again."
-        )
+        remedy = "" if self._plan.keep_builds else "; --fresh builds it again"
+        self._reporter.caveat(f"The build of {checkout.side} was kept from an earlier run{remedy}.")
         return True
 
     def keep(self, checkout: Checkout, key: str) -> None:
@@ -84,7 +89,8 @@ class KeptBuilds:
         self._reporter.raise_if_cancelled()
 
     def _entry(self, checkout: Checkout) -> Path:
-        cell = _digest(self._plan.suite, sorted(self._plan.cell.items()))
+        plan = self._plan
+        cell = _digest(plan.repository_url, plan.suite, sorted(plan.cell.items()))
         return self._store / f"{cell}-{checkout.side}"
 
 

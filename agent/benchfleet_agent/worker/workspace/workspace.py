@@ -4,9 +4,10 @@ import contextlib
 import dataclasses
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from benchfleet_agent.errors import JobFailedError
 from benchfleet_agent.executors import contract
 from benchfleet_agent.executors.container import ContainerExecutor
 from benchfleet_agent.executors.process import ProcessExecutor
@@ -23,7 +24,7 @@ from benchfleet_agent.worker.workspace.images import Images
 from benchfleet_agent.worker.workspace.sides import Checkout
 from benchfleet_agent.worker.workspace.submodules import SubmoduleSource
 from benchfleet_agent.worker_request import WorkerRequest
-from benchfleet_shared.git.command import Git, Mirror
+from benchfleet_shared.git.command import Git, GitError, Mirror
 from benchfleet_shared.host.files import remove_tree
 from benchfleet_shared.model.plan import ExecutorKind, Plan
 from benchfleet_shared.model.samples import Side
@@ -62,7 +63,7 @@ class Workspace:
         # A build may change its container, which is not kept, or write a secret to the disk.
         may_keep = self._kind == ExecutorKind.PROCESS and plan.trusted and not plan.secrets
         self.builds = None
-        if self._settings.keep_builds and plan.build and may_keep:
+        if (self._settings.keep_builds or plan.keep_builds) and plan.build and may_keep:
             self.builds = KeptBuilds(data_dir.builds, plan, self.mirror.git, reporter)
         self.images = Images(self._settings.engine, plan, reporter)
         self.checkouts = {}
@@ -93,6 +94,17 @@ class Workspace:
         for path in wanted.paths if wanted and side == Side.HEAD else ():
             if not (dirs.checkout / path).exists():
                 self._reporter.caveat(f"`submodules` names {path}, which head lacks.")
+
+    def replace_heads_files(self, commit: str, paths: Sequence[str]) -> None:
+        """Give head another commit's version of these paths, before anything has run in it."""
+        git = dataclasses.replace(self._mirrors, directory=self.checkouts[Side.HEAD].directory)
+        literal = [f":(literal){path}" for path in paths]
+        try:
+            if (self.mirror.path / "shallow").exists():
+                git.run("fetch", "--quiet", "--update-shallow", "--", self.mirror.path, commit)
+            git.run("restore", f"--source={commit}", "--staged", "--worktree", "--", *literal)
+        except GitError as error:
+            raise JobFailedError(f"cannot take `from-head` from {commit[:10]}: {error}") from error
 
     def start_over(self, side: Side) -> None:
         """Discard a side's files and check it out again."""

@@ -3,6 +3,7 @@
 Only what identifies a thing is required. A missing field reads as its most cautious value.
 """
 
+import re
 from datetime import UTC, datetime
 from typing import Annotated, Any
 
@@ -113,6 +114,8 @@ class PullRequestPayload(Payload):
     user: Annotated[UserPayload, _NULLABLE] = GHOST
     head: BranchPayload
     base: BranchPayload
+    merge_commit_sha: Text | None = None
+    """While the pull request is open, this is only a trial merge."""
 
     @property
     def is_fork(self) -> bool:
@@ -191,6 +194,11 @@ class MergeGroupEvent(_Event):
     @property
     def base_branch(self) -> str:
         return self.base_ref.removeprefix("refs/heads/")
+
+    @property
+    def pull_number(self) -> int | None:
+        found = re.search(r"/pr-(\d{1,9})-[0-9a-f]+$", self.head_ref)
+        return int(found[1]) if found else None
 
 
 class WorkflowRunEvent(_Event):

@@ -34,6 +34,7 @@ def to_pull_request(payload: payloads.PullRequestPayload) -> events.PullRequest:
         is_draft=payload.draft,
         labels=payload.labels,
         author=payload.user.login,
+        merge_commit=None if payload.state == "open" else payload.merge_commit_sha or None,
     )
 
 
@@ -105,7 +106,11 @@ def _from_merge_group(payload: payloads.MergeGroupEvent) -> events.ForgeEvent:
     if payload.action == "destroyed":
         return events.MergeGroupRemoved(*_origin(payload), payload.head_sha)
     return events.MergeGroupCreated(
-        *_origin(payload), payload.head_sha, payload.base_sha, payload.base_branch
+        *_origin(payload),
+        payload.head_sha,
+        payload.base_sha,
+        payload.base_branch,
+        payload.pull_number,
     )
 
 

@@ -58,6 +58,12 @@ class RunMethods:
     async def ApproveRun(self, request: pb.RunRequest, actor: Actor) -> pb.Run:
         return await runs.approve_run(self._services, actor, request.run_id)
 
+    @calls(runs.accept_run)
+    async def AcceptRun(self, request: pb.AcceptRunRequest, actor: Actor) -> pb.Run:
+        return await runs.accept_run(
+            self._services, actor, request.run_id, request.reason, list(request.benchmarks)
+        )
+
     @calls(runs.retry_run)
     async def RetryRun(self, request: pb.RunRequest, actor: Actor) -> pb.Run:
         return await runs.retry_run(self._services, actor, request.run_id)

@@ -3,7 +3,15 @@
 from alembic import context
 from sqlmodel import SQLModel
 
-from benchfleet_coordinator.store.tables import core, forge, history, outbox, triggers  # noqa: F401
+from benchfleet_coordinator.store.tables import (  # noqa: F401
+    acceptances,
+    batches,
+    core,
+    forge,
+    history,
+    outbox,
+    triggers,
+)
 
 context.configure(
     connection=context.config.attributes["connection"],

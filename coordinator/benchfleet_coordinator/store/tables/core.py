@@ -168,9 +168,14 @@ class Run(TableRow, table=True):
     departures: dict[str, str] = column(sa.JSON, default_factory=dict)
     """The inputs that are not at their defaults. They put the run's points in separate series."""
     branch: str | None = None
-    """The branch whose history the run belongs to. `depth` and `subject` are set only with it."""
+    """The branch whose history the run belongs to. `depth` is set only with it."""
     depth: int = 0
     subject: str = ""
+    new_commits: list[str] | None = column(sa.JSON(none_as_null=True), default=None)
+    """For a run of a branch or a merge queue, the newest commits that head has and base lacks."""
+    batch_id: str | None = Field(default=None, index=True)
+    bisect_due: bool | None = Field(default=None, index=True)
+    """True until the run has ended and a bisection has been started for any regression."""
     concurrency: str | None = None
     """A digest of its concurrency group. A newer run of the same group cancels it."""
     publications: list[dict[str, Any]] = column(sa.JSON, default_factory=list)

@@ -26,6 +26,8 @@ class OutboxKind(StrEnum):
     """A commit status that says the suite file is broken, or mended. Subject: the commit."""
     COMMIT_COMMENT = "commit-comment"
     """The report on a commit that fails the gate. Subject: the run's id."""
+    CULPRIT = "culprit"
+    """The comment on a commit that a bisection has found. Subject: `BATCH_ID/SHA`."""
     REACTION = "reaction"
     """The acknowledgement of a command. Subject: the comment's id."""
     REPLY = "reply"

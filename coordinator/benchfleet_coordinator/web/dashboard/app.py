@@ -11,6 +11,7 @@ from benchfleet_coordinator.web.dashboard import error_pages
 from benchfleet_coordinator.web.dashboard.app_state import AppState
 from benchfleet_coordinator.web.dashboard.routes import (
     actions,
+    batches,
     files,
     fleet,
     history,
@@ -36,7 +37,18 @@ def create_dashboard(services: Services, *, is_https: bool, stopping: asyncio.Ev
     app = FastAPI(openapi_url=None, redirect_slashes=False, exception_handlers=error_pages.HANDLERS)
     app.state.dashboard = AppState(services, is_https, stopping)
     # `listings` is last, since its /repos/NAME would also match the pages below a repository.
-    for each in (sign_in, files, fleet, runs, actions, logs, history, start_form, listings):
+    for each in (
+        sign_in,
+        files,
+        fleet,
+        runs,
+        actions,
+        batches,
+        logs,
+        history,
+        start_form,
+        listings,
+    ):
         app.include_router(each.router)
     return _with_default_headers(app)
 

@@ -8,6 +8,7 @@ from benchfleet_coordinator.operations.services import Services
 from benchfleet_coordinator.pages.templating import site_environment
 from benchfleet_coordinator.web.dashboard import filters, sparklines, urls
 from benchfleet_coordinator.web.dashboard.assets import Assets
+from benchfleet_shared.reports import batches
 from benchfleet_shared.reports.markdown import job_headline
 
 # Fewer than the database has readers, so that browsers cannot keep agents waiting.
@@ -31,6 +32,7 @@ class AppState:
         self.templates.auto_reload = False
         self.templates.globals.update(
             assets=f"/assets/{self.assets.version}",
+            batches=batches,
             job_headline=job_headline,
             filters=filters,
             sparkline=sparklines.sparkline,

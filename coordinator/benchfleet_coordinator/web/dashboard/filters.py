@@ -13,7 +13,12 @@ from benchfleet_shared.rpc.convert import enum_word
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import jobs_pb2, verdicts_pb2
 
-_PRIORITIES = {Priority.BRANCH: "pushes", Priority.SCHEDULED: "scheduled runs"}
+_PRIORITIES = {
+    Priority.BRANCH: "pushes",
+    Priority.SCHEDULED: "scheduled runs",
+    Priority.BISECTION: "bisections",
+    Priority.BACKFILL: "backfills",
+}
 
 
 def ago(time: datetime | Timestamp) -> Markup:
@@ -80,6 +85,10 @@ def executors(agent: pb.Agent) -> str:
 
 def publication_state(publication: pb.Publication) -> str:
     return (enum_word(publication.state, pb.PublicationState) or "unknown").replace("-", " ")
+
+
+def is_culprit(origin: pb.Origin) -> bool:
+    return origin.kind == pb.ORIGIN_KIND_CULPRIT
 
 
 def may_change(run: pb.Run) -> bool:

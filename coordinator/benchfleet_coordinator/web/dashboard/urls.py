@@ -15,6 +15,10 @@ def run(run_id: str) -> str:
     return f"/runs/{run_id}"
 
 
+def batch(batch_id: str) -> str:
+    return f"/batches/{batch_id}"
+
+
 def job(run_id: str, job_id: str, page: str = "") -> str:
     return f"/runs/{run_id}/jobs/{job_id}" + (f"/{page}" if page else "")
 

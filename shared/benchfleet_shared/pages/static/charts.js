@@ -16,6 +16,8 @@
     let width = plot.clientWidth;
     const { view } = await vegaEmbed(plot, { ...spec, width }, options);
     if (plot.scrollHeight > plot.clientHeight) plot.tabIndex = 0;
+    // Vega puts a search field in a form, which Enter would submit.
+    plot.addEventListener("submit", (event) => event.preventDefault());
     figure.classList.add("drawn");
     new ResizeObserver((_, observer) => {
       if (!plot.isConnected) {

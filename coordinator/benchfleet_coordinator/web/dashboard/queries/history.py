@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from sqlmodel import Session, select
 
+from benchfleet_coordinator.batches.bisection_planner import BisectionRequest
 from benchfleet_coordinator.history import trends
 from benchfleet_coordinator.operations.access import Actor
 from benchfleet_coordinator.operations.history import SeriesCriteria
@@ -13,6 +14,7 @@ from benchfleet_coordinator.store.tables.core import Repository, Run
 from benchfleet_coordinator.store.tables.history import Series
 from benchfleet_coordinator.views import scoreboard
 from benchfleet_shared.errors import NotFoundError
+from benchfleet_shared.model.plan import MeasureOptions
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1.history_pb2 import Trend
 
@@ -71,6 +73,17 @@ def repository_of_series(session: Session, actor: Actor, series_id: str) -> Repo
     if repository is None:
         raise NotFoundError(f"no series has the id {series_id!r}; see the repository's trends")
     return repository
+
+
+def bisection_of_series(
+    session: Session, actor: Actor, series_id: str, good: str, bad: str
+) -> BisectionRequest:
+    """The request that searches two commits for a change of this series' benchmark."""
+    repository = repository_of_series(session, actor, series_id)
+    row = session.get_one(Series, series_id)
+    # A command that is timed whole is named after its suite, and has nothing to select.
+    options = MeasureOptions(benchmarks=() if row.benchmark == row.suite else (row.benchmark,))
+    return BisectionRequest(repository.name, good, bad, row.suite, cell=row.cell, options=options)
 
 
 def scoreboard_page(

@@ -8,8 +8,10 @@ from sqlmodel import Session
 from benchfleet_coordinator.operations.access import Actor
 from benchfleet_coordinator.store import attempts, runs
 from benchfleet_coordinator.store.tables.core import Job, Repository, Run
-from benchfleet_coordinator.views import logs
+from benchfleet_coordinator.views import files, logs
 from benchfleet_shared.model.cells import cell_label
+from benchfleet_shared.model.limits import MAX_PROFILE_BYTES
+from benchfleet_shared.pages.figures import profile_paths
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1.samples_pb2 import Round
 
@@ -36,6 +38,7 @@ class JobPage:
     rounds: Sequence[Round]
     artifacts: dict[str, int]
     """Each artifact's size, by its path."""
+    profiles: dict[str, files.StoredFile]
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,10 @@ class LogPage:
 
 def find_run(session: Session, actor: Actor, run_id: str) -> Run:
     return actor.find_run(session, run_id)
+
+
+def repository_of_batch(session: Session, actor: Actor, batch_id: str) -> Repository:
+    return session.get_one(Repository, actor.find_batch(session, batch_id).repository_id)
 
 
 def only_job_id(session: Session, actor: Actor, run_id: str) -> str | None:
@@ -71,11 +78,15 @@ def job_page(
     row = actor.find_job(session, run_id, job_id)
     # A running job's charts are left out, since they would be redrawn every few seconds.
     attempt = attempts.latest(session, row.id) if row.state.is_final else None
+    view = actor.view_job(session, row)
+    sizes = attempts.artifact_sizes(session, attempt.id) if attempt else {}
+    drawn = [each for each in profile_paths(view) if 0 < sizes.get(each, 0) <= MAX_PROFILE_BYTES]
     job = JobPage(
-        job=actor.view_job(session, row),
+        job=view,
         name=_job_name(row),
         rounds=attempts.rounds(session, attempt.id) if attempt else [],
-        artifacts=attempts.artifact_sizes(session, attempt.id) if attempt else {},
+        artifacts={path: size for path, size in sizes.items() if path not in drawn},
+        profiles={path: files.find_artifact(session, row.id, path) for path in drawn},
     )
     run = run_page(session, actor, run_id, findings=False)
     return run, job, logs.locate(session, row, _LOG_TAIL)

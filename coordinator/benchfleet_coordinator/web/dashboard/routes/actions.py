@@ -1,4 +1,4 @@
-"""Cancelling, approving and retrying a run."""
+"""Cancelling, approving and retrying a run, and accepting its regressions."""
 
 from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
@@ -28,4 +28,13 @@ async def approve(context: CurrentRequest, run_id: str) -> Response:
 async def retry(context: CurrentRequest, run_id: str) -> Response:
     await context.read_form_for(runs.retry_run)
     run = await runs.retry_run(context.services, context.actor, run_id)
+    return RedirectResponse(urls.run(run.id), 303)
+
+
+@router.post("/accept")
+async def accept(context: CurrentRequest, run_id: str) -> Response:
+    form = await context.read_form_for(runs.accept_run)
+    patterns = [pattern] if (pattern := form.get("bench", "").strip()) else []
+    reason = form.get("reason", "")
+    run = await runs.accept_run(context.services, context.actor, run_id, reason, patterns)
     return RedirectResponse(urls.run(run.id), 303)

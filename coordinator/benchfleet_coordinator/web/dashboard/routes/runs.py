@@ -26,6 +26,9 @@ async def job_page(
     excerpt = await read_excerpt(log, context.services.blobs, whole_first_line=True)
     # The shared macros draw whole runs, so they are given a run of only this job.
     job_as_run = pb.Run(jobs=[job.job], state=job.job.state)
-    return await context.render(
-        "job.html", **vars(run), **vars(job), job_as_run=job_as_run, log=excerpt, page=page
-    )
+    blobs = context.services.blobs
+    stacks = {
+        path: b"".join([e async for e in file.stream(blobs)]) for path, file in job.profiles.items()
+    }
+    shown = {"job_as_run": job_as_run, "log": excerpt, "page": page, "profile_files": stacks}
+    return await context.render("job.html", **vars(run), **vars(job), **shown)

@@ -6,6 +6,7 @@ package testing
 import (
 	"os"
 	"runtime"
+	"strconv"
 	"syscall"
 )
 
@@ -17,6 +18,13 @@ var benchfleetStarted, benchfleetTotal benchfleetCPU
 
 // In a trial, the benchmark keeps to one thread, so that the work of other goroutines shows.
 var benchfleetTrial = os.Getenv("BENCH_GO_TRIAL") != ""
+
+// Go samples 100 times a second, unless a rate is set before the profile starts.
+func init() {
+	if rate, err := strconv.Atoi(os.Getenv("BENCH_PROFILE_RATE")); err == nil {
+		runtime.SetCPUProfileRate(rate)
+	}
+}
 
 func benchfleetNow() benchfleetCPU {
 	read := func(who int) int64 {

@@ -20,6 +20,7 @@ from typing import Any, Callable  # noqa: UP035
 
 FOLDER = os.environ.get("BENCH_LOCKSTEP")
 """Holds the two named pipes to the agent. It is set only in a lockstep round."""
+_IS_PROFILED = "BENCH_PROFILE_CALLS" in os.environ
 _SECONDS_ALONE = 0.1
 _BRIEF = 1e-4
 """A stretch of time that is too short to hold another process's turn on the core."""
@@ -39,7 +40,7 @@ def measure(
             for _ in range(calls):
                 function()
 
-    if FOLDER and can_announce(name):
+    if (FOLDER or _IS_PROFILED) and can_announce(name):
         return take_turns(name, run, synchronize=synchronize)
     if "BENCH_TAKES_TURNS" in os.environ:
         open(os.environ["BENCH_TAKES_TURNS"], "w").close()
@@ -62,6 +63,10 @@ def take_turns(
     `run(calls, stopwatch)` is one slice. With `total_calls`, the slices add up to exactly that.
     """
     name = re.sub(r"[\t\r\n]+", " ", name)  # As benchfleet does when it reads the results.
+    if _IS_PROFILED:
+        from benchfleet_profile import profile_calls
+
+        return float(profile_calls(name, lambda n: run(n, Stopwatch(synchronize)), total_calls))
     cpus = os.sched_getaffinity(0)
     with open(f"{FOLDER}/to-agent", "wb", 0) as to_agent:  # noqa: SIM117
         with open(f"{FOLDER}/from-agent", "rb", 0) as from_agent:

@@ -35,6 +35,11 @@ def _pedantic(name: str, one_round: Any, rounds: int, warmup_rounds: int) -> tup
     return take_turns(name, run, total_calls=rounds), last[0]
 
 
+def _untimed(function: Any, *args: Any, **kwargs: Any) -> Any:
+    """Calls a set-up or a teardown, if there is one. Profiles leave out stacks with this frame."""
+    return function and function(*args, **kwargs)
+
+
 @contextlib.contextmanager
 def _untraced() -> Iterator[None]:
     """Keeps coverage from slowing the timed calls, as pytest-benchmark does."""
@@ -70,11 +75,10 @@ def _patch_pytest_benchmark(fixture_class: Any) -> None:
         loops = range(iterations) if iterations > 1 else None
 
         def one_round(stopwatch: Stopwatch, loops: range | None = loops) -> Any:
-            args, kwargs = (setup and setup()) or (options["args"], options["kwargs"] or {})
+            args, kwargs = _untimed(setup) or (options["args"], options["kwargs"] or {})
             with _untraced():
                 timed = self._make_runner(target, args, kwargs)(loops, stopwatch.timer)
-            if teardown:
-                teardown(*args, **kwargs)
+            _untimed(teardown, *args, **kwargs)
             return None if loops else timed[1]
 
         rounds = options["rounds"], options["warmup_rounds"]
@@ -104,12 +108,11 @@ def _patch_codspeed(walltime: Any) -> None:
 
     def pedantic(self: Any, marker: Any, options: Any, name: str, uri: str) -> Any:
         def one_round(stopwatch: Stopwatch, iterations: int = options.iterations) -> Any:
-            args, kwargs = options.setup_and_get_args_kwargs()
+            args, kwargs = _untimed(options.setup_and_get_args_kwargs)
             with stopwatch:
                 for _ in range(iterations):
                     result = options.target(*args, **kwargs)
-            if options.teardown:
-                options.teardown(*args, **kwargs)
+            _untimed(options.teardown, *args, **kwargs)
             return result
 
         seconds, _ = _pedantic(uri, one_round, options.rounds, options.warmup_rounds)

@@ -14,6 +14,9 @@ function canAnnounce(name) {
  * `run(calls)` is one slice, and returns its seconds. With `totalCalls`, they add up to that.
  */
 async function takeTurns(name, run, totalCalls) {
+  if (process.env.BENCH_PROFILE_CALLS) {
+    return require("./profile.cjs").profileCalls(name, run, totalCalls);
+  }
   const toAgent = openSync(`${FOLDER}/to-agent`, "w");
   const fromAgent = openSync(`${FOLDER}/from-agent`, "r");
   const buffer = Buffer.alloc(256);

@@ -15,6 +15,10 @@ def _load_hooks() -> None:
     if os.environ.get("BENCH_LOCKSTEP") and "benchmark.py" in map(os.path.basename, words):
         with contextlib.suppress(ImportError):  # Before 0.6, asv has no asv_runner.
             import benchfleet_lockstep_asv  # noqa: F401
+    if output := os.environ.get("BENCH_PROFILE_PROCESS"):
+        from benchfleet_profile import profile_until_exit
+
+        profile_until_exit(output)
 
 
 def _load_shadowed_sitecustomize() -> None:

@@ -46,7 +46,7 @@ class SharedCoreRounds:
         assert request.reject
         if request.number == WARM_UP and (env := self._harness.preparation(runner.hooks)):
             for side in request.sides:
-                runner.run_preparation(side, env)
+                runner.run_unmeasured(side, env, "Preparing")
         parts: dict[Side, list[SideResult]] = {side: [] for side in request.sides}
         for name in sorted(request.benchmarks):
             if self._harness.needs_wall_time(name):

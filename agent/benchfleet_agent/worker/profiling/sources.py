@@ -1,0 +1,86 @@
+"""Finds where a function is defined, and whether the diff between the sides touches it."""
+
+import contextlib
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from benchfleet_shared.git.command import Git, GitError
+from benchfleet_shared.model.samples import Side
+from benchfleet_shared.model.stacks import Frame
+
+_MAX_FILE_BYTES = 4 << 20
+_HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
+_NOT_CODE_OF_ITS_OWN = re.compile(r"\s*($|[{)#]|//|/?\*)")
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The two commits' files, read from the agent's mirror, where no job can change them."""
+
+    git: Git
+    commits: Mapping[Side, str]
+
+    def tracked_files(self, side: Side) -> list[str]:
+        return self.git.records("ls-tree", "-r", "-z", "--name-only", self.commits[side])
+
+    def lines_of(self, side: Side, frame: Frame) -> range:
+        """The lines of the function that a frame was running."""
+        text = self._read("cat-file", "blob", f"{self.commits[side]}:{frame.file}")
+        return function_lines(text.split("\n"), frame.function, frame.line)
+
+    def is_changed(self, side: Side, file: str, lines: range) -> bool:
+        """Whether one of these lines is on this side alone."""
+        ends = self.commits[Side.BASE], self.commits[Side.HEAD]
+        patch = self._read("diff-tree", "-p", "-U0", *ends, "--", f":(literal){file}")
+        hunks = (each[:2] if side == Side.BASE else each[2:] for each in _HUNK.findall(patch))
+        changed = (range(int(start), int(start) + int(count or 1)) for start, count in hunks)
+        return any(max(e.start, lines.start) < min(e.stop, lines.stop) for e in changed)
+
+    def _read(self, *arguments: str) -> str:
+        with contextlib.suppress(GitError):  # A generated file, or one of a submodule.
+            return self.git.run(*arguments, max_bytes=_MAX_FILE_BYTES).decode(errors="replace")
+        return ""
+
+
+def function_lines(source: Sequence[str], function: str, line: int) -> range:
+    """The lines, counted from 1, of the function that holds `line`; or else just that line.
+
+    It goes by indentation, which suits every language. The function starts at the nearest line that
+    has its name and is less indented than all that follows, up to `line`.
+    """
+    if not 0 < line <= len(source):
+        return range(line, line + 1)
+    last_word = [function, *re.findall(r"\w+", function)][-1]
+    name = re.compile(rf"\b{re.escape(last_word)}\b")
+    least = len(source[line - 1]) + 1
+    for start in range(line, 0, -1):
+        text = source[start - 1]
+        if _NOT_CODE_OF_ITS_OWN.match(text) or _indent(text) >= least:
+            continue
+        least = _indent(text)
+        # On the running line itself, the name is more often a call than a definition.
+        if name.search(text) and (
+            start < line or not least or _indent(_next(source, start)) > least
+        ):
+            return range(start, _end(source, start))
+    return range(line, line + 1)
+
+
+def _end(source: Sequence[str], start: int) -> int:
+    """The number of the first line after the block that `start` opens."""
+    last = start
+    for number, text in enumerate(source[start:], start + 1):
+        if not _NOT_CODE_OF_ITS_OWN.match(text):
+            if _indent(text) <= _indent(source[start - 1]):
+                break
+            last = number
+    return last + 1
+
+
+def _next(source: Sequence[str], number: int) -> str:
+    return source[number] if number < len(source) else ""
+
+
+def _indent(text: str) -> int:
+    return len(text) - len(text.lstrip())

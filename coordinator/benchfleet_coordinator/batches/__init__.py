@@ -1,0 +1,1 @@
+"""Bisections and backfills: many runs that serve one purpose."""

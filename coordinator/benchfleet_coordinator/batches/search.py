@@ -1,0 +1,218 @@
+"""A bisection's search, which docs/bisect.md describes. It does no I/O.
+
+The search keeps no state. Each time, it starts again from the steps that have been made, and runs
+until it needs one more. So a restart loses nothing.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+from benchfleet_coordinator.batches.commit_graph import CommitGraph
+from benchfleet_coordinator.batches.steps import (
+    Change,
+    Origin,
+    OriginKind,
+    Purpose,
+    Question,
+    Row,
+    Step,
+)
+from benchfleet_shared.model.policy import Policy
+from benchfleet_shared.model.rules import rule_for
+from benchfleet_shared.model.verdicts import JUDGED, Finding
+
+MAX_STEPS = 60
+_EFFORTS = (1, 2, 4)
+_DRIFT_SHARE = 0.2
+"""Halving towards the larger part keeps a step whole, but leaves less than this of a drift."""
+_LEAST_OTHER_SHARE = 0.1
+"""A rest of the change that is smaller than this share is taken for noise."""
+_MOST = 0.75
+
+
+@dataclass
+class Progress:
+    """What the steps so far have shown, and the next step if one is needed."""
+
+    origins: list[Origin] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)
+    inconclusive: list[Finding] = field(default_factory=list)
+    question: Question | None = None
+    thresholds: dict[Row, float] = field(default_factory=dict)
+    """The rows that the next step is for, each with the change that it must tell from none."""
+
+
+def search(graph: CommitGraph, policy: Policy, steps: Sequence[Step]) -> Progress:
+    """Go on from these steps, of which the first has compared the ends."""
+    progress = Progress()
+    questions: dict[Question, dict[Row, float]] = {}
+    path = graph.main_path()
+    for row, finding in steps[0].findings.items():
+        if finding.verdict in JUDGED:
+            threshold = math.log1p(rule_for(*row, policy).threshold)
+            try:
+                _RowSearch(graph, steps, row, threshold, progress).run(path)
+            except _StepNeededError as needed:
+                questions.setdefault(needed.question, {})[row] = math.expm1(needed.threshold)
+    if questions:
+        # Rows that need the same step share it. Most often they all do.
+        progress.question, progress.thresholds = max(questions.items(), key=lambda e: len(e[1]))
+    progress.origins.sort(key=lambda each: -abs(Change.of(each.finding, "").size))
+    return progress
+
+
+def false_alarm_share(step_number: int) -> float:
+    """The share of the search's false-alarm rate that a step gets. All of them add up to one."""
+    return 0.5 if step_number == 1 else 4 / ((step_number + 6) * (step_number + 7))
+
+
+class _StepNeededError(Exception):
+    """The signal that a row's search needs a step which has not been made yet."""
+
+    def __init__(self, question: Question, threshold: float) -> None:
+        self.question, self.threshold = question, threshold
+
+
+@dataclass
+class _RowSearch:
+    """The search for one row's changes."""
+
+    graph: CommitGraph
+    steps: Sequence[Step]
+    row: Row
+    threshold: float
+    progress: Progress
+    _used: Counter[tuple[str, str]] = field(default_factory=Counter)
+    _skipped: set[str] = field(default_factory=set)
+
+    def run(self, path: Sequence[str]) -> None:
+        change = self._check(path, Purpose.ENDS, self.threshold)
+        if change and change.reaches(self.threshold):
+            self._locate(path, change, merge="")
+        elif not (change and change.is_within(self.threshold)):
+            finding = change.finding if change else self.steps[0].findings[self.row]
+            self.progress.inconclusive.append(finding)
+
+    def _locate(self, path: Sequence[str], whole: Change, merge: str) -> None:
+        """Find where `whole`, the change from the path's first commit to its last, comes from."""
+        total = abs(whole.size)
+        levels = {0: 0.0, len(path) - 1: total}
+        low, high = 0, len(path) - 1
+        base = 0  # It stays while the level does, so that its build can be used again.
+        while (middle := self._middle(path, low, high)) is not None:
+            size = min(levels[high], total) - levels[base]
+            if size < _DRIFT_SHARE * total:
+                self._found(OriginKind.DRIFT, path, whole, merge)
+                return
+            change = self._halve(path[base], path[middle], whole, size)
+            if change is None and path[middle] in self._skipped:
+                continue
+            if change is None:
+                self._found(OriginKind.UNDECIDED, path[low : high + 1], whole, merge)
+                return
+            levels[middle] = levels[base] + change.size
+            if change.size >= size / 2:
+                high = middle
+            else:
+                low = middle
+                base = middle if change.size > (1 - _MOST) * size else base
+        kind = self._confirm(path, low, high, whole, merge)
+        if kind in (OriginKind.CULPRIT, OriginKind.RANGE):
+            rests = {(0, low): levels[low], (high, len(path) - 1): total - levels[high]}
+            for (start, end), rest in rests.items():
+                if abs(rest) >= max(self.threshold, _LEAST_OTHER_SHARE * total):
+                    self._look_into(path[start : end + 1], abs(rest), merge)
+
+    def _confirm(
+        self, path: Sequence[str], low: int, high: int, whole: Change, merge: str
+    ) -> OriginKind:
+        """Compare the commits that are left with each other, and record what that shows."""
+        suspects = path[low : high + 1]
+        needed = min(self.threshold, abs(whole.size) / 2)
+        change: Change | None = whole
+        if len(suspects) < len(path):
+            tries = self._tries(suspects, Purpose.CONFIRM, needed)
+            settled = (each for each in tries if each.reaches(needed) or each.is_within(needed))
+            change = next(settled, None)
+        if change is None:
+            return self._found(OriginKind.UNDECIDED, suspects, whole, merge)
+        if not (change.reaches(needed) and change.towards(whole).size > 0):
+            return self._found(OriginKind.DRIFT, path, whole, merge)
+        if len(suspects) > 2:
+            return self._found(OriginKind.RANGE, suspects, change, merge)
+        for branch in self.graph.merged_paths(*suspects):
+            needed = abs(change.size) / 2
+            own = self._check(branch, Purpose.BRANCH, needed)
+            if own and own.reaches(needed) and own.towards(whole).size > 0:
+                self._locate(branch, own, merge or suspects[-1])
+                return OriginKind.CULPRIT
+        return self._found(OriginKind.CULPRIT, suspects, change, merge)
+
+    def _look_into(self, path: Sequence[str], expected: float, merge: str) -> None:
+        needed = max(self.threshold, expected / 2)
+        change = self._check(path, Purpose.REST, needed)
+        if change and change.reaches(self.threshold):
+            self._locate(path, change, merge)
+
+    def _check(self, path: Sequence[str], purpose: Purpose, needed: float) -> Change | None:
+        """Compare a path's ends, with more rounds while a change is likely but not proven."""
+        change = None
+        for change in self._tries(path, purpose, needed):
+            if change.reaches(needed) or not change.might_reach(needed):
+                break
+        return change
+
+    def _halve(self, base: str, head: str, whole: Change, size: float) -> Change | None:
+        """Compare until it is proven that some of `size` lies on the side that holds more of it."""
+        for each in self._tries([base, head], Purpose.NARROW, size / 2):
+            change = each.towards(whole)
+            is_proven = change.low > 0 if change.size >= size / 2 else change.high < _MOST * size
+            if is_proven:
+                return change
+        return None
+
+    def _tries(self, path: Sequence[str], purpose: Purpose, threshold: float) -> Iterator[Change]:
+        """Comparisons of a path's ends that have not been used yet, each longer than the last."""
+        pair = path[0], path[-1]
+        made = [
+            each
+            for each in self.steps
+            if (each.base, each.head) == pair
+            and (each.broken or each.rows is None or self.row in each.rows)
+        ]
+        for effort in _EFFORTS:
+            if self._used[pair] == len(made):
+                if len(self.steps) >= MAX_STEPS:
+                    return
+                raise _StepNeededError(Question(*pair, purpose, effort), threshold)
+            step = made[self._used[pair]]
+            self._used[pair] += 1
+            finding = step.findings.get(self.row)
+            if step.broken or not finding or finding.verdict not in JUDGED:
+                self._skip(step)
+                return
+            yield Change.of(finding, step.run_id)
+
+    def _skip(self, step: Step) -> None:
+        commit = step.broken or step.head
+        self._skipped.add(commit)
+        if commit not in self.progress.skipped:
+            self.progress.skipped.append(commit)
+
+    def _middle(self, path: Sequence[str], low: int, high: int) -> int | None:
+        """The middle of the longest stretch between two indexes that has no skipped commit."""
+        groups = groupby(range(low + 1, high), key=lambda index: path[index] in self._skipped)
+        stretches = [list(indexes) for is_skipped, indexes in groups if not is_skipped]
+        longest = max(stretches, key=len, default=None)
+        return longest[len(longest) // 2] if longest else None
+
+    def _found(
+        self, kind: OriginKind, path: Sequence[str], change: Change, merge: str
+    ) -> OriginKind:
+        self.progress.origins.append(
+            Origin(kind, path[0], path[-1], tuple(path[1:]), change.finding, change.run_id, merge)
+        )
+        return kind

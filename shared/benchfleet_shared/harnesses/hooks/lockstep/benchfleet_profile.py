@@ -1,0 +1,68 @@
+"""Attaches py-spy to this process, so that it samples a benchmark's calls and nothing else."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import ctypes
+import json
+import os
+import signal
+import subprocess
+import time
+from collections.abc import Iterator
+from typing import Callable  # noqa: UP035
+
+_FOLDER = os.environ.get("BENCH_PROFILE", "")
+_PR_SET_PTRACER = 0x59616D61
+
+
+def profile_calls(name: str, run: Callable[[int], object], total_calls: int | None) -> float:
+    """Makes the calls that the agent has asked for. Returns the seconds for one."""
+    with open(os.environ["BENCH_PROFILE_CALLS"], encoding="utf-8") as file:
+        output, calls = json.load(file).get(name, (None, 1))
+    if output and not total_calls:
+        run(1)  # The first call is often slow.
+    # With --idle, time spent waiting counts too, as it does in the rounds.
+    with _sampling(output, "--idle") if output else contextlib.nullcontext():
+        started = time.perf_counter()
+        run(total_calls or calls)
+        return (time.perf_counter() - started) / (total_calls or calls)
+
+
+def profile_until_exit(output: str) -> None:
+    stack, pid = contextlib.ExitStack(), os.getpid()
+    stack.enter_context(_sampling(output))
+    atexit.register(lambda: stack.close() if os.getpid() == pid else None)
+
+
+@contextlib.contextmanager
+def _sampling(output: str, *options: str) -> Iterator[None]:
+    """Adds this process's samples to the file `output`, and py-spy's errors to `errors`."""
+    pid = os.getpid()
+    own_file = f"{_FOLDER}/process-{pid}"
+    record = f"record --pid {pid} --rate {os.environ['BENCH_PROFILE_RATE']} --format raw".split()
+    words = [*record, "--native", "--full-filenames", *options, "--output", own_file]
+    with open(f"{_FOLDER}/errors", "ab") as errors:
+        spy = subprocess.Popen(
+            ["bash", "-c", 'read -r; exec py-spy "$@"', "bash", *words],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+        )
+    assert spy.stdin
+    assert spy.stdout
+    # Most systems let a process trace only its descendants, and those that name it in this way.
+    ctypes.CDLL(None).prctl(_PR_SET_PTRACER, ctypes.c_ulong(spy.pid), 0, 0, 0)
+    spy.stdin.write(b"\n")
+    spy.stdin.flush()
+    spy.stdout.readline()  # It prints a line once it has attached.
+    try:
+        yield
+    finally:
+        spy.send_signal(signal.SIGINT)
+        spy.communicate()
+        with contextlib.suppress(OSError), open(own_file, "rb") as samples:
+            with open(f"{_FOLDER}/{output}", "ab") as whole:
+                whole.write(samples.read())
+            os.remove(own_file)
