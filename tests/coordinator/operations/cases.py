@@ -75,7 +75,7 @@ CASES = {
     ),
     "start_backfill": Case(
         SUBMIT,
-        lambda r: {"request": BackfillRequest(r.name, "change", 1)},
+        lambda r: {"request": BackfillRequest(r.name, "change", 2)},
         job_event="submitted by",
     ),
     "get_batch": Case(READ, lambda r: {"batch_id": r.batch}, visitors="public"),

@@ -33,7 +33,7 @@ from benchfleet_shared.v1 import jobs_pb2
 
 _MAX_BENCHMARKS = 20
 _LEAST_BUDGET_SECONDS = 60
-_LEAST_SECONDS, _MOST_SECONDS = 1, 3
+_LEAST_SECONDS, _MOST_SECONDS = 1, 2
 """The work that a benchmark does on the slower side in one profiled run."""
 _SLOWDOWN = 10
 """A profiled run that takes this many times as long as its work is taken to hang."""

@@ -1,6 +1,7 @@
 """Finds where a function is defined, and whether the diff between the sides touches it."""
 
 import contextlib
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -49,22 +50,21 @@ def function_lines(source: Sequence[str], function: str, line: int) -> range:
     It goes by indentation, which suits every language. The function starts at the nearest line that
     has its name and is less indented than all that follows, up to `line`.
     """
-    if not 0 < line <= len(source):
-        return range(line, line + 1)
     last_word = [function, *re.findall(r"\w+", function)][-1]
     name = re.compile(rf"\b{re.escape(last_word)}\b")
-    least = len(source[line - 1]) + 1
-    for start in range(line, 0, -1):
+    least = math.inf
+    for start in range(line if line <= len(source) else 0, 0, -1):
         text = source[start - 1]
         if _NOT_CODE_OF_ITS_OWN.match(text) or _indent(text) >= least:
             continue
         least = _indent(text)
         # On the running line itself, the name is more often a call than a definition.
-        if name.search(text) and (
-            start < line or not least or _indent(_next(source, start)) > least
-        ):
+        if name.search(text) and (start < line or not least or _opens_block(source, start)):
             return range(start, _end(source, start))
-    return range(line, line + 1)
+    # A transpiler moves lines, so take the nearest block that starts with the name.
+    named = (n for n, text in enumerate(source, 1) if name.search(text) and _opens_block(source, n))
+    nearest = min(named, key=lambda number: abs(number - line), default=None)
+    return range(nearest, _end(source, nearest)) if nearest else range(line, line + 1)
 
 
 def _end(source: Sequence[str], start: int) -> int:
@@ -78,8 +78,8 @@ def _end(source: Sequence[str], start: int) -> int:
     return last + 1
 
 
-def _next(source: Sequence[str], number: int) -> str:
-    return source[number] if number < len(source) else ""
+def _opens_block(source: Sequence[str], number: int) -> bool:
+    return number < len(source) and _indent(source[number]) > _indent(source[number - 1])
 
 
 def _indent(text: str) -> int:

@@ -95,7 +95,7 @@ int after;
         (PYTHON, "parse", 8, range(2, 9)),
         (PYTHON, "other", 10, range(10, 11)),
         (PYTHON, "<lambda>", 6, range(6, 7)),
-        (PYTHON, "parse", 500, range(500, 501)),
+        (PYTHON, "parse", 500, range(2, 9)),
         (CPP, "Lexer::next", 4, range(1, 5)),
     ],
 )
