@@ -83,5 +83,4 @@ def _run_row(run: pb.Run) -> list[str]:
 def exit_code(batch: pb.Batch) -> ExitCode:
     if batch.bisection.failure.bad_input:
         return ExitCode.BAD_INPUT
-    is_answered = batch.state == pb.STATE_SUCCEEDED and not batches.is_undecided(batch.bisection)
-    return ExitCode.FINE if is_answered else ExitCode.COULD_NOT_MEASURE
+    return ExitCode.FINE if batches.has_answer(batch) else ExitCode.COULD_NOT_MEASURE

@@ -137,3 +137,24 @@ def test_a_schedule_that_regressed_starts_a_bisection(fleet, repo):
     [batch_id] = until(lambda: fleet.client.run(run.id).bisections)
     result = fleet.ctl("runs", "show", batch_id, "--wait", "--json")
     assert [each["commit"] for each in result.json["culprits"]] == [culprit]
+
+
+def test_a_commit_that_lacks_the_benchmark_is_skipped(fleet, repo):
+    good, _ = repo.with_history(100, 100)
+    lacking = repo.commit({"values": values(render=200)})
+    *_, culprit = repo.with_history(100, 150)
+    result = fleet.ctl("bisect", good, "main", "--on", fleet.add(repo), "--json")
+    assert [each["commit"] for each in result.json["culprits"]] == [culprit]
+    assert result.json["skipped"] == [lacking]
+
+
+def test_a_bisection_ends_when_its_commits_leave_every_branch(fleet, repo, latch):
+    name = fleet.add(repo.with_change(build=latch.script))
+    batch = fleet.client.bisect(name, "main", "change")
+    latch.reached()
+    repo.git("checkout", "--quiet", "main")
+    repo.git("branch", "--quiet", "-D", "change")
+    fleet.sql("UPDATE repositories SET next_look_at = NULL WHERE name = :name", name=name)
+    fleet.client.add_repository(name, str(repo.path))
+    result = fleet.ctl("runs", "show", batch.id, "--wait", "--json")
+    assert (result.code, result.json["state"]) == (3, "cancelled")

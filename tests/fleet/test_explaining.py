@@ -105,6 +105,12 @@ def test_a_missing_profiler_is_a_note_with_the_remedy(fleet, repo, tmp_path):
     assert "install linux-perf" in result.job["benchmarks"][0]["profile"]["note"]
 
 
+def test_a_profile_that_names_an_impossible_file_costs_no_verdict(fleet, repo):
+    command = r'printf "f ($PWD/a\0b.py:1) 7000\n"'
+    result = fleet.measure(repo.with_change(profile={"command": command}))
+    assert (result.code, result.job["attempts"]) == (1, 1)
+
+
 def test_nothing_is_profiled_if_nothing_changed(fleet, repo, tmp_path):
     same = {"values": values(parse=100, render=200)}
     result = fleet.measure(

@@ -47,6 +47,12 @@ _PYTEST = f"""{_PYTHON_CALL}
 def test_work(benchmark):
     benchmark(all_three)
 """
+_FORKING = f"""import multiprocessing
+{_PYTHON_CALL}
+worker = multiprocessing.get_context("fork").Process(target=lambda: [all_three() for _ in range(250)])
+worker.start()
+worker.join()
+"""
 _GO = """package work
 
 import "testing"
@@ -85,7 +91,7 @@ PROJECTS = {
     "python": Project(
         "work.py",
         _python,
-        {"main.py": f"{_PYTHON_CALL}\nfor _ in range(150): all_three()\n"},
+        {"main.py": _FORKING},
         {"run": "python main.py", "results": None},
     ),
     "go": Project(

@@ -100,8 +100,14 @@ class _Attempt:
             return
         if len(self._plan.sides) == len(Side) and (changes := rounds.experiment.likely_changes()):
             self._keep_artifacts()  # A profiled run may overwrite them.
-            explainer = Explainer(self._plan, rounds, self._workspace.mirror.git, self._reporter)
-            self._outcome.explanations.extend(explainer.explain(changes, self._artifacts))
+            reporter, mirror = self._reporter, self._workspace.mirror.git
+            try:
+                explainer = Explainer(self._plan, rounds, mirror, reporter)
+                self._outcome.explanations.extend(explainer.explain(changes, self._artifacts))
+            except Exception as error:  # The rounds are done, and their verdicts must not be lost.
+                if reporter.daemon.is_closed():
+                    raise
+                reporter.caveat(f"Profiling failed, which affects no verdict: {error}.")
 
     def _keep_artifacts(self) -> None:
         if self._artifacts_to_keep:

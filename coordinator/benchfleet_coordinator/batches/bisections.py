@@ -69,7 +69,9 @@ def _step(session: Session, run: Run, result: Result, is_first: bool) -> Step:
     asked = frozenset(Row(each.benchmark, each.metric) for each in own)
     broken = None
     if run.state != State.SUCCEEDED:
-        base_failed = result.outcome.failure.side == samples_pb2.SIDE_BASE
+        failure = result.outcome.failure
+        # The input that can be bad is the choice of benchmarks, which head may lack.
+        base_failed = failure.side == samples_pb2.SIDE_BASE and not failure.bad_input
         broken = run.base_sha if base_failed else run.head_sha
     findings = {Row(each.name, each.metric): each for each in comparison.findings}
     return Step(run.id, run.base_sha, run.head_sha, findings, None if is_first else asked, broken)

@@ -25,13 +25,21 @@ class CommitGraph:
         return path[::-1]
 
     def merged_paths(self, parent: str, merge: str) -> list[list[str]]:
-        """The path along each branch that `merge` adds to `parent`, from where it branched off."""
+        """The path along each branch that `merge` adds to `parent`.
+
+        It starts where the branch last took in commits that `parent` has. An earlier start would
+        count their changes as the branch's.
+        """
         known = _reachable(parent, self.parents)
+
+        def is_known(sha: str) -> bool:
+            return sha in known or sha not in self.parents
+
         paths = []
         for tip in self.parents.get(merge, ()):
             path = [tip]
-            while path[-1] not in known and self.parents.get(path[-1]):
-                path.append(self.parents[path[-1]][0])
+            while not is_known(path[-1]) and (parents := self.parents[path[-1]]):
+                path.append(next(filter(is_known, reversed(parents)), parents[0]))
             if len(path) > 1:
                 paths.append(path[::-1])
         return paths

@@ -22,13 +22,15 @@ from benchfleet_coordinator.batches.steps import (
 )
 from benchfleet_shared.model.policy import Policy
 from benchfleet_shared.model.rules import rule_for
-from benchfleet_shared.model.verdicts import JUDGED, Finding
+from benchfleet_shared.model.verdicts import CHANGED, JUDGED, Finding
 
 MAX_STEPS = 60
 _EFFORTS = (1, 2, 4)
 _DRIFT_SHARE = 0.2
 """Halving towards the larger part keeps a step whole, but leaves less than this of a drift."""
-_LEAST_OTHER_SHARE = 0.1
+_DRIFT_COMMITS = 3
+"""What is left of a drift is also no more than this many average commits hold."""
+_LEAST_OTHER_SHARE = 0.05
 """A rest of the change that is smaller than this share is taken for noise."""
 _MOST = 0.75
 
@@ -87,11 +89,22 @@ class _RowSearch:
     progress: Progress
     _used: Counter[tuple[str, str]] = field(default_factory=Counter)
     _skipped: set[str] = field(default_factory=set)
+    _origins: list[Origin] = field(default_factory=list)
 
     def run(self, path: Sequence[str]) -> None:
         change = self._check(path, Purpose.ENDS, self.threshold)
+        is_open = change and not (
+            change.reaches(self.threshold) or change.is_within(self.threshold)
+        )
+        if is_open and not any(each.verdict in CHANGED for each in self.steps[0].findings.values()):
+            # Before the whole search is given up, a row gets more rounds even if it looks flat.
+            change = self._check(path, Purpose.ENDS, self.threshold) or change
         if change and change.reaches(self.threshold):
-            self._locate(path, change, merge="")
+            try:
+                self._locate(path, change, merge="")
+            finally:
+                # While a step is still needed, these are what has been found so far.
+                self.progress.origins += _without_undone(self._origins, self.threshold)
         elif not (change and change.is_within(self.threshold)):
             finding = change.finding if change else self.steps[0].findings[self.row]
             self.progress.inconclusive.append(finding)
@@ -104,12 +117,18 @@ class _RowSearch:
         base = 0  # It stays while the level does, so that its build can be used again.
         while (middle := self._middle(path, low, high)) is not None:
             size = min(levels[high], total) - levels[base]
-            if size < _DRIFT_SHARE * total:
+            is_small = size < _DRIFT_SHARE * total
+            if is_small and size < max(
+                2 * self.threshold, _DRIFT_COMMITS * total / (len(path) - 1)
+            ):
                 self._found(OriginKind.DRIFT, path, whole, merge)
                 return
             change = self._halve(path[base], path[middle], whole, size)
             if change is None and path[middle] in self._skipped:
                 continue
+            if change is None and is_small:
+                self._found(OriginKind.DRIFT, path, whole, merge)
+                return
             if change is None:
                 self._found(OriginKind.UNDECIDED, path[low : high + 1], whole, merge)
                 return
@@ -183,7 +202,7 @@ class _RowSearch:
             if (each.base, each.head) == pair
             and (each.broken or each.rows is None or self.row in each.rows)
         ]
-        for effort in _EFFORTS:
+        for effort in _EFFORTS[self._used[pair] if purpose == Purpose.ENDS else 0 :]:
             if self._used[pair] == len(made):
                 if len(self.steps) >= MAX_STEPS:
                     return
@@ -191,6 +210,8 @@ class _RowSearch:
             step = made[self._used[pair]]
             self._used[pair] += 1
             finding = step.findings.get(self.row)
+            if step.broken == step.base and effort != _EFFORTS[-1]:
+                continue  # Base has nearly always worked in an earlier step.
             if step.broken or not finding or finding.verdict not in JUDGED:
                 self._skip(step)
                 return
@@ -212,7 +233,21 @@ class _RowSearch:
     def _found(
         self, kind: OriginKind, path: Sequence[str], change: Change, merge: str
     ) -> OriginKind:
-        self.progress.origins.append(
+        self._origins.append(
             Origin(kind, path[0], path[-1], tuple(path[1:]), change.finding, change.run_id, merge)
         )
         return kind
+
+
+def _without_undone(origins: Sequence[Origin], threshold: float) -> list[Origin]:
+    """Leave out each pair of changes that cancel out, since the ends do not differ by them."""
+    kept: list[Origin] = []
+    for origin in origins:
+        size = Change.of(origin.finding, "").size
+        limit = min(max(threshold, abs(size) / 10), abs(size) / 2)
+        opposite = [each for each in kept if abs(size + Change.of(each.finding, "").size) <= limit]
+        if opposite:
+            kept.remove(opposite[0])
+        else:
+            kept.append(origin)
+    return kept

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from datetime import datetime
 
+from sqlalchemy import ColumnElement
 from sqlmodel import Session, col, or_, select
 
 from benchfleet_coordinator.store import audit, run_subscribers, runs
@@ -109,20 +110,24 @@ def _covers(accepted: pb.Finding, later: pb.Finding, threshold: float) -> bool:
 
 def _of_the_same_change(session: Session, run: Run) -> Sequence[AcceptedRegression]:
     """The acceptances of the run's pull request, or of anything that it brings to a branch."""
-    commits = [run.head_sha, *(run.new_commits or ())]
-    merged = select(Pull.number).where(
-        Pull.repository_id == run.repository_id,
-        or_(col(Pull.merge_commit).in_(commits), col(Pull.head_sha).in_(commits)),
-    )
-    own = select(Trigger.pull_number).where(Trigger.run_id == run.id)
+    trigger = session.get(Trigger, run.id)
+    if trigger and trigger.pull_number:
+        # Not by commit, since anybody can open a pull request with another's commit.
+        is_same: ColumnElement[bool] = col(AcceptedRegression.pull_number) == trigger.pull_number
+    else:
+        commits = [run.head_sha, *(run.new_commits or ())]
+        merged = select(Pull.number).where(
+            Pull.repository_id == run.repository_id,
+            or_(col(Pull.merge_commit).in_(commits), col(Pull.head_sha).in_(commits)),
+        )
+        is_same = or_(
+            col(AcceptedRegression.head_sha).in_(commits),
+            col(AcceptedRegression.pull_number).in_(merged),
+        )
     query = select(AcceptedRegression).where(
         AcceptedRegression.repository_id == run.repository_id,
         AcceptedRegression.suite == run.suite,
-        or_(
-            col(AcceptedRegression.head_sha).in_(commits),
-            col(AcceptedRegression.pull_number).in_(merged),
-            col(AcceptedRegression.pull_number).in_(own),
-        ),
+        is_same,
     )
     return session.exec(query.order_by(col(AcceptedRegression.at).desc())).all()
 

@@ -11,8 +11,9 @@ from benchfleet_coordinator.git.mirrors import Mirrors
 from benchfleet_coordinator.git.repository import GitRepository
 from benchfleet_coordinator.loops import logging_failure, surviving_failure
 from benchfleet_coordinator.scheduling import force_pushes, schedules
-from benchfleet_coordinator.store import repositories, series
+from benchfleet_coordinator.store import batches, repositories, series
 from benchfleet_coordinator.store.database import Database, now
+from benchfleet_coordinator.store.tables.batches import Batch
 from benchfleet_coordinator.store.tables.core import Repository
 from benchfleet_coordinator.store.wakeups import BRANCHES
 
@@ -27,6 +28,8 @@ class _Scan:
     hosted_name: str | None
     """Stored so that a scheduled run can report to its forge before the forge sends an event."""
     moved: list[force_pushes.MovedCommit] = field(default_factory=list)
+    untrusted_batches: list[str] = field(default_factory=list)
+    """Their commits have left every branch, and so may no longer run with the secrets."""
     scheduled: schedules.ScheduledSuites | None = None
     """None if the suite file could not be read. Its schedules then wait until it can be."""
 
@@ -68,9 +71,15 @@ class RepositoryScanner:
         due = {name: due_at for name, due_at in times.items() if due_at <= started}
         last = await self._database.read(schedules.last_commits, repository.id) if due else {}
         membership = await self._database.read(series.branch_membership, repository.id)
+        heads = await self._database.read(batches.trusted_heads, repository.id)
 
         def read(git: GitRepository) -> None:
             scan.moved = force_pushes.find_moved(membership, git)
+            scan.untrusted_batches = [
+                batch_id
+                for batch_id, sha in heads.items()
+                if not (git.has(sha) and git.is_on_a_branch(sha))
+            ]
             scan.scheduled = schedules.plan_due(repository, git, due, last, now())
 
         with logging_failure("look_failed", repository=repository.name):
@@ -87,6 +96,9 @@ def _store(
         return
     repository.github_name = repository.github_name or scan.hosted_name
     force_pushes.store_moved(session, repository.id, scan.moved)
+    for batch in (session.get_one(Batch, each) for each in scan.untrusted_batches):
+        if not batch.finished_at:
+            batches.cancel(session, batch, "the removal of its commits from every branch", now)
     if scan.scheduled:
         schedules.store_and_fire(session, repository.id, scan.scheduled, now)
     times = list(schedules.due_times(session, repository.id).values())

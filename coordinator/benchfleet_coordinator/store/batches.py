@@ -29,6 +29,15 @@ def unfinished_ids(session: Session) -> Sequence[str]:
     return session.exec(select(Batch.id).where(col(Batch.finished_at).is_(None))).all()
 
 
+def trusted_heads(session: Session, repository_id: str) -> dict[str, str]:
+    """For each unfinished batch whose runs are trusted, its newest commit, by the batch's id."""
+    query = select(Batch.id).where(
+        Batch.repository_id == repository_id, col(Batch.finished_at).is_(None)
+    )
+    first_runs = (runs_of(session, each)[0] for each in session.exec(query).all())
+    return {run.batch_id: run.head_sha for run in first_runs if run.trusted and run.batch_id}
+
+
 def started_by(session: Session, run_id: str) -> Sequence[str]:
     """The ids of the bisections that a run's regressions started."""
     query = select(BisectionPlan.batch_id).where(BisectionPlan.source_run_id == run_id)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from benchfleet_shared.text.sanitize import one_line, shorten
 
 _MAX_NAME_LENGTH = 200
-_MAX_DEPTH = 150
+_FRAMES_AT_EACH_END = 120
 _LINE_NUMBER = re.compile(r"(.*?):(\d{1,9})(?::\d+)?")
 
 
@@ -43,12 +43,14 @@ _LEFT_OUT = "[rare stacks, left out to fit]"
 
 
 def read_folded(text: str) -> Stacks:
-    """Lines that are not stacks are skipped. A very deep stack loses its outer frames."""
+    """Lines that are not stacks are skipped. A very deep stack loses its middle."""
     stacks = Stacks()
     for line in text.splitlines():
         frames, _, count = line.strip().rpartition(" ")
         if frames and re.fullmatch(r"[0-9]{1,15}", count):
-            stacks[tuple(map(Frame.parse, frames.split(";")[-_MAX_DEPTH:]))] += int(count)
+            labels = frames.split(";")
+            del labels[_FRAMES_AT_EACH_END:-_FRAMES_AT_EACH_END]
+            stacks[tuple(map(Frame.parse, labels))] += int(count)
     return +stacks
 
 

@@ -40,9 +40,8 @@ class Answer(NamedTuple):
                     f"{merged}. No single commit holds much of it."
                 )
         return (
-            f"The change lies in {before}..{after}{merged}, but the measurements were too noisy to "
-            f"confirm {'that commit' if count == 1 else f'one of those {count:,} commits'}. Bisect "
-            "that range with a larger --budget."
+            f"The change lies in {before}..{after}{merged}, but no commit there was confirmed: the "
+            "steps were too noisy, failed or ran out. Bisect that range, with a larger --budget."
         )
 
 
@@ -67,7 +66,16 @@ def regressing_culprits(bisection: pb.Bisection) -> list[str]:
     return list(dict.fromkeys(sha for sha, row in found if row.verdict == Verdict.REGRESSED))
 
 
-def is_undecided(bisection: pb.Bisection) -> bool:
+def has_answer(batch: pb.Batch) -> bool:
+    """Whether it ran to its end, and for a bisection, whether that settled anything."""
+    if batch.state != pb.STATE_SUCCEEDED or batch.HasField("backfill"):
+        return batch.state == pb.STATE_SUCCEEDED
+    ends = from_message(batch.runs[0].jobs[0].comparison, Comparison).findings
+    judged = sum(each.verdict in JUDGED for each in ends)
+    return len(batch.bisection.inconclusive) < judged and not _is_undecided(batch.bisection)
+
+
+def _is_undecided(bisection: pb.Bisection) -> bool:
     return any(each.kind == pb.ORIGIN_KIND_UNDECIDED for each in bisection.origins)
 
 
@@ -86,7 +94,7 @@ def headline(batch: pb.Batch) -> str:
     if not places:
         certain = "was proven" if bisection.inconclusive else "lies"
         return f"No change {certain} between the ends, so no commit is named."
-    if is_undecided(bisection):
+    if _is_undecided(bisection):
         return f"Could not locate every change among {commits}."
     words = {pb.ORIGIN_KIND_CULPRIT: "culprit", pb.ORIGIN_KIND_RANGE: "range"}
     counts = Counter(words.get(each.kind, "gradual drift") for each in places)
@@ -102,7 +110,9 @@ def _backfill_headline(batch: pb.Batch) -> str:
         f"Measured {states[pb.STATE_SUCCEEDED]:,} of {plural(len(batch.runs), 'commit')}."
         if batch.runs
         else "There is nothing to measure.",
-        f"{failed:,} could not be built or run." if failed else "",
+        f"{failed:,} could not be built or run; `from-head` gives old commits today's benchmarks."
+        if failed
+        else "",
         f"Skipped {plural(before, 'commit')} that had been measured before." if before else "",
     ]
     return " ".join(filter(None, sentences))
@@ -133,6 +143,8 @@ def step_result(run: pb.Run) -> str:
     if run.state == pb.STATE_CANCELLED:
         return "Cancelled."
     if failure := next((job.failure for job in run.jobs if job.HasField("failure")), None):
+        if failure.bad_input and run.HasField("base"):
+            return f"{run.head.sha[:10]} lacks the benchmarks."
         commit = run.base if failure.side == samples_pb2.SIDE_BASE else run.head
         return f"{commit.sha[:10]} failed: {failure.message.partition('; ')[0]}."
     findings = from_message(run.jobs[0].comparison, Comparison).findings

@@ -78,10 +78,38 @@ def test_a_commit_that_does_not_build_is_passed_over_or_widens_the_answer():
     assert found(progress) == [("range", "39", "40", "41")]
 
 
-@pytest.mark.parametrize("sizes", [(1.1, 1.1), (1.3, 1.06), (1.06, 1.3), (1.3, 0.9)])
+@pytest.mark.parametrize("sizes", [(1.1, 1.1), (1.3, 1.06), (1.06, 1.3), (1.3, 0.9), (2, 1.06)])
 def test_two_steps_are_both_found(sizes):
     progress, _ = bisect(line(64), steps_at(at_11=sizes[0], at_50=sizes[1]))
     assert found(progress) == [("culprit", "11"), ("culprit", "50")]
+
+
+def test_many_large_steps_are_no_drift():
+    progress, _ = bisect(line(64), steps_at(**{f"at_{n}": 1.2 for n in range(10, 70, 10)}))
+    assert found(progress) == [("culprit", str(n)) for n in range(10, 70, 10)]
+
+
+def test_a_change_that_was_undone_is_not_blamed():
+    progress, _ = bisect(line(7), steps_at(at_3=2, at_5=0.5, at_7=1.2))
+    assert found(progress) == [("culprit", "7")]
+
+
+def test_ends_that_stay_inconclusive_get_more_rounds_before_the_search_is_given_up():
+    progress, steps = bisect(line(8), steps_at(), noise=0.02, seed=2)
+    assert (found(progress), len(progress.inconclusive)) == ([], 1)
+    assert len(steps) > 1
+
+
+def test_a_branch_is_not_blamed_for_what_it_took_in_from_before_the_good_end():
+    parents = {
+        "fork": ["root"],
+        "sync": ["fork", "good"],
+        "true": ["sync"],
+        "bad": ["good", "true"],
+    }
+    levels = {"root": 1, "fork": 1, "good": 2, "sync": 2, "true": 2.1, "bad": 2.1}
+    progress, _ = bisect(CommitGraph("good", "bad", parents), levels.get)
+    assert found(progress) == [("culprit", "true")]
 
 
 def test_a_gradual_drift_names_no_commit():

@@ -90,3 +90,20 @@ def test_some_regressions_are_accepted_by_command_and_the_rest_by_button(fleet, 
         "too",
     }
     fleet.ctl(*accept).refused(2, "no regression left")
+
+
+def test_an_acceptance_covers_a_merge_queue_but_no_other_pull_request(new_bridge):
+    bridge = new_bridge()
+    sha = bridge.prepare(triggers={"pull-request": {"approval": "never"}, "merge-queue": None})
+    bridge.fleet.start_agent("box", "--allow-untrusted")
+    bridge.send(bridge.remote.open_pull(sha))
+    assert status_of(bridge, sha) == "failure"
+    bridge.say("/benchmark accept meant")
+
+    bridge.send(bridge.remote.open_pull(sha, fork=True))
+    assert "accepted" not in bridge.report("regressed", number=2).body
+
+    bridge.repo.git("checkout", "--quiet", "main")
+    squashed = bridge.repo.commit({"values": values(parse=150, render=200), "squashed": ""})
+    bridge.send(bridge.remote.merge_group(squashed))
+    assert status_of(bridge, squashed) == "success"

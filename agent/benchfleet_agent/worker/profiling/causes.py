@@ -12,7 +12,7 @@ from functools import cached_property
 from statistics import NormalDist, variance
 from typing import NamedTuple
 
-from benchfleet_agent.worker.profiling.trimming import is_own
+from benchfleet_agent.worker.profiling.trimming import UNKNOWN, is_own
 from benchfleet_shared.model.stacks import Frame, Stack, Stacks
 
 MAX_RUNS = 8
@@ -70,7 +70,7 @@ class SideProfile:
         for stack, count in self.stacks.items():
             if function_of(stack) == function:
                 called = stack[_owner(stack) + 1 :]
-                name = next((e.function for e in called if e.function != "[unknown]"), "")
+                name = next((e.function for e in called if e.function != UNKNOWN), "")
                 seconds[name] += count * self.seconds / self.stacks.total()
         return seconds
 
@@ -100,33 +100,42 @@ def find_causes(
     """The functions whose own time changed most, the largest change first.
 
     If a change lies where the profiler cannot see, every function's time seems to change alike. So
-    a function's share must have moved too. One that holds most of the time can hardly show that,
-    and is named if `is_plausible` says that the change can be in it.
+    a function's share must have moved too. One that holds most of the time can hardly show that. It
+    is named if no share has moved the other way, and `is_plausible` says that it can be the cause.
     """
     if not has_enough_samples(base, head):
         return []
     functions = sorted(base.by_function.keys() | head.by_function.keys())
     # The caller looks again after each run.
     least_z = NormalDist().inv_cdf(1 - _FALSE_ALARM_RATE / 2 / len(functions) / math.sqrt(MAX_RUNS))
+    direction = math.copysign(1, head.seconds - base.seconds)
+    share_z = {
+        each: (head.share(each) - base.share(each))
+        / math.sqrt(base.share_variance(each) + head.share_variance(each))
+        for each in functions
+    }
     causes = []
     for function in functions:
         shares = base.share(function), head.share(function)
-        variances = base.share_variance(function), head.share_variance(function)
         before, after = shares[0] * base.seconds, shares[1] * head.seconds
         noise = math.sqrt(
-            variances[0] * base.seconds**2
-            + variances[1] * head.seconds**2
+            base.share_variance(function) * base.seconds**2
+            + head.share_variance(function) * head.seconds**2
             + (after * ratio_error) ** 2
         )
         least = max(least_z * noise, _LEAST_SHARE_OF_CHANGE * abs(head.seconds - base.seconds))
-        if abs(after - before) < least:
+        if abs(after - before) < least or (function.function == UNKNOWN and not is_own(function)):
             continue
-        share_z = (shares[1] - shares[0]) / math.sqrt(sum(variances))
-        has_moved = share_z * math.copysign(1, after - before) >= _LEAST_SHARE_Z
-        if has_moved or (max(shares) >= _MOST and is_plausible(function)):
-            causes.append(
-                Cause(function, before, after, _callee(base, head, function, after - before))
-            )
+        has_moved = share_z[function] * math.copysign(1, after - before) >= _LEAST_SHARE_Z
+        # An untimed set-up can hold most of the samples too, but then it loses share to the cause.
+        is_dominant = (
+            max(shares) >= _MOST
+            and share_z[function] * direction > -1
+            and all(z * direction < least_z for each, z in share_z.items() if each != function)
+        )
+        if has_moved or (is_dominant and is_plausible(function)):
+            callee = _callee(base, head, function, after - before)
+            causes.append(Cause(function, before, after, callee))
     return sorted(causes, key=lambda each: -abs(each.head - each.base))[:_MAX_CAUSES]
 
 

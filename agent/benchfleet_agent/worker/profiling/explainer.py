@@ -39,8 +39,7 @@ _SLOWDOWN = 10
 """A profiled run that takes this many times as long as its work is taken to hang."""
 _SECONDS_TO_FINISH = 10
 """Profiling ends this long before the job's timeout."""
-_NO_TIME = "profiling ran out of time; choose it alone with --bench, or raise `timeout`"
-_NO_SAMPLES = "the profiler found too few samples; see the log, or name a command under `profile`"
+_NOT_REACHED = "profiling ran out of time or reached its limit; choose it alone with --bench"
 _NO_CAUSE = (
     "No function's own time changed by more than the sampling noise. The change may be spread over "
     "many, or lie where the profiler cannot see."
@@ -62,7 +61,7 @@ class _Target:
 
 
 class Explainer:
-    """The step of a job that follows the rounds. Nothing in it can fail the job."""
+    """The step of a job that follows the rounds."""
 
     def __init__(self, plan: Plan, loop: RoundLoop, mirror: Git, reporter: Reporter) -> None:
         assert plan.profile
@@ -160,7 +159,9 @@ class Explainer:
         message = jobs_pb2.Explanation(benchmark=change.benchmark, metric=change.metric)
         base, head = target.profiles()
         if not has_enough_samples(base, head):
-            problem = (self._sampler.problem or _NO_SAMPLES) if head.runs else _NO_TIME
+            problem = (
+                (self._sampler.problem or self._profiler.no_samples) if head.runs else _NOT_REACHED
+            )
             message.note = f"It has no profile, because {problem}."
             return message
         message.profiler = self._profiler.name

@@ -25,7 +25,7 @@ _PY_SPY_REMEDIES = {
     r"py-spy: (command )?not found": (
         "py-spy is not installed; run `pip install py-spy` in the agent's environment"
     ),
-    r"(?i)permission denied|not permitted": (
+    r"Permission Denied: Try|os error (1|13)\)|EPERM": (
         "py-spy may not trace processes here; set kernel.yama.ptrace_scope to 1 or less"
     ),
 }
@@ -57,6 +57,9 @@ class Profiler(ABC):
     samples_a_second: ClassVar[int]
     remedies: ClassVar[Mapping[str, str]] = {}
     """For a regular expression that matches its errors: the cause, and then the remedy."""
+    no_samples: ClassVar[str] = (
+        "the profiler found too few samples; see the log, or name a command under `profile`"
+    )
     wraps_calls: ClassVar[bool] = False
     """It starts inside the harness, around a benchmark's calls, so one process serves many."""
     sees_waiting: ClassVar[bool] = False
@@ -138,7 +141,7 @@ class _Perf(Profiler):
         r"perf\S*:? (command )?not found": (
             "perf is not installed; install linux-perf or linux-tools where the commands run"
         ),
-        r"(?i)perf_event_paranoid|permission|not permitted": (
+        r"perf_event_paranoid|perf_event_open|No permission to enable": (
             "perf may not sample here; set kernel.perf_event_paranoid to 2 or less, and in a "
             "container allow the system call perf_event_open"
         ),
@@ -150,7 +153,7 @@ class _Perf(Profiler):
         data = '"$BENCH_PROFILE"/perf.data'
         # Without frame pointers, which most builds omit, only DWARF gives the callers.
         record = (
-            'perf record --quiet --no-buildid-cache -e cpu-clock:u -F "$BENCH_PROFILE_RATE" '
+            'perf record --no-buildid-cache -e cpu-clock:u -F "$BENCH_PROFILE_RATE" '
             f"--call-graph dwarf -o {data} -- bash -eo pipefail -c "
             f"{shlex.quote(env.command or request.run)}"
         )
@@ -169,6 +172,9 @@ class _SuitesCommand(Profiler):
     command: str
     name = "the suite's command"
     samples_a_second = 250
+    no_samples = (
+        "the command under `profile` printed too few samples; print lines such as `a;b 120`"
+    )
     least_runs = 3  # Its counts may be weights, whose noise shows only between runs.
 
     def environment(self, request: ProfileRequest) -> HarnessEnv:

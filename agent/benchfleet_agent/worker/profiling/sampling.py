@@ -46,7 +46,11 @@ class Sampler:
         self._plan, self._runner, self._loop, self._reporter = plan, loop.runner, loop, reporter
         self._harness = None if plan.profile and plan.profile.command else loop.options.harness
         self._trimmers = {
-            side: Trimmer(each.dirs.job_path(each.directory), sources.tracked_files(side))
+            side: Trimmer(
+                each.dirs.job_path(each.directory),
+                sources.tracked_files(side),
+                sources.renamed(side),
+            )
             for side, each in loop.runner.checkouts.items()
         }
         self.problem = ""
@@ -83,7 +87,7 @@ class Sampler:
             printed = result.output.tail.read().decode(errors="replace")
             self.problem = profiler.remedy(errors + printed) or self.problem
             if limit.has_passed:
-                self.problem = "profiling ran out of time; choose fewer benchmarks with --bench"
+                self.problem = "the profiler ran out of time; raise `timeout`, or see the log"
         return found
 
     def _environment(

@@ -12,6 +12,9 @@ from benchfleet_shared.model.stacks import Frame
 
 _MAX_FILE_BYTES = 4 << 20
 _HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
+_CLOSURE = re.compile(r"(\.func\d+|\.\d+|\[\.\.\.\])+$")
+_DEFINITION = re.compile(r"\s*(async )?(def|fn|func|function)\b")
+_STATEMENT = re.compile(r"\s*(for|if|elif|while|with|switch|match|return)\b")
 _NOT_CODE_OF_ITS_OWN = re.compile(r"\s*($|[{)#]|//|/?\*)")
 
 
@@ -24,6 +27,14 @@ class Sources:
 
     def tracked_files(self, side: Side) -> list[str]:
         return self.git.records("ls-tree", "-r", "-z", "--name-only", self.commits[side])
+
+    def renamed(self, side: Side) -> dict[str, str]:
+        """Head's path for each file that has another one on this side."""
+        options = "-r", "-z", "-M", "--diff-filter=R", "--name-status"
+        fields = self.git.records(
+            "diff-tree", *options, self.commits[side], self.commits[Side.HEAD]
+        )
+        return dict(zip(fields[1::3], fields[2::3], strict=True))
 
     def lines_of(self, side: Side, frame: Frame) -> range:
         """The lines of the function that a frame was running."""
@@ -39,7 +50,7 @@ class Sources:
         return any(max(e.start, lines.start) < min(e.stop, lines.stop) for e in changed)
 
     def _read(self, *arguments: str) -> str:
-        with contextlib.suppress(GitError):  # A generated file, or one of a submodule.
+        with contextlib.suppress(GitError, ValueError):  # A profile may name any file.
             return self.git.run(*arguments, max_bytes=_MAX_FILE_BYTES).decode(errors="replace")
         return ""
 
@@ -50,7 +61,7 @@ def function_lines(source: Sequence[str], function: str, line: int) -> range:
     It goes by indentation, which suits every language. The function starts at the nearest line that
     has its name and is less indented than all that follows, up to `line`.
     """
-    last_word = [function, *re.findall(r"\w+", function)][-1]
+    last_word = [function, *re.findall(r"\w+", _CLOSURE.sub("", function))][-1]
     name = re.compile(rf"\b{re.escape(last_word)}\b")
     least = math.inf
     for start in range(line if line <= len(source) else 0, 0, -1):
@@ -59,7 +70,10 @@ def function_lines(source: Sequence[str], function: str, line: int) -> range:
             continue
         least = _indent(text)
         # On the running line itself, the name is more often a call than a definition.
-        if name.search(text) and (start < line or not least or _opens_block(source, start)):
+        can_define = start < line or not least or _opens_block(source, start)
+        if name.search(text) and (
+            _DEFINITION.match(text) or (can_define and not _STATEMENT.match(text))
+        ):
             return range(start, _end(source, start))
     # A transpiler moves lines, so take the nearest block that starts with the name.
     named = (n for n, text in enumerate(source, 1) if name.search(text) and _opens_block(source, n))

@@ -3,15 +3,19 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from functools import cache
 
 from benchfleet_shared.model.stacks import Frame, Stack, Stacks
 
+UNKNOWN = "[unknown]"
 _HOOK = re.compile(r"/given/hooks/")
 _UNTIMED = re.compile(r"_untimed \(.*/given/hooks/|redo_setup \(")
 _COMPREHENSIONS = ("<listcomp>", "<dictcomp>", "<setcomp>", "<genexpr>")
-_INSTALLED = re.compile(r".*/(?:site-packages|dist-packages|node_modules|_deps|pkg/mod)/(.*)")
+_INSTALLED = re.compile(
+    r".*/(?:site-packages|dist-packages|node_modules|_deps|pkg/mod|[^/]*venv)/(.*)"
+)
+_BUILDS_HASH = re.compile(r"-[0-9a-f]{16}$")
 _STANDARD_LIBRARY = re.compile(r"<?(std|core|alloc|__gnu_cxx)::")
 
 
@@ -21,7 +25,11 @@ class Trimmer:
     In its results, the repository's files have relative paths, and all others start with `/`.
     """
 
-    def __init__(self, checkout: str, tracked_files: Collection[str]) -> None:
+    def __init__(
+        self, checkout: str, tracked_files: Collection[str], renamed: Mapping[str, str]
+    ) -> None:
+        """`renamed` has the path on head of each file that has another one on this side."""
+        self._renamed = renamed
         self._prefix = f"{checkout}/"
         self._by_name: defaultdict[str, list[str]] = defaultdict(list)
         for path in tracked_files:
@@ -44,7 +52,7 @@ class Trimmer:
         trimmed = Stacks()
         for stack, count in stacks.items():
             labels = [f"{frame.function} ({frame.file})" for frame in stack]
-            if any(map(_UNTIMED.match, labels)):
+            if any(map(_UNTIMED.search, labels)):
                 continue
             loops = [
                 index
@@ -60,14 +68,15 @@ class Trimmer:
 
     def _clean(self, stack: Stack) -> Stack:
         # A comprehension is part of its function, as it is from Python 3.12 on.
-        return tuple(self._comparable(e) for e in stack if e.function not in _COMPREHENSIONS)
+        return tuple(self._comparable(e) for e in stack if not e.function.endswith(_COMPREHENSIONS))
 
     def _make_comparable(self, frame: Frame) -> Frame:
-        function = "[unknown]" if frame.function.startswith("0x") else frame.function
+        function = UNKNOWN if frame.function.startswith("0x") else frame.function
         # In a program without debug information, only the name tells a template's origin.
         own = None if _STANDARD_LIBRARY.match(function) else self._own_path(frame)
         if own or not frame.file:
-            return Frame(function, own or "", frame.line)
+            file = _BUILDS_HASH.sub("", own or "")
+            return Frame(function, self._renamed.get(file, file), frame.line)
         return Frame(function, "/" + "/".join(frame.file.lstrip("/").split("/")[-2:]))
 
     def _own_path(self, frame: Frame) -> str | None:
@@ -79,7 +88,9 @@ class Trimmer:
         if path.startswith("/") and not installed:
             return None
         ending = f"/{installed[1] if installed else path}"
-        same_name = self._by_name.get(posixpath.basename(path), ())
+        same_name = self._by_name.get(posixpath.basename(path), [])
+        if installed and "/" not in installed[1]:  # A lone module's name proves little.
+            same_name = [each for each in same_name if posixpath.dirname(each) in ("", "src")]
         return min((e for e in same_name if f"/{e}".endswith(ending)), key=len, default=None)
 
 

@@ -70,3 +70,10 @@ def test_weights_that_vary_between_runs_are_noise_however_large_they_are():
         return SideProfile(runs, 100)
 
     assert named(side(20, 50, 35), side(55, 25, 45)) == []
+
+
+def test_an_untimed_set_up_that_holds_most_of_the_samples_is_not_named():
+    chance = random.Random(6)
+    base = sampled(chance, {"set_up": 80, "work": 20}, seconds=20)
+    head = sampled(chance, {"set_up": 80, "work": 30}, seconds=30)
+    assert named(base, head) == ["work"]

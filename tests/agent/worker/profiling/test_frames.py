@@ -51,7 +51,7 @@ def test_only_what_the_timing_loop_calls_is_kept_and_an_installed_copy_is_the_re
         f"call ({hook});_untimed ({hook});set_up (/w/src/test_a.py:8) 2\n"
         "wait (/w/src/pool.py:1) 99\n"
     )
-    trimmer = Trimmer("/w/src", ["src/pkg/a.py", "test_a.py", "pool.py"])
+    trimmer = Trimmer("/w/src", ["src/pkg/a.py", "test_a.py", "pool.py"], {})
     assert text_of(trimmer.below_harness(stacks, PYTEST.timing_loop, other_threads=False)) == [
         "parse (src/pkg/a.py);[unknown] (/libc.so.6) 5",
         "dumps (/other/a.py) 4",
@@ -64,6 +64,11 @@ def test_a_large_profile_keeps_its_frequent_stacks_and_its_total():
     assert len(written) <= 2000
     assert written.startswith(b"main;f4999 4999\n")
     assert read_folded(written.decode()).total() == stacks.total()
+
+
+def test_a_very_deep_stack_keeps_both_its_ends():
+    [stack] = read_folded(f"outer;{'again;' * 5000}inner 1")
+    assert (stack[0].function, stack[-1].function, len(stack) < 300) == ("outer", "inner", True)
 
 
 PYTHON = """\
@@ -94,6 +99,8 @@ int after;
         (PYTHON, "parse", 6, range(2, 9)),
         (PYTHON, "parse", 8, range(2, 9)),
         (PYTHON, "other", 10, range(10, 11)),
+        ("def walk(x):\n  for y in walk(x):\n    yield y", "walk", 3, range(1, 4)),
+        ("func F() {\n\tgo func() {\n\t\tg()\n\t}()\n}", "x.F.func1", 3, range(1, 5)),
         (PYTHON, "<lambda>", 6, range(6, 7)),
         (PYTHON, "parse", 500, range(2, 9)),
         (CPP, "Lexer::next", 4, range(1, 5)),

@@ -66,7 +66,7 @@ def take_turns(
     if _IS_PROFILED:
         from benchfleet_profile import profile_calls
 
-        return float(profile_calls(name, lambda n: run(n, Stopwatch(synchronize)), total_calls))
+        return float(profile_calls(name, lambda n: run(n, _Clock(synchronize)), total_calls))
     cpus = os.sched_getaffinity(0)
     with open(f"{FOLDER}/to-agent", "wb", 0) as to_agent:  # noqa: SIM117
         with open(f"{FOLDER}/from-agent", "rb", 0) as from_agent:
@@ -159,6 +159,14 @@ class Stopwatch:
         else:
             return False
         return True
+
+
+class _Clock(Stopwatch):
+    """A stopwatch for a profiled run. It reads no counters, which would fill the profile."""
+
+    def timer(self) -> float:
+        self._wait_for_device()
+        return time.perf_counter()
 
 
 class _ThreadCounters:

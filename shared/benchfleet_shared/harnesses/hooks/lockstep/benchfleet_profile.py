@@ -14,6 +14,9 @@ from collections.abc import Iterator
 from typing import Callable  # noqa: UP035
 
 _FOLDER = os.environ.get("BENCH_PROFILE", "")
+_TRACER = "BENCH_PROFILE_TRACER"
+_MOST_SECONDS = 10
+"""A set-up before each call can make the calls take far longer than the agent expects."""
 _PR_SET_PTRACER = 0x59616D61
 
 
@@ -25,19 +28,32 @@ def profile_calls(name: str, run: Callable[[int], object], total_calls: int | No
         run(1)  # The first call is often slow.
     # With --idle, time spent waiting counts too, as it does in the rounds.
     with _sampling(output, "--idle") if output else contextlib.nullcontext():
-        started = time.perf_counter()
-        run(total_calls or calls)
-        return (time.perf_counter() - started) / (total_calls or calls)
+        started, made = time.perf_counter(), 0
+        while made < (total_calls or calls) and time.perf_counter() - started < _MOST_SECONDS:
+            batch = total_calls or min(made + 1, calls - made)
+            run(batch)
+            made += batch
+        return (time.perf_counter() - started) / made
 
 
 def profile_until_exit(output: str) -> None:
-    stack, pid = contextlib.ExitStack(), os.getpid()
-    stack.enter_context(_sampling(output))
-    atexit.register(lambda: stack.close() if os.getpid() == pid else None)
+    """Samples this process and its descendants, unless an ancestor's py-spy already does."""
+    if _TRACER not in os.environ:
+        stack, pid = contextlib.ExitStack(), os.getpid()
+        os.environ[_TRACER] = str(stack.enter_context(_sampling(output, "--subprocesses")))
+        atexit.register(lambda: stack.close() if os.getpid() == pid else None)
+    tracer = int(os.environ[_TRACER])
+    _allow_tracing_by(tracer)
+    os.register_at_fork(after_in_child=lambda: _allow_tracing_by(tracer))
+
+
+def _allow_tracing_by(pid: int) -> None:
+    """Most systems let a process trace only its descendants, and those that name it in this way."""
+    ctypes.CDLL(None).prctl(_PR_SET_PTRACER, ctypes.c_ulong(pid), 0, 0, 0)
 
 
 @contextlib.contextmanager
-def _sampling(output: str, *options: str) -> Iterator[None]:
+def _sampling(output: str, *options: str) -> Iterator[int]:
     """Adds this process's samples to the file `output`, and py-spy's errors to `errors`."""
     pid = os.getpid()
     own_file = f"{_FOLDER}/process-{pid}"
@@ -52,13 +68,12 @@ def _sampling(output: str, *options: str) -> Iterator[None]:
         )
     assert spy.stdin
     assert spy.stdout
-    # Most systems let a process trace only its descendants, and those that name it in this way.
-    ctypes.CDLL(None).prctl(_PR_SET_PTRACER, ctypes.c_ulong(spy.pid), 0, 0, 0)
+    _allow_tracing_by(spy.pid)
     spy.stdin.write(b"\n")
     spy.stdin.flush()
     spy.stdout.readline()  # It prints a line once it has attached.
     try:
-        yield
+        yield spy.pid
     finally:
         spy.send_signal(signal.SIGINT)
         spy.communicate()
