@@ -15,10 +15,12 @@ from benchfleet_shared.v1 import control_pb2 as pb
 
 def wait_for_batch(client: Client, batch_id: str, *, verbose: bool = False) -> pb.Batch:
     """Prints a line for each run that ends, and returns the finished batch."""
-    started, ended = set[str](), set[str]()
+    started, ended, told = set[str](), set[str](), set[str]()
     for batch in client.watch_batch(batch_id):
         for run in batch.runs:
             if batch.HasField("bisection") and run.id not in started:
+                if run.id == batch.runs[-1].id:
+                    _say_new_answers(batch, told)
                 started.add(run.id)
                 say(
                     f"{run.caveats[0][:-1]}: {run.base.sha[:10]} and {run.head.sha[:10]}",
@@ -32,6 +34,15 @@ def wait_for_batch(client: Client, batch_id: str, *, verbose: bool = False) -> p
                 ended.add(run.id)
                 _say_ended(batch, run, len(ended))
     return batch
+
+
+def _say_new_answers(batch: pb.Batch, told: set[str]) -> None:
+    """Gives each answer as soon as it is known, since the search may go on for smaller changes."""
+    for each in batches.answers(batch):
+        if each.sentence not in told:
+            told.add(each.sentence)
+            names = phrases.list_in_brief([row.name for row in each.findings])
+            say(Styled(f"For {names}: {each.sentence}", "bold"), stderr=True)
 
 
 def _say_ended(batch: pb.Batch, run: pb.Run, number: int) -> None:

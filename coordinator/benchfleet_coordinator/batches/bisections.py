@@ -101,7 +101,8 @@ def _with_progress(
     for each in origins:
         each.subject = _subject(stored, each.after)
     inconclusive = [to_message(each, verdicts_pb2.Finding) for each in progress.inconclusive]
-    return _changed(bisection, origins=origins, skipped=progress.skipped, inconclusive=inconclusive)
+    left_out = {"skipped": progress.skipped, "unsearched": progress.unsearched}
+    return _changed(bisection, origins=origins, inconclusive=inconclusive, **left_out)
 
 
 def _subject(stored: BisectionPlan, sha: str) -> str:

@@ -31,7 +31,8 @@ _DRIFT_SHARE = 0.2
 _DRIFT_COMMITS = 3
 """What is left of a drift is also no more than this many average commits hold."""
 _LEAST_OTHER_SHARE = 0.05
-"""A rest of the change that is smaller than this share is taken for noise."""
+"""A change that is smaller than this share of the largest gets no step of its own."""
+_ALWAYS_SEARCHED = math.log(1.1)
 _MOST = 0.75
 
 
@@ -42,6 +43,8 @@ class Progress:
     origins: list[Origin] = field(default_factory=list)
     skipped: list[str] = field(default_factory=list)
     inconclusive: list[Finding] = field(default_factory=list)
+    unsearched: list[str] = field(default_factory=list)
+    """The benchmarks that may hold a change which is too small beside the others."""
     question: Question | None = None
     thresholds: dict[Row, float] = field(default_factory=dict)
     """The rows that the next step is for, each with the change that it must tell from none."""
@@ -50,18 +53,24 @@ class Progress:
 def search(graph: CommitGraph, policy: Policy, steps: Sequence[Step]) -> Progress:
     """Go on from these steps, of which the first has compared the ends."""
     progress = Progress()
-    questions: dict[Question, dict[Row, float]] = {}
-    path = graph.main_path()
-    for row, finding in steps[0].findings.items():
+    needs: dict[Question, dict[Row, _StepNeededError]] = {}
+    path, ends = graph.main_path(), steps[0].findings
+    for row, finding in ends.items():
         if finding.verdict in JUDGED:
             threshold = math.log1p(rule_for(*row, policy).threshold)
             try:
                 _RowSearch(graph, steps, row, threshold, progress).run(path)
             except _StepNeededError as needed:
-                questions.setdefault(needed.question, {})[row] = math.expm1(needed.threshold)
-    if questions:
-        # Rows that need the same step share it. Most often they all do.
-        progress.question, progress.thresholds = max(questions.items(), key=lambda e: len(e[1]))
+                needs.setdefault(needed.question, {})[row] = needed
+    # Rows that need the same step share it. The largest change goes first.
+    stakes = {question: max(e.size for e in rows.values()) for question, rows in needs.items()}
+    changes = (abs(Change.of(each, "").size) for each in ends.values() if each.verdict in CHANGED)
+    least = min(_LEAST_OTHER_SHARE * max(changes, default=0), _ALWAYS_SEARCHED)
+    if needs and stakes[question := max(stakes, key=stakes.__getitem__)] >= least:
+        progress.question = question
+        progress.thresholds = {row: math.expm1(e.threshold) for row, e in needs[question].items()}
+    else:
+        progress.unsearched = sorted({row.benchmark for rows in needs.values() for row in rows})
     progress.origins.sort(key=lambda each: -abs(Change.of(each.finding, "").size))
     return progress
 
@@ -74,8 +83,9 @@ def false_alarm_share(step_number: int) -> float:
 class _StepNeededError(Exception):
     """The signal that a row's search needs a step which has not been made yet."""
 
-    def __init__(self, question: Question, threshold: float) -> None:
-        self.question, self.threshold = question, threshold
+    def __init__(self, question: Question, threshold: float, size: float) -> None:
+        """`size` is that of the change which the step is to prove or to locate."""
+        self.question, self.threshold, self.size = question, threshold, size
 
 
 @dataclass
@@ -90,8 +100,11 @@ class _RowSearch:
     _used: Counter[tuple[str, str]] = field(default_factory=Counter)
     _skipped: set[str] = field(default_factory=set)
     _origins: list[Origin] = field(default_factory=list)
+    _size: float = 0
+    """Of the change that is being followed."""
 
     def run(self, path: Sequence[str]) -> None:
+        self._size = abs(Change.of(self.steps[0].findings[self.row], "").size)
         change = self._check(path, Purpose.ENDS, self.threshold)
         is_open = change and not (
             change.reaches(self.threshold) or change.is_within(self.threshold)
@@ -111,7 +124,7 @@ class _RowSearch:
 
     def _locate(self, path: Sequence[str], whole: Change, merge: str) -> None:
         """Find where `whole`, the change from the path's first commit to its last, comes from."""
-        total = abs(whole.size)
+        self._size = total = abs(whole.size)
         levels = {0: 0.0, len(path) - 1: total}
         low, high = 0, len(path) - 1
         base = 0  # It stays while the level does, so that its build can be used again.
@@ -171,7 +184,7 @@ class _RowSearch:
         return self._found(OriginKind.CULPRIT, suspects, change, merge)
 
     def _look_into(self, path: Sequence[str], expected: float, merge: str) -> None:
-        needed = max(self.threshold, expected / 2)
+        self._size, needed = expected, max(self.threshold, expected / 2)
         change = self._check(path, Purpose.REST, needed)
         if change and change.reaches(self.threshold):
             self._locate(path, change, merge)
@@ -206,7 +219,7 @@ class _RowSearch:
             if self._used[pair] == len(made):
                 if len(self.steps) >= MAX_STEPS:
                     return
-                raise _StepNeededError(Question(*pair, purpose, effort), threshold)
+                raise _StepNeededError(Question(*pair, purpose, effort), threshold, self._size)
             step = made[self._used[pair]]
             self._used[pair] += 1
             finding = step.findings.get(self.row)

@@ -92,7 +92,7 @@ def _boxes(root: _Node, node: _Node, frame: Frame, start: float, depth: int) -> 
         "x1": round((start + node.width) / root.width, 5),
         "depth": depth,
         "change": round(change / (abs(root.total[1] - root.total[0]) or root.width), 3),
-        "tooltip": f"{frame.label}\nWith its calls: {_times(node.total)}\nAlone: {_times(node.own)}",
+        "tooltip": f"{frame.label}\nWith callees: {_times(node.total)}\nAlone: {_times(node.own)}",
     }
     for each, child in sorted(node.children.items()):
         if child.width >= _LEAST_WIDTH * root.width:

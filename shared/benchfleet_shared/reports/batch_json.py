@@ -55,6 +55,7 @@ def _bisection(batch: pb.Batch) -> Document:
         "cell": dict(bisection.cell),
         "commits": bisection.commits,
         **found,
+        "unsearched": list(bisection.unsearched),
         "skipped": list(bisection.skipped),
         "inconclusive": run_json.rows([from_message(e, Finding) for e in bisection.inconclusive]),
         "failure": {"message": failure.message, "output": failure.output}

@@ -130,6 +130,11 @@ def remarks(batch: pb.Batch) -> list[str]:
             f"Between the ends, {phrases.list_in_brief(rows)} stayed inconclusive, and so "
             f"{'was' if len(rows) == 1 else 'were'} not searched; a larger --budget would help."
         )
+    if names := [f"`{each}`" for each in bisection.unsearched]:
+        sentences.append(
+            f"Much smaller changes of {phrases.list_in_brief(names)} were not searched for; choose "
+            "a benchmark with --bench to find them."
+        )
     return sentences
 
 
@@ -148,7 +153,8 @@ def step_result(run: pb.Run) -> str:
         commit = run.base if failure.side == samples_pb2.SIDE_BASE else run.head
         return f"{commit.sha[:10]} failed: {failure.message.partition('; ')[0]}."
     findings = from_message(run.jobs[0].comparison, Comparison).findings
-    return _describe_rows([each for each in findings if each.verdict in JUDGED])
+    judged = [each for each in findings if each.verdict in JUDGED]
+    return _describe_rows(sorted(judged, key=lambda each: -abs(each.log_cost(each.change or 0))))
 
 
 def _describe_rows(findings: Sequence[Finding]) -> str:

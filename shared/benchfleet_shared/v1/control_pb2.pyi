@@ -1006,6 +1006,7 @@ class Bisection(google.protobuf.message.Message):
     SKIPPED_FIELD_NUMBER: builtins.int
     INCONCLUSIVE_FIELD_NUMBER: builtins.int
     FAILURE_FIELD_NUMBER: builtins.int
+    UNSEARCHED_FIELD_NUMBER: builtins.int
     commits: builtins.int
     """How many commits `bad` has that `good` lacks."""
     @property
@@ -1030,6 +1031,10 @@ class Bisection(google.protobuf.message.Message):
     def failure(self) -> benchfleet_shared.v1.jobs_pb2.Failure:
         """Why the ends could not be compared: the cause, then the remedy."""
 
+    @property
+    def unsearched(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The benchmarks that may hold a change which was too small, beside the others, to search for."""
+
     def __init__(
         self,
         *,
@@ -1041,9 +1046,10 @@ class Bisection(google.protobuf.message.Message):
         skipped: collections.abc.Iterable[builtins.str] | None = ...,
         inconclusive: collections.abc.Iterable[benchfleet_shared.v1.verdicts_pb2.Finding] | None = ...,
         failure: benchfleet_shared.v1.jobs_pb2.Failure | None = ...,
+        unsearched: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["bad", b"bad", "failure", b"failure", "good", b"good"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["bad", b"bad", "cell", b"cell", "commits", b"commits", "failure", b"failure", "good", b"good", "inconclusive", b"inconclusive", "origins", b"origins", "skipped", b"skipped"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["bad", b"bad", "cell", b"cell", "commits", b"commits", "failure", b"failure", "good", b"good", "inconclusive", b"inconclusive", "origins", b"origins", "skipped", b"skipped", "unsearched", b"unsearched"]) -> None: ...
 
 Global___Bisection: typing_extensions.TypeAlias = Bisection
 

@@ -147,6 +147,30 @@ def test_under_noise_a_wrong_commit_is_never_named(noise, least_found):
     assert right >= least_found
 
 
+@pytest.mark.parametrize(("other", "unsearched"), [(0.03, ["render"]), (0.15, [])])
+def test_a_change_that_is_tiny_beside_the_largest_gets_no_step_of_its_own(other, unsearched):
+    def step(base, head, parse, render):
+        rows = {ROW: parse, Row("render", "time"): render}
+        findings = {
+            row: Finding(
+                *row,
+                "s",
+                Better.LOWER,
+                verdict=Verdict.REGRESSED,
+                change=n,
+                interval=Interval(n, n),
+            )
+            for row, n in rows.items()
+        }
+        return Step("", base, head, findings)
+
+    steps = [step("0", "2", 7, other), step("0", "1", 7, 0)]
+    assert search(line(2), Policy(), steps).question[:2] == ("0", "1")
+    progress = search(line(2), Policy(), [*steps, step("0", "1", 7, 0)])
+    assert (found(progress), progress.unsearched) == ([("culprit", "1")], unsearched)
+    assert bool(progress.question) != bool(unsearched)
+
+
 def test_the_steps_share_one_false_alarm_rate():
     assert 0.9 < sum(false_alarm_share(n) for n in range(1, MAX_STEPS + 1)) <= 1
 
