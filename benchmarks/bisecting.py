@@ -49,15 +49,15 @@ print(f"loop,{measure('loop', time_loop)}")
 _SUITES = """
 version: 1
 suites:
-  script: {build: sh build.sh, run: python -S main.py, results: {}}
+  script: {build: python -S build.py, run: python -S main.py, results: {}}
   asv:
-    build: sh build.sh
+    build: python -S build.py
     run: >-
       asv run --python=same --launch-method=forkserver --record-samples
       -a rounds=1 -a repeat=3 -a warmup_time=0 -a sample_time=0.005
     results: {format: asv}
 """
-_ASV_CONFIG = planted.ASV_CONFIG | {"install_command": ["sh {build_dir}/build.sh"]}
+_ASV_CONFIG = planted.ASV_CONFIG | {"install_command": ["python {build_dir}/build.py"]}
 
 
 def make_history(folder: Path, seed: int, more_work: float) -> tuple[Repo, list[str], str]:
@@ -74,7 +74,7 @@ def make_history(folder: Path, seed: int, more_work: float) -> tuple[Repo, list[
         repo.commit(
             {
                 "steps": str(round(planted.STEPS * (1 + more_work * (number >= culprit)))),
-                "build.sh": f"exit {int(number in broken)} # {number}\n",
+                "build.py": f"raise SystemExit({int(number in broken)})  # {number}\n",
             }
         )
         for number in range(COMMITS + 1)
@@ -88,6 +88,7 @@ def named_by(tool: str, repo: Repo, good: str, bad: str) -> list[str]:
         subprocess.run(["asv", "machine", "--yes"], cwd=repo.path, capture_output=True, check=True)
         command = ["asv", "find", f"{good}..{bad}", "time_loop"]
         done = subprocess.run(command, cwd=repo.path, capture_output=True, text=True)
+        assert "Traceback" not in done.stderr, done.stderr
         return re.findall(r"Greatest regression found: (\w+)", done.stdout)
     found = benchctl(
         "bisect", good, bad, f"--suite={tool}", "--budget=60s", "--json", cwd=repo.path

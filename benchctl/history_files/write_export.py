@@ -15,9 +15,7 @@ def write_csv(trends: Iterable[history_pb2.Trend], out: TextIO) -> None:
     out.write(f"{csv_header()}\n")
     for trend in trends:
         labels = _csv_cells(_row_labels(trend.series))
-        out.writelines(
-            f"{labels},{_csv_cells(history_json.point(point))}\n" for point in trend.points
-        )
+        out.writelines(f"{labels},{_csv_cells(_point_fields(point))}\n" for point in trend.points)
 
 
 def write_json(trends: Iterable[history_pb2.Trend], out: TextIO) -> None:
@@ -27,13 +25,13 @@ def write_json(trends: Iterable[history_pb2.Trend], out: TextIO) -> None:
     for trend in trends:
         labels = _row_labels(trend.series)
         for point in trend.points:
-            out.write(f"{separator}\n{json.dumps(labels | history_json.point(point))}")
+            out.write(f"{separator}\n{json.dumps(labels | _point_fields(point))}")
             separator = ","
     out.write("\n]\n")
 
 
 def csv_header() -> str:
-    return ",".join(_row_labels(history_pb2.Series()) | history_json.point(history_pb2.Point()))
+    return ",".join(_row_labels(history_pb2.Series()) | _point_fields(history_pb2.Point()))
 
 
 def as_cell(value: object) -> str:
@@ -49,3 +47,8 @@ def _csv_cells(document: Document) -> str:
 
 def _row_labels(series: history_pb2.Series) -> Document:
     return {"series_id": series.id or None, **history_json.labels(series)}
+
+
+def _point_fields(point: history_pb2.Point) -> history_json.Document:
+    """An acceptance belongs to a run, so an import could not store it."""
+    return {key: value for key, value in history_json.point(point).items() if key != "accepted"}

@@ -10,6 +10,8 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+import sqlalchemy as sa
+
 from tests.compatibility.documents import lost_fields, lost_values
 from tests.support.programs import Fleet, benchctl, run
 from tests.support.repos import Repo
@@ -96,6 +98,21 @@ def _csv_rows(text):
     return list(csv.DictReader(text.splitlines()))
 
 
+def _postpone_the_outbox(folder, options):
+    """The recorded messages are days old, so one more failed try would make it give them up."""
+    given = (each.partition("=")[2] for each in options if each.startswith("--database-url="))
+    url = next(given, f"sqlite:///{folder}/coordinator/benchfleet.db")
+    engine = sa.create_engine(
+        url.replace("postgresql:", "postgresql+psycopg:"), poolclass=sa.NullPool
+    )
+    with engine.begin() as connection:
+        connection.execute(
+            sa.text(
+                "UPDATE outbox SET due_at = '2999-01-01 00:00:00.000000' WHERE due_at IS NOT NULL"
+            )
+        )
+
+
 class Installation(contextlib.ExitStack):
     """A coordinator on a copy of a release's data folder, or on its restored backup.
 
@@ -117,6 +134,8 @@ class Installation(contextlib.ExitStack):
         self._git_env = redirect_urls(release.facts["urls"], self.remote)
         if from_backup:
             self._restore(folder, options)
+        if not accept_pushes:
+            _postpone_the_outbox(folder, options)
         listen = ["--http-listen=127.0.0.1:0", "--look-every=off"]
         self.fleet = self.enter_context(Fleet(folder, *listen, *options, env=self._git_env))
 

@@ -31,7 +31,9 @@ READS = {name for name in METHODS if name.startswith(("Get", "List", "Read", "Wa
 }
 ALLOWED = {
     "read": READS,
-    "submit": READS | {"SubmitRun", "CancelRun", "RetryRun", "ApproveRun", "PublishRun"},
+    "submit": READS
+    | {"SubmitRun", "CancelRun", "RetryRun", "ApproveRun", "PublishRun"}
+    | {"AcceptRun", "StartBisection", "StartBackfill", "CancelBatch"},
     "join": {"Join"},
     "admin": METHODS.keys() - {"Join", "Leave", "Attach", "Report", "GetFetchToken", "FetchCells"},
 }

@@ -26,7 +26,8 @@ def point(point: history_pb2.Point) -> Document:
         "run_id": point.run_id or None,
         "environment": dict(sorted(point.environment.items())),
         "samples": list(point.samples),
-    } | ({"accepted": acceptance(point.accepted)} if point.HasField("accepted") else {})
+        "accepted": acceptance(point.accepted) if point.HasField("accepted") else None,
+    }
 
 
 def trend(trend: history_pb2.Trend) -> Document:

@@ -75,6 +75,15 @@ def test_a_point_may_have_nothing_but_a_value_or_very_many_samples(write):
 
 
 @WRITERS
+def test_a_point_that_was_accepted_is_exported_as_any_other(write):
+    series, fields = Series(benchmark="a", metric="m"), {"value": 1, "measured_at": WHEN}
+    accepted = Trend(series=series, points=[Point(**fields, accepted={"by": "a", "reason": "b"})])
+    assert written(write, accepted) == written(
+        write, Trend(series=series, points=[Point(**fields)])
+    )
+
+
+@WRITERS
 def test_the_repository_and_the_id_are_written_but_not_read(write):
     text = written(write, trend(repository="acme/parser", id="s1"))
     assert "acme/parser" in text
