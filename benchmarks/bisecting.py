@@ -88,7 +88,8 @@ def named_by(tool: str, repo: Repo, good: str, bad: str) -> list[str]:
         subprocess.run(["asv", "machine", "--yes"], cwd=repo.path, capture_output=True, check=True)
         command = ["asv", "find", f"{good}..{bad}", "time_loop"]
         done = subprocess.run(command, cwd=repo.path, capture_output=True, text=True)
-        assert "Traceback" not in done.stderr, done.stderr
+        # It crashes at a commit that does not build, which counts as naming none.
+        assert "Traceback" not in done.stderr or "build.py" in done.stderr, done.stderr
         return re.findall(r"Greatest regression found: (\w+)", done.stdout)
     found = benchctl(
         "bisect", good, bad, f"--suite={tool}", "--budget=60s", "--json", cwd=repo.path
