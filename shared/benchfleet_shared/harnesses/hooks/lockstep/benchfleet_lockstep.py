@@ -24,6 +24,8 @@ _IS_PROFILED = "BENCH_PROFILE_CALLS" in os.environ
 _SECONDS_ALONE = 0.1
 _BRIEF = 1e-4
 """A stretch of time that is too short to hold another process's turn on the core."""
+_THREAD_WAKING = 1e-5
+"""The least CPU time that shows that another thread has run."""
 
 
 def measure(
@@ -136,11 +138,13 @@ class Stopwatch:
         before, after = self._before, _ThreadCounters()
         cpu = after.cpu - before.cpu
         has_slept = after.sleeps > before.sleeps
-        used_others = after.all_cpu - before.all_cpu - cpu > 0.05 * wall + 1e-4
+        others_cpu = after.all_cpu - before.all_cpu - cpu
+        used_others = others_cpu > 0.05 * wall + 1e-4
         if used_device or used_others or has_slept:
             self.kind = "concurrent"
         # These keep working while this thread is off its core, and may be what keeps it off.
-        if used_device or used_others or (has_slept and _has_children()):
+        waited_for_others = has_slept and (others_cpu > _THREAD_WAKING or _has_children())
+        if used_device or used_others or waited_for_others:
             return wall
         cpu -= earlier
         if has_slept:
