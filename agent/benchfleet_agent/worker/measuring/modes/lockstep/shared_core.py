@@ -22,7 +22,7 @@ from benchfleet_shared.readers import Measurement, Results
 _LEAST_SECONDS, _MOST_SECONDS = 0.03, 0.25
 """The time that a benchmark gets on each side in a round."""
 _LOOKS_IN_A_BATCH = 4
-_MAX_WAITING = 0.02
+_MAX_WAITING, _CLEARLY_WAITING = 0.02, 0.1
 _MAX_PARALLEL, _CLEARLY_PARALLEL = 0.2, 0.8
 _MIN_OWN_SHARE = 0.6
 _NOT_ALONE = "it could not be run in a process of its own"
@@ -118,6 +118,8 @@ class SharedCoreRounds:
                 if (_reported_other_threads(look) or 0) > _CLEARLY_PARALLEL:
                     break
             if not any(map(_is_one_thread, looks)):
+                if all(map(_mainly_waits, looks)):
+                    break
                 raise _UnsuitableError(
                     f"{side} works on several threads, which one core cannot show"
                 )
@@ -165,10 +167,18 @@ def _cpu_share(results: Results) -> float:
 def _is_one_thread(look: SideResult) -> bool:
     share = _cpu_share(look.results)
     # If another thread does the work, the process is busy and yet the benchmark's CPU time is low.
-    is_own_work = share >= _MIN_OWN_SHARE * _busy_share(look) or look.activity.waiting > 0.1
+    is_own_work = (
+        share >= _MIN_OWN_SHARE * _busy_share(look) or look.activity.waiting > _CLEARLY_WAITING
+    )
     reported = _reported_other_threads(look)
     parallel = look.activity.concurrent if reported is None else reported
     return is_own_work and parallel <= _MAX_PARALLEL
+
+
+def _mainly_waits(look: SideResult) -> bool:
+    """Whether waiting explains the other threads' work: Go uses some to wake a goroutine."""
+    other_threads = _reported_other_threads(look) or 0
+    return look.activity.waiting > _CLEARLY_WAITING and other_threads <= _CLEARLY_PARALLEL
 
 
 def _reported_other_threads(look: SideResult) -> float | None:
