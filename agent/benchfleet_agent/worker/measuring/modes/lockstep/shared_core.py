@@ -118,7 +118,7 @@ class SharedCoreRounds:
                 if (_reported_other_threads(look) or 0) > _CLEARLY_PARALLEL:
                     break
             if not any(map(_is_one_thread, looks)):
-                if all(map(_mainly_waits, looks)):
+                if all(map(_clearly_waits, looks)):
                     break
                 raise _UnsuitableError(
                     f"{side} works on several threads, which one core cannot show"
@@ -175,7 +175,7 @@ def _is_one_thread(look: SideResult) -> bool:
     return is_own_work and parallel <= _MAX_PARALLEL
 
 
-def _mainly_waits(look: SideResult) -> bool:
+def _clearly_waits(look: SideResult) -> bool:
     """Whether waiting explains the other threads' work: Go uses some to wake a goroutine."""
     other_threads = _reported_other_threads(look) or 0
     return look.activity.waiting > _CLEARLY_WAITING and other_threads <= _CLEARLY_PARALLEL
