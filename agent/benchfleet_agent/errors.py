@@ -11,10 +11,13 @@ class AttemptError(Exception):
 
     ending: agent_pb2.Ending.ValueType
 
-    def __init__(self, message: str, output: bytes = b"") -> None:
-        """`message` gives the cause, then the remedy; `output` is what the command printed."""
+    def __init__(self, message: str, output: bytes | str = b"") -> None:
+        """`message` gives the cause, then the remedy.
+
+        `output` is what the command printed, of which the end is kept, or an excerpt of that.
+        """
         super().__init__(one_line(message))
-        self.output = last_lines(output)
+        self.output = output if isinstance(output, str) else last_lines(output)
 
 
 class JobFailedError(AttemptError):

@@ -100,3 +100,11 @@ def test_a_benchmarks_name_cannot_drive_the_terminal(fleet, repo):
     shown = fleet.ctl("runs", "show", fleet.submit(repo.with_change(run=run)), "--wait").stdout
     assert "[red]ab c" in shown
     assert "\x1b" not in shown
+
+
+def test_a_failed_build_shows_its_first_error_as_well_as_its_end(fleet, repo):
+    build = "echo 'a.c:3:1: error: no such type'; seq 41; exit 2"
+    run_id = fleet.submit(repo.with_change(build=build))
+    report = fleet.ctl("runs", "show", run_id, "--wait", "--markdown").stdout
+    assert "```text\na.c:3:1: error: no such type\n1\n" in report
+    assert "\n41\n```" in report

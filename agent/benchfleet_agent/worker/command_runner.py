@@ -11,6 +11,7 @@ from typing import Protocol
 from benchfleet_agent.errors import TimedOutError
 from benchfleet_agent.executors.contract import Command, Executor, RunningCommand, Usage
 from benchfleet_agent.executors.pipes import PIPE_BYTES
+from benchfleet_agent.worker.reporting.first_error import FirstError
 from benchfleet_agent.worker.reporting.log import StreamTail
 from benchfleet_agent.worker.reporting.masking import MaskedStream
 from benchfleet_agent.worker.reporting.reporter import Reporter
@@ -49,6 +50,11 @@ class CommandOutput:
     """These two are kept only on request, and up to one byte more than a reader accepts."""
     tail: StreamTail = field(default_factory=lambda: StreamTail(16 << 10))
     """The end of both streams together, with secrets masked."""
+    first_error: FirstError | None = None
+
+    def excerpt(self) -> str:
+        """The lines to show beside the command's failure."""
+        return (self.first_error or FirstError()).with_end(self.tail.read())
 
 
 @dataclass(frozen=True)
@@ -84,11 +90,15 @@ class CommandRunner:
         *,
         flush_every_seconds: float,
         keep_output: bool = False,
+        find_first_error: bool = False,
         monitors: Sequence[Monitor] = (),
         listener: Listener | None = None,
     ) -> list[CommandResult]:
         """Start all the commands at once, and return when all have ended."""
-        started = [(self.executor.start(command), CommandOutput()) for command in commands]
+        outputs = (
+            CommandOutput(first_error=FirstError() if find_first_error else None) for _ in commands
+        )
+        started = list(zip(map(self.executor.start, commands), outputs, strict=True))
         first_output = started[0][1]
         parent_pids = [running.parent_pid for running, _ in started]
         if listener:
@@ -152,4 +162,6 @@ class CommandRunner:
             output.tail.write(masked)
             if keep:
                 kept += data[: MAX_BYTES + 1 - len(kept)]
+            if output.first_error:
+                output.first_error.write(masked)
         return total

@@ -111,6 +111,6 @@ class ComparisonJob:
             if build.usage.exit_code:
                 remedy = "fix the build" if side == Side.HEAD else "choose a base that builds"
                 message = f"`build` {build.exit_description} on {side}; {remedy}"
-                raise JobFailedError(message, build.output.tail.read())
+                raise JobFailedError(message, build.output.excerpt())
         self.workspace.caches.note_built(side)
         return True

@@ -35,8 +35,12 @@ def shorten(text: str, length: int, *, cut: Literal["start", "middle", "end"] = 
     return f"{text[:before]}…{text[len(text) - (kept - before) :]}"
 
 
+def shown_lines(output: bytes, width: int = 300) -> list[str]:
+    """Returns the lines of a command's output that are not blank, each cut to `width`."""
+    text = without_controls(output.decode(errors="replace"))
+    return [shorten(line, width, cut="start") for line in text.splitlines() if line.strip()]
+
+
 def last_lines(output: bytes, count: int = 15, width: int = 300) -> str:
     """Returns the end of a command's output, to show beside its failure."""
-    text = without_controls(output.decode(errors="replace"))
-    lines = [line for line in text.splitlines() if line.strip()][-count:]
-    return "\n".join(shorten(line, width, cut="start") for line in lines)
+    return "\n".join(shown_lines(output, width)[-count:])

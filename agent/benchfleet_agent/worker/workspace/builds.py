@@ -19,8 +19,8 @@ _MAX_AGE_SECONDS = 24 * 3600
 """An older build of base might have older dependencies than head, which installs them afresh."""
 # Variables that differ between terminals or CI jobs. Any other might affect a build.
 _INCIDENTAL_VARIABLE = re.compile(
-    r"SHLVL|COLUMNS|LINES|DISPLAY|STY|WINDOW\w*|\w*(_TTY|_P?ID|SESSION\w*)"
-    r"|(TERM|TMUX|SSH_|DBUS_|VSCODE_|KITTY_|GITHUB_|RUNNER_|CI_|PYTEST_CURRENT)\w*"
+    r"SHLVL|COLUMNS|LINES|DISPLAY|STY|JOURNAL_STREAM|WINDOW\w*|\w*(_TTY|_P?ID|SESSION\w*)"
+    r"|(TERM|TMUX|SSH_|DBUS_|VSCODE_|KITTY_|GITHUB_|ACTIONS_|RUNNER_|CI_|PYTEST_CURRENT)\w*"
 )
 
 

@@ -114,7 +114,9 @@ class Images:
         dirs = SideDirs(checkout.dirs.root, checkout.dirs.inputs, isolated=False)
         command = Command(shlex.join(argv), dirs, os.environ, merge_output=True)
         with contextlib.closing(ProcessExecutor()) as executor:
-            [result] = CommandRunner(executor, self._reporter).run([command], flush_every_seconds=1)
+            [result] = CommandRunner(executor, self._reporter).run(
+                [command], flush_every_seconds=1, find_first_error=True
+            )
         if result.usage.exit_code:
             message = f"{doing} {result.exit_description} on {checkout.side}; {remedy}"
-            raise JobFailedError(message, result.output.tail.read())
+            raise JobFailedError(message, result.output.excerpt())

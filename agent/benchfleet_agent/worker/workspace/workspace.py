@@ -141,7 +141,9 @@ class Workspace:
         checkout = self.checkouts[side]
         env = checkout.env() | self.caches.for_build(side) | variables
         command = contract.Command(script, checkout.dirs, env, merge_output=True)
-        return self.commands.run([command], flush_every_seconds=_FLUSH_EVERY_SECONDS)[0]
+        return self.commands.run(
+            [command], flush_every_seconds=_FLUSH_EVERY_SECONDS, find_first_error=True
+        )[0]
 
     def _add_variables(self, side: Side, variables: dict[str, str]) -> None:
         checkout = self.checkouts[side]
