@@ -3,7 +3,7 @@ MARKS ?= not index
 BIN := .venv/bin
 FAST := tests/shared tests/agent tests/docs tests/compatibility/test_protocol.py \
 	$(addprefix tests/benchctl/,calibration client csv_files history_files) \
-	$(addprefix tests/coordinator/,forges history operations pages scheduling store)
+	$(addprefix tests/coordinator/,forges history notifications operations web/api pages scheduling store)
 PIP := -m pip install --quiet --disable-pip-version-check
 
 .PHONY: demo test test-fast lint format stubs schema lock

@@ -150,3 +150,6 @@ WorkflowTrigger:
   keys:
     name: The workflow's name
     title: A regular expression that the run's title must match; its named groups become inputs
+
+NotifySection:
+  table: [notifications.md, Keys of an entry]

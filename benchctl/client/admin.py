@@ -58,6 +58,13 @@ class AdminClient(ControlConnection):
         request = pb.RemoveSecretRequest(repository=repository, name=name)
         self._call(self._stub.RemoveSecret, request)
 
+    def send_test_message(
+        self, repository: str, secret: str | None = None
+    ) -> Sequence[pb.TestMessage]:
+        """Sends a notification to the address in `secret`, or to each that the suites name."""
+        request = pb.SendTestMessageRequest(repository=repository, secret=secret or "")
+        return self._call(self._stub.SendTestMessage, request, slow=True).messages
+
     def agents(self) -> Sequence[pb.Agent]:
         return self._call(self._stub.ListAgents, pb.ListAgentsRequest()).agents
 

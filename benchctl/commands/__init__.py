@@ -24,6 +24,10 @@ COMMANDS = {
     "backup": ("admin", "backup"),
     "audit": ("admin", "audit"),
     **{name: (name, "app") for name in ("runs", "agents", "repos", "tokens", "secrets", "github")},
+    "notify": ("notify", "app"),
+    "deliveries": ("deliveries", "deliveries"),
+    "outbox": ("deliveries", "outbox"),
+    "action": ("action", "app"),
 }
 """For each command: its module, and the function or Typer group in that module."""
 _TAKE_A_COMMAND = ("compare", "bisect", "calibrate", "init")

@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 
 from benchfleet_coordinator.batches.driver import BatchDriver
 from benchfleet_coordinator.git.mirrors import Mirrors
+from benchfleet_coordinator.notifications import agents
+from benchfleet_coordinator.notifications.notifier import Notifier
 from benchfleet_coordinator.outbox.contract import SenderTable
 from benchfleet_coordinator.outbox.relay import OutboxRelay
 from benchfleet_coordinator.scheduling.scanner import RepositoryScanner
@@ -40,7 +42,10 @@ class LeaderTasks:
         Each table gets a relay of its own, so that a slow publication delays no comment. With no
         forge set up, the messages for forges wait in the outbox.
         """
-        tables: list[SenderTable] = [{OutboxKind.PUBLICATION: self._publish}]
+        notifier = Notifier(
+            self.database, self.vault, self.mirrors, self._lease, self.settings.public_url
+        )
+        tables: list[SenderTable] = [{OutboxKind.PUBLICATION: self._publish}, notifier.by_kind()]
         if self.bridge:
             tables.append(self.bridge.senders)
         return tables
@@ -53,6 +58,7 @@ class LeaderTasks:
             driver = BatchDriver(self.database, self.mirrors)
             group.create_task(driver.advance_forever())
             group.create_task(driver.start_due_forever())
+            group.create_task(agents.watch_forever(self.database, self._lease))
             if self.bridge:
                 group.create_task(self.bridge.handle_events_forever(self.mirrors))
             if seconds := self.settings.keep_logs_seconds:
@@ -61,6 +67,10 @@ class LeaderTasks:
                 group.create_task(self._prune_forever(seconds, logs=False))
             if seconds := self.settings.scan_seconds:
                 group.create_task(self._scan_forever(seconds))
+
+    @property
+    def _lease(self) -> timedelta:
+        return timedelta(seconds=self.settings.lease_seconds)
 
     async def _prune_forever(self, seconds: float, logs: bool) -> None:
         await Pruner(self.database, self.blobs, timedelta(seconds=seconds), logs).prune_forever()

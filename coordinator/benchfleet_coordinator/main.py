@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from benchfleet_coordinator.settings import CoordinatorSettings, GitHubSettings, Tls
+from benchfleet_coordinator.settings import CoordinatorSettings, GiteaSettings, GitHubSettings, Tls
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.rpc.addresses import DEFAULT_GRPC, DEFAULT_HTTP, Address
 from benchfleet_shared.runtime import cli
@@ -117,7 +117,7 @@ def coordinator(
         str | None,
         setting(
             "--public-url",
-            "The URL at which people reach the dashboard, used in links to logs.",
+            "The URL at which people reach the dashboard, used in comments and messages.",
             metavar="URL",
         ),
     ] = None,
@@ -169,6 +169,34 @@ def coordinator(
             metavar="TIME",
         ),
     ] = None,
+    gitea_url: Annotated[
+        str | None,
+        setting("--gitea-url", "The address of a Gitea or Forgejo server.", metavar="URL"),
+    ] = None,
+    gitea_token: Annotated[
+        str | None,
+        setting("--gitea-token", "The access token with which to post to it.", metavar="TOKEN"),
+    ] = None,
+    gitea_fetch_token: Annotated[
+        str | None,
+        setting(
+            "--gitea-fetch-token", "A read-only token with which agents fetch.", metavar="TOKEN"
+        ),
+    ] = None,
+    gitea_webhook_secret: Annotated[
+        str | None,
+        setting(
+            "--gitea-webhook-secret", "The secret with which it signs webhooks.", metavar="SECRET"
+        ),
+    ] = None,
+    gitea_poll: Annotated[
+        str | None,
+        setting(
+            "--gitea-poll",
+            "Poll it for events this often. [default: 5m, to find those that webhooks missed]",
+            metavar="TIME",
+        ),
+    ] = None,
     log_format: Annotated[cli.LogFormat, cli.LOG_FORMAT] = cli.LogFormat.TEXT,
     restore: Annotated[
         Path | None,
@@ -202,6 +230,15 @@ def coordinator(
             webhook_secret=github_webhook_secret,
             poll_seconds=parse_duration(github_poll) if github_poll else None,
         )
+    gitea = None
+    if gitea_url or gitea_token or gitea_fetch_token or gitea_webhook_secret or gitea_poll:
+        gitea = GiteaSettings(
+            url=gitea_url or "",
+            token=(gitea_token or "").strip(),
+            fetch_token=gitea_fetch_token and gitea_fetch_token.strip(),
+            webhook_secret=gitea_webhook_secret,
+            poll_seconds=parse_duration(gitea_poll) if gitea_poll else None,
+        )
     data_dir = daemon.prepare_data_dir(data_dir or cli.default_data_dir("coordinator"))
     settings = CoordinatorSettings(
         data_dir=data_dir,
@@ -217,6 +254,7 @@ def coordinator(
         log_limit_bytes=parse_size(log_limit),
         exit_with_stdin=exit_with_stdin,
         github=github,
+        gitea=gitea,
         public_url=public_url,
         secrets_key=secrets_key or data_dir / "secrets.key",
         scan_seconds=_seconds_unless("off", look_every),

@@ -125,6 +125,10 @@ def open_bridge(settings: CoordinatorSettings, database: Database) -> "Bridge | 
         from benchfleet_coordinator.forges.github.forge import GitHubForge
 
         forges.append(GitHubForge(settings.github, before_write=database.require_leader))
+    if settings.gitea:
+        from benchfleet_coordinator.forges.gitea.forge import GiteaForge
+
+        forges.append(GiteaForge(settings.gitea, before_write=database.require_leader))
     if not forges:
         return None
     from benchfleet_coordinator.forges.bridge import Bridge

@@ -7,6 +7,8 @@ from pathlib import Path
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.rpc.addresses import Address
 
+_PLAIN_URL = r"https?://[\w.:/~%\[\]-]+"
+
 
 @dataclass(frozen=True)
 class Tls:
@@ -44,6 +46,32 @@ class GitHubSettings:
 
 
 @dataclass(frozen=True)
+class GiteaSettings:
+    """The settings for a Gitea or Forgejo server."""
+
+    url: str
+    token: str = field(repr=False)
+    fetch_token: str | None = field(repr=False)
+    webhook_secret: str | None = field(repr=False)
+    poll_seconds: float | None
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(_PLAIN_URL, self.url):
+            raise InputError(
+                "--gitea-url must be the server's address, such as https://git.example"
+            )
+        if not self.token:
+            raise InputError("Gitea needs an access token; set BENCHFLEET_GITEA_TOKEN")
+        if not re.fullmatch(r"[!-~]+", self.token + (self.fetch_token or "")):
+            raise InputError("a token for Gitea has stray characters; copy it again")
+        if not (self.webhook_secret or self.poll_seconds):
+            raise InputError(
+                "no Gitea event would arrive; set BENCHFLEET_GITEA_WEBHOOK_SECRET, "
+                "or pass --gitea-poll 1m"
+            )
+
+
+@dataclass(frozen=True)
 class CoordinatorSettings:
     """The settings of one coordinator, from its flags, variables and config file."""
 
@@ -65,6 +93,7 @@ class CoordinatorSettings:
     scan_seconds: float | None
     keep_logs_seconds: float | None
     keep_artifacts_seconds: float | None
+    gitea: GiteaSettings | None = None
 
     def __post_init__(self) -> None:
         for address in (self.grpc_listen, self.http_listen):
@@ -73,16 +102,12 @@ class CoordinatorSettings:
                     f"{address} is not loopback, so tokens would cross the network in the clear; "
                     "pass --tls-cert and --tls-key, or --behind-proxy if a proxy provides TLS"
                 )
-        if (
-            self.has_forge
-            and self.public_url
-            and not re.fullmatch(r"https?://[\w.:/~%\[\]-]+", self.public_url)
-        ):
+        if self.has_forge and self.public_url and not re.fullmatch(_PLAIN_URL, self.public_url):
             raise InputError("--public-url must be a plain URL, such as https://bench.example")
 
     @property
     def has_forge(self) -> bool:
-        return self.github is not None
+        return bool(self.github or self.gitea)
 
     @property
     def heartbeat_seconds(self) -> float:

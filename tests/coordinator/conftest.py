@@ -1,12 +1,17 @@
 """Fixtures for the coordinator's tests."""
 
+import contextlib
 from typing import NamedTuple
 
 import pytest
 
-from tests.coordinator.forges.drivers import DRIVERS
+from tests.coordinator.forges.drivers import GitHubDriver
+from tests.coordinator.forges.gitea_driver import GiteaDriver
+from tests.support.gitea.server import GITEA, Gitea
 from tests.support.repos import Repo
 from tests.support.store import PopulatedStore
+
+FORGES = ["github-token", "github-app", pytest.param("gitea", marks=pytest.mark.slow)]
 
 
 @pytest.fixture
@@ -38,9 +43,29 @@ def commits(tmp_path_factory):
     return Commits(repo, main, change, repo.commit(branch="later"))
 
 
-@pytest.fixture(params=DRIVERS)
-async def driver(request, tmp_path, commits):
+@pytest.fixture(scope="session")
+def gitea(needs):
+    needs(GITEA, "gitea")
+    with Gitea() as server:
+        yield server
+
+
+@pytest.fixture
+def new_driver(request, tmp_path):
+    """Given a forge's name in `FORGES` and a repository, makes that forge's driver."""
+    with contextlib.ExitStack() as stack:
+
+        def new(forge, repo):
+            if forge == "gitea":
+                return stack.enter_context(GiteaDriver(request.getfixturevalue("gitea"), repo))
+            return stack.enter_context(GitHubDriver(tmp_path, repo, app=forge == "github-app"))
+
+        yield new
+
+
+@pytest.fixture(params=FORGES)
+async def driver(request, new_driver, commits):
     """The driver of each forge in turn."""
-    with DRIVERS[request.param](tmp_path, commits.repo) as driver:
-        yield driver
-        await driver.forge.close()
+    driver = new_driver(request.param, commits.repo)
+    yield driver
+    await driver.forge.close()

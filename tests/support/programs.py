@@ -232,6 +232,11 @@ class Fleet(contextlib.ExitStack):
         self.listeners |= dict(word.split("=") for word in ready.split()[1:])
         self.address = self.listeners["grpc"]
 
+    def restart_with(self, *options):
+        """As `start_coordinator`, with more options from now on."""
+        self._options += options
+        self.start_coordinator()
+
     def new_token(self, role, **fields):
         return self.client.create_token(Role(role), **fields).secret
 

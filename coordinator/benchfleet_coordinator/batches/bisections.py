@@ -10,7 +10,7 @@ from benchfleet_coordinator.batches.commit_graph import CommitGraph
 from benchfleet_coordinator.batches.search import Progress, false_alarm_share, search
 from benchfleet_coordinator.batches.steps import Purpose, Question, Row, Step
 from benchfleet_coordinator.git.repository import CommitInfo
-from benchfleet_coordinator.store import batches, lifecycle, outbox, runs
+from benchfleet_coordinator.store import batches, lifecycle, notify_events, outbox, runs
 from benchfleet_coordinator.store.tables.batches import Batch, BisectionPlan
 from benchfleet_coordinator.store.tables.core import Job, Repository, Result, Run
 from benchfleet_coordinator.store.tables.outbox import OutboxKind
@@ -55,6 +55,9 @@ def advance(session: Session, batch: Batch, now: datetime) -> None:
         _queue(session, batch, stored, progress, now)
         return
     batches.finish(session, batch, State.SUCCEEDED, now)
+    if regressing_culprits(batch.bisection):
+        source = notify_events.EventSource.BISECTION
+        notify_events.enqueue(session, batch.repository_id, source, batch.id, now)
     if stored.source_run_id and session.get_one(Repository, batch.repository_id).github_name:
         for sha in regressing_culprits(batch.bisection):
             subject = f"{batch.id}/{sha}"

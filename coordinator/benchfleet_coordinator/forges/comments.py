@@ -5,7 +5,7 @@ from datetime import datetime
 
 from sqlmodel import Session
 
-from benchfleet_coordinator.forges import commands, markers
+from benchfleet_coordinator.forges import commands
 from benchfleet_coordinator.forges.command_handler import CommandHandler
 from benchfleet_coordinator.forges.context import Effect, EventContext
 from benchfleet_coordinator.forges.errors import IgnoredError
@@ -16,6 +16,7 @@ from benchfleet_coordinator.store import outbox
 from benchfleet_coordinator.store.database import now
 from benchfleet_coordinator.store.tables.outbox import OutboxKind, OutboxMessage
 from benchfleet_shared.errors import InputError
+from benchfleet_shared.reports import markers
 from benchfleet_shared.reports.escaping import code, text
 from benchfleet_shared.suite.model import Suite
 from benchfleet_shared.suite.triggers import CommentTrigger

@@ -11,6 +11,9 @@ from typing import Protocol
 from benchfleet_coordinator.forges.events import Comment, ForgeEvent, HostedRepository, PullRequest
 from benchfleet_shared.model.states import State
 
+CATCH_UP_SECONDS = 300
+"""How often a forge is asked for what its webhooks may not have brought."""
+
 
 @dataclass(frozen=True)
 class Webhook:
@@ -80,7 +83,8 @@ class ForgeRepository(Protocol):
     async def react(self, comment_id: int) -> None:
         """Show that a command has been seen. Repeating this changes nothing."""
 
-    async def commit_comments(self, sha: str) -> list[Comment]: ...
+    async def commit_comments(self, sha: str) -> list[Comment]:
+        """The comments about a commit. A forge that has none on commits keeps them elsewhere."""
 
     async def create_commit_comment(self, sha: str, body: str) -> Comment: ...
 

@@ -46,7 +46,7 @@ class _Change(NamedTuple):
     key: str
     """The same each time that this change is found."""
     label: str
-    """What `benchctl github deliveries` calls it."""
+    """What `benchctl deliveries` calls it."""
     event: PolledEvent
 
 

@@ -6,6 +6,7 @@ from datetime import datetime
 from sqlmodel import Session
 
 from benchfleet_coordinator.forges.contract import CommitStatus, StatusWarning
+from benchfleet_coordinator.forges.links import run_links
 from benchfleet_coordinator.store import runs, triggered
 from benchfleet_coordinator.store.tables.batches import Batch, BisectionPlan
 from benchfleet_coordinator.store.tables.core import Run
@@ -30,7 +31,7 @@ class MessageRenderer:
         # However late an older commit is run again, the newest commit's runs come first.
         by_age = sorted(found, key=lambda each: each[0].head_sha == pull.head_sha)
         entries = [
-            markdown.ReportedRun(self._view(session, run, now), run.head_sha != pull.head_sha)
+            self._entry(session, run, now, outdated=run.head_sha != pull.head_sha)
             for run, _ in triggered.newest_of_each_suite(session, by_age)
         ]
         if not (entries or pull.problem):
@@ -39,7 +40,8 @@ class MessageRenderer:
 
     def run_status(self, session: Session, run_id: str, now: datetime) -> CommitStatus:
         run = session.get_one(Run, run_id)
-        view = self._view(session, run, now)
+        entry = self._entry(session, run, now)
+        view = entry.run
         name = _status_name(session, run, session.get_one(Trigger, run.id))
         on_commit = triggered.of_commit(session, run.repository_id, run.head_sha)
         *_, newest = (
@@ -52,8 +54,8 @@ class MessageRenderer:
             state=run.state,
             warning=_warning(run, view),
             title=markdown.headline(view),
-            summary=markdown.render([markdown.ReportedRun(view)]),
-            url=view.log_url or None,
+            summary=markdown.render([entry]),
+            url=entry.links.page or None,
             superseded=newest.id != run.id,
         )
 
@@ -62,9 +64,7 @@ class MessageRenderer:
         run = session.get_one(Run, run_id)
         mentions = " ".join(f"@{each}" for each in session.get_one(Trigger, run_id).notify)
         max_bytes = markdown.MAX_BYTES - len(mentions)
-        report = markdown.render(
-            [markdown.ReportedRun(self._view(session, run, now))], max_bytes=max_bytes
-        )
+        report = markdown.render([self._entry(session, run, now)], max_bytes=max_bytes)
         return run.head_sha, f"{report}\n{mentions}"
 
     def culprit_comment(self, session: Session, batch_id: str, sha: str, now: datetime) -> str:
@@ -76,12 +76,15 @@ class MessageRenderer:
         url = f"{self.public_url.rstrip('/')}/batches/{batch_id}" if self.public_url else ""
         return f"{markdown.render_culprit(batch, sha, url)}\n{mentions}"
 
-    def _view(self, session: Session, run: Run, now: datetime) -> control_pb2.Run:
+    def _entry(
+        self, session: Session, run: Run, now: datetime, outdated: bool = False
+    ) -> markdown.ReportedRun:
         view = messages.run(session, run, now)
-        if self.public_url:
-            key = session.get_one(Trigger, run.id).log_key
-            view.log_url = f"{self.public_url.rstrip('/')}/runs/{run.id}/log?key={key}"
-        return view
+        if not self.public_url:
+            return markdown.ReportedRun(view, outdated)
+        links = run_links(session, run, view, self.public_url.rstrip("/"))
+        view.log_url = f"{links.page}/log?key={session.get_one(Trigger, run.id).log_key}"
+        return markdown.ReportedRun(view, outdated, links)
 
 
 def _status_name(session: Session, run: Run, trigger: Trigger) -> str:

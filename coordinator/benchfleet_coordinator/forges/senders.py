@@ -8,7 +8,6 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from functools import partial
 
-from benchfleet_coordinator.forges import markers
 from benchfleet_coordinator.forges.contract import CommitStatus, ForgeRepository
 from benchfleet_coordinator.forges.errors import ForgeNotFoundError
 from benchfleet_coordinator.forges.events import Comment
@@ -18,6 +17,7 @@ from benchfleet_coordinator.outbox.contract import SenderTable
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables.core import Repository
 from benchfleet_coordinator.store.tables.outbox import OutboxKind, OutboxMessage
+from benchfleet_shared.reports import markers
 
 _REPORT_MARKER = "report"
 
@@ -112,7 +112,9 @@ class ForgeSenders:
         self, message: OutboxMessage, marker: str, comments: list[Comment]
     ) -> int | None:
         forge = self.registry.forge_of(await self._repository(message))
-        return markers.find(comments, marker, await forge.login())
+        login = (await forge.login()).casefold()
+        ours = (each for each in comments if each.author.casefold() == login)
+        return next((each.id for each in ours if markers.has_marker(each.body, marker)), None)
 
     async def _client(self, message: OutboxMessage) -> ForgeRepository:
         return self.registry.client_for(await self._repository(message))

@@ -7,16 +7,15 @@ from benchfleet_coordinator.git.repository import GitRepository
 from benchfleet_shared.errors import InputError, UnavailableError
 from benchfleet_shared.model.limits import SUITE_FILE
 from benchfleet_shared.suite.model import Suite
+from benchfleet_shared.suite.pull_requests import KEYS_FROM_HEAD
 from benchfleet_shared.suite.triggers import Triggers
-
-_FROM_HEAD = ("build", "run", "supported_if", "artifacts")
 
 
 def combine(target: dict[str, Suite], head: dict[str, Suite], trusted: bool) -> dict[str, Suite]:
     """The target's suites with head's commands, plus head's new suites if head is trusted."""
     combined = {
         name: suite.model_copy(
-            update={key: getattr(head.get(name, suite), key) for key in _FROM_HEAD}
+            update={key: getattr(head.get(name, suite), key) for key in KEYS_FROM_HEAD}
             # Without head's aliases, a change that renames a benchmark would go unjudged.
             | {"aliases": head.get(name, suite).aliases | suite.aliases}
         )

@@ -149,6 +149,15 @@ class GitRepository:
         data = self.suite_file(sha)
         return {} if data is None else load_suite_file(data, source).suites
 
+    def default_suites(self) -> dict[str, Suite]:
+        """The suites at the tip of the default branch."""
+        branch = self.default_branch()
+        return self.suites_at(self.resolve(branch), f"{SUITE_FILE} on {branch}") if branch else {}
+
+    def notify_secrets(self) -> list[str]:
+        """The secrets that hold the addresses to which the default branch sends notifications."""
+        return sorted({e.secret for suite in self.default_suites().values() for e in suite.notify})
+
     def _fetch_unmirrored(self, ref: str) -> str | None:
         """Fetch and resolve what a mirror lacks: HEAD, a pull request's ref or a stray commit."""
         match = re.fullmatch(

@@ -25,6 +25,13 @@ from benchfleet_shared.v1 import agent_pb2, jobs_pb2, samples_pb2
 REFERENCE = "reference"
 
 
+def hardware_name(gpus: Sequence[jobs_pb2.Gpu], machine: jobs_pb2.Hardware) -> str:
+    """The `hardware` of the series that a job with these GPUs feeds."""
+    counts = Counter(gpu.model for gpu in gpus)
+    described = (f"{count} × {model}" for model, count in sorted(counts.items()))
+    return ", ".join([*described, machine.cpu_model])
+
+
 @dataclass(frozen=True)
 class FinishedJob:
     """A job with its run, its last attempt and that attempt's outcome."""
@@ -60,9 +67,7 @@ class FinishedJob:
 
     @property
     def hardware(self) -> str:
-        gpus = Counter(gpu.model for gpu in self.outcome.gpus)
-        described = (f"{count} × {model}" for model, count in sorted(gpus.items()))
-        return ", ".join([*described, self.attempt.hardware.cpu_model])
+        return hardware_name(self.outcome.gpus, self.attempt.hardware)
 
     @property
     def environment(self) -> dict[str, str]:

@@ -9,7 +9,7 @@ from benchfleet_coordinator.store import repositories, series
 from benchfleet_coordinator.store.tables.acceptances import AcceptedRegression
 from benchfleet_coordinator.store.tables.core import Repository
 from benchfleet_coordinator.store.tables.history import Series
-from benchfleet_shared.errors import NotFoundError
+from benchfleet_shared.errors import InputError, NotFoundError
 from benchfleet_shared.model.cells import cell_label
 from benchfleet_shared.model.rules import wildcards
 from benchfleet_shared.rpc.convert import enum_number
@@ -46,10 +46,15 @@ def matching(session: Session, request: control_pb2.SeriesFilter) -> list[str]:
     return [row[-1] for row in rows]
 
 
-def listed(session: Session, request: control_pb2.SeriesFilter) -> control_pb2.ListSeriesResponse:
+def listed(
+    session: Session, request: control_pb2.SeriesFilter, after: str | None = None
+) -> control_pb2.ListSeriesResponse:
     """A page of the series that match, each with its latest point."""
     ids = matching(session, request)
-    page = ids[request.offset :][: request.limit or None]
+    if after and after not in ids:
+        raise InputError(f"the series {after} is not in this list; start again from its first page")
+    start = request.offset + (ids.index(after) + 1 if after else 0)
+    page = ids[start:][: request.limit or None]
     response = control_pb2.ListSeriesResponse(total=len(ids))
     latest = series.latest(session, page)
     for row in series.by_ids(session, page):

@@ -36,10 +36,18 @@ class SeriesCriteria:
 
 @operation(roles=READERS)
 async def list_series(
-    services: Services, actor: Actor, query: SeriesCriteria, limit: int = 0, offset: int = 0
+    services: Services,
+    actor: Actor,
+    query: SeriesCriteria,
+    limit: int = 0,
+    offset: int = 0,
+    after: str | None = None,
 ) -> pb.ListSeriesResponse:
-    """List the matching series, each with its latest point. A limit of 0 lists them all."""
-    return await services.database.read(trends.listed, query.as_filter(limit, offset))
+    """List the matching series, each with its latest point. A limit of 0 lists them all.
+
+    `after` is the id of a series to go on from.
+    """
+    return await services.database.read(trends.listed, query.as_filter(limit, offset), after)
 
 
 @operation(roles=READERS, visitors=True)

@@ -31,10 +31,14 @@ class Operation(Generic[P, R]):
     def allows(self, actor: Actor) -> bool:
         return actor.token.role in self.roles if actor.token else self.visitors
 
-    def __call__(self, services: Services, actor: Actor, /, *args: P.args, **kwargs: P.kwargs) -> R:
+    def require(self, actor: Actor) -> None:
+        """Raise unless the actor may call it."""
         if not self.allows(actor):
             role = actor.require_token().role
             raise ForbiddenError(self.refusal or wrong_role_message(role, self.name, self.roles))
+
+    def __call__(self, services: Services, actor: Actor, /, *args: P.args, **kwargs: P.kwargs) -> R:
+        self.require(actor)
         return self.function(services, actor, *args, **kwargs)
 
 

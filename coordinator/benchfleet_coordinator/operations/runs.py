@@ -19,6 +19,7 @@ from benchfleet_coordinator.scheduling.submission import (
 )
 from benchfleet_coordinator.store import audit, lifecycle, publications, repositories, runs
 from benchfleet_coordinator.store.database import now
+from benchfleet_coordinator.store.idempotency import RepeatableRequest
 from benchfleet_coordinator.store.tables.core import Run
 from benchfleet_coordinator.store.wakeups import FLEET, run_topic
 from benchfleet_shared.model.states import READERS, SUBMITTERS, State
@@ -32,9 +33,14 @@ _RECHECK_SECONDS = 10
 
 
 @operation(roles=SUBMITTERS)
-async def submit_run(services: Services, actor: Actor, submission: Submission) -> pb.Run:
-    """Queue a run of a suite from head's suite file."""
-    return await _submit(services, actor, submission, None)
+async def submit_run(
+    services: Services, actor: Actor, submission: Submission, idempotency_key: str | None = None
+) -> pb.Run:
+    """Queue a run of a suite from head's suite file.
+
+    A token that sends the same submission with the same key again gets the same run.
+    """
+    return await _submit(services, actor, submission, None, idempotency_key)
 
 
 @operation(roles=ADMINS, refusal="only an admin may send a suite file; commit it instead")
@@ -42,13 +48,21 @@ async def submit_run_with_suite_file(
     services: Services, actor: Actor, submission: Submission, suite_file: bytes
 ) -> pb.Run:
     """Queue a run of a suite from the caller's own file, whose commands are in no commit."""
-    return await _submit(services, actor, submission, suite_file)
+    return await _submit(services, actor, submission, suite_file, None)
 
 
 async def _submit(
-    services: Services, actor: Actor, submission: Submission, suite_file: bytes | None
+    services: Services,
+    actor: Actor,
+    submission: Submission,
+    suite_file: bytes | None,
+    idempotency_key: str | None,
 ) -> pb.Run:
     token = actor.require_token()
+    request = RepeatableRequest(token.id, idempotency_key, submission.as_json())
+    # Asked first, since the branch may have moved or gone since the first sending.
+    if idempotency_key and (earlier := await services.database.read(request.earlier_run)):
+        return await get_run(services, actor, earlier)
     repository = await services.database.read(repositories.find, submission.repository)
     planned = await services.mirrors.read(
         repository,
@@ -61,9 +75,9 @@ async def _submit(
             audit.record(session, token.signature, "run-own-suite", subject, now())
         return planned.enqueue(session, now())
 
-    run = await services.database.write(enqueue)
-    log.info("run_submitted", run=run.id, repository=repository.name, by=run.submitted_by)
-    return await get_run(services, actor, run.id)
+    run_id = await services.database.write(request.enqueue_once, enqueue)
+    log.info("run_submitted", run=run_id, repository=repository.name, by=token.holder)
+    return await get_run(services, actor, run_id)
 
 
 @operation(roles=READERS)
@@ -73,11 +87,13 @@ async def list_runs(
     repository: str | None = None,
     state: State | None = None,
     limit: int = 0,
+    after: str | None = None,
 ) -> list[pb.Run]:
-    """List runs, newest first, without their findings."""
+    """List runs, newest first, without their findings. `after` is the id of a run to go on from."""
 
     def read(session: Session) -> list[pb.Run]:
-        rows = runs.listed(session, repository, state, page_size(limit))
+        last = actor.find_run(session, after) if after else None
+        rows = runs.listed(session, repository, state, page_size(limit), last)
         return [actor.view_run(session, row, findings=False) for row in rows]
 
     return await services.database.read(read)
@@ -142,13 +158,20 @@ async def accept_run(
 
 
 @operation(roles=SUBMITTERS)
-async def retry_run(services: Services, actor: Actor, run_id: str) -> pb.Run:
+async def retry_run(
+    services: Services, actor: Actor, run_id: str, idempotency_key: str | None = None
+) -> pb.Run:
     """Queue a new run of the same commits and plans, and return it."""
+    token = actor.require_token()
+    request = RepeatableRequest(token.id, idempotency_key, {"retry": run_id})
+    if idempotency_key and (earlier := await services.database.read(request.earlier_run)):
+        return await get_run(services, actor, earlier)
     await check_still_trusted(services.database, services.mirrors, run_id)
-    by = actor.require_token().holder
-    run = await services.database.write(planner.retry, run_id, by, now())
-    log.info("run_submitted", run=run.id, retry_of=run_id, by=run.submitted_by)
-    return await get_run(services, actor, run.id)
+    new_id = await services.database.write(
+        request.enqueue_once, lambda session: planner.retry(session, run_id, token.holder, now())
+    )
+    log.info("run_submitted", run=new_id, retry_of=run_id, by=token.holder)
+    return await get_run(services, actor, new_id)
 
 
 @operation(roles=SUBMITTERS)

@@ -11,7 +11,8 @@ It returns the other system's id of what it created, if it has a use for that; t
 same message finds it in `remote_id`. It raises to have the message tried again later.
 
 Sending a message twice must create nothing twice. When `tries` is above zero, an earlier try may
-have taken effect, so the sender looks for its result before creating anything.
+have taken effect, so the sender looks for its result before creating anything. A notification
+cannot be looked for, so a crash just after sending one repeats it.
 """
 
 SenderTable = Mapping[OutboxKind, Sender]

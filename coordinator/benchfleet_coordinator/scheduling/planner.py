@@ -1,7 +1,8 @@
 """Plans a run: from a suite and its commits to the rows of the run, its jobs and their queues."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from sqlmodel import Session
@@ -12,7 +13,7 @@ from benchfleet_coordinator.store import lifecycle, publications, repositories, 
 from benchfleet_coordinator.store.columns import digest
 from benchfleet_coordinator.store.tables.core import Job, Queue, Repository, Run
 from benchfleet_coordinator.store.tables.triggers import Trigger
-from benchfleet_shared.errors import ConflictError
+from benchfleet_shared.errors import ConflictError, InputError
 from benchfleet_shared.model.cells import file_name
 from benchfleet_shared.model.plan import MeasureOptions
 from benchfleet_shared.model.states import State
@@ -74,6 +75,7 @@ class PlannedRun:
 def plan_run(
     request: RunRequest, repository: Repository, git: GitRepository, now: datetime
 ) -> PlannedRun:
+    request = _without_addresses(request, git)
     run = _new_run(request, repository, git, now)
     parameters = RunParameters(
         suite_name=run.suite,
@@ -111,6 +113,20 @@ def plan_run(
         )
         jobs.append(job)
     return PlannedRun(run, jobs, list(queues.values()))
+
+
+def _without_addresses(request: RunRequest, git: GitRepository) -> RunRequest:
+    """Withhold the secrets that hold addresses for notifications, whichever file asks for them."""
+    asked = request.suite.secrets
+    addresses: set[str] = set()
+    with contextlib.suppress(InputError):  # A broken file on the default branch stops no other.
+        addresses = {*git.notify_secrets()} & {*asked} if asked else set()
+    if not addresses:
+        return request
+    kept = tuple(each for each in asked if each not in addresses)
+    caveat = f"No job gets {', '.join(sorted(addresses))}, since `notify` uses it as an address."
+    suite = request.suite.model_copy(update={"secrets": kept})
+    return replace(request, suite=suite, caveats=(*request.caveats, caveat))
 
 
 def _publishing_branch(run: Run, git: GitRepository) -> str | None:

@@ -37,6 +37,13 @@ class Submission:
     inputs: Mapping[str, str] = field(default_factory=dict)
     options: MeasureOptions = field(default_factory=MeasureOptions)
 
+    def as_json(self) -> object:
+        """A JSON value that two submissions share only if they ask for the same."""
+        # Options at their defaults are left out, so that a new option changes no stored digest.
+        defaults = vars(MeasureOptions())
+        options = {k: v for k, v in vars(self.options).items() if v != defaults[k]}
+        return [self.repository, self.head, self.base, self.suite, dict(self.inputs), options]
+
 
 async def check_still_trusted(database: Database, mirrors: Mirrors, run_id: str) -> None:
     """Refuse to retry a trusted run if one of its commits has since left every branch.

@@ -25,6 +25,8 @@ from benchfleet_coordinator.store.tables import (  # noqa: F401
     core,
     forge,
     history,
+    idempotency,
+    notifications,
     outbox,
     triggers,
 )

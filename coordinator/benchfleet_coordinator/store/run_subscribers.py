@@ -5,7 +5,7 @@ from datetime import datetime
 
 from sqlmodel import Session
 
-from benchfleet_coordinator.store import forge_reports
+from benchfleet_coordinator.store import forge_reports, notify_events
 from benchfleet_coordinator.store.tables.core import Run
 from benchfleet_coordinator.store.wakeups import BATCHES, batch_topic, notify_on_commit
 
@@ -20,7 +20,11 @@ def _wake_batches(session: Session, run: Run, _now: datetime) -> None:
         notify_on_commit(session, BATCHES)
 
 
-SUBSCRIBERS: tuple[RunSubscriber, ...] = (forge_reports.run_changed, _wake_batches)
+SUBSCRIBERS: tuple[RunSubscriber, ...] = (
+    forge_reports.run_changed,
+    notify_events.run_changed,
+    _wake_batches,
+)
 
 
 def run_changed(session: Session, run: Run, now: datetime) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sqlalchemy import ColumnElement
-from sqlmodel import Session, and_, col, select
+from sqlmodel import Session, and_, col, or_, select
 from sqlmodel.sql.expression import SelectOfScalar
 
 from benchfleet_coordinator.store import repositories
@@ -24,9 +24,17 @@ def find(session: Session, id_or_prefix: str) -> Run:
 
 
 def listed(
-    session: Session, repository: str | None, state: State | None, limit: int
+    session: Session,
+    repository: str | None,
+    state: State | None,
+    limit: int,
+    after: Run | None = None,
 ) -> Sequence[Run]:
-    query = select(Run).order_by(col(Run.created_at).desc()).limit(limit)
+    """The newest runs, or those that follow `after` in that order."""
+    query = select(Run).order_by(col(Run.created_at).desc(), col(Run.id).desc()).limit(limit)
+    if after is not None:
+        is_older = or_(Run.created_at < after.created_at, Run.id < after.id)
+        query = query.where(Run.created_at <= after.created_at, is_older)
     if repository is not None:
         found = repositories.find(session, repository, even_removed=True)
         query = query.where(Run.repository_id == found.id)

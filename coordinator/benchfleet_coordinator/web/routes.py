@@ -1,10 +1,11 @@
-"""The HTTP routes that need no sign-in, in front of the dashboard."""
+"""The HTTP routes that need no sign-in, in front of the API and the dashboard."""
 
 import asyncio
 from collections.abc import Mapping
 
 from fastapi import FastAPI
 from fastapi.responses import PlainTextResponse, Response, StreamingResponse
+from starlette.routing import Route
 from starlette.types import ASGIApp
 
 from benchfleet_coordinator.operations.access import VISITOR
@@ -13,7 +14,7 @@ from benchfleet_coordinator.operations.services import Services
 from benchfleet_coordinator.settings import CoordinatorSettings
 from benchfleet_coordinator.web.lazy_mount import LazyMount
 from benchfleet_coordinator.web.probes import probe_routes
-from benchfleet_coordinator.web.webhooks import WebhookHandler, webhook_endpoint
+from benchfleet_coordinator.web.webhooks import NOT_SET_UP, WebhookHandler, webhook_endpoint
 from benchfleet_shared.errors import NotFoundError, UnavailableError
 
 _PLAIN_TEXT_HEADERS = {
@@ -31,8 +32,8 @@ def create_app(
     app.state.stopping = asyncio.Event()
     app.include_router(probe_routes(services))
 
-    for forge, handler in {"github": None, **webhooks}.items():
-        app.post(f"/webhooks/{forge}")(webhook_endpoint(handler))
+    for forge, handler in {**dict.fromkeys(NOT_SET_UP), **webhooks}.items():
+        app.post(f"/webhooks/{forge}")(webhook_endpoint(forge, handler))
 
     @app.get("/runs/{run_id}/log")
     async def log(run_id: str, key: str = "") -> Response:
@@ -52,5 +53,11 @@ def create_app(
         is_https = bool(settings.tls or settings.behind_proxy)
         return create_dashboard(services, is_https=is_https, stopping=app.state.stopping)
 
+    def load_api() -> ASGIApp:
+        from benchfleet_coordinator.web.api.app import create_api
+
+        return create_api(services, stopping=app.state.stopping)
+
+    app.router.routes.append(Route("/api/{path:path}", LazyMount(load_api)))
     app.mount("/", LazyMount(load_dashboard))
     return app

@@ -12,14 +12,20 @@ WebhookHandler = Callable[[Mapping[str, str], bytes], Awaitable[bool]]
 
 MAX_WEBHOOK_BYTES = 25 << 20
 """GitHub sends nothing larger."""
+NOT_SET_UP = {
+    "github": "GitHub is not set up here; see `benchctl github setup`",
+    "gitea": "Gitea is not set up here; start the coordinator with --gitea-url",
+}
 
 
-def webhook_endpoint(handler: WebhookHandler | None) -> Callable[[Request], Awaitable[Response]]:
-    """The endpoint for one forge. With no handler, it says how to set GitHub up."""
+def webhook_endpoint(
+    forge: str, handler: WebhookHandler | None
+) -> Callable[[Request], Awaitable[Response]]:
+    """The endpoint for one forge. With no handler, it says how to set the forge up."""
 
     async def webhook(request: Request) -> Response:
         if handler is None:
-            return PlainTextResponse("GitHub is not set up here; see `benchctl github setup`", 503)
+            return PlainTextResponse(NOT_SET_UP[forge], 503)
         too_large = PlainTextResponse("a delivery may be up to 25 MiB", 413)
         if int(request.headers.get("content-length", 0)) > MAX_WEBHOOK_BYTES:
             return too_large

@@ -80,6 +80,11 @@ def badge(run: pb.Run) -> bytes:
     return _draw("badge.svg", name=name, message=message, colour=colour)
 
 
+def empty_badge(suite: str) -> bytes:
+    """The badge of a suite that has no finished run."""
+    return _draw("badge.svg", name=label(suite, 30), message="no runs", colour=LIGHT.muted)
+
+
 def _status(run: pb.Run) -> tuple[str, str]:
     broken = sum(job.state in (pb.STATE_FAILED, pb.STATE_TIMED_OUT) for job in run.jobs)
     if 0 < broken < len(run.jobs):

@@ -6,7 +6,7 @@ from benchfleet_shared.charts import rows
 from benchfleet_shared.charts.labels import side_names
 from benchfleet_shared.model.cells import cell_label
 from benchfleet_shared.pages import facts, figures
-from benchfleet_shared.reports import causes, markdown, phrases
+from benchfleet_shared.reports import causes, links, markdown, phrases
 from benchfleet_shared.reports.templating import escaping_environment
 from benchfleet_shared.text.quantities import format_value, plural
 
@@ -22,6 +22,7 @@ def page_environment(*loaders: jinja2.BaseLoader) -> jinja2.Environment:
         figures=figures,
         findings=rows.findings,
         format_value=format_value,
+        flame_graph_anchor=links.flame_graph_anchor,
         headline=markdown.headline,
         format_time=facts.format_time,
         outcome=facts.outcome,

@@ -5,8 +5,8 @@ import re
 from benchfleet_shared.text.sanitize import one_line, shorten, without_controls
 
 _ZERO_WIDTH_SPACE = "\u200b"
-# Text that GitHub turns into a mention, a reference, an emoji or a link, even when it is escaped.
-_LINKABLE = re.compile(r"[@#](?=\w)|\bGH-(?=\d)|:(?=//|[\w+-]+:)|\bwww(?=\.)", re.IGNORECASE)
+# Text that a forge turns into a mention, a reference, an emoji or a link, even when it is escaped.
+_LINKABLE = re.compile(r"[@#](?=\w)|(?:\bGH-|!)(?=\d)|:(?=//|[\w+-]+:)|\bwww(?=\.)", re.IGNORECASE)
 
 
 def _fence_for(text: str, at_least: int) -> str:

@@ -1,12 +1,14 @@
 """Runs as GitHub's Markdown, for a comment, a check or a job summary. The answer comes first."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from benchfleet_shared.model.cells import cell_label
 from benchfleet_shared.model.verdicts import Comparison, Finding, Verdict
-from benchfleet_shared.reports import answer, batches, causes, phrases
-from benchfleet_shared.reports.escaping import block, code, code_cell, text
+from benchfleet_shared.reports import answer, batches, phrases
+from benchfleet_shared.reports import markdown_tables as tables
+from benchfleet_shared.reports.escaping import block, code, text
+from benchfleet_shared.reports.links import RunLinks
 from benchfleet_shared.rpc.convert import enum_word, from_message
 from benchfleet_shared.text.quantities import plural
 from benchfleet_shared.v1 import control_pb2 as pb
@@ -14,9 +16,7 @@ from benchfleet_shared.v1 import jobs_pb2, samples_pb2, verdicts_pb2
 
 MAX_BYTES = 65_000
 """Under GitHub's limits for a comment, in characters, and for a check's summary, in bytes."""
-_MAX_NOTES = 6
 _MAX_FACTS = 13
-_MAX_CAUSES = 15
 _MAX_OPEN_ROWS = 30
 _FOLDED_VERDICTS = (Verdict.UNCHANGED, Verdict.MEASURED, Verdict.INCONCLUSIVE)
 _QUIET_RANK = 3
@@ -30,6 +30,9 @@ class ReportedRun:
     run: pb.Run
     outdated: bool = False
     """The pull request has a newer commit."""
+    links: RunLinks = field(default_factory=RunLinks)
+    is_local: bool = False
+    """Its coordinator was a private one, so no command can look the run up afterwards."""
 
 
 def headline(run: pb.Run) -> str:
@@ -97,7 +100,8 @@ def render(
     for index, entry in enumerate(entries):
         left = max_bytes - _size_bytes(parts) - 100
         section = [f"#### {_title(entry, True)}"] if several else []
-        section += _run_section(entry.run, left // (len(entries) - index) - _size_bytes(section))
+        section += _links_line(entry)
+        section += _run_section(entry, left // (len(entries) - index) - _size_bytes(section))
         if _size_bytes(section) > left:
             parts.append(f"{plural(len(entries) - index, 'more suite')} left out.")
             break
@@ -118,8 +122,8 @@ def render_culprit(batch: pb.Batch, sha: str, url: str) -> str:
         f"### {code(batch.suite)}{cell}: {text(f'This commit made {names} worse.')}",
         f"A bisection of {plural(batch.bisection.commits, 'commit')} found it, and confirmed it "
         f"against its parent. See {steps}.",
-        *_table(_table_head(pb.Job()), found.findings, MAX_BYTES // 2)[0],
-        *_causes(found.explanations),
+        *tables.results(pb.Job(), found.findings, MAX_BYTES // 2)[0],
+        *tables.function_changes(found.explanations),
         _footer([batches.describe_ends(batch), *phrases.footnotes(found.findings)]),
     ]
     return "\n\n".join(parts) + "\n"
@@ -150,12 +154,23 @@ def _size_bytes(parts: Sequence[str]) -> int:
     return sum(len(part.encode()) + 2 for part in parts)
 
 
-def _run_section(run: pb.Run, room: int) -> list[str]:
+def _links_line(entry: ReportedRun) -> list[str]:
+    urls = {entry.links.page_label: entry.links.page, "The log": entry.run.log_url}
+    links = [f"[{label}]({url})" for label, url in urls.items() if url]
+    return [" · ".join(links)] if links else []
+
+
+def _run_section(entry: ReportedRun, room: int) -> list[str]:
+    run = entry.run
     jobs = [*run.jobs, *([run.collect] if run.collect.HasField("failure") else [])]
-    facts = [phrases.describe_commits(run), f"Run {run.id}.", *run.caveats]
+    facts = [
+        phrases.describe_commits(run),
+        "" if entry.is_local else f"Run {run.id}.",
+        *run.caveats,
+    ]
     if run.state == pb.STATE_AWAITING_APPROVAL or not (len(jobs) > 1 or jobs[0].cell):
         facts.insert(1, phrases.describe_method(jobs[0]))
-        return _job_section(run, jobs[0], facts, room)
+        return _job_section(entry, jobs[0], facts, room)
     parts: list[str] = []
     footer = _footer(facts)
     for index, job in enumerate(sorted(jobs, key=_job_rank)):
@@ -164,7 +179,7 @@ def _run_section(run: pb.Run, room: int) -> list[str]:
         title = f"**{code(name) + ': ' if name else ''}{text(job_headline(job))}**"
         # The worst come first, and may take more than their share.
         share = min(left, max(left // (len(jobs) - index), _CELL_BYTES))
-        body = _job_section(run, job, [phrases.describe_method(job)], share)
+        body = _job_section(entry, job, [phrases.describe_method(job)], share)
         is_open = _job_rank(job) < _QUIET_RANK or job.state != pb.STATE_SUCCEEDED
         section = [title, *(body if is_open else _folded("Details", body))]
         if _size_bytes(section) > left:
@@ -187,31 +202,32 @@ def _needs_attention(finding: Finding) -> bool:
     return finding.verdict not in _FOLDED_VERDICTS or answer.is_suspect(finding)
 
 
-def _job_section(run: pb.Run, job: pb.Job, facts: Sequence[str], room: int) -> list[str]:
+def _job_section(entry: ReportedRun, job: pb.Job, facts: Sequence[str], room: int) -> list[str]:
     """Renders one job in `room` bytes. Status and notes always fit; rows and raw output are cut."""
     findings = from_message(job.comparison, Comparison).findings
-    opening = _opening(run, job)
+    changed, rest = _open_and_folded(findings)
+    opening = _opening(entry, job)
     footer = [_footer([*facts, *phrases.job_caveats(job)])]
-    notes = _notes(findings)
+    notes, folded_notes = tables.notes(changed), tables.notes(rest)
     raw = _raw_output(job)
-    room -= _size_bytes([*opening, *notes, *footer]) + 600
+    room -= _size_bytes([*opening, *notes, *folded_notes, *footer]) + 600
     if _size_bytes(raw) > room // 3:
         raw = []
     room -= _size_bytes(raw)
-    explained = _causes(job.explanations)
+    explained = tables.function_changes(job.explanations)
     if _size_bytes(explained) > room // 2:
         explained = []
     room -= _size_bytes(explained)
-    changed, rest = _open_and_folded(findings)
-    head = _table_head(job)
-    table, shown = _table(head, changed, room)
+    table, shown = tables.results(job, changed, room, entry.links.jobs.get(job.id))
     folded, also_shown = (
-        _table(head, rest, room - _size_bytes(table)) if shown == len(changed) else ([], 0)
+        tables.results(job, rest, room - _size_bytes(table)) if shown == len(changed) else ([], 0)
     )
     if folded:
-        folded = _folded(plural(also_shown, "more row" if changed else "row"), folded)
+        summary = plural(also_shown, "more row" if changed else "row")
+        folded = _folded(summary, [*folded, *folded_notes])
     if left_out := len(findings) - shown - also_shown:
-        whole = code(f"benchctl runs show {run.id} --all")
+        command = code(f"benchctl runs show {entry.run.id} --all")
+        whole = "the HTML report" if entry.is_local else command
         folded.append(f"{plural(left_out, 'row')} left out to fit; {whole} shows them all.")
     return [*filter(None, [*opening, *table, *notes, *explained, *folded, *raw, *footer])]
 
@@ -226,8 +242,19 @@ def _open_and_folded(findings: Sequence[Finding]) -> tuple[Sequence[Finding], Se
     )
 
 
-def _opening(run: pb.Run, job: pb.Job) -> list[str]:
-    log = f"[The log]({run.log_url})" if run.log_url else code(f"benchctl logs {run.id} --follow")
+def _log_reference(entry: ReportedRun) -> str:
+    run = entry.run
+    if run.log_url:
+        return f"[The log]({run.log_url})"
+    if entry.links.page:
+        return f"[{entry.links.page_label}]({entry.links.page})"
+    if entry.is_local:
+        return code("benchctl compare --verbose")
+    return code(f"benchctl logs {run.id} --follow")
+
+
+def _opening(entry: ReportedRun, job: pb.Job) -> list[str]:
+    run, log = entry.run, _log_reference(entry)
     if job.state == pb.STATE_AWAITING_APPROVAL:
         ways = [f"run {code(f'benchctl runs approve {run.id}')}"]
         if run.trigger.command:
@@ -241,64 +268,6 @@ def _opening(run: pb.Run, job: pb.Job) -> list[str]:
         return [text(answer.remedy(from_message(job.comparison, Comparison)))]
     output = [block(job.failure.output)] if job.failure.output else []
     return [f"**Cause:** {text(job.failure.message)}.", *output, f"{log} has the full output."]
-
-
-def _table_head(job: pb.Job) -> str:
-    base, head = _cell(job.base_name or "Base"), _cell(job.head_name or "Head")
-    return (
-        f"| Verdict | Benchmark | Metric | {base} | {head} | Change | Interval |\n"
-        "|:--|:--|:--|--:|--:|--:|:--|"
-    )
-
-
-def _table(head: str, findings: Sequence[Finding], room: int) -> tuple[list[str], int]:
-    """Returns a table of as many rows as fit in `room` bytes, and the number of them."""
-    rows = []
-    room -= len(head)
-    for each in findings:
-        verdict = f"**{each.verdict}**" if each.fails_gate else each.verdict
-        cells = [
-            verdict,
-            code_cell(each.name),
-            *map(_cell, (each.metric, *phrases.format_finding(each))),
-        ]
-        row = f"| {' | '.join(cells)} |"
-        room -= len(row.encode()) + 1
-        if room < 0:
-            break
-        rows.append(row)
-    return (["\n".join([head, *rows])] if rows else []), len(rows)
-
-
-def _cell(words: str) -> str:
-    return text(words.replace("`", "'"), 80)
-
-
-def _notes(findings: Sequence[Finding]) -> list[str]:
-    notes = phrases.notes(findings)
-    lines = [f"- {code(names)}: {text(note)}" for names, note in notes[:_MAX_NOTES]]
-    if len(notes) > _MAX_NOTES:
-        lines.append(f"- And {plural(len(notes) - _MAX_NOTES, 'more note')}.")
-    return ["\n".join(lines), *map(text, phrases.footnotes(findings))]
-
-
-def _causes(explanations: Sequence[jobs_pb2.Explanation]) -> list[str]:
-    lines = ["| Benchmark | Function | Where | Base | Head | Change |", "|:--|:--|:--|--:|--:|--:|"]
-    rows = causes.rows(explanations)
-    for each in rows[:_MAX_CAUSES]:
-        function = f"{code_cell(each.function)} {_cell(each.callee)}".rstrip()
-        mark = f" **{causes.IN_DIFF}**" if each.in_diff else ""
-        names = [
-            each.benchmark and code_cell(each.benchmark),
-            function,
-            each.place and code_cell(each.place) + mark,
-        ]
-        lines.append(f"| {' | '.join([*names, each.base, each.head, each.change])} |")
-    notes = [f"- {code(names)}: {text(note)}" for names, note in causes.notes(explanations)]
-    if len(rows) > _MAX_CAUSES:
-        notes.insert(0, f"- {plural(len(rows) - _MAX_CAUSES, 'more function')} left out.")
-    table = [f"**{causes.TITLE}.** {causes.FOOTNOTE}", "\n".join(lines)] if rows else []
-    return [*table, *filter(None, ["\n".join(notes[:_MAX_NOTES])])]
 
 
 def _raw_output(job: pb.Job) -> list[str]:

@@ -280,6 +280,15 @@ def job_round(each: pb.JobRound) -> Document:
     }
 
 
+def artifact(artifact: pb.Artifact) -> Document:
+    return {
+        "job": artifact.job_id,
+        "folder": artifact.folder,
+        "path": artifact.path,
+        "size_bytes": artifact.size_bytes,
+    }
+
+
 def delivery(delivery: pb.Delivery) -> Document:
     return {
         "id": delivery.id,

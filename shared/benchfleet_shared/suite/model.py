@@ -38,6 +38,7 @@ from benchfleet_shared.suite.fields import (
     variable_name,
 )
 from benchfleet_shared.suite.matrix import Matrix, cells_of
+from benchfleet_shared.suite.notifications import NotifySection
 from benchfleet_shared.suite.placement import Cache, CollectSection, Container, RunsOn
 from benchfleet_shared.suite.publications import PublishSection
 from benchfleet_shared.suite.results import ResultsSection
@@ -191,6 +192,7 @@ class Suite(Section):
     triggers: Triggers = DEFAULT_TRIGGERS
     collect: CollectSection | None = None
     publish: Annotated[tuple[PublishSection, ...], OneOrManySections] = ()
+    notify: Annotated[tuple[NotifySection, ...], OneOrManySections] = ()
 
     @property
     def to_notify(self) -> tuple[str, ...]:
@@ -226,6 +228,8 @@ class Suite(Section):
                 raise ValueError(
                     f"two of {', '.join(sorted(names))} become the same variable; rename one"
                 )
+        if both := {each.secret for each in self.notify} & set(self.secrets):
+            raise ValueError(f"no job may read the address in {min(both)}; drop it from `secrets`")
         keeps_files = self.artifacts or (self.collect and self.collect.artifacts)
         if any(each.files for each in self.publish) and not keeps_files:
             raise ValueError("`files` publishes artifacts; name them under `artifacts`")

@@ -15,7 +15,7 @@ from benchfleet_shared.suite.fields import OneOrMany, Pattern, Section, Text, ma
 DEFAULT_COMMAND = "/benchmark"
 COMMAND_WORD = r"[/!][\w-]{1,40}"
 Texts = Annotated[tuple[Text, ...], OneOrMany]
-Login = Annotated[str, matching(r"[\w-]+(/[\w-]+)?", "a GitHub login, without its @")]
+Login = Annotated[str, matching(r"[\w.-]+(/[\w.-]+)?", "a login on the forge, without its @")]
 Logins = Annotated[tuple[Login, ...], OneOrMany]
 
 

@@ -500,6 +500,63 @@ class RemoveSecretRequest(google.protobuf.message.Message):
 Global___RemoveSecretRequest: typing_extensions.TypeAlias = RemoveSecretRequest
 
 @typing.final
+class SendTestMessageRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    REPOSITORY_FIELD_NUMBER: builtins.int
+    SECRET_FIELD_NUMBER: builtins.int
+    repository: builtins.str
+    secret: builtins.str
+    """The secret that holds the address. Empty: each that the default branch has under `notify`."""
+    def __init__(
+        self,
+        *,
+        repository: builtins.str = ...,
+        secret: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["repository", b"repository", "secret", b"secret"]) -> None: ...
+
+Global___SendTestMessageRequest: typing_extensions.TypeAlias = SendTestMessageRequest
+
+@typing.final
+class TestMessage(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    SECRET_FIELD_NUMBER: builtins.int
+    SERVICE_FIELD_NUMBER: builtins.int
+    ERROR_FIELD_NUMBER: builtins.int
+    secret: builtins.str
+    service: builtins.str
+    """The service that took it, such as "Slack". Empty if there is an error."""
+    error: builtins.str
+    def __init__(
+        self,
+        *,
+        secret: builtins.str = ...,
+        service: builtins.str = ...,
+        error: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["error", b"error", "secret", b"secret", "service", b"service"]) -> None: ...
+
+Global___TestMessage: typing_extensions.TypeAlias = TestMessage
+
+@typing.final
+class SendTestMessageResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    MESSAGES_FIELD_NUMBER: builtins.int
+    @property
+    def messages(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___TestMessage]: ...
+    def __init__(
+        self,
+        *,
+        messages: collections.abc.Iterable[Global___TestMessage] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["messages", b"messages"]) -> None: ...
+
+Global___SendTestMessageResponse: typing_extensions.TypeAlias = SendTestMessageResponse
+
+@typing.final
 class Adjustments(google.protobuf.message.Message):
     """Settings that override the suite's own."""
 
@@ -677,7 +734,7 @@ class Run(google.protobuf.message.Message):
     submitted_by: builtins.str
     approved_by: builtins.str
     log_url: builtins.str
-    """Where the log can be read without a token; set only in reports for GitHub."""
+    """Where the log can be read without a token; set only in reports for a forge."""
     branch: builtins.str
     """The branch whose history the run is part of, if any."""
     commit_url: builtins.str

@@ -86,6 +86,11 @@ class ControlServiceStub(object):
                 request_serializer=benchfleet_dot_v1_dot_control__pb2.RemoveSecretRequest.SerializeToString,
                 response_deserializer=google_dot_protobuf_dot_empty__pb2.Empty.FromString,
                 _registered_method=True)
+        self.SendTestMessage = channel.unary_unary(
+                '/benchfleet.v1.ControlService/SendTestMessage',
+                request_serializer=benchfleet_dot_v1_dot_control__pb2.SendTestMessageRequest.SerializeToString,
+                response_deserializer=benchfleet_dot_v1_dot_control__pb2.SendTestMessageResponse.FromString,
+                _registered_method=True)
         self.SubmitRun = channel.unary_unary(
                 '/benchfleet.v1.ControlService/SubmitRun',
                 request_serializer=benchfleet_dot_v1_dot_control__pb2.SubmitRunRequest.SerializeToString,
@@ -307,6 +312,13 @@ class ControlServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def SendTestMessage(self, request, context):
+        """Sends a notification at once, and says whether it was taken.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def SubmitRun(self, request, context):
         """Missing associated documentation comment in .proto file."""
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
@@ -481,7 +493,7 @@ class ControlServiceServicer(object):
         raise NotImplementedError('Method not implemented!')
 
     def ListDeliveries(self, request, context):
-        """Events from GitHub, newest first.
+        """Events from the forges, newest first.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -560,6 +572,11 @@ def add_ControlServiceServicer_to_server(servicer, server):
                     servicer.RemoveSecret,
                     request_deserializer=benchfleet_dot_v1_dot_control__pb2.RemoveSecretRequest.FromString,
                     response_serializer=google_dot_protobuf_dot_empty__pb2.Empty.SerializeToString,
+            ),
+            'SendTestMessage': grpc.unary_unary_rpc_method_handler(
+                    servicer.SendTestMessage,
+                    request_deserializer=benchfleet_dot_v1_dot_control__pb2.SendTestMessageRequest.FromString,
+                    response_serializer=benchfleet_dot_v1_dot_control__pb2.SendTestMessageResponse.SerializeToString,
             ),
             'SubmitRun': grpc.unary_unary_rpc_method_handler(
                     servicer.SubmitRun,
@@ -987,6 +1004,33 @@ class ControlService(object):
             '/benchfleet.v1.ControlService/RemoveSecret',
             benchfleet_dot_v1_dot_control__pb2.RemoveSecretRequest.SerializeToString,
             google_dot_protobuf_dot_empty__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def SendTestMessage(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchfleet.v1.ControlService/SendTestMessage',
+            benchfleet_dot_v1_dot_control__pb2.SendTestMessageRequest.SerializeToString,
+            benchfleet_dot_v1_dot_control__pb2.SendTestMessageResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -189,6 +189,22 @@ _ControlServiceRemoveSecretType = typing_extensions.TypeVar(
     ],
 )
 
+_ControlServiceSendTestMessageType = typing_extensions.TypeVar(
+    '_ControlServiceSendTestMessageType',
+    grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.SendTestMessageRequest,
+        benchfleet_shared.v1.control_pb2.SendTestMessageResponse,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.SendTestMessageRequest,
+        benchfleet_shared.v1.control_pb2.SendTestMessageResponse,
+    ],
+    default=grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.SendTestMessageRequest,
+        benchfleet_shared.v1.control_pb2.SendTestMessageResponse,
+    ],
+)
+
 _ControlServiceSubmitRunType = typing_extensions.TypeVar(
     '_ControlServiceSubmitRunType',
     grpc.UnaryUnaryMultiCallable[
@@ -685,7 +701,7 @@ _ControlServiceBackupType = typing_extensions.TypeVar(
     ],
 )
 
-class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _ControlServiceListTokensType, _ControlServiceRevokeTokenType, _ControlServiceAddRepositoryType, _ControlServiceListRepositoriesType, _ControlServiceUpdateRepositoryType, _ControlServiceRemoveRepositoryType, _ControlServiceSetSecretType, _ControlServiceListSecretsType, _ControlServiceRemoveSecretType, _ControlServiceSubmitRunType, _ControlServiceListRunsType, _ControlServiceGetRunType, _ControlServiceWatchRunType, _ControlServiceCancelRunType, _ControlServiceApproveRunType, _ControlServiceRetryRunType, _ControlServiceReadLogType, _ControlServiceReadRoundsType, _ControlServiceListArtifactsType, _ControlServiceReadArtifactType, _ControlServicePublishRunType, _ControlServiceAcceptRunType, _ControlServiceStartBisectionType, _ControlServiceStartBackfillType, _ControlServiceGetBatchType, _ControlServiceWatchBatchType, _ControlServiceCancelBatchType, _ControlServiceListSeriesType, _ControlServiceGetTrendType, _ControlServiceImportHistoryType, _ControlServiceReadHistoryType, _ControlServiceListAgentsType, _ControlServiceGetAgentType, _ControlServiceDrainAgentType, _ControlServiceResumeAgentType, _ControlServiceRemoveAgentType, _ControlServiceListDeliveriesType, _ControlServiceListOutboxType, _ControlServiceListAuditType, _ControlServiceBackupType]):
+class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _ControlServiceListTokensType, _ControlServiceRevokeTokenType, _ControlServiceAddRepositoryType, _ControlServiceListRepositoriesType, _ControlServiceUpdateRepositoryType, _ControlServiceRemoveRepositoryType, _ControlServiceSetSecretType, _ControlServiceListSecretsType, _ControlServiceRemoveSecretType, _ControlServiceSendTestMessageType, _ControlServiceSubmitRunType, _ControlServiceListRunsType, _ControlServiceGetRunType, _ControlServiceWatchRunType, _ControlServiceCancelRunType, _ControlServiceApproveRunType, _ControlServiceRetryRunType, _ControlServiceReadLogType, _ControlServiceReadRoundsType, _ControlServiceListArtifactsType, _ControlServiceReadArtifactType, _ControlServicePublishRunType, _ControlServiceAcceptRunType, _ControlServiceStartBisectionType, _ControlServiceStartBackfillType, _ControlServiceGetBatchType, _ControlServiceWatchBatchType, _ControlServiceCancelBatchType, _ControlServiceListSeriesType, _ControlServiceGetTrendType, _ControlServiceImportHistoryType, _ControlServiceReadHistoryType, _ControlServiceListAgentsType, _ControlServiceGetAgentType, _ControlServiceDrainAgentType, _ControlServiceResumeAgentType, _ControlServiceRemoveAgentType, _ControlServiceListDeliveriesType, _ControlServiceListOutboxType, _ControlServiceListAuditType, _ControlServiceBackupType]):
     @typing.overload
     def __init__(self: ControlServiceStub[
         grpc.UnaryUnaryMultiCallable[
@@ -727,6 +743,10 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
         grpc.UnaryUnaryMultiCallable[
             benchfleet_shared.v1.control_pb2.RemoveSecretRequest,
             google.protobuf.empty_pb2.Empty,
+        ],
+        grpc.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.SendTestMessageRequest,
+            benchfleet_shared.v1.control_pb2.SendTestMessageResponse,
         ],
         grpc.UnaryUnaryMultiCallable[
             benchfleet_shared.v1.control_pb2.SubmitRunRequest,
@@ -897,6 +917,10 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
             google.protobuf.empty_pb2.Empty,
         ],
         grpc.aio.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.SendTestMessageRequest,
+            benchfleet_shared.v1.control_pb2.SendTestMessageResponse,
+        ],
+        grpc.aio.UnaryUnaryMultiCallable[
             benchfleet_shared.v1.control_pb2.SubmitRunRequest,
             benchfleet_shared.v1.control_pb2.Run,
         ],
@@ -1043,6 +1067,9 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
 
     RemoveSecret: _ControlServiceRemoveSecretType
 
+    SendTestMessage: _ControlServiceSendTestMessageType
+    """Sends a notification at once, and says whether it was taken."""
+
     SubmitRun: _ControlServiceSubmitRunType
 
     ListRuns: _ControlServiceListRunsType
@@ -1109,7 +1136,7 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
     """Revokes the agent's credential; its job goes back to the queue."""
 
     ListDeliveries: _ControlServiceListDeliveriesType
-    """Events from GitHub, newest first."""
+    """Events from the forges, newest first."""
 
     ListOutbox: _ControlServiceListOutboxType
     """Posts and publications that have not been delivered, oldest first."""
@@ -1160,6 +1187,10 @@ ControlServiceAsyncStub: typing_extensions.TypeAlias = ControlServiceStub[
     grpc.aio.UnaryUnaryMultiCallable[
         benchfleet_shared.v1.control_pb2.RemoveSecretRequest,
         google.protobuf.empty_pb2.Empty,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.SendTestMessageRequest,
+        benchfleet_shared.v1.control_pb2.SendTestMessageResponse,
     ],
     grpc.aio.UnaryUnaryMultiCallable[
         benchfleet_shared.v1.control_pb2.SubmitRunRequest,
@@ -1358,6 +1389,14 @@ class ControlServiceServicer(metaclass=abc.ABCMeta):
         request: benchfleet_shared.v1.control_pb2.RemoveSecretRequest,
         context: _ServicerContext,
     ) -> typing.Union[google.protobuf.empty_pb2.Empty, collections.abc.Awaitable[google.protobuf.empty_pb2.Empty]]: ...
+
+    @abc.abstractmethod
+    def SendTestMessage(
+        self,
+        request: benchfleet_shared.v1.control_pb2.SendTestMessageRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[benchfleet_shared.v1.control_pb2.SendTestMessageResponse, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.SendTestMessageResponse]]:
+        """Sends a notification at once, and says whether it was taken."""
 
     @abc.abstractmethod
     def SubmitRun(
@@ -1565,7 +1604,7 @@ class ControlServiceServicer(metaclass=abc.ABCMeta):
         request: benchfleet_shared.v1.control_pb2.ListDeliveriesRequest,
         context: _ServicerContext,
     ) -> typing.Union[benchfleet_shared.v1.control_pb2.ListDeliveriesResponse, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.ListDeliveriesResponse]]:
-        """Events from GitHub, newest first."""
+        """Events from the forges, newest first."""
 
     @abc.abstractmethod
     def ListOutbox(

@@ -33,6 +33,7 @@ CASES = {
     "set_secret": ("SetSecret", lambda call: call("parser", "NAME", "value")),
     "secrets": ("ListSecrets", lambda call: call("parser")),
     "remove_secret": ("RemoveSecret", lambda call: call("parser", "NAME")),
+    "send_test_message": ("SendTestMessage", lambda call: call("parser")),
     "agents": ("ListAgents", lambda call: call()),
     "agent": ("GetAgent", lambda call: call("box")),
     "drain_agent": ("DrainAgent", lambda call: call("box")),

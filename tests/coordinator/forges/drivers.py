@@ -1,11 +1,10 @@
-"""For each forge, a driver: it does on a fake what people do, and reads back what they would see.
+"""For each forge, a driver: it does on the forge what people do, and reads back what they would see.
 
 To hold a new forge to the contract, write a class with the same members as `GitHubDriver`, and add
-it to `DRIVERS`. The tests of the outbox's senders use the drivers too.
+it to the fixture `driver`. The tests of the outbox's senders use the drivers too.
 """
 
 import contextlib
-from functools import partial
 from typing import NamedTuple
 
 from benchfleet_coordinator.forges.github.forge import GitHubForge
@@ -17,6 +16,8 @@ from tests.support.waiting import run_command
 NAME = "acme/parser"
 MAINTAINER = "maintainer"
 """May push to the repository, and does whatever no other user is named for."""
+OUTSIDER = "outsider"
+"""Owns the fork."""
 
 
 class WebhookRequest(NamedTuple):
@@ -50,6 +51,10 @@ class GitHubDriver(contextlib.ExitStack):
         key_file = folder / "github-app.pem"
         key_file.write_text(self._github.private_key)
         self.clone_url = self._remote.clone_url
+        self.login = self._github.app_login if app else self._github.token_login
+        fetching = {"BENCHFLEET_GITHUB_FETCH_TOKEN": self._github.fetch_token}
+        self.env = self._github.app_env(folder) if app else self._github.token_env() | fetching
+        """A coordinator's settings for this forge."""
         self.forge = GitHubForge(
             GitHubSettings(
                 api_url=self._github.api_url,
@@ -76,6 +81,9 @@ class GitHubDriver(contextlib.ExitStack):
 
     def reopen_pull_request(self, number):
         return self._sign(self._remote.reopen_pull(number))
+
+    def mark_ready(self, number):
+        return self._sign(self._remote.mark_ready(number))
 
     def comment(self, number, body, *, author=MAINTAINER):
         return self._sign(self._remote.comment_on(number, author, body))
@@ -144,6 +152,10 @@ class GitHubDriver(contextlib.ExitStack):
         """The next write takes effect, but its answer never arrives."""
         self._github.drop_next("(POST|PATCH) /repos/")
 
+    def hold_answer_to_next_comment(self):
+        """Returns a `Fault`: the next comment is created, but its answer waits until released."""
+        return self._github.hang_next(r"POST .*/issues/\d+/comments")
+
     def _sign(self, event):
         headers, body = self._github.signed(event)
         return WebhookRequest({name.lower(): value for name, value in headers.items()}, body)
@@ -154,9 +166,4 @@ _CHECK_OUTCOMES = {
     "action_required": "pending",
     "success": "passed",
     "neutral": "passed",
-}
-
-DRIVERS = {
-    "github-token": partial(GitHubDriver, app=False),
-    "github-app": partial(GitHubDriver, app=True),
 }

@@ -58,6 +58,12 @@ def event_of(driver, request):
     return driver.forge.parse_event(webhook.event, webhook.payload)
 
 
+def assert_same_state(from_api, from_event):
+    """A forge may touch a pull request again after its event, as when it adds the labels."""
+    assert from_api.updated_at >= from_event.updated_at
+    assert replace(from_api, updated_at=from_event.updated_at) == from_event
+
+
 def git_succeeds(driver, token, folder, *arguments):
     env = os.environ | token_environment(driver.clone_url, token) | {"GIT_TERMINAL_PROMPT": "0"}
     done = subprocess.run(
@@ -108,16 +114,17 @@ async def test_events_and_the_api_agree_on_each_state_of_a_pull_request(driver, 
             author=MAINTAINER,
         ),
     )
-    assert await api.open_pull_requests() == [opened.pull]
+    [listed] = await api.open_pull_requests()
+    assert_same_state(listed, opened.pull)
 
     pushed = event_of(driver, driver.push_to_pull_request(1, commits.later))
     assert pushed.pull.head_sha == commits.later
     assert pushed.pull.updated_at >= opened.pull.updated_at
-    assert await api.pull_request(1) == pushed.pull
+    assert_same_state(await api.pull_request(1), pushed.pull)
 
     closed = event_of(driver, driver.close_pull_request(1))
     assert not closed.pull.is_open
-    assert await api.pull_request(1) == closed.pull
+    assert_same_state(await api.pull_request(1), closed.pull)
     assert await api.open_pull_requests() == []
 
     reopened = event_of(driver, driver.reopen_pull_request(1))

@@ -18,7 +18,9 @@ def test_one_comment_goes_from_queued_through_running_to_the_answer(new_bridge, 
     assert bridge.report("Queued").body.startswith("### Queued, at position 1.")
 
     bridge.fleet.start_agent("box")
-    [path] = re.findall(r"\(https://bench.example(\S+)\)", bridge.report("Running").body)
+    [path] = {
+        *re.findall(r"\[The log]\(https://bench.example(\S+)\)", bridge.report("Running").body)
+    }
     link = f"http://{bridge.fleet.listeners['http']}{path}"
     with urllib.request.urlopen(link) as log:
         assert log.headers["X-Content-Type-Options"] == "nosniff"
@@ -35,7 +37,12 @@ def test_one_comment_goes_from_queued_through_running_to_the_answer(new_bridge, 
     assert '"value": 150' in folded
     [check] = bridge.remote.check_runs(sha)
     assert check.history == [("queued", None), ("in_progress", None), ("completed", "failure")]
-    assert body.startswith(bridge.fleet.ctl("runs", "show", check.external_id, "--markdown").stdout)
+    page = f"https://bench.example/runs/{check.external_id}"
+    assert check.details_url == page
+    links = f"[The run's page]({page}) · [The log](https://bench.example{path})\n\n"
+    printed = bridge.fleet.ctl("runs", "show", check.external_id, "--markdown").stdout
+    assert links in body
+    assert body.replace(links, "").startswith(printed)
     assert "queued" in bridge.fleet.ctl("github", "deliveries").stdout
 
 

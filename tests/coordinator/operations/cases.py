@@ -95,6 +95,10 @@ CASES = {
         READ, lambda r: {"token_secret": "read-secret"}, visitors="secret", changes_a_login=True
     ),
     "sign_out": Case(READ, lambda r: {"login_secret": r.login_secret}, changes_a_login=True),
+    # notifications.py
+    "send_test_message": Case(
+        ADMIN, lambda r: {"repository": r.name, "secret": SECRET}, audited_as="send-test-message"
+    ),
     # outputs.py
     "read_log": Case(READ, lambda r: finished_run(r) | {"offsets": {}, "follow": True}),
     "read_rounds": Case(READ, finished_run),

@@ -67,6 +67,8 @@ def statuses(driver, subjects):
     return driver.status_count(subjects.sha)
 
 
+NOTIFYING = {OutboxKind.EVENT, OutboxKind.NOTIFICATION}
+"""These go to no forge. tests/coordinator/notifications holds them to the same rules."""
 CASES = {
     OutboxKind.COMMENT: Case(lambda s: "1", our_comments),
     OutboxKind.REPLY: Case(lambda s: f"1/{s.comment_id}", our_comments),
@@ -139,7 +141,7 @@ def sender_tables(services, forge):
 
 
 def test_every_kind_has_a_case():
-    assert CASES.keys() == set(OutboxKind)
+    assert CASES.keys() | NOTIFYING == set(OutboxKind)
 
 
 async def test_every_kind_has_exactly_one_sender(services, driver):
@@ -147,10 +149,11 @@ async def test_every_kind_has_exactly_one_sender(services, driver):
     assert Counter(kinds) == Counter(OutboxKind)
 
 
-def test_with_no_forge_only_publications_are_sent(tmp_path):
+def test_with_no_forge_only_publications_and_notifications_are_sent(tmp_path):
     with open_services(tmp_path) as services:
-        assert [list(table) for table in sender_tables(services, None)] == [
-            [OutboxKind.PUBLICATION]
+        assert [set(table) for table in sender_tables(services, None)] == [
+            {OutboxKind.PUBLICATION},
+            NOTIFYING,
         ]
 
 

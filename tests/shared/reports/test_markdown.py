@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from benchfleet_shared.reports.links import JobLinks, RunLinks, flame_graphs
 from benchfleet_shared.reports.markdown import ReportedRun, render
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import verdicts_pb2 as verdicts
@@ -96,3 +97,28 @@ def test_the_worst_suite_comes_first_and_an_older_commits_result_says_so():
     assert render([ReportedRun(passing, outdated=True)]).startswith(
         "### For an older commit: 1 unchanged."
     )
+
+
+def test_a_changed_row_links_to_its_trend_and_its_flame_graph():
+    run = a_run(["profiled", "plain"])
+    [job] = run.jobs
+    job.id = "j"
+    job.explanations.add(benchmark="profiled", base={"path": "a"}, head={"path": "b"})
+    trends = {("profiled", ""): "https://b/series/1"}
+    links = RunLinks(
+        "https://b/run", jobs={"j": JobLinks(trends, flame_graphs(job, "https://b/j"))}
+    )
+    body = render([ReportedRun(run, links=links)])
+    assert "[The run's page](https://b/run)" in body
+    assert "| [trend](https://b/series/1) · [flame graph](https://b/j#flame-j-0) |\n" in body
+    assert sum(token.type == "td_open" for token in PARSER.parse(body)) == 2 * 8
+
+
+def test_a_note_is_folded_with_its_row():
+    run = a_run(["open", "folded"])
+    folded = run.jobs[0].comparison.findings[1]
+    folded.verdict, folded.note = verdicts.VERDICT_UNCHANGED, "A remark."
+    folded.basis = verdicts.BASIS_NEAR_NORMAL
+    shown, _, hidden = render([ReportedRun(run)]).partition("<details>")
+    for words in ("A remark.", "roughly normal"):
+        assert (words in shown, words in hidden) == (False, True)

@@ -4,6 +4,7 @@ import re
 from contextlib import aclosing
 from datetime import datetime
 
+from benchfleet_coordinator.forges.common.payloads import Payload, Time, UserPayload
 from benchfleet_coordinator.forges.errors import ForgeRefusedError
 from benchfleet_coordinator.forges.github.credentials import (
     AppIdentity,
@@ -11,7 +12,6 @@ from benchfleet_coordinator.forges.github.credentials import (
     GitHubCredentials,
     UserIdentity,
 )
-from benchfleet_coordinator.forges.github.payloads import Payload, Time, UserPayload
 from benchfleet_coordinator.forges.github.rate_limits import ApiClock
 from benchfleet_coordinator.forges.github.repository import GitHubRepository
 from benchfleet_coordinator.forges.github.transport import MAX_PAGES, GitHubTransport, WriteCheck

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
+from benchfleet_coordinator.forges.common.payloads import Payload, Time
 from benchfleet_coordinator.forges.errors import ForgeNotFoundError, ForgeRefusedError
-from benchfleet_coordinator.forges.github.payloads import Payload, Time
 from benchfleet_coordinator.forges.github.rate_limits import ApiClock
 from benchfleet_coordinator.forges.github.transport import GitHubTransport, RequestIdentity
 from benchfleet_shared.errors import InputError

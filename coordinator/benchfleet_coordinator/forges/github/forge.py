@@ -2,12 +2,13 @@
 
 import asyncio
 import contextlib
-import json
 import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 
-from benchfleet_coordinator.forges.contract import Forge, ForgeRepository, Webhook
+from benchfleet_coordinator.forges.common.forms import json_of
+from benchfleet_coordinator.forges.common.payloads import action_and_repository
+from benchfleet_coordinator.forges.contract import CATCH_UP_SECONDS, Forge, ForgeRepository, Webhook
 from benchfleet_coordinator.forges.errors import ForgeRefusedError, IgnoredError
 from benchfleet_coordinator.forges.events import ForgeEvent
 from benchfleet_coordinator.forges.github import signatures
@@ -23,9 +24,7 @@ from benchfleet_coordinator.forges.github.transport import WriteCheck
 from benchfleet_coordinator.loops import logging_failure
 from benchfleet_coordinator.settings import GitHubSettings
 from benchfleet_shared.errors import AuthenticationError, InputError
-from benchfleet_shared.text.sanitize import one_line
 
-_CATCH_UP_SECONDS = 300
 _RETRY_SECONDS = 30
 _REDELIVERY_WINDOW = timedelta(days=3)
 _OVERLAP = timedelta(minutes=1)
@@ -38,7 +37,9 @@ class GitHubForge(Forge):
     delivery_prefix = ""  # Existing databases hold GitHub's ids with none.
 
     def __init__(self, settings: GitHubSettings, before_write: WriteCheck | None = None) -> None:
-        self.poll_seconds = settings.poll_seconds
+        # Only an App can ask for the webhooks that it has missed.
+        catching_up = None if settings.app_id else CATCH_UP_SECONDS
+        self.poll_seconds = settings.poll_seconds or catching_up
         self._webhook_secret = settings.webhook_secret or ""
         self._api = GitHubApi(settings.api_url, _credentials(settings), before_write=before_write)
 
@@ -51,8 +52,8 @@ class GitHubForge(Forge):
         event = headers.get("x-github-event")
         if not (guid and event):
             raise InputError("X-GitHub-Delivery or X-GitHub-Event is missing; check the proxy")
-        payload = signatures.json_of(body, headers.get("content-type"))
-        action, repository = _action_and_repository(payload)
+        payload = json_of(body, headers.get("content-type"))
+        action, repository = action_and_repository(payload)
         return Webhook(guid, f"{event}.{action}" if action else event, repository, payload)
 
     def parse_event(self, event: str, payload: bytes) -> ForgeEvent:
@@ -92,7 +93,7 @@ class GitHubForge(Forge):
                     with contextlib.suppress(ForgeRefusedError):
                         await self._api.redeliver(delivery_id)
                 since = started - _OVERLAP
-                pause_seconds = _CATCH_UP_SECONDS
+                pause_seconds = CATCH_UP_SECONDS
             await asyncio.sleep(pause_seconds)
 
     async def close(self) -> None:
@@ -107,15 +108,4 @@ def _credentials(settings: GitHubSettings) -> GitHubCredentials:
     except (OSError, UnicodeDecodeError) as error:
         raise InputError(
             "cannot read --github-app-key; give the path of the App's .pem file"
-        ) from error
-
-
-def _action_and_repository(payload: bytes) -> tuple[str, str]:
-    try:
-        fields = json.loads(payload)
-        repository = (fields.get("repository") or {}).get("full_name", "")
-        return one_line(str(fields.get("action") or "")), one_line(str(repository))
-    except (ValueError, AttributeError, RecursionError) as error:
-        raise InputError(
-            "the payload is not a JSON object; check the hook's content type"
         ) from error

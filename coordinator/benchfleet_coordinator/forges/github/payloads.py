@@ -1,188 +1,24 @@
-"""The little that we read of GitHub's JSON, in webhooks and in REST answers alike.
-
-Only what identifies a thing is required. A missing field reads as its most cautious value.
-"""
+"""The webhooks that only GitHub sends, and the table of all that we read from it."""
 
 import re
-from datetime import UTC, datetime
-from typing import Annotated, Any
 
-from pydantic import (
-    AfterValidator,
-    AliasPath,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    ValidationError,
-    model_validator,
+from pydantic import AliasPath, Field
+
+from benchfleet_coordinator.forges.common.payloads import (
+    EventBase,
+    Id,
+    IssueCommentEvent,
+    PullRequestEvent,
+    PushEvent,
+    RepositoryPayload,
+    Sha,
+    Text,
+    is_fork,
+    read_event,
 )
-from pydantic_core import PydanticUseDefault
-
-from benchfleet_shared.errors import InputError
-from benchfleet_shared.git.command import is_sha
-
-NO_COMMIT = "0" * 40
 
 
-def _checked_sha(text: str) -> str:
-    if not is_sha(text):
-        raise ValueError("expected a commit's full SHA, in hex")
-    return text
-
-
-def _default_if_null(value: object) -> object:
-    if value is None:
-        raise PydanticUseDefault
-    return value
-
-
-def _name_of(label: object) -> object:
-    return label.get("name") if isinstance(label, dict) else label
-
-
-def _now() -> datetime:
-    return datetime.now(UTC)
-
-
-_NULLABLE = BeforeValidator(_default_if_null)
-
-Sha = Annotated[str, AfterValidator(_checked_sha)]
-Id = Annotated[int, Field(ge=0, lt=2**63)]
-Number = Annotated[int, Field(gt=0, lt=2**31)]
-Text = Annotated[str, _NULLABLE]
-Label = Annotated[str, BeforeValidator(_name_of)]
-Time = Annotated[datetime, AfterValidator(lambda time: time.replace(tzinfo=time.tzinfo or UTC))]
-
-
-class Payload(BaseModel):
-    """The base of the models of GitHub's JSON."""
-
-    model_config = ConfigDict(frozen=True, extra="ignore", validate_by_name=True, defer_build=True)
-
-
-class UserPayload(Payload):
-    """A user or a bot."""
-
-    login: str
-    type: Text = "User"
-
-    @property
-    def is_bot(self) -> bool:
-        return self.type == "Bot" or self.login.endswith("[bot]")
-
-
-GHOST = UserPayload(login="ghost")
-"""GitHub's stand-in for a deleted account."""
-
-
-class RepositoryPayload(Payload):
-    """A repository."""
-
-    id: Id
-    full_name: str
-    # Empty where GitHub abridges a repository, as it does a workflow run's.
-    default_branch: Text = ""
-    clone_url: Text = ""
-    html_url: Text = ""
-
-
-def _is_fork(head: RepositoryPayload | None, base: RepositoryPayload | None) -> bool:
-    """Whether head is in another repository. One that we cannot see counts as another."""
-    if head is None or base is None:
-        return True
-    return (head.id, head.full_name.lower()) != (base.id, base.full_name.lower())
-
-
-class BranchPayload(Payload):
-    """One end of a pull request."""
-
-    ref: str
-    sha: Sha
-    repo: RepositoryPayload | None = None
-
-
-class PullRequestPayload(Payload):
-    """A pull request."""
-
-    number: Number
-    state: Text = "open"
-    draft: Annotated[bool, _NULLABLE] = False
-    title: Text = ""
-    updated_at: Time = Field(default_factory=_now)
-    labels: Annotated[tuple[Label, ...], _NULLABLE] = ()
-    user: Annotated[UserPayload, _NULLABLE] = GHOST
-    head: BranchPayload
-    base: BranchPayload
-    merge_commit_sha: Text | None = None
-    """While the pull request is open, this is only a trial merge."""
-
-    @property
-    def is_fork(self) -> bool:
-        return _is_fork(self.head.repo, self.base.repo)
-
-
-class CommentPayload(Payload):
-    """A comment on an issue, a pull request or a commit."""
-
-    id: Id
-    body: Text = ""
-    user: Annotated[UserPayload, _NULLABLE] = GHOST
-    created_at: Time = Field(default_factory=_now)
-    updated_at: Time = Field(default_factory=_now)
-
-
-class _Event(Payload):
-    repository: RepositoryPayload
-    sender: Annotated[UserPayload, _NULLABLE] = GHOST
-
-
-class PullRequestEvent(_Event):
-    """The `pull_request` webhook."""
-
-    action: str
-    pull_request: PullRequestPayload
-    label: Label | None = None
-    """The label that was added or removed."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _base_is_in_the_repository(cls, fields: Any) -> Any:
-        match fields:
-            case {"repository": repository, "pull_request": {"base": dict(base)} as pull}:
-                return fields | {"pull_request": {**pull, "base": {"repo": repository} | base}}
-        return fields
-
-
-class IssueCommentEvent(_Event):
-    """The `issue_comment` webhook, which also covers comments on pull requests."""
-
-    action: str
-    comment: CommentPayload
-    number: Number = Field(validation_alias=AliasPath("issue", "number"))
-    on_pull_request: Annotated[bool, BeforeValidator(lambda links: links not in (None, False))] = (
-        Field(default=False, validation_alias=AliasPath("issue", "pull_request"))
-    )
-
-
-class PushEvent(_Event):
-    """The `push` webhook."""
-
-    ref: str
-    before: Sha = NO_COMMIT
-    after: Sha
-
-    @property
-    def deleted(self) -> bool:
-        return not self.after.strip("0")
-
-    @property
-    def branch(self) -> str | None:
-        """The branch that was pushed; None for a tag."""
-        return self.ref.removeprefix("refs/heads/") if self.ref.startswith("refs/heads/") else None
-
-
-class MergeGroupEvent(_Event):
+class MergeGroupEvent(EventBase):
     """The `merge_group` webhook."""
 
     action: str
@@ -201,7 +37,7 @@ class MergeGroupEvent(_Event):
         return int(found[1]) if found else None
 
 
-class WorkflowRunEvent(_Event):
+class WorkflowRunEvent(EventBase):
     """The `workflow_run` webhook."""
 
     action: str
@@ -224,10 +60,10 @@ class WorkflowRunEvent(_Event):
 
     @property
     def is_fork(self) -> bool:
-        return _is_fork(self.head_repository, self.repository)
+        return is_fork(self.head_repository, self.repository)
 
 
-class CheckRunEvent(_Event):
+class CheckRunEvent(EventBase):
     """The `check_run` webhook."""
 
     action: str
@@ -239,7 +75,7 @@ class CheckRunEvent(_Event):
     """The identifier of the button that was pressed."""
 
 
-class CheckSuiteEvent(_Event):
+class CheckSuiteEvent(EventBase):
     """The `check_suite` webhook."""
 
     action: str
@@ -269,17 +105,4 @@ EVENTS: dict[str, type[EventPayload]] = {
 
 def parse_payload(name: str, payload: bytes) -> EventPayload | None:
     """Read the payload of the webhook with this name. None for a kind that we do not use."""
-    if name not in EVENTS:
-        return None
-    try:
-        return EVENTS[name].model_validate_json(payload)
-    except ValidationError as error:
-        raise InputError(f"malformed {name} event: {first_problem(error)}") from error
-
-
-def first_problem(error: ValidationError) -> str:
-    """The first invalid field and what is wrong with it, without its value."""
-    problem = error.errors()[0]
-    field = ".".join(map(str, problem["loc"]))
-    message = problem["msg"].removeprefix("Value error, ")
-    return f"{field}: {message}" if field else message
+    return read_event(EVENTS[name], name, payload) if name in EVENTS else None

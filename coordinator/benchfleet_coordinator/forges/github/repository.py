@@ -5,23 +5,24 @@ from urllib.parse import quote
 
 from pydantic import BeforeValidator
 
-from benchfleet_coordinator.forges.contract import CommitStatus, ForgeRepository
-from benchfleet_coordinator.forges.errors import ForgeNotFoundError
-from benchfleet_coordinator.forges.events import Comment, HostedRepository, PullRequest
-from benchfleet_coordinator.forges.github.credentials import RepositoryIdentities
-from benchfleet_coordinator.forges.github.payloads import (
+from benchfleet_coordinator.forges.common.payloads import (
     CommentPayload,
     Payload,
     PullRequestPayload,
     RepositoryPayload,
 )
-from benchfleet_coordinator.forges.github.responses import ApiResponse
-from benchfleet_coordinator.forges.github.statuses import check_run_fields, commit_status_fields
-from benchfleet_coordinator.forges.github.translation import (
+from benchfleet_coordinator.forges.common.statuses import commit_status_fields
+from benchfleet_coordinator.forges.common.translation import (
     to_comment,
     to_pull_request,
     to_repository,
 )
+from benchfleet_coordinator.forges.contract import CommitStatus, ForgeRepository
+from benchfleet_coordinator.forges.errors import ForgeNotFoundError
+from benchfleet_coordinator.forges.events import Comment, HostedRepository, PullRequest
+from benchfleet_coordinator.forges.github.check_runs import check_run_fields
+from benchfleet_coordinator.forges.github.credentials import RepositoryIdentities
+from benchfleet_coordinator.forges.github.responses import ApiResponse
 from benchfleet_coordinator.forges.github.transport import GitHubTransport
 from benchfleet_shared.model.states import State
 

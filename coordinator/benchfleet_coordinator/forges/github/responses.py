@@ -2,14 +2,13 @@
 
 from collections import OrderedDict
 from dataclasses import dataclass
-from functools import cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import httpx
-from pydantic import TypeAdapter, ValidationError
+from pydantic import ValidationError
 
+from benchfleet_coordinator.forges.common.payloads import adapter_for, first_problem
 from benchfleet_coordinator.forges.errors import ForgeUnavailableError
-from benchfleet_coordinator.forges.github.payloads import first_problem
 
 T = TypeVar("T")
 CACHE_BYTES = 32 * 2**20
@@ -27,18 +26,13 @@ class ApiResponse:
 
     def read(self, shape: type[T]) -> T:
         try:
-            value: T = _adapter(shape).validate_json(self.content)  # type: ignore[arg-type]
+            value: T = adapter_for(shape).validate_json(self.content)  # type: ignore[arg-type]
         except ValidationError as error:
             # Not chained: pydantic quotes the answer, which may hold a token.
             raise ForgeUnavailableError(
                 f"cannot read GitHub's answer for {self.url.path}: {first_problem(error)}"
             ) from None
         return value
-
-
-@cache
-def _adapter(shape: type) -> TypeAdapter[Any]:
-    return TypeAdapter(shape)
 
 
 class ResponseCache:

@@ -4,7 +4,14 @@ from collections.abc import AsyncIterator
 
 from google.protobuf.empty_pb2 import Empty
 
-from benchfleet_coordinator.operations import admin, agents, repositories, secrets, tokens
+from benchfleet_coordinator.operations import (
+    admin,
+    agents,
+    notifications,
+    repositories,
+    secrets,
+    tokens,
+)
 from benchfleet_coordinator.operations.access import Actor
 from benchfleet_coordinator.operations.services import Services
 from benchfleet_coordinator.rpc.methods import calls
@@ -81,6 +88,15 @@ class AdminMethods:
     async def RemoveSecret(self, request: pb.RemoveSecretRequest, actor: Actor) -> Empty:
         await secrets.remove_secret(self._services, actor, request.repository, request.name)
         return Empty()
+
+    @calls(notifications.send_test_message)
+    async def SendTestMessage(
+        self, request: pb.SendTestMessageRequest, actor: Actor
+    ) -> pb.SendTestMessageResponse:
+        results = await notifications.send_test_message(
+            self._services, actor, request.repository, request.secret or None
+        )
+        return pb.SendTestMessageResponse(messages=results)
 
     @calls(agents.list_agents)
     async def ListAgents(

@@ -9,6 +9,8 @@ from benchfleet_coordinator.store.tables import (  # noqa: F401
     core,
     forge,
     history,
+    idempotency,
+    notifications,
     outbox,
     triggers,
 )

@@ -34,6 +34,10 @@ class OutboxKind(StrEnum):
     """The answer to a command. Subject: `NUMBER/COMMENT_ID`."""
     PUBLICATION = "publication"
     """A run's files, for a branch or the Hub. Subject: the publication's id."""
+    EVENT = "event"
+    """Something that may call for notifications. Subject: see `notify_events.EventSource`."""
+    NOTIFICATION = "notification"
+    """A message for chat, mail or a webhook, whose text is stored. Subject: `SECRET/ID`."""
 
 
 class OutboxMessage(TableRow, table=True):

@@ -3,8 +3,7 @@
 import asyncio
 
 from fastapi import FastAPI
-from starlette.datastructures import MutableHeaders
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import ASGIApp
 
 from benchfleet_coordinator.operations.services import Services
 from benchfleet_coordinator.web.dashboard import error_pages
@@ -21,6 +20,7 @@ from benchfleet_coordinator.web.dashboard.routes import (
     sign_in,
     start_form,
 )
+from benchfleet_coordinator.web.headers import with_default_headers
 
 _DEFAULT_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' data:; object-src 'none'; "
@@ -50,20 +50,4 @@ def create_dashboard(services: Services, *, is_https: bool, stopping: asyncio.Ev
         listings,
     ):
         app.include_router(each.router)
-    return _with_default_headers(app)
-
-
-def _with_default_headers(app: ASGIApp) -> ASGIApp:
-    """Add the default headers outside FastAPI, so that an unexpected error's page gets them too."""
-
-    async def wrapped(scope: Scope, receive: Receive, send: Send) -> None:
-        async def send_with_headers(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                headers = MutableHeaders(scope=message)
-                for name, value in _DEFAULT_HEADERS.items():
-                    headers.setdefault(name, value)
-            await send(message)
-
-        await app(scope, receive, send_with_headers)
-
-    return wrapped
+    return with_default_headers(app, _DEFAULT_HEADERS)

@@ -3,7 +3,8 @@ from urllib.parse import urlencode
 
 import pytest
 
-from benchfleet_coordinator.forges.github.signatures import json_of, verify
+from benchfleet_coordinator.forges.common.forms import json_of
+from benchfleet_coordinator.forges.github.signatures import verify
 from benchfleet_shared.errors import InputError
 
 BODY = '{"title": "a+b & 100% é"}'.encode()

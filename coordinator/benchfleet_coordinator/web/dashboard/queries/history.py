@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from sqlmodel import Session, select
+from sqlmodel import Session, col, select
 
 from benchfleet_coordinator.batches.bisection_planner import BisectionRequest
 from benchfleet_coordinator.history import trends
@@ -15,6 +15,7 @@ from benchfleet_coordinator.store.tables.history import Series
 from benchfleet_coordinator.views import scoreboard
 from benchfleet_shared.errors import NotFoundError
 from benchfleet_shared.model.plan import MeasureOptions
+from benchfleet_shared.model.states import State
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1.history_pb2 import Trend
 
@@ -104,3 +105,19 @@ def scoreboard_page(
     run = max(newest, key=cell_count, default=None)
     board = scoreboard.scoreboard(session, run, now()) if run else None
     return ScoreboardPage(repository, boards, board, run)
+
+
+def run_for_badge(
+    session: Session, actor: Actor, name: str, branch: str, suite: str
+) -> pb.Run | None:
+    """Find the run of the branch's newest measured commit. By default, of main or master."""
+    query = select(Run).where(
+        Run.repository_id == actor.find_repository(session, name).id,
+        col(Run.branch).in_([branch] if branch else _USUAL_BRANCHES),
+        col(Run.finished_at).is_not(None),
+        Run.state != State.CANCELLED,
+        *([Run.suite == suite] if suite else []),
+    )
+    newest_first = query.order_by(col(Run.depth).desc(), col(Run.created_at).desc()).limit(50)
+    run = next((each for each in session.exec(newest_first) if not each.departures), None)
+    return actor.view_run(session, run) if run else None

@@ -10,7 +10,7 @@ from benchfleet_coordinator.web.dashboard.excerpts import read_excerpt
 from benchfleet_coordinator.web.dashboard.long_poll import poll_log
 from benchfleet_coordinator.web.dashboard.queries import runs
 from benchfleet_coordinator.web.dashboard.request_context import CurrentRequest
-from benchfleet_coordinator.web.dashboard.routes.files import download
+from benchfleet_coordinator.web.downloads import download
 
 router = APIRouter(prefix="/runs/{run_id}/jobs/{job_id}")
 Offset = Annotated[int | None, Query(ge=0, le=1 << 60)]

@@ -1,0 +1,1 @@
+"""The parts of GitHub's JSON that other forges have adopted."""

@@ -1,0 +1,1 @@
+"""A real Gitea on loopback, and what tests put around it."""
