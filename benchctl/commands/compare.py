@@ -41,6 +41,7 @@ def compare(
         typer.Option(metavar="FOLDER", help="Write an HTML report with charts to this folder."),
     ] = None,
     everything: options.All = False,
+    as_markdown: options.Markdown = False,
     as_json: options.Json = False,
 ) -> None:
     """Compare two commits on this machine, with nothing set up.
@@ -51,21 +52,20 @@ def compare(
     """
     from benchctl.local.comparison import compare_locally
     from benchctl.output import downloads
-    from benchctl.output.progress import write_log
     from benchctl.output.report import exit_code, print_run
 
+    options.require_one_format(as_json, as_markdown)
     request = local.request(
         ctx, base=base, head=head, from_head=tuple(from_head or ()), explain=explain
     )
     for folder in filter(None, (save, report)):
         folder.mkdir(parents=True, exist_ok=True)  # A bad folder fails before measuring starts.
     with compare_locally(request) as (client, run):
-        print_run(run, as_json=as_json, everything=everything, titled=False)
+        print_run(
+            run, as_json=as_json, as_markdown=as_markdown, everything=everything, is_local=True
+        )
         if save:
-            (save / "samples.csv").write_text(downloads.samples_csv(client, run.id), "utf-8")
-            with (save / "log.txt").open("wb") as file:
-                write_log(client.log(run.id, follow=False), file, run)
-            downloads.save_artifacts(client, client.artifacts(run.id), save)
+            downloads.save_outputs(client, run, save)
         if report:
             downloads.save_report(client, run, report)
     raise typer.Exit(exit_code(run))

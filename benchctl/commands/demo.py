@@ -86,7 +86,7 @@ def _compare_once(as_json: bool) -> None:
         say(f"Comparing main with a branch that {summary}.", stderr=True)
         run = wait_for(client, client.submit("demo", project.BRANCH).id)
     say(stderr=True)
-    print_run(run, as_json=as_json, titled=False)
+    print_run(run, as_json=as_json, is_local=True)
     if not as_json:
         say()
         say(Styled("On a pull request, this would be the comment:", "bold"))

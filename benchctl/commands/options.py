@@ -49,6 +49,9 @@ def _completer(names: Callable[[Client], Iterable[str]]) -> Callable[..., list[s
 
 
 Json = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Markdown = Annotated[
+    bool, typer.Option("--markdown", help="Print Markdown, as in a pull request's comment.")
+]
 All = Annotated[bool, typer.Option("--all", help="Show every row of a long report.")]
 SuiteName = Annotated[
     str | None,
@@ -101,6 +104,11 @@ AgentName = Annotated[
         autocompletion=_completer(lambda client: (each.name for each in client.agents())),
     ),
 ]
+
+
+def require_one_format(as_json: bool, as_markdown: bool) -> None:
+    if as_json and as_markdown:
+        raise InputError("--json and --markdown both print the result; drop one of them")
 
 
 def parse_pairs(flag: str, pairs: list[str] | None) -> dict[str, str]:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from benchctl.commands.options import All, Json, RunId, connect
+from benchctl.commands.options import All, Json, Markdown, RunId, connect
 from benchctl.commands.submit import Wait, report_batch, report_queued, report_when_finished
 from benchctl.output.terminal import print_json, print_table, say
 from benchfleet_shared.errors import BenchfleetError, InputError, NotFoundError
@@ -51,9 +51,7 @@ def show(
     run_id: RunId,
     wait: Wait = False,
     everything: All = False,
-    as_markdown: Annotated[
-        bool, typer.Option("--markdown", help="Print Markdown, as in a pull request's comment.")
-    ] = False,
+    as_markdown: Markdown = False,
     as_json: Json = False,
 ) -> None:
     """Show the results or the progress of a run, a bisection or a backfill."""
@@ -173,6 +171,7 @@ def artifacts(
 ) -> None:
     """List or download a run's artifacts."""
     from benchctl.output import downloads
+    from benchfleet_shared.reports import run_json
 
     client = connect(ctx)
     found = client.artifacts(run_id)
@@ -180,12 +179,7 @@ def artifacts(
         downloads.save_artifacts(client, found, download)
         say(f"Saved {plural(len(found), 'file')} in {download}.", stderr=True)
     if as_json:
-        print_json(
-            [
-                {"job": e.job_id, "folder": e.folder, "path": e.path, "size_bytes": e.size_bytes}
-                for e in found
-            ]
-        )
+        print_json([run_json.artifact(each) for each in found])
     elif found:
         rows = (
             [str(Path(each.folder, each.path)), format_value(each.size_bytes, "bytes")]

@@ -19,6 +19,14 @@ def init(
         bool,
         typer.Option("--check/--no-check", help="Test the suite by building and running it once."),
     ] = True,
+    workflow: Annotated[
+        bool,
+        typer.Option(
+            "--workflow",
+            help="Write a GitHub workflow that checks each pull request. "
+            "A suite file that exists is kept.",
+        ),
+    ] = False,
     as_json: options.Json = False,
 ) -> None:
     """Write a .benchfleet.yml for this repository, and test it.
@@ -29,16 +37,23 @@ def init(
     """
     from benchctl.local.repository import LocalRepository
     from benchctl.scaffold.initialise import initialise
+    from benchctl.scaffold.workflow import write_workflow
     from benchfleet_shared.model.limits import SUITE_FILE
 
     repository = LocalRepository.containing(repo)
     if not repository.has_working_tree:
         raise InputError(f"{repository.root} has no working tree; run this in a clone of it")
     path = repository.root / SUITE_FILE
-    if path.exists() and not force:
-        raise InputError(f"{path} exists; edit it, or pass --force to replace it")
     command = options.trailing_command(ctx)
-    raise typer.Exit(initialise(repository, path, command, check=check, as_json=as_json))
+    keeps_suites = workflow and path.exists() and not command
+    if path.exists() and not (force or keeps_suites):
+        raise InputError(f"{path} exists; edit it, or pass --force to replace it")
+    written = write_workflow(repository.root, force=force) if workflow else None
+    if not keeps_suites:
+        code = initialise(repository, path, command, check=check, as_json=as_json, workflow=written)
+        raise typer.Exit(code)
+    if as_json:
+        print_json({"file": str(path), "suites": [], "workflow": str(written)})
 
 
 def validate(

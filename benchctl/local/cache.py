@@ -34,6 +34,10 @@ class CacheSlot:
     """A file descriptor. The slot is locked for as long as any process has it open."""
 
 
+def cache_root() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "benchfleet").resolve()
+
+
 @contextlib.contextmanager
 def claim_slot(repository: Path, *, fresh: bool) -> Iterator[CacheSlot | None]:
     """Locks a slot for the repository, or yields None if the cache folder cannot be used.
@@ -44,7 +48,7 @@ def claim_slot(repository: Path, *, fresh: bool) -> Iterator[CacheSlot | None]:
         limit_bytes = parse_size(os.environ.get(LIMIT_VARIABLE) or DEFAULT_LIMIT)
     except InputError as error:
         raise InputError(f"{LIMIT_VARIABLE}: {error}") from error
-    root = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "benchfleet").resolve()
+    root = cache_root()
     with contextlib.ExitStack() as stack:
         slot = None
         with contextlib.suppress(OSError):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from benchctl.client.client import Client
+from benchctl.output.progress import write_log
 from benchctl.output.terminal import say
 from benchfleet_shared.errors import BenchfleetError
 from benchfleet_shared.model.samples import Sample, Side
@@ -26,6 +27,18 @@ def samples_csv(client: Client, run_id: str) -> str:
         if not each.round.disturbances
         for s in each.round.samples
     )
+
+
+def save_outputs(client: Client, run: pb.Run, folder: Path) -> None:
+    """Saves the run's samples, log and artifacts."""
+    save_samples_and_log(client, run, folder)
+    save_artifacts(client, client.artifacts(run.id), folder)
+
+
+def save_samples_and_log(client: Client, run: pb.Run, folder: Path) -> None:
+    (folder / "samples.csv").write_text(samples_csv(client, run.id), "utf-8")
+    with (folder / "log.txt").open("wb") as file:
+        write_log(client.log(run.id, follow=False), file, run)
 
 
 def save_report(client: Client, run: pb.Run, folder: Path) -> None:

@@ -34,16 +34,16 @@ def print_run(
     as_json: bool,
     as_markdown: bool = False,
     everything: bool = False,
-    titled: bool = True,
+    is_local: bool = False,
 ) -> None:
     if as_json:
         print_json(run_json.run(run))
         if unjudged := phrases.is_unjudged(run) and phrases.merged_comparison(run).unjudged:
             say(Styled("error: ", "bold red"), f"could not judge: {unjudged}", stderr=True)
     elif as_markdown:
-        print(markdown.render([markdown.ReportedRun(run)]), end="")
+        print(markdown.render([markdown.ReportedRun(run, is_local=is_local)]), end="")
     else:
-        if titled:
+        if not is_local:
             say(
                 Styled(f"Run {run.id}", "bold"),
                 f" of {run.repository} ({run.suite}): {state_name(run)}",

@@ -11,37 +11,59 @@ from benchctl.scaffold.copying import copy_project
 from benchctl.scaffold.detect import draft_suites
 from benchctl.scaffold.rendering import render
 from benchctl.scaffold.trial import TrialResult, try_suite
+from benchctl.scaffold.workflow import WORKFLOW_FILE
 from benchfleet_shared.errors import ExitCode
 from benchfleet_shared.harnesses.draft import SuiteDraft
 from benchfleet_shared.text.quantities import format_duration, plural
 
 
-def initialise(
-    repository: LocalRepository, path: Path, command: str | None, *, check: bool, as_json: bool
-) -> ExitCode:
+def draft_project(
+    repository: LocalRepository, command: str | None, *, may_install: bool
+) -> list[SuiteDraft]:
     with scratch_folder() as folder:
         project, submodules = copy_project(
-            repository, folder, may_install=check, progress=_progress
+            repository, folder, may_install=may_install, progress=_progress
         )
         drafts = draft_suites(project, command)
-    drafts = [dataclasses.replace(each, submodules=submodules) for each in drafts]
+    return [dataclasses.replace(each, submodules=submodules) for each in drafts]
+
+
+def try_drafts(drafts: list[SuiteDraft], repository: LocalRepository) -> list[TrialResult]:
+    """Runs each suite once. The one with the most benchmarks comes first."""
+    trials = []
+    for draft in drafts:
+        _progress(f"Checking the suite {draft.name} on the working tree")
+        trials.append(try_suite(draft, repository.root))
+    return sorted(trials, key=lambda each: -each.benchmarks)
+
+
+def initialise(
+    repository: LocalRepository,
+    path: Path,
+    command: str | None,
+    *,
+    check: bool,
+    as_json: bool,
+    workflow: Path | None = None,
+) -> ExitCode:
+    """`workflow` is the workflow file that was written beside the suite file, if any."""
+    drafts = draft_project(repository, command, may_install=check)
     # Written before the trials, so that the user has a file to fix if one fails.
     path.write_text(render(drafts), "utf-8")
     trials = []
     if check:
-        for draft in drafts:
-            _progress(f"Checking the suite {draft.name} on the working tree")
-            trials.append(try_suite(draft, repository.root))
-        trials.sort(key=lambda each: -each.benchmarks)
+        trials = try_drafts(drafts, repository)
         drafts = [each.draft for each in trials]
         path.write_text(render(drafts), "utf-8")
 
     if as_json:
         by_name = {each.draft.name: each for each in trials}
         suites = [_suite_json(each, by_name.get(each.name)) for each in drafts]
-        print_json({"file": str(path), "suites": suites})
+        print_json({"file": str(path), "suites": suites, "workflow": workflow and str(workflow)})
     else:
         _print_summary(path, drafts, trials)
+        if not (repository.root / WORKFLOW_FILE).exists():
+            say("To check each pull request on GitHub, run `benchctl init --workflow`.")
     for trial in trials:
         if trial.failure:
             print_failure(trial.failure, f"the suite {trial.draft.name} does not work yet")

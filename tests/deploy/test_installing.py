@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 import zipfile
 from pathlib import Path
@@ -43,7 +42,7 @@ def environment(tmp_path):
 def source(tmp_path):
     """A repository with the files that the distributions are built from."""
     source = Repo(tmp_path / "source")
-    for name in ("shared", "coordinator", "agent", "benchctl"):
+    for name in ("shared", "coordinator", "agent", "benchctl", "benchfleet"):
         shutil.copytree(ROOT / name, source.path / name)
     for name in ("pyproject.toml", "README.md", "LICENSE", ".gitignore"):
         shutil.copy(ROOT / name, source.path)
@@ -51,7 +50,7 @@ def source(tmp_path):
     return source.path
 
 
-def test_a_wheel_and_a_git_url_both_install_a_working_benchctl(source, environment, repo):
+def test_a_wheel_and_a_git_url_both_install_benchctl_and_the_python_api(source, environment, repo):
     run_command(sys.executable, "-m", "hatchling", "build", "--target=wheel", cwd=source)
     [wheel] = (source / "dist").iterdir()
     repo.with_change()
@@ -61,9 +60,9 @@ def test_a_wheel_and_a_git_url_both_install_a_working_benchctl(source, environme
         environment.pip(
             "install", "--no-compile", "-c", ROOT / "requirements/run.lock", requirement
         )
-        command = [environment.bin / "benchctl", "compare", "--json"]
-        done = subprocess.run(command, cwd=repo.path, capture_output=True)
-        assert json.loads(done.stdout)["jobs"][0]["benchmarks"][0]["verdict"] == "regressed"
+        script = "import benchfleet; print(benchfleet.compare().benchmarks[0].verdict)"
+        assert run_command(environment.bin / "python", "-c", script, cwd=repo.path) == "regressed\n"
+        assert __version__ in run_command(environment.bin / "benchctl", "--version")
         programs = {each.name for each in environment.bin.glob("bench*")}
         assert programs == {"benchctl", "benchfleet-agent", "benchfleet-coordinator"}
         environment.pip("uninstall", "--yes", "benchfleet")
@@ -73,6 +72,7 @@ def test_a_wheel_and_a_git_url_both_install_a_working_benchctl(source, environme
     }
     assert top_level == {
         "benchctl",
+        "benchfleet",
         "benchfleet_agent",
         "benchfleet_coordinator",
         "benchfleet_shared",

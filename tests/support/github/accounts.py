@@ -55,6 +55,12 @@ class Accounts:
         expires_at = int(self._now()) + 3600
         return self._issue("ghs", f"{APP_SLUG}[bot]", permissions, repository_ids, expires_at)
 
+    def issue_to_workflow(self, pull_requests="write"):
+        """The GITHUB_TOKEN of a job. For a fork, it may only read."""
+        permissions = dict.fromkeys(["contents", "metadata"], "read")
+        permissions["pull_requests"] = pull_requests
+        return self._issue("ghs", "github-actions[bot]", permissions, None, self._now() + 3600)
+
     def token(self, secret):
         token = self.tokens.get(secret)
         if token is None or token.expires_at <= self._now():

@@ -1,0 +1,1 @@
+"""The work of the GitHub Action. action.yml only installs benchctl and moves files."""
