@@ -1,8 +1,6 @@
 """Prints a comparison: the summary line, then the table, then the notes."""
 
 import dataclasses
-import os
-import re
 from collections.abc import Iterable, Sequence
 
 from benchctl.output.terminal import Span, Styled, print_table, say
@@ -22,13 +20,12 @@ _STYLES = {
 _ALWAYS_SHOWN = (Verdict.FAILED, Verdict.REGRESSED, Verdict.IMPROVED)
 _MAX_ROWS = 40
 _MAX_NOTES = 8
-_SHORTEST_PREFIX = 12
 
 
 def print_comparison(
     comparison: Comparison, *, everything: bool, sides: tuple[str, str] = ("", "")
 ) -> None:
-    prefix = common_prefix([each.name for each in comparison.findings])
+    prefix = phrases.common_prefix([each.name for each in comparison.findings])
     findings = [
         dataclasses.replace(each, name=each.name.removeprefix(prefix))
         for each in comparison.findings
@@ -61,7 +58,7 @@ def print_rows(findings: Sequence[Finding], sides: tuple[str, str] = ("", "")) -
 
 def print_causes(explanations: Sequence[Explanation]) -> None:
     """Prints the functions whose time changed, and then an empty line; or else nothing."""
-    prefix = common_prefix([each.benchmark for each in explanations])
+    prefix = phrases.common_prefix([each.benchmark for each in explanations])
     if rows := causes.rows(explanations):
         say(Styled(f"{causes.TITLE}:", "bold"))
         cells: Iterable[Sequence[Span]] = (
@@ -79,20 +76,10 @@ def print_causes(explanations: Sequence[Explanation]) -> None:
         headers = ["BENCHMARK", "FUNCTION", "WHERE", "BASE", "HEAD", "CHANGE", ""]
         print_table(headers, cells, right=(3, 4, 5))
         say(Styled(causes.FOOTNOTE, "dim"))
-    for names, note in causes.notes(explanations):
+    for names, note in causes.notes(explanations, prefix):
         say(f"{names}: {note}")
     if explanations:
         say()
-
-
-def common_prefix(names: Sequence[str]) -> str:
-    """Returns the folder, file, package or class that all the names begin with, if it is long."""
-    if len(set(names)) < 2:
-        return ""
-    shared = os.path.commonprefix(names)[: min(map(len, names)) - 1]  # noqa: RUF071
-    # A dot before a digit is part of a number, and brackets hold parameters.
-    parts = re.match(r"[^([]*(?:::|/| > |(?<!\d)\.)", shared)
-    return parts[0] if parts and len(parts[0]) >= _SHORTEST_PREFIX else ""
 
 
 def _is_always_shown(finding: Finding) -> bool:

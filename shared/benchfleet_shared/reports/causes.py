@@ -38,12 +38,12 @@ def rows(explanations: Iterable[Explanation]) -> list[CauseRow]:
     ]
 
 
-def notes(explanations: Iterable[Explanation]) -> list[tuple[str, str]]:
-    """Returns each distinct note, after the names of the benchmarks that have it."""
+def notes(explanations: Iterable[Explanation], prefix: str = "") -> list[tuple[str, str]]:
+    """Returns each distinct note, after the names of the benchmarks that have it, less `prefix`."""
     names: dict[str, list[str]] = {}
     for each in explanations:
         if each.note:
-            names.setdefault(each.note, []).append(each.benchmark)
+            names.setdefault(each.note, []).append(each.benchmark.removeprefix(prefix))
     return [(list_in_brief(which), note) for note, which in names.items()]
 
 

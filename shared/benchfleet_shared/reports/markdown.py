@@ -207,14 +207,16 @@ def _job_section(entry: ReportedRun, job: pb.Job, facts: Sequence[str], room: in
     findings = from_message(job.comparison, Comparison).findings
     changed, rest = _open_and_folded(findings)
     opening = _opening(entry, job)
-    footer = [_footer([*facts, *phrases.job_caveats(job)])]
-    notes, folded_notes = tables.notes(changed), tables.notes(rest)
+    prefix = tables.left_out_prefix(job)
+    naming = prefix and f"Every name begins with `{prefix.rstrip()}`."
+    footer = [_footer([naming, *facts, *phrases.job_caveats(job)])]
+    notes, folded_notes = tables.notes(changed, prefix), tables.notes(rest, prefix)
     raw = _raw_output(job)
     room -= _size_bytes([*opening, *notes, *folded_notes, *footer]) + 600
     if _size_bytes(raw) > room // 3:
         raw = []
     room -= _size_bytes(raw)
-    explained = tables.function_changes(job.explanations)
+    explained = tables.function_changes(job.explanations, prefix)
     if _size_bytes(explained) > room // 2:
         explained = []
     room -= _size_bytes(explained)

@@ -1,6 +1,7 @@
 """The tables and lists of a Markdown report: results, their notes, and their causes."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from benchfleet_shared.model.verdicts import Finding
 from benchfleet_shared.reports import causes, phrases
@@ -14,25 +15,29 @@ _MAX_NOTES = 6
 _MAX_CAUSES = 15
 
 
+def left_out_prefix(job: pb.Job) -> str:
+    """Returns the start of all the job's names, which its tables leave out so as to fit."""
+    return phrases.common_prefix([each.name for each in job.comparison.findings])
+
+
 def results(
     job: pb.Job, findings: Sequence[Finding], room: int, links: JobLinks | None = None
 ) -> tuple[list[str], int]:
     """Returns a table of as many rows as fit in `room` bytes, and the number of them."""
-    row_links = [links.of_row((each.name, each.metric)) if links else "" for each in findings]
-    has_links = any(row_links)
     base, head = _cell(job.base_name or "Base"), _cell(job.head_name or "Head")
     lines = [
-        f"| Verdict | Benchmark | Metric | {base} | {head} | Change | Interval |"
-        + " See |" * has_links,
-        "|:--|:--|:--|--:|--:|--:|:--|" + ":--|" * has_links,
+        f"| Verdict | Benchmark | Metric | {base} | {head} | Change | Interval |",
+        "|:--|:--|:--|--:|--:|--:|:--|",
     ]
     room -= sum(map(len, lines))
-    for each, its_links in zip(findings, row_links, strict=True):
+    prefix = left_out_prefix(job)
+    for each in findings:
+        # Below the name, since a forge would scroll one more column out of sight.
+        its_links = links.of_row((each.name, each.metric)) if links else ""
         cells = [
             f"**{each.verdict}**" if each.fails_gate else each.verdict,
-            code_cell(each.name),
+            code_cell(each.name.removeprefix(prefix)) + (its_links and f"<br>{its_links}"),
             *map(_cell, (each.metric, *phrases.format_finding(each))),
-            *[its_links] * has_links,
         ]
         row = f"| {' | '.join(cells)} |"
         room -= len(row.encode()) + 1
@@ -43,16 +48,16 @@ def results(
     return (["\n".join(lines)] if count else []), count
 
 
-def notes(findings: Sequence[Finding]) -> list[str]:
+def notes(findings: Sequence[Finding], prefix: str = "") -> list[str]:
     """Returns the notes and footnotes that belong below a table of these rows."""
-    found = phrases.notes(findings)
+    found = phrases.notes([replace(each, name=each.name.removeprefix(prefix)) for each in findings])
     lines = [f"- {code(names)}: {text(note)}" for names, note in found[:_MAX_NOTES]]
     if len(found) > _MAX_NOTES:
         lines.append(f"- And {plural(len(found) - _MAX_NOTES, 'more note')}.")
     return [*filter(None, ["\n".join(lines)]), *map(text, phrases.footnotes(findings))]
 
 
-def function_changes(explanations: Sequence[jobs_pb2.Explanation]) -> list[str]:
+def function_changes(explanations: Sequence[jobs_pb2.Explanation], prefix: str = "") -> list[str]:
     """Returns the table of the functions whose time changed, and its notes."""
     lines = ["| Benchmark | Function | Where | Base | Head | Change |", "|:--|:--|:--|--:|--:|--:|"]
     rows = causes.rows(explanations)
@@ -60,12 +65,14 @@ def function_changes(explanations: Sequence[jobs_pb2.Explanation]) -> list[str]:
         function = f"{code_cell(each.function)} {_cell(each.callee)}".rstrip()
         mark = f" **{causes.IN_DIFF}**" if each.in_diff else ""
         names = [
-            each.benchmark and code_cell(each.benchmark),
+            each.benchmark and code_cell(each.benchmark.removeprefix(prefix)),
             function,
             each.place and code_cell(each.place) + mark,
         ]
         lines.append(f"| {' | '.join([*names, each.base, each.head, each.change])} |")
-    remarks = [f"- {code(names)}: {text(note)}" for names, note in causes.notes(explanations)]
+    remarks = [
+        f"- {code(names)}: {text(note)}" for names, note in causes.notes(explanations, prefix)
+    ]
     if len(rows) > _MAX_CAUSES:
         remarks.insert(0, f"- {plural(len(rows) - _MAX_CAUSES, 'more function')} left out.")
     table = [f"**{causes.TITLE}.** {causes.FOOTNOTE}", "\n".join(lines)] if rows else []

@@ -1,5 +1,7 @@
 """The sentences and table cells that the terminal, Markdown and HTML reports share."""
 
+import os
+import re
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -19,6 +21,7 @@ from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import jobs_pb2, samples_pb2, verdicts_pb2
 
 _NEAR_NORMAL_FOOTNOTE = "* This interval assumes roughly normal noise; unmarked ones do not."
+_SHORTEST_PREFIX = 12
 _STOP_REASONS = {
     verdicts_pb2.STOP_REASON_SETTLED: ", until every result was settled",
     verdicts_pb2.STOP_REASON_BUDGET: ", until the time budget ran out",
@@ -99,6 +102,16 @@ def format_finding(finding: Finding) -> FormattedFinding:
     if finding.basis == Basis.NEAR_NORMAL:
         interval += " *"
     return FormattedFinding(value(finding.base), value(finding.head), change, interval)
+
+
+def common_prefix(names: Sequence[str]) -> str:
+    """Returns the folder, file, package or class that all the names begin with, if it is long."""
+    if len(set(names)) < 2:
+        return ""
+    shared = os.path.commonprefix(names)[: min(map(len, names)) - 1]  # noqa: RUF071
+    # A dot before a digit is part of a number, and brackets hold parameters.
+    parts = re.match(r"[^([]*(?:::|/| > |(?<!\d)\.)", shared)
+    return parts[0] if parts and len(parts[0]) >= _SHORTEST_PREFIX else ""
 
 
 def row_label(finding: Finding) -> str:

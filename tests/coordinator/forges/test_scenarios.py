@@ -85,7 +85,7 @@ def test_a_pull_request_gets_one_comment_and_a_status_through_commands_and_a_for
     report = team.report("1 regressed")
     [run, _] = team.fleet.client.runs()
     assert driver.statuses(team.change)[STATUS][::2] == ("failed", f"{PUBLIC_URL}/runs/{run.id}")
-    [trend] = re.findall(rf"`parse` .* \[trend]\({PUBLIC_URL}/series/(\w+)\)", report)
+    [trend] = re.findall(rf"`parse`<br>\[trend]\({PUBLIC_URL}/series/(\w+)\)", report)
     assert [(e.commit, e.value) for e in team.fleet.client.trend(trend).points] == [(main, 100e-9)]
 
     assert "write permission" in team.say("/benchmark accept it is meant", author=OUTSIDER)

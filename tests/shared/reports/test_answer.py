@@ -2,10 +2,11 @@
 
 import pytest
 
-from benchctl.output.findings import common_prefix, print_comparison
+from benchctl.output.findings import print_comparison
 from benchfleet_shared.model.samples import Better
 from benchfleet_shared.model.verdicts import Comparison, Finding, GateResult, Interval, Verdict
 from benchfleet_shared.reports import answer, markdown
+from benchfleet_shared.reports.phrases import common_prefix
 from benchfleet_shared.rpc.convert import to_message
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import verdicts_pb2

@@ -110,8 +110,11 @@ def test_a_changed_row_links_to_its_trend_and_its_flame_graph():
     )
     body = render([ReportedRun(run, links=links)])
     assert "[The run's page](https://b/run)" in body
-    assert "| [trend](https://b/series/1) · [flame graph](https://b/j#flame-j-0) |\n" in body
-    assert sum(token.type == "td_open" for token in PARSER.parse(body)) == 2 * 8
+    assert (
+        "| `profiled`<br>[trend](https://b/series/1) · [flame graph](https://b/j#flame-j-0) |"
+        in body
+    )
+    assert sum(token.type == "td_open" for token in PARSER.parse(body)) == 2 * 7
 
 
 def test_a_note_is_folded_with_its_row():
@@ -122,3 +125,10 @@ def test_a_note_is_folded_with_its_row():
     shown, _, hidden = render([ReportedRun(run)]).partition("<details>")
     for words in ("A remark.", "roughly normal"):
         assert (words in shown, words in hidden) == (False, True)
+
+
+def test_a_long_start_of_every_name_is_given_once():
+    body = render([ReportedRun(a_run(["tests/test_speed.py::a", "tests/test_speed.py::b"]))])
+    assert "| `a` |" in body
+    assert body.count("tests/test_speed.py") == 1
+    assert "Every name begins with `tests/test_speed.py::`." in body
