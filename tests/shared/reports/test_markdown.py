@@ -85,7 +85,7 @@ def test_thousands_of_rows_fit_with_a_count_of_what_was_left_out(verdict, suites
     assert body.count("<details>") == body.count("</details>")
     left_out = sum(int(n.replace(",", "")) for n in re.findall(r"([\d,]+) rows? left out", body))
     left_out += rows * sum(map(int, re.findall(r"(\d+) more suites? left out", body)))
-    assert body.count("| `tests/") + left_out == rows * suites
+    assert body.count("| `test_") + left_out == rows * suites
 
 
 def test_the_worst_suite_comes_first_and_an_older_commits_result_says_so():
