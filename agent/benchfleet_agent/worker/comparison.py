@@ -67,6 +67,7 @@ class ComparisonJob:
         self.reporter.log.note(f"Finished measuring: {reason}")
         outcome.stop_reason = enum_number(reason, verdicts_pb2.StopReason)
         outcome.run_failed = runner.head_failed
+        outcome.former_names.update(runner.former_names)
         outcome.benchmarks_are_new = active_sides.benchmarks_are_new
         outcome.mode = enum_number(rounds.mode.name, jobs_pb2.Mode)
         outcome.interleaved_benchmarks.extend(rounds.interleaved_benchmarks)

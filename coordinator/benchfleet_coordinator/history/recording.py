@@ -66,6 +66,13 @@ class FinishedJob:
         return self.run.departures | self.job.cell
 
     @property
+    def aliases(self) -> dict[str, str]:
+        """Maps a name that may be stored to the name of that benchmark now."""
+        declared = self.job.plan.aliases
+        former = self.outcome.former_names
+        return {old: declared.get(new, new) for old, new in former.items()} | dict(declared)
+
+    @property
     def hardware(self) -> str:
         return hardware_name(self.outcome.gpus, self.attempt.hardware)
 
@@ -96,7 +103,7 @@ class Recording:
 
     def store(self, session: Session) -> None:
         run = self.finished.run
-        aliases = self.finished.job.plan.aliases
+        aliases = self.finished.aliases
         series.add(session, self.series, [self.entry], self.points)
         live = {each["benchmark"] for each in self.series}
         if gone := {old: new for old, new in aliases.items() if old not in live}:
@@ -192,7 +199,7 @@ def previous_point(session: Session, finished: FinishedJob) -> PreviousPoint | N
     agents.
     """
     run = finished.run
-    aliases = finished.job.plan.aliases
+    aliases = finished.aliases
     alike = (
         col(Series.exact).is_(True),
         col(Series.hardware) != IMPORTED,

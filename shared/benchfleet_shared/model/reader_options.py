@@ -5,6 +5,16 @@ from enum import StrEnum
 
 from benchfleet_shared.model.samples import Better
 
+FILE_COLUMN = "$file"
+"""Under `name`, this stands for the name of the file, without its folder and its ending."""
+SECTION_COLUMN = "$section"
+"""Under `name`, this stands for the title above the row's part of a table."""
+
+
+def name_column(entry: str) -> str:
+    """The column in an entry of `name`. `size=` asks for names such as `size=64`."""
+    return entry.removesuffix("=") or entry
+
 
 class DecimalMark(StrEnum):
     """The character that separates a number's whole part from its fraction."""
@@ -35,7 +45,9 @@ class ReaderOptions:
     format: str | None = None
     """None detects the format from the content."""
     better: Better | None = None
-    """The direction of metrics whose format and unit do not tell."""
+    """The direction of the metrics that have none. In a general format, it corrects a guess too."""
+    repeats: bool = False
+    """Rows that have the same name are repeats of one benchmark."""
 
     # The rest is for the general readers: table, regex and json.
     pattern: str | None = None
@@ -47,6 +59,12 @@ class ReaderOptions:
     metrics: tuple[MetricOptions, ...] = ()
     """Empty takes every numeric column."""
     unit: str | None = None
-    """The unit of numbers that come without one."""
+    """The unit of numbers whose cells have none."""
     decimal: DecimalMark | None = None
     """None infers it from the numbers."""
+
+    @property
+    def chosen_columns(self) -> list[str]:
+        """The columns, groups or expressions that the options name."""
+        named = [name_column(e) for e in self.name if e not in (FILE_COLUMN, SECTION_COLUMN)]
+        return [*named, *(metric.value for metric in self.metrics)]

@@ -42,6 +42,7 @@ _TIMES = _spelt(
     ("min mins minute minutes", _time(60)),
     ("h hr hour hours", _time(3600)),
 )
+_PERIODS = _TIMES | _spelt(("day days", _time(86_400)))
 _MULTIPLES = {"": 1.0} | {prefix: 1000.0**power for power, prefix in enumerate("kmgt", 1)}
 _SIZES = (
     {"byte": 1.0, "bytes": 1.0}
@@ -50,7 +51,7 @@ _SIZES = (
 )
 _OPERATIONS = dict.fromkeys(("", "1", "i", "it", "iter", "iters", "iterations", "operations"), 1.0)
 _OPERATIONS |= {p + ops: multiple for p, multiple in _MULTIPLES.items() for ops in ("op", "ops")}
-_RATE_WORDS = re.compile(r"[fqrt]ps|iops|[kmgt]?bps|[kmgtp]?flops")
+_RATE_WORDS = re.compile(r"[finpqrtw]ps|iops|[kmgt]?bps|[kmgtp]?flops")
 _COST_WORDS = re.compile(r"allocs?|allocations?|cycles|instructions")
 
 
@@ -65,12 +66,14 @@ def parse_unit(text: str) -> Unit:
     Case is ignored, since table headers vary: `MS` is milliseconds and `mb` is megabytes.
     """
     text = text.strip()
-    folded = text.casefold().replace("μ", "u").replace(" per ", "/")
-    amount, slash, per = (part.strip() for part in folded.partition("/"))
+    folded = text.casefold().replace("μ", "u")
+    amount, *per = (part.strip() for part in re.split(r"/|(?:^|[ _-])per[ _-]", folded))
     if re.match(r"[kKMG]b/", text):
         return Unit(text, Better.HIGHER)  # A lower-case b means bits.
-    if slash and per in _TIMES:
-        return _rate(text, amount, _TIMES[per])
+    if len(per) == 1 and per[0] in _PERIODS:
+        return _rate(text, amount, _PERIODS[per[0]])
+    if amount not in _TIMES and not _PERIODS.keys().isdisjoint(per):
+        return Unit(text, Better.HIGHER)  # Such as tokens/s/GPU.
     if amount in _TIMES:
         return _TIMES[amount]
     if amount in _SIZES:
@@ -84,8 +87,15 @@ def parse_unit(text: str) -> Unit:
 
 def _rate(text: str, amount: str, period: Unit) -> Unit:
     if amount in _TIMES:
-        return Unit(text, None)
+        return Unit(text, _direction_of_times(_TIMES[amount].convert(1), period.convert(1)))
     for name, multiples in ((OPS_PER_SECOND, _OPERATIONS), (BYTES_PER_SECOND, _SIZES)):
         if amount in multiples:
             return Unit(name, Better.HIGHER, multiples[amount] * period.divisor, period.multiplier)
     return Unit(text, Better.HIGHER)
+
+
+def _direction_of_times(amount_seconds: float, period_seconds: float) -> Better | None:
+    """A simulation's speed is in `ns/day`, and its cost in `hour/ns`. `ms/s` could be either."""
+    if amount_seconds < 1 and period_seconds >= 3600:
+        return Better.HIGHER
+    return Better.LOWER if period_seconds < 1 and amount_seconds >= 3600 else None

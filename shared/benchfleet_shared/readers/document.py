@@ -9,6 +9,11 @@ from benchfleet_shared.text.lines import TextLines
 class Document(TextLines):
     """A benchmark's output as text, as lines and as JSON. Each form is computed at most once."""
 
+    def __init__(self, text: str, source: str = "") -> None:
+        super().__init__(text)
+        self.source = source
+        """The file's path, or the name of a stream."""
+
     @cached_property
     def json(self) -> JsonScan:
         return scan_json(self.text)

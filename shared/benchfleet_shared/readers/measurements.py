@@ -1,6 +1,6 @@
 """Makes measurements from a harness's numbers, and combines repeated ones."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from math import isfinite
 
@@ -68,8 +68,13 @@ def user_unit(text: str, better: Better | None) -> Unit:
     return unit._replace(better=better) if better and unit.name not in SPEED_UNITS else unit
 
 
-def combine(measurements: Iterable[Measurement]) -> tuple[Measurement, ...]:
-    """Returns one measurement for each benchmark and metric, with primary metrics first."""
+def combine(
+    measurements: Iterable[Measurement], check_repeat: Callable[[str], None] = lambda _name: None
+) -> tuple[Measurement, ...]:
+    """Returns one measurement for each benchmark and metric, with primary metrics first.
+
+    Once all have been read, `check_repeat` gets each name that came twice, and may refuse it.
+    """
     benchmarks: dict[str, dict[str, Measurement]] = {}
     repeats: dict[tuple[str, str], list[Measurement]] = {}
     for count, found in enumerate(measurements):
@@ -98,6 +103,7 @@ def combine(measurements: Iterable[Measurement]) -> tuple[Measurement, ...]:
         else:
             repeats.setdefault((name, metric), [first]).append(found)
     for (name, metric), parts in repeats.items():
+        check_repeat(name)
         benchmarks[name][metric] = _pool(parts)
     return tuple(chain.from_iterable(map(_primary_first, benchmarks.values())))
 

@@ -5,30 +5,37 @@ import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache
 
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.model.reader_options import ReaderOptions
+from benchfleet_shared.model.reader_options import FILE_COLUMN, ReaderOptions
 from benchfleet_shared.readers.document import Document
 from benchfleet_shared.readers.formats import HARNESSES, readers_of
 from benchfleet_shared.readers.harnesses.junit import sum_test_counts
 from benchfleet_shared.readers.limits import MAX_BYTES
 from benchfleet_shared.readers.measurements import combine
-from benchfleet_shared.readers.model import Measurement, Results, ResultsError
-from benchfleet_shared.readers.reader import Note, Reader
+from benchfleet_shared.readers.model import ColumnUse, Measurement, Results, ResultsError
+from benchfleet_shared.readers.questions import QuestionError, same_name
+from benchfleet_shared.readers.reader import FormerName, Note, Reader, ReaderOutput
 from benchfleet_shared.readers.validation import check_options, implied_format, wants_general_reader
 from benchfleet_shared.text.clean import clean_text
 from benchfleet_shared.text.decode import decode
 from benchfleet_shared.text.read_errors import CUT_SHORT, ReadError, quote
 from benchfleet_shared.text.sanitize import one_line
 
+_MAX_WARNINGS = 3
+_FULLY_NAMED = {*HARNESSES} - {"benchmarkjs", "bmf", "cargo", "custom-json", "divan", "nanobench"}
+"""The formats whose names are those of the whole project, and so mean the same in every file."""
+
 
 def read(data: bytes, options: ReaderOptions, source: str) -> Results:
     try:
         with _gc_paused():
             _check(options)
-            return _read(Document(clean_text(decode(_decompress(data), source))), options)
+            text = clean_text(decode(_decompress(data), source))
+            return _read(Document(text, source), options)
     except ReadError as error:
-        raise ResultsError(one_line(f"{source}: {error}")) from error
+        raise _as_results_error(source, error) from error
     except InputError as error:
         raise ResultsError(one_line(str(error))) from error
 
@@ -40,15 +47,66 @@ def merge(parts: Sequence[Results]) -> Results:
         return parts[0]
     tests = [found for part in parts if part.format == "junit" for found in part.measurements]
     others = [found for part in parts if part.format != "junit" for found in part.measurements]
+
+    def check_repeat(name: str) -> None:
+        unsure = [part for part in parts if not (part.has_repeats or part.format in _FULLY_NAMED)]
+        if found := next((p for p in unsure if any(m.name == name for m in p.measurements)), None):
+            by_file = f", as `name: [{FILE_COLUMN}, COLUMN]` does" if found.columns else ""
+            raise same_name(name, f"give each a name of its own{by_file}")
+
     try:
-        measurements = combine(others + sum_test_counts(tests))
+        measurements = combine(others + sum_test_counts(tests), cache(check_repeat))
     except ReadError as error:
-        raise ResultsError(f"{len(parts)} files of results: {error}") from error
+        raise _as_results_error(f"{len(parts)} files of results", error) from error
     return Results(
         "+".join(dict.fromkeys(part.format for part in parts)),
         measurements,
         tuple(dict.fromkeys(note for part in parts for note in part.notes)),
+        tuple(dict.fromkeys(note for part in parts for note in part.warnings)),
+        {old: new for part in parts for old, new in part.former_names.items()},
+        tuple(dict.fromkeys(column for part in parts for column in part.columns)),
     )
+
+
+def _as_results_error(source: str, error: ReadError) -> ResultsError:
+    converted = ResultsError(one_line(f"{source}: {error}"))
+    converted.answers = error.answers if isinstance(error, QuestionError) else ()
+    return converted
+
+
+class _Remarks:
+    """What a reader says besides its measurements."""
+
+    def __init__(self, options: ReaderOptions) -> None:
+        self.notes: dict[str, bool] = {}
+        self.former_names: dict[str, str] = {}
+        self.columns: list[ColumnUse] = []
+        self.has_repeats = options.repeats
+        self._better = options.better
+
+    def measurements(self, output: ReaderOutput) -> Iterator[Measurement]:
+        """Yields the measurements, and keeps the rest."""
+        warnings = 0
+        for found in output:
+            if isinstance(found, Measurement):
+                lacks_direction = found.better is None and self._better
+                yield found._replace(better=self._better) if lacks_direction else found
+            elif isinstance(found, Note):
+                warnings += found.is_warning
+                if not found.is_warning or warnings <= _MAX_WARNINGS:
+                    self.notes[one_line(found.text)] = found.is_warning
+            elif isinstance(found, FormerName):
+                self.former_names[found.former] = found.present
+            elif isinstance(found, ColumnUse):
+                self.columns.append(found)
+            else:
+                self.has_repeats = True
+        if warnings > _MAX_WARNINGS:
+            self.notes[f"{warnings - _MAX_WARNINGS:,} more warnings are not shown"] = True
+
+    def check_repeat(self, name: str) -> None:
+        if not self.has_repeats:
+            raise same_name(name)
 
 
 def _read(document: Document, options: ReaderOptions) -> Results:
@@ -57,20 +115,19 @@ def _read(document: Document, options: ReaderOptions) -> Results:
             "", "expected results, but it is empty", f"{CUT_SHORT} and wrote its results"
         )
     format_id, reader = _choose(document, options)
-    notes: dict[str, None] = {}
-
-    def measurements() -> Iterator[Measurement]:
-        for found in reader.read(document, options):
-            if isinstance(found, Note):
-                notes[one_line(found.text)] = None
-            elif found.better is None and options.better:
-                yield found._replace(better=options.better)
-            else:
-                yield found
-
-    if not (combined := combine(measurements())):
+    remarks = _Remarks(options)
+    combined = combine(remarks.measurements(reader.read(document, options)), remarks.check_repeat)
+    if not combined:
         raise _nothing_found(document, options, format_id, reader)
-    return Results(format_id, combined, tuple(notes))
+    return Results(
+        format_id,
+        combined,
+        tuple(remarks.notes),
+        tuple(note for note, is_warning in remarks.notes.items() if is_warning),
+        remarks.former_names,
+        tuple(dict.fromkeys(remarks.columns)),
+        remarks.has_repeats,
+    )
 
 
 def _choose(document: Document, options: ReaderOptions) -> tuple[str, Reader]:

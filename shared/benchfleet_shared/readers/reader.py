@@ -6,17 +6,36 @@ from typing import Any, NamedTuple
 
 from benchfleet_shared.model.reader_options import ReaderOptions
 from benchfleet_shared.readers.document import Document
-from benchfleet_shared.readers.model import Measurement
-from benchfleet_shared.text.read_errors import ReadError
+from benchfleet_shared.readers.model import ColumnUse, Measurement
+from benchfleet_shared.text.read_errors import ReadError, quote
 
 
 class Note(NamedTuple):
     """Tells the user what a reader assumed or left out."""
 
     text: str
+    is_warning: bool = False
+    """A result may be missing or misread, so a run's report shows this too."""
 
 
-ReaderOutput = Iterable[Measurement | Note]
+class FormerName(NamedTuple):
+    """The name under which release 0.1.0 stored a benchmark, so that its history continues."""
+
+    former: str
+    present: str
+
+
+class KnownRepeats:
+    """Says that in this output, rows with one name are repeats. Otherwise they are a question."""
+
+
+Finding = Measurement | Note | FormerName | KnownRepeats | ColumnUse
+ReaderOutput = Iterable[Finding]
+
+
+def unread_line(number: int, line: str) -> Note:
+    """Returns the warning for a line that looks like a result, but cannot be read as one."""
+    return Note(f"line {number} looks like a result, but was not read: {quote(line.strip())}", True)
 
 
 class Reader(NamedTuple):
@@ -26,7 +45,7 @@ class Reader(NamedTuple):
     """What the reader needs, in words that follow "expected" in an error."""
     recognises: Callable[[Document], bool]
     read: Callable[[Document, ReaderOptions], ReaderOutput]
-    """May report a benchmark many times. Raises ReadError for bad input."""
+    """Raises ReadError for bad input."""
 
 
 def json_reader(
@@ -34,8 +53,11 @@ def json_reader(
 ) -> Reader:
     """Builds a reader that calls `read` on each JSON value that `matches`."""
 
-    def read_each(document: Document, _: ReaderOptions) -> Iterator[Measurement | Note]:
-        for value in json_values(document, matches):
+    def read_each(document: Document, _: ReaderOptions) -> Iterator[Finding]:
+        values = json_values(document, matches)
+        if len(values) > 1:
+            yield KnownRepeats()  # The harness was run several times.
+        for value in values:
             yield from read(value)
 
     return Reader(expects, lambda document: any(map(matches, document.json.values)), read_each)

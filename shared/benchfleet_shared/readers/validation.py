@@ -60,7 +60,7 @@ def _check_expressions(format_id: str, options: ReaderOptions) -> None:
     from benchfleet_shared.readers.general.expressions import compile_path, compile_pattern
     from benchfleet_shared.tables.headings import find_column
 
-    chosen = [*options.name, *(metric.value for metric in options.metrics)]
+    chosen = options.chosen_columns
     if format_id == "json":
         for expression in filter(None, [options.rows, *chosen]):
             compile_path(expression)

@@ -108,7 +108,7 @@ def run(app: typer.Typer, section: str) -> NoReturn:
     try:
         command.main(default_map=_configured(section, keys))
     except BenchfleetError as error:
-        _fail(str(error), error.exit_code)
+        _fail(str(error), error.exit_code, *getattr(error, "__notes__", ()))
     except OSError as error:
         # For a full disk or a forbidden folder, the system's message names the cause best.
         place = f"{error.filename}: " if error.filename else ""
@@ -116,6 +116,7 @@ def run(app: typer.Typer, section: str) -> NoReturn:
     sys.exit(ExitCode.FINE)
 
 
-def _fail(message: str, code: ExitCode) -> NoReturn:
-    print(f"error: {one_line(message)}", file=sys.stderr)
+def _fail(message: str, code: ExitCode, *more_lines: str) -> NoReturn:
+    for line in (f"error: {message}", *more_lines):
+        print(one_line(line), file=sys.stderr)
     sys.exit(code)

@@ -33,6 +33,7 @@ class ResultsSection(Section):
     """`stdout`, `stderr` or a glob. The default is $BENCH_OUTPUT, else stdout."""
     format: Annotated[str, AfterValidator(check_format)] | None = None
     better: Better | None = None
+    repeats: bool = False
     pattern: str | None = None
     rows: Text | None = None
     name: Annotated[tuple[Text, ...], OneOrMany] = ()
@@ -71,6 +72,7 @@ class ResultsSection(Section):
         return ReaderOptions(
             format=self.format,
             better=self.better,
+            repeats=self.repeats,
             pattern=self.pattern,
             rows=self.rows,
             name=self.name,

@@ -16,7 +16,9 @@ _MAX_COLUMNS = 200
 _MAX_LINES_IN_A_CELL = 10
 _MAY_HOLD_A_VALUE = re.compile("|".join([r"\d", *map(re.escape, sorted(FAILED))]), re.IGNORECASE)
 _ALIGNED_THOUSANDS = re.compile(r"[^\s,]  ++\d++,\d")
-_NOT_A_HEADING = re.compile(r'[{}"]|: |^.{80}|^(?:\S++ ){6}|^n/a$', re.IGNORECASE)
+_NOT_A_HEADING = re.compile(
+    r'[{}"]|: |^.{80}|^(?:\S++ ){6}|^n/a$|^\d++\.\d|\d±|^[-=]{3}|\):$', re.IGNORECASE
+)
 
 
 class HeaderLine(NamedTuple):

@@ -11,7 +11,11 @@ from benchfleet_shared.model.units import direction
 
 _BRACKETED = re.compile(r"(.*?)[(\[]([^()\[\]]*+)[)\]]")
 _SEPARATORS = re.compile(r"(?:[\s_,:-]|\.(?!\d))++")
-_CAMEL_HUMP = re.compile(r"(?<=[a-z]{2})(?=(?:[MNU]s|Sec(?:ond)?s?|Millis|Nanos|Bytes|[KMG]i?B)$)")
+_CAMEL_HUMP = re.compile(
+    r"(?<=[a-z]{2})(?=(?:[MNU]s|Sec(?:ond)?s?|Millis|Nanos|Bytes|[KMG]i?B)$|Per(?:S|Sec|Second|Day)$)"
+    r"|(?<=[a-z]Per)(?=(?:S|Day)$)"
+)
+_STATED_DIRECTION = re.compile(r"(lower|higher) is better|(↓)|↑")
 _PERCENT = ("%", "percent", "pct")
 _STATISTICS = ("min", "max", "avg", "mean", "median")
 # At the end of a heading, these more often mean a minimum, a height or a matrix B than a unit.
@@ -20,15 +24,23 @@ _PERIODS = ("s", "sec", "second")
 _COUNTED = frozenset(
     {"op", "ops", "it", "iter", "iters", "items", "req", "reqs", "requests", "inf", "tok", "tokens"}
     | {"img", "images", "samples", "rows", "msg", "msgs", "frames", "kb", "mb", "gb", "mib", "gib"}
+    | {"toks", "imgs", "iterations", "steps", "evals", "queries", "events", "messages", "packets"}
+    | {"records", "batches", "elements", "words", "sentences", "txns", "transactions", "bytes"}
+    | {"calls", "reads", "writes", "lines", "nodes", "keys", "flop", "gflop", "tflop", "tb"}
+)
+_UNDIRECTED_UNITS = re.compile(
+    r"x|×|points|pts|count|ratio|[mk]?w|watts|[umk]?j|joules|k?wh|°?c|db|[kmg]hz|tokens|[kmg]"
+    r"|[kmgt]?(?:bits?|flop)|(?:kilo|mega|giga)bytes|\w+/[\w/]+"
 )
 _HIGHER = frozenset({"throughput", "bandwidth", "speedup", "accuracy", "passed"})
 _LOWER = frozenset(
     {"time", "latency", "duration", "elapsed", "runtime", "walltime", "memory", "mem", "rss"}
     | {"failed", "failures", "errors", "skipped"}
 )
-_UNDIRECTED = frozenset({"free", "available"})
+_UNDIRECTED = frozenset({"free", "available", "largest"})
 _SECONDARY = frozenset(
     {"min", "max", "std", "stdev", "stddev", "sd", "dev", "error", "iqr", "ci"}
+    | {"err", "sem", "variance", "cv", "rsd", "margin"}
     | {"ref", "reference", "baseline"}
 )
 
@@ -52,10 +64,14 @@ class Heading(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def parse_heading(heading: str) -> Heading:
-    stem, unit = _split(_CAMEL_HUMP.sub(" ", normalize("NFKC", heading)).lower().strip())
+    text = _CAMEL_HUMP.sub(" ", normalize("NFKC", heading)).lower().strip()
+    stated = _STATED_DIRECTION.search(text)
+    stem, unit = _split(_STATED_DIRECTION.sub("", text).strip() if stated else text)
     words = set(re.findall(r"[a-z]+", stem))
     implied_better = None
-    if words & _HIGHER:
+    if stated:
+        implied_better = Better.LOWER if stated[1] == "lower" or stated[2] else Better.HIGHER
+    elif words & _HIGHER:
         implied_better = Better.HIGHER
     elif words & _LOWER:
         implied_better = Better.LOWER
@@ -91,18 +107,35 @@ def _split(heading: str) -> tuple[str, str]:
         if inside in _STATISTICS and (inside != "min" or stem not in _LOWER):
             stem, unit = _split(stem)
             return f"{stem} {inside}", unit
-        return stem, "%" if inside in _PERCENT else inside
+        if inside in _PERCENT or direction(inside) or _UNDIRECTED_UNITS.fullmatch(inside):
+            return stem, "%" if inside in _PERCENT else inside
+        # Other words belong to the metric's name, as in `time (forward)` and `time (avg ms)`.
+        words, unit = _split_words(_words_of(inside), may_stand_alone=True)
+        stem, own_unit = (stem, "") if unit else _split(stem)
+        return f"{stem} {words}", unit or own_unit
     if heading.endswith("%"):
         return heading[:-1], "%"
-    return _split_words(list(filter(None, _SEPARATORS.split(heading))))
+    return _split_words(_words_of(heading))
 
 
-def _split_words(words: list[str]) -> tuple[str, str]:
+def _words_of(text: str) -> list[str]:
+    return list(filter(None, _SEPARATORS.split(text)))
+
+
+def _split_words(words: list[str], may_stand_alone: bool = False) -> tuple[str, str]:
     """Splits off a unit that is the last word or words, as in `time_ms` and `ops_per_sec`."""
     *stem, last = words or [""]
-    if len(stem) >= 2 and stem[-1] == "per" and direction(unit := f"{stem[-2]}/{last}"):
-        return " ".join(stem[:-2]), unit
-    if last in _PERIODS and stem and (stem[-1] in _COUNTED or _HIGHER.intersection(stem)):
+    if last in _STATISTICS and "per" in stem:
+        name, unit = _split_words(stem)
+        if direction(unit) is Better.HIGHER:
+            return f"{name} {last}", unit
+    start = words.index("per") if "per" in words else len(words)
+    if set(words[start::2]) == {"per"} and len(words[start:]) % 2 == 0:
+        unit = "/".join([words[start - 1] if start else "", *words[start + 1 :: 2]])
+        if direction(unit):
+            return " ".join(words[: max(start - 1, 0)]), unit
+    is_rate = stem and (stem[-1] in _COUNTED or _HIGHER.intersection(stem))
+    if last in _PERIODS and is_rate and _LOWER.isdisjoint(stem) and "per" not in stem:
         return " ".join(stem[:-1] or stem), f"{'ops' if stem[-1] in _HIGHER else stem[-1]}/s"
     if last in _PERCENT:
         return " ".join(stem), "%"
@@ -110,6 +143,6 @@ def _split_words(words: list[str]) -> tuple[str, str]:
     quantity, _, unit = last.partition("/")
     if quantity in _LOWER and direction(unit) is Better.LOWER:
         return " ".join([*stem, quantity]), unit
-    if direction(last) and last not in _NOT_UNITS and (stem or len(last) > 1):
+    if direction(last) and last not in _NOT_UNITS and (stem or len(last) > 1 or may_stand_alone):
         return " ".join(stem[:-1] if stem[-1:] == ["in"] else stem), last
     return " ".join(words), ""

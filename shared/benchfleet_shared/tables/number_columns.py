@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from benchfleet_shared.model.reader_options import DecimalMark
 from benchfleet_shared.tables.numbers import (
-    FAILED,
     INFINITE,
     MISSING,
+    is_failure,
     is_mostly_numbers,
     split_quantity,
     to_float,
@@ -105,7 +105,7 @@ class NumberReader:
     def _read_word(self, index: int, row: int, word: str) -> float | None:
         if word in MISSING:
             return None
-        if word in FAILED:
+        if is_failure(word):
             return float(word) if word in INFINITE else math.nan
         raise self._error(index, row, "a number", self._remedies.not_a_number)
 

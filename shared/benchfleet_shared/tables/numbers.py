@@ -19,6 +19,9 @@ FAILED = INFINITE.union(
     | {"#div/0!", "#value!", "#num!", "✗", "❌"}
 )
 """Words that mean the benchmark failed."""
+_FAILURE = re.compile(
+    r"(?:fail(?:ed|ure)?|error|crash(?:ed)?|timeout|timed out|oom)(?:[:!]| [(:-])"
+)
 _QUANTITY = re.compile(
     r"([+−-]?(?:\d(?:[\d.,]|[ '\u2019_](?=\d{3}(?!\d)))*+|[.,]\d++)(?:[eE][+-]?\d++)?)"
     r" *+([^\W\d][\w/]*+|[%×]|/\w++)?+"
@@ -56,9 +59,14 @@ def is_unit(text: str) -> bool:
     return text in ("", "%", "x", "×") or direction(text) is not None
 
 
+def is_failure(cell: str) -> bool:
+    """Whether a cell is a word such as `FAILED`, alone or with its cause."""
+    return (word := cell.lower()) in FAILED or _FAILURE.match(word) is not None
+
+
 def is_value(cell: str) -> bool:
     """Whether a cell is a number, or a word such as `N/A` or `FAILED`."""
-    return split_quantity(cell) is not None or (word := cell.lower()) in MISSING or word in FAILED
+    return split_quantity(cell) is not None or cell.lower() in MISSING or is_failure(cell)
 
 
 def without_apostrophe(cell: str) -> str:
@@ -74,7 +82,7 @@ def is_number(cell: str) -> bool:
 def is_absent(cell: str) -> bool:
     """Whether a cell is blank, or holds a word such as `N/A` or `FAILED` in place of a number."""
     word = without_apostrophe(cell).lower()
-    return word in MISSING or word in FAILED
+    return word in MISSING or is_failure(word)
 
 
 def is_mostly_numbers(cells: Iterable[str], *, count_failures: bool = False) -> bool:
@@ -86,7 +94,7 @@ def is_mostly_numbers(cells: Iterable[str], *, count_failures: bool = False) -> 
     for cell in cells:
         if not is_absent(cell):
             votes.append(is_number(cell))
-        elif count_failures and cell.lower() in FAILED:
+        elif count_failures and is_failure(cell):
             votes.append(True)
     return bool(votes) and 2 * sum(votes) >= len(votes)
 

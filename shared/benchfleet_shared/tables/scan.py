@@ -14,7 +14,7 @@ from benchfleet_shared.tables.table import Table, line_places
 from benchfleet_shared.text.lines import TextLines
 from benchfleet_shared.text.read_errors import CUT_SHORT, ReadError, cut_short
 
-_RULE = re.compile(r"[-=+|:~\s\u2500-\u257f]*+")
+RULE = re.compile(r"[-=+|:~\s\u2500-\u257f]*+")
 _DIGIT = re.compile(r"\d")
 _LINES_BETWEEN = 8
 """How many log lines may come between a header and its first row."""
@@ -28,6 +28,10 @@ class ScannedTable(NamedTuple):
     """False for lines that may have split like a table by chance."""
     error: ReadError | None
     """A damaged row. The caller raises this only if it reads this table."""
+    dialect: Dialect
+    header: HeaderLine
+    lines: Sequence[int]
+    """The line on which each row begins."""
 
 
 @dataclass(eq=False)
@@ -73,7 +77,7 @@ def _finish(found: _Candidate, dialect: Dialect, text: TextLines) -> ScannedTabl
     table = Table.from_rows(found.header.cells, found.rows, place, dialect.delimiters[0])
     fills_the_file = len(found.rows) >= len(text.lines) / 4
     is_clear = found.is_clear or (fills_the_file and dialect.looks_like_header(found.header))
-    return ScannedTable(table, is_clear, found.error)
+    return ScannedTable(table, is_clear, found.error, dialect, found.header, found.lines)
 
 
 class _Scanner:
@@ -90,7 +94,7 @@ class _Scanner:
 
     def scan(self) -> list[_Candidate]:
         for number, line in self._dialect.lines(self._text):
-            if _RULE.fullmatch(line):
+            if RULE.fullmatch(line):
                 if len(line) > 2:
                     self._rules.add(number)
             elif not (self._dialect.may_be_row(line) and self._take_row(number, line)):

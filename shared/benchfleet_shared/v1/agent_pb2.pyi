@@ -508,6 +508,22 @@ Global___ArtifactChunk: typing_extensions.TypeAlias = ArtifactChunk
 class Outcome(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
+    @typing.final
+    class FormerNamesEntry(google.protobuf.message.Message):
+        DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: builtins.int
+        VALUE_FIELD_NUMBER: builtins.int
+        key: builtins.str
+        value: builtins.str
+        def __init__(
+            self,
+            *,
+            key: builtins.str = ...,
+            value: builtins.str = ...,
+        ) -> None: ...
+        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
+
     ENDING_FIELD_NUMBER: builtins.int
     FAILURE_FIELD_NUMBER: builtins.int
     STOP_REASON_FIELD_NUMBER: builtins.int
@@ -523,6 +539,7 @@ class Outcome(google.protobuf.message.Message):
     UNJUDGED_FIELD_NUMBER: builtins.int
     INTERLEAVED_BENCHMARKS_FIELD_NUMBER: builtins.int
     EXPLANATIONS_FIELD_NUMBER: builtins.int
+    FORMER_NAMES_FIELD_NUMBER: builtins.int
     ending: Global___Ending.ValueType
     stop_reason: benchfleet_shared.v1.verdicts_pb2.StopReason.ValueType
     mode: benchfleet_shared.v1.jobs_pb2.Mode.ValueType
@@ -558,6 +575,10 @@ class Outcome(google.protobuf.message.Message):
     def explanations(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[benchfleet_shared.v1.jobs_pb2.Explanation]:
         """For each row that probably changed. The coordinator keeps those whose verdict agrees."""
 
+    @property
+    def former_names(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
+        """Maps the shorter name that an earlier release gave a benchmark to its present name."""
+
     def __init__(
         self,
         *,
@@ -576,8 +597,9 @@ class Outcome(google.protobuf.message.Message):
         unjudged: builtins.str = ...,
         interleaved_benchmarks: collections.abc.Iterable[builtins.str] | None = ...,
         explanations: collections.abc.Iterable[benchfleet_shared.v1.jobs_pb2.Explanation] | None = ...,
+        former_names: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["failure", b"failure"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["benchmarks_are_new", b"benchmarks_are_new", "caveats", b"caveats", "ending", b"ending", "executor", b"executor", "explanations", b"explanations", "failure", b"failure", "gpus", b"gpus", "image", b"image", "interleaved_benchmarks", b"interleaved_benchmarks", "mode", b"mode", "outputs", b"outputs", "published_commit", b"published_commit", "run_failed", b"run_failed", "stop_reason", b"stop_reason", "unjudged", b"unjudged"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["benchmarks_are_new", b"benchmarks_are_new", "caveats", b"caveats", "ending", b"ending", "executor", b"executor", "explanations", b"explanations", "failure", b"failure", "former_names", b"former_names", "gpus", b"gpus", "image", b"image", "interleaved_benchmarks", b"interleaved_benchmarks", "mode", b"mode", "outputs", b"outputs", "published_commit", b"published_commit", "run_failed", b"run_failed", "stop_reason", b"stop_reason", "unjudged", b"unjudged"]) -> None: ...
 
 Global___Outcome: typing_extensions.TypeAlias = Outcome

@@ -49,6 +49,7 @@ class ReaderOptions(google.protobuf.message.Message):
     METRICS_FIELD_NUMBER: builtins.int
     UNIT_FIELD_NUMBER: builtins.int
     DECIMAL_FIELD_NUMBER: builtins.int
+    REPEATS_FIELD_NUMBER: builtins.int
     format: builtins.str
     """Absent: detected from the content."""
     better: benchfleet_shared.v1.samples_pb2.Better.ValueType
@@ -64,6 +65,8 @@ class ReaderOptions(google.protobuf.message.Message):
     """The unit of numbers that come without one."""
     decimal: Global___DecimalMark.ValueType
     """Unspecified: inferred from the numbers."""
+    repeats: builtins.bool
+    """For every format: rows that have the same name are repeats of one benchmark."""
     @property
     def name(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The columns, groups or expressions that make up a benchmark's name."""
@@ -83,9 +86,10 @@ class ReaderOptions(google.protobuf.message.Message):
         metrics: collections.abc.Iterable[Global___MetricOptions] | None = ...,
         unit: builtins.str | None = ...,
         decimal: Global___DecimalMark.ValueType = ...,
+        repeats: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_format", b"_format", "_pattern", b"_pattern", "_rows", b"_rows", "_unit", b"_unit", "format", b"format", "pattern", b"pattern", "rows", b"rows", "unit", b"unit"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_format", b"_format", "_pattern", b"_pattern", "_rows", b"_rows", "_unit", b"_unit", "better", b"better", "decimal", b"decimal", "format", b"format", "metrics", b"metrics", "name", b"name", "pattern", b"pattern", "rows", b"rows", "unit", b"unit"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_format", b"_format", "_pattern", b"_pattern", "_rows", b"_rows", "_unit", b"_unit", "better", b"better", "decimal", b"decimal", "format", b"format", "metrics", b"metrics", "name", b"name", "pattern", b"pattern", "repeats", b"repeats", "rows", b"rows", "unit", b"unit"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_format", b"_format"]) -> typing.Literal["format"] | None: ...
     @typing.overload

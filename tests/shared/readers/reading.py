@@ -22,8 +22,11 @@ def by_key(results):
 
 
 def primary(results):
-    """Each benchmark's primary value; None if it failed."""
-    return {found.name: found.value for found in results.measurements if found.primary}
+    """The value of each benchmark's first metric; None if it failed."""
+    values = {}
+    for found in results.measurements:
+        values.setdefault(found.name, found.value)
+    return values
 
 
 def metrics(results):

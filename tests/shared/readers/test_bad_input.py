@@ -95,7 +95,7 @@ def test_a_file_in_which_everything_failed_is_still_a_result(value):
 
 
 def test_files_merge_into_more_samples_and_one_failure_is_a_failure():
-    one, three, broken = (read([ENTRY | {"value": value}]) for value in (1, 3, None))
+    one, three, broken = (read([ENTRY | {"value": value}], repeats=True) for value in (1, 3, None))
     [found] = merge_results([one, three]).measurements
     assert (found.value, found.samples) == (2, (1, 3))
     assert primary(merge_results([one, broken])) == {"a": None}

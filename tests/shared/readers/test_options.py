@@ -106,12 +106,12 @@ def test_parse_merges_files_and_prints_a_table(tmp_path):
     files = [tmp_path / name for name in "ab"]
     for file, milliseconds in zip(files, (1, 3), strict=True):
         file.write_text(f"name,time_ms\n[bold]x,{milliseconds}\n")
-    row = run(*files).stdout.splitlines()[1]
+    row = run(*files, "--repeats").stdout.splitlines()[1]
     assert row.split() == ["[bold]x", "time", "2", "ms", "2", "lower", "yes"]
 
 
 def test_parse_says_how_many_rows_its_table_leaves_out(monkeypatch):
-    monkeypatch.setattr("benchctl.commands.parse._MAX_ROWS", 1)
+    monkeypatch.setattr("benchctl.output.parsed_results._MAX_ROWS", 1)
     result = run("-", stdin="name,time_ms\na,1\nb,2\nc,3\n")
     assert len(result.stdout.splitlines()) == 2
     assert "2 more rows not shown" in result.stderr

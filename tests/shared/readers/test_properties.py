@@ -83,8 +83,10 @@ def test_what_a_harness_wrote_is_detected_and_read_back(layout, suite):
     if layout == "junit":
         assert results.measurements[1].value == len(suite)
         return
-    main = [found for found in results.measurements if found.primary]
-    for found, (name, nanoseconds) in zip(main, suite, strict=True):
+    main = {}
+    for found in results.measurements:
+        main.setdefault(found.name, found)
+    for found, (name, nanoseconds) in zip(main.values(), suite, strict=True):
         assert name in found.name
         seconds = found.value if found.unit == "s" else 1 / found.value
         assert seconds == pytest.approx(nanoseconds / 1e9, rel=1e-6, abs=0)

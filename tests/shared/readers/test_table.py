@@ -110,7 +110,7 @@ def test_repeated_rows_are_samples_whenever_they_were_run():
         ("op,time_s,device\nsort,1,cpu\nsort,2,gpu\n", ["sort/cpu", "sort/gpu"]),
         ("threads,time_s\n1,1\n2,2\n", ["threads=1", "threads=2"]),
         ("name,time_s\n1024,1\n4k,2\n", ["1024", "4k"]),
-        ("op,size,time_s\nsort,8,1\nsum,64,2\n", ["sort", "sum"]),
+        ("op,size,time_s\nsort,8,1\nsum,64,2\n", ["sort/size=8", "sum/size=64"]),
     ],
 )
 def test_parameters_that_tell_rows_apart_join_the_name(table, names):

@@ -95,7 +95,7 @@ def test_one_cargo_name_in_two_targets_is_two_benchmarks():
         "test parse ... bench: 5 ns/iter (+/- 1)\n"
         for target in ("json", "yaml")
     )
-    assert list(primary(read(output))) == ["parse", "yaml::parse"]
+    assert list(primary(read(output))) == ["json::parse", "yaml::parse"]
 
 
 def test_criterion_reads_the_middle_figure_in_its_own_unit_and_not_the_change():

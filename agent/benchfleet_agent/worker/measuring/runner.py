@@ -78,9 +78,11 @@ class BenchmarkRunner:
         self.outputs: dict[Side, str] = {}
         """What each side printed in its first run."""
         self.head_failed = False
+        self.former_names: dict[str, str] = {}
         self._formats: dict[Side, str] = {}
         self._cpu: int | None = None
         self._logged_notes: set[str] = set()
+        self._warned: set[Side] = set()
         self._readers = {
             each.side: ResultsReader(plan.results, each, reporter.masker.mask)
             for each in checkouts
@@ -210,15 +212,25 @@ class BenchmarkRunner:
         results = self._results_of(side, result, request)
         self._formats[side] = results.format
         self.outputs.setdefault(side, last_lines(result.output.tail.read(), count=50, width=200))
-        for note in set(results.notes) - self._logged_notes:
-            self._logged_notes.add(note)
-            self._reporter.log.note(note)
+        self._report_notes(side, results)
+        if side == Side.HEAD:
+            self.former_names |= results.former_names
         if result.usage.exit_code:
             results = with_failed_tests(results, result.output)
         if result.usage.exit_code and not request.reject:
             self.head_failed |= side == Side.HEAD
             self._reporter.caveat(f"{_ending(side, result)}; its results were read all the same.")
         return renamed(results, self._plan.aliases)
+
+    def _report_notes(self, side: Side, results: Results) -> None:
+        for note in set(results.notes) - self._logged_notes:
+            self._logged_notes.add(note)
+            self._reporter.log.note(note)
+        # A warning may quote a number, and so be new in each round.
+        if results.warnings and side not in self._warned:
+            self._warned.add(side)
+            for warning in results.warnings:
+                self._reporter.caveat(f"In the output of {side}, {warning}.")
 
     def _check_exit_code(self, side: Side, result: CommandResult) -> None:
         plan, code = self._plan, result.usage.exit_code

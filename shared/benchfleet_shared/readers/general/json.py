@@ -10,14 +10,14 @@ from jmespath import Options
 from jmespath.exceptions import JMESPathError, JMESPathTypeError
 from jmespath.parser import ParsedResult
 
-from benchfleet_shared.model.reader_options import DecimalMark, ReaderOptions
+from benchfleet_shared.model.reader_options import DecimalMark, ReaderOptions, name_column
 from benchfleet_shared.readers.document import Document
 from benchfleet_shared.readers.general.expressions import ExtraFunctions, compile_path
 from benchfleet_shared.readers.general.read_table import read_table
 from benchfleet_shared.readers.general.roles import DESCRIPTIVE_COLUMNS
 from benchfleet_shared.readers.limits import MAX_EXPRESSION_SECONDS
 from benchfleet_shared.readers.reader import Reader, ReaderOutput
-from benchfleet_shared.tables.numbers import FAILED
+from benchfleet_shared.tables.numbers import is_failure
 from benchfleet_shared.tables.table import Table
 from benchfleet_shared.text.read_errors import ReadError, quote
 
@@ -34,7 +34,7 @@ def _read(document: Document, options: ReaderOptions) -> ReaderOutput:
         raise document.json.error
     deadline = monotonic() + MAX_EXPRESSION_SECONDS
     records = list(_records(document, options.rows, deadline))
-    chosen = [*options.name, *(metric.value for metric in options.metrics)]
+    chosen = options.chosen_columns
     paths = {expression: compile_path(expression) for expression in chosen}
     guessing = not (options.name and options.metrics)
     header: dict[str, None] = {}
@@ -54,7 +54,8 @@ def _read(document: Document, options: ReaderOptions) -> ReaderOutput:
     labels = {expression: _label(expression) for expression in paths}
     cells = [[rows[n].get(key, "") for key in header] for n in kept]
     table = Table.from_rows(list(header), cells, lambda row: records[kept[row]][0])
-    return read_table(table, replace(options, decimal=options.decimal or DecimalMark.POINT), labels)
+    options = replace(options, decimal=options.decimal or DecimalMark.POINT)
+    return read_table(table, options, document.source, labels)
 
 
 def _records(document: Document, rows: str | None, deadline: float) -> Iterator[_Record]:
@@ -96,14 +97,14 @@ def _fields(record: Any, prefix: str = "") -> Iterator[tuple[str, str]]:
 
 
 def _descriptive_fields(record: Any) -> list[tuple[str, str]]:
-    """Returns the unit, the metric and the status, which are read even if no option names them."""
+    """Returns the unit, metric, status and error, which are read even if no option names them."""
     members = record if isinstance(record, dict) else {}
     return [(key, members[key]) for key in DESCRIPTIVE_COLUMNS if isinstance(members.get(key), str)]
 
 
 def _failed(row: dict[str, str], options: ReaderOptions) -> bool:
-    is_named = any(map(row.get, options.name))
-    return is_named and row.get("status", "").lower() in FAILED
+    is_named = any(row.get(name_column(entry)) for entry in options.name or ["name"])
+    return is_named and (is_failure(row.get("status", "")) or row.get("error", "")[:1].isalpha())
 
 
 def _label(expression: str) -> str:

@@ -1,81 +1,140 @@
 """Turns a table into measurements. The formats `table`, `regex` and `json` all end here."""
 
 import math
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 
 from benchfleet_shared.model.reader_options import ReaderOptions
 from benchfleet_shared.model.units import Unit, parse_unit
 from benchfleet_shared.readers.general.columns import ResultColumns
-from benchfleet_shared.readers.general.roles import AssignedColumns, MetricColumn, assign_roles
-from benchfleet_shared.readers.measurements import measured, user_unit
+from benchfleet_shared.readers.general.explanation import column_uses
+from benchfleet_shared.readers.general.layout import Sections
+from benchfleet_shared.readers.general.metrics import MetricColumn, guessed_direction, is_speed
+from benchfleet_shared.readers.general.naming import former_names
+from benchfleet_shared.readers.general.repeats import check_repeats
+from benchfleet_shared.readers.general.roles import AssignedColumns, assign_roles
+from benchfleet_shared.readers.general.vocabulary import NO, Meaning
+from benchfleet_shared.readers.measurements import measured
 from benchfleet_shared.readers.model import Measurement
 from benchfleet_shared.readers.reader import Note, ReaderOutput
 from benchfleet_shared.tables.headings import parse_heading
-from benchfleet_shared.tables.numbers import FAILED
+from benchfleet_shared.tables.numbers import MISSING, is_failure
 from benchfleet_shared.tables.table import Table
-from benchfleet_shared.text.read_errors import ReadError
+from benchfleet_shared.text.read_errors import ReadError, quote
+
+_NO_ERROR = MISSING | NO | {"ok"}
+# A tree's branch, or a time that stands apart from the name.
+_NO_NAME = re.compile(r"^[│├╰└]|\s\s\d[\d.,]* ?[nuµm]?s$", re.MULTILINE)
 
 
 def read_table(
-    table: Table, options: ReaderOptions, labels: Mapping[str, str] | None = None
+    table: Table,
+    options: ReaderOptions,
+    source: str,
+    labels: Mapping[str, str] | None = None,
+    sections: Sections | None = None,
 ) -> ReaderOutput:
     if not table.row_count:
         return
     columns = ResultColumns(table, options.decimal, labels)
-    roles = assign_roles(columns, options)
-    if "" in roles.names:
-        place = table.place(roles.names.index(""))
-        raise ReadError(place, "expected a benchmark's name", "choose its column with `name`")
+    roles = assign_roles(columns, options, sections, source)
+    _check_names(table, roles.names, is_guessed=not (options.name or options.pattern))
+    failed = _failed_rows(columns, roles)
     for metric in roles.metrics:
-        yield from _read_metric(columns, roles, metric, options)
+        yield from _read_metric(columns, roles, metric, failed)
+    yield from check_repeats(columns, roles, sections, options)
+    if not options.name:
+        yield from former_names(columns, roles.parts, roles.names)
     yield from map(Note, columns.notes)
+    yield from _warnings(columns, roles, failed)
+    yield from column_uses(columns, roles, options)
+
+
+def _check_names(table: Table, names: Sequence[str], is_guessed: bool) -> None:
+    if "" in names:
+        place = table.place(names.index(""))
+        raise ReadError(place, "expected a benchmark's name", "choose its column with `name`")
+    text = "\n".join(names) if is_guessed else ""
+    if ("  " in text or not text.isascii()) and (found := _NO_NAME.search(text)):
+        row = text.count("\n", 0, found.start())
+        problem = f"expected a benchmark's name, found {quote(names[row])}"
+        remedy = "if this is not a plain table, give a `pattern` with named groups"
+        raise ReadError(table.place(row), problem, remedy)
+
+
+def _failed_rows(columns: ResultColumns, roles: AssignedColumns) -> set[int]:
+    """Returns the rows that a column such as `status`, `error` or `success` says have failed."""
+    failed: set[int] = set()
+    in_names = {part.column for part in roles.parts}
+    for index, cells in enumerate(columns.table.columns):
+        meaning = None if index in in_names else columns.meaning(index)
+        if index == roles.status:
+            bad = set(filter(is_failure, set(cells)))
+        elif meaning is Meaning.ERROR:
+            bad = {e for e in set(cells) if e[:1].isalpha() and e.lower() not in _NO_ERROR}
+        elif meaning is Meaning.SUCCESS:
+            bad = {each for each in set(cells) if each.lower() in NO or is_failure(each)}
+        else:
+            continue
+        failed.update(row for row, cell in enumerate(cells) if cell in bad)
+    # A harness may write FAILED in any one column of a row that has no result.
+    for row, value in enumerate(columns.numbers.read(roles.metrics[0].column).values):
+        if value is None and any(map(is_failure, columns.table.row(row)[1:])):
+            failed.add(row)
+    return failed
 
 
 def _read_metric(
-    columns: ResultColumns, roles: AssignedColumns, metric: MetricColumn, options: ReaderOptions
+    columns: ResultColumns, roles: AssignedColumns, metric: MetricColumn, failed: set[int]
 ) -> Iterator[Measurement]:
     is_main = metric is roles.metrics[0]
-    primary = is_main or metric.options.primary
-    exact = metric.options.exact
+    primary, exact = metric.options.primary, metric.options.exact
     values, own_units = columns.numbers.read(metric.column)
     blank = [""] * len(values)
     # A `unit` column applies to the main metric and related ones, but not to a count beside them.
     shares_unit = is_main or metric.heading.implied_better or metric.heading.is_secondary
-    row_units = (
-        columns.table.columns[roles.unit] if roles.unit is not None and shares_unit else blank
-    )
+    has_units = roles.unit is not None and shares_unit and (is_main or not metric.heading.unit)
+    row_units = columns.table.columns[roles.unit] if roles.unit is not None and has_units else blank
     kinds = blank if roles.metric is None else columns.table.columns[roles.metric]
-    statuses = blank if roles.status is None else columns.table.columns[roles.status]
 
     @cache
     def describe(own_unit: str, row_unit: str, kind: str) -> tuple[str, Unit]:
         if not kind:
-            return metric.name, _unit(metric, own_unit or row_unit, options, is_main)
+            return metric.name, _unit(metric, own_unit or row_unit)
         heading = parse_heading(kind)
-        unit = _unit(metric._replace(heading=heading), own_unit or row_unit, options, is_main)
+        unit = _unit(metric._replace(heading=heading), own_unit or row_unit)
         return heading.metric if is_main else f"{heading.metric}-{metric.name}", unit
 
-    rows = zip(roles.names, values, own_units, row_units, kinds, statuses, strict=True)
-    for row, (name, value, own_unit, row_unit, kind, status) in enumerate(rows):
-        # A harness may write FAILED in any one column of the row.
-        remarks = columns.table.row(row)[1:] if value is None and is_main else (status,)
-        if any(remarks) and not FAILED.isdisjoint(map(str.lower, remarks)):
+    rows = zip(roles.names, values, own_units, row_units, kinds, strict=True)
+    for row, (name, value, own_unit, row_unit, kind) in enumerate(rows):
+        if row in failed:
             value = math.nan
         if value is not None:
             label, unit = describe(own_unit, row_unit, kind)
             yield measured(name, label, unit, value, primary=primary, exact=exact)
 
 
-def _unit(metric: MetricColumn, printed: str, options: ReaderOptions, is_main: bool) -> Unit:
-    """A unit in the row outranks the options and the heading, since it may differ by row."""
+def _unit(metric: MetricColumn, printed: str) -> Unit:
+    """A unit in the row is no guess, and may differ by row, so it outranks even the options."""
     heading = metric.heading
-    stated = metric.options
-    fallback = options.unit if is_main or options.metrics else None
-    text = printed or stated.unit or heading.unit or fallback or ""
-    unit = user_unit(text, options.better) if is_main else parse_unit(text)
-    if stated.better:
-        return unit._replace(better=stated.better)
-    if heading.undirected and not (is_main and options.better):
-        return unit._replace(better=None)
-    return unit._replace(better=unit.better or heading.implied_better)
+    unit = parse_unit(printed or metric.options.unit or heading.unit)
+    guess = None if heading.undirected else unit.better or heading.implied_better
+    return unit._replace(better=metric.options.better or guess)
+
+
+def _warnings(columns: ResultColumns, roles: AssignedColumns, failed: set[int]) -> Iterator[Note]:
+    main = roles.metrics[0]
+    declared = main.options.better
+    if declared and declared != guessed_direction(columns, main):
+        unit = columns.unit(main.column, main.heading)
+        if is_speed(unit) and not main.options.unit:
+            yield Note(
+                f"as `better` says, {declared} is better for {main.name}, in {unit.name}", True
+            )
+    judged = [columns.numbers.read(e.column).values for e in roles.metrics if e.options.primary]
+    if None in judged[0]:
+        for row, values in enumerate(zip(*judged, strict=True)):
+            if row not in failed and all(value is None for value in values):
+                place, name = columns.table.place(row), quote(roles.names[row])
+                yield Note(f"{name} has no value on {place}, so it counts as absent", True)

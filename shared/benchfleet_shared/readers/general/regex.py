@@ -35,7 +35,8 @@ def _read(document: Document, options: ReaderOptions) -> ReaderOutput:
             f"expected the pattern to finish within {MAX_EXPRESSION_SECONDS} s",
             "begin it with ^ or fixed text, and avoid a repeat inside a repeat such as (a+)+",
         ) from error
-    return read_table(Table.from_rows(groups, rows, lambda row: line_at(starts[row])), options)
+    table = Table.from_rows(groups, rows, lambda row: line_at(starts[row]))
+    return read_table(table, options, document.source)
 
 
 READERS = (Reader("text that matches the pattern", lambda _: True, _read),)

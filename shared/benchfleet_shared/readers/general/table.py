@@ -2,6 +2,7 @@
 
 from benchfleet_shared.model.reader_options import ReaderOptions
 from benchfleet_shared.readers.document import Document
+from benchfleet_shared.readers.general.layout import read_layout
 from benchfleet_shared.readers.general.read_table import read_table
 from benchfleet_shared.readers.reader import Note, Reader, ReaderOutput
 from benchfleet_shared.tables.dialects import DIALECTS
@@ -13,7 +14,7 @@ from benchfleet_shared.text.read_errors import quote
 
 
 def _read(document: Document, options: ReaderOptions) -> ReaderOutput:
-    wanted = [*options.name, *(metric.value for metric in options.metrics)]
+    wanted = options.chosen_columns
 
     def score(scanned: ScannedTable) -> tuple[int, bool, int]:
         table = scanned.table
@@ -38,12 +39,15 @@ def _read(document: Document, options: ReaderOptions) -> ReaderOutput:
     best = max(candidates, key=score)
     if best.error:
         raise best.error
-    yield from read_table(best.table, options)
+    layout = read_layout(best, document)
+    yield from read_table(layout.table, options, document.source, sections=layout.sections)
+    yield from layout.notes
     others = [other.table for other in candidates if other is not best and _has_units(other.table)]
     if others and not wanted:
         yield Note(
             f"another table, at {others[0].place(0)}, is left out; "
-            f"to read it, name a column such as {quote(others[0].header[-1])} in `metrics`"
+            f"to read it, name a column such as {quote(others[0].header[-1])} in `metrics`",
+            is_warning=True,
         )
 
 

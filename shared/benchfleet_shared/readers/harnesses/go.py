@@ -12,7 +12,15 @@ from benchfleet_shared.readers.document import Document
 from benchfleet_shared.readers.json_objects import JsonObject, has_keys
 from benchfleet_shared.readers.measurements import THROUGHPUT, failure, measured
 from benchfleet_shared.readers.numbers import harness_number
-from benchfleet_shared.readers.reader import Reader, ReaderOutput, json_values, text_reader
+from benchfleet_shared.readers.reader import (
+    KnownRepeats,
+    Note,
+    Reader,
+    ReaderOutput,
+    json_values,
+    text_reader,
+    unread_line,
+)
 from benchfleet_shared.text.read_errors import cut_short
 
 _NAME = r"Benchmark(?![a-z])\S*+"
@@ -21,6 +29,11 @@ _RESULT = re.compile(rf"({_NAME})?{_VALUES}$")
 _STARTED = re.compile(rf"({_NAME})(?:\s|$)")
 _FAILED = re.compile(rf"--- FAIL: ({_NAME})")
 _SIGNATURE = re.compile(rf"\s*+(?:{_NAME}{_VALUES}$|(?:{_NAME}\s++)?{_FAILED.pattern})")
+_OWN_NUMBER = re.compile(
+    r"/(?:[^/]*[-_])?(?:[nmk]|size|len|length|count|depth|width|dim|batch|items|keys|elements|bytes"
+    r"|bits|level|workers|threads|goroutines|shards|sha|crc|aes|base|utf)-\d+$",
+    re.IGNORECASE,
+)
 _METRICS = {
     "ns/op": TIME,
     "sec/op": TIME,
@@ -41,7 +54,10 @@ class _ResultLine(NamedTuple):
 
 
 def _read(document: Document) -> ReaderOutput:
-    lines = list(_lines(document))
+    yield KnownRepeats()  # As with -count.
+    unread: list[Note] = []
+    lines = list(_lines(document, unread))
+    yield from unread
     suffix = _procs_suffix(lines)
     declared = _declarations(document)
     parents = {(line.package, line.name.rpartition("/")[0]) for line in lines if not line.values}
@@ -59,7 +75,8 @@ def _read(document: Document) -> ReaderOutput:
             yield measured(name, metric, unit, value, primary=text == main, exact=exact)
 
 
-def _lines(document: Document) -> Iterator[_ResultLine]:
+def _lines(document: Document, unread: list[Note]) -> Iterator[_ResultLine]:
+    """Yields the results, and adds a warning to `unread` for each line that is nearly one."""
     package = ""
     started = ""  # What a benchmark prints comes between its name and its numbers.
     units: set[str] = set()
@@ -84,6 +101,8 @@ def _lines(document: Document) -> Iterator[_ResultLine]:
                 raise cut_short(number, "a count of iterations, a value and a unit")
             if "\tpanic: " in line:
                 yield _ResultLine(package, started, [])
+            elif " ns/op" in line:
+                unread.append(unread_line(number, line))
         elif line.startswith(("panic: ", "fatal error: ", "signal: ", "exit status ")) and started:
             yield _ResultLine(package, started, [])
             started = ""
@@ -104,7 +123,10 @@ def _procs_suffix(lines: list[_ResultLine]) -> str:
     names = [line.name for line in lines if line.values]
     endings = {name.rpartition("-")[2] for name in names or (line.name for line in lines)}
     numbers = [ending for ending in endings if ending.isdigit()]
-    return f"-{numbers[0]}" if len(numbers) == 1 and (len(endings) == 1 or not names) else ""
+    if len(numbers) != 1 or (names and len(endings) > 1):
+        return ""
+    # On one CPU there is no suffix, and `Sort/size-16` ends in its own parameter.
+    return "" if all(_OWN_NUMBER.search(line.name) for line in lines) else f"-{numbers[0]}"
 
 
 @lru_cache(maxsize=1024)

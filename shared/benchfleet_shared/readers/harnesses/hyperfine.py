@@ -7,7 +7,7 @@ from benchfleet_shared.model.samples import CPU_TIME, PEAK_MEMORY, TIME, Better
 from benchfleet_shared.model.units import Unit
 from benchfleet_shared.readers.json_objects import JsonObject, list_member_has
 from benchfleet_shared.readers.measurements import failure, measured, median_of
-from benchfleet_shared.readers.reader import ReaderOutput, json_reader
+from benchfleet_shared.readers.reader import FormerName, ReaderOutput, json_reader
 
 _WALL_CLOCK = "time_wall_clock"
 _METRICS = {_WALL_CLOCK: TIME, "time_cpu": CPU_TIME, "memory_peak_resident": PEAK_MEMORY}
@@ -28,7 +28,10 @@ def _read(value: Any) -> ReaderOutput:
     labels = [result.text("name", "") or result.text("command") for result in results]
     uses = Counter(labels)
     for label, result in zip(labels, results, strict=True):
-        name = label if uses[label] == 1 else _with_parameters(label, result)
+        name = _with_parameters(label, result)
+        former = label if uses[label] == 1 else _with_parameters(label, result, even_shown=True)
+        if former != name:
+            yield FormerName(former, name)
         codes = _exit_codes(result)
         if len(codes) > 1 or not all(0 <= code < _FIRST_SHELL_ERROR for code in codes):
             yield failure(name)
@@ -40,10 +43,12 @@ def _read(value: Any) -> ReaderOutput:
             yield measured(name, "exit-code", _EXIT_CODE, code, primary=False, exact=True)
 
 
-def _with_parameters(label: str, result: JsonObject) -> str:
+def _with_parameters(label: str, result: JsonObject, even_shown: bool = False) -> str:
+    """Adds the parameters that the label does not show, as when only `--prepare` uses one."""
     parameters = result.optional_child("parameters").fields.items()
-    values = ((key, v.get("value") if isinstance(v, dict) else v) for key, v in parameters)
-    return " ".join([label, *(f"{key}={value}" for key, value in values)])
+    values = {key: str(v.get("value") if isinstance(v, dict) else v) for key, v in parameters}
+    hidden = (key for key in values if even_shown or values[key] not in label)
+    return " ".join([label, *(f"{key}={values[key]}" for key in hidden)])
 
 
 def _exit_codes(result: JsonObject) -> set[float]:

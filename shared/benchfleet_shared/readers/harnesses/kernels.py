@@ -22,11 +22,12 @@ _MISMATCH = "✗"
 
 
 def _read_table(document: Document) -> ReaderOutput:
-    for table, _, error in find_tables(document, PIPES):
+    for scanned in find_tables(document, PIPES):
+        table = scanned.table
         if not _HEADER.match("|".join(table.header)):
             continue
-        if error:
-            raise error
+        if scanned.error:
+            raise scanned.error
         columns = ResultColumns(table, decimal=None)
         classes = _texts(columns, "benchmark")
         methods = _texts(columns, "workload")
