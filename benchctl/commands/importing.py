@@ -1,18 +1,21 @@
 """`benchctl import`."""
 
+import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from benchctl.commands import options
-from benchctl.output.terminal import Styled, print_json, say
+from benchctl.commands.reader_options import ReaderFlags
+from benchctl.output.terminal import Styled, print_json, print_table, say
 from benchfleet_shared.errors import InputError
+from benchfleet_shared.model.policy import Policy, Summary
 from benchfleet_shared.model.reader_options import DecimalMark
-from benchfleet_shared.model.samples import Better
-from benchfleet_shared.text.quantities import plural
+from benchfleet_shared.text.quantities import format_value, plural
 
-_BATCH_RECORDS = 20_000
+if TYPE_CHECKING:
+    from benchfleet_shared.v1.history_pb2 import Series
 
 
 def _name_option(help: str, *flags: str) -> Any:
@@ -23,11 +26,27 @@ def import_history(
     ctx: typer.Context,
     repository: options.RepositoryName,
     files: Annotated[
-        list[Path],
+        list[str],
         typer.Argument(
-            metavar="FILE...", help="A github-action-benchmark data.js, or CSV or JSON with dates."
+            metavar="PATH...",
+            help="Files or folders: whatever `parse` reads, asv's results folder,"
+            " github-action-benchmark's data.js, or CSV or JSON with dates.",
         ),
     ],
+    commit: Annotated[
+        str | None,
+        typer.Option(
+            metavar="SHA", help="The commit that was measured. [default: from the file or its path]"
+        ),
+    ] = None,
+    date: Annotated[
+        str | None,
+        typer.Option(
+            "--date",
+            metavar="DATE",
+            help="When it was measured. [default: from the file, its path or the commit]",
+        ),
+    ] = None,
     suite: Annotated[
         str | None,
         _name_option("The suite to add to. [default: as in the file, or the only suite]"),
@@ -44,14 +63,53 @@ def import_history(
     benchmark: Annotated[
         str | None, _name_option("The benchmark's name, if the file has none.")
     ] = None,
-    unit: Annotated[str | None, _name_option("The unit, if the file has none.")] = None,
+    unit: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[METRIC=]UNIT", help="The unit, if the file has none."),
+    ] = None,
     better: Annotated[
-        Better | None,
-        typer.Option(help="Whether lower or higher is better, if the unit does not say."),
+        list[str] | None,
+        typer.Option(
+            metavar="[METRIC=]lower|higher",
+            help="Whether lower or higher is better, if the unit does not say.",
+        ),
     ] = None,
     exact: Annotated[
         bool, typer.Option("--exact", help="Treat the values as having no noise.")
     ] = False,
+    repeats: Annotated[
+        bool | None,
+        typer.Option(
+            "--repeats/--no-repeats",
+            help="Whether results with one name in one run are repeats of one benchmark.",
+            show_default=False,
+        ),
+    ] = None,
+    summary: Annotated[
+        Summary, typer.Option(help="How a harness's iterations become one value, as in the suite.")
+    ] = Policy.summary,
+    format_id: Annotated[
+        str | None,
+        typer.Option("--format", metavar="ID", help="The format, as for `parse`."),
+    ] = None,
+    pattern: Annotated[
+        str | None, typer.Option(metavar="REGEX", help="A regular expression, as for `parse`.")
+    ] = None,
+    rows: Annotated[
+        str | None, typer.Option(metavar="JMESPATH", help="The rows in JSON, as for `parse`.")
+    ] = None,
+    name: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FIELD", help="What names a benchmark, as for `parse`. Repeatable."),
+    ] = None,
+    metric: Annotated[
+        list[str] | None,
+        typer.Option(metavar="[METRIC=]FIELD", help="What to measure, as for `parse`. Repeatable."),
+    ] = None,
+    primary: Annotated[
+        list[str] | None,
+        typer.Option(metavar="METRIC", help="Another metric that is primary, as for `parse`."),
+    ] = None,
     day_first: Annotated[
         bool, typer.Option("--day-first", help="Read 01/02/2024 as February 1.")
     ] = False,
@@ -80,19 +138,32 @@ def import_history(
 
     Points that already exist are left alone, so it is safe to import a file twice.
     """
+    from benchctl.history_files.folders import find_result_files
     from benchctl.history_files.options import ImportOptions
-    from benchctl.history_files.read_file import read_history
+    from benchctl.history_files.read_file import read_histories
+    from benchctl.history_files.storing import store_history
     from benchctl.output import trends
 
+    flags = ReaderFlags(better=better, metric=metric, unit=unit, primary=primary)
+    reading = flags.options(format_id)
     import_options = ImportOptions(
         suite=suite,
         branch=branch,
         hardware=hardware,
         cell=options.parse_pairs("--cell", cell),
+        commit=commit,
+        date=date,
+        repeats=repeats,
+        summary=summary,
+        format=format_id,
+        pattern=pattern,
+        rows=rows,
+        name=tuple(name or ()),
+        metrics=reading.metrics,
         exact=exact,
         benchmark=benchmark,
-        unit=unit,
-        better=better,
+        unit=reading.unit,
+        better=reading.better,
         day_first=day_first,
         month_first=month_first,
         decimal=decimal,
@@ -102,23 +173,21 @@ def import_history(
         variant_column=variant_column,
     )
     # Every file is read before any is stored, so that a bad file leaves the history unchanged.
-    histories = [read_history(_read_file(path), str(path), import_options) for path in files]
-    records = [record for history in histories for record in history.records]
-    notes = list(dict.fromkeys(note for history in histories for note in history.notes))
+    found = find_result_files(files)
+    history = read_histories(((file, _read_file(file)) for file in found.files), import_options)
+    records = history.records
+    notes = [*(f"{note[0].upper()}{note[1:]}." for note in found.notes), *history.notes]
     for note in notes:
         say(Styled("Note: ", "yellow"), note, stderr=True)
     series = trends.series_of(records)
     counts = {"series": len(series), "points": len(records), "added": 0, "known": 0}
     if not dry_run:
-        client = options.connect(ctx)
-        for start in range(0, len(records), _BATCH_RECORDS):
-            stored = client.import_history(repository, records[start : start + _BATCH_RECORDS])
-            counts["added"] += stored.added
-            counts["known"] += stored.known
+        stored = store_history(options.connect(ctx), repository, history)
+        counts |= {"added": stored.added, "known": stored.known}
     if as_json:
         print_json(counts | {"notes": notes})
     elif dry_run:
-        trends.print_series(series)
+        _preview(series)
         say(f"Read {plural(len(records), 'point')}, and stored nothing.", stderr=True)
     else:
         known = f"; {counts['known']:,} were there already" if counts["known"] else ""
@@ -126,8 +195,22 @@ def import_history(
         say(f"Next: benchctl history {repository}", stderr=True)
 
 
-def _read_file(path: Path) -> bytes:
+def _preview(series: "list[Series]") -> None:
+    from benchctl.output import trends
+
+    if dated := [each for each in series if each.latest.HasField("measured_at")]:
+        trends.print_series(dated)
+    undated = [
+        (e.benchmark, e.metric, format_value(e.latest.value, e.unit), e.latest.commit[:10])
+        for e in series
+        if not e.latest.HasField("measured_at")
+    ]
+    if undated:
+        print_table(("BENCHMARK", "METRIC", "VALUE", "COMMIT"), undated, right=[2])
+
+
+def _read_file(path: str) -> bytes:
     try:
-        return path.read_bytes()
+        return sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}; check the path") from error

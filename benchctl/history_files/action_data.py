@@ -6,6 +6,7 @@ from typing import Any
 
 from benchctl.history_files.action_tools import caveat, measurements_of
 from benchctl.history_files.dates import from_epoch
+from benchctl.history_files.options import ImportOptions
 from benchctl.history_files.records import (
     FileContents,
     ImportedValue,
@@ -31,7 +32,7 @@ def is_action_data(value: Any) -> bool:
     return "lastUpdate" in value or any(first_item_has(each, "benches") for each in suites.values())
 
 
-def read_action_data(documents: list[Any]) -> FileContents:
+def read_action_data(documents: list[Any], options: ImportOptions) -> FileContents:
     imported = []
     tools = set()
     skipped = 0
@@ -41,7 +42,9 @@ def read_action_data(documents: list[Any]) -> FileContents:
                 context = _point_context(entry)
                 tool = entry.text("tool").strip()
                 tools.add(tool)
-                measurements, unusable = measurements_of(tool, list(entry.children("benches")))
+                benches = list(entry.children("benches"))
+                place = f"commit {context.commit[:10]}" if context.commit else ""
+                measurements, unusable = measurements_of(tool, benches, options.repeats, place)
                 skipped += unusable
                 imported += [
                     ImportedValue(

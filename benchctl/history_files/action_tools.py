@@ -7,13 +7,15 @@ passed to the reader, so that the rules stay in one place.
 import json
 import math
 import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
+from benchctl.history_files.repeats import numbered, same_name
 from benchfleet_shared.model.samples import TIME, Better
-from benchfleet_shared.model.units import SECONDS, direction
+from benchfleet_shared.model.units import SECONDS, direction, parse_unit
 from benchfleet_shared.readers import Measurement, ReaderOptions, read_results
 from benchfleet_shared.readers.json_objects import JsonObject
 from benchfleet_shared.readers.measurements import THROUGHPUT, VALUE, combine, measured, user_unit
@@ -41,15 +43,39 @@ class _ActionResult(NamedTuple):
         return match[1] if (match := re.search(pattern, self.extra)) else None
 
 
-def measurements_of(tool: str, nodes: list[JsonObject]) -> tuple[tuple[Measurement, ...], int]:
+def measurements_of(
+    tool: str, nodes: list[JsonObject], repeats: bool | None, place: str
+) -> tuple[tuple[Measurement, ...], int]:
     """Returns one entry's measurements, and how many of its results have no usable value."""
     benches = [
         _ActionResult(node.text("name").strip(), value, node.text("unit", ""), _extra(node))
         for node in nodes
         if (value := node.optional_number("value")) is not None and math.isfinite(value)
     ]
-    found = combine(_TOOLS.get(tool, partial(_custom, None))(benches)) if benches else ()
+    layers = [benches] if repeats and benches else _by_occurrence(tool, benches)
+    if len(layers) > 1 and repeats is None:
+        raise same_name(place, layers[1][0].name)
+    convert = _TOOLS.get(tool, partial(_custom, None))
+    found = tuple(
+        each._replace(name=numbered(each.name, earlier))
+        for earlier, layer in enumerate(layers)
+        for each in combine(convert(layer))
+    )
     return found, len(nodes) - len(benches) + sum(each.failed for each in found)
+
+
+def _by_occurrence(tool: str, benches: list[_ActionResult]) -> list[list[_ActionResult]]:
+    """Returns the first result of each name, then the second of each, and so on."""
+    names = {bench.name for bench in benches}
+    layers: defaultdict[int, list[_ActionResult]] = defaultdict(list)
+    seen: Counter[object] = Counter()
+    for bench in benches:
+        unit = parse_unit(next(iter(bench.unit.split()), "") if tool == "go" else bench.unit).name
+        key = bench.name, unit, bench.find_in_extra(r"(\d+ procs|threads: \d+)")
+        layers[seen[key]].append(bench)
+        # Google Benchmark adds a mean only after repetitions.
+        seen[key] += not (tool == "googlecpp" and f"{bench.name}_mean" in names)
+    return list(layers.values())
 
 
 def caveat(tool: str) -> str | None:
@@ -124,7 +150,7 @@ def _jmh_name(name: str) -> dict[str, Any]:
 
 
 def _reread(format_id: str, output: str) -> tuple[Measurement, ...]:
-    data, options = output.encode(errors="replace"), ReaderOptions(format=format_id)
+    data, options = output.encode(errors="replace"), ReaderOptions(format=format_id, repeats=True)
     return read_results(data, options, f"an entry's {format_id} results").measurements
 
 

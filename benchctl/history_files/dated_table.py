@@ -7,7 +7,7 @@ from benchctl.csv_files.spreadsheet import DIRECTIONS, parse_choice, unescape_fo
 from benchctl.history_files.cells import Quantity, read_values, text_cells
 from benchctl.history_files.column_groups import ColumnGroups, group_columns, join_columns
 from benchctl.history_files.dates import read_dates
-from benchctl.history_files.headings import ColumnRole, environment_key
+from benchctl.history_files.headings import ColumnRole, environment_key, is_total, numbers_repeats
 from benchctl.history_files.layout import TableLayout, find_layout
 from benchctl.history_files.metrics import MeasurementBuilder, ResultRow, counts_tests
 from benchctl.history_files.options import ImportOptions
@@ -18,6 +18,7 @@ from benchctl.history_files.records import (
     SeriesKey,
     SeriesTraits,
 )
+from benchctl.history_files.repeats import settle_repeats
 from benchfleet_shared.model.units import SECONDS
 from benchfleet_shared.tables.numbers import FAILED, is_absent
 from benchfleet_shared.tables.table import Table
@@ -29,6 +30,7 @@ from benchfleet_shared.text.sanitize import one_line
 def read_dated_table(table: Table, source: str, options: ImportOptions) -> FileContents:
     layout = find_layout(table, options)
     notes: list[str] = []
+    table = _without_totals(table, layout, notes)
     table = _with_time_of_day(_measured_rows(table, layout, source, notes), layout)
     times = read_dates(table, layout.date, options, notes)
     commits = text_cells(table, _column(layout, ColumnRole.COMMIT))
@@ -46,11 +48,13 @@ def read_dated_table(table: Table, source: str, options: ImportOptions) -> FileC
             each.value,
             (),
             SeriesTraits(each.better, each.primary, each.exact),
+            repeat,
         )
-        for key, context, row in zip(
+        for key, context, row, repeat in zip(
             _series_keys(table, layout, groups),
             _point_contexts(table, layout, groups, times, commits),
             _rows(table, layout, groups, values, options),
+            join_columns(table, list(filter(numbers_repeats, layout.unread)), ","),
             strict=True,
         )
         for each in metrics.build(row)
@@ -58,12 +62,25 @@ def read_dated_table(table: Table, source: str, options: ImportOptions) -> FileC
     ]
     if layout.roles[ColumnRole.METRIC]:
         imported = _with_one_primary(imported)
+    imported = settle_repeats(imported, options, notes)
     return FileContents(imported, [*_describe(layout, groups, metrics, options), *notes])
 
 
 def _column(layout: TableLayout, role: ColumnRole) -> str:
     """Returns the heading of the column with this role, or "", which reads as blank cells."""
     return next(iter(layout.roles[role]), "")
+
+
+def _without_totals(table: Table, layout: TableLayout, notes: list[str]) -> Table:
+    """Drops the rows that sum up the others. If all are named so, that is the benchmark's name."""
+    labels = [layout.date, *(layout.roles[ColumnRole.NAME] or layout.others[:1])]
+    columns = (table.parse(name, is_total) for name in labels)
+    kept = [not any(row) for row in zip(*columns, strict=True)]
+    if all(kept) or not any(kept):
+        return table
+    rows, first = plural(kept.count(False), "row"), table.place(kept.index(False))
+    notes.append(f"Skipped {rows} of totals, first at {first}.")
+    return table.filter_rows(kept)
 
 
 def _measured_rows(table: Table, layout: TableLayout, source: str, notes: list[str]) -> Table:

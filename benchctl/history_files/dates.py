@@ -65,6 +65,11 @@ def read_dates(table: Table, name: str, options: ImportOptions, notes: list[str]
     return table.parse(name, partial(_in_order, day_first=day_first))
 
 
+def read_date(text: str, name: str, options: ImportOptions) -> int:
+    """Reads one date as nanoseconds since 1970. An error calls it `name`."""
+    return read_dates(Table([name], [[text]], lambda _: ""), name, options, [])[0]
+
+
 def _is_day_first(dates: Sequence[_ParsedDate], options: ImportOptions) -> bool | None:
     if options.day_first or options.month_first:
         return options.day_first

@@ -52,6 +52,11 @@ _INCIDENTAL = frozenset(
     | {"sample", "trial", "seed", "url", "link", "author", "user", "note", "notes", "comment"}
     | {"comments", "remarks", "description", "range", "extra", "unnamed0", "attempt", "pid"}
 )
+_REPEATS = frozenset(
+    {"run", "runid", "runnumber", "build", "buildid", "buildnumber", "round", "iteration", "rep"}
+    | {"repeat", "repetition", "sample", "trial", "seed", "attempt"}
+)
+_TOTALS = frozenset({"total", "totals", "subtotal", "grandtotal"})
 _PARAMETERS = frozenset({"n", "size", "threads", "workers", "batch", "batchsize", "length"})
 
 
@@ -83,6 +88,14 @@ def is_processor(name: str) -> bool:
 def is_incidental(name: str) -> bool:
     """Whether a column only says who ran a row or in which repetition, and so is not read."""
     return heading_key(name) in _INCIDENTAL or name.lower().startswith("commit.")
+
+
+def numbers_repeats(name: str) -> bool:
+    return heading_key(name) in _REPEATS
+
+
+def is_total(cell: str) -> bool:
+    return heading_key(cell) in _TOTALS
 
 
 def is_parameter(name: str) -> bool:

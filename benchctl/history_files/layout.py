@@ -76,6 +76,24 @@ def find_layout(table: Table, options: ImportOptions) -> TableLayout:
     return TableLayout(date, time_of_day, roles, values, others, unread)
 
 
+def has_dates(table: Table) -> bool:
+    """Whether a column holds dates, or has a heading that says it should."""
+    filled = [name for name in table.header if _filled(table.cells(name))]
+    named = [name for name in filled if "date" in name.lower()]
+    return bool(columns_for(ColumnRole.DATE, named)) or any(
+        # Under `time`, a large number is more likely a duration, unless a result stands beside it.
+        _is_dated(table.cells(name), name) and _has_numbers_beside(table, name)
+        for name in filled
+    )
+
+
+def _has_numbers_beside(table: Table, name: str) -> bool:
+    others = (other for other in table.header if other != name)
+    return not is_mostly_numbers(table.cells(name)) or any(
+        is_mostly_numbers(table.cells(other)) for other in others
+    )
+
+
 def _roles_from_options(table: Table, options: ImportOptions) -> dict[ColumnRole, list[str]]:
     roles: dict[ColumnRole, list[str]] = {role: [] for role in ColumnRole}
     del roles[ColumnRole.DATE]

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from benchfleet_shared.model.reader_options import DecimalMark
+from benchfleet_shared.model.policy import Policy, Summary
+from benchfleet_shared.model.reader_options import DecimalMark, MetricOptions
 from benchfleet_shared.model.samples import Better
 
 
@@ -16,6 +17,8 @@ class ImportOptions:
     branch: str | None = None
     hardware: str | None = None
     cell: Mapping[str, str] = field(default_factory=dict)
+    commit: str | None = None
+    date: str | None = None
     exact: bool = False
     """Every metric is a count or a size that has no noise."""
 
@@ -23,6 +26,17 @@ class ImportOptions:
     benchmark: str | None = None
     unit: str | None = None
     better: Better | None = None
+
+    repeats: bool | None = None
+    """Whether results with one name in one run are repeats. None asks, unless the file shows it."""
+    summary: Summary = Policy.summary
+
+    # These are passed to the readers of results.
+    format: str | None = None
+    pattern: str | None = None
+    rows: str | None = None
+    name: tuple[str, ...] = ()
+    metrics: tuple[MetricOptions, ...] = ()
 
     # These decide how a table is read.
     day_first: bool = False

@@ -11,6 +11,8 @@ from benchfleet_shared.v1 import history_pb2, jobs_pb2, samples_pb2
 
 Pairs = tuple[tuple[str, str], ...]
 """A mapping as sorted items, so that it can be hashed and compared."""
+UNDATED = -1
+"""The time of a value that takes its commit's date, which only the coordinator knows."""
 
 
 class SeriesKey(NamedTuple):
@@ -55,6 +57,8 @@ class ImportedValue(NamedTuple):
     value: float
     samples: tuple[float, ...]
     traits: SeriesTraits
+    repeat: str = ""
+    """Which repeat it is, if the file numbers them."""
 
 
 class FileContents(NamedTuple):
@@ -97,5 +101,6 @@ def _point(parts: list[ImportedValue]) -> history_pb2.Point:
         environment=dict(pair for part in parts for pair in part.context.environment),
         samples=samples,
     )
-    point.measured_at.FromNanoseconds(context.nanoseconds)
+    if context.nanoseconds != UNDATED:
+        point.measured_at.FromNanoseconds(context.nanoseconds)
     return point

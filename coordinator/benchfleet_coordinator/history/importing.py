@@ -3,9 +3,11 @@
 import bisect
 import itertools
 import math
+import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import UTC
+from functools import cache
 from typing import Any
 
 from sqlmodel import Session
@@ -14,7 +16,7 @@ from benchfleet_coordinator.git.repository import GitRepository
 from benchfleet_coordinator.store import series
 from benchfleet_coordinator.store.tables.core import Run
 from benchfleet_coordinator.store.tables.history import HistoryEntry
-from benchfleet_shared.errors import InputError
+from benchfleet_shared.errors import InputError, NotFoundError
 from benchfleet_shared.model.plan import Mode
 from benchfleet_shared.model.samples import Better
 from benchfleet_shared.rpc.convert import enum_member
@@ -23,6 +25,7 @@ from benchfleet_shared.v1 import control_pb2, history_pb2, jobs_pb2, samples_pb2
 IMPORTED = "imported"
 """The hardware and the suite, where a file names none."""
 _SHORTEST_SHA = 7
+_SHA = re.compile(r"[0-9a-f]{7,64}")
 
 
 @dataclass(frozen=True)
@@ -36,7 +39,10 @@ class PlacedRecord:
 
 
 def place(records: Sequence[history_pb2.Record], git: GitRepository) -> list[PlacedRecord]:
-    """Position each record: at its commit if the branch has it, else where the branch was then."""
+    """Position each record: at its commit if the branch has it, else where the branch was then.
+
+    A record that has no time gets that of its commit.
+    """
     default = git.default_branch()
     tips = git.tips()
     if default is None:
@@ -62,10 +68,9 @@ def place(records: Sequence[history_pb2.Record], git: GitRepository) -> list[Pla
 
 def _check(record: history_pb2.Record) -> None:
     point = record.point
-    if not (
-        record.series.benchmark and point.HasField("measured_at") and math.isfinite(point.value)
-    ):
-        raise InputError("each record needs a benchmark, a time and a finite value")
+    has_origin = point.HasField("measured_at") or _SHA.fullmatch(point.commit)
+    if not (record.series.benchmark and has_origin and math.isfinite(point.value)):
+        raise InputError("each record needs a benchmark, a time or a SHA, and a finite value")
 
 
 def _on_branch(
@@ -83,6 +88,21 @@ def _on_branch(
     def dated(point: history_pb2.Point) -> str | None:
         made = bisect.bisect(rising_dates, point.measured_at.seconds)
         return commits[made - 1] if made else None
+
+    @cache
+    def date_elsewhere(commit: str) -> int:
+        try:
+            sha = git.resolve(commit)
+        except NotFoundError:
+            raise NotFoundError(
+                f"the repository has no commit {commit} to take the date from; "
+                "give the date with --date, or the right commit with --commit"
+            ) from None
+        return git.dates(sha)[sha]
+
+    for point in (each.point for each in records if not each.point.HasField("measured_at")):
+        sha = named(point)
+        point.measured_at.FromSeconds(dates[sha] if sha else date_elsewhere(point.commit))
 
     anchors = [named(record.point) or dated(record.point) for record in records]
     anchored = set(anchors)

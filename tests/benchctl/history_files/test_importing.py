@@ -114,7 +114,7 @@ def test_a_column_whose_values_take_turns_is_part_of_the_name(heading, cells, na
 
 def test_whole_numbers_before_the_results_tell_the_rows_of_one_run_apart():
     table = f"date,name,rows,time_s,tries\n{DAY},a,10,1,3\n{DAY},a,10,1,4\n{DAY},a,20,2,3\n"
-    assert read(table, "benchmark metric") == [
+    assert read(table, "benchmark metric", repeats=True) == [
         (f"a/rows={rows}", metric) for rows in (10, 20) for metric in ("time", "tries")
     ]
 
@@ -237,10 +237,10 @@ def test_an_option_cannot_mix_what_the_file_keeps_apart():
     ("content", "options", "message"),
     [
         ("", {}, "h: it is empty"),
-        ("hello\n", {}, "h: expected data.js, JSON, or CSV"),
+        ("hello\n", {}, "h: line 1: expected a known harness"),
         ("[]", {}, "h: there are no entries"),
         ('[{"date": "2024', {}, "check that the file is whole"),
-        ("name,value\na,1\n", {}, "no column holds dates"),
+        ("name,value\na,1\n", {}, "give --commit SHA, --date 2024-01-31, or both"),
         (f"date,name\n{DAY},a\n", {}, "no column holds numbers"),
         (f"date,value\n{DAY},1\n2024-02-30,1\n", {}, "h: line 3: date is '2024-02-30'"),
         (f"date,value\n{DAY} 10:00 CET,1\n", {}, "h: line 2: date is"),
@@ -284,3 +284,44 @@ def test_any_json_is_read_or_refused_in_one_line(entries):
 def test_a_run_in_which_no_test_ran_has_counts_but_no_rate():
     table = f"date,passed,failed\n{DAY},0,0\n"
     assert read(table, "metric value") == [("failed", 0), ("passed", 0)]
+
+
+def test_rows_with_one_name_in_one_run_are_a_question():
+    table = f"date,name,time_s\n{DAY},a,1\n{DAY},a,9\n"
+    assert "named 'a'; add --repeats" in refusal(table)
+    assert read(table, "benchmark value", repeats=True) == [("a", 5)]
+    assert read(table, "benchmark value", repeats=False) == [("a", 1), ("a #2", 9)]
+
+
+def test_many_rows_of_like_size_for_every_benchmark_are_repeats():
+    def table(**rows):
+        lines = (f"{DAY},{name},{each}\n" for name, values in rows.items() for each in values)
+        return f"date,name,time_s\n{''.join(lines)}"
+
+    steady = table(a=[10, 11, 12], b=[5, 5, 6])
+    assert read(steady, "benchmark value") == [("a", 11), ("b", 5)]
+    assert any("read as repeats" in note for note in imported(steady).notes)
+    assert "--repeats" in refusal(table(a=[10, 11, 12], b=[5]))
+    assert "--repeats" in refusal(table(a=[1, 10, 100]))
+
+
+@pytest.mark.parametrize("total", [f"{DAY},Total,3", "TOTAL:,,3", ",total,3"])
+def test_a_row_of_totals_is_no_benchmark(total):
+    table = f"date,name,time_s\n{DAY},a,1\n{DAY},b,2\n{total}\n"
+    assert read(table, "benchmark") == [("a",), ("b",)]
+    assert "Skipped 1 row of totals, first at line 4." in imported(table).notes
+
+
+def test_a_flag_replaces_one_commit_or_date_but_not_several():
+    table = f"date,commit,value\n{DAY},aaaaaa1,1\n"
+    assert read(table, "commit measured_at", commit="bbbbbb2", date="2025-05-06") == [
+        ("bbbbbb2", "2025-05-06T00:00:00Z")
+    ]
+    table += "2024-01-03,aaaaaa2,1\n"
+    assert "--commit would replace the 2 commits" in refusal(table, commit="bbbbbb2")
+    assert "--date would replace the 2 dates" in refusal(table, date=DAY)
+
+
+def test_dated_entries_in_the_shape_of_custom_json_keep_their_own_dates():
+    entries = [{"date": f"{DAY} 0{n}:00", "name": "a", "unit": "s", "value": n} for n in (1, 2)]
+    assert read(entries, "value") == [(1,), (2,)]

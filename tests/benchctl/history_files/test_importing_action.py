@@ -127,3 +127,17 @@ def test_suites_are_renamed_unless_that_mixes_them():
 def test_a_broken_entry_is_refused_with_its_place():
     with pytest.raises(InputError, match=r"^data.js: at entries.Suite\[0\].date: expected"):
         imported({"Suite": [entry("cargo") | {"date": 5}]})
+
+
+@pytest.mark.parametrize("tool", ["go", "cargo", "googlecpp", "customSmallerIsBetter"])
+def test_two_results_with_one_name_are_a_question(tool):
+    suites = {"Suite": [entry(tool, *(bench("BenchmarkA", n, "ns/op") for n in (2, 8)))]}
+
+    def found(repeats):
+        records = imported(suites, repeats=repeats).records
+        return {each.series.benchmark: round(each.point.value * 1e9) for each in records}
+
+    with pytest.raises(InputError, match=r"commit abc123: .* 'BenchmarkA'; add --repeats"):
+        imported(suites)
+    assert found(True) == {"BenchmarkA": 5}
+    assert found(False) == {"BenchmarkA": 2, "BenchmarkA #2": 8}
