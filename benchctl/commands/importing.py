@@ -70,8 +70,8 @@ def import_history(
     better: Annotated[
         list[str] | None,
         typer.Option(
-            metavar="[METRIC=]lower|higher",
-            help="Whether lower or higher is better, if the unit does not say.",
+            metavar="[lower|higher]",
+            help="Which is better, if the unit does not say. METRIC=lower sets one --metric.",
         ),
     ] = None,
     exact: Annotated[

@@ -2,6 +2,7 @@
 
 import gc
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,7 @@ import typer
 
 from benchctl.commands.option_groups import with_option_groups
 from benchctl.commands.reader_options import ReaderFlags
+from benchctl.history_files.folders import find_result_files
 from benchctl.output.parsed_results import add_answers, print_results, results_json
 from benchctl.output.terminal import print_json
 from benchfleet_shared.errors import InputError
@@ -21,7 +23,9 @@ from benchfleet_shared.readers.formats import FORMATS
 def parse(
     files: Annotated[
         list[str],
-        typer.Argument(metavar="FILE...", help="Files of results. Use - for standard input."),
+        typer.Argument(
+            metavar="FILE...", help="Files or folders of results. Use - for standard input."
+        ),
     ],
     flags: ReaderFlags,
     format_id: Annotated[
@@ -41,11 +45,13 @@ def parse(
     """
     gc.disable()  # Results hold no cycles, and a large file makes millions of objects.
     options = flags.options(format_id)
+    found = find_result_files(files)
     try:
-        results = merge_results([_read(file, options) for file in files])
+        results = merge_results([_read(file, options) for file in found.files])
     except ResultsError as error:
         add_answers(error)
         raise
+    results = replace(results, notes=(*found.notes, *results.notes))
     if as_json:
         print_json(results_json(results))
     else:

@@ -7,6 +7,7 @@ import pytest
 
 from benchctl.history_files.folders import find_result_files
 from benchfleet_shared.errors import InputError
+from tests.support.programs import benchctl
 from tests.support.repos import suite_file
 
 GO = "BenchmarkA-4 10 3 ns/op\n"
@@ -106,3 +107,11 @@ def test_paths_with_no_results_are_refused(tmp_path):
     for path in (machine, tmp_path / "empty"):
         with pytest.raises(InputError, match=f"no results in {path}"):
             find_result_files([str(path)])
+
+
+def test_parse_reads_a_folder_and_skips_what_describes_the_machine(tmp_path):
+    box = write_run(tmp_path, "box", "py311", "0a1b2c3d", 0, time_a=1, time_b=2).parent
+    for paths in ([tmp_path], box.glob("*.json")):
+        found = benchctl("parse", *paths, "--json").json
+        assert [each["name"] for each in found["benchmarks"]] == ["b.time_a", "b.time_b"]
+        assert found["notes"] == [f"skipped 1 file with no results: {box / 'machine.json'}"]
