@@ -163,11 +163,6 @@ def test_jmh_mode_and_parameters_are_part_of_the_identity():
     assert (second.name, second.better) == ("p.C.m(threads=4) [avgt]", "lower")
 
 
-def test_the_table_of_jmh_asks_for_its_json():
-    table = "Benchmark  (n)  Mode  Cnt  Score   Error  Units\nC.m  8  avgt  5  1.2 ±  0.1  ns/op\n"
-    assert "-rf json" in refusal(table)
-
-
 def test_jmh_sample_mode_has_a_best_and_no_samples():
     score = {"rawDataHistogram": [[[[1.0, 9]]]], "scorePercentiles": {"0.0": 1.0, "100.0": 7.0}}
     [found] = read([jmh("sample", "s/op", score=score)]).measurements

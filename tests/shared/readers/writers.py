@@ -154,6 +154,147 @@ def junit(benchmarks):
     return f'<?xml version="1.0"?>\n<testsuite name="all">\n{cases}</testsuite>\n'
 
 
+def google_benchmark_csv(benchmarks):
+    header = "name,iterations,real_time,cpu_time,time_unit,bytes_per_second,items_per_second,"
+    header += "label,error_occurred,error_message\n"
+    return header + "".join(f'"{name}",1000,{ns},{ns},ns,,,,,\n' for name, ns in benchmarks)
+
+
+def jmh_csv(benchmarks):
+    header = '"Benchmark","Mode","Threads","Samples","Score","Unit","Param: size"\n'
+    rows = (f'"org.Suite.{name}","avgt",1,5,{ns}.000000,"ns/op",8\n' for name, ns in benchmarks)
+    return header + "".join(rows)
+
+
+def jmh_console(benchmarks):
+    rows = (f"Suite.{name}  8  avgt  5  {ns}.000 ± 0.100  ns/op\n" for name, ns in benchmarks)
+    return "Benchmark  (size)  Mode  Cnt  Score   Error  Units\n" + "".join(rows)
+
+
+def benchmarkdotnet_table(benchmarks):
+    rows = (f"| {name} | 8 | {ns:,}.0 ns | 0.10 ns | 24 B |\n" for name, ns in benchmarks)
+    return "| Method | N | Mean | Error | Allocated |\n|---|---|--:|--:|--:|\n" + "".join(rows)
+
+
+def benchmarkdotnet_csv(benchmarks):
+    header = "Method,Job,AnalyzeLaunchVariance,Runtime,WarmupCount,N,Mean,Error,Allocated\n"
+    return header + "".join(
+        f'{name},DefaultJob,False,.NET 8.0,Default,8,"{ns:,}.0 ns",0.10 ns,24 B\n'
+        for name, ns in benchmarks
+    )
+
+
+def llama_bench_markdown(benchmarks):
+    header = (
+        "| model | size | backend | ngl | test | t/s |\n| --- | --: | --- | --: | --: | --: |\n"
+    )
+    return header + "".join(
+        f"| {name} | 1.00 GiB | CUDA | 99 | tg128 | {1e9 / ns:.9f} ± 0.10 |\n"
+        for name, ns in benchmarks
+    )
+
+
+def llama_bench_csv(benchmarks):
+    rows = (f'"abc","{name}","8","0","128","{1e9 / ns:.9f}"\n' for name, ns in benchmarks)
+    return "build_commit,model_type,n_threads,n_prompt,n_gen,avg_ts\n" + "".join(rows)
+
+
+def _llama_bench_tests(benchmarks):
+    return [
+        {"build_commit": "abc", "model_type": name, "n_threads": 8, "n_prompt": 0, "n_gen": 128}
+        | {"avg_ts": 1e9 / ns, "samples_ts": [1e9 / ns] * 3}
+        for name, ns in benchmarks
+    ]
+
+
+def llama_bench_json(benchmarks):
+    return json.dumps(_llama_bench_tests(benchmarks))
+
+
+def llama_bench_json_lines(benchmarks):
+    return "".join(json.dumps(test) + "\n" for test in _llama_bench_tests(benchmarks))
+
+
+def vllm_serve(benchmarks):
+    return "\n".join(
+        json.dumps(
+            {"model_id": name, "num_prompts": 9, "completed": 9, "request_throughput": 1e9 / ns}
+        )
+        for name, ns in benchmarks
+    )
+
+
+def vllm_latency(benchmarks):
+    return "\n".join(
+        json.dumps(
+            {"model_id": name, "avg_latency": ns / 1e9, "latencies": [ns / 1e9] * 3}
+            | {"percentiles": {"50": ns / 1e9}}
+        )
+        for name, ns in benchmarks
+    )
+
+
+def vllm_console(benchmarks):
+    return "".join(
+        f"Namespace(model='{name}', seed=0)\n===== Serving Benchmark Result =====\n"
+        f"Successful requests:  9\nMedian TTFT (ms):  {ns / 1e6:.6f}\n==========\n"
+        for name, ns in benchmarks
+    )
+
+
+def triton(benchmarks):
+    rows = (f"{n:<6}{name:>18}{ns / 1e6:>16.6f}\n" for n, (name, ns) in enumerate(benchmarks))
+    return f"plot-name:\n{'op':>24}{'Triton (ms)':>16}\n" + "".join(rows)
+
+
+def torch_compare(benchmarks):
+    rows = "".join(f"      {name}  |  {ns}.0\n" for name, ns in benchmarks)
+    return f"[--- op ---]\n   |  eager\n1 threads: ---\n{rows}\nTimes are in nanoseconds (ns).\n"
+
+
+def torch_measurements(benchmarks):
+    return "".join(
+        f"<torch.utils.benchmark.utils.common.Measurement object at 0x7f00>\n{name}\n"
+        f"  {ns}.00 ns\n  1 measurement, 100 runs , 1 thread\n"
+        for name, ns in benchmarks
+    )
+
+
+def trtexec(benchmarks):
+    return "".join(
+        f"&&&& RUNNING TensorRT.trtexec [TensorRT v8601] # trtexec --onnx={name}.onnx\n"
+        f"[01/01/2026-10:00:00] [I] Latency: min = 0.000001 ms, mean = {ns / 1e6:.6f} ms\n"
+        "&&&& PASSED TensorRT.trtexec\n"
+        for name, ns in benchmarks
+    )
+
+
+def divan(benchmarks):
+    rows = (f"├─ {name}  1 ns │ 9 s │ {ns} ns │ {ns} ns │ 100 │ 100\n" for name, ns in benchmarks)
+    return "suite  fastest │ slowest │ median │ mean │ samples │ iters\n" + "".join(rows)
+
+
+def nanobench(benchmarks):
+    rows = (
+        f"| {ns:,}.00 | {1e9 / ns:,.2f} | 0.1% | 0.01 | `{name}_row`\n" for name, ns in benchmarks
+    )
+    return "| ns/op | op/s | err% | total | benchmark\n|--:|--:|--:|--:|:--\n" + "".join(rows)
+
+
+def nanobench_json(benchmarks):
+    results = [
+        {"title": "benchmark", "name": name, "batch": 1, "median(elapsed)": ns / 1e9}
+        | {"measurements": [{"elapsed": ns / 1e9}] * 3}
+        for name, ns in benchmarks
+    ]
+    return json.dumps({"results": results})
+
+
+def nanobench_csv(benchmarks):
+    rows = (f'"benchmark";"{name}";"op";1;{ns / 1e9};0.01\n' for name, ns in benchmarks)
+    return '"title";"name";"unit";"batch";"elapsed";"error %"\n' + "".join(rows)
+
+
 def csv(benchmarks):
     return "name,time_ns,memory_kb\n" + "".join(f"{name},{ns},12.5\n" for name, ns in benchmarks)
 
@@ -179,15 +320,27 @@ def json_lines(benchmarks):
 WRITERS = {
     "pytest-benchmark": [pytest_benchmark],
     "pytest-codspeed": [pytest_codspeed],
-    "google-benchmark": [google_benchmark, google_benchmark_console],
+    "google-benchmark": [google_benchmark, google_benchmark_console, google_benchmark_csv],
     "hyperfine": [hyperfine],
     "pyperf": [pyperf],
     "asv": [asv],
     "go": [go],
     "cargo": [cargo],
     "criterion": [criterion],
-    "jmh": [jmh],
-    "benchmarkdotnet": [benchmarkdotnet],
+    "jmh": [jmh, jmh_csv, jmh_console],
+    "benchmarkdotnet": [benchmarkdotnet, benchmarkdotnet_table, benchmarkdotnet_csv],
+    "llama-bench": [
+        llama_bench_markdown,
+        llama_bench_csv,
+        llama_bench_json,
+        llama_bench_json_lines,
+    ],
+    "vllm": [vllm_serve, vllm_latency, vllm_console],
+    "triton": [triton],
+    "torch-benchmark": [torch_compare, torch_measurements],
+    "trtexec": [trtexec],
+    "divan": [divan],
+    "nanobench": [nanobench, nanobench_json, nanobench_csv],
     "catch2": [catch2],
     "nvbench": [nvbench],
     "benchmarkjs": [benchmarkjs],

@@ -10,7 +10,7 @@ from benchfleet_shared.model.samples import PEAK_MEMORY, TIME
 from benchfleet_shared.readers.json_objects import JsonObject, has_keys
 from benchfleet_shared.readers.limits import MAX_MEASUREMENTS
 from benchfleet_shared.readers.measurements import MEMORY, VALUE, failure, measured
-from benchfleet_shared.readers.reader import ReaderOutput, json_reader
+from benchfleet_shared.readers.reader import ReaderOutput, console_rejecter, json_reader
 
 # The file has no units. asv tells a benchmark's kind from the start of its function's name.
 _KINDS = (
@@ -77,4 +77,12 @@ def _at(entry: JsonObject, column: str, index: int) -> Any:
     return values[index] if isinstance(values, list) and index < len(values) else None
 
 
-READERS = (json_reader("a file from asv's results folder", _matches, _read),)
+_EXPECTS = "a JSON file from asv's results folder"
+_REMEDY = "set `from` to the JSON files that `asv run` writes, such as .asv/results/*/*-*.json"
+_PROGRESS = re.compile(r" *+\[ *+\d++\.\d++%\] ·")
+_COMPARISON = re.compile(r" *+\| Change *+\| Before.*\| Benchmark \(Parameter\)")
+READERS = (
+    json_reader(_EXPECTS, _matches, _read),
+    console_rejecter(_EXPECTS, "%] ·", _PROGRESS, _REMEDY),
+    console_rejecter(_EXPECTS, "Benchmark (Parameter)", _COMPARISON, _REMEDY),
+)

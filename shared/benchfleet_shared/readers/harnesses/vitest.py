@@ -38,6 +38,8 @@ def _read_tests(value: Any) -> ReaderOutput:
     for file in JsonObject(value).children("testResults"):
         # Only the file's own name: its path is absolute, and differs between the sides.
         file_name = PureWindowsPath(file.text("name")).name
+        if file.fields.get("status") == "failed" and not file.items("assertionResults"):
+            yield failure(file_name)  # It could not be loaded.
         for test in file.children("assertionResults"):
             title = test.text("title")
             path = " > ".join([file_name, *map(str, test.items("ancestorTitles")), title])
