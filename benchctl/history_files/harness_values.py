@@ -19,11 +19,10 @@ from benchctl.history_files.records import (
     SeriesTraits,
 )
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.model.policy import Summary
 from benchfleet_shared.readers import Measurement, Results, ResultsError, merge_results
 from benchfleet_shared.readers.formats import GENERAL
 from benchfleet_shared.readers.measurements import user_unit
-from benchfleet_shared.stats.summary import summarise
+from benchfleet_shared.stats.summary import round_value
 from benchfleet_shared.text.quantities import plural
 from benchfleet_shared.text.read_errors import quote_all
 from benchfleet_shared.text.sanitize import one_line
@@ -87,7 +86,7 @@ def _values(
     flagged_unit = None if run.results.format in GENERAL else options.unit
     for each in measurements:
         key = without_parameters(each.name)
-        value, unit, better = _one_value(each, options.summary), each.unit, each.better
+        value, unit, better = round_value(each, options.summary), each.unit, each.better
         given = listed.get(key, AsvBenchmark()).unit or flagged_unit
         if given and each.primary and not unit:
             parsed = user_unit(given, options.better)
@@ -99,15 +98,6 @@ def _values(
             (value,),
             SeriesTraits(better, each.primary, each.exact),
         )
-
-
-def _one_value(found: Measurement, summary: Summary) -> float:
-    """The value that an agent takes from one round."""
-    stated = {Summary.BEST: found.best, Summary.MEAN: found.mean}.get(summary)
-    if stated is not None:
-        return stated
-    assert found.value is not None
-    return summarise(found.samples or (found.value,), found.better, summary)
 
 
 def _origin_notes(runs: Sequence[HarnessRun]) -> Iterator[str]:

@@ -17,7 +17,7 @@ from benchfleet_coordinator.store.tables.core import Attempt, Job, Repository, R
 from benchfleet_coordinator.store.tables.history import HistoryEntry, Series
 from benchfleet_shared.model.plan import Mode
 from benchfleet_shared.model.policy import Policy
-from benchfleet_shared.model.rules import rule_for
+from benchfleet_shared.model.rules import rule_for, with_present_names
 from benchfleet_shared.model.samples import Sample, Side
 from benchfleet_shared.rpc.convert import enum_member, enum_word, from_message
 from benchfleet_shared.v1 import agent_pb2, jobs_pb2, samples_pb2
@@ -134,7 +134,7 @@ def record(finished: FinishedJob, samples: Sequence[Sample], now: datetime) -> R
         "hardware": finished.hardware,
     }
     recording = Recording(finished, entry, [], [])
-    policy = from_message(plan.policy, Policy)
+    policy = with_present_names(from_message(plan.policy, Policy), finished.outcome.former_names)
     variants = variant_names(plan)
     for (side, benchmark, metric, unit), row_samples in _by_row(samples, variants).items():
         rule = rule_for(benchmark, metric, policy)

@@ -8,7 +8,7 @@ from benchfleet_coordinator.results import disturbances
 from benchfleet_coordinator.results.noise import describe_noise
 from benchfleet_coordinator.store.tables.core import Job, Result
 from benchfleet_shared.model.policy import Policy
-from benchfleet_shared.model.rules import unmatched_overrides
+from benchfleet_shared.model.rules import unmatched_overrides, with_present_names
 from benchfleet_shared.model.samples import Sample, Side
 from benchfleet_shared.model.verdicts import CHANGED, Comparison, Finding, GateResult, Verdict
 from benchfleet_shared.rpc.convert import from_message, to_message
@@ -33,7 +33,7 @@ def judge(
     result = Result(job_id=job.id, outcome=outcome)
     if not rounds or outcome.ending == agent_pb2.ENDING_INTERRUPTED:
         return result
-    policy = from_message(job.plan.policy, Policy)
+    policy = with_present_names(from_message(job.plan.policy, Policy), outcome.former_names)
     if outcome.ending != agent_pb2.ENDING_MEASURED:
         # What a broken job did measure is worth showing, but must never read as a pass.
         policy = dataclasses.replace(policy, gate=None)

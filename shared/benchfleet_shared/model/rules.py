@@ -1,7 +1,8 @@
 """The settings that apply to one benchmark and metric, after a policy's overrides."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 from fnmatch import translate
 from functools import lru_cache
 from typing import NamedTuple
@@ -32,6 +33,18 @@ def rule_for(benchmark: str, metric: str, policy: Policy) -> Rule:
             rule = rule._replace(**{name: v for name, v in settings.items() if v is not None})
     # With no gate, it would waste rounds to find on which side of `fail_above` a row lies.
     return rule if policy.gate else rule._replace(fail_above=None)
+
+
+def with_present_names(policy: Policy, former_names: Mapping[str, str]) -> Policy:
+    """The policy, with each override that names a benchmark as release 0.1.0 did brought along."""
+    overrides = []
+    for override in policy.overrides:
+        matches = wildcards(override.benchmark).match
+        lost = [new for old, new in former_names.items() if matches(old) and not matches(new)]
+        if not lost or "*" in override.benchmark or "?" in override.benchmark:
+            overrides.append(override)
+        overrides += [replace(override, benchmark=name) for name in lost]
+    return replace(policy, overrides=tuple(overrides))
 
 
 def unmatched_overrides(rows: Collection[tuple[str, str]], policy: Policy) -> list[str]:

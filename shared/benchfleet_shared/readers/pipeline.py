@@ -24,7 +24,11 @@ from benchfleet_shared.text.read_errors import CUT_SHORT, ReadError, quote
 from benchfleet_shared.text.sanitize import one_line
 
 _MAX_WARNINGS = 3
-_FULLY_NAMED = {*HARNESSES} - {"benchmarkjs", "bmf", "cargo", "custom-json", "divan", "nanobench"}
+_FULLY_NAMED = {
+    *("asv", "benchmarkdotnet", "catch2", "criterion", "go", "google-benchmark", "hyperfine"),
+    *("jmh", "junit", "kernels", "nvbench", "pyperf", "pytest-benchmark", "pytest-codspeed"),
+    "vitest",
+}
 """The formats whose names are those of the whole project, and so mean the same in every file."""
 
 
@@ -87,10 +91,13 @@ class _Remarks:
     def measurements(self, output: ReaderOutput) -> Iterator[Measurement]:
         """Yields the measurements, and keeps the rest."""
         warnings = 0
+        better, directions = self._better, set()
         for found in output:
             if isinstance(found, Measurement):
-                lacks_direction = found.better is None and self._better
-                yield found._replace(better=self._better) if lacks_direction else found
+                if better:
+                    found = found._replace(better=found.better or better)
+                    directions.add(found.better)
+                yield found
             elif isinstance(found, Note):
                 warnings += found.is_warning
                 if not found.is_warning or warnings <= _MAX_WARNINGS:
@@ -101,6 +108,8 @@ class _Remarks:
                 self.columns.append(found)
             else:
                 self.has_repeats = True
+        if directions and better not in directions:
+            self.notes["`better` has no effect, as this format states each direction"] = True
         if warnings > _MAX_WARNINGS:
             self.notes[f"{warnings - _MAX_WARNINGS:,} more warnings are not shown"] = True
 
@@ -135,6 +144,10 @@ def _choose(document: Document, options: ReaderOptions) -> tuple[str, Reader]:
         layouts = readers_of(format_id)
         return format_id, next((r for r in layouts if r.recognises(document)), layouts[0])
     if wants_general_reader(options):
+        # Older versions of Triton print no unit.
+        triton = readers_of("triton")[0]
+        if not wants_general_reader(replace(options, unit=None)) and triton.recognises(document):
+            return "triton", triton
         format_id = "json" if document.json.values or document.json.error else "table"
         _check(replace(options, format=format_id))
         return format_id, readers_of(format_id)[0]

@@ -12,7 +12,7 @@ _FOR_FORMATS = {
     "rows": ("json",),
     "name": GENERAL,
     "metrics": GENERAL,
-    "unit": GENERAL,
+    "unit": (*GENERAL, "triton"),
     "decimal": GENERAL,
 }
 

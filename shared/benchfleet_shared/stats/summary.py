@@ -2,9 +2,35 @@
 
 import math
 from collections.abc import Sequence
+from typing import Protocol
 
 from benchfleet_shared.model.policy import Summary
 from benchfleet_shared.model.samples import Better
+
+
+class Reported(Protocol):
+    """What a harness says of one metric in one process."""
+
+    @property
+    def value(self) -> float | None: ...
+    @property
+    def samples(self) -> Sequence[float]: ...
+    @property
+    def best(self) -> float | None: ...
+    @property
+    def mean(self) -> float | None: ...
+    @property
+    def better(self) -> Better | None: ...
+
+
+def round_value(measured: Reported, summary: Summary) -> float:
+    """The value that one round contributes; NaN if the benchmark failed."""
+    stated = {Summary.BEST: measured.best, Summary.MEAN: measured.mean}.get(summary)
+    if stated is not None:
+        return stated
+    if measured.samples:
+        return summarise(measured.samples, measured.better, summary)
+    return math.nan if measured.value is None else measured.value
 
 
 def summarise(values: Sequence[float], better: Better | None, summary: Summary) -> float:

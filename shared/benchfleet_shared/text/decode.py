@@ -19,7 +19,7 @@ def decode(data: bytes, source: str) -> str:
         threshold=3,
         preemptive_behaviour=False,
     )
-    match = min(matches, key=lambda each: (not each.bom, _RANKS[each.encoding]), default=None)
+    match = min(matches, key=lambda m: (not m.bom, _RANKS[m.encoding], -m.coherence), default=None)
     if match is None:
         raise InputError(
             f"{source}: this is not text in UTF-8, UTF-16, UTF-32 or Windows-1252;"

@@ -254,3 +254,17 @@ def test_a_change_of_mode_starts_a_series_for_each_benchmark_that_moved_and_says
     }
     assert points["alone", "interleaved"] == 3
     assert (points["parse", "interleaved"], points["parse", "lockstep"]) == (1, 2)
+
+
+def test_a_name_that_has_gained_a_parameter_keeps_its_history_and_its_override(fleet, repo):
+    overrides = [{"benchmark": "sort", "ignore": True}]
+    name = start(fleet, repo, run="cat table", measure=ONCE | {"overrides": overrides})
+    base = repo.commit({"table": "op,time_ns\nsort,100\nsum,5\n"})
+    measure(fleet, name)
+    repo.commit({"table": "op,size,time_ns\nsort,8,150\nsum,8,5\n"})
+    job = measure(fleet, name).jobs[0]
+
+    [trend] = trends(fleet, name, benchmark="sort*")
+    assert (trend.series.benchmark, trend.series.former_names) == ("sort/size=8", ["sort"])
+    assert (trend.points[0].commit, nanoseconds(trend)) == (base, [100, 150])
+    assert not any("matches nothing" in caveat for caveat in job.caveats)

@@ -1,9 +1,11 @@
 """The options' three forms: the suite file's section, the wire message and the flags of `parse`."""
 
 import json
+import shlex
 
 import pytest
 import typer
+import yaml
 from pydantic import ValidationError
 from typer.testing import CliRunner
 
@@ -11,6 +13,7 @@ from benchctl.commands.parse import parse
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.model.reader_options import DecimalMark, MetricOptions, ReaderOptions
 from benchfleet_shared.model.samples import Better
+from benchfleet_shared.readers import read_results
 from benchfleet_shared.rpc import convert
 from benchfleet_shared.suite.results import ResultsSection
 from benchfleet_shared.v1 import results_pb2
@@ -130,3 +133,28 @@ def test_parse_says_how_many_rows_its_table_leaves_out(monkeypatch):
 def test_parse_refuses_bad_input_in_one_line(arguments, message):
     with pytest.raises(InputError, match=message):
         run(*arguments, stdin="")
+
+
+def test_parse_says_what_each_column_became_and_why():
+    table = "commit,op,size,Speed (GB/s),stddev\n3469684a,sort,8,2,1\n"
+    assert run("-", stdin=table).stderr.splitlines()[1:5] == [
+        "  commit: not used (it says where a row comes from)",
+        "  op: name (it is text)",
+        "  size: name (its heading is a parameter's)",
+        "  Speed (GB/s): metric speed, judged "
+        "(in GB/s, from its heading; higher is better, from its unit)",
+    ]
+    columns = json.loads(run("-", "--json", stdin=table).stdout)["columns"]
+    assert columns[1] == {"column": "op", "use": "name", "reason": "it is text"}
+
+
+def test_a_question_comes_with_flags_and_suite_lines_that_answer_it():
+    table = "name,time_s,cache state?\nsort,1,cold\nsort,3,warm\n"
+    with pytest.raises(InputError) as caught:
+        run("-", stdin=table)
+    _, advice, *section = caught.value.__notes__[:4]
+    flags = shlex.split(advice.partition(" pass ")[2].partition(", and add")[0])
+
+    assert "sort/warm" in run("-", *flags, stdin=table).stdout
+    pasted = options(**yaml.safe_load("\n".join(section))["results"])
+    assert len(read_results(table.encode(), pasted, "out").measurements) == 2

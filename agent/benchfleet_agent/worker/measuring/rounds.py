@@ -33,6 +33,7 @@ from benchfleet_shared.host.conditions import Counters, conditions_since
 from benchfleet_shared.model.limits import MAX_ROUND_BYTES
 from benchfleet_shared.model.order import first_sides
 from benchfleet_shared.model.plan import Mode, Plan
+from benchfleet_shared.model.rules import with_present_names
 from benchfleet_shared.model.samples import Sample, Side
 from benchfleet_shared.model.verdicts import StopReason
 from benchfleet_shared.stats.stopping import Experiment
@@ -259,6 +260,8 @@ class RoundLoop:
         if message.disturbances:
             self._reporter.log.note(f"Round {number} is voided by {message.disturbances[0].cause}")
             return False
+        if not self._counted_rounds and (former_names := self.runner.former_names):
+            self.experiment = Experiment(with_present_names(self._plan.policy, former_names))
         self.experiment.add_round(samples)
         self._counted_rounds += 1
         return True

@@ -11,7 +11,7 @@ from benchfleet_shared.model.policy import Summary
 from benchfleet_shared.model.samples import TIME, Sample, Side
 from benchfleet_shared.readers import Measurement, Results
 from benchfleet_shared.rpc.convert import enum_number, to_message
-from benchfleet_shared.stats.summary import summarise
+from benchfleet_shared.stats.summary import round_value
 from benchfleet_shared.v1 import samples_pb2
 
 
@@ -154,18 +154,9 @@ def _sample(number: int, side: Side, measured: Measurement, summary: Summary) ->
         benchmark=measured.name,
         metric=measured.metric,
         unit=measured.unit,
-        value=_one_value(measured, summary),
+        value=round_value(measured, summary),
         better=measured.better,
         primary=measured.primary,
         exact=measured.exact,
         failed=measured.failed,
     )
-
-
-def _one_value(measured: Measurement, summary: Summary) -> float:
-    stated = {Summary.BEST: measured.best, Summary.MEAN: measured.mean}.get(summary)
-    if stated is not None:
-        return stated
-    if measured.samples:
-        return summarise(measured.samples, measured.better, summary)
-    return math.nan if measured.value is None else measured.value

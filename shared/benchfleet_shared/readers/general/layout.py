@@ -19,7 +19,9 @@ _MAX_TITLE_LENGTH = 80
 _NOT_OF_A_TITLE = re.compile(
     r"(?i:\b(?:run|round|iteration|iter|trial|rep|repeat|repetition|attempt)\W*\d+"
     r"(?:\s*(?:of|/)\s*\d+)?)"
-    rf"|(?<!\w)(?:{DATE_OR_COMMIT.pattern})\S*|\d[\d.,]*\s?[nuµm]?s\b"
+    rf"|(?<!\w)(?:{DATE_OR_COMMIT.pattern})\S*"
+    # A whole number may be a parameter, as in `Timeout 5 s`.
+    r"|(?:\b(?:took|in|elapsed|time)\W*\d[\d.,]*|\d+[.,]\d+)\s?[nuµm]?s\b"
 )
 _DECORATION = " \t#*=-_~:;,.|[]<>─━═"
 _TROUBLE = re.compile(r"(?i)\b(?:error|fail(?:ed|ure)?|crash(?:ed)?|oom|time[d ]*out|exception)\b")

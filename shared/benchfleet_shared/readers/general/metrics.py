@@ -34,7 +34,7 @@ def is_speed(unit: Unit) -> bool:
 
 
 def declared_metrics(columns: ResultColumns, options: ReaderOptions) -> list[MetricColumn]:
-    metrics = []
+    metrics: list[MetricColumn] = []
     for own in options.metrics:
         index = columns.require(own.value)
         heading = columns.heading(index)

@@ -16,7 +16,7 @@ from benchfleet_shared.tables.numbers import MISSING, split_quantity
 UNNAMED = "benchmark"
 _NEVER_IN_A_NAME = (Meaning.REPEAT, Meaning.INCIDENTAL, Meaning.ERROR, Meaning.SUCCESS)
 _NO_VALUE = MISSING - {"none"}
-_WHOLE_NUMBER = re.compile(r"\d+(?:\.0*)?(?: ?[kKMGT]?i?B)?")
+_WHOLE_NUMBER = re.compile(r"\d+(?:[.,]0*)?(?: ?[kKMGT]?i?B)?")
 _BOOLEANS = YES | NO
 
 
@@ -42,14 +42,14 @@ def declared_parts(
     columns: ResultColumns, entries: Sequence[str], sections: Sections | None, source: str
 ) -> list[NamePart]:
     rows = columns.table.row_count
-    constants = {
-        FILE_COLUMN: lambda: [PurePath(source).stem] * rows,
-        SECTION_COLUMN: lambda: (sections and sections.titles) or [""] * rows,
+    constants: dict[str, Sequence[str]] = {
+        FILE_COLUMN: [PurePath(source).stem] * rows,
+        SECTION_COLUMN: sections.titles if sections and sections.titles else [""] * rows,
     }
     parts = []
     for entry in entries:
         if entry in constants:
-            parts.append(NamePart(entry, constants[entry](), "`name` has it"))
+            parts.append(NamePart(entry, constants[entry], "`name` has it"))
             continue
         index = columns.require(name_column(entry))
         cells = columns.table.columns[index]
@@ -164,11 +164,21 @@ def _labeller(heading: str) -> Callable[[str], str]:
             return f"{heading}={cell.lower()}"
         if not split_quantity(cell):
             return cell
-        # Three zeros after a point may be thousands.
-        is_padded = re.fullmatch(r"\d+\.(?!\d{3}$)\d+", cell)
-        return f"{heading}={cell.rstrip('0').rstrip('.') if is_padded else cell}"
+        return f"{heading}={_shortest(cell)}"
 
     return label
+
+
+def _shortest(number: str) -> str:
+    """Returns `256` for `256.000000`, `256,0000` or `2.56E+02`, as a spreadsheet may save it."""
+    if re.fullmatch(r"\d\.\d+[eE][-+]?\d\d?", number):
+        return f"{float(number):.15g}"
+    # Three digits after a mark may be thousands.
+    if not (match := re.fullmatch(r"([\d,. ]+)([.,])(?!\d{3}$)(\d+)", number)):
+        return number
+    whole, fraction = re.sub(r"\D", "", match[1]), match[3].rstrip("0")
+    is_version = match[2] in match[1]
+    return number if is_version else f"{whole}.{fraction}".removesuffix(".")
 
 
 def _mapped(cells: Sequence[str], convert: Callable[[str], str]) -> list[str]:

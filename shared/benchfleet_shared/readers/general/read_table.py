@@ -24,8 +24,8 @@ from benchfleet_shared.tables.table import Table
 from benchfleet_shared.text.read_errors import ReadError, quote
 
 _NO_ERROR = MISSING | NO | {"ok"}
-# A tree's branch, or a time that stands apart from the name.
-_NO_NAME = re.compile(r"^[│├╰└]|\s\s\d[\d.,]* ?[nuµm]?s$", re.MULTILINE)
+# A tree's branch, a time that stands apart from the name, or a call that was split at a comma.
+_NO_NAME = re.compile(r"^[│├╰└]|\s\s\d[\d.,]* ?[nuµm]?s$|\w\([^()\n]*+$", re.MULTILINE)
 
 
 def read_table(
@@ -56,7 +56,7 @@ def _check_names(table: Table, names: Sequence[str], is_guessed: bool) -> None:
         place = table.place(names.index(""))
         raise ReadError(place, "expected a benchmark's name", "choose its column with `name`")
     text = "\n".join(names) if is_guessed else ""
-    if ("  " in text or not text.isascii()) and (found := _NO_NAME.search(text)):
+    if ("  " in text or "(" in text or not text.isascii()) and (found := _NO_NAME.search(text)):
         row = text.count("\n", 0, found.start())
         problem = f"expected a benchmark's name, found {quote(names[row])}"
         remedy = "if this is not a plain table, give a `pattern` with named groups"
@@ -132,6 +132,9 @@ def _warnings(columns: ResultColumns, roles: AssignedColumns, failed: set[int]) 
             yield Note(
                 f"as `better` says, {declared} is better for {main.name}, in {unit.name}", True
             )
+    own = main.options.unit and next(filter(None, columns.numbers.read(main.column)[1]), "")
+    if own and parse_unit(own) != parse_unit(main.options.unit or ""):
+        yield Note(f"a cell that has a unit of its own, such as {own}, keeps it despite `unit`")
     judged = [columns.numbers.read(e.column).values for e in roles.metrics if e.options.primary]
     if None in judged[0]:
         for row, values in enumerate(zip(*judged, strict=True)):

@@ -169,7 +169,7 @@ def _unit_in(label: str) -> str:
 
 def _unit(frame: _Frame, label: str, options: ReaderOptions) -> Unit:
     printed = _unit_in(label)
-    unit = user_unit(printed if direction(printed) else options.unit or printed, options.better)
+    unit = user_unit(options.unit or printed, options.better)
     if unit.better is None:
         raise QuestionError(
             f"line {frame.number}",
