@@ -92,10 +92,11 @@ outputs:
     value: ${{ steps.upload.outputs.artifact-url }}
 
 # No script holds an expression, since a shell would run the expression's value as code.
+# Python gets -I, so that neither the checkout nor PYTHONPATH can replace one of its modules.
 runs:
   using: composite
   steps:
-    - name: Look for Python 3.11 or newer
+    - name: Look for a Python that the locked packages support
       id: prepare
       shell: bash
       run: |
@@ -103,8 +104,9 @@ runs:
           echo "::error title=benchfleet::benchfleet needs Linux; use a runner such as ubuntu-latest"
           exit 2
         fi
+        probe='import sys, ensurepip; assert sys.implementation.name == "cpython" and 11 <= sys.version_info[1] <= 13; print(sys.executable)'
         {
-          echo "python=$(python3 -c 'import sys, ensurepip; print(sys.executable * (sys.version_info >= (3, 11)))' 2>/dev/null)"
+          echo "python=$(python3 -I -c "$probe" 2>/dev/null)"
           echo "folder=$(mktemp -d "$RUNNER_TEMP/benchfleet-report.XXXXXX")"
           echo "cache=${XDG_CACHE_HOME:-$HOME/.cache}/benchfleet"
         } >> "$GITHUB_OUTPUT"
@@ -122,13 +124,13 @@ runs:
       env:
         PYTHON: ${{ steps.prepare.outputs.python || steps.python.outputs.python-path }}
       run: |
-        "$PYTHON" -m venv "$RUNNER_TEMP/benchfleet"
-        "$RUNNER_TEMP/benchfleet/bin/pip" install --quiet --disable-pip-version-check --no-compile \
+        "$PYTHON" -I -m venv "$RUNNER_TEMP/benchfleet"
+        "$RUNNER_TEMP/benchfleet/bin/python" -I -m pip install --quiet --disable-pip-version-check --no-compile \
           --constraint "$GITHUB_ACTION_PATH/requirements/run.lock" "$GITHUB_ACTION_PATH"
 
     - name: Restore the kept builds
       id: restore
-      if: inputs.cache == 'true' && inputs.coordinator == '' && github.event_name != 'workflow_run'
+      if: inputs.cache != 'false' && inputs.coordinator == '' && github.event_name != 'workflow_run'
       uses: actions/cache/restore@v5
       with:
         path: ${{ steps.prepare.outputs.cache }}
@@ -163,7 +165,7 @@ runs:
         BENCHFLEET_INPUT_REPOSITORY: ${{ inputs.repository }}
         BENCHFLEET_INPUT_TLS_CA: ${{ inputs.tls-ca }}
       # With exec, the signal of a cancelled job reaches benchctl.
-      run: exec "$RUNNER_TEMP/benchfleet/bin/benchctl" action measure "$BENCHFLEET_REPORT"
+      run: exec "$RUNNER_TEMP/benchfleet/bin/python" -I -m benchctl.main action measure "$BENCHFLEET_REPORT"
 
     - name: Save the kept builds
       if: steps.measure.outputs.has-builds == 'true' && steps.restore.outputs.cache-primary-key != '' && steps.restore.outputs.cache-hit != 'true'
@@ -181,9 +183,11 @@ runs:
         name: ${{ inputs.name }}
         path: ${{ steps.prepare.outputs.folder }}
         overwrite: true
+        include-hidden-files: true
 
     - name: Download the other workflow's report
       if: github.event.workflow_run.event == 'pull_request' && github.event.workflow_run.conclusion != 'cancelled' && github.event.workflow_run.conclusion != 'skipped'
+      continue-on-error: true # That workflow may have failed before it measured.
       uses: actions/download-artifact@v7
       with:
         name: ${{ inputs.name }}
@@ -200,4 +204,4 @@ runs:
         BENCHFLEET_INPUT_COMMENT: ${{ inputs.comment }}
         BENCHFLEET_INPUT_NAME: ${{ inputs.name }}
         BENCHFLEET_INPUT_GITHUB_TOKEN: ${{ inputs.github-token }}
-      run: exec "$RUNNER_TEMP/benchfleet/bin/benchctl" action report "$BENCHFLEET_REPORT"
+      run: exec "$RUNNER_TEMP/benchfleet/bin/python" -I -m benchctl.main action report "$BENCHFLEET_REPORT"

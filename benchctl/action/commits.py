@@ -1,11 +1,19 @@
 """Fetches the commits of a change into the runner's checkout, which is usually shallow."""
 
+import os
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from benchctl.action.events import Change, MergeGroup, PullRequest
 from benchctl.local.repository import LocalRepository
 from benchfleet_shared.errors import InputError, UnavailableError
-from benchfleet_shared.git.command import Git, GitError, is_sha, token_environment
+from benchfleet_shared.git.command import (
+    Git,
+    GitError,
+    is_sha,
+    setting_environment,
+    token_environment,
+)
 from benchfleet_shared.v1.control_pb2 import Commit
 
 _FETCH_SECONDS = 900
@@ -23,18 +31,35 @@ class Commits:
     """The tip of the branch that head is to be merged into, whose suite file sets the rules."""
 
 
+def find_repository() -> LocalRepository:
+    """The checkout that holds the current folder."""
+    root = next((e for e in (Path.cwd(), *Path.cwd().parents) if (e / ".git").exists()), None)
+    if root is None:
+        raise InputError("there is no checkout; put `actions/checkout` before this step")
+    # In a `container` job the runner's user owns the checkout, so git would refuse it.
+    os.environ.update(setting_environment("safe.directory", str(root)))
+    return LocalRepository.containing(Path())
+
+
 class Checkout:
     """The repository in the runner's workspace."""
 
     def __init__(self, repository: LocalRepository, server_url: str, token: str) -> None:
-        self._repository = repository
+        self.repository = repository
+        self.credentials = token_environment(f"{server_url}/", token)
         git = replace(repository.git, timeout_seconds=_FETCH_SECONDS)
         url = git.ask("remote", "get-url", "origin") or ""
         # actions/checkout usually leaves a token in place, and GitHub refuses a second one.
         has_token = url and git.ask("config", "--get-urlmatch", "http.extraheader", url)
         if url.startswith(f"{server_url}/") and not has_token:
-            git = replace(git, env={**git.env, **token_environment(url, token)})
+            git = replace(git, env={**git.env, **self.credentials})
         self._git: Git = git
+
+    def committed_file(self, sha: str, path: str, max_bytes: int) -> bytes | None:
+        try:
+            return self._git.run("cat-file", "blob", f"{sha}:{path}", max_bytes=max_bytes)
+        except GitError:
+            return None
 
     def commits_of(self, change: Change, base_ref: str) -> Commits | None:
         """None if there is nothing to compare. A `base_ref` replaces the event's base."""
@@ -100,11 +125,11 @@ class Checkout:
             raise InputError(f"{ref!r} is not a branch, a tag or a full SHA; give one of those")
         # A depth would make a whole clone shallow.
         self._run_fetch(["--depth=1"] if self._shallow_ends() else [], f"+{ref}:{_FETCHED}")
-        return self._repository.resolve(_FETCHED)
+        return self.repository.resolve(_FETCHED)
 
     def _shallow_ends(self) -> set[str]:
         """The commits whose parents have not been fetched."""
-        path = self._repository.path_in_git_dir("shallow")
+        path = self.repository.path_in_git_dir("shallow")
         return set(path.read_text().split()) if path.exists() else set()
 
     def _run_fetch(self, options: list[str], *refspecs: str) -> None:

@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 @dataclass(frozen=True)
 class ActionInputs:
-    """A reader of the inputs. An input that the workflow does not set is empty."""
+    """A reader of the inputs. An empty one, as from an unset variable, has its default."""
 
     env: Mapping[str, str] = field(repr=False)
 
@@ -26,11 +26,11 @@ class ActionInputs:
     def lines(self, name: str) -> list[str]:
         return [line.strip() for line in self.text(name).splitlines() if line.strip()]
 
-    def flag(self, name: str) -> bool:
+    def flag(self, name: str, *, default: bool = True) -> bool:
         word = self.text(name).lower()
         if word not in ("true", "false", ""):
             raise InputError(f"the input `{name}` is {word!r}; write true or false")
-        return word == "true"
+        return word == "true" if word else default
 
     def name(self) -> str:
         """What tells this use of the action from others in one workflow."""
@@ -60,7 +60,7 @@ class ActionInputs:
             budget_seconds=self._parsed("budget", parse_duration),
             threshold=self._parsed("threshold", parse_percent),
             benchmarks=tuple(self.lines("bench")),
-            explain=self.flag("explain"),
+            explain=self.flag("explain", default=False),
         )
 
     def _parsed(self, name: str, parse: Callable[[str], T]) -> T | None:

@@ -1,14 +1,16 @@
 """The action's first half: measures the event's change, on the runner or on a fleet."""
 
 import contextlib
+import re
 import signal
 import sys
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from urllib.parse import quote
 
 from benchctl.action import events
-from benchctl.action.commits import Checkout, Commits
+from benchctl.action.commits import Checkout, Commits, find_repository
 from benchctl.action.inputs import ActionInputs
 from benchctl.action.outcome import Outcome
 from benchctl.action.runner import Runner, workflow_commands_off
@@ -16,7 +18,6 @@ from benchctl.action.suites import choose_file
 from benchctl.client.client import Client
 from benchctl.local.cache import cache_root
 from benchctl.local.comparison import compare_locally
-from benchctl.local.repository import LocalRepository
 from benchctl.local.setup import LocalRunRequest
 from benchctl.output import downloads
 from benchctl.output.progress import wait_for
@@ -53,17 +54,14 @@ def measure(runner: Runner, inputs: ActionInputs, folder: Path) -> None:
 def _measure(
     runner: Runner, inputs: ActionInputs, change: events.Change, folder: Path
 ) -> pb.Run | None:
-    try:
-        repository = LocalRepository.containing(Path())
-    except InputError as error:
-        raise InputError("there is no checkout; put `actions/checkout` before this step") from error
-    checkout = Checkout(repository, runner.variable("SERVER_URL"), inputs.text("github-token"))
+    token = inputs.text("github-token")
+    checkout = Checkout(find_repository(), runner.variable("SERVER_URL"), token)
     commits = checkout.commits_of(change, inputs.text("base"))
     if commits is None:
         return None
     is_local = not inputs.text("coordinator")
     with (
-        _on_runner(inputs, repository, commits)
+        _on_runner(inputs, checkout, commits)
         if is_local
         else _on_fleet(inputs, commits, runner.variable("REPOSITORY"))
     ) as (client, run):
@@ -75,22 +73,31 @@ def _measure(
         downloads.save_samples_and_log(client, run, folder)
         downloads.save_artifacts(client, client.artifacts(run.id), folder / "artifacts")
         downloads.save_report(client, run, folder)
+    _rename_for_upload(folder)
     return run
+
+
+def _rename_for_upload(folder: Path) -> None:
+    """GitHub refuses a whole artifact for one name that Windows could not hold."""
+    for path in sorted(folder.rglob("*"), reverse=True):  # A folder's files come before it.
+        name = re.sub(r'["*:<>?|\r\n]', lambda found: quote(found[0]), path.name)
+        path.rename(path.with_name(name))
 
 
 @contextlib.contextmanager
 def _on_runner(
-    inputs: ActionInputs, repository: LocalRepository, commits: Commits
+    inputs: ActionInputs, checkout: Checkout, commits: Commits
 ) -> Iterator[tuple[Client, pb.Run]]:
     options, suite_inputs = inputs.measure_options(), inputs.suite_inputs()
     suite_name = inputs.text("suite") or None
     if not inputs.text("command") and (inputs.text("build") or inputs.text("format")):
         raise InputError("the inputs `build` and `format` need `command`; set it, or drop them")
-    file = None if inputs.text("command") else choose_file(repository, commits)
+    file = None if inputs.text("command") else choose_file(checkout, commits)
     base = commits.base
-    if file and commits.target and not inputs.text("base"):
-        _, suite = choose_suite(load_suite_file(file.data), suite_name)
-        base = commits.target if suite.base == "tip" else base
+    if file:
+        suite_name, suite = choose_suite(load_suite_file(file.data), suite_name)
+        if suite.base == "tip" and commits.target and not inputs.text("base"):
+            base = commits.target
     request = LocalRunRequest(
         repository=Path(),
         base=base.sha,
@@ -102,6 +109,7 @@ def _on_runner(
         inputs=suite_inputs,
         options=options,
         suite_file=file.data if file else None,
+        git_credentials=checkout.credentials,
     )
     with compare_locally(request) as (client, run):
         if file and file.caveat:

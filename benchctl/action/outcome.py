@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from google.protobuf import json_format
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from benchctl.output.report import exit_code
 from benchfleet_shared.errors import ExitCode, InputError
@@ -76,6 +76,6 @@ class Outcome:
                 run.ClearField("log_url")  # The one field that is shown without escaping.
             outcome = cls(run, **stored.model_dump(exclude={"run"}))
             outcome.to_markdown("")  # Fails for a run that lacks the parts that each has.
-        except (ValidationError, json_format.ParseError, LookupError, ValueError) as error:
+        except (json_format.ParseError, LookupError, TypeError, ValueError) as error:
             raise unreadable from error
         return outcome

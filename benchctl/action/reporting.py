@@ -41,6 +41,9 @@ def _comment_for(
     if earlier.event != "pull_request" or earlier.conclusion in ("cancelled", "skipped"):
         print("No comment: that workflow did not measure a pull request.")
         return
+    if not any(folder.iterdir()):
+        annotate("notice", f"No comment: that workflow left no artifact named {inputs.name()}.")
+        return
     outcome = Outcome.load(folder)
     if not outcome.pull_number or earlier.head_repository is None:
         raise InputError("the result names no pull request, or its repository is gone")

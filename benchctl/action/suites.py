@@ -3,12 +3,11 @@
 import contextlib
 from typing import NamedTuple
 
-from benchctl.action.commits import Commits
+from benchctl.action.commits import Checkout, Commits
 from benchctl.local.repository import LocalRepository
 from benchctl.scaffold.initialise import draft_project, try_drafts
 from benchctl.scaffold.rendering import render
 from benchfleet_shared.errors import InputError, NotFoundError
-from benchfleet_shared.git.command import GitError
 from benchfleet_shared.model.limits import MAX_SUITE_FILE_BYTES, SUITE_FILE
 from benchfleet_shared.suite.load import load_suite_file
 from benchfleet_shared.suite.pull_requests import with_head_commands
@@ -21,17 +20,26 @@ class ChosenFile(NamedTuple):
     caveat: str = ""
 
 
-def choose_file(repository: LocalRepository, commits: Commits) -> ChosenFile:
-    head = _committed(repository, commits.head.sha)
-    target = _committed(repository, commits.target.sha) if commits.target else None
+def choose_file(checkout: Checkout, commits: Commits) -> ChosenFile:
+    head, base, target = (
+        checkout.committed_file(each.sha, SUITE_FILE, MAX_SUITE_FILE_BYTES) if each else None
+        for each in (commits.head, commits.base, commits.target)
+    )
     # A change that mends the target's broken file counts as adding the first one.
     if head and target and head != target and _is_valid(target):
-        return _combined(target, head)
-    if data := head or target:
-        return ChosenFile(data)
+        combined = _combined(target, head)
+        return ChosenFile(combined.data) if head == base else combined
+    if head:
+        return ChosenFile(head)
+    if target:
+        return ChosenFile(
+            target,
+            f"Head has no {SUITE_FILE}, so this used the target branch's. "
+            "If head lacks the benchmarks too, merge that branch or rebase onto it.",
+        )
     with contextlib.suppress(FileNotFoundError):
-        return ChosenFile((repository.root / SUITE_FILE).read_bytes())
-    return _drafted(repository)
+        return ChosenFile((checkout.repository.root / SUITE_FILE).read_bytes())
+    return _drafted(checkout.repository)
 
 
 def _is_valid(data: bytes) -> bool:
@@ -53,13 +61,6 @@ def _combined(target: bytes, head: bytes) -> ChosenFile:
         f"Head's {SUITE_FILE} differs from the target branch's. Only head's commands were used; "
         "its other keys apply after the merge.",
     )
-
-
-def _committed(repository: LocalRepository, sha: str) -> bytes | None:
-    with contextlib.suppress(GitError):
-        blob = f"{sha}:{SUITE_FILE}"
-        return repository.git.run("cat-file", "blob", blob, max_bytes=MAX_SUITE_FILE_BYTES)
-    return None
 
 
 def _drafted(repository: LocalRepository) -> ChosenFile:

@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from benchfleet_shared.errors import InputError
 from benchfleet_shared.runtime.cli import new_app
 
 app = new_app(
@@ -22,10 +23,14 @@ def measure(folder: Folder) -> None:
     """Measure the change that started the workflow, write the report, and set the outputs."""
     from benchctl.action import measuring
     from benchctl.action.inputs import ActionInputs
-    from benchctl.action.runner import Runner
+    from benchctl.action.runner import Runner, annotate
 
     inputs = ActionInputs(os.environ)
-    inputs.check_before_measuring()
+    try:
+        inputs.check_before_measuring()
+    except InputError as error:
+        annotate("error", str(error))
+        raise typer.Exit(error.exit_code) from error
     measuring.measure(Runner(os.environ), inputs, folder)
 
 

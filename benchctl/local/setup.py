@@ -53,6 +53,8 @@ class LocalRunRequest:
     fresh: bool = False
     suite_file: bytes | None = None
     """Replaces the repository's suite file."""
+    git_credentials: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """Variables with which git can fetch submodules, and the files that a partial clone lacks."""
 
 
 class LocalSetup(NamedTuple):
@@ -80,7 +82,7 @@ def set_up(
     """With `commits_between`, the fleet can also check out each commit between base and head."""
     repository = LocalRepository.containing(request.repository)
     with scratch_folder() as folder, contextlib.ExitStack() as stack:
-        snapshot = Snapshot(repository, folder / "snapshot.git")
+        snapshot = Snapshot(repository, folder / "snapshot.git", request.git_credentials)
         head = _resolve_head(request, repository, snapshot)
         suite_file = request.suite_file or _suite_file(request, repository, snapshot, head)
         file = load_suite_file(suite_file)

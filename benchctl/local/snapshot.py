@@ -7,6 +7,7 @@ does not grow with the history.
 import contextlib
 import dataclasses
 import shutil
+from collections.abc import Mapping
 from pathlib import Path
 
 from benchctl.local.repository import LocalRepository
@@ -19,9 +20,12 @@ from benchfleet_shared.model.plan import SubmodulesPlan
 class Snapshot:
     """A temporary bare repository from which the private fleet fetches both commits."""
 
-    def __init__(self, source: LocalRepository, path: Path) -> None:
+    def __init__(
+        self, source: LocalRepository, path: Path, credentials: Mapping[str, str] | None = None
+    ) -> None:
+        """`credentials` are variables with which git can fetch what the source lacks."""
         self.path = path
-        self.git = Git(path, OWN_IDENTITY)
+        self.git = Git(path, {**OWN_IDENTITY, **(credentials or {})})
         self._source = source
         object_format = source.git.text("rev-parse", "--show-object-format")
         Git(path.parent).run("init", "--quiet", "--bare", f"--object-format={object_format}", path)
@@ -38,7 +42,7 @@ class Snapshot:
 
     def move_to(self, path: Path) -> None:
         self.path = Path(shutil.move(self.path, path))
-        self.git = Git(self.path, OWN_IDENTITY)
+        self.git = dataclasses.replace(self.git, directory=self.path)
 
     def include(self, commit: str, plan: SubmodulesPlan | None) -> None:
         """Make the commit and its submodules' commits fetchable from the snapshot."""

@@ -47,7 +47,7 @@ class FakeRunner:
         self.artifacts = folder / "artifacts"
         self._caches = {}
 
-    def run(self, event, token, *, sha=None, env=None, **inputs):
+    def run(self, event, token, *, sha=None, env=None, owner=None, **inputs):
         """Runs actions/checkout for `sha`, with no credentials left in place, and then the action."""
         shutil.rmtree(self._machine, ignore_errors=True)
         workspace = self._machine / "workspace"
@@ -58,6 +58,8 @@ class FakeRunner:
             checkout.git("remote", "add", "origin", self._remote.clone_url.removesuffix(".git"))
             checkout.git("fetch", "--quiet", "--depth=1", f"file://{self._remote.git.path}", sha)
             checkout.git("checkout", "--quiet", "--detach", sha)
+        if owner:
+            subprocess.run(["chown", "-R", owner, workspace], check=True)
         (self._machine / "event.json").write_text(json.dumps(event.payload))
         context = {
             "github": {
@@ -138,12 +140,15 @@ class FakeRunner:
                 self._caches[given["key"]] = self._folder / f"cache-{len(self._caches)}"
                 _copy(given["path"], self._caches[given["key"]])
             case "upload-artifact":
+                names = "".join(each.name for each in Path(given["path"]).rglob("*"))
+                assert set(names).isdisjoint('"*:<>?|'), "GitHub refuses such a name"
                 shutil.rmtree(self.artifacts / given["name"], ignore_errors=True)
                 _copy(given["path"], self.artifacts / given["name"])
                 return {"artifact-url": f"{self._github.web_url}/artifacts/1"}
             case "download-artifact":
                 assert given["run-id"] and given["github-token"]  # noqa: PT018
-                _copy(self.artifacts / given["name"], given["path"])
+                if (self.artifacts / given["name"]).exists() or not step["continue-on-error"]:
+                    _copy(self.artifacts / given["name"], given["path"])
             case other:
                 raise AssertionError(f"no stand-in for {other}")
         return {}

@@ -65,12 +65,17 @@ def token_environment(url: str, token: str | None) -> dict[str, str]:
     """
     if not token:
         return {}
-    index = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
     basic = base64.b64encode(f"x-access-token:{token}".encode()).decode()
+    return setting_environment(f"http.{url}.extraHeader", f"Authorization: Basic {basic}")
+
+
+def setting_environment(key: str, value: str) -> dict[str, str]:
+    """Variables that add one git setting to those that this process's variables hold."""
+    index = int(os.environ.get("GIT_CONFIG_COUNT") or 0)
     return {
         "GIT_CONFIG_COUNT": str(index + 1),
-        f"GIT_CONFIG_KEY_{index}": f"http.{url}.extraHeader",
-        f"GIT_CONFIG_VALUE_{index}": f"Authorization: Basic {basic}",
+        f"GIT_CONFIG_KEY_{index}": key,
+        f"GIT_CONFIG_VALUE_{index}": value,
     }
 
 

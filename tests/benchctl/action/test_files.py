@@ -89,6 +89,7 @@ def test_the_gitlab_job_fails_with_markdown_from_a_shallow_clone(repo, tmp_path)
     clone = Repo(tmp_path / "clone")
     job = yaml.safe_load(GITLAB)["benchmarks"]
     env = {"CI_MERGE_REQUEST_DIFF_BASE_SHA": repo.git("rev-parse", "main")}
+    env["CI_COMMIT_SHA"] = repo.git("rev-parse", "change")
     env["PATH"] = f"{os.environ['PATH']}:{BIN}"
     done = subprocess.run(
         ["bash", "-ec", "\n".join(job["script"])],

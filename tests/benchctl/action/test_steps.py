@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.actions import FakeRunner
 from tests.support.github.records import Event
-from tests.support.repos import suite_file, values
+from tests.support.repos import HARNESS, Repo, suite_file, values
 
 BOT = "github-actions[bot]"
 
@@ -145,6 +145,51 @@ def test_a_push_is_compared_with_what_it_replaced_and_a_command_needs_no_suite_f
     job = runner.run(remote.push("main", commits[2]), token, sha=commits[2], **inputs)
     assert (job.code, job.outputs["base"]) == (1, commits[0])
     assert "1 regressed. The gate fails." in job.summary
+
+
+def test_empty_inputs_have_their_defaults_and_any_artifact_can_be_uploaded(
+    repo, remote, runner, token
+):
+    repo.with_change(build="mkdir a:b && touch 'a:b/why?.txt'", artifacts=["a:b/*"])
+    event, head = open_pull(repo, remote)
+    # In a `container` job, another user owns the checkout.
+    owner = "65534" if os.geteuid() == 0 else None
+    job = runner.run(event, token, sha=head, owner=owner, fail="", comment="", cache="", explain="")
+    assert (job.code, len(remote.comments(1))) == (1, 1)
+    assert list(runner.artifacts.glob("**/a%3Ab/why%3F.txt"))
+
+    job = runner.run(event, token, sha=head, name="two words")
+    assert (job.code, job.annotations[0][0]) == (2, "error")
+
+
+def test_a_private_submodule_is_fetched_with_the_token(
+    repo, remote, runner, token, github, tmp_path
+):
+    library = Repo(tmp_path / "library")
+    pinned = library.commit({"harness.sh": HARNESS})
+    hosted = github.add_repository("acme/library", tmp_path / "lib.git", True, source=library.path)
+    hosted.push("main", pinned)
+    repo.commit({".gitmodules": f'[submodule "lib"]\npath = lib\nurl = {hosted.clone_url}\n'})
+    (repo.path / "lib").mkdir()
+    repo.git("update-index", "--add", "--cacheinfo", f"160000,{pinned},lib")
+    event, head = open_pull(repo.with_change(run="bash lib/harness.sh"), remote)
+    assert runner.run(event, token, sha=head).outputs["regressed"] == "1"
+
+
+def test_a_pull_request_that_is_only_behind_is_not_said_to_change_the_suite_file(
+    repo, remote, runner, token
+):
+    repo.with_change().git("checkout", "--quiet", "main")
+    repo.commit({".benchfleet.yml": suite_file(measure={"threshold": "90%"})})
+    event, head = open_pull(repo, remote)
+    job = runner.run(event, token, sha=head)
+    assert (job.code, "differs" in job.summary) == (0, False)
+
+
+def test_a_second_workflow_says_so_if_the_first_left_no_report(repo, remote, runner, token):
+    _, head = open_pull(repo.with_change(), remote)
+    job = runner.run(remote.workflow_run("Benchmarks", "x", sha=head, event="pull_request"), token)
+    assert (job.code, job.annotations[0][0]) == (0, "notice")
 
 
 def test_with_a_coordinator_the_fleet_measures(repo, remote, runner, token, fleet):
