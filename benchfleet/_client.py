@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import Self
 
 from benchfleet._http import ApiConnection, path_of
-from benchfleet._options import Patterns, as_tuple, submit_request
+from benchfleet._options import Budget, Patterns, as_tuple, submit_request
 from benchfleet._outcome import checked
 from benchfleet_shared.documents.base import Page
 from benchfleet_shared.documents.fleet import Agent
@@ -23,6 +23,7 @@ from benchfleet_shared.rpc.addresses import DEFAULT_HTTP
 
 _PAGE_SIZE = 200
 _WAIT_SECONDS = 30
+_PAUSE_SECONDS = 0.5
 _MAX_OUTAGE_SECONDS = 120
 
 
@@ -67,7 +68,7 @@ class Client:
         inputs: Mapping[str, object] | None = None,
         bench: Patterns = (),
         mode: str | None = None,
-        budget: str | float | None = None,
+        budget: Budget | None = None,
         threshold: str | None = None,
         explain: bool = False,
         idempotency_key: str | None = None,
@@ -101,10 +102,13 @@ class Client:
         while True:
             seconds = min(max(deadline - time.monotonic(), 0), _WAIT_SECONDS)
             try:
-                latest = self._api.get(Run, _path(run, "wait"), seconds=seconds)
-            except UnavailableError:
-                if time.monotonic() > min(answered_at + _MAX_OUTAGE_SECONDS, deadline):
+                latest = self._api.poll(Run, _path(run, "wait"), seconds)
+            except UnavailableError as error:
+                if time.monotonic() >= deadline:
+                    raise TimeoutError(str(error)) from error
+                if time.monotonic() > answered_at + _MAX_OUTAGE_SECONDS:
                     raise
+                time.sleep(_PAUSE_SECONDS)
                 continue
             answered_at = time.monotonic()
             if latest.finished_at:

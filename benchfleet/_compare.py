@@ -1,5 +1,6 @@
 """`benchfleet.compare`."""
 
+import contextlib
 import os
 import pickle
 import shlex
@@ -11,7 +12,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from benchfleet._options import Patterns, as_tuple, submit_request
+from pydantic import BaseModel, NonNegativeInt
+
+from benchfleet._options import Budget, Patterns, as_tuple, submit_request, validated
 from benchfleet._outcome import checked
 from benchfleet_shared.documents.runs import Run
 from benchfleet_shared.errors import BenchfleetError, InputError
@@ -20,12 +23,29 @@ from benchfleet_shared.text.sanitize import last_lines
 StrPath = str | os.PathLike[str]
 
 
+class _LocalArguments(BaseModel):
+    """The arguments that `compare` has and `Client.submit` lacks."""
+
+    repo: Path
+    command: str | Path | list[str | Path | int | float] | None
+    build: str | None
+    format: str | None
+    gpus: NonNegativeInt
+    from_head: tuple[str | Path, ...]
+    save: Path | None
+    report: Path | None
+
+    def shell_line(self) -> str | None:
+        words = [self.command] if isinstance(self.command, Path) else self.command
+        return shlex.join(map(str, words)) if isinstance(words, list) else words
+
+
 def compare(
     base: str | None = None,
     head: str | None = None,
     *,
     repo: StrPath = ".",
-    command: str | Sequence[StrPath] | None = None,
+    command: StrPath | Sequence[StrPath] | None = None,
     build: str | None = None,
     format: str | None = None,
     gpus: int = 0,
@@ -33,7 +53,7 @@ def compare(
     inputs: Mapping[str, object] | None = None,
     bench: Patterns = (),
     mode: str | None = None,
-    budget: str | float | None = None,
+    budget: Budget | None = None,
     threshold: str | None = None,
     from_head: Patterns = (),
     explain: bool = False,
@@ -52,8 +72,18 @@ def compare(
     Raises InputError for a wrong argument or suite file. If the commits could not be measured, it
     raises RunFailedError, unless `check` is false.
     """
-    if not (command is None or isinstance(command, str)):
-        command = shlex.join(os.fspath(word) for word in command)
+    own = validated(
+        _LocalArguments,
+        repo=repo,
+        command=command,
+        build=build,
+        format=format,
+        gpus=gpus,
+        from_head=as_tuple(from_head),
+        save=save,
+        report=report,
+    )
+    command = own.shell_line()
     if command is not None and not command.strip():
         raise InputError("`command` is empty; give one, or leave it out to use the suite file")
     asked = submit_request(
@@ -69,19 +99,19 @@ def compare(
         explain=explain,
     )
     request = {
-        "repository": Path(repo),
+        "repository": own.repo.expanduser(),
         "base": base,
         "head": head,
         "command": command,
         "build": build,
         "format": format,
-        "gpus": gpus,
+        "gpus": own.gpus,
         "suite": suite,
         "inputs": asked.inputs,
-        "options": replace(asked.measure_options(), from_head=as_tuple(from_head)),
+        "options": replace(asked.measure_options(), from_head=tuple(map(str, own.from_head))),
         "fresh": fresh,
     }
-    folders = [None if each is None else Path(each) for each in (save, report)]
+    folders = [each and each.expanduser() for each in (own.save, own.report)]
     for folder in filter(None, folders):
         folder.mkdir(parents=True, exist_ok=True)
     run = Run.model_validate(_call_in_new_process((request, *folders), progress))
@@ -109,7 +139,9 @@ def _call_in_new_process(arguments: tuple[Any, ...], progress: bool) -> object:
             process.stdin.flush()
             answer = process.stdout.read()
         finally:
-            process.stdin.close()  # This stops it, if it has not finished.
+            # This stops it. Closing would not, if a fork of the caller holds the pipe too.
+            with contextlib.suppress(BrokenPipeError), process.stdin:
+                process.stdin.write(b"\n")
             process.wait()
         if not answer:
             log.seek(0)

@@ -1,6 +1,6 @@
 """The process in which `compare` runs. Its arguments come on stdin, and its result goes to stdout.
 
-It stops when stdin closes, so it never outlives its caller.
+It stops when stdin closes or has more to read, so it never outlives its caller.
 """
 
 import os
@@ -34,7 +34,7 @@ def _compare(request: dict[str, Any], save: Path | None, report: Path | None) ->
     return run_json.run(run)
 
 
-def _stop_when_stdin_closes() -> None:
+def _stop_when_told() -> None:
     os.read(sys.stdin.fileno(), 1)
     os.kill(os.getpid(), signal.SIGTERM)
 
@@ -43,7 +43,7 @@ def main() -> None:
     for name, value in GRPC_ENVIRONMENT.items():
         os.environ.setdefault(name, value)
     arguments = pickle.load(sys.stdin.buffer)
-    threading.Thread(target=_stop_when_stdin_closes, daemon=True).start()
+    threading.Thread(target=_stop_when_told, daemon=True).start()
     try:
         result = _compare(*arguments)
     except BenchfleetError as error:

@@ -21,6 +21,7 @@ D = TypeVar("D", bound=Document)
 _TIMEOUT = httpx.Timeout(90, connect=10)
 _SLOW_TIMEOUT = httpx.Timeout(1800, connect=10)
 """For a request that may have to fetch a large repository."""
+_POLL_MARGIN_SECONDS = 5
 _PAUSES_SECONDS = (0.2, 1)
 _NOT_THE_API = f"give the address of the coordinator's dashboard, such as http://{DEFAULT_HTTP}"
 
@@ -56,6 +57,13 @@ class ApiConnection:
 
     def get(self, model: type[D], path: str, **query: object) -> D:
         return self._read(model, self._send_until_answered("GET", path, params=_given(query)))
+
+    def poll(self, model: type[D], path: str, seconds: float) -> D:
+        """Ask once for something that the coordinator holds back for up to `seconds`."""
+        timeout = seconds + _POLL_MARGIN_SECONDS
+        return self._read(
+            model, self._send("GET", path, params={"seconds": seconds}, timeout=timeout)
+        )
 
     def get_bytes(self, path: str) -> bytes:
         return self._send_until_answered("GET", path).content
@@ -101,9 +109,16 @@ class ApiConnection:
             ) from error
         if response.is_success:
             return response
-        if response.status_code in (502, 503, 504) and b'"error"' not in response.content:
-            raise UnavailableError(f"{self._url} answered {response.status_code}; try again")
-        raise self._read(ErrorResponse, response).error.as_exception()
+        try:
+            refusal = self._read(ErrorResponse, response)
+        except InputError:
+            if not (response.is_server_error or response.status_code == 429):
+                raise
+            # A proxy has answered in the coordinator's place.
+            raise UnavailableError(
+                f"{self._url} answered {response.status_code}; try again"
+            ) from None
+        raise refusal.error.as_exception()
 
     def _read(self, model: type[D], response: httpx.Response) -> D:
         try:

@@ -1,34 +1,47 @@
 """Checks the arguments that `compare` and `Client.submit` share."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from datetime import timedelta
+from numbers import Real
+from typing import Any, TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from benchfleet_shared.documents.requests import SubmitRequest
 from benchfleet_shared.errors import InputError
 
+M = TypeVar("M", bound=BaseModel)
 Patterns = str | Iterable[str]
 """One pattern or path, or several."""
+Budget = str | float | timedelta
+"""A number is in seconds."""
 
 
 def as_tuple(patterns: Patterns) -> tuple[str, ...]:
-    return (patterns,) if isinstance(patterns, str) else tuple(patterns)
+    is_several = isinstance(patterns, Iterable) and not isinstance(patterns, str)
+    return tuple(patterns) if is_several else (patterns,)  # type: ignore[return-value]
 
 
 def submit_request(
-    *, bench: Patterns, inputs: Mapping[str, object] | None, budget: str | float | None, **rest: Any
+    *, bench: Patterns, inputs: Mapping[str, object] | None, budget: Budget | None, **rest: Any
 ) -> SubmitRequest:
-    """A number for `budget` is in seconds. An input may be any value that has a text form."""
-    texts = {
-        name: str(value).lower() if isinstance(value, bool) else str(value)
-        for name, value in (inputs or {}).items()
-    }
-    budget = f"{budget:f}s" if isinstance(budget, int | float) else budget
-    if isinstance(rest["threshold"], int | float):
+    """An input may be any value that has a text form."""
+    if isinstance(inputs, Mapping):
+        inputs = {k: str(v).lower() if isinstance(v, bool) else str(v) for k, v in inputs.items()}
+    if isinstance(budget, timedelta):
+        budget = budget.total_seconds()
+    if isinstance(budget, Real):
+        budget = f"{float(budget):f}s"
+    if isinstance(rest["threshold"], Real):
         raise InputError('`threshold` is a number, which is ambiguous; write it as in "2%"')
+    return validated(
+        SubmitRequest, bench=as_tuple(bench), inputs=inputs or {}, budget=budget, **rest
+    )
+
+
+def validated(model: type[M], **arguments: object) -> M:
     try:
-        return SubmitRequest(bench=as_tuple(bench), inputs=texts, budget=budget, **rest)
+        return model.model_validate(arguments)
     except ValidationError as error:
         first = error.errors()[0]
         wanted = first["msg"].replace("Input should be", "give", 1)

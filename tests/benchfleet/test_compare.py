@@ -53,6 +53,10 @@ def test_a_run_that_failed_is_an_error_unless_it_is_asked_for(repo):
         ({"threshold": 0.02}, benchfleet.InputError, '"2%"'),
         ({"mode": "fast"}, benchfleet.InputError, "'lockstep'"),
         ({"budget": -1}, benchfleet.InputError, "not a duration"),
+        ({"gpus": "many"}, benchfleet.InputError, "`gpus`"),
+        ({"inputs": ["a=1"]}, benchfleet.InputError, "`inputs`"),
+        ({"bench": 3}, benchfleet.InputError, "`bench`"),
+        ({"threshold": f"{'9' * 400}%"}, benchfleet.InputError, "too large"),
         ({"command": " "}, benchfleet.InputError, "empty"),
     ],
 )

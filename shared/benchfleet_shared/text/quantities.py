@@ -7,6 +7,7 @@ from benchfleet_shared.errors import InputError
 _NUMBER = r"(\d+(?:\.\d*)?|\.\d+)"
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION_PART = re.compile(rf"{_NUMBER}\s*(ms|[smhd])\s*")
+_MAX_PERCENT = 10**12
 _POWERS = {"": 0, "k": 1, "m": 2, "g": 3}
 _SCALES: dict[str, list[tuple[float, str]]] = {
     "s": [(1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")],
@@ -20,8 +21,10 @@ def parse_duration(text: str) -> float:
     """Seconds in `90s`, `10m` or `1h30m`."""
     cleaned = text.strip().lower()
     seconds = sum(float(n) * _SECONDS[unit] for n, unit in _DURATION_PART.findall(cleaned))
-    if _DURATION_PART.sub("", cleaned) or not 0 < seconds <= 10 * 365 * 86400:
+    if not cleaned or _DURATION_PART.sub("", cleaned):
         raise InputError(f"{text!r} is not a duration; give it a unit, as in 90s, 10m or 1h30m")
+    if not 0 < seconds <= 10 * 365 * 86400:
+        raise InputError(f"{text!r} is not a duration above 0 and up to ten years; give one")
     return seconds
 
 
@@ -30,6 +33,8 @@ def parse_percent(text: str) -> float:
     match = re.fullmatch(rf"{_NUMBER}\s*%", text.strip())
     if not match:
         raise InputError(f"{text!r} is not a percentage; write it with its sign, as in 2% or 0.5%")
+    if float(match[1]) > _MAX_PERCENT:
+        raise InputError("this percentage is too large; give one such as 2% or 50%")
     return float(match[1]) / 100
 
 
