@@ -72,7 +72,11 @@ async def on_push(context: EventContext, event: BranchPushed) -> Effect:
     )
 
     def apply(session: Session, now: datetime) -> str:
-        repositories.request_scan(session, session.get_one(Repository, context.repository.id))
+        repository = session.get_one(Repository, context.repository.id)
+        repositories.request_scan(session, repository)
+        # Otherwise a poll would join this push with the next, and judge their paths together.
+        if (tips := repository.polled_tips) is not None and tips.get(branch) == event.before:
+            repository.polled_tips = tips | {branch: event.after}
         return start_runs(session, now)
 
     return apply

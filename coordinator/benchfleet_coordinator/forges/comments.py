@@ -29,6 +29,10 @@ async def on_comment(context: EventContext, event: CommentCreated) -> Effect:
         raise IgnoredError("the comment is a bot's")
     if not (lines := commands.command_lines(comment.body)):
         raise IgnoredError("the comment holds no command")
+    # A poll finds the comments that a webhook has brought too. A refusal must stand.
+    key = context.repository.id, OutboxKind.REPLY, f"{event.number}/{comment.id}"
+    if await context.database.read(lambda session: bool(session.get(OutboxMessage, key))):
+        raise IgnoredError("this comment has been answered already")
     pull = await context.api.pull_request(event.number)
     # If this head is new to us, it must count as seen after the comment was written.
     context = dataclasses.replace(context, received_at=now())

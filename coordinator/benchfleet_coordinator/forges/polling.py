@@ -71,10 +71,16 @@ class Poller:
             with logging_failure("poll_failed"):
                 for repository in await self.database.read(repositories.listed):
                     name = self.registry.hosted_name(repository)
-                    if name and self.registry.forge_of(repository) is self.forge:
+                    if name and self._is_ours(repository):
                         with logging_failure("poll_failed", repository=name):
                             await self._poll(repository, self.forge.repository(name))
             await asyncio.sleep(seconds)
+
+    def _is_ours(self, repository: Repository) -> bool:
+        # A repository from elsewhere may have the name of a stranger's on this forge.
+        is_certain = repository.github_id or self.forge.name_in_url(repository.url)
+        may_ask = bool(is_certain) or not self.forge.polls_only_to_catch_up
+        return may_ask and self.registry.forge_of(repository) is self.forge
 
     async def _poll(self, repository: Repository, api: ForgeRepository) -> None:
         tips = await self.mirrors.read(repository, GitRepository.tips)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from benchfleet_shared.errors import NotFoundError
+from benchfleet_shared.errors import InputError, NotFoundError
 from benchfleet_shared.git.command import GitError, Mirror, is_local, is_sha
 from benchfleet_shared.model.limits import MAX_SUITE_FILE_BYTES, SUITE_FILE
 from benchfleet_shared.suite.load import load_suite_file
@@ -154,9 +154,21 @@ class GitRepository:
         branch = self.default_branch()
         return self.suites_at(self.resolve(branch), f"{SUITE_FILE} on {branch}") if branch else {}
 
+    def last_valid_default_suites(self) -> dict[str, Suite]:
+        """As `default_suites`, but while the file is broken, from its last version that was not."""
+        with contextlib.suppress(InputError):
+            return self.default_suites()
+        tip = self.resolve(self.default_branch() or "HEAD")
+        versions = self._git.text("rev-list", "--first-parent", "-100", tip, "--", SUITE_FILE)
+        for sha in versions.split():
+            with contextlib.suppress(InputError):
+                return self.suites_at(sha)
+        return {}
+
     def notify_secrets(self) -> list[str]:
         """The secrets that hold the addresses to which the default branch sends notifications."""
-        return sorted({e.secret for suite in self.default_suites().values() for e in suite.notify})
+        suites = self.last_valid_default_suites().values()
+        return sorted({entry.secret for suite in suites for entry in suite.notify})
 
     def _fetch_unmirrored(self, ref: str) -> str | None:
         """Fetch and resolve what a mirror lacks: HEAD, a pull request's ref or a stray commit."""

@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import re
-from urllib.parse import parse_qsl, urlencode
+
+import httpx
 
 from benchfleet_coordinator.notifications.messages import Message
 from benchfleet_coordinator.store.database import Database
@@ -40,11 +41,9 @@ def send(address: str, message: Message) -> str | None:
     asset = apprise.AppriseAsset(
         app_id="benchfleet", app_desc="benchfleet", app_url="", image_url_mask="", image_url_logo=""
     )
-    service = apprise.Apprise.instantiate(address, asset) or apprise.Apprise.instantiate(
-        _as_json_webhook(address), asset
-    )
+    service = apprise.Apprise.instantiate(address, asset)
     if service is None:
-        return None
+        return _post_json(address, message) if re.match("https?://", address) else None
     result = apprise.Apprise(service).notify(
         message.body,
         message.title,
@@ -58,11 +57,19 @@ def send(address: str, message: Message) -> str | None:
     return str(service.service_name)
 
 
-def _as_json_webhook(address: str) -> str:
-    """Apprise's name for a plain URL to which it should post JSON. `-` marks a query's own keys."""
-    place, _, query = address.partition("?")
-    own = urlencode([(f"-{key}", value) for key, value in parse_qsl(query, keep_blank_values=True)])
-    return re.sub("^http(?=s?://)", "json", place) + (f"?{own}" if own else "")
+def _post_json(address: str, message: Message) -> str | None:
+    """Apprise can post JSON too, but it rewrites the URL, which breaks one that is signed."""
+    body = {"title": message.title, "message": message.body, "type": message.level}
+    try:
+        response = httpx.post(address, json=body, timeout=_TIMEOUT_SECONDS)
+    except (httpx.InvalidURL, OverflowError):
+        return None
+    except httpx.HTTPError as error:
+        cause = _masked(str(error) or type(error).__name__, address)
+        raise UnavailableError(f"the webhook did not answer: {cause}") from None
+    if not response.is_success:
+        raise UnavailableError(f"the webhook answered {response.status_code}")
+    return "JSON"
 
 
 def _masked(cause: str, address: str) -> str:

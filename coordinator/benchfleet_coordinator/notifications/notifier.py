@@ -48,7 +48,7 @@ class Notifier:
         if repository.removed_at:
             return
         # Only the default branch says where messages go, so no pull request can.
-        suites = await self.mirrors.read(repository, GitRepository.default_suites)
+        suites = await self.mirrors.read(repository, GitRepository.last_valid_default_suites)
         if any(each.notify for each in suites.values()):
             news, wishes = await self.database.read(self._news, event, suites, now())
             await self.database.write(self._announce, repository.id, news, wishes, now())

@@ -10,6 +10,7 @@ from benchfleet_shared.reports import batches, phrases
 from benchfleet_shared.rpc.convert import from_message
 from benchfleet_shared.suite.notifications import NotifyEvent
 from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_shared.v1 import jobs_pb2, samples_pb2
 
 
 def of_run(run: pb.Run, steps: list[Fact]) -> News:
@@ -24,7 +25,7 @@ def of_run(run: pb.Run, steps: list[Fact]) -> News:
             for key, line in _failures(job)
         ]
         facts += [*failures, *_regressions(run, job, prefix)]
-        if job.state == pb.STATE_SUCCEEDED and not failures:
+        if (job.state == pb.STATE_SUCCEEDED or _only_base_failed(job)) and not failures:
             mended.append(subject)
     return News(
         place=f"{run.repository} ({run.suite}) on {run.branch}",
@@ -53,8 +54,15 @@ def of_bisection(batch: pb.Batch) -> News:
     )
 
 
+def _only_base_failed(job: pb.Job) -> bool:
+    """As after the commit that mends a broken build."""
+    return job.failure.side == samples_pb2.SIDE_BASE and job.failure.step == jobs_pb2.STEP_BUILD
+
+
 def _failures(job: pb.Job) -> Iterator[tuple[object, str]]:
     """Each failure's kind and description. The kind leaves out what differs from night to night."""
+    if _only_base_failed(job):
+        return
     if job.HasField("failure"):
         yield [job.state, job.failure.step, job.failure.side], job.failure.message
     elif job.comparison.unjudged:

@@ -22,6 +22,7 @@ from benchfleet_coordinator.store.database import now
 from benchfleet_coordinator.store.idempotency import RepeatableRequest
 from benchfleet_coordinator.store.tables.core import Run
 from benchfleet_coordinator.store.wakeups import FLEET, run_topic
+from benchfleet_shared.errors import InputError, NotFoundError
 from benchfleet_shared.model.states import READERS, SUBMITTERS, State
 from benchfleet_shared.suite.publications import PublishSection, checked_publication
 from benchfleet_shared.v1 import control_pb2 as pb
@@ -92,7 +93,10 @@ async def list_runs(
     """List runs, newest first, without their findings. `after` is the id of a run to go on from."""
 
     def read(session: Session) -> list[pb.Run]:
-        last = actor.find_run(session, after) if after else None
+        try:
+            last = actor.find_run(session, after) if after else None
+        except NotFoundError as error:
+            raise InputError("the cursor is not one of this list's; start again") from error
         rows = runs.listed(session, repository, state, page_size(limit), last)
         return [actor.view_run(session, row, findings=False) for row in rows]
 

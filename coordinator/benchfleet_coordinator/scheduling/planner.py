@@ -1,6 +1,5 @@
 """Plans a run: from a suite and its commits to the rows of the run, its jobs and their queues."""
 
-import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -13,7 +12,7 @@ from benchfleet_coordinator.store import lifecycle, publications, repositories, 
 from benchfleet_coordinator.store.columns import digest
 from benchfleet_coordinator.store.tables.core import Job, Queue, Repository, Run
 from benchfleet_coordinator.store.tables.triggers import Trigger
-from benchfleet_shared.errors import ConflictError, InputError
+from benchfleet_shared.errors import ConflictError
 from benchfleet_shared.model.cells import file_name
 from benchfleet_shared.model.plan import MeasureOptions
 from benchfleet_shared.model.states import State
@@ -118,9 +117,7 @@ def plan_run(
 def _without_addresses(request: RunRequest, git: GitRepository) -> RunRequest:
     """Withhold the secrets that hold addresses for notifications, whichever file asks for them."""
     asked = request.suite.secrets
-    addresses: set[str] = set()
-    with contextlib.suppress(InputError):  # A broken file on the default branch stops no other.
-        addresses = {*git.notify_secrets()} & {*asked} if asked else set()
+    addresses = {*git.notify_secrets()} & {*asked} if asked else set()
     if not addresses:
         return request
     kept = tuple(each for each in asked if each not in addresses)

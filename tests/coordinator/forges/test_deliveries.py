@@ -158,6 +158,17 @@ def test_polling_stands_in_for_webhooks_and_asks_conditionally(new_bridge):
     assert len(bridge.runs()) == 3
 
 
+def test_a_poll_does_not_try_again_a_command_that_was_refused(new_bridge):
+    bridge = new_bridge("--github-poll=200ms")
+    bridge.send(bridge.remote.open_pull(bridge.prepare()))
+    bridge.report("Queued")
+    bridge.send(bridge.remote.comment_on(1, "maintainer", "/benchmark accept too early"))
+
+    bridge.until_logged("this comment has been answered already")
+    outcomes = [e.outcome for e in bridge.deliveries() if e.event.startswith("issue_comment")]
+    assert sorted(each.partition(":")[0] for each in outcomes) == ["nothing", "replied"]
+
+
 @pytest.mark.parametrize(
     ("settings", "words"),
     [

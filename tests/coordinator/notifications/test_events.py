@@ -59,6 +59,7 @@ def test_a_failure_is_sent_again_only_after_a_run_without_it(fleet, repo, connec
     assert ["`build` exited with 1 on head" in e["message"] for e in webhook.messages()] == [True]
 
     repo.commit({"broken": "", "values": values(parse=100)})
+    measure(fleet, name)  # Its base is still broken.
     repo.commit({"values": values(parse=150)})
     measure(fleet, name)
     assert len(webhook.messages()) == 1
@@ -78,6 +79,10 @@ def test_a_change_can_neither_send_elsewhere_nor_read_the_address(fleet, repo, c
     assert "address: none" in fleet.log(run.id)
     assert "No job gets CHAT" in run.caveats[0]
     assert webhook.requests == []
+
+    repo.git("checkout", "--quiet", "main")
+    repo.commit({".benchfleet.yml": "suites: ["})
+    assert "address: none" in fleet.log(measure(fleet, name, "change").id)
 
 
 def test_a_step_is_sent_once_however_many_points_follow_it(fleet, repo, connect, webhook):

@@ -20,7 +20,6 @@ ADDRESSES = {
     "Discord": f"https://discord.com/api/webhooks/1234/{'a' * 64}",
     "Power Automate / Workflows (for MSTeams)": "https://prod-1.westus.logic.azure.com:443/workflows"
     "/abcdef/triggers/manual/paths/invoke?api-version=2016-06-01&sp=%2Ftriggers&sv=1.0&sig=abc",
-    "JSON": "https://hooks.example/a/b?key=c",
 }
 
 
@@ -55,12 +54,11 @@ def test_each_service_gets_one_request_in_which_users_text_is_inert(service, red
     assert not re.search(r"@everyone|<[!@b]|://evil|www\.evil|caronc", sent)
 
 
-def test_a_plain_webhook_keeps_its_query(redirected):
-    delivery.send(ADDRESSES["JSON"], a_message())
-    assert (redirected.requests[0].path, redirected.requests[0].query) == (
-        "/hooks.example/a/b",
-        {"key": "c"},
-    )
+def test_a_plain_webhook_gets_inert_text_at_its_exact_url(webhook):
+    assert delivery.send(f"{webhook.url}/a//b;v=1/?sig=a%2525b", a_message()) == "JSON"
+    [request] = webhook.requests
+    assert (request.path, request.query) == ("/a//b;v=1/", {"sig": "a%25b"})
+    assert not re.search(r"@everyone|<[!@b]|://evil", json.loads(request.body)["message"])
 
 
 def test_mail_arrives():
