@@ -22,3 +22,9 @@ class Document(TextLines):
     def non_json_text(self) -> str:
         """The text, or "" if it is all JSON and so need not be searched for text formats."""
         return "" if self.json.is_only_json else self.text
+
+    def mentions(self, word: str) -> bool:
+        """Whether the text has this word, unless it is all JSON."""
+        # One character is found some twenty times as fast as a word, and often settles it.
+        text = self.non_json_text
+        return all(each in text for each in word) and word in text

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from math import isfinite
+from operator import attrgetter
 
 from benchfleet_shared.model.samples import TIME, Better
 from benchfleet_shared.model.units import (
@@ -21,6 +22,7 @@ THROUGHPUT = "throughput"
 MEMORY = "memory"
 VALUE = "value"
 SPEED_UNITS = (SECONDS, OPS_PER_SECOND, BYTES_PER_SECOND)
+_IS_PRIMARY = attrgetter("primary")
 
 
 def measured(
@@ -134,9 +136,9 @@ def median_of(samples: Sequence[float]) -> float:
 
 def _primary_first(metrics: dict[str, Measurement]) -> list[Measurement]:
     found = list(metrics.values())
+    if found[0].primary and not found[0].failed:
+        return found if len(found) < 3 else sorted(found, key=_IS_PRIMARY, reverse=True)
     primary = [each for each in found if each.primary]
-    if len(primary) == 1 and primary[0] is found[0] and not found[0].failed:
-        return found
     if not primary:
         return [found[0]._replace(primary=True), *found[1:]]
     if all(each.failed for each in primary):

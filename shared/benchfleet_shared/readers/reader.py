@@ -76,7 +76,7 @@ def text_reader(
     """Builds a reader for output with a line like `line`. A search for `word` finds it quickly."""
 
     def recognises(document: Document) -> bool:
-        return word in document.non_json_text and any(
+        return document.mentions(word) and any(
             line.match(text) for text in document.lines if word in text
         )
 

@@ -58,7 +58,7 @@ def _with_unit(heading: str, unit: str) -> str:
 def _has_value(cells: list[str], table: _Candidate) -> bool:
     if not table.rows:
         return any(split_quantity(cell) or cell.lower() in FAILED for cell in cells)
-    return any(cell and is_value(cell) for cell in reversed(cells))
+    return any(map(is_value, filter(None, reversed(cells))))
 
 
 def has_quantity_heading(header: Sequence[str]) -> bool:
@@ -123,7 +123,8 @@ class _Scanner:
         return False
 
     def _take_row(self, number: int, line: str) -> bool:
-        self._read_headers()
+        if self._unread:
+            self._read_headers()
         for table in self._tables_for_row():
             cells = self._dialect.row(line, table.header)
             if cells and (

@@ -117,7 +117,7 @@ def _name(scope: str, words: list[str]) -> str:
 
 
 def _recognises_xml(document: Document) -> bool:
-    return "<Catch" in document.non_json_text and _XML.search(document.text) is not None
+    return document.mentions("<Catch") and _XML.search(document.text) is not None
 
 
 def _read_xml(document: Document, _: ReaderOptions) -> ReaderOutput:

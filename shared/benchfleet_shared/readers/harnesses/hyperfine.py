@@ -45,6 +45,8 @@ def _read(value: Any) -> ReaderOutput:
 
 def _with_parameters(label: str, result: JsonObject, even_shown: bool = False) -> str:
     """Adds the parameters that the label does not show, as when only `--prepare` uses one."""
+    if not result.has("parameters"):
+        return label
     parameters = result.optional_child("parameters").fields.items()
     values = {key: str(v.get("value") if isinstance(v, dict) else v) for key, v in parameters}
     hidden = (key for key in values if even_shown or values[key] not in label)

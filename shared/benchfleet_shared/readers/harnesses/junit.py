@@ -21,7 +21,7 @@ _NOT_RUN = ("notrun", "disabled", "skipped")
 
 
 def _recognises(document: Document) -> bool:
-    return "<testsuite" in document.non_json_text and _ROOT.search(document.text) is not None
+    return document.mentions("<testsuite") and _ROOT.search(document.text) is not None
 
 
 def _read(document: Document, _: ReaderOptions) -> list[Measurement]:

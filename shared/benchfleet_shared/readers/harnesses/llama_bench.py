@@ -103,7 +103,7 @@ def _setting_fields(keys: tuple[str, ...]) -> list[tuple[str, str]]:
 
 def _errors(document: Document) -> Iterator[Note]:
     """llama-bench stops at an error, and does not say which test it was running."""
-    if "failed to " in document.non_json_text:
+    if document.mentions("failed to "):
         for match in _ERROR.finditer(document.text):
             yield Note(f"llama-bench did not run every test: {quote(match[0])}", True)
 
