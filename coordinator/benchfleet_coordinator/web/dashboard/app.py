@@ -17,6 +17,7 @@ from benchfleet_coordinator.web.dashboard.routes import (
     listings,
     logs,
     runs,
+    scoreboard,
     sign_in,
     start_form,
 )
@@ -46,6 +47,7 @@ def create_dashboard(services: Services, *, is_https: bool, stopping: asyncio.Ev
         batches,
         logs,
         history,
+        scoreboard,
         start_form,
         listings,
     ):
