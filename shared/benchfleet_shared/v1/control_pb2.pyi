@@ -1692,6 +1692,8 @@ class SeriesFilter(google.protobuf.message.Message):
     CELL_FIELD_NUMBER: builtins.int
     LIMIT_FIELD_NUMBER: builtins.int
     OFFSET_FIELD_NUMBER: builtins.int
+    WITHOUT_CONTINUED_FIELD_NUMBER: builtins.int
+    WORST_FIRST_FIELD_NUMBER: builtins.int
     repository: builtins.str
     branch: builtins.str
     suite: builtins.str
@@ -1700,6 +1702,10 @@ class SeriesFilter(google.protobuf.message.Message):
     limit: builtins.int
     """0: all."""
     offset: builtins.int
+    without_continued: builtins.bool
+    """Leave out a series that another continues, and so has in its trend."""
+    worst_first: builtins.bool
+    """Put the series with the worst regressions first."""
     @property
     def cell(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
     def __init__(
@@ -1713,8 +1719,10 @@ class SeriesFilter(google.protobuf.message.Message):
         cell: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         limit: builtins.int = ...,
         offset: builtins.int = ...,
+        without_continued: builtins.bool = ...,
+        worst_first: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["benchmark", b"benchmark", "branch", b"branch", "cell", b"cell", "limit", b"limit", "metric", b"metric", "offset", b"offset", "repository", b"repository", "suite", b"suite"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["benchmark", b"benchmark", "branch", b"branch", "cell", b"cell", "limit", b"limit", "metric", b"metric", "offset", b"offset", "repository", b"repository", "suite", b"suite", "without_continued", b"without_continued", "worst_first", b"worst_first"]) -> None: ...
 
 Global___SeriesFilter: typing_extensions.TypeAlias = SeriesFilter
 
@@ -1724,8 +1732,11 @@ class ListSeriesResponse(google.protobuf.message.Message):
 
     SERIES_FIELD_NUMBER: builtins.int
     TOTAL_FIELD_NUMBER: builtins.int
+    UNSEARCHED_FIELD_NUMBER: builtins.int
     total: builtins.int
     """How many match, whatever the limit."""
+    unsearched: builtins.int
+    """How many of the repository's series have points that are yet to be searched for steps."""
     @property
     def series(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[benchfleet_shared.v1.history_pb2.Series]: ...
     def __init__(
@@ -1733,8 +1744,9 @@ class ListSeriesResponse(google.protobuf.message.Message):
         *,
         series: collections.abc.Iterable[benchfleet_shared.v1.history_pb2.Series] | None = ...,
         total: builtins.int = ...,
+        unsearched: builtins.int = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["series", b"series", "total", b"total"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["series", b"series", "total", b"total", "unsearched", b"unsearched"]) -> None: ...
 
 Global___ListSeriesResponse: typing_extensions.TypeAlias = ListSeriesResponse
 
@@ -1766,7 +1778,13 @@ class ImportHistoryRequest(google.protobuf.message.Message):
 
     REPOSITORY_FIELD_NUMBER: builtins.int
     RECORDS_FIELD_NUMBER: builtins.int
+    IMPORT_ID_FIELD_NUMBER: builtins.int
+    SOURCE_FIELD_NUMBER: builtins.int
     repository: builtins.str
+    import_id: builtins.str
+    """From the answer to an earlier request, if these records belong to the same import."""
+    source: builtins.str
+    """Where the records come from, such as a file's name."""
     @property
     def records(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[benchfleet_shared.v1.history_pb2.Record]:
         """A series that names no branch belongs to the default branch."""
@@ -1776,8 +1794,10 @@ class ImportHistoryRequest(google.protobuf.message.Message):
         *,
         repository: builtins.str = ...,
         records: collections.abc.Iterable[benchfleet_shared.v1.history_pb2.Record] | None = ...,
+        import_id: builtins.str = ...,
+        source: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["records", b"records", "repository", b"repository"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["import_id", b"import_id", "records", b"records", "repository", b"repository", "source", b"source"]) -> None: ...
 
 Global___ImportHistoryRequest: typing_extensions.TypeAlias = ImportHistoryRequest
 
@@ -1788,19 +1808,77 @@ class ImportHistoryResponse(google.protobuf.message.Message):
     SERIES_FIELD_NUMBER: builtins.int
     ADDED_FIELD_NUMBER: builtins.int
     KNOWN_FIELD_NUMBER: builtins.int
+    IMPORT_ID_FIELD_NUMBER: builtins.int
+    SUITES_FIELD_NUMBER: builtins.int
     series: builtins.int
     added: builtins.int
     known: builtins.int
+    import_id: builtins.str
+    """Empty while the import has added nothing."""
+    @property
+    def suites(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """In the answer to a request with no records: the suites of the suite file and of the history."""
+
     def __init__(
         self,
         *,
         series: builtins.int = ...,
         added: builtins.int = ...,
         known: builtins.int = ...,
+        import_id: builtins.str = ...,
+        suites: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["added", b"added", "known", b"known", "series", b"series"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["added", b"added", "import_id", b"import_id", "known", b"known", "series", b"series", "suites", b"suites"]) -> None: ...
 
 Global___ImportHistoryResponse: typing_extensions.TypeAlias = ImportHistoryResponse
+
+@typing.final
+class ListImportsRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    REPOSITORY_FIELD_NUMBER: builtins.int
+    repository: builtins.str
+    def __init__(
+        self,
+        *,
+        repository: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["repository", b"repository"]) -> None: ...
+
+Global___ListImportsRequest: typing_extensions.TypeAlias = ListImportsRequest
+
+@typing.final
+class ListImportsResponse(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    IMPORTS_FIELD_NUMBER: builtins.int
+    @property
+    def imports(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[benchfleet_shared.v1.history_pb2.Import]:
+        """Newest first."""
+
+    def __init__(
+        self,
+        *,
+        imports: collections.abc.Iterable[benchfleet_shared.v1.history_pb2.Import] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["imports", b"imports"]) -> None: ...
+
+Global___ListImportsResponse: typing_extensions.TypeAlias = ListImportsResponse
+
+@typing.final
+class UndoImportRequest(google.protobuf.message.Message):
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    IMPORT_ID_FIELD_NUMBER: builtins.int
+    import_id: builtins.str
+    def __init__(
+        self,
+        *,
+        import_id: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["import_id", b"import_id"]) -> None: ...
+
+Global___UndoImportRequest: typing_extensions.TypeAlias = UndoImportRequest
 
 @typing.final
 class Scoreboard(google.protobuf.message.Message):

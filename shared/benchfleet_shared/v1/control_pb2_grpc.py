@@ -196,6 +196,16 @@ class ControlServiceStub(object):
                 request_serializer=benchfleet_dot_v1_dot_control__pb2.ImportHistoryRequest.SerializeToString,
                 response_deserializer=benchfleet_dot_v1_dot_control__pb2.ImportHistoryResponse.FromString,
                 _registered_method=True)
+        self.ListImports = channel.unary_unary(
+                '/benchfleet.v1.ControlService/ListImports',
+                request_serializer=benchfleet_dot_v1_dot_control__pb2.ListImportsRequest.SerializeToString,
+                response_deserializer=benchfleet_dot_v1_dot_control__pb2.ListImportsResponse.FromString,
+                _registered_method=True)
+        self.UndoImport = channel.unary_unary(
+                '/benchfleet.v1.ControlService/UndoImport',
+                request_serializer=benchfleet_dot_v1_dot_control__pb2.UndoImportRequest.SerializeToString,
+                response_deserializer=benchfleet_dot_v1_dot_history__pb2.Import.FromString,
+                _registered_method=True)
         self.ReadHistory = channel.unary_stream(
                 '/benchfleet.v1.ControlService/ReadHistory',
                 request_serializer=benchfleet_dot_v1_dot_control__pb2.SeriesFilter.SerializeToString,
@@ -453,6 +463,19 @@ class ControlServiceServicer(object):
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListImports(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UndoImport(self, request, context):
+        """Removes the points that an import added.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def ReadHistory(self, request, context):
         """Every point of the series that match, a series at a time.
         """
@@ -682,6 +705,16 @@ def add_ControlServiceServicer_to_server(servicer, server):
                     servicer.ImportHistory,
                     request_deserializer=benchfleet_dot_v1_dot_control__pb2.ImportHistoryRequest.FromString,
                     response_serializer=benchfleet_dot_v1_dot_control__pb2.ImportHistoryResponse.SerializeToString,
+            ),
+            'ListImports': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListImports,
+                    request_deserializer=benchfleet_dot_v1_dot_control__pb2.ListImportsRequest.FromString,
+                    response_serializer=benchfleet_dot_v1_dot_control__pb2.ListImportsResponse.SerializeToString,
+            ),
+            'UndoImport': grpc.unary_unary_rpc_method_handler(
+                    servicer.UndoImport,
+                    request_deserializer=benchfleet_dot_v1_dot_control__pb2.UndoImportRequest.FromString,
+                    response_serializer=benchfleet_dot_v1_dot_history__pb2.Import.SerializeToString,
             ),
             'ReadHistory': grpc.unary_stream_rpc_method_handler(
                     servicer.ReadHistory,
@@ -1598,6 +1631,60 @@ class ControlService(object):
             '/benchfleet.v1.ControlService/ImportHistory',
             benchfleet_dot_v1_dot_control__pb2.ImportHistoryRequest.SerializeToString,
             benchfleet_dot_v1_dot_control__pb2.ImportHistoryResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListImports(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchfleet.v1.ControlService/ListImports',
+            benchfleet_dot_v1_dot_control__pb2.ListImportsRequest.SerializeToString,
+            benchfleet_dot_v1_dot_control__pb2.ListImportsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UndoImport(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/benchfleet.v1.ControlService/UndoImport',
+            benchfleet_dot_v1_dot_control__pb2.UndoImportRequest.SerializeToString,
+            benchfleet_dot_v1_dot_history__pb2.Import.FromString,
             options,
             channel_credentials,
             insecure,

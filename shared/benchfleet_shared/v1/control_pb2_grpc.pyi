@@ -541,6 +541,38 @@ _ControlServiceImportHistoryType = typing_extensions.TypeVar(
     ],
 )
 
+_ControlServiceListImportsType = typing_extensions.TypeVar(
+    '_ControlServiceListImportsType',
+    grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.ListImportsRequest,
+        benchfleet_shared.v1.control_pb2.ListImportsResponse,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.ListImportsRequest,
+        benchfleet_shared.v1.control_pb2.ListImportsResponse,
+    ],
+    default=grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.ListImportsRequest,
+        benchfleet_shared.v1.control_pb2.ListImportsResponse,
+    ],
+)
+
+_ControlServiceUndoImportType = typing_extensions.TypeVar(
+    '_ControlServiceUndoImportType',
+    grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.UndoImportRequest,
+        benchfleet_shared.v1.history_pb2.Import,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.UndoImportRequest,
+        benchfleet_shared.v1.history_pb2.Import,
+    ],
+    default=grpc.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.UndoImportRequest,
+        benchfleet_shared.v1.history_pb2.Import,
+    ],
+)
+
 _ControlServiceReadHistoryType = typing_extensions.TypeVar(
     '_ControlServiceReadHistoryType',
     grpc.UnaryStreamMultiCallable[
@@ -701,7 +733,7 @@ _ControlServiceBackupType = typing_extensions.TypeVar(
     ],
 )
 
-class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _ControlServiceListTokensType, _ControlServiceRevokeTokenType, _ControlServiceAddRepositoryType, _ControlServiceListRepositoriesType, _ControlServiceUpdateRepositoryType, _ControlServiceRemoveRepositoryType, _ControlServiceSetSecretType, _ControlServiceListSecretsType, _ControlServiceRemoveSecretType, _ControlServiceSendTestMessageType, _ControlServiceSubmitRunType, _ControlServiceListRunsType, _ControlServiceGetRunType, _ControlServiceWatchRunType, _ControlServiceCancelRunType, _ControlServiceApproveRunType, _ControlServiceRetryRunType, _ControlServiceReadLogType, _ControlServiceReadRoundsType, _ControlServiceListArtifactsType, _ControlServiceReadArtifactType, _ControlServicePublishRunType, _ControlServiceAcceptRunType, _ControlServiceStartBisectionType, _ControlServiceStartBackfillType, _ControlServiceGetBatchType, _ControlServiceWatchBatchType, _ControlServiceCancelBatchType, _ControlServiceListSeriesType, _ControlServiceGetTrendType, _ControlServiceImportHistoryType, _ControlServiceReadHistoryType, _ControlServiceListAgentsType, _ControlServiceGetAgentType, _ControlServiceDrainAgentType, _ControlServiceResumeAgentType, _ControlServiceRemoveAgentType, _ControlServiceListDeliveriesType, _ControlServiceListOutboxType, _ControlServiceListAuditType, _ControlServiceBackupType]):
+class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _ControlServiceListTokensType, _ControlServiceRevokeTokenType, _ControlServiceAddRepositoryType, _ControlServiceListRepositoriesType, _ControlServiceUpdateRepositoryType, _ControlServiceRemoveRepositoryType, _ControlServiceSetSecretType, _ControlServiceListSecretsType, _ControlServiceRemoveSecretType, _ControlServiceSendTestMessageType, _ControlServiceSubmitRunType, _ControlServiceListRunsType, _ControlServiceGetRunType, _ControlServiceWatchRunType, _ControlServiceCancelRunType, _ControlServiceApproveRunType, _ControlServiceRetryRunType, _ControlServiceReadLogType, _ControlServiceReadRoundsType, _ControlServiceListArtifactsType, _ControlServiceReadArtifactType, _ControlServicePublishRunType, _ControlServiceAcceptRunType, _ControlServiceStartBisectionType, _ControlServiceStartBackfillType, _ControlServiceGetBatchType, _ControlServiceWatchBatchType, _ControlServiceCancelBatchType, _ControlServiceListSeriesType, _ControlServiceGetTrendType, _ControlServiceImportHistoryType, _ControlServiceListImportsType, _ControlServiceUndoImportType, _ControlServiceReadHistoryType, _ControlServiceListAgentsType, _ControlServiceGetAgentType, _ControlServiceDrainAgentType, _ControlServiceResumeAgentType, _ControlServiceRemoveAgentType, _ControlServiceListDeliveriesType, _ControlServiceListOutboxType, _ControlServiceListAuditType, _ControlServiceBackupType]):
     @typing.overload
     def __init__(self: ControlServiceStub[
         grpc.UnaryUnaryMultiCallable[
@@ -831,6 +863,14 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
         grpc.UnaryUnaryMultiCallable[
             benchfleet_shared.v1.control_pb2.ImportHistoryRequest,
             benchfleet_shared.v1.control_pb2.ImportHistoryResponse,
+        ],
+        grpc.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.ListImportsRequest,
+            benchfleet_shared.v1.control_pb2.ListImportsResponse,
+        ],
+        grpc.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.UndoImportRequest,
+            benchfleet_shared.v1.history_pb2.Import,
         ],
         grpc.UnaryStreamMultiCallable[
             benchfleet_shared.v1.control_pb2.SeriesFilter,
@@ -1004,6 +1044,14 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
             benchfleet_shared.v1.control_pb2.ImportHistoryRequest,
             benchfleet_shared.v1.control_pb2.ImportHistoryResponse,
         ],
+        grpc.aio.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.ListImportsRequest,
+            benchfleet_shared.v1.control_pb2.ListImportsResponse,
+        ],
+        grpc.aio.UnaryUnaryMultiCallable[
+            benchfleet_shared.v1.control_pb2.UndoImportRequest,
+            benchfleet_shared.v1.history_pb2.Import,
+        ],
         grpc.aio.UnaryStreamMultiCallable[
             benchfleet_shared.v1.control_pb2.SeriesFilter,
             benchfleet_shared.v1.history_pb2.Trend,
@@ -1119,6 +1167,11 @@ class ControlServiceStub(typing.Generic[_ControlServiceCreateTokenType, _Control
 
     ImportHistory: _ControlServiceImportHistoryType
     """Importing the same records again changes nothing."""
+
+    ListImports: _ControlServiceListImportsType
+
+    UndoImport: _ControlServiceUndoImportType
+    """Removes the points that an import added."""
 
     ReadHistory: _ControlServiceReadHistoryType
     """Every point of the series that match, a series at a time."""
@@ -1275,6 +1328,14 @@ ControlServiceAsyncStub: typing_extensions.TypeAlias = ControlServiceStub[
     grpc.aio.UnaryUnaryMultiCallable[
         benchfleet_shared.v1.control_pb2.ImportHistoryRequest,
         benchfleet_shared.v1.control_pb2.ImportHistoryResponse,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.ListImportsRequest,
+        benchfleet_shared.v1.control_pb2.ListImportsResponse,
+    ],
+    grpc.aio.UnaryUnaryMultiCallable[
+        benchfleet_shared.v1.control_pb2.UndoImportRequest,
+        benchfleet_shared.v1.history_pb2.Import,
     ],
     grpc.aio.UnaryStreamMultiCallable[
         benchfleet_shared.v1.control_pb2.SeriesFilter,
@@ -1552,6 +1613,21 @@ class ControlServiceServicer(metaclass=abc.ABCMeta):
         context: _ServicerContext,
     ) -> typing.Union[benchfleet_shared.v1.control_pb2.ImportHistoryResponse, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.ImportHistoryResponse]]:
         """Importing the same records again changes nothing."""
+
+    @abc.abstractmethod
+    def ListImports(
+        self,
+        request: benchfleet_shared.v1.control_pb2.ListImportsRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[benchfleet_shared.v1.control_pb2.ListImportsResponse, collections.abc.Awaitable[benchfleet_shared.v1.control_pb2.ListImportsResponse]]: ...
+
+    @abc.abstractmethod
+    def UndoImport(
+        self,
+        request: benchfleet_shared.v1.control_pb2.UndoImportRequest,
+        context: _ServicerContext,
+    ) -> typing.Union[benchfleet_shared.v1.history_pb2.Import, collections.abc.Awaitable[benchfleet_shared.v1.history_pb2.Import]]:
+        """Removes the points that an import added."""
 
     @abc.abstractmethod
     def ReadHistory(

@@ -60,6 +60,8 @@ class Series(google.protobuf.message.Message):
     EXACT_FIELD_NUMBER: builtins.int
     FORMER_NAMES_FIELD_NUMBER: builtins.int
     LATEST_FIELD_NUMBER: builtins.int
+    STEP_FIELD_NUMBER: builtins.int
+    CONTINUED_BY_FIELD_NUMBER: builtins.int
     id: builtins.str
     repository: builtins.str
     branch: builtins.str
@@ -75,6 +77,8 @@ class Series(google.protobuf.message.Message):
     better: benchfleet_shared.v1.samples_pb2.Better.ValueType
     primary: builtins.bool
     exact: builtins.bool
+    continued_by: builtins.str
+    """The series that took over from this one, on other hardware or in another mode."""
     @property
     def cell(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """The matrix's values, and the inputs that were not left at their defaults."""
@@ -86,6 +90,12 @@ class Series(google.protobuf.message.Message):
     @property
     def latest(self) -> Global___Point:
         """Set only by ListSeries."""
+
+    @property
+    def step(self) -> Global___StepChange:
+        """The worst regression in its trend that has not been undone, or else the last step. This and
+        the next field are set only by ListSeries.
+        """
 
     def __init__(
         self,
@@ -106,9 +116,11 @@ class Series(google.protobuf.message.Message):
         exact: builtins.bool = ...,
         former_names: collections.abc.Iterable[builtins.str] | None = ...,
         latest: Global___Point | None = ...,
+        step: Global___StepChange | None = ...,
+        continued_by: builtins.str = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["latest", b"latest"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["benchmark", b"benchmark", "better", b"better", "branch", b"branch", "cell", b"cell", "exact", b"exact", "former_names", b"former_names", "hardware", b"hardware", "id", b"id", "latest", b"latest", "metric", b"metric", "mode", b"mode", "primary", b"primary", "repository", b"repository", "suite", b"suite", "unit", b"unit", "variant", b"variant"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["latest", b"latest", "step", b"step"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["benchmark", b"benchmark", "better", b"better", "branch", b"branch", "cell", b"cell", "continued_by", b"continued_by", "exact", b"exact", "former_names", b"former_names", "hardware", b"hardware", "id", b"id", "latest", b"latest", "metric", b"metric", "mode", b"mode", "primary", b"primary", "repository", b"repository", "step", b"step", "suite", b"suite", "unit", b"unit", "variant", b"variant"]) -> None: ...
 
 Global___Series: typing_extensions.TypeAlias = Series
 
@@ -191,6 +203,7 @@ class StepChange(google.protobuf.message.Message):
     VERDICT_FIELD_NUMBER: builtins.int
     SAME_COMMIT_FIELD_NUMBER: builtins.int
     NOTE_FIELD_NUMBER: builtins.int
+    AT_FIELD_NUMBER: builtins.int
     index: builtins.int
     """The index of the first point at the new level."""
     before: builtins.float
@@ -203,6 +216,10 @@ class StepChange(google.protobuf.message.Message):
     """The points before and after it measured the same commit, so the code is not the cause."""
     note: builtins.str
     """What changed at that point, in a sentence."""
+    @property
+    def at(self) -> Global___Point:
+        """The first point at the new level, without its environment. Set only outside a trend."""
+
     def __init__(
         self,
         *,
@@ -213,12 +230,35 @@ class StepChange(google.protobuf.message.Message):
         verdict: benchfleet_shared.v1.verdicts_pb2.Verdict.ValueType = ...,
         same_commit: builtins.bool = ...,
         note: builtins.str = ...,
+        at: Global___Point | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_change", b"_change", "change", b"change"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_change", b"_change", "after", b"after", "before", b"before", "change", b"change", "index", b"index", "note", b"note", "same_commit", b"same_commit", "verdict", b"verdict"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_change", b"_change", "at", b"at", "change", b"change"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_change", b"_change", "after", b"after", "at", b"at", "before", b"before", "change", b"change", "index", b"index", "note", b"note", "same_commit", b"same_commit", "verdict", b"verdict"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_change", b"_change"]) -> typing.Literal["change"] | None: ...
 
 Global___StepChange: typing_extensions.TypeAlias = StepChange
+
+@typing.final
+class Join(google.protobuf.message.Message):
+    """Where a trend goes on with other hardware, or in another mode. It is never a step."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    INDEX_FIELD_NUMBER: builtins.int
+    NOTE_FIELD_NUMBER: builtins.int
+    index: builtins.int
+    """The index of the first point after it."""
+    note: builtins.str
+    """What changed, in a sentence."""
+    def __init__(
+        self,
+        *,
+        index: builtins.int = ...,
+        note: builtins.str = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["index", b"index", "note", b"note"]) -> None: ...
+
+Global___Join: typing_extensions.TypeAlias = Join
 
 @typing.final
 class Trend(google.protobuf.message.Message):
@@ -231,6 +271,7 @@ class Trend(google.protobuf.message.Message):
     STEPS_FIELD_NUMBER: builtins.int
     HAS_OLDER_FIELD_NUMBER: builtins.int
     COMMIT_URL_FIELD_NUMBER: builtins.int
+    JOINS_FIELD_NUMBER: builtins.int
     has_older: builtins.bool
     commit_url: builtins.str
     """Append a SHA to get the commit's page on the git host. Empty if the host has none."""
@@ -240,6 +281,8 @@ class Trend(google.protobuf.message.Message):
     def points(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Point]: ...
     @property
     def steps(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___StepChange]: ...
+    @property
+    def joins(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Join]: ...
     def __init__(
         self,
         *,
@@ -248,11 +291,50 @@ class Trend(google.protobuf.message.Message):
         steps: collections.abc.Iterable[Global___StepChange] | None = ...,
         has_older: builtins.bool = ...,
         commit_url: builtins.str = ...,
+        joins: collections.abc.Iterable[Global___Join] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["series", b"series"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["commit_url", b"commit_url", "has_older", b"has_older", "points", b"points", "series", b"series", "steps", b"steps"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["commit_url", b"commit_url", "has_older", b"has_older", "joins", b"joins", "points", b"points", "series", b"series", "steps", b"steps"]) -> None: ...
 
 Global___Trend: typing_extensions.TypeAlias = Trend
+
+@typing.final
+class Import(google.protobuf.message.Message):
+    """The points that one command has added to a history."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    ID_FIELD_NUMBER: builtins.int
+    REPOSITORY_FIELD_NUMBER: builtins.int
+    SOURCE_FIELD_NUMBER: builtins.int
+    BY_FIELD_NUMBER: builtins.int
+    AT_FIELD_NUMBER: builtins.int
+    POINTS_FIELD_NUMBER: builtins.int
+    SUITES_FIELD_NUMBER: builtins.int
+    id: builtins.str
+    repository: builtins.str
+    source: builtins.str
+    by: builtins.str
+    points: builtins.int
+    @property
+    def at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    @property
+    def suites(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        id: builtins.str = ...,
+        repository: builtins.str = ...,
+        source: builtins.str = ...,
+        by: builtins.str = ...,
+        at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        points: builtins.int = ...,
+        suites: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def HasField(self, field_name: typing.Literal["at", b"at"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["at", b"at", "by", b"by", "id", b"id", "points", b"points", "repository", b"repository", "source", b"source", "suites", b"suites"]) -> None: ...
+
+Global___Import: typing_extensions.TypeAlias = Import
 
 @typing.final
 class Record(google.protobuf.message.Message):
