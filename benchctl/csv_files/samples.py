@@ -1,23 +1,15 @@
-"""Writes and reads samples as CSV, with a row for each value. See docs/statistics.md."""
+"""Reads samples from CSV, with a row for each value. See docs/statistics.md."""
 
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, partial
+from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import accumulate, compress
 from operator import itemgetter
 from typing import TypeVar
 
-from benchctl.csv_files.spreadsheet import (
-    BOOLEANS,
-    DIRECTIONS,
-    decode_table,
-    escape_formula,
-    parse_choice,
-    quote_cell,
-    unescape_formula,
-)
+from benchctl.csv_files.spreadsheet import BOOLEANS, DIRECTIONS, decode_table, parse_choice
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.model.samples import Better, Sample, Side
 from benchfleet_shared.model.units import Unit, parse_unit
@@ -25,6 +17,8 @@ from benchfleet_shared.tables.csv_file import CsvFile, open_csv
 from benchfleet_shared.tables.headings import column_name
 from benchfleet_shared.tables.number_columns import NumberReader, NumberRemedies
 from benchfleet_shared.tables.numbers import without_apostrophe
+from benchfleet_shared.tables.samples_csv import HEADER
+from benchfleet_shared.tables.spreadsheet import unescape_formula
 from benchfleet_shared.tables.table import Table, line_places
 from benchfleet_shared.text.read_errors import ReadError, quote, quote_all
 
@@ -32,7 +26,6 @@ T = TypeVar("T")
 
 _REQUIRED = ("round", "side", "benchmark", "metric", "unit", "value")
 _OPTIONAL = ("job", "better", "primary", "exact", "status")
-_HEADER = "job,round,side,order,benchmark,metric,unit,value,better,primary,exact,status"
 _ALIASES = {"direction": "better", "exactness": "exact"}
 _SIDES = {side.value: side for side in Side}
 _STATUSES = {"ok": False, "failed": True}
@@ -42,42 +35,13 @@ _REMEDIES = NumberRemedies(
 )
 
 
-def write_samples(rows: Iterable[tuple[str, Side | None, Sample]]) -> str:
-    """Each of `rows` has a job's id, the side that ran first in the round if any, and a sample."""
-    text = cache(lambda text: quote_cell(escape_formula(text)))
-    lines = [_HEADER]
-    for job, first, sample in rows:
-        cells = (
-            text(job),
-            str(sample.round),
-            sample.side,
-            _order(sample.side, first),
-            text(sample.benchmark),
-            text(sample.metric),
-            text(sample.unit),
-            "'-inf" if sample.value == -math.inf else repr(float(sample.value)),
-            sample.better or "none",
-            "true" if sample.primary else "false",
-            "true" if sample.exact else "false",
-            "failed" if sample.failed else "ok",
-        )
-        lines.append(",".join(cells))
-    return "\n".join(lines) + "\n"
-
-
-def _order(side: Side, first: Side | None) -> str:
-    if first is None:
-        return ""
-    return "first" if side is first else "second"
-
-
 def read_samples(data: bytes, source: str, job: str | None = None) -> list[Sample]:
     """Returns the samples, in base units. If the file has several jobs, `job` chooses one.
 
     `job` is an id or the start of one.
     """
     try:
-        return _read_samples(_open(decode_table(data, source, _HEADER)), job)
+        return _read_samples(_open(decode_table(data, source, HEADER)), job)
     except ReadError as error:
         raise InputError(f"{source}: {error}") from error
 

@@ -1,6 +1,5 @@
-"""Cells that are safe to open in a spreadsheet, and can be read again after it has saved them."""
+"""Reads benchfleet's own CSV files, also after a spreadsheet has saved them."""
 
-import re
 from collections.abc import Mapping
 from typing import TypeVar
 
@@ -16,10 +15,6 @@ DIRECTIONS: dict[str, Better | None] = {
     "higher": Better.HIGHER,
     "none": None,
 }
-
-# A spreadsheet would run these as formulas, or trim their spaces. An apostrophe prevents both.
-_NEEDS_ESCAPE = re.compile(r"'*(?:[=+\-@\s]|.*\s\Z)", re.DOTALL)
-_NEEDS_QUOTES = re.compile(r'[",;\t\r\n]')
 
 
 def decode_table(data: bytes, source: str, own_header: str) -> str:
@@ -38,16 +33,3 @@ def parse_choice(choices: Mapping[str, T], cell: str, default: T) -> T:
     if text not in choices:
         raise ValueError(f"write one of {', '.join(choices)}, or leave the cell blank")
     return choices[text]
-
-
-def escape_formula(text: str) -> str:
-    return f"'{text}" if _NEEDS_ESCAPE.match(text) else text
-
-
-def unescape_formula(cell: str) -> str:
-    """Undoes `escape_formula`. A cell that was not escaped is stripped of spaces."""
-    return cell[1:] if cell.startswith("'") and _NEEDS_ESCAPE.match(cell[1:]) else cell.strip()
-
-
-def quote_cell(cell: str) -> str:
-    return '"' + cell.replace('"', '""') + '"' if _NEEDS_QUOTES.search(cell) else cell

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from benchctl.csv_files.spreadsheet import unescape_formula
 from benchfleet_shared.model.reader_options import DecimalMark
 from benchfleet_shared.tables.number_columns import NumberReader, NumberRemedies
+from benchfleet_shared.tables.spreadsheet import unescape_formula
 from benchfleet_shared.tables.table import Table
 from benchfleet_shared.text.sanitize import one_line
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from benchctl.csv_files.spreadsheet import DIRECTIONS, parse_choice, unescape_formula
+from benchctl.csv_files.spreadsheet import DIRECTIONS, parse_choice
 from benchctl.history_files.cells import Quantity, read_values, text_cells
 from benchctl.history_files.column_groups import ColumnGroups, group_columns, join_columns
 from benchctl.history_files.dates import read_dates
@@ -21,6 +21,7 @@ from benchctl.history_files.records import (
 from benchctl.history_files.repeats import settle_repeats
 from benchfleet_shared.model.units import SECONDS
 from benchfleet_shared.tables.numbers import FAILED, is_absent
+from benchfleet_shared.tables.spreadsheet import unescape_formula
 from benchfleet_shared.tables.table import Table
 from benchfleet_shared.text.quantities import plural
 from benchfleet_shared.text.read_errors import ReadError

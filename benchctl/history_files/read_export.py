@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from benchctl.csv_files.spreadsheet import BOOLEANS, DIRECTIONS, parse_choice, unescape_formula
+from benchctl.csv_files.spreadsheet import BOOLEANS, DIRECTIONS, parse_choice
 from benchctl.history_files.cells import read_values
 from benchctl.history_files.dates import read_dates
 from benchctl.history_files.json_table import table_of, without_surrogates
@@ -23,6 +23,7 @@ from benchctl.history_files.records import (
 from benchctl.history_files.write_export import as_cell
 from benchfleet_shared.rpc.convert import enum_word
 from benchfleet_shared.tables.headings import column_name
+from benchfleet_shared.tables.spreadsheet import unescape_formula
 from benchfleet_shared.tables.table import Table
 from benchfleet_shared.text.quantities import plural
 from benchfleet_shared.text.read_errors import ReadError

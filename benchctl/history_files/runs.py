@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from jmespath import Options
 from jmespath.exceptions import JMESPathError
 
-from benchctl.csv_files.spreadsheet import quote_cell
 from benchctl.history_files.csv_table import may_be_header
 from benchctl.history_files.dates import read_date
 from benchctl.history_files.options import ImportOptions
@@ -29,6 +28,7 @@ from benchfleet_shared.readers.general.expressions import (
 )
 from benchfleet_shared.readers.limits import MAX_EXPRESSION_SECONDS
 from benchfleet_shared.tables.csv_file import open_csv
+from benchfleet_shared.tables.spreadsheet import quote_cell
 from benchfleet_shared.text.read_errors import ReadError
 
 _CELL_BORDER = re.compile(r"\s*[│┃║|]\s*|\s{2,}")

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable
 from typing import TextIO
 
-from benchctl.csv_files.spreadsheet import escape_formula, quote_cell
 from benchfleet_shared.reports import history_json
 from benchfleet_shared.reports.history_json import Document
+from benchfleet_shared.tables.spreadsheet import escape_formula, quote_cell
 from benchfleet_shared.v1 import history_pb2
 
 

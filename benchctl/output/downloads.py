@@ -7,26 +7,13 @@ from benchctl.client.client import Client
 from benchctl.output.progress import write_log
 from benchctl.output.terminal import say
 from benchfleet_shared.errors import BenchfleetError
-from benchfleet_shared.model.samples import Sample, Side
-from benchfleet_shared.rpc.convert import enum_member, from_message
+from benchfleet_shared.tables.samples_csv import write_rounds
 from benchfleet_shared.v1 import control_pb2 as pb
-from benchfleet_shared.v1 import samples_pb2
 
 
 def samples_csv(client: Client, run_id: str) -> str:
     """Returns the samples of the rounds that were not voided, as CSV."""
-    from benchctl.csv_files.samples import write_samples
-
-    return write_samples(
-        (
-            each.job_id,
-            enum_member(each.round.first, Side, samples_pb2.Side),
-            from_message(s, Sample),
-        )
-        for each in client.rounds(run_id)
-        if not each.round.disturbances
-        for s in each.round.samples
-    )
+    return write_rounds(client.rounds(run_id))
 
 
 def save_outputs(client: Client, run: pb.Run, folder: Path) -> None:

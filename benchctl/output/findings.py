@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from benchctl.output.terminal import Span, Styled, print_table, say
 from benchfleet_shared.model.verdicts import Comparison, Finding, GateResult, Verdict
 from benchfleet_shared.reports import answer, causes, phrases
+from benchfleet_shared.text.metrics import metric_label
 from benchfleet_shared.text.quantities import plural
 from benchfleet_shared.v1.jobs_pb2 import Explanation
 
@@ -53,7 +54,11 @@ def print_comparison(
 def print_rows(findings: Sequence[Finding], sides: tuple[str, str] = ("", "")) -> None:
     base, head = sides[0].upper() or "BASE", sides[1].upper() or "HEAD"
     headers = ["VERDICT", "BENCHMARK", "METRIC", base, head, "CHANGE", "INTERVAL"]
-    print_table(headers, map(_row, findings), right=(3, 4, 5))
+    rows = [_row(each) for each in findings]
+    if any(metric_label(each.metric) for each in findings):
+        print_table(headers, rows, right=(3, 4, 5))
+    else:
+        print_table(headers[:2] + headers[3:], (e[:2] + e[3:] for e in rows), right=(2, 3, 4))
 
 
 def print_causes(explanations: Sequence[Explanation]) -> None:
@@ -99,7 +104,8 @@ def _row(finding: Finding) -> list[Span]:
     style = _STYLES.get(finding.verdict, "")
     base, head, change, interval = phrases.format_finding(finding)
     verdict = Styled(finding.verdict, style)
-    return [verdict, finding.name, finding.metric, base, head, Styled(change, style), interval]
+    metric = metric_label(finding.metric)
+    return [verdict, finding.name, metric, base, head, Styled(change, style), interval]
 
 
 def _notes(findings: Sequence[Finding], everything: bool) -> list[str]:

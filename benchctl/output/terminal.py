@@ -23,6 +23,7 @@ class Styled(NamedTuple):
 
 
 Span = str | Styled
+_ALWAYS_ALIGNED = 40
 
 
 @cache
@@ -69,12 +70,12 @@ def print_table(
 
     table = [[as_text(Styled(header, "bold")) for header in headers]]
     table += [[as_text(cell) for cell in row] for row in rows]
-    widths = [max(cell.cell_len for cell in column) for column in zip(*table, strict=True)]
+    widths = [_width([cell.cell_len for cell in column]) for column in zip(*table, strict=True)]
     lines = []
     for row in table:
         for index, (cell, width) in enumerate(zip(row, widths, strict=True)):
             pad = cell.pad_left if index in right else cell.pad_right
-            pad(width - cell.cell_len)
+            pad(max(width - cell.cell_len, 0))
         lines.append(Text("  ").join(row))
         lines[-1].rstrip()
     if console().is_terminal:
@@ -82,6 +83,13 @@ def print_table(
             console().print(line, soft_wrap=True)
     else:
         print("\n".join(line.plain for line in lines))
+
+
+def _width(lengths: Sequence[int]) -> int:
+    """A column's width. A cell far longer than most sticks out, so that it pads no other row."""
+    header, *cells = lengths
+    usual = sorted(cells)[(len(cells) - 1) * 3 // 4] if cells else 0
+    return max([header, *(each for each in cells if each <= max(_ALWAYS_ALIGNED, usual * 1.5))])
 
 
 def say_outage() -> None:

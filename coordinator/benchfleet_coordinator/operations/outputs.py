@@ -12,7 +12,7 @@ from benchfleet_coordinator.operations.services import Services
 from benchfleet_coordinator.store import attempts, runs
 from benchfleet_coordinator.store.columns import storable
 from benchfleet_coordinator.store.tables.triggers import Trigger
-from benchfleet_coordinator.views import files, logs
+from benchfleet_coordinator.views import files, logs, pruning
 from benchfleet_shared.errors import NotFoundError
 from benchfleet_shared.model.states import READERS
 from benchfleet_shared.v1 import control_pb2 as pb
@@ -52,6 +52,13 @@ async def follow_log_with_key(
     trigger = await services.database.read(lambda session: session.get(Trigger, storable(run_id)))
     if not (trigger and secrets.compare_digest(trigger.log_key.encode(), key.encode())):
         raise NotFoundError("no such log; use the link on the pull request")
+
+    def describe_pruning(session: Session) -> str:
+        jobs = runs.jobs_of(session, run_id)
+        return pruning.describe_log([e for job in jobs for e in attempts.of_job(session, job.id)])
+
+    if pruned := await services.database.read(describe_pruning):
+        raise NotFoundError(f"{pruned}; retry the run for a new one")
     return logs.stream(services.database, services.blobs, run_id, {}, follow=True)
 
 
@@ -60,9 +67,12 @@ async def get_log_range(
     services: Services, actor: Actor, run_id: str, job_id: str, span: slice
 ) -> logs.LogRange:
     """Locate the bytes `span` of a job's log. Negative offsets count from the end."""
-    return await services.database.read(
+    log = await services.database.read(
         lambda session: logs.locate(session, actor.find_job(session, run_id, job_id), span)
     )
+    if log.pruned:
+        raise NotFoundError(f"{log.pruned}; retry the run for a new one")
+    return log
 
 
 @operation(roles=READERS)

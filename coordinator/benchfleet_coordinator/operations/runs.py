@@ -23,6 +23,7 @@ from benchfleet_coordinator.store.idempotency import RepeatableRequest
 from benchfleet_coordinator.store.tables.core import Run
 from benchfleet_coordinator.store.wakeups import FLEET, run_topic
 from benchfleet_shared.errors import InputError, NotFoundError
+from benchfleet_shared.model.run_verdicts import RunVerdict
 from benchfleet_shared.model.states import READERS, SUBMITTERS, State
 from benchfleet_shared.suite.publications import PublishSection, checked_publication
 from benchfleet_shared.v1 import control_pb2 as pb
@@ -89,6 +90,7 @@ async def list_runs(
     state: State | None = None,
     limit: int = 0,
     after: str | None = None,
+    verdict: RunVerdict | None = None,
 ) -> list[pb.Run]:
     """List runs, newest first, without their findings. `after` is the id of a run to go on from."""
 
@@ -97,7 +99,7 @@ async def list_runs(
             last = actor.find_run(session, after) if after else None
         except NotFoundError as error:
             raise InputError("the cursor is not one of this list's; start again") from error
-        rows = runs.listed(session, repository, state, page_size(limit), last)
+        rows = runs.listed(session, repository, state, page_size(limit), last, verdict)
         return [actor.view_run(session, row, findings=False) for row in rows]
 
     return await services.database.read(read)

@@ -227,8 +227,9 @@ def retry(session: Session, run_id: str, submitted_by: str, now: datetime) -> Ru
     if not old.state.is_final:
         raise ConflictError(f"run {old.id} is still {old.state}; wait for it, or cancel it first")
     repositories.find(session, session.get_one(Repository, old.repository_id).name)
-    same = old.model_dump(exclude={"id", "finished_at", "submitted_by", "batch_id"})
+    same = old.model_dump(exclude={"id", "finished_at", "submitted_by", "batch_id", "cancelled_by"})
     run = Run(**same, submitted_by=submitted_by)
+    run.retry_of = old.id
     run.first_created_at = old.first_created_at or old.created_at
     jobs = [
         Job(**job.model_dump(exclude={"id", "run_id", "cancel_requested"}), run_id=run.id)

@@ -24,6 +24,7 @@ from benchfleet_coordinator.store import (
     attempts,
     audit,
     forge_reports,
+    found_verdicts,
     publications,
     run_subscribers,
     runs,
@@ -153,6 +154,8 @@ def finish_attempt(
     session.add(result)
     job = session.get_one(Job, attempt.job_id)
     state = _ENDINGS.get(outcome.ending, State.FAILED)
+    if state == State.SUCCEEDED and result.comparison:
+        found_verdicts.record(session, job.run_id, result.comparison)
     _transition(session, [job], State.RUNNING, state, outcome.failure.message or "measured", now)
 
 
@@ -191,6 +194,8 @@ def cancel(session: Session, run: Run, by: str, now: datetime) -> None:
     if run.state.is_final and run.state != State.CANCELLED:
         raise ConflictError(f"run {run.id} has already ended ({run.state}); nothing to cancel")
     unfinished = [job for job in runs.jobs_of(session, run.id) if not job.state.is_final]
+    if not run.finished_at:
+        run.cancelled_by = run.cancelled_by or by
     if running := [job for job in unfinished if job.state == State.RUNNING]:
         for job in running:
             job.cancel_requested = True

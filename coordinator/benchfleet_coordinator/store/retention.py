@@ -52,7 +52,8 @@ class Pruner:
         return session.exec(query.where(*kind).limit(_BATCH)).all()
 
     def _mark_pruned(self, session: Session, attempt_ids: Collection[str]) -> None:
-        marking = update(Attempt).values({pruned_flag(self.logs): True})
+        date = col(Attempt.log_pruned_at if self.logs else Attempt.artifacts_pruned_at)
+        marking = update(Attempt).values({pruned_flag(self.logs): True, date: now()})
         session.exec(marking.where(col(Attempt.id).in_(attempt_ids)))
 
     def _delete_rows(self, session: Session, chunks: Sequence[Chunk]) -> None:

@@ -6,9 +6,10 @@ from sqlalchemy import ColumnElement
 from sqlmodel import Session, and_, col, or_, select
 from sqlmodel.sql.expression import SelectOfScalar
 
-from benchfleet_coordinator.store import repositories
+from benchfleet_coordinator.store import found_verdicts, repositories
 from benchfleet_coordinator.store.tables.core import Job, Run
 from benchfleet_shared.errors import InputError, NotFoundError
+from benchfleet_shared.model.run_verdicts import RunVerdict
 from benchfleet_shared.model.states import State
 
 
@@ -29,6 +30,7 @@ def listed(
     state: State | None,
     limit: int,
     after: Run | None = None,
+    verdict: RunVerdict | None = None,
 ) -> Sequence[Run]:
     """The newest runs, or those that follow `after` in that order."""
     query = select(Run).order_by(col(Run.created_at).desc(), col(Run.id).desc()).limit(limit)
@@ -40,6 +42,14 @@ def listed(
         query = query.where(Run.repository_id == found.id)
     if state is not None:
         query = query.where(Run.state == state)
+    if verdict is not None:
+        query = query.where(found_verdicts.has(verdict))
+    return session.exec(query).all()
+
+
+def retries_of(session: Session, run_id: str) -> Sequence[str]:
+    """The ids of the run's retries, oldest first."""
+    query = select(Run.id).where(Run.retry_of == run_id).order_by(col(Run.created_at))
     return session.exec(query).all()
 
 

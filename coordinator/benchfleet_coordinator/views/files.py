@@ -11,7 +11,7 @@ from benchfleet_coordinator.store import attempts, runs
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables.core import Job, Run
-from benchfleet_coordinator.views import messages
+from benchfleet_coordinator.views import messages, pruning
 from benchfleet_shared.errors import ForbiddenError, NotFoundError
 from benchfleet_shared.model.cells import cell_folder
 from benchfleet_shared.model.limits import CELLS_ARTIFACTS, CELLS_RESULTS
@@ -38,7 +38,7 @@ def list_artifacts(session: Session, run_id: str) -> list[control_pb2.Artifact]:
     return [
         control_pb2.Artifact(job_id=job.id, path=path, size_bytes=size, folder=folder)
         for job, folder in zip(jobs, _folders(jobs), strict=True)
-        if (attempt := attempts.latest(session, job.id))
+        if (attempt := attempts.latest(session, job.id)) and not attempt.artifacts_pruned
         for path, size in attempts.artifact_sizes(session, attempt.id).items()
     ]
 
@@ -53,6 +53,8 @@ def _folders(jobs: Sequence[Job]) -> list[str]:
 
 def find_artifact(session: Session, job_id: str, path: str) -> StoredFile:
     attempt = attempts.latest(session, job_id)
+    if attempt and (pruned := pruning.describe_artifacts([attempt])):
+        raise NotFoundError(f"{pruned}; retry the run for new ones")
     if attempt is None or path not in attempts.artifact_sizes(session, attempt.id):
         raise NotFoundError(f"job {job_id} has no artifact {path!r}; see `benchctl runs artifacts`")
     chunks = attempts.chunks(session, attempt.id, path)

@@ -11,6 +11,7 @@ from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database
 from benchfleet_coordinator.store.tables.core import Chunk, Job
 from benchfleet_coordinator.store.wakeups import log_topic, run_topic
+from benchfleet_coordinator.views import pruning
 from benchfleet_shared.errors import NotFoundError
 from benchfleet_shared.v1.control_pb2 import LogChunk
 
@@ -48,6 +49,8 @@ class LogRange:
     """The size of the whole log so far."""
     job_has_ended: bool
     parts: Sequence[BlobSlice | bytes]
+    pruned: str = ""
+    """Says when the log was pruned, if it was."""
 
     @property
     def is_last(self) -> bool:
@@ -68,9 +71,12 @@ async def _read_part(part: BlobSlice | bytes, blobs: Blobs) -> bytes:
 
 def locate(session: Session, job: Job, span: slice) -> LogRange:
     """Find the bytes `span` of a job's log. Negative offsets count from the end."""
+    attempt_rows = attempts.of_job(session, job.id)
+    if pruned := pruning.describe_log(attempt_rows):
+        return LogRange(0, 0, 0, job.state.is_final, [], pruned)
     sections = [
         (_heading(attempt.number), attempt.id, _log_size(session, attempt.id))
-        for attempt in attempts.of_job(session, job.id)
+        for attempt in attempt_rows
     ]
     size = sum(len(heading) + log_size for heading, _, log_size in sections)
     start, end, _ = span.indices(size)

@@ -17,6 +17,7 @@ from benchfleet_shared.charts.spec import (
     value_axis,
 )
 from benchfleet_shared.charts.theme import Theme
+from benchfleet_shared.text.metrics import metric_label
 from benchfleet_shared.text.quantities import format_value
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1.samples_pb2 import SIDE_HEAD, Round
@@ -51,7 +52,9 @@ def by_round(
     x, y = round_axis(rounds), value_axis([datum["y"] for datum in data])
     dot = {"type": "point", "filled": True, "opacity": 1, "size": 40 if len(rounds) < 50 else 16}
     body = {
-        "title": chart_title(benchmark, [joined([metric, unit_name, voided_note(rounds)])]),
+        "title": chart_title(
+            benchmark, [joined([metric_label(metric), unit_name, voided_note(rounds)])]
+        ),
         "height": 150,
         "data": {"values": data},
         "layer": [

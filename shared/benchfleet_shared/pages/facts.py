@@ -27,7 +27,7 @@ def sentence(message: str) -> Markup:
     first, *_ = message.split(" ", 1)
     # A name that starts the line keeps its case.
     text = one_line(message[:1].upper() + message[1:] if first.isalpha() else message)
-    parts = (text if text.endswith((".", "?")) else f"{text}.").split("`")
+    parts = (text if text.endswith((".", "?", "…")) else f"{text}.").split("`")
     return Markup().join(
         Markup("<code>{}</code>").format(part) if index % 2 else part
         for index, part in enumerate(parts)

@@ -8,6 +8,7 @@ from benchfleet_shared.model.cells import cell_label
 from benchfleet_shared.pages import facts, figures
 from benchfleet_shared.reports import causes, links, markdown, phrases
 from benchfleet_shared.reports.templating import escaping_environment
+from benchfleet_shared.text.metrics import metric_label
 from benchfleet_shared.text.quantities import format_value, plural
 
 
@@ -25,6 +26,7 @@ def page_environment(*loaders: jinja2.BaseLoader) -> jinja2.Environment:
         flame_graph_anchor=links.flame_graph_anchor,
         headline=markdown.headline,
         format_time=facts.format_time,
+        metric_label=metric_label,
         outcome=facts.outcome,
         plural=plural,
         sentence=facts.sentence,

@@ -15,12 +15,13 @@ from benchfleet_shared.model.units import (
 )
 from benchfleet_shared.readers.limits import MAX_MEASUREMENTS
 from benchfleet_shared.readers.model import Measurement
+from benchfleet_shared.text.metrics import UNNAMED_METRIC
 from benchfleet_shared.text.read_errors import ReadError
 from benchfleet_shared.text.sanitize import one_line
 
 THROUGHPUT = "throughput"
 MEMORY = "memory"
-VALUE = "value"
+VALUE = UNNAMED_METRIC
 SPEED_UNITS = (SECONDS, OPS_PER_SECOND, BYTES_PER_SECOND)
 _IS_PRIMARY = attrgetter("primary")
 

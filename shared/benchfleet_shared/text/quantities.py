@@ -59,7 +59,8 @@ def format_duration(seconds: float) -> str:
 
 def format_percent(fraction: float, *, signed: bool = False) -> str:
     """`2%`, `0.35%`; signed ones keep their decimal, so that a column lines up."""
-    percent = fraction * 100
+    # What rounds to zero is shown as zero is, and never as -0.00%.
+    percent = fraction * 100 if round(fraction * 100, 2) else 0.0
     digits = 2 if 0 < abs(percent) < 1 else 1 if abs(percent) < 100 else 0
     if signed:
         return f"{percent:+.{digits}f}%"
@@ -73,7 +74,7 @@ def format_value(value: float, unit: str) -> str:
         smallest = scales[-1] if value else next(scale for scale in scales if scale[0] == 1)
         factor, unit = next(fitting, smallest)
         value /= factor
-    number = f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    number = f"{value:,.0f}" if abs(value) >= 1000 else f"{value:z.4g}"
     return f"{number} {unit}".rstrip()
 
 

@@ -35,9 +35,14 @@ def shorten(text: str, length: int, *, cut: Literal["start", "middle", "end"] = 
     return f"{text[:before]}…{text[len(text) - (kept - before) :]}"
 
 
+def without_redraws(text: str) -> str:
+    """Keeps only the last state of each line that carriage returns redraw, as in a progress bar."""
+    return "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in text.split("\n"))
+
+
 def shown_lines(output: bytes, width: int = 300) -> list[str]:
     """Returns the lines of a command's output that are not blank, each cut to `width`."""
-    text = without_controls(output.decode(errors="replace"))
+    text = without_redraws(without_controls(output.decode(errors="replace")))
     return [shorten(line, width, cut="start") for line in text.splitlines() if line.strip()]
 
 

@@ -6,9 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchctl.csv_files.samples import read_samples, write_samples
+from benchctl.csv_files.samples import read_samples
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.model.samples import Better, Sample, Side
+from benchfleet_shared.tables.samples_csv import write_samples
 
 HEADER = "round,side,benchmark,metric,unit,value"
 PARSE = Sample(1, Side.BASE, "parse", "time", "s", 1234.5)

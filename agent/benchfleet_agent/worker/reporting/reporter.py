@@ -80,7 +80,8 @@ class Reporter:
 
     def failure(self, message: str, output: str) -> Failure:
         """Log a failure, and describe it with the current step and side."""
-        self.log.note(f"Failed: {message}")
+        # A worker cannot tell a cancelled run from a stopped agent. The run's report can.
+        self.log.note("Stopped on request." if message == STOPPED else f"Failed: {message}")
         return Failure(
             step=self.progress.step, side=self.progress.side, message=message, output=output
         )

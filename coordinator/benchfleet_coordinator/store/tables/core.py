@@ -15,6 +15,7 @@ from benchfleet_coordinator.store.columns import (
     random_id,
     text_enum,
 )
+from benchfleet_shared.model.run_verdicts import RunVerdict
 from benchfleet_shared.model.states import Role, State
 from benchfleet_shared.model.verdicts import GateResult
 from benchfleet_shared.v1 import agent_pb2, jobs_pb2, samples_pb2, verdicts_pb2
@@ -185,6 +186,8 @@ class Run(TableRow, table=True):
     created_at: datetime = column(UtcDateTime, index=True)
     first_created_at: datetime | None = column(UtcDateTime, default=None)
     """For a retry, when the original run was created."""
+    retry_of: str | None = Field(default=None, index=True)
+    cancelled_by: str | None = None
     finished_at: datetime | None = column(UtcDateTime, default=None)
 
 
@@ -233,6 +236,8 @@ class Attempt(TableRow, table=True):
     progress: jobs_pb2.Progress | None = column(Proto(jobs_pb2.Progress), default=None)
     log_pruned: bool = False
     artifacts_pruned: bool = False
+    log_pruned_at: datetime | None = column(UtcDateTime, default=None)
+    artifacts_pruned_at: datetime | None = column(UtcDateTime, default=None)
 
 
 class Chunk(TableRow, table=True):
@@ -269,6 +274,16 @@ class Result(TableRow, table=True):
     comparison: verdicts_pb2.Comparison | None = column(
         Proto(verdicts_pb2.Comparison), default=None
     )
+
+
+class FoundVerdict(TableRow, table=True):
+    """A verdict that a run's results hold, so that runs are filtered without reading those."""
+
+    __tablename__ = "found_verdicts"
+
+    run_id: str = Field(foreign_key="runs.id", primary_key=True)
+    verdict: RunVerdict = column(text_enum(RunVerdict), primary_key=True)
+    """Never `gate-failed`, which an acceptance can undo."""
 
 
 class Publication(TableRow, table=True):

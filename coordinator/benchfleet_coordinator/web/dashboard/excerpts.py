@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.views.logs import LogRange
-from benchfleet_shared.text.sanitize import without_controls
+from benchfleet_shared.text.sanitize import without_controls, without_redraws
 
 _TAIL_BYTES = 64
 # The start of an escape sequence or of a CRLF, whose rest has not arrived yet.
-_INCOMPLETE_SEQUENCE = re.compile(rb"(\x1b(\[[0-?]*[ -/]*)?|\r)\Z")
+_INCOMPLETE_SEQUENCE = re.compile(rb"(\x1b(\[[0-?]*[ -/]*)?|\r+)\Z")
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,10 @@ class LogExcerpt:
     """Nothing after it has been stored yet."""
     is_last: bool
     """Nothing will ever follow it."""
+    redraws_line: bool
+    """Its first line replaces the unfinished line before it."""
+    pruned: str
+    """As in `LogRange`."""
 
 
 async def read_excerpt(log: LogRange, blobs: Blobs, *, whole_first_line: bool) -> LogExcerpt:
@@ -42,9 +46,19 @@ def _decode(log: LogRange, data: bytes, whole_first_line: bool) -> LogExcerpt:
         data = data[: data.rindex(b"\n") + 1]
     elif not log.is_last:
         data = data[: len(data) - _incomplete_length(data[-_TAIL_BYTES:])]
-    text = re.sub(r"\r\n?", "\n", without_controls(data.decode(errors="replace")))
+    text = without_controls(data.decode(errors="replace"))
+    redraws_line = "\r" in text.partition("\n")[0].rstrip("\r")
     start = log.start + skipped
-    return LogExcerpt(text, start, start + len(data), log.size, is_newest, log.is_last)
+    return LogExcerpt(
+        without_redraws(text),
+        start,
+        start + len(data),
+        log.size,
+        is_newest,
+        log.is_last,
+        redraws_line,
+        log.pruned,
+    )
 
 
 def _incomplete_length(tail: bytes) -> int:

@@ -15,6 +15,7 @@ from benchfleet_shared.documents.base import Page
 from benchfleet_shared.documents.requests import AcceptRequest, SubmitRequest
 from benchfleet_shared.documents.runs import Job, Run
 from benchfleet_shared.errors import NotFoundError
+from benchfleet_shared.model.run_verdicts import RunVerdict
 from benchfleet_shared.model.states import State
 from benchfleet_shared.reports import phrases, run_json
 from benchfleet_shared.v1 import control_pb2 as pb
@@ -39,9 +40,13 @@ async def list_runs(
     page: Paging,
     repository: str | None = None,
     state: State | None = None,
+    verdict: Annotated[
+        RunVerdict | None,
+        Query(description="Only the runs with such a row; for `unchanged`, with no other."),
+    ] = None,
 ) -> Response:
     """List runs, newest first. Their jobs have no `benchmarks` here."""
-    found = await runs.list_runs(*call, repository, state, page.limit + 1, page.after)
+    found = await runs.list_runs(*call, repository, state, page.limit + 1, page.after, verdict)
     return page.respond(found, lambda run: run.id, run_json.run)
 
 

@@ -46,4 +46,5 @@ async def log_update(
 ) -> Response:
     """Return the text after the byte `after`, waiting a while if there is none yet."""
     excerpt = await poll_log(context, run_id, job_id, slice(after, (after or 0) + _POLL_BYTES))
-    return JSONResponse({"text": excerpt.text, "end": excerpt.end, "last": excerpt.is_last})
+    update = {"text": excerpt.text, "end": excerpt.end, "last": excerpt.is_last}
+    return JSONResponse(update | ({"redraws_line": True} if excerpt.redraws_line else {}))

@@ -13,6 +13,11 @@ function hasRoom(block) {
   return text.length < (text.endsWith("\n") ? BLOCK_LENGTH : 16 * BLOCK_LENGTH);
 }
 
+function eraseUnfinishedLine() {
+  const block = log.lastElementChild;
+  if (block) block.textContent = block.textContent.slice(0, block.textContent.lastIndexOf("\n") + 1);
+}
+
 function append(text) {
   const atEnd = log.scrollHeight - log.scrollTop - log.clientHeight < 40;
   for (const lines of text.match(WHOLE_LINES) ?? []) {
@@ -60,6 +65,7 @@ async function follow() {
     }
     if (update.refused) return showStatus("Your sign-in has ended; reload the page to go on.");
     showStatus("Following.");
+    if (update.redraws_line) eraseUnfinishedLine();
     append(update.text);
     log.dataset.end = update.end;
     if (update.last) {
