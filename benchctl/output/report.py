@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from benchctl.output.changed_tests import print_changed_tests
 from benchctl.output.findings import print_causes, print_comparison
 from benchctl.output.progress import UNFINISHED, describe_job
 from benchctl.output.terminal import Styled, print_json, say
@@ -98,6 +99,7 @@ def _print_job(
         sides = job.base_name, job.head_name
         print_comparison(comparison, everything=everything, sides=sides)
         say()
+        print_changed_tests(comparison.findings, everything=everything)
         print_causes(job.explanations)
     elif job.state in UNFINISHED:
         say(describe_job(job))

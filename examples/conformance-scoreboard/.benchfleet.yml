@@ -13,25 +13,19 @@ suites:
       RESULTS_DIR: &results '/bench/src/results/{matrix.backend}/{matrix.release}'
       CSVDIR: *results
     timeout: 90m
-    sides: head  # With no base, the counts are compared with the previous night's.
+    sides: head  # With no base, the tests are compared by name with the previous night's.
     build: mkdir -p "$RESULTS_DIR"
-    run: python3 conformance.py
-    allow-exit: 1  # Exit code 1 means that some tests failed. Their counts are the result.
-    results:
-      from: 'results/{matrix.backend}/{matrix.release}/report.json'
-      format: json
-      name: "'conformance'"
-      metrics:
-        passed: {value: length(passed), better: higher, exact: true}
-        pass-rate:
-          value: percent(length(passed), sum([length(passed), length(failed), length(skipped)]))
-          unit: "%"
-          better: higher
-          exact: true
-        failed: {value: length(failed), exact: true}
-        skipped: {value: length(skipped), exact: true}
+    run: python3 conformance.py --junitxml="$BENCH_OUTPUT"  # As pytest takes it.
+    allow-exit: 1  # Exit code 1 means that some tests failed. Which ones is the result.
+    results: {format: junit}
+    aliases: {tests: conformance}  # The name under which the counts are kept.
+    gate: {fail-removed: true}  # A pass is lost when its test vanishes, too.
     artifacts: 'results/{matrix.backend}/{matrix.release}'
-    measure: {overrides: [{metric: failed, ignore: true}, {metric: skipped, ignore: true}]}
+    measure:  # More failures or skips are no loss in themselves, as ONNX keeps adding tests.
+      overrides:
+        - {metric: failed, ignore: true}
+        - {metric: skipped, ignore: true}
+        - {metric: added-failing, ignore: true}
     collect: python3 merge_trends.py
     publish:
       - {branch: benchmark-results, site: false, message: Update the results, signoff: true}

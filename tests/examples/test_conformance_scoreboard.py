@@ -86,6 +86,7 @@ def test_twelve_backends_are_scored_and_their_trends_merged_on_an_orphan_branch(
     fall = rows(COLLAPSES)
     assert [fall["passed"][key] for key in ("base", "head", "verdict")] == [606, 0, "regressed"]
     assert (fall["failed"]["head"], fall["skipped"]["head"]) == (0, 808)
+    assert len(fall["newly-skipped"]["tests"]) == 606
     assert jobs[COLLAPSES]["gate"] == "failed"
     team.settle()
     assert team.remote.statuses(main)[-1].state == "failure"

@@ -1,13 +1,18 @@
 """The examples' suite files are short, and read what the original projects print."""
 
+import json
 import os
+import runpy
 from pathlib import Path
 
 import pytest
+import yaml
 
 from benchfleet_shared.readers import merge_results, read_results
 from benchfleet_shared.suite.load import load_suite_file
 from tests.examples.project import EXAMPLES
+from tests.support.programs import benchctl
+from tests.support.repos import suite_file
 
 WORKLOADS = Path(os.environ.get("BENCHFLEET_REFERENCE_DATA", "unset"), "workloads")
 with_their_output = pytest.mark.skipif(
@@ -64,14 +69,28 @@ def test_an_arm_of_the_overhead_study_gives_its_six_cases(other_arm, mean):
 
 
 @with_their_output
-@pytest.mark.parametrize(
-    ("backend", "figures"), [("ort", [1571, 82.08, 281, 62]), ("tract", [0, 0, 0, 1914])]
-)
-def test_a_conformance_report_gives_exact_counts_and_its_pass_rate(backend, figures):
-    rows = read("conformance-scoreboard", theirs(f"onnx-scoreboard/{backend}/stable/report.json"))
-    found = [rows["conformance", metric] for metric in ("passed", "pass-rate", "failed", "skipped")]
-    assert [each.value for each in found] == pytest.approx(figures, abs=0.005)
-    assert all(each.exact for each in rows.values())
+def test_the_scoreboard_names_three_lost_passes_among_1571(repo, monkeypatch):
+    monkeypatch.syspath_prepend(folder := EXAMPLES / "conformance-scoreboard")
+    monkeypatch.setattr("sys.dont_write_bytecode", True)
+    write_junit = runpy.run_path(str(folder / "conformance.py"))["write_junit"]
+    [suite] = yaml.safe_load((folder / ".benchfleet.yml").read_text())["suites"].values()
+    rules = {key: suite[key] for key in ("results", "aliases", "gate", "measure")}
+    report = json.loads(theirs("onnx-scoreboard/ort/stable/report.json"))
+    tests = {kind: report[kind] for kind in ("passed", "failed", "skipped")}
+    write_junit(tests, repo.path / "junit.xml")
+    repo.commit({".benchfleet.yml": suite_file(run="cat junit.xml", **rules)})
+    fails, skipped, vanishes = (tests["passed"].pop() for _ in range(3))
+    tests["failed"].append(fails)
+    tests["skipped"].append(skipped)
+    write_junit(tests, repo.path / "junit.xml")
+    repo.commit(branch="change")
+
+    result = benchctl("compare", "main", "change", "--json", cwd=repo.path)
+
+    rows = {each["metric"]: each for each in result.job["benchmarks"]}
+    assert (result.code, rows["passed"]["base"], rows["passed"]["head"]) == (1, 1571, 1568)
+    lost = [each["tests"] for each in rows.values() if each["fails_gate"]]
+    assert lost == [[fails], [skipped], [vanishes]]
 
 
 @with_their_output

@@ -7,6 +7,7 @@ from benchfleet_agent.errors import JobFailedError
 from benchfleet_agent.worker.command_runner import CommandResult
 from benchfleet_agent.worker.gpus.allocation import GpuAllocation
 from benchfleet_agent.worker.measuring.active_sides import ActiveSides, FromHeadFailedError
+from benchfleet_agent.worker.measuring.named_tests import report_tests
 from benchfleet_agent.worker.measuring.rounds import RoundLoop
 from benchfleet_agent.worker.measuring.runner import BenchmarkRunner
 from benchfleet_agent.worker.reporting.reporter import Reporter
@@ -71,6 +72,7 @@ class ComparisonJob:
         outcome.benchmarks_are_new = active_sides.benchmarks_are_new
         outcome.mode = enum_number(rounds.mode.name, jobs_pb2.Mode)
         outcome.interleaved_benchmarks.extend(rounds.interleaved_benchmarks)
+        report_tests(rounds.tests, outcome, self.reporter)
         outcome.outputs.extend(
             jobs_pb2.RawOutput(side=enum_number(side, samples_pb2.Side), text=text)
             for side, text in sorted(runner.outputs.items())

@@ -12,6 +12,9 @@ from benchfleet_shared.suite.notifications import NotifyEvent
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import jobs_pb2, samples_pb2
 
+_MAX_TESTS = 4
+"""With a line for their number, they fill a message."""
+
 
 def of_run(run: pb.Run, steps: list[Fact]) -> News:
     """Each cell's failures are one subject, which ends when the cell is measured without one."""
@@ -76,8 +79,21 @@ def _regressions(run: pb.Run, job: pb.Job, prefix: str) -> Iterator[Fact]:
     subject = digest(["regressions", run.suite, dict(run.inputs), run.head.sha])
     for each in _findings(job):
         if each.verdict == Verdict.REGRESSED and not each.accepted:
-            key = digest([prefix, each.name, each.metric])
-            yield Fact(NotifyEvent.REGRESSION, subject, key, prefix + _change(each))
+            for which, line in _lines(each):
+                key = digest([prefix, each.name, each.metric, *which])
+                yield Fact(NotifyEvent.REGRESSION, subject, key, prefix + line)
+
+
+def _lines(finding: Finding) -> Iterator[tuple[list[str], str]]:
+    """The lines about a row, each after what sets it apart. Changed tests get one each."""
+    if not finding.tests:
+        yield [], _change(finding)
+        return
+    total = len(finding.tests) + finding.unnamed_tests
+    if total > _MAX_TESTS:
+        yield [finding.tests_digest], f"{phrases.describe_tests(finding)}, such as:"
+    for name in finding.tests[:_MAX_TESTS]:
+        yield [name], f"{phrases.TEST_CHANGES[finding.metric]}: {name}"
 
 
 def _findings(job: pb.Job) -> tuple[Finding, ...]:
@@ -85,5 +101,7 @@ def _findings(job: pb.Job) -> tuple[Finding, ...]:
 
 
 def _change(finding: Finding) -> str:
+    if finding.tests:
+        return f"{phrases.describe_tests(finding)}, first {finding.tests[0]}"
     shown = phrases.format_finding(finding)
     return f"{phrases.row_label(finding)} {shown.change}, from {shown.base} to {shown.head}"

@@ -25,6 +25,8 @@ from benchfleet_shared.text.sanitize import one_line
 from benchfleet_shared.v1 import verdicts_pb2 as pb
 
 MAX_REASON_LENGTH = 500
+_LARGER = "It is larger than the regression that was accepted."
+_OTHER_TESTS = "These are not the same tests as those that were accepted."
 
 
 def checked_reason(reason: str) -> str:
@@ -88,16 +90,21 @@ def apply_earlier(session: Session, run: Run, job: Job, result: Result, now: dat
             row.accepted.CopyFrom(covering.accepted)
             _record(session, run, job, covering, now)
         elif same:
-            row.note = f"It is larger than the regression that was accepted. {row.note}".strip()
+            why = _OTHER_TESTS if row.tests else _LARGER
+            row.note = f"{why} {row.note}".strip()
     _store(result, comparison)
 
 
 def _covers(accepted: pb.Finding, later: pb.Finding, threshold: float) -> bool:
     """Whether a later regression is no larger than the accepted one, allowing for noise.
 
-    It must not be proven larger by the threshold, nor lie beyond the accepted interval.
+    It must not be proven larger by the threshold, nor lie beyond the accepted interval. Changed
+    tests are covered by name, and never by their number.
     """
     old, new = (from_message(each, Finding) for each in (accepted, later))
+    if new.tests:
+        is_subset = not new.unnamed_tests and set(new.tests) <= set(old.tests)
+        return is_subset or new.tests_digest == old.tests_digest
     if old.change is None or new.change is None or not (old.interval and new.interval):
         return abs(new.difference or math.inf) <= abs(old.difference or 0) * (1 + threshold)
     limit = old.log_cost(old.change) + math.log1p(threshold)

@@ -20,8 +20,9 @@ from benchfleet_coordinator.history.recording import (
     record,
 )
 from benchfleet_coordinator.results import acceptance
+from benchfleet_coordinator.results.named_tests import compared_tests, take_tests
 from benchfleet_coordinator.results.verdicts import judge, valid_samples
-from benchfleet_coordinator.store import attempts, lifecycle
+from benchfleet_coordinator.store import attempts, lifecycle, named_tests
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables.core import Attempt, Result, Round
@@ -76,11 +77,22 @@ class _Batch:
         return f"{attempt_id}/{self.first_event}-{self.next_event}.{index}"
 
 
+class _Measured(NamedTuple):
+    """What is read when an attempt ends: its rounds, and what they are compared with."""
+
+    finished: FinishedJob
+    rounds: list[samples_pb2.Round]
+    previous: PreviousPoint | None
+    earlier_tests: named_tests.EarlierTests | None
+
+
 class _FinalResults(NamedTuple):
     """What is stored when an attempt ends: its verdicts, and its points for the history."""
 
     result: Result
     recording: Recording | None
+    tests: named_tests.PackedTests | None
+    measured_at: datetime
 
 
 class Ingest:
@@ -126,27 +138,36 @@ class Ingest:
     async def _final_results(
         self, attempt: Attempt, last_rounds: list[samples_pb2.Round], outcome: agent_pb2.Outcome
     ) -> _FinalResults:
-        def read(
-            session: Session,
-        ) -> tuple[FinishedJob, list[samples_pb2.Round], PreviousPoint | None]:
+        def read(session: Session) -> _Measured:
             _attempt, job, run, _repository = attempts.with_context(session, attempt.id)
             finished = FinishedJob(run, job, attempt, outcome)
             previous = previous_point(session, finished) if finished.lacks_a_base else None
+            earlier_tests = (
+                named_tests.of_point(session, run, finished.cell, previous.measured_at)
+                if previous and outcome.HasField("head_tests")
+                else None
+            )
             rounds = [*attempts.rounds(session, attempt.id), *last_rounds]
             if rounds and finished.feeds_series:
                 measured = {each.benchmark for each in rounds[0].samples}
                 outcome.caveats.extend(mode_change_caveats(session, finished, measured))
-            return finished, rounds, previous
+            return _Measured(finished, rounds, previous, earlier_tests)
 
-        def compute() -> _FinalResults:
-            samples = valid_samples(rounds)
-            recording = (
-                record(finished, samples, now()) if samples and finished.feeds_series else None
-            )
-            return _FinalResults(judge(finished.job, rounds, samples, outcome, previous), recording)
+        return await asyncio.to_thread(_conclude, await self._database.read(read))
 
-        finished, rounds, previous = await self._database.read(read)
-        return await asyncio.to_thread(compute)
+
+def _conclude(measured: _Measured) -> _FinalResults:
+    finished, rounds, previous, earlier_tests = measured
+    job, outcome, measured_at = finished.job, finished.outcome, now()
+    samples = valid_samples(rounds)
+    recording = (
+        record(finished, samples, measured_at) if samples and finished.feeds_series else None
+    )
+    base, head = take_tests(outcome)
+    previous, tests = compared_tests(finished, base, head, previous, earlier_tests)
+    result = judge(job, rounds, samples, outcome, previous, tests)
+    packed = named_tests.PackedTests.of(head) if head and recording else None
+    return _FinalResults(result, recording, packed, measured_at)
 
 
 def _store(
@@ -176,6 +197,9 @@ def _store(
     )
     if final and final.recording:
         final.recording.store(session)
+        if final.tests:
+            cell, entry = final.recording.finished.cell, final.recording.entry
+            named_tests.add(session, run, cell, entry.id, final.measured_at, final.tests)
     attempt.next_event = batch.next_event
     attempt.stored_bytes += batch.size
     if batch.progress:

@@ -5,12 +5,20 @@ from collections.abc import Iterable, Sequence
 
 from benchfleet_coordinator.history.recording import PreviousPoint
 from benchfleet_coordinator.results import disturbances
+from benchfleet_coordinator.results.named_tests import ComparedTests
 from benchfleet_coordinator.results.noise import describe_noise
 from benchfleet_coordinator.store.tables.core import Job, Result
 from benchfleet_shared.model.policy import Policy
 from benchfleet_shared.model.rules import unmatched_overrides, with_present_names
 from benchfleet_shared.model.samples import Sample, Side
-from benchfleet_shared.model.verdicts import CHANGED, Comparison, Finding, GateResult, Verdict
+from benchfleet_shared.model.verdicts import (
+    CHANGED,
+    ChangeOfTest,
+    Comparison,
+    Finding,
+    GateResult,
+    Verdict,
+)
 from benchfleet_shared.rpc.convert import from_message, to_message
 from benchfleet_shared.v1 import agent_pb2, samples_pb2, verdicts_pb2
 
@@ -28,6 +36,7 @@ def judge(
     samples: Sequence[Sample],
     outcome: agent_pb2.Outcome,
     previous: PreviousPoint | None,
+    tests: ComparedTests,
 ) -> Result:
     """The job's result: its verdicts and gate. Caveats are appended to `outcome`."""
     result = Result(job_id=job.id, outcome=outcome)
@@ -49,10 +58,14 @@ def judge(
         )
     else:
         comparison = _compare(samples, policy, rounds[0].conditions.seconds)
+    comparison = tests.added_to(comparison, policy)
+    outcome.caveats.extend(tests.caveats if samples else [])
     if outcome.benchmarks_are_new:
         comparison = dataclasses.replace(comparison, unjudged="")
     if not job.plan.benchmarks:
         rows = {(each.benchmark, each.metric) for each in samples}
+        if tests.head:
+            rows |= {(tests.benchmark, each.value) for each in ChangeOfTest}
         outcome.caveats.extend(unmatched_overrides(rows, policy) if rows else [])
     if job.plan.HasField("reference"):
         comparison = _with_nothing_added(comparison)

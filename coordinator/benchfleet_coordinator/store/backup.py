@@ -26,6 +26,7 @@ from benchfleet_coordinator.store.tables import (  # noqa: F401
     forge,
     history,
     idempotency,
+    named_tests,
     notifications,
     outbox,
     triggers,

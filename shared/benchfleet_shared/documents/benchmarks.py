@@ -66,6 +66,8 @@ class Benchmark(Document):
     fails_gate: bool
     note: str | None
     accepted: Acceptance | None
+    tests: tuple[str, ...] = ()
+    """Only for a row that counts changed tests: the first 1,000 names. `head` is their number."""
     causes: tuple[Cause, ...] = ()
     """Only for a row that was profiled; the largest change first."""
     profile: Profile | None = None

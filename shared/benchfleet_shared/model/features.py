@@ -16,3 +16,4 @@ class Feature(StrEnum):
     """The modes `lockstep` and `auto`."""
     PROFILE = "profile"
     FILES_COMMIT = "files-commit"
+    IGNORE_TESTS = "ignore-tests"

@@ -53,3 +53,5 @@ class Policy:
     summary: Summary = Summary.BEST
     overrides: tuple[Override, ...] = ()
     gate: Gate | None = None
+    ignored_tests: tuple[str, ...] = ()
+    """Patterns for the tests that are neither counted nor compared."""

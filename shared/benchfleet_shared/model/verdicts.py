@@ -26,6 +26,16 @@ JUDGED = (Verdict.REGRESSED, Verdict.IMPROVED, Verdict.UNCHANGED, Verdict.INCONC
 CHANGED = (Verdict.REGRESSED, Verdict.IMPROVED)
 
 
+class ChangeOfTest(StrEnum):
+    """How a test differs between the sides. A value is the metric of the row that counts them."""
+
+    NEWLY_FAILING = "newly-failing"
+    ADDED_FAILING = "added-failing"
+    NEWLY_SKIPPED = "newly-skipped"
+    VANISHED = "vanished"
+    NEWLY_PASSING = "newly-passing"
+
+
 class Basis(StrEnum):
     """What a verdict assumes about the noise."""
 
@@ -97,6 +107,15 @@ class Finding:
     detectable_share: float | None = None
     """A slowdown in a smaller share of the runs could have gone unseen."""
     accepted: Acceptance | None = None
+    tests: tuple[str, ...] = ()
+    """In a row that counts changed tests, their names. `head` is their number."""
+    tests_digest: str = ""
+    """Identifies all those tests, listed or not."""
+
+    @property
+    def unnamed_tests(self) -> int:
+        """How many of the row's tests were too many to list."""
+        return int(self.head or 0) - len(self.tests) if self.tests else 0
 
     def log_cost(self, change: float) -> float:
         """A change of this row as a log ratio in which positive means worse, for a rate too."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from benchfleet_shared.errors import InputError
+from benchfleet_shared.model.named_tests import NamedTests
 from benchfleet_shared.model.samples import Better
 
 
@@ -71,3 +72,5 @@ class Results:
     columns: tuple[ColumnUse, ...] = ()
     has_repeats: bool = False
     """Whether one name is known to be one benchmark, in this output and in others like it."""
+    tests: NamedTests | None = None
+    """The tests that the measurements count, if the output names them."""

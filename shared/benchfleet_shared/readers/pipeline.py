@@ -8,10 +8,11 @@ from dataclasses import replace
 from functools import cache
 
 from benchfleet_shared.errors import InputError
+from benchfleet_shared.model.named_tests import NamedTests
 from benchfleet_shared.model.reader_options import FILE_COLUMN, ReaderOptions
 from benchfleet_shared.readers.document import Document
 from benchfleet_shared.readers.formats import HARNESSES, readers_of
-from benchfleet_shared.readers.harnesses.junit import sum_test_counts
+from benchfleet_shared.readers.harnesses.junit import join_reports
 from benchfleet_shared.readers.limits import MAX_BYTES
 from benchfleet_shared.readers.measurements import combine
 from benchfleet_shared.readers.model import ColumnUse, Measurement, Results, ResultsError
@@ -24,6 +25,7 @@ from benchfleet_shared.text.read_errors import CUT_SHORT, ReadError, quote
 from benchfleet_shared.text.sanitize import one_line
 
 _MAX_WARNINGS = 3
+_UNNAMED_TESTS = "a JUnit report has totals but no test cases, so tests are only counted"
 _FULLY_NAMED = {
     *("asv", "benchmarkdotnet", "catch2", "criterion", "go", "google-benchmark", "hyperfine"),
     *("jmh", "junit", "kernels", "nvbench", "pyperf", "pytest-benchmark", "pytest-codspeed"),
@@ -49,7 +51,8 @@ def merge(parts: Sequence[Results]) -> Results:
         raise ResultsError("no file of results was written; check `from` under `results`")
     if len(parts) == 1:
         return parts[0]
-    tests = [found for part in parts if part.format == "junit" for found in part.measurements]
+    counts, tests = join_reports([part for part in parts if part.format == "junit"])
+    unnamed = [_UNNAMED_TESTS] if not tests and any(part.tests for part in parts) else []
     others = [found for part in parts if part.format != "junit" for found in part.measurements]
 
     def check_repeat(name: str) -> None:
@@ -59,16 +62,17 @@ def merge(parts: Sequence[Results]) -> Results:
             raise same_name(name, f"give each a name of its own{by_file}")
 
     try:
-        measurements = combine(others + sum_test_counts(tests), cache(check_repeat))
+        measurements = combine(others + counts, cache(check_repeat))
     except ReadError as error:
         raise _as_results_error(f"{len(parts)} files of results", error) from error
     return Results(
         "+".join(dict.fromkeys(part.format for part in parts)),
         measurements,
-        tuple(dict.fromkeys(note for part in parts for note in part.notes)),
-        tuple(dict.fromkeys(note for part in parts for note in part.warnings)),
+        tuple(dict.fromkeys(note for part in parts for note in (*part.notes, *unnamed))),
+        tuple(dict.fromkeys(note for part in parts for note in (*part.warnings, *unnamed))),
         {old: new for part in parts for old, new in part.former_names.items()},
         tuple(dict.fromkeys(column for part in parts for column in part.columns)),
+        tests=tests,
     )
 
 
@@ -86,6 +90,7 @@ class _Remarks:
         self.former_names: dict[str, str] = {}
         self.columns: list[ColumnUse] = []
         self.has_repeats = options.repeats
+        self.tests: NamedTests | None = None
         self._better = options.better
 
     def measurements(self, output: ReaderOutput) -> Iterator[Measurement]:
@@ -106,6 +111,8 @@ class _Remarks:
                 self.former_names[found.former] = found.present
             elif isinstance(found, ColumnUse):
                 self.columns.append(found)
+            elif isinstance(found, NamedTests):
+                self.tests = found
             else:
                 self.has_repeats = True
         if directions and better not in directions:
@@ -136,6 +143,7 @@ def _read(document: Document, options: ReaderOptions) -> Results:
         remarks.former_names,
         tuple(dict.fromkeys(remarks.columns)),
         remarks.has_repeats,
+        remarks.tests,
     )
 
 

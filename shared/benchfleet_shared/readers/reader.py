@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
+from benchfleet_shared.model.named_tests import NamedTests
 from benchfleet_shared.model.reader_options import ReaderOptions
 from benchfleet_shared.readers.document import Document
 from benchfleet_shared.readers.model import ColumnUse, Measurement
@@ -29,7 +30,7 @@ class KnownRepeats:
     """Says that in this output, rows with one name are repeats. Otherwise they are a question."""
 
 
-Finding = Measurement | Note | FormerName | KnownRepeats | ColumnUse
+Finding = Measurement | Note | FormerName | KnownRepeats | ColumnUse | NamedTests
 ReaderOutput = Iterable[Finding]
 
 

@@ -123,6 +123,7 @@ def render_culprit(batch: pb.Batch, sha: str, url: str) -> str:
         f"A bisection of {plural(batch.bisection.commits, 'commit')} found it, and confirmed it "
         f"against its parent. See {steps}.",
         *tables.results(pb.Job(), found.findings, MAX_BYTES // 2)[0],
+        *tables.changed_tests(found.findings, MAX_BYTES // 8, steps),
         *tables.function_changes(found.explanations),
         _footer([batches.describe_ends(batch), *phrases.footnotes(found.findings)]),
     ]
@@ -213,6 +214,10 @@ def _job_section(entry: ReportedRun, job: pb.Job, facts: Sequence[str], room: in
     notes, folded_notes = tables.notes(changed, prefix), tables.notes(rest, prefix)
     raw = _raw_output(job)
     room -= _size_bytes([*opening, *notes, *folded_notes, *footer]) + 600
+    command = code(f"benchctl runs show {entry.run.id} --all")
+    whole = "the HTML report" if entry.is_local else command
+    tests = tables.changed_tests(findings, room // 2, whole)
+    room -= _size_bytes(tests)
     if _size_bytes(raw) > room // 3:
         raw = []
     room -= _size_bytes(raw)
@@ -228,10 +233,9 @@ def _job_section(entry: ReportedRun, job: pb.Job, facts: Sequence[str], room: in
         summary = plural(also_shown, "more row" if changed else "row")
         folded = _folded(summary, [*folded, *folded_notes])
     if left_out := len(findings) - shown - also_shown:
-        command = code(f"benchctl runs show {entry.run.id} --all")
-        whole = "the HTML report" if entry.is_local else command
         folded.append(f"{plural(left_out, 'row')} left out to fit; {whole} shows them all.")
-    return [*filter(None, [*opening, *table, *notes, *explained, *folded, *raw, *footer])]
+    parts = [*opening, *table, *notes, *tests, *explained, *folded, *raw, *footer]
+    return [*filter(None, parts)]
 
 
 def _open_and_folded(findings: Sequence[Finding]) -> tuple[Sequence[Finding], Sequence[Finding]]:

@@ -13,6 +13,7 @@ from benchfleet_shared.v1 import jobs_pb2
 
 _MAX_NOTES = 6
 _MAX_CAUSES = 15
+_MAX_TESTS = 20
 
 
 def left_out_prefix(job: pb.Job) -> str:
@@ -55,6 +56,26 @@ def notes(findings: Sequence[Finding], prefix: str = "") -> list[str]:
     if len(found) > _MAX_NOTES:
         lines.append(f"- And {plural(len(found) - _MAX_NOTES, 'more note')}.")
     return [*filter(None, ["\n".join(lines)]), *map(text, phrases.footnotes(findings))]
+
+
+def changed_tests(findings: Sequence[Finding], room: int, elsewhere: str) -> list[str]:
+    """Returns lists of the tests that changed, in about `room` bytes. `elsewhere` shows more."""
+    rows = [each for each in findings if each.tests]
+    parts = []
+    for index, each in enumerate(rows):
+        lines = []
+        # The worst kind comes first, and may take more than its share.
+        share = room if index == len(rows) - 1 else room * 2 // 3
+        for name in each.tests[:_MAX_TESTS]:
+            line = f"- {code(name)}"
+            if (size := len(line.encode()) + 1) > share:
+                break
+            lines.append(line)
+            share, room = share - size, room - size
+        if left_out := len(each.tests) + each.unnamed_tests - len(lines):
+            lines.append(f"- {left_out:,} left out to fit; see {elsewhere}.")
+        parts += [f"**{text(phrases.describe_tests(each))}:**", "\n".join(lines)]
+    return parts
 
 
 def function_changes(explanations: Sequence[jobs_pb2.Explanation], prefix: str = "") -> list[str]:

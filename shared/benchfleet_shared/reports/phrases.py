@@ -10,6 +10,7 @@ from benchfleet_shared.model.cells import cell_label
 from benchfleet_shared.model.verdicts import (
     Acceptance,
     Basis,
+    ChangeOfTest,
     Comparison,
     Finding,
     GateResult,
@@ -20,6 +21,14 @@ from benchfleet_shared.text.quantities import format_duration, format_percent, f
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import jobs_pb2, samples_pb2, verdicts_pb2
 
+TEST_CHANGES: dict[str, str] = {
+    ChangeOfTest.NEWLY_FAILING: "newly failing",
+    ChangeOfTest.ADDED_FAILING: "added and failing",
+    ChangeOfTest.NEWLY_SKIPPED: "newly skipped",
+    ChangeOfTest.VANISHED: "vanished",
+    ChangeOfTest.NEWLY_PASSING: "newly passing",
+}
+"""The words for each metric whose row counts changed tests."""
 _NEAR_NORMAL_FOOTNOTE = "* This interval assumes roughly normal noise; unmarked ones do not."
 _SHORTEST_PREFIX = 12
 _STOP_REASONS = {
@@ -116,6 +125,17 @@ def common_prefix(names: Sequence[str]) -> str:
 
 def row_label(finding: Finding) -> str:
     return finding.name if finding.primary else f"{finding.name} ({finding.metric})"
+
+
+def describe_tests(finding: Finding) -> str:
+    """Such as "3 tests newly failing", for a row that counts changed tests."""
+    count = plural(len(finding.tests) + finding.unnamed_tests, "test")
+    accepted = " (accepted)" if finding.accepted else ""
+    return f"{count} {TEST_CHANGES.get(finding.metric, finding.metric)}{accepted}"
+
+
+def describe_unnamed_tests(finding: Finding) -> str:
+    return f"Only the first {len(finding.tests):,} names are kept; the JUnit report has the rest."
 
 
 def describe_acceptance(accepted: Acceptance | verdicts_pb2.Acceptance) -> str:

@@ -157,7 +157,7 @@ def _finding(finding: Finding) -> Document:
         "fails_gate": finding.fails_gate,
         "note": finding.note or None,
         "accepted": acceptance(finding.accepted) if finding.accepted else None,
-    }
+    } | ({"tests": list(finding.tests)} if finding.tests else {})
 
 
 def _step_and_side(message: jobs_pb2.Progress | jobs_pb2.Failure) -> Document:

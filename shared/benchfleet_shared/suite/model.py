@@ -168,6 +168,7 @@ class Suite(Section):
     build: Text | None = None
     supported_if: Text | None = None
     results: ResultsSection | None = None
+    ignore_tests: Annotated[tuple[Text, ...], OneOrMany] = ()
     allow_exit: Annotated[tuple[Annotated[int, Field(ge=0, le=255)], ...], OneOrMany] = ()
     artifacts: Annotated[tuple[RelativePath, ...], OneOrMany] = ()
     from_head: Annotated[tuple[RelativePath, ...], OneOrMany] = ()
@@ -235,6 +236,8 @@ class Suite(Section):
             raise ValueError("`files` publishes artifacts; name them under `artifacts`")
         if len({(each.target, each.path.rstrip("/")) for each in self.publish}) < len(self.publish):
             raise ValueError("two entries of `publish` have the same destination; merge them")
+        if self.ignore_tests and self.results is None:
+            raise ValueError("`ignore-tests` needs a JUnit report; add `results`")
         if isinstance(self.sides, Reference) and self.results is None:
             raise ValueError("a reference is read from the results; add `results`")
         return self

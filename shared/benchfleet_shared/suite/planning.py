@@ -138,6 +138,7 @@ def _features(plan: Plan) -> tuple[str, ...]:
         Feature.LOCKSTEP: plan.schedule.mode in (Mode.LOCKSTEP, Mode.AUTO),
         Feature.PROFILE: plan.profile,
         Feature.FILES_COMMIT: plan.files_commit,
+        Feature.IGNORE_TESTS: plan.policy.ignored_tests,
     }
     return tuple(feature.value for feature, is_needed in needs.items() if is_needed)
 
@@ -230,6 +231,7 @@ def make_policy(suite: Suite, adjustments: MeasureOptions) -> Policy:
             for each in measure.overrides
         ),
         gate=_gate(suite),
+        ignored_tests=suite.ignore_tests,
     )
 
 

@@ -540,6 +540,8 @@ class Outcome(google.protobuf.message.Message):
     INTERLEAVED_BENCHMARKS_FIELD_NUMBER: builtins.int
     EXPLANATIONS_FIELD_NUMBER: builtins.int
     FORMER_NAMES_FIELD_NUMBER: builtins.int
+    BASE_TESTS_FIELD_NUMBER: builtins.int
+    HEAD_TESTS_FIELD_NUMBER: builtins.int
     ending: Global___Ending.ValueType
     stop_reason: benchfleet_shared.v1.verdicts_pb2.StopReason.ValueType
     mode: benchfleet_shared.v1.jobs_pb2.Mode.ValueType
@@ -579,6 +581,12 @@ class Outcome(google.protobuf.message.Message):
     def former_names(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
         """Maps the shorter name that an earlier release gave a benchmark to its present name."""
 
+    @property
+    def base_tests(self) -> benchfleet_shared.v1.samples_pb2.NamedTests:
+        """Each side's tests, the ignored ones included. The coordinator removes them before it stores this."""
+
+    @property
+    def head_tests(self) -> benchfleet_shared.v1.samples_pb2.NamedTests: ...
     def __init__(
         self,
         *,
@@ -598,8 +606,10 @@ class Outcome(google.protobuf.message.Message):
         interleaved_benchmarks: collections.abc.Iterable[builtins.str] | None = ...,
         explanations: collections.abc.Iterable[benchfleet_shared.v1.jobs_pb2.Explanation] | None = ...,
         former_names: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        base_tests: benchfleet_shared.v1.samples_pb2.NamedTests | None = ...,
+        head_tests: benchfleet_shared.v1.samples_pb2.NamedTests | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["failure", b"failure"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["benchmarks_are_new", b"benchmarks_are_new", "caveats", b"caveats", "ending", b"ending", "executor", b"executor", "explanations", b"explanations", "failure", b"failure", "former_names", b"former_names", "gpus", b"gpus", "image", b"image", "interleaved_benchmarks", b"interleaved_benchmarks", "mode", b"mode", "outputs", b"outputs", "published_commit", b"published_commit", "run_failed", b"run_failed", "stop_reason", b"stop_reason", "unjudged", b"unjudged"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["base_tests", b"base_tests", "failure", b"failure", "head_tests", b"head_tests"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["base_tests", b"base_tests", "benchmarks_are_new", b"benchmarks_are_new", "caveats", b"caveats", "ending", b"ending", "executor", b"executor", "explanations", b"explanations", "failure", b"failure", "former_names", b"former_names", "gpus", b"gpus", "head_tests", b"head_tests", "image", b"image", "interleaved_benchmarks", b"interleaved_benchmarks", "mode", b"mode", "outputs", b"outputs", "published_commit", b"published_commit", "run_failed", b"run_failed", "stop_reason", b"stop_reason", "unjudged", b"unjudged"]) -> None: ...
 
 Global___Outcome: typing_extensions.TypeAlias = Outcome

@@ -99,6 +99,32 @@ class Sample(google.protobuf.message.Message):
 Global___Sample: typing_extensions.TypeAlias = Sample
 
 @typing.final
+class NamedTests(google.protobuf.message.Message):
+    """The tests of one side's JUnit reports. A name is listed once for each time that it was reported."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    PASSED_FIELD_NUMBER: builtins.int
+    FAILED_FIELD_NUMBER: builtins.int
+    SKIPPED_FIELD_NUMBER: builtins.int
+    @property
+    def passed(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    @property
+    def failed(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    @property
+    def skipped(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        passed: collections.abc.Iterable[builtins.str] | None = ...,
+        failed: collections.abc.Iterable[builtins.str] | None = ...,
+        skipped: collections.abc.Iterable[builtins.str] | None = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["failed", b"failed", "passed", b"passed", "skipped", b"skipped"]) -> None: ...
+
+Global___NamedTests: typing_extensions.TypeAlias = NamedTests
+
+@typing.final
 class Conditions(google.protobuf.message.Message):
     """The state of the machine during a round. A figure that it does not offer is absent."""
 

@@ -205,6 +205,7 @@ class Policy(google.protobuf.message.Message):
     SUMMARY_FIELD_NUMBER: builtins.int
     OVERRIDES_FIELD_NUMBER: builtins.int
     GATE_FIELD_NUMBER: builtins.int
+    IGNORED_TESTS_FIELD_NUMBER: builtins.int
     threshold: builtins.float
     false_alarm_rate: builtins.float
     min_rounds: builtins.int
@@ -216,6 +217,10 @@ class Policy(google.protobuf.message.Message):
     def gate(self) -> Global___Gate:
         """Absent: no gate."""
 
+    @property
+    def ignored_tests(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Patterns for the tests that are neither counted nor compared."""
+
     def __init__(
         self,
         *,
@@ -226,9 +231,10 @@ class Policy(google.protobuf.message.Message):
         summary: Global___Summary.ValueType = ...,
         overrides: collections.abc.Iterable[Global___Override] | None = ...,
         gate: Global___Gate | None = ...,
+        ignored_tests: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["gate", b"gate"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["false_alarm_rate", b"false_alarm_rate", "gate", b"gate", "max_rounds", b"max_rounds", "min_rounds", b"min_rounds", "overrides", b"overrides", "summary", b"summary", "threshold", b"threshold"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["false_alarm_rate", b"false_alarm_rate", "gate", b"gate", "ignored_tests", b"ignored_tests", "max_rounds", b"max_rounds", "min_rounds", b"min_rounds", "overrides", b"overrides", "summary", b"summary", "threshold", b"threshold"]) -> None: ...
 
 Global___Policy: typing_extensions.TypeAlias = Policy
 
@@ -295,6 +301,8 @@ class Finding(google.protobuf.message.Message):
     NOTE_FIELD_NUMBER: builtins.int
     DETECTABLE_SHARE_FIELD_NUMBER: builtins.int
     ACCEPTED_FIELD_NUMBER: builtins.int
+    TESTS_FIELD_NUMBER: builtins.int
+    TESTS_DIGEST_FIELD_NUMBER: builtins.int
     name: builtins.str
     metric: builtins.str
     unit: builtins.str
@@ -315,6 +323,8 @@ class Finding(google.protobuf.message.Message):
     note: builtins.str
     detectable_share: builtins.float
     """A slowdown in a smaller share of the runs could have gone unseen."""
+    tests_digest: builtins.str
+    """Identifies all those tests, listed or not."""
     @property
     def interval(self) -> Global___Interval: ...
     @property
@@ -324,6 +334,10 @@ class Finding(google.protobuf.message.Message):
     @property
     def accepted(self) -> Global___Acceptance:
         """An accepted regression does not fail the gate."""
+
+    @property
+    def tests(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """In a row that counts changed tests, their names. `head` is their number, which may be larger."""
 
     def __init__(
         self,
@@ -347,9 +361,11 @@ class Finding(google.protobuf.message.Message):
         note: builtins.str = ...,
         detectable_share: builtins.float | None = ...,
         accepted: Global___Acceptance | None = ...,
+        tests: collections.abc.Iterable[builtins.str] | None = ...,
+        tests_digest: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_base", b"_base", "_change", b"_change", "_detectable", b"_detectable", "_detectable_share", b"_detectable_share", "_difference", b"_difference", "_head", b"_head", "accepted", b"accepted", "base", b"base", "change", b"change", "detectable", b"detectable", "detectable_share", b"detectable_share", "difference", b"difference", "difference_interval", b"difference_interval", "head", b"head", "interval", b"interval"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_base", b"_base", "_change", b"_change", "_detectable", b"_detectable", "_detectable_share", b"_detectable_share", "_difference", b"_difference", "_head", b"_head", "accepted", b"accepted", "base", b"base", "basis", b"basis", "better", b"better", "change", b"change", "detectable", b"detectable", "detectable_share", b"detectable_share", "difference", b"difference", "difference_interval", b"difference_interval", "fails_gate", b"fails_gate", "head", b"head", "interval", b"interval", "metric", b"metric", "name", b"name", "note", b"note", "primary", b"primary", "rounds", b"rounds", "unit", b"unit", "verdict", b"verdict"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_base", b"_base", "_change", b"_change", "_detectable", b"_detectable", "_detectable_share", b"_detectable_share", "_difference", b"_difference", "_head", b"_head", "accepted", b"accepted", "base", b"base", "basis", b"basis", "better", b"better", "change", b"change", "detectable", b"detectable", "detectable_share", b"detectable_share", "difference", b"difference", "difference_interval", b"difference_interval", "fails_gate", b"fails_gate", "head", b"head", "interval", b"interval", "metric", b"metric", "name", b"name", "note", b"note", "primary", b"primary", "rounds", b"rounds", "tests", b"tests", "tests_digest", b"tests_digest", "unit", b"unit", "verdict", b"verdict"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_base", b"_base"]) -> typing.Literal["base"] | None: ...
     @typing.overload

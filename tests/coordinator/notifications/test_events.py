@@ -6,6 +6,7 @@ import pytest
 
 from benchctl.client.history import SeriesQuery
 from benchfleet_shared.v1.history_pb2 import Record
+from tests.support.junit import junit
 from tests.support.repos import suite_file, values
 from tests.support.waiting import until
 
@@ -48,6 +49,15 @@ def test_a_regression_gives_one_message_that_a_retry_does_not_repeat(fleet, repo
         "failure",
     )
     assert message["message"].startswith("parse +50.0%, from 100 ns to 150 ns\n")
+
+
+def test_a_newly_failing_test_is_named(fleet, repo, connect, webhook):
+    repo.write({".benchfleet.yml": suite_file(run="cat junit.xml", notify=CHAT)})
+    repo.commit({"junit.xml": junit(passed=["a"], failed=["b"])})
+    repo.commit({"junit.xml": junit(passed=["b"], failed=["a"])})
+    measure(fleet, connect())
+    [message] = webhook.messages()
+    assert message["message"].startswith("newly failing: Case::a\n")
 
 
 def test_a_failure_is_sent_again_only_after_a_run_without_it(fleet, repo, connect, webhook):

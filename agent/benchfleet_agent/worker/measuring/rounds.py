@@ -31,6 +31,7 @@ from benchfleet_agent.worker.reporting.reporter import Clock, Reporter
 from benchfleet_shared.harnesses.contract import HarnessEnv
 from benchfleet_shared.host.conditions import Counters, conditions_since
 from benchfleet_shared.model.limits import MAX_ROUND_BYTES
+from benchfleet_shared.model.named_tests import NamedTests, benchmark_of_tests
 from benchfleet_shared.model.order import first_sides
 from benchfleet_shared.model.plan import Mode, Plan
 from benchfleet_shared.model.rules import with_present_names
@@ -83,6 +84,8 @@ class RoundLoop:
         """The suite's mode until the warm-up ends, and then the one that is used."""
         self.interleaved_benchmarks: list[str] = []
         """The benchmarks that `mode` did not suit."""
+        self.tests: dict[Side, NamedTests] = {}
+        """Each side's tests, from the first round that counts and has them."""
 
     def run(self) -> StopReason:
         self.runner.wait_for_gpus()
@@ -264,6 +267,9 @@ class RoundLoop:
             self.experiment = Experiment(with_present_names(self._plan.policy, former_names))
         self.experiment.add_round(samples)
         self._counted_rounds += 1
+        for side, each in results.items():
+            if each.results.tests and benchmark_of_tests(self._plan.aliases) in each.names:
+                self.tests.setdefault(side, each.results.tests)
         return True
 
     def _samples(self, number: int, results: Mapping[Side, SideResult]) -> list[Sample]:

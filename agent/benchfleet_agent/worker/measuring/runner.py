@@ -12,6 +12,7 @@ from benchfleet_agent.executors.contract import Command
 from benchfleet_agent.worker.command_runner import CommandResult, CommandRunner, Listener, Monitor
 from benchfleet_agent.worker.gpus.allocation import GpuAllocation
 from benchfleet_agent.worker.measuring.activity import Activity, ActivityMonitor
+from benchfleet_agent.worker.measuring.named_tests import without_ignored_tests
 from benchfleet_agent.worker.measuring.results import (
     ResultsReader,
     renamed,
@@ -220,6 +221,7 @@ class BenchmarkRunner:
         if result.usage.exit_code and not request.reject:
             self.head_failed |= side == Side.HEAD
             self._reporter.caveat(f"{_ending(side, result)}; its results were read all the same.")
+        results = without_ignored_tests(results, self._plan.policy.ignored_tests)
         return renamed(results, self._plan.aliases)
 
     def _report_notes(self, side: Side, results: Results) -> None:

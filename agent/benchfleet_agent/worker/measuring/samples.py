@@ -51,8 +51,9 @@ def joined(parts: Sequence[SideResult]) -> SideResult:
     last = parts[-1]
     measurements = tuple(each for part in parts for each in part.results.measurements)
     uses = [part.gpu_use for part in parts if part.gpu_use]
+    tests = next((part.results.tests for part in parts if part.results.tests), None)
     return SideResult(
-        replace(last.results, measurements=measurements),
+        replace(last.results, measurements=measurements, tests=tests),
         replace(
             last.usage,
             cpu_seconds=sum(part.usage.cpu_seconds for part in parts),

@@ -1,20 +1,29 @@
-"""JUnit XML, as counts of tests. Its times are those of single runs, and are not read."""
+"""JUnit XML, as tests by name and their counts. Its times are of single runs, and are not read."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
+from benchfleet_shared.model.digests import short_digest
+from benchfleet_shared.model.named_tests import PASS_RATE, SEPARATOR, TESTS, NamedTests, metrics_of
 from benchfleet_shared.model.reader_options import ReaderOptions
 from benchfleet_shared.model.samples import Better
 from benchfleet_shared.model.units import Unit
 from benchfleet_shared.readers.document import Document
 from benchfleet_shared.readers.measurements import measured
-from benchfleet_shared.readers.model import Measurement
-from benchfleet_shared.readers.reader import Reader
+from benchfleet_shared.readers.model import Measurement, Results
+from benchfleet_shared.readers.reader import Reader, ReaderOutput
 from benchfleet_shared.readers.xml_scan import XmlElement, root_pattern, xml_elements
 from benchfleet_shared.text.read_errors import ReadError, quote
+from benchfleet_shared.text.sanitize import one_line, shorten
 
-_NAME = "tests"
-_COUNTS = {"passed": Better.HIGHER, "failed": Better.LOWER, "skipped": Better.LOWER}
+_MAX_NAME_LENGTH = 300
+_COUNTS = NamedTests._fields
+_UNITS = {
+    PASS_RATE: Unit("%", Better.HIGHER),
+    "passed": Unit("", Better.HIGHER),
+    "failed": Unit("", Better.LOWER),
+    "skipped": Unit("", Better.LOWER),
+}
 _ROOT = root_pattern("testsuites", "testsuite")
 # GoogleTest and CTest mark a test that did not run with an attribute.
 _NOT_RUN = ("notrun", "disabled", "skipped")
@@ -24,12 +33,17 @@ def _recognises(document: Document) -> bool:
     return document.mentions("<testsuite") and _ROOT.search(document.text) is not None
 
 
-def _read(document: Document, _: ReaderOptions) -> list[Measurement]:
+def _read(document: Document, options: ReaderOptions) -> ReaderOutput:
     elements = xml_elements(document.text, _ROOT)
-    return _measurements(_count_cases(elements) or _stated_counts(elements))
+    if not any(tests := _named_tests(elements)):
+        return _measurements(_stated_counts(elements))
+    if options.repeats:
+        tests = tests.with_reruns_merged()
+    return [*_measurements(tests.counts()), tests]
 
 
-def _count_cases(elements: list[XmlElement]) -> Counter[str]:
+def _named_tests(elements: list[XmlElement]) -> NamedTests:
+    """The test cases by outcome. Surefire's `flakyFailure` marks one that passed in the end."""
     outcomes: dict[int, str] = {}
     for element in elements:
         case = id(element.parent)
@@ -40,7 +54,24 @@ def _count_cases(elements: list[XmlElement]) -> Counter[str]:
             outcomes[case] = "failed"
         elif element.tag == "skipped" and outcomes.get(case) == "passed":
             outcomes[case] = "skipped"
-    return Counter(outcomes.values())
+    names: dict[str, list[str]] = {outcome: [] for outcome in _COUNTS}
+    for element in elements:
+        if element.tag == "testcase":
+            names[outcomes[id(element)]].append(_name(element))
+    return NamedTests(**{outcome: tuple(its) for outcome, its in names.items()})
+
+
+def _name(case: XmlElement) -> str:
+    """`CLASS::NAME`. The suite stands in for a class that the report does not give."""
+    own = case.attributes.get("name", "").strip() or "(unnamed)"
+    suite = case.parent.attributes.get("name", "") if case.parent else ""
+    group = case.attributes.get("classname", suite).strip()
+    name = f"{group}{SEPARATOR}{own}" if group and group != own else own
+    if len(name) <= _MAX_NAME_LENGTH and name.isprintable():
+        return name
+    # The digest keeps apart the names that differ only in what is left out.
+    ending = f" #{short_digest(name.encode())}"
+    return shorten(one_line(name), _MAX_NAME_LENGTH - len(ending), cut="middle") + ending
 
 
 def _stated_counts(elements: list[XmlElement]) -> Counter[str]:
@@ -67,17 +98,28 @@ def _total(suite: XmlElement, *keys: str) -> int:
 
 
 def _measurements(counts: Mapping[str, float]) -> list[Measurement]:
-    if not (total := sum(counts.values())):
-        return []
-    rate = 100 * counts["passed"] / total
-    return [measured(_NAME, "pass-rate", Unit("%", Better.HIGHER), rate, exact=True)] + [
-        measured(_NAME, outcome, Unit("", better), counts[outcome], primary=False, exact=True)
-        for outcome, better in _COUNTS.items()
+    return [
+        measured(TESTS, metric, _UNITS[metric], value, primary=metric == PASS_RATE, exact=True)
+        for metric, value in metrics_of(counts).items()
     ]
 
 
+def join_reports(reports: Sequence[Results]) -> tuple[list[Measurement], NamedTests | None]:
+    """Adds up reports that are parts of one test run, such as Maven's file for each class.
+
+    The tests are returned only if every report names its own.
+    """
+    named = [each.tests for each in reports if each.tests]
+    if named and len(named) == len(reports):
+        tests = NamedTests.joined(named)
+        if reports[0].has_repeats:
+            tests = tests.with_reruns_merged()
+        return _measurements(tests.counts()), tests
+    return sum_test_counts(found for each in reports for found in each.measurements), None
+
+
 def sum_test_counts(reports: Iterable[Measurement]) -> list[Measurement]:
-    """Adds up reports that are parts of one test run, such as Maven's file for each class."""
+    """Adds up the counts of several reports, and computes their pass rate."""
     counts = dict.fromkeys(_COUNTS, 0.0)
     for found in reports:
         if found.metric in counts:
