@@ -51,7 +51,7 @@ _SIZES = (
 )
 _OPERATIONS = dict.fromkeys(("", "1", "i", "it", "iter", "iters", "iterations", "operations"), 1.0)
 _OPERATIONS |= {p + ops: multiple for p, multiple in _MULTIPLES.items() for ops in ("op", "ops")}
-_RATE_WORDS = re.compile(r"[finpqrtw]ps|iops|[kmgt]?bps|[kmgtp]?flops")
+_RATE_WORDS = re.compile(r"[finpqrtw]ps|iops|[kmgt]?bps|[kmgtp]?flops|tops|[mg]lups")
 _COST_WORDS = re.compile(r"allocs?|allocations?|cycles|instructions")
 
 

@@ -27,22 +27,30 @@ _COUNTED = frozenset(
     | {"toks", "imgs", "iterations", "steps", "evals", "queries", "events", "messages", "packets"}
     | {"records", "batches", "elements", "words", "sentences", "txns", "transactions", "bytes"}
     | {"calls", "reads", "writes", "lines", "nodes", "keys", "flop", "gflop", "tflop", "tb"}
+    | {"flops", "gflops", "tflops", "pixels", "pix", "mpix", "mpixels", "rays", "mrays", "cells"}
+    | {"examples", "seq", "seqs", "sequences", "pairs", "updates", "docs", "documents", "chars"}
+    | {"hashes", "points", "particles", "edges", "prompts", "episodes", "graphs", "vectors"}
 )
 _UNDIRECTED_UNITS = re.compile(
     r"x|×|points|pts|count|ratio|[mk]?w|watts|[umk]?j|joules|k?wh|°?c|db|[kmg]hz|tokens|[kmg]"
     r"|[kmgt]?(?:bits?|flop)|(?:kilo|mega|giga)bytes|\w+/[\w/]+"
 )
 _HIGHER = frozenset({"throughput", "bandwidth", "speedup", "accuracy", "passed"})
+_COUNTS_OF_COSTS = frozenset({"failed", "failures", "errors", "skipped"})
 _LOWER = frozenset(
     {"time", "latency", "duration", "elapsed", "runtime", "walltime", "memory", "mem", "rss"}
-    | {"failed", "failures", "errors", "skipped"}
+    | _COUNTS_OF_COSTS
 )
-_UNDIRECTED = frozenset({"free", "available", "largest"})
+_UNDIRECTED = frozenset({"free", "available", "largest", "params", "parameters"})
 _SECONDARY = frozenset(
     {"min", "max", "std", "stdev", "stddev", "sd", "dev", "error", "iqr", "ci"}
     | {"err", "sem", "variance", "cv", "rsd", "margin"}
     | {"ref", "reference", "baseline"}
 )
+
+_NO_STATISTIC = re.compile(r"std::|\b(?:min|max)[ _-]?(?:pool|cut|flow|heap|reduc)")
+_BIT_RATE = re.compile(r"\b[kKMG]b/s")
+_PLURAL_THEN_SECONDS = re.compile(r"(?i)[a-z]{2}[^siu\W]s[ _](?:s|sec)$")
 
 
 class Heading(NamedTuple):
@@ -67,6 +75,7 @@ def parse_heading(heading: str) -> Heading:
     text = _CAMEL_HUMP.sub(" ", normalize("NFKC", heading)).lower().strip()
     stated = _STATED_DIRECTION.search(text)
     stem, unit = _split(_STATED_DIRECTION.sub("", text).strip() if stated else text)
+    unit = bits[0] if (bits := _BIT_RATE.search(heading)) else unit
     words = set(re.findall(r"[a-z]+", stem))
     implied_better = None
     if stated:
@@ -76,9 +85,17 @@ def parse_heading(heading: str) -> Heading:
     elif words & _LOWER:
         implied_better = Better.LOWER
     metric = "-".join(filter(None, _SEPARATORS.split(stem))) or unit or heading
-    return Heading(
-        metric, unit, implied_better, bool(words & _UNDIRECTED), bool(words & _SECONDARY)
-    )
+    is_rate_of_costs = unit.partition("/")[0] in _LOWER
+    undirected = bool(words & _UNDIRECTED or is_rate_of_costs)
+    is_secondary = bool(words & _SECONDARY) and not _NO_STATISTIC.search(text)
+    return Heading(metric, unit, implied_better, undirected, is_secondary)
+
+
+def may_be_a_rate(heading: str) -> bool:
+    """Whether a heading such as `widgets_s`, which is read as seconds, may mean per second."""
+    parsed = parse_heading(heading)
+    is_time = direction(parsed.unit) is Better.LOWER and not parsed.implied_better
+    return is_time and bool(_PLURAL_THEN_SECONDS.search(heading))
 
 
 def heading_key(heading: str) -> str:
@@ -137,11 +154,13 @@ def _split_words(words: list[str], may_stand_alone: bool = False) -> tuple[str, 
     is_rate = stem and (stem[-1] in _COUNTED or _HIGHER.intersection(stem))
     if last in _PERIODS and is_rate and _LOWER.isdisjoint(stem) and "per" not in stem:
         return " ".join(stem[:-1] or stem), f"{'ops' if stem[-1] in _HIGHER else stem[-1]}/s"
+    if last == "day" and stem[-1:] == ["ns"]:
+        return " ".join(stem[:-1]), "ns/day"
     if last in _PERCENT:
         return " ".join(stem), "%"
     # In `time/ms`, the slash introduces a unit and does not make a rate.
     quantity, _, unit = last.partition("/")
-    if quantity in _LOWER and direction(unit) is Better.LOWER:
+    if quantity in _LOWER - _COUNTS_OF_COSTS and direction(unit) is Better.LOWER:
         return " ".join([*stem, quantity]), unit
     if direction(last) and last not in _NOT_UNITS and (stem or len(last) > 1 or may_stand_alone):
         return " ".join(stem[:-1] if stem[-1:] == ["in"] else stem), last

@@ -21,6 +21,9 @@ FAILED = INFINITE.union(
 """Words that mean the benchmark failed."""
 _FAILURE = re.compile(
     r"(?:fail(?:ed|ure)?|error|crash(?:ed)?|timeout|timed out|oom)(?:[:!]| [(:-])"
+    r"|(?:cuda |hip |gpu )?out.?of.?memory|segfault|segmentation fault|failed_|cuda[ _]error"
+    r"|[\w.]*(?:runtime|memory|value|assertion|implemented)error|[\w.]+(?:error|exception):"
+    r"|(?:unsupported|not supported|killed|aborted)(?:$|[ :])"
 )
 _QUANTITY = re.compile(
     r"([+−-]?(?:\d(?:[\d.,]|[ '\u2019_](?=\d{3}(?!\d)))*+|[.,]\d++)(?:[eE][+-]?\d++)?)"
@@ -90,13 +93,16 @@ def is_mostly_numbers(cells: Iterable[str], *, count_failures: bool = False) -> 
 
     Half is enough, so that a mistyped number is reported and does not make its column text.
     """
-    votes = []
+    numbers = texts = failures = 0
     for cell in cells:
-        if not is_absent(cell):
-            votes.append(is_number(cell))
-        elif count_failures and is_failure(cell):
-            votes.append(True)
-    return bool(votes) and 2 * sum(votes) >= len(votes)
+        if is_absent(cell):
+            failures += count_failures and is_failure(cell)
+        elif is_number(cell):
+            numbers += 1
+        else:
+            texts += 1
+    # A column of PASS and FAIL has failures, but no number.
+    return numbers + failures >= texts and bool(numbers or (failures and not texts))
 
 
 def _possible_marks(digits: str) -> tuple[DecimalMark, ...]:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from benchfleet_shared.tables.dialects import DelimitedDialect, Dialect, HeaderLine
 from benchfleet_shared.tables.headings import parse_heading
-from benchfleet_shared.tables.numbers import FAILED, MISSING, is_unit, is_value, split_quantity
+from benchfleet_shared.tables.numbers import MISSING, is_failure, is_unit, is_value, split_quantity
 from benchfleet_shared.tables.table import Table, line_places
 from benchfleet_shared.text.lines import TextLines
 from benchfleet_shared.text.read_errors import CUT_SHORT, ReadError, cut_short
@@ -57,12 +57,12 @@ def _with_unit(heading: str, unit: str) -> str:
 
 def _has_value(cells: list[str], table: _Candidate) -> bool:
     if not table.rows:
-        return any(split_quantity(cell) or cell.lower() in FAILED for cell in cells)
+        return any(split_quantity(cell) or is_failure(cell) for cell in cells)
     return any(map(is_value, filter(None, reversed(cells))))
 
 
 def has_quantity_heading(header: Sequence[str]) -> bool:
-    return any(parse_heading(cell).is_quantity and not split_quantity(cell) for cell in header)
+    return any(parse_heading(cell).is_quantity and not is_value(cell) for cell in header)
 
 
 def find_tables(text: TextLines, dialect: Dialect) -> list[ScannedTable]:

@@ -25,6 +25,9 @@ def judged(results):
         "images/sec",
         "samples_per_s",
         "t/s",
+        "pixels_s",
+        "tflops_s",
+        "TOPS",
     ],
 )
 def test_a_rate_is_a_rate_however_it_is_spelt(heading):
@@ -83,6 +86,7 @@ def test_a_direction_that_a_harness_cannot_take_is_a_warning():
         ("vendor (TFLOPS),ours (TFLOPS)", ["vendor", "ours"]),
         ("forward_ms,backward_ms", ["forward", "backward"]),
         ("latency_ms,peak memory (MB)", ["latency", "peak-memory"]),
+        ("avg_pool_ms,max_pool_ms", ["avg-pool", "max-pool"]),
         ("mean_ms,stddev_ms", ["mean"]),
         ("time_ms,iterations", ["time"]),
     ],
@@ -95,3 +99,23 @@ def test_a_declared_unit_applies_to_a_triton_frame_that_has_none():
     frame = "softmax:\n       N      Triton\n0  256.0  512.123456\n1  384.0  614.654321\n"
     results = read(frame, unit="GB/s")
     assert (results.format, results.measurements[0].unit) == ("triton", "bytes/s")
+
+
+def test_a_plural_before_seconds_may_be_a_rate_and_gets_a_warning():
+    assert "if it is a rate" in read("name,widgets_s\na,5\n").warnings[0]
+    assert not read("name,analysis_s,process_s\na,5,6\n").warnings
+
+
+def test_a_bit_rate_in_a_heading_is_not_taken_for_bytes():
+    assert metrics(read("name,Bandwidth (Gb/s)\na,8\n")) == {"bandwidth": (8, "Gb/s", "higher")}
+
+
+def test_a_declared_unit_or_direction_goes_to_the_column_that_lacks_it():
+    assert metrics(read("name,latency_s,score\na,7,20\n", better=Better.HIGHER)) == {
+        "latency": (7, "s", "lower"),
+        "score": (20, "", "higher"),
+    }
+    assert metrics(read("name,throughput,latency\na,2,6000\n", unit="ms")) == {
+        "throughput": (2, "", "higher"),
+        "latency": (6, "s", "lower"),
+    }

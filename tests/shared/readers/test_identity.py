@@ -40,6 +40,27 @@ def test_sections_that_only_count_the_runs_are_repeats():
     assert by_key(read(text))["sort", "time"].samples == (1, 2)
 
 
+def test_a_lone_tables_title_is_in_the_name_only_on_request():
+    text = "Forward\nname   time_s\nconv   1\n"
+    assert list(primary(read(text))) == ["conv"]
+    assert list(primary(read(text, name=("$section", "name")))) == ["Forward/conv"]
+
+
+def test_a_title_is_found_above_a_line_that_every_section_has():
+    text = "".join(f"{way}\ndevice: A100\nname   time_s\nconv   1\n\n" for way in ("Fwd", "Bwd"))
+    assert list(primary(read(text))) == ["Fwd/conv", "Bwd/conv"]
+
+
+@pytest.mark.parametrize("heading", ["thread_count", "message_count", "num_tokens", "Size (MB)"])
+def test_a_leading_amount_names_the_rows(heading):
+    assert len(primary(read(f"{heading},time_ms\n1,100\n4,30\n"))) == 2
+
+
+@pytest.mark.parametrize("heading", ["qps", "rank", "iterations"])
+def test_a_leading_column_that_rises_is_not_pooled_unasked(heading):
+    assert answers(f"{heading},time_ms\n1,100\n4,30\n")[0] == {"name": [f"{heading}="]}
+
+
 def test_rows_with_one_name_are_a_question_that_either_answer_settles():
     table = "name,time_s,flavour\nsort,1,stable\nsort,3,quick\n"
     apart, pooled = answers(table)
@@ -68,6 +89,8 @@ def test_a_swept_size_is_the_name_however_it_is_written(size):
         ("revision", ("r1200", "r1201")),
         ("test_time", ("2026-01-05T10:00:00Z", "2026-01-05T10:00:09Z")),
         ("when", ("2026-01-05 10:00:00", "2026-01-06 11:00:00")),
+        ("started", ("Mon Jan  5 10:00:00 2026", "Mon Jan  5 10:00:09 2026")),
+        ("build", ("v1.2-14-g0a1b2c3", "v1.2-15-g3469684")),
         ("tree", ("3469684a", "b7e1f00c")),
     ],
 )

@@ -11,6 +11,15 @@ from tests.shared.readers.reading import primary, read, refusal
         "name,time_s,error_occurred,error_message\nsum,1,,\nnet,,true,no device\n",
         "name,time_s,error\nsum,1,\nnet,0,out of memory\n",
         "name,time_s,success\nsum,1,true\nnet,4,false\n",
+        "name,time_s,status\nsum,1,ok\nnet,0.1,RuntimeError: boom\n",
+        "name,time_s,status\nsum,1,done\nnet,0.1,CUDA_ERROR_UNKNOWN\n",
+        "name,time_s,error\nsum,1,\nnet,0.1,[Errno 2] no file\n",
+        "name,time_s,result\nsum,1,PASS\nnet,0.1,FAIL\n",
+        "name,time_s,returncode\nsum,1,0\nnet,0.1,139\n",
+        "name,time_s,correct\nsum,1,1\nnet,0.1,0\n",
+        "name,time_s\nsum,1\nnet,-1\n",
+        "name,time_s\nnet,CUDA out of memory\nsum,1\n",
+        "name    time_s\nsum     1\nnet     Segmentation fault\n",
         "name,time_s,heap_kb\nsum,1,2\nnet,,OOM\n",
         "| name | time_s |\n|---|---|\n| sum | 1 |\n| net | error: no device |\n",
     ],
@@ -47,7 +56,9 @@ def test_a_flood_of_warnings_is_counted():
     assert results.warnings[3:] == ("7 more warnings are not shown",)
 
 
-@pytest.mark.parametrize("label", ["Total", "TOTAL:", "**Total**", "geomean"])
+@pytest.mark.parametrize(
+    "label", ["Total", "TOTAL:", "**Total**", "geomean", "Total time", "Overall"]
+)
 def test_a_total_is_no_benchmark(label):
     results = read(f"name,time_s\nsum,1\ntotal_cost,2\n{label},3\n")
     assert primary(results) == {"sum": 1, "total_cost": 2}
@@ -63,3 +74,12 @@ def test_source_code_is_not_guessed_into_a_table():
     assert "give a `pattern`" in refusal(
         "return rate(ms), rate(max_ms), f(min_ms)\ncheck(1151, 8192, y)\n"
     )
+
+
+def test_a_skipped_row_is_absent():
+    assert primary(read("name,time_s,status\nsum,1,ok\nnet,0,skipped\n")) == {"sum": 1}
+
+
+def test_a_training_log_is_not_guessed_into_a_table():
+    log = "".join(f"step={n} | loss=2.{n} | 12{n} ms | 300{n} tok/s\n" for n in range(3))
+    assert "give a `pattern`" in refusal(log)

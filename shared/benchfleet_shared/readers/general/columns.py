@@ -20,7 +20,7 @@ _REMEDIES = NumberRemedies(
 )
 _SPREADSHEET_DELIMITERS = (";", "\t")
 _MIN = re.compile(r"[(\[]min[)\]]$", re.IGNORECASE)
-_OTHER_STATISTIC = re.compile(r"[(\[](?:max|avg|mean|median)[)\]]$", re.IGNORECASE)
+_OTHER_STATISTIC = re.compile(r"[(\[](?:max|avg|mean|median|p\d+)[)\]]$", re.IGNORECASE)
 _NUMBERED = (Meaning.REPEAT, Meaning.INCIDENTAL)
 _MAY_NAME_ROWS = {"", "id", "index", "run", "round", "iter", "iteration", "rep", "sample", "trial"}
 

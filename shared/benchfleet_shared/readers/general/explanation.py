@@ -34,7 +34,7 @@ def column_uses(
         meaning = columns.meaning(index)
         if index in uses:
             yield ColumnUse(heading, *uses[index])
-        elif meaning in (Meaning.ERROR, Meaning.SUCCESS):
+        elif meaning in (Meaning.ERROR, Meaning.SUCCESS, Meaning.EXIT_CODE):
             yield ColumnUse(heading, "whether a row failed", "its heading")
         elif columns.is_numeric(index) and meaning not in _UNUSED:
             reason = "`metrics` lacks it" if options.metrics else "it restates the first metric"

@@ -4,8 +4,9 @@ import re
 from bisect import bisect
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 
-from benchfleet_shared.readers.general.vocabulary import DATE_OR_COMMIT, NO, TOTALS, YES
+from benchfleet_shared.readers.general.vocabulary import DATE_OR_COMMIT, NO, TOTAL, YES
 from benchfleet_shared.readers.reader import Note, unread_line
 from benchfleet_shared.tables.dialects import DelimitedDialect
 from benchfleet_shared.tables.numbers import MISSING, is_failure
@@ -13,16 +14,17 @@ from benchfleet_shared.tables.scan import RULE, ScannedTable
 from benchfleet_shared.tables.table import Table, line_places
 from benchfleet_shared.text.lines import TextLines
 
-_LINES_ABOVE = 3
+_LINES_ABOVE = 5
 _MAX_TITLE_LENGTH = 80
 # What differs between two runs of one section.
 _NOT_OF_A_TITLE = re.compile(
     r"(?i:\b(?:run|round|iteration|iter|trial|rep|repeat|repetition|attempt)\W*\d+"
     r"(?:\s*(?:of|/)\s*\d+)?)"
     rf"|(?<!\w)(?:{DATE_OR_COMMIT.pattern})\S*"
-    # A whole number may be a parameter, as in `Timeout 5 s`.
-    r"|(?:\b(?:took|in|elapsed|time)\W*\d[\d.,]*|\d+[.,]\d+)\s?[nuµm]?s\b"
+    # Any other duration may be a parameter, as in `Timeout 5 s`.
+    r"|(?:\b(?:took|in|elapsed|time)\W*|(?<=\())\d[\d.,]*\s?[nuµm]?s\b|\bpid\W*\d+"
 )
+_PROGRESS = re.compile(r"\d%\s*\||\dit/s")
 _DECORATION = " \t#*=-_~:;,.|[]<>─━═"
 _TROUBLE = re.compile(r"(?i)\b(?:error|fail(?:ed|ure)?|crash(?:ed)?|oom|time[d ]*out|exception)\b")
 _NUMBER_IN_A_COLUMN = re.compile(r"\S(?:  +|\t|\s*[,;|│]\s*)[-+]?\d")
@@ -34,7 +36,8 @@ class Sections:
     """The titled parts of a table, each of which repeats the header."""
 
     titles: Sequence[str]
-    """For each row; empty if all the parts have one title."""
+    """For each row."""
+    titles_differ: bool
     parts: Sequence[int]
     """For each row, the number of its part. Parts that have the same title are repeats."""
 
@@ -60,7 +63,7 @@ def read_layout(scanned: ScannedTable, text: TextLines) -> Layout:
         elif _TROUBLE.search(line) or _NUMBER_IN_A_COLUMN.search(line):
             notes.append((number, unread_line(number, line)))
     table, lines = _with_rows(scanned, more_rows)
-    titles = _titles(headers, set(lines), text) if len(headers) > 1 else {}
+    titles = _titles(headers, set(lines), text)
     found = [note for number, note in notes if number not in titles]
     if any(totals := _totals(table)):
         found.append(Note(f"the total on {table.place(totals.index(True))} is not a benchmark"))
@@ -107,22 +110,35 @@ def _with_rows(scanned: ScannedTable, more: dict[int, list[str]]) -> tuple[Table
 def _totals(table: Table) -> list[bool]:
     """Returns for each row whether it is a total; or nothing, if there is certainly none."""
     first, second = table.columns[:2]
-    if not re.search("total|geom", "".join([*first, *second]).lower()):
+    if not re.search("total|geom|overall", "".join([*first, *second]).lower()):
         return []
-    labels = (one or other for one, other in zip(first, second, strict=True))
-    return [label.lower().strip(_DECORATION) in TOTALS for label in labels]
+    pairs = zip(first, second, strict=True)
+    labels = (other if not one or one.isdigit() else one for one, other in pairs)
+    return [bool(TOTAL.fullmatch(label.lower().strip(_DECORATION))) for label in labels]
 
 
 def _titles(headers: Sequence[int], rows: set[int], text: TextLines) -> dict[int, str]:
-    """Returns the title above each header that has one, by its line."""
-    titles = {}
-    for header in headers:
-        above = range(header - 1, max(header - 1 - _LINES_ABOVE, 0), -1)
-        number = next((n for n in above if not RULE.fullmatch(text.lines[n - 1])), None)
-        if number and number not in rows:
-            title = " ".join(_NOT_OF_A_TITLE.sub("", text.lines[number - 1]).split())
-            titles[number] = title.replace("()", "").strip(_DECORATION)[:_MAX_TITLE_LENGTH]
-    return titles
+    """Returns the title above each header that has one, by its line.
+
+    It is the nearest line, unless that is the same everywhere, as `device: A100` may be.
+    """
+    above = [_text_above(header, rows, text) for header in headers]
+    by_distance = [dict(filter(None, lines)) for lines in zip_longest(*above)]
+    telling = (e for e in by_distance if len(set(e.values())) > 1 and len(e) == len(headers))
+    return next(telling, by_distance[0] if by_distance else {})
+
+
+def _text_above(header: int, rows: set[int], text: TextLines) -> list[tuple[int, str]]:
+    """Returns the lines between a header and the rows above it, nearest first."""
+    found = []
+    for number in range(header - 1, max(header - 1 - _LINES_ABOVE, 0), -1):
+        line = text.lines[number - 1]
+        if number in rows:
+            break
+        if not (RULE.fullmatch(line) or _PROGRESS.search(line)):
+            title = " ".join(_NOT_OF_A_TITLE.sub("", line).split())
+            found.append((number, title.replace("()", "").strip(_DECORATION)[:_MAX_TITLE_LENGTH]))
+    return found
 
 
 def _sections(titles: dict[int, str], lines: Sequence[int]) -> Sections | None:
@@ -132,4 +148,4 @@ def _sections(titles: dict[int, str], lines: Sequence[int]) -> Sections | None:
     parts = [bisect(starts, line) for line in lines]
     names = ["", *titles.values()]
     differ = len({*titles.values(), names[parts[0]] if parts else ""}) > 1
-    return Sections([names[part] for part in parts] if differ else (), parts)
+    return Sections([names[part] for part in parts], differ, parts)

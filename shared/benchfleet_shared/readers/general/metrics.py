@@ -93,21 +93,39 @@ def _completed(
     main = metrics[0]
     alike = {each.column for each in metrics if _is_alike(columns, main, each)}
     if options.unit:
-        bare = {e.column for e in metrics if not (e.options.unit or e.heading.unit)}
-        meant = bare if options.metrics and bare else alike
+        stated = parse_unit(options.unit).better
+        bare = [each for each in metrics if not (each.options.unit or each.heading.unit)]
+        fitting = {e.column for e in bare if stated and e.heading.implied_better is stated}
+        if options.metrics and bare:
+            meant = {each.column for each in bare}
+        else:
+            is_other_kind = guessed_direction(columns, main) not in (None, stated)
+            meant = fitting if fitting and main.column not in fitting and is_other_kind else alike
         metrics = [
             _with(each, unit=each.options.unit or options.unit) if each.column in meant else each
             for each in metrics
         ]
     if options.better:
-        judged = (each for each in metrics if each.options.primary and not each.options.better)
-        undirected = any(guessed_direction(columns, each) is None for each in judged)
-        if not (undirected and columns.unit(main.column, main.heading).name in SPEED_UNITS):
+        undirected = {each.column for each in metrics if _lacks_direction(columns, each)}
+        if undirected and columns.unit(main.column, main.heading).name in SPEED_UNITS:
+            is_guessed = not options.metrics
+            metrics = [
+                _with(e, primary=True) if is_guessed and e.column in undirected else e
+                for e in metrics
+            ]
+        else:
             metrics = [
                 _with(e, better=e.options.better or options.better) if e.column in alike else e
                 for e in metrics
             ]
     return _distinctly_named(columns.table.header, metrics)
+
+
+def _lacks_direction(columns: ResultColumns, metric: MetricColumn) -> bool:
+    """Whether a column is a result of which only the user can say which way is better."""
+    is_count = columns.meaning(metric.column) in (Meaning.COUNT, Meaning.SIZE)
+    is_result = metric.options.primary or not (is_count or metric.heading.is_secondary)
+    return is_result and not (metric.options.better or guessed_direction(columns, metric))
 
 
 def _is_alike(columns: ResultColumns, main: MetricColumn, other: MetricColumn) -> bool:

@@ -9,12 +9,24 @@ from pathlib import PurePath
 from benchfleet_shared.model.reader_options import FILE_COLUMN, SECTION_COLUMN, name_column
 from benchfleet_shared.readers.general.columns import ResultColumns
 from benchfleet_shared.readers.general.layout import Sections
-from benchfleet_shared.readers.general.vocabulary import DATE_OR_COMMIT, NO, YES, Meaning
+from benchfleet_shared.readers.general.vocabulary import (
+    DATE_OR_COMMIT,
+    NO,
+    YES,
+    Meaning,
+    is_an_amount,
+)
 from benchfleet_shared.readers.reader import FormerName
 from benchfleet_shared.tables.numbers import MISSING, split_quantity
 
 UNNAMED = "benchmark"
-_NEVER_IN_A_NAME = (Meaning.REPEAT, Meaning.INCIDENTAL, Meaning.ERROR, Meaning.SUCCESS)
+_NEVER_IN_A_NAME = (
+    Meaning.REPEAT,
+    Meaning.INCIDENTAL,
+    Meaning.ERROR,
+    Meaning.SUCCESS,
+    Meaning.EXIT_CODE,
+)
 _NO_VALUE = MISSING - {"none"}
 _WHOLE_NUMBER = re.compile(r"\d+(?:[.,]0*)?(?: ?[kKMGT]?i?B)?")
 _BOOLEANS = YES | NO
@@ -44,7 +56,7 @@ def declared_parts(
     rows = columns.table.row_count
     constants: dict[str, Sequence[str]] = {
         FILE_COLUMN: [PurePath(source).stem] * rows,
-        SECTION_COLUMN: sections.titles if sections and sections.titles else [""] * rows,
+        SECTION_COLUMN: sections.titles if sections else [""] * rows,
     }
     parts = []
     for entry in entries:
@@ -73,7 +85,7 @@ def guessed_parts(
             parts.append(NamePart(columns.table.header[index], cells, reason, index))
         elif part := _parameter(columns, index, main, first_result, is_first=index == usable[0]):
             parts.append(part)
-    if sections and sections.titles:
+    if sections and sections.titles_differ:
         parts.insert(0, NamePart(SECTION_COLUMN, sections.titles, "the sections have titles"))
     return parts
 
@@ -107,9 +119,16 @@ def former_names(
 def _main_column(columns: ResultColumns, usable: Sequence[int]) -> int | None:
     """Returns the column headed `name`, or else the first that is text."""
 
+    has_size = any(columns.meaning(n) is Meaning.SIZE for n in usable)
+
     def is_text(index: int) -> bool:
         first = next((e for e in columns.table.columns[index] if e.lower() not in MISSING), None)
-        return bool(first and not DATE_OR_COMMIT.match(first) and not columns.is_numeric(index))
+        meaning = columns.meaning(index)
+        if not first or columns.is_numeric(index) or meaning is Meaning.SIZE:
+            return False
+        if meaning in (Meaning.SETUP, Meaning.REMARK) and has_size:
+            return False
+        return meaning is Meaning.CHOICE or not DATE_OR_COMMIT.match(first)
 
     named = [n for n in usable if columns.meaning(n) is Meaning.NAME]
     texts = sorted(filter(is_text, usable), key=lambda n: columns.meaning(n) is Meaning.SETUP)
@@ -125,13 +144,16 @@ def _parameter(
     of a table that has no text to name its rows.
     """
     meaning, is_before = columns.meaning(index), index < first_result
+    leads = is_before and is_first and main is None
+    if leads and is_an_amount(columns.table.header[index]):
+        meaning = Meaning.SIZE
     if meaning in (Meaning.SETUP, Meaning.COUNT, Meaning.REMARK):
         return None
     is_known = meaning in (Meaning.SIZE, Meaning.CHOICE)
     has_name_column = main is not None and columns.meaning(main) is Meaning.NAME
     takes_text = not columns.is_numeric(index) and (is_known or (is_before and not has_name_column))
     takes_numbers = is_before and meaning is Meaning.SIZE
-    takes_whole_numbers = is_before and is_first and main is None
+    takes_whole_numbers = leads
     if not (takes_text or takes_numbers or takes_whole_numbers) and (
         columns.is_numeric(index) or not is_before
     ):
@@ -139,7 +161,7 @@ def _parameter(
     label = _labeller(columns.heading(index).metric)
 
     def part_of(cell: str) -> str:
-        if cell.lower() in _NO_VALUE or DATE_OR_COMMIT.match(cell):
+        if cell.lower() in _NO_VALUE or (not is_known and DATE_OR_COMMIT.match(cell)):
             return ""
         if split_quantity(cell):
             is_taken = takes_numbers or (takes_whole_numbers and _WHOLE_NUMBER.fullmatch(cell))
@@ -162,7 +184,7 @@ def _labeller(heading: str) -> Callable[[str], str]:
     def label(cell: str) -> str:
         if cell.lower() in _BOOLEANS:
             return f"{heading}={cell.lower()}"
-        if not split_quantity(cell):
+        if not split_quantity(cell) and cell != "inf":
             return cell
         return f"{heading}={_shortest(cell)}"
 

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 from benchfleet_shared.model.reader_options import SECTION_COLUMN, ReaderOptions
 from benchfleet_shared.readers.general.columns import ResultColumns
@@ -14,7 +15,14 @@ from benchfleet_shared.readers.questions import REPEATS, QuestionError
 from benchfleet_shared.readers.reader import KnownRepeats, Note, ReaderOutput
 from benchfleet_shared.text.read_errors import quote
 
-_NO_PARAMETERS = (Meaning.REPEAT, Meaning.COUNT, Meaning.REMARK, Meaning.ERROR, Meaning.SUCCESS)
+_NO_PARAMETERS = (
+    Meaning.REPEAT,
+    Meaning.COUNT,
+    Meaning.REMARK,
+    Meaning.ERROR,
+    Meaning.SUCCESS,
+    Meaning.EXIT_CODE,
+)
 
 
 def check_repeats(
@@ -46,8 +54,7 @@ def check_repeats(
 
     asked = [part.key for part in roles.parts]
     if is_declared:
-        differing = [SECTION_COLUMN] if sections and sections.titles else []
-        differing = differing if differing and sections and tells_apart(sections.titles) else []
+        differing = [SECTION_COLUMN] if sections and tells_apart(sections.titles) else []
         asked = [*differing, *asked]
     else:
         others = (labelled_part(columns, n) for n in _possible_parameters(columns, roles))
@@ -80,7 +87,7 @@ def _numbers_repeats(columns: ResultColumns, index: int) -> bool:
 def _possible_parameters(columns: ResultColumns, roles: AssignedColumns) -> list[int]:
     """Returns the columns that are in no name, and might have been set rather than measured."""
     used = {*(part.column for part in roles.parts), roles.unit, roles.metric, roles.status}
-    found = []
+    found = [0] * (not roles.parts and _looks_swept(columns))
     for index, heading in enumerate(columns.table.header):
         meaning = columns.meaning(index)
         if index in used or meaning in _NO_PARAMETERS or _numbers_repeats(columns, index):
@@ -89,4 +96,13 @@ def _possible_parameters(columns: ResultColumns, roles: AssignedColumns) -> list
             found += [index] * (bool(heading) and meaning is not Meaning.INCIDENTAL)
         elif meaning is Meaning.SIZE or (index < roles.first_result and not meaning):
             found.append(index)
-    return found
+    return list(dict.fromkeys(found))
+
+
+def _looks_swept(columns: ResultColumns) -> bool:
+    """Whether the first column rises from row to row, as a load or a size would."""
+    if len(columns.table.header) < 2 or not columns.table.header[0] or _numbers_repeats(columns, 0):
+        return False
+    values = columns.numbers.read(0).values if columns.is_numeric(0) else [None]
+    is_round = all(each is not None and (2 * each).is_integer() for each in values)
+    return is_round and all(old < new for old, new in pairwise(filter(None, values)))

@@ -28,6 +28,8 @@ def _read(document: Document, options: ReaderOptions) -> ReaderOutput:
         for scanned in find_tables(document, dialect):
             table = scanned.table
             matches, has_units, _ = score(scanned)
+            if _is_log(table):
+                continue
             if table.place(0) not in claimed and (scanned.is_clear or options.format or matches):
                 candidates.append(scanned)
                 if has_units and matches == len(wanted):
@@ -43,12 +45,19 @@ def _read(document: Document, options: ReaderOptions) -> ReaderOutput:
     yield from read_table(layout.table, options, document.source, sections=layout.sections)
     yield from layout.notes
     others = [other.table for other in candidates if other is not best and _has_units(other.table)]
-    if others and not wanted:
+    others = [e for e in others if all(find_column(e.header, each) is not None for each in wanted)]
+    if others:
         yield Note(
             f"another table, at {others[0].place(0)}, is left out; "
             f"to read it, name a column such as {quote(others[0].header[-1])} in `metrics`",
             is_warning=True,
         )
+
+
+def _is_log(table: Table) -> bool:
+    """Whether the header is only the first of several lines such as `step=10 | 120 ms`."""
+    key, equals, _ = table.header[0].partition("=")
+    return bool(equals) and table.columns[0][0].startswith(key + equals)
 
 
 def _has_units(table: Table) -> bool:

@@ -31,7 +31,7 @@ _FAILED = re.compile(rf"--- FAIL: ({_NAME})")
 _SIGNATURE = re.compile(rf"\s*+(?:{_NAME}{_VALUES}$|(?:{_NAME}\s++)?{_FAILED.pattern})")
 _OWN_NUMBER = re.compile(
     r"/(?:[^/]*[-_])?(?:[nmk]|size|len|length|count|depth|width|dim|batch|items|keys|elements|bytes"
-    r"|bits|level|workers|threads|goroutines|shards|sha|crc|aes|base|utf)-\d+$",
+    r"|tile|block|rows|cols|bits|level|workers|threads|goroutines|shards|sha|crc|aes|base|utf)-\d+$",
     re.IGNORECASE,
 )
 _METRICS = {
