@@ -121,11 +121,18 @@ class Client:
         return self._api.get(Run, _path(run))
 
     def runs(
-        self, repository: str | None = None, *, state: str | None = None, limit: int | None = 20
+        self,
+        repository: str | None = None,
+        *,
+        state: str | None = None,
+        verdict: str | None = None,
+        limit: int | None = 20,
     ) -> list[Run]:
         """List up to `limit` runs, newest first, without their benchmarks. None lists all."""
         size = min(limit or _PAGE_SIZE, _PAGE_SIZE)
-        found = self._api.items(Page[Run], "runs", repository=repository, state=state, limit=size)
+        found = self._api.items(
+            Page[Run], "runs", repository=repository, state=state, verdict=verdict, limit=size
+        )
         return list(itertools.islice(found, limit))
 
     def cancel(self, run: Run | str) -> Run:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from benchctl.client.connection import ControlConnection
 from benchfleet_shared.model.plan import MeasureOptions
+from benchfleet_shared.model.run_verdicts import RunVerdict
 from benchfleet_shared.model.states import State
 from benchfleet_shared.rpc.convert import enum_number, to_message
 from benchfleet_shared.v1 import control_pb2 as pb
@@ -36,11 +37,19 @@ class RunClient(ControlConnection):
         return self._call(self._stub.SubmitRun, request, slow=True)
 
     def runs(
-        self, *, repository: str | None = None, state: State | None = None, limit: int | None = None
+        self,
+        *,
+        repository: str | None = None,
+        state: State | None = None,
+        verdict: RunVerdict | None = None,
+        limit: int | None = None,
     ) -> Sequence[pb.Run]:
         """Lists runs, newest first, without their findings."""
         request = pb.ListRunsRequest(
-            repository=repository, state=enum_number(state, pb.State), limit=limit or 0
+            repository=repository,
+            state=enum_number(state, pb.State),
+            verdict=enum_number(verdict, pb.RunVerdict),
+            limit=limit or 0,
         )
         return self._call(self._stub.ListRuns, request).runs
 

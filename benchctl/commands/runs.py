@@ -13,13 +13,14 @@ from benchctl.commands.options import All, Json, Markdown, RunId, connect
 from benchctl.commands.submit import Wait, report_batch, report_queued, report_when_finished
 from benchctl.output.terminal import print_json, print_table, say
 from benchfleet_shared.errors import BenchfleetError, InputError, NotFoundError
+from benchfleet_shared.model.run_verdicts import RunVerdict
 from benchfleet_shared.model.states import State
 from benchfleet_shared.runtime.cli import new_app
 from benchfleet_shared.text.quantities import format_value, plural
 
 if TYPE_CHECKING:
     from benchctl.client.client import Client
-    from benchfleet_shared.v1.control_pb2 import Batch
+    from benchfleet_shared.v1.control_pb2 import Batch, Run
 
 app = new_app(name="runs", help="List, inspect and manage runs.", no_args_is_help=True)
 
@@ -29,6 +30,10 @@ def list_runs(
     ctx: typer.Context,
     repo: Annotated[str | None, typer.Option(help="Only the runs of this repository.")] = None,
     state: Annotated[State | None, typer.Option(help="Only the runs in this state.")] = None,
+    verdict: Annotated[
+        RunVerdict | None,
+        typer.Option(help="Only the runs with such a row; for `unchanged`, with no other."),
+    ] = None,
     limit: Annotated[int, typer.Option(min=1, max=1000, help="Show at most this many runs.")] = 20,
     as_json: Json = False,
 ) -> None:
@@ -36,11 +41,13 @@ def list_runs(
     from benchctl.output.listings import print_runs
     from benchfleet_shared.reports import run_json
 
-    runs = connect(ctx).runs(repository=repo, state=state, limit=limit)
+    runs = connect(ctx).runs(repository=repo, state=state, verdict=verdict, limit=limit)
     if as_json:
         print_json([run_json.run(each) for each in runs])
     elif runs:
         print_runs(runs)
+    elif state or verdict:
+        say("No run matches. Leave out --state or --verdict to see more.", stderr=True)
     else:
         say("No runs. Start one with `benchctl submit REPO --head REF`.", stderr=True)
 
@@ -70,7 +77,19 @@ def show(
         report_when_finished(
             client, run_id, as_json=as_json, as_markdown=as_markdown, everything=everything
         )
-    print_run(client.run(run_id), as_json=as_json, as_markdown=as_markdown, everything=everything)
+    run = client.run(run_id)
+    print_run(run, as_json=as_json, as_markdown=as_markdown, everything=everything)
+    if not (as_json or as_markdown):
+        _print_relations(run)
+
+
+def _print_relations(run: Run) -> None:
+    if run.cancelled_by:
+        say(f"Cancelled by {run.cancelled_by}.")
+    if run.retry_of:
+        say(f"A retry of run {run.retry_of}.")
+    if run.retries:
+        say(f"Retried as run {', '.join(run.retries)}.")
 
 
 def _batch_with_id(client: Client, id_or_prefix: str) -> Batch | None:
@@ -171,10 +190,13 @@ def artifacts(
 ) -> None:
     """List or download a run's artifacts."""
     from benchctl.output import downloads
-    from benchfleet_shared.reports import run_json
+    from benchfleet_shared.reports import phrases, run_json
 
     client = connect(ctx)
     found = client.artifacts(run_id)
+    jobs = phrases.all_jobs(client.run(run_id))
+    if pruned := next((job.artifacts_pruned for job in jobs if job.artifacts_pruned), ""):
+        raise NotFoundError(f"{pruned}; retry the run for new ones")
     if download:
         downloads.save_artifacts(client, found, download)
         say(f"Saved {plural(len(found), 'file')} in {download}.", stderr=True)

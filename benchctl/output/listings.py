@@ -26,12 +26,17 @@ def print_runs(runs: Iterable[pb.Run]) -> None:
             run.suite,
             describe_commit(run.head),
             age(run.created_at),
-            state_name(run),
+            _state(run),
             _matrix_summary(run) if len(run.jobs) > 1 else _job_summary(run.jobs[0]),
         ]
         for run in runs
     )
     print_table(["RUN", "REPOSITORY", "SUITE", "HEAD", "SUBMITTED", "STATE", "DETAIL"], rows)
+
+
+def _state(run: pb.Run) -> str:
+    is_stuck = any(job.waiting.unmet for job in run.jobs)
+    return state_name(run) + (" (stuck)" if is_stuck else "")
 
 
 def _matrix_summary(run: pb.Run) -> str:

@@ -38,6 +38,8 @@ def _phase(job: pb.Job) -> str:
         return f"Queued{place}: {job.waiting.reason}"
     if job.state != pb.STATE_RUNNING:
         return f"Job {enum_word(job.state, pb.State)}"
+    if job.cancelling:
+        return "Cancelling…"
     step = phrases.describe_step(job.progress)
     attempt = job.attempts[-1]
     retry = f" (attempt {attempt.number})" if attempt.number > 1 else ""

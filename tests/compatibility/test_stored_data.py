@@ -36,6 +36,11 @@ def test_the_backup_restores_whole(release, database_url, tmp_path):
         assert installation.lost_data() == []
 
 
+def test_stored_runs_are_found_by_their_verdicts(opened):
+    listed = opened.ctl("runs", "list", "--verdict=regressed", "--json").json
+    assert 0 < len(listed) < len(opened.ctl("runs", "list", "--json").json)
+
+
 def test_tokens_keep_their_roles(release, opened):
     def exit_code(token, *command):
         return opened.ctl(*command, env={"BENCHFLEET_TOKEN": release.facts["tokens"][token]}).code

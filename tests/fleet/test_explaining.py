@@ -1,6 +1,7 @@
 """`--explain` and `profile`, with real profilers and with a command of the suite's own."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -129,6 +130,11 @@ def test_the_flame_graph_searches_and_zooms_offline_and_on_the_runs_page(
             e for e in visitor.signed_in(fleet.token).links(f"/runs/{run_id}") if ".folded" in e
         ]
         assert "main (app.py);parse (app.py) 24000\n" in visitor.get(link).text
+        page = visitor.get(f"/runs/{run_id}").text
+        [anchor] = re.findall(r'href="#([^"]*)" aria-label="profile of parse"', page)
+        assert f'id="{anchor}"' in page
+        [row] = [e for e in visitor.links(f"/runs/{run_id}") if "benchmark?name=parse" in e]
+        assert 'class="flame"' in visitor.get(row).text
         cookie = {
             "name": "benchfleet",
             "value": visitor.cookies["benchfleet"],

@@ -1,6 +1,5 @@
 """Converts database rows into the protocol's messages. Nothing here redacts."""
 
-from collections.abc import Sequence
 from datetime import datetime
 
 from google.protobuf.timestamp_pb2 import Timestamp
@@ -25,6 +24,7 @@ from benchfleet_coordinator.store.tables.core import (
 from benchfleet_coordinator.store.tables.forge import WebhookDelivery
 from benchfleet_coordinator.store.tables.outbox import OutboxKind, OutboxMessage
 from benchfleet_coordinator.store.tables.triggers import Trigger
+from benchfleet_coordinator.views import pruning
 from benchfleet_shared.model.samples import Side
 from benchfleet_shared.model.states import State
 from benchfleet_shared.rpc.convert import enum_number
@@ -92,6 +92,8 @@ def run(session: Session, row: Run, now: datetime, *, findings: bool = True) -> 
     repository_row = session.get_one(Repository, row.repository_id)
     jobs = runs.jobs_of(session, row.id)
     collect = jobs[-1] if jobs[-1].collects else None
+    # A job that ends before the request to cancel reaches it keeps its result.
+    is_cancelled = row.state in (State.RUNNING, State.CANCELLED)
     return control_pb2.Run(
         id=row.id,
         repository=repository_row.name,
@@ -115,6 +117,9 @@ def run(session: Session, row: Run, now: datetime, *, findings: bool = True) -> 
         batch_id=row.batch_id or "",
         subject=row.subject,
         bisections=batches.started_by(session, row.id) if row.new_commits else [],
+        retry_of=row.retry_of or "",
+        retries=runs.retries_of(session, row.id) if row.finished_at else [],
+        cancelled_by=(row.cancelled_by or "") if is_cancelled else "",
     )
 
 
@@ -204,15 +209,18 @@ def job(session: Session, row: Job, now: datetime, *, findings: bool = True) -> 
         base_name=side_names.get(Side.BASE, ""),
         head_name=side_names[Side.HEAD],
         selection=row.plan.benchmarks,
+        cancelling=row.cancel_requested and row.state == State.RUNNING,
+        log_pruned=pruning.describe_log(attempt_rows),
+        artifacts_pruned=pruning.describe_artifacts(attempt_rows),
     )
     if row.state.is_final:
-        _add_result(session, message, attempt_rows, findings)
+        _add_result(session, message, findings)
+    for pruned in filter(None, (message.log_pruned, message.artifacts_pruned)):
+        message.caveats.append(f"{pruned.capitalize()}.")
     return message
 
 
-def _add_result(
-    session: Session, message: control_pb2.Job, attempt_rows: Sequence[Attempt], findings: bool
-) -> None:
+def _add_result(session: Session, message: control_pb2.Job, findings: bool) -> None:
     """Add a finished job's result to its message. A cancelled job has none."""
     # The comparison can be large, so it is read only if the findings are wanted.
     summary = select(col(Result.outcome), col(Result.gate), Result.rounds)
@@ -226,10 +234,6 @@ def _add_result(
     message.gpus.extend(outcome.gpus)
     message.interleaved_benchmarks.extend(outcome.interleaved_benchmarks)
     message.caveats.extend(outcome.caveats)
-    if any(each.log_pruned for each in attempt_rows):
-        message.caveats.append("The log has been pruned, as --keep-logs says.")
-    if any(each.artifacts_pruned for each in attempt_rows):
-        message.caveats.append("The artifacts have been pruned, as --keep-artifacts says.")
     if outcome.HasField("failure"):
         message.failure.CopyFrom(outcome.failure)
     if findings:

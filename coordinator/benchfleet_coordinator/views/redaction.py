@@ -7,6 +7,7 @@ import re
 
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1.history_pb2 import Point, Trend
+from benchfleet_shared.v1.samples_pb2 import Round
 from benchfleet_shared.v1.verdicts_pb2 import Finding
 
 # A point's environment names its machine under "host". Imported tables use the other keys.
@@ -14,7 +15,7 @@ _HOST_KEY = re.compile(r"host(.?name)?|machine|runner", re.IGNORECASE)
 
 
 def redact_run(run: pb.Run) -> None:
-    for field in ("submitted_by", "approved_by", "publications"):
+    for field in ("submitted_by", "approved_by", "cancelled_by", "publications"):
         run.ClearField(field)
     for job in run.jobs:
         redact_job(job)
@@ -47,6 +48,11 @@ def redact_job(job: pb.Job) -> None:
         gpu.uuid = ""
     if job.HasField("failure") and job.attempts and job.attempts[-1].lost_because:
         job.failure.message = f"gave up after attempt {len(job.attempts)}"
+
+
+def redact_round(each: Round) -> None:
+    for trace in each.gpus:
+        trace.uuid = ""
 
 
 def redact_trend(trend: Trend) -> None:

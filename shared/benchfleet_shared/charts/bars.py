@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 
 from benchfleet_shared.charts import rows
-from benchfleet_shared.charts.labels import label
+from benchfleet_shared.charts.labels import distinct_labels, label
 from benchfleet_shared.charts.row_layout import Y, row_headings, text_width
 from benchfleet_shared.charts.rows import ChartRow
 from benchfleet_shared.charts.spec import (
@@ -72,7 +72,7 @@ def _chart(
                     "y": y,
                     "start": min(length, 0),
                     "end": max(length, 0),
-                    "side": label(row.sides[side], 14),
+                    "side": distinct_labels(row.sides, 14)[side],
                     "value": label(texts[side], 20),
                     "colour": (theme.base, theme.head)[side],
                     "tip": about,
@@ -100,7 +100,7 @@ def _bar_layers(bars: Sequence[Datum], named: bool, theme: Theme) -> list[Spec]:
     }
     end = quantitative("end", scale=scale, axis=None)
     small = {"type": "text", "align": "left", "fontSize": 12}
-    muted = {**small, "color": theme.muted, "limit": left - 2}
+    muted = {**small, "color": theme.muted}
     sides = layer(bars, muted, x={"value": 0}, y=Y, text=nominal("side"))
     return [
         layer(

@@ -7,7 +7,7 @@ from typing import Any
 import jinja2
 
 from benchfleet_shared.charts import rows
-from benchfleet_shared.charts.labels import describe_speedup, label
+from benchfleet_shared.charts.labels import describe_speedup, distinct_labels, label
 from benchfleet_shared.charts.row_layout import text_width
 from benchfleet_shared.charts.spec import WIDTH, chart_title
 from benchfleet_shared.charts.theme import FONT, LIGHT, Theme
@@ -61,7 +61,7 @@ def _race(row: rows.ChartRow, theme: Theme) -> dict[str, Any]:
         "colour": row.colour(theme),
         "lanes": [
             {
-                "side": label(row.sides[side], 14),
+                "side": distinct_labels(row.sides, 14)[side],
                 "value": label(format_value(value, row.finding.unit), 20),
                 "colour": (theme.base, theme.head)[side],
                 "seconds": max(

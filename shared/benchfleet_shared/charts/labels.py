@@ -1,7 +1,8 @@
 """Names and numbers, formatted for charts."""
 
+import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from benchfleet_shared.model.units import parse_unit
 from benchfleet_shared.text.quantities import format_value
@@ -14,6 +15,27 @@ def label(text: str, length: int = 300) -> str:
     if not text.isprintable():
         text = re.sub("[\ufffe\uffff]", "\ufffd", one_line(text))
     return shorten(text, length, cut="middle")
+
+
+def common_ends(texts: Sequence[str]) -> tuple[int, int]:
+    """Returns the lengths of the whole words with which all the texts begin, and end."""
+
+    def shared(each: list[str]) -> int:
+        return max(map(os.path.commonprefix(each).rfind, " ,")) + 1  # noqa: RUF071
+
+    start = shared(list(texts))
+    return start, shared([each[start:][::-1] for each in texts])
+
+
+def distinct_labels(texts: Sequence[str], length: int) -> list[str]:
+    """Returns labels of at most `length`, which lose what all have in common before the rest."""
+    if max(map(len, texts)) > length:
+        start, end = common_ends(texts)
+        texts = [
+            ("…" if start else "") + each[start : len(each) - end] + ("…" if end else "")
+            for each in texts
+        ]
+    return [label(each, length) for each in texts]
 
 
 def joined(parts: Iterable[str]) -> str:

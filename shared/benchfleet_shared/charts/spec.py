@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from benchfleet_shared.charts.labels import label
+from benchfleet_shared.charts.labels import common_ends, label
 from benchfleet_shared.charts.theme import FONT, Theme
 
 Spec = dict[str, Any]
@@ -13,6 +13,7 @@ Datum = dict[str, Any]
 
 WIDTH = 620
 TOOLTIP = {"field": "tip", "type": "nominal"}
+_LEGEND_LETTERS = 38
 _SHAPES = ["circle", "square", "diamond", "triangle-up", "cross", "triangle-down"]
 
 
@@ -62,10 +63,20 @@ def legend_channels(
     """Returns channels that distinguish each datum's `line` by shape as well as by colour."""
     direction = "vertical" if sum(len(name) + 4 for name in names) > 44 else "horizontal"
     legend = {"title": None, "direction": direction, "offset": offset} if len(names) > 1 else None
+    if legend and max(map(len, names)) > _LEGEND_LETTERS:
+        legend |= {"labelExpr": _differing_part(names), "labelLimit": 0}
     return {
         channel: nominal("line") | {"scale": {"domain": names, "range": choices}, "legend": legend}
         for channel, choices in (("color", colours), ("shape", _SHAPES))
     }
+
+
+def _differing_part(names: Sequence[str]) -> str:
+    """Returns an expression for a legend's short labels. Users' text must stay out of it."""
+    start, end = common_ends(names)
+    middle = f"slice(datum.label, {start}, length(datum.label) - {end})"
+    marked = f"'{'…' if start else ''}' + {middle} + '{'…' if end else ''}'"
+    return f"truncate({marked}, {_LEGEND_LETTERS}, 'center')"
 
 
 def line_colours(theme: Theme) -> list[str]:

@@ -136,6 +136,11 @@ class Run(Document):
     batch: str | None
     """The id of the bisection or backfill that it is part of."""
     bisections: list[str]
+    retry_of: str | None = None
+    """The id of the run that this one repeats."""
+    retries: list[str] = []
+    cancelled_by: str | None = None
+    """Set from the moment of the request, while the run may still be `running`."""
     publications: list[Publication]
 
     @property

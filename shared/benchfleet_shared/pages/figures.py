@@ -9,7 +9,7 @@ from benchfleet_shared.charts.spec import Spec
 from benchfleet_shared.charts.telemetry import telemetry
 from benchfleet_shared.charts.theme import PAGE
 from benchfleet_shared.model.stacks import read_folded
-from benchfleet_shared.model.verdicts import Verdict
+from benchfleet_shared.model.verdicts import Finding, Verdict
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1.jobs_pb2 import Explanation
 from benchfleet_shared.v1.samples_pb2 import Round
@@ -44,6 +44,10 @@ def of_rounds(job: pb.Job, rounds: Sequence[Round], page: int = 1) -> tuple[list
     rounds = [_only_benchmarks(each, {finding.name for finding in shown}) for each in rounds]
     specs = (by_round(job, rounds, each.name, each.metric, PAGE) for each in shown)
     return list(filter(None, specs)), len(found) - len(shown)
+
+
+def of_row(job: pb.Job, rounds: Sequence[Round], row: Finding) -> Spec | None:
+    return by_round(job, rounds, row.name, row.metric, PAGE)
 
 
 def _only_benchmarks(whole: Round, benchmarks: set[str]) -> Round:

@@ -44,6 +44,8 @@ def headline(run: pb.Run) -> str:
         return job_headline(min(run.jobs, key=lambda job: job.waiting.position))
     if run.state == pb.STATE_CANCELLED:
         return "Cancelled."
+    if any(job.cancelling for job in jobs):
+        return "Cancelling…"
     cells = plural(len(run.jobs), "cell")
     if run.state == pb.STATE_RUNNING:
         ended = sum(job.state not in (pb.STATE_QUEUED, pb.STATE_RUNNING) for job in run.jobs)
@@ -65,7 +67,7 @@ def job_headline(job: pb.Job) -> str:
             position = job.waiting.position
             return f"Queued, at position {position}." if position else "Queued."
         case pb.STATE_RUNNING:
-            return "Running."
+            return "Cancelling…" if job.cancelling else "Running."
         case pb.STATE_CANCELLED:
             return "Cancelled."
         case pb.STATE_TIMED_OUT:

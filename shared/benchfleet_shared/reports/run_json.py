@@ -42,6 +42,9 @@ def run(run: pb.Run) -> Document:
         "branch": run.branch or None,
         "batch": run.batch_id or None,
         "bisections": list(run.bisections),
+        "retry_of": run.retry_of or None,
+        "retries": list(run.retries),
+        "cancelled_by": run.cancelled_by or None,
         "publications": [
             {
                 "target": e.target,

@@ -153,6 +153,42 @@ CAUSE_WORKFLOW: Cause.ValueType  # 5
 CAUSE_SCHEDULE: Cause.ValueType  # 6
 Global___Cause: typing_extensions.TypeAlias = Cause
 
+class _RunVerdict:
+    ValueType = typing.NewType("ValueType", builtins.int)
+    V: typing_extensions.TypeAlias = ValueType
+
+class _RunVerdictEnumTypeWrapper(google.protobuf.internal.enum_type_wrapper._EnumTypeWrapper[_RunVerdict.ValueType], builtins.type):
+    DESCRIPTOR: google.protobuf.descriptor.EnumDescriptor
+    RUN_VERDICT_UNSPECIFIED: _RunVerdict.ValueType  # 0
+    RUN_VERDICT_GATE_FAILED: _RunVerdict.ValueType  # 1
+    RUN_VERDICT_NOT_JUDGED: _RunVerdict.ValueType  # 2
+    RUN_VERDICT_FAILED: _RunVerdict.ValueType  # 3
+    RUN_VERDICT_REGRESSED: _RunVerdict.ValueType  # 4
+    RUN_VERDICT_IMPROVED: _RunVerdict.ValueType  # 5
+    RUN_VERDICT_INCOMPARABLE: _RunVerdict.ValueType  # 6
+    RUN_VERDICT_INCONCLUSIVE: _RunVerdict.ValueType  # 7
+    RUN_VERDICT_REMOVED: _RunVerdict.ValueType  # 8
+    RUN_VERDICT_ADDED: _RunVerdict.ValueType  # 9
+    RUN_VERDICT_UNCHANGED: _RunVerdict.ValueType  # 10
+    """And nothing else."""
+
+class RunVerdict(_RunVerdict, metaclass=_RunVerdictEnumTypeWrapper):
+    """What a run found. A row's verdict stands for the runs that have such a row."""
+
+RUN_VERDICT_UNSPECIFIED: RunVerdict.ValueType  # 0
+RUN_VERDICT_GATE_FAILED: RunVerdict.ValueType  # 1
+RUN_VERDICT_NOT_JUDGED: RunVerdict.ValueType  # 2
+RUN_VERDICT_FAILED: RunVerdict.ValueType  # 3
+RUN_VERDICT_REGRESSED: RunVerdict.ValueType  # 4
+RUN_VERDICT_IMPROVED: RunVerdict.ValueType  # 5
+RUN_VERDICT_INCOMPARABLE: RunVerdict.ValueType  # 6
+RUN_VERDICT_INCONCLUSIVE: RunVerdict.ValueType  # 7
+RUN_VERDICT_REMOVED: RunVerdict.ValueType  # 8
+RUN_VERDICT_ADDED: RunVerdict.ValueType  # 9
+RUN_VERDICT_UNCHANGED: RunVerdict.ValueType  # 10
+"""And nothing else."""
+Global___RunVerdict: typing_extensions.TypeAlias = RunVerdict
+
 class _AgentState:
     ValueType = typing.NewType("ValueType", builtins.int)
     V: typing_extensions.TypeAlias = ValueType
@@ -725,6 +761,9 @@ class Run(google.protobuf.message.Message):
     BATCH_ID_FIELD_NUMBER: builtins.int
     SUBJECT_FIELD_NUMBER: builtins.int
     BISECTIONS_FIELD_NUMBER: builtins.int
+    RETRY_OF_FIELD_NUMBER: builtins.int
+    RETRIES_FIELD_NUMBER: builtins.int
+    CANCELLED_BY_FIELD_NUMBER: builtins.int
     id: builtins.str
     repository: builtins.str
     suite: builtins.str
@@ -743,6 +782,10 @@ class Run(google.protobuf.message.Message):
     """The bisection or backfill that it is part of, if any."""
     subject: builtins.str
     """The first line of head's commit message. Set only for a run of a branch or of a batch."""
+    retry_of: builtins.str
+    """The id of the run that this one repeats, if any."""
+    cancelled_by: builtins.str
+    """Who or what cancelled it. Set from the moment of the request."""
     @property
     def head(self) -> Global___Commit: ...
     @property
@@ -775,6 +818,10 @@ class Run(google.protobuf.message.Message):
     def bisections(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
         """The ids of the bisections that its regressions started."""
 
+    @property
+    def retries(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """The ids of the runs that repeat this one, oldest first."""
+
     def __init__(
         self,
         *,
@@ -801,9 +848,12 @@ class Run(google.protobuf.message.Message):
         batch_id: builtins.str = ...,
         subject: builtins.str = ...,
         bisections: collections.abc.Iterable[builtins.str] | None = ...,
+        retry_of: builtins.str = ...,
+        retries: collections.abc.Iterable[builtins.str] | None = ...,
+        cancelled_by: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_approved_by", b"_approved_by", "approved_by", b"approved_by", "base", b"base", "collect", b"collect", "created_at", b"created_at", "finished_at", b"finished_at", "head", b"head", "trigger", b"trigger"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_approved_by", b"_approved_by", "approved_by", b"approved_by", "base", b"base", "batch_id", b"batch_id", "bisections", b"bisections", "branch", b"branch", "caveats", b"caveats", "collect", b"collect", "commit_url", b"commit_url", "created_at", b"created_at", "finished_at", b"finished_at", "head", b"head", "id", b"id", "inputs", b"inputs", "jobs", b"jobs", "log_url", b"log_url", "publications", b"publications", "repository", b"repository", "state", b"state", "subject", b"subject", "submitted_by", b"submitted_by", "suite", b"suite", "trigger", b"trigger", "trusted", b"trusted"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_approved_by", b"_approved_by", "approved_by", b"approved_by", "base", b"base", "batch_id", b"batch_id", "bisections", b"bisections", "branch", b"branch", "cancelled_by", b"cancelled_by", "caveats", b"caveats", "collect", b"collect", "commit_url", b"commit_url", "created_at", b"created_at", "finished_at", b"finished_at", "head", b"head", "id", b"id", "inputs", b"inputs", "jobs", b"jobs", "log_url", b"log_url", "publications", b"publications", "repository", b"repository", "retries", b"retries", "retry_of", b"retry_of", "state", b"state", "subject", b"subject", "submitted_by", b"submitted_by", "suite", b"suite", "trigger", b"trigger", "trusted", b"trusted"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_approved_by", b"_approved_by"]) -> typing.Literal["approved_by"] | None: ...
 
 Global___Run: typing_extensions.TypeAlias = Run
@@ -1305,6 +1355,9 @@ class Job(google.protobuf.message.Message):
     SELECTION_FIELD_NUMBER: builtins.int
     INTERLEAVED_BENCHMARKS_FIELD_NUMBER: builtins.int
     EXPLANATIONS_FIELD_NUMBER: builtins.int
+    CANCELLING_FIELD_NUMBER: builtins.int
+    LOG_PRUNED_FIELD_NUMBER: builtins.int
+    ARTIFACTS_PRUNED_FIELD_NUMBER: builtins.int
     id: builtins.str
     state: Global___State.ValueType
     stop_reason: benchfleet_shared.v1.verdicts_pb2.StopReason.ValueType
@@ -1313,6 +1366,11 @@ class Job(google.protobuf.message.Message):
     base_name: builtins.str
     """What to call the sides where they are not two commits, such as "reference" and "kernel"."""
     head_name: builtins.str
+    cancelling: builtins.bool
+    """It is still running, but has been asked to stop."""
+    log_pruned: builtins.str
+    """Each of these two says when that was pruned. Empty if it was not."""
+    artifacts_pruned: builtins.str
     @property
     def cell(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
     @property
@@ -1376,9 +1434,12 @@ class Job(google.protobuf.message.Message):
         selection: collections.abc.Iterable[builtins.str] | None = ...,
         interleaved_benchmarks: collections.abc.Iterable[builtins.str] | None = ...,
         explanations: collections.abc.Iterable[benchfleet_shared.v1.jobs_pb2.Explanation] | None = ...,
+        cancelling: builtins.bool = ...,
+        log_pruned: builtins.str = ...,
+        artifacts_pruned: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["comparison", b"comparison", "failure", b"failure", "policy", b"policy", "progress", b"progress", "waiting", b"waiting"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["attempts", b"attempts", "base_name", b"base_name", "caveats", b"caveats", "cell", b"cell", "comparison", b"comparison", "executor", b"executor", "explanations", b"explanations", "failure", b"failure", "gpus", b"gpus", "head_name", b"head_name", "id", b"id", "interleaved_benchmarks", b"interleaved_benchmarks", "mode", b"mode", "outputs", b"outputs", "policy", b"policy", "progress", b"progress", "selection", b"selection", "state", b"state", "stop_reason", b"stop_reason", "waiting", b"waiting"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["artifacts_pruned", b"artifacts_pruned", "attempts", b"attempts", "base_name", b"base_name", "cancelling", b"cancelling", "caveats", b"caveats", "cell", b"cell", "comparison", b"comparison", "executor", b"executor", "explanations", b"explanations", "failure", b"failure", "gpus", b"gpus", "head_name", b"head_name", "id", b"id", "interleaved_benchmarks", b"interleaved_benchmarks", "log_pruned", b"log_pruned", "mode", b"mode", "outputs", b"outputs", "policy", b"policy", "progress", b"progress", "selection", b"selection", "state", b"state", "stop_reason", b"stop_reason", "waiting", b"waiting"]) -> None: ...
 
 Global___Job: typing_extensions.TypeAlias = Job
 
@@ -1465,18 +1526,21 @@ class ListRunsRequest(google.protobuf.message.Message):
     REPOSITORY_FIELD_NUMBER: builtins.int
     STATE_FIELD_NUMBER: builtins.int
     LIMIT_FIELD_NUMBER: builtins.int
+    VERDICT_FIELD_NUMBER: builtins.int
     repository: builtins.str
     state: Global___State.ValueType
     limit: builtins.int
+    verdict: Global___RunVerdict.ValueType
     def __init__(
         self,
         *,
         repository: builtins.str | None = ...,
         state: Global___State.ValueType = ...,
         limit: builtins.int = ...,
+        verdict: Global___RunVerdict.ValueType = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_repository", b"_repository", "repository", b"repository"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_repository", b"_repository", "limit", b"limit", "repository", b"repository", "state", b"state"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_repository", b"_repository", "limit", b"limit", "repository", b"repository", "state", b"state", "verdict", b"verdict"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_repository", b"_repository"]) -> typing.Literal["repository"] | None: ...
 
 Global___ListRunsRequest: typing_extensions.TypeAlias = ListRunsRequest

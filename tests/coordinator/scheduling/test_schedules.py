@@ -1,11 +1,13 @@
 """Schedules, and pruning."""
 
 import contextlib
+import re
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 from benchfleet_shared.suite.triggers import next_firing
 from benchfleet_shared.v1 import control_pb2 as pb
+from tests.coordinator.web.visiting import Visitor
 from tests.support.programs import Fleet, until
 from tests.support.repos import ONCE, suite_file
 
@@ -67,7 +69,7 @@ def test_firings_do_not_pile_up_behind_one_that_waits(fleet, repo):
 
 
 def test_logs_and_artifacts_are_pruned_but_never_results(new_fleet, repo):
-    fleet = new_fleet("--keep-logs=1s", "--keep-artifacts=1s")
+    fleet = new_fleet("--keep-logs=1s", "--keep-artifacts=1s", "--http-listen=127.0.0.1:0")
     fleet.start_agent("box")
     name = fleet.add(repo.with_change(artifacts="values"))
     run_id = fleet.wait(fleet.submit(name)).id
@@ -80,5 +82,16 @@ def test_logs_and_artifacts_are_pruned_but_never_results(new_fleet, repo):
     result = fleet.finished(run_id)
     assert result.verdicts == {"parse": "regressed", "render": "unchanged"}
     assert sum("pruned" in each for each in result.job["caveats"]) == 2
+    for command in (["logs"], ["runs", "artifacts"]):
+        refused = fleet.ctl(*command, run_id)
+        assert refused.code
+        assert re.search(r"pruned on \d{4}-\d\d-\d\d", refused.stderr)
+    with Visitor(fleet) as visitor:
+        page = visitor.signed_in(fleet.token).read(f"/runs/{run_id}")
+        assert "The log was pruned on" in page
+        assert "The artifacts were pruned on" in page
+        for file in ("log.txt", "artifacts/head/values"):
+            answer = visitor.get(f"/runs/{run_id}/jobs/{result.job['id']}/{file}")
+            assert (answer.status_code, "pruned on" in answer.text) == (404, True)
     assert "parse" in fleet.ctl("runs", "samples", run_id).stdout
     assert "parse" in fleet.ctl("export", name).stdout

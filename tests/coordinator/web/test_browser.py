@@ -5,7 +5,7 @@ import re
 from benchctl.client.history import SeriesQuery
 from tests.coordinator.web.visiting import job_url, revoke, url_of
 from tests.support.browser import PHONE, draw_charts, overflows, strict_page
-from tests.support.repos import ONCE
+from tests.support.repos import ONCE, values
 
 
 def sign_in(page, fleet, address, token=None):
@@ -47,7 +47,7 @@ def test_every_page_fits_a_phone_and_draws_its_charts(browser, fleet, measured, 
 def test_a_run_is_started_by_keyboard_and_its_page_follows_it_to_the_verdict(
     browser, fleet, repo, latch
 ):
-    build = f'echo "hello $INPUT_WHO"; {latch.script}'
+    build = f'echo "hello $INPUT_WHO"; printf 10%%; {latch.script}; printf "\\r99%%\\n"'
     name = fleet.add(repo.with_change(build=build, inputs={"who": "nobody"}))
     with strict_page(browser) as page:
         sign_in(page, fleet, f"/repos/{name}/-/start")
@@ -66,8 +66,32 @@ def test_a_run_is_started_by_keyboard_and_its_page_follows_it_to_the_verdict(
         page.get_by_role("heading", name="1 regressed, 1 unchanged.").wait_for()
         page.locator(".chart.drawn", has_text="Changes").wait_for()
         page.get_by_text("The log has ended.").wait_for()
-        assert log_text(page) == fleet.log(page.url.rpartition("/")[2])
+        assert log_text(page) == fleet.log(page.url.rpartition("/")[2]).replace("10%\r", "")
         assert page.evaluate("window.notReloaded && document.activeElement.textContent") == name
+
+
+def test_one_of_300_benchmarks_is_found_and_followed_by_keyboard_on_a_phone(browser, fleet, repo):
+    many = {f"case{n}": 100 for n in range(300)}
+    base, head = ({"values": values(**many | {"case217": each})} for each in (100, 150))
+    run = fleet.wait(fleet.submit(repo.with_change(base, head, measure=ONCE)))
+    for scheme in ("light", "dark"):
+        with strict_page(browser, viewport=PHONE, color_scheme=scheme) as page:
+            sign_in(page, fleet, f"/runs/{run.id}")
+            assert page.get_by_role("link", name="Queue").bounding_box()["height"] >= 44
+            page.get_by_role("searchbox").focus()
+            page.keyboard.type("case21")
+            for key in ("Tab", "Tab", "ArrowDown", "Tab", "Enter"):
+                page.keyboard.press(key)
+            page.get_by_text("11 of 300 rows").wait_for()
+            assert not overflows(page)
+            with page.expect_download() as download:
+                page.get_by_label("Download the results as CSV").press("Enter")
+            assert len(download.value.path().read_text().splitlines()) == 301
+            page.get_by_role("link", name="case217", exact=True).press("Enter")
+            page.locator(".chart.drawn").wait_for()
+            assert not overflows(page)
+            page.get_by_role("link", name="See the trend").press("Enter")
+            page.wait_for_url("**/series/*")
 
 
 def test_a_full_log_is_followed_through_a_restart_and_another_attempt(

@@ -15,7 +15,7 @@ from tests.support.repos import ONCE
 
 
 def test_wherever_a_log_has_got_to_its_pieces_add_up_to_the_same_text():
-    data = "é\x1b[1;31mred\x1b[0m 😀\r\n10%\r20%\n".encode() + b"\xff\xe2"
+    data = "é\x1b[1;31mred\x1b[0m 😀\r\n10%\r20%\r\r\n".encode() + b"\xff\xe2"
 
     async def piece(start, end):
         log = LogRange(start, end, end, end == len(data), [data[start:end]])
@@ -23,12 +23,14 @@ def test_wherever_a_log_has_got_to_its_pieces_add_up_to_the_same_text():
 
     async def in_two(cut):
         first = await piece(0, cut)
-        return first.text + (await piece(first.end, len(data))).text
+        rest = await piece(first.end, len(data))
+        kept = first.text.rfind("\n") + 1 if rest.redraws_line else None
+        return first.text[:kept] + rest.text
 
     async def at_every_cut():
         return {await in_two(cut) for cut in range(len(data))}
 
-    assert asyncio.run(at_every_cut()) == {"éred 😀\n10%\n20%\n\ufffd\ufffd"}
+    assert asyncio.run(at_every_cut()) == {"éred 😀\n20%\n\ufffd\ufffd"}
 
 
 def test_a_long_log_is_read_by_the_page_in_both_directions(fleet, visit, repo):

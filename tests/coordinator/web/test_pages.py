@@ -12,7 +12,7 @@ from tests.support.repos import ONCE, values
 def test_a_runs_page_has_its_verdicts_charts_and_log(visit, measured):
     page = visit("read").read(f"/runs/{measured.id[:10]}")
     assert "1 regressed, 1 unchanged. The gate fails." in page
-    assert re.search(r"<i>parse</i> value\s*100 ns\s*150 ns\s*\+50.0%", page)
+    assert re.search(r"<i>parse</i>\s*trend\s*100 ns\s*150 ns\s*\+50.0%", page)
     for part in (
         "Changes",
         "Round by round",

@@ -8,6 +8,7 @@ from benchfleet_coordinator.operations.services import Services
 from benchfleet_coordinator.rpc.methods import calls
 from benchfleet_coordinator.scheduling.submission import Submission
 from benchfleet_shared.model.plan import MeasureOptions
+from benchfleet_shared.model.run_verdicts import RunVerdict
 from benchfleet_shared.model.states import State
 from benchfleet_shared.rpc.convert import enum_member, from_message
 from benchfleet_shared.v1 import control_pb2 as pb
@@ -37,8 +38,9 @@ class RunMethods:
     @calls(runs.list_runs)
     async def ListRuns(self, request: pb.ListRunsRequest, actor: Actor) -> pb.ListRunsResponse:
         state = enum_member(request.state, State, pb.State)
+        verdict = enum_member(request.verdict, RunVerdict, pb.RunVerdict)
         found = await runs.list_runs(
-            self._services, actor, request.repository or None, state, request.limit
+            self._services, actor, request.repository or None, state, request.limit, verdict=verdict
         )
         return pb.ListRunsResponse(runs=found)
 

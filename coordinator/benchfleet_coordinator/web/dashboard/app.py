@@ -11,6 +11,7 @@ from benchfleet_coordinator.web.dashboard.app_state import AppState
 from benchfleet_coordinator.web.dashboard.routes import (
     actions,
     batches,
+    downloads,
     files,
     fleet,
     history,
@@ -43,6 +44,7 @@ def create_dashboard(services: Services, *, is_https: bool, stopping: asyncio.Ev
         files,
         fleet,
         runs,
+        downloads,
         actions,
         batches,
         logs,

@@ -6,7 +6,7 @@ import jinja2
 
 from benchfleet_coordinator.operations.services import Services
 from benchfleet_coordinator.pages.templating import site_environment
-from benchfleet_coordinator.web.dashboard import filters, sparklines, urls
+from benchfleet_coordinator.web.dashboard import filters, row_selection, sparklines, urls
 from benchfleet_coordinator.web.dashboard.assets import Assets
 from benchfleet_shared.reports import batches
 from benchfleet_shared.reports.markdown import job_headline
@@ -35,6 +35,7 @@ class AppState:
             batches=batches,
             job_headline=job_headline,
             filters=filters,
+            row_selection=row_selection,
             sparkline=sparklines.sparkline,
             urls=urls,
         )

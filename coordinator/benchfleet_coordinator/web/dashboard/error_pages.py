@@ -34,9 +34,17 @@ def _status_and_title(error: errors.BenchfleetError) -> tuple[int, str]:
 
 async def _redirect_to_sign_in(request: Request, _error: SignInRequiredError) -> Response:
     next_url = urls.of_request(request)
-    if request.method == "POST" and next_url.startswith("/runs/"):
-        next_url = next_url.rpartition("/")[0]  # Return to the run's page, not to its action.
-    return RedirectResponse(urls.sign_in(next_url), 303)
+    if request.method == "POST" and next_url.startswith(("/runs/", "/batches/", "/series/")):
+        next_url = next_url.rpartition("/")[0]  # Return to the page, not to its action.
+    return RedirectResponse(urls.sign_in(next_url, ended=_was_signed_in(request)), 303)
+
+
+def _was_signed_in(request: Request) -> bool:
+    """Whether a visitor has an old cookie, or comes from a page that was made for a login."""
+    from_own_page = request.headers.get("sec-fetch-site") == "same-origin"
+    # Of the private pages, those for visitors link only to the front page.
+    follows_private_link = from_own_page and request.scope["path"] != "/"
+    return request.app.state.dashboard.cookie_name in request.cookies or follows_private_link
 
 
 async def _expected_error(request: Request, error: errors.BenchfleetError) -> Response:

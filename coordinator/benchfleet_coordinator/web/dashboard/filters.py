@@ -1,5 +1,6 @@
 """Functions that the dashboard's templates call, as `filters.NAME`."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime
 
 from google.protobuf.timestamp_pb2 import Timestamp
@@ -7,11 +8,14 @@ from markupsafe import Markup
 
 from benchfleet_coordinator.scheduling.requirements import AgentRequirements, Priority
 from benchfleet_coordinator.store.database import now
+from benchfleet_shared.model.verdicts import Finding
 from benchfleet_shared.pages.facts import state_word
 from benchfleet_shared.reports import phrases
 from benchfleet_shared.rpc.convert import enum_word
+from benchfleet_shared.text.quantities import format_value
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import jobs_pb2, verdicts_pb2
+from benchfleet_shared.v1.samples_pb2 import SIDE_BASE, SIDE_HEAD, Round
 
 _PRIORITIES = {
     Priority.BRANCH: "pushes",
@@ -36,6 +40,11 @@ def ago(time: datetime | Timestamp) -> Markup:
     )
 
 
+def as_run(job: pb.Job) -> pb.Run:
+    """Return a run of only this job, since the shared macros and charts draw whole runs."""
+    return pb.Run(jobs=[job], state=job.state)
+
+
 def describe_progress(progress: jobs_pb2.Progress | None) -> str:
     progress = progress or jobs_pb2.Progress()
     return ", ".join([phrases.describe_step(progress), *phrases.describe_rounds(progress)])
@@ -43,6 +52,8 @@ def describe_progress(progress: jobs_pb2.Progress | None) -> str:
 
 def activity(job: pb.Job) -> str:
     """Say what a job is doing or waiting for. A finished job gives an empty string."""
+    if job.cancelling:
+        return f"waiting for {job.attempts[-1].agent} to stop the job's processes"
     if job.state == pb.STATE_RUNNING:
         attempt = job.attempts[-1]
         again = f" (attempt {attempt.number})" if attempt.number > 1 else ""
@@ -63,6 +74,20 @@ def describe_requirements(needs: AgentRequirements) -> str:
     return " · ".join(filter(None, parts))
 
 
+def values_by_round(rounds: Sequence[Round], row: Finding) -> list[tuple[Round, str, str]]:
+    """Return each round that measured the row, with base's and head's value as text."""
+    found = []
+    for each in rounds:
+        texts = {
+            sample.side: "failed" if sample.failed else format_value(sample.value, sample.unit)
+            for sample in each.samples
+            if sample.benchmark == row.name and sample.metric == row.metric
+        }
+        if texts:
+            found.append((each, texts.get(SIDE_BASE, "-"), texts.get(SIDE_HEAD, "-")))
+    return found
+
+
 def started_by(run: pb.Run) -> str:
     if run.trigger.pull_number:
         return f"pull request #{run.trigger.pull_number}"
@@ -70,6 +95,10 @@ def started_by(run: pb.Run) -> str:
 
 
 def job_state(job: pb.Job) -> str:
+    if job.cancelling:
+        return "cancelling"
+    if job.waiting.unmet:
+        return "stuck"
     if job.comparison.gate == verdicts_pb2.GATE_RESULT_FAILED:
         return "gate failed"
     return "not judged" if job.comparison.unjudged else state_word(job.state)

@@ -1,11 +1,14 @@
 """Reads posted forms, and guards against cross-site request forgery (CSRF)."""
 
 import hmac
+import json
+from collections.abc import Mapping
 from urllib.parse import parse_qsl
 
 from fastapi import Request
 
 from benchfleet_shared.errors import ForbiddenError, InputError
+from benchfleet_shared.model.digests import short_digest
 
 _MAX_BYTES = 256 << 10
 
@@ -13,6 +16,12 @@ _MAX_BYTES = 256 << 10
 def csrf_key(login_secret: str) -> str:
     """Derive the key for a form's hidden field from the cookie, without revealing the cookie."""
     return hmac.new(login_secret.encode(), b"form", "sha256").hexdigest()
+
+
+def idempotency_key(form: Mapping[str, str], field: str, subject: str) -> str | None:
+    """Derive a key that a double click repeats. `field` differs when a new run is wanted."""
+    content = json.dumps([subject, dict(form)], sort_keys=True).encode()
+    return f"form-{short_digest(content)}" if field in form else None
 
 
 async def read(request: Request) -> dict[str, str]:

@@ -23,6 +23,10 @@ def job(run_id: str, job_id: str, page: str = "") -> str:
     return f"/runs/{run_id}/jobs/{job_id}" + (f"/{page}" if page else "")
 
 
+def benchmark(run_id: str, job_id: str, name: str, metric: str) -> str:
+    return _url(job(run_id, job_id, "benchmark"), {"name": name, "metric": metric})
+
+
 def artifact(run_id: str, job_id: str, path: str) -> str:
     return _url(job(run_id, job_id, f"artifacts/{path}"), {})
 
@@ -31,8 +35,10 @@ def series(series_id: str) -> str:
     return f"/series/{series_id}"
 
 
-def sign_in(next_url: str) -> str:
-    return _url("/sign-in", {"next": "" if next_url == "/" else next_url})
+def sign_in(next_url: str, *, ended: bool = False) -> str:
+    """`ended` tells the reader that a login has ended."""
+    next_url = "" if next_url == "/" else next_url
+    return _url("/sign-in", {"next": next_url, "ended": "yes" if ended else ""})
 
 
 def of_request(request: Request, **parameters: str | int) -> str:
@@ -43,7 +49,7 @@ def of_request(request: Request, **parameters: str | int) -> str:
 def local_or_home(url: str) -> str:
     """Return `url` if it is certainly a path on this site, and the home page's otherwise."""
     # Browsers read `//host` and `/\host` as another site, even with a tab or a line end inside.
-    return url if re.fullmatch(r"/\w[\w/%.~?=&+-]*", url, re.ASCII) else "/"
+    return url if re.fullmatch(r"/[\w?][\w/%.~?=&+*-]*", url, re.ASCII) else "/"
 
 
 def _url(path: str, parameters: dict[str, str]) -> str:

@@ -8,10 +8,12 @@ from sqlmodel import Session
 from benchfleet_coordinator.operations.access import Actor
 from benchfleet_coordinator.store import attempts, runs
 from benchfleet_coordinator.store.tables.core import Job, Repository, Run
-from benchfleet_coordinator.views import files, logs
+from benchfleet_coordinator.views import files, logs, row_series
+from benchfleet_coordinator.views.redaction import redact_round
 from benchfleet_shared.model.cells import cell_label
 from benchfleet_shared.model.limits import MAX_PROFILE_BYTES
 from benchfleet_shared.pages.figures import profile_paths
+from benchfleet_shared.reports.links import Row
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1.samples_pb2 import Round
 
@@ -39,6 +41,8 @@ class JobPage:
     artifacts: dict[str, int]
     """Each artifact's size, by its path."""
     profiles: dict[str, files.StoredFile]
+    series: dict[Row, str]
+    """The id of each row's series, for the rows that have one."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +83,8 @@ def job_page(
     # A running job's charts are left out, since they would be redrawn every few seconds.
     attempt = attempts.latest(session, row.id) if row.state.is_final else None
     view = actor.view_job(session, row)
-    sizes = attempts.artifact_sizes(session, attempt.id) if attempt else {}
+    has_files = attempt and not attempt.artifacts_pruned
+    sizes = attempts.artifact_sizes(session, attempt.id) if attempt and has_files else {}
     drawn = [each for each in profile_paths(view) if 0 < sizes.get(each, 0) <= MAX_PROFILE_BYTES]
     job = JobPage(
         job=view,
@@ -87,9 +92,30 @@ def job_page(
         rounds=attempts.rounds(session, attempt.id) if attempt else [],
         artifacts={path: size for path, size in sizes.items() if path not in drawn},
         profiles={path: files.find_artifact(session, row.id, path) for path in drawn},
+        series=_series_of_rows(session, row, view) if view.comparison.findings else {},
     )
     run = run_page(session, actor, run_id, findings=False)
     return run, job, logs.locate(session, row, _LOG_TAIL)
+
+
+def _series_of_rows(session: Session, job: Job, view: pb.Job) -> dict[Row, str]:
+    run = session.get_one(Run, job.run_id)
+    return row_series.nearest_series(row_series.series_of_suite(session, run), run, view)
+
+
+def rounds_of_run(session: Session, actor: Actor, run_id: str) -> tuple[str, list[pb.JobRound]]:
+    """Return the run's whole id, and the rounds of each cell's latest attempt."""
+    run = actor.find_run(session, run_id)
+    rounds = [
+        pb.JobRound(job_id=job.id, round=each)
+        for job in runs.cells_of(session, run.id)
+        if (attempt := attempts.latest(session, job.id))
+        for each in attempts.rounds(session, attempt.id)
+    ]
+    if actor.is_visitor:
+        for each in rounds:
+            redact_round(each.round)
+    return run.id, rounds
 
 
 def log_page(session: Session, actor: Actor, run_id: str, job_id: str) -> LogPage:

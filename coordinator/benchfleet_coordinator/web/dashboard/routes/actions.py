@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
 
 from benchfleet_coordinator.operations import runs
-from benchfleet_coordinator.web.dashboard import urls
+from benchfleet_coordinator.web.dashboard import forms, urls
 from benchfleet_coordinator.web.dashboard.request_context import CurrentRequest
 
 router = APIRouter(prefix="/runs/{run_id}")
@@ -26,8 +26,9 @@ async def approve(context: CurrentRequest, run_id: str) -> Response:
 
 @router.post("/retry")
 async def retry(context: CurrentRequest, run_id: str) -> Response:
-    await context.read_form_for(runs.retry_run)
-    run = await runs.retry_run(context.services, context.actor, run_id)
+    form = await context.read_form_for(runs.retry_run)
+    key = forms.idempotency_key(form, "retries", run_id)
+    run = await runs.retry_run(context.services, context.actor, run_id, key)
     return RedirectResponse(urls.run(run.id), 303)
 
 

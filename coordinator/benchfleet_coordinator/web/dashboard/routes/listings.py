@@ -1,33 +1,49 @@
 """The runs of all repositories, and of one."""
 
-from fastapi import APIRouter, Response
+from typing import Annotated
 
-from benchfleet_coordinator.web.dashboard.queries import listings
+from fastapi import APIRouter, Depends, Response
+
+from benchfleet_coordinator.operations.history import await_steps
+from benchfleet_coordinator.web.dashboard.queries import history, listings
 from benchfleet_coordinator.web.dashboard.request_context import CurrentRequest, PageNumber
+from benchfleet_shared.model.run_verdicts import RunVerdict
 from benchfleet_shared.model.states import State
 
 router = APIRouter()
 
 
+async def _run_filter(
+    state: State | None = None, verdict: RunVerdict | None = None
+) -> listings.RunFilter:
+    return listings.RunFilter(state, verdict)
+
+
+Wanted = Annotated[listings.RunFilter, Depends(_run_filter)]
+_CHOICES = {"state": State, "verdict": RunVerdict}
+
+
 @router.get("/")
-async def home(
-    context: CurrentRequest, state: State | None = None, page: PageNumber = 1
-) -> Response:
-    found = await context.query(listings.runs_of_all, state, page)
-    return await context.render("home.html", **vars(found), page=page, state=state, states=State)
+async def home(context: CurrentRequest, wanted: Wanted, page: PageNumber = 1) -> Response:
+    found = await context.query(listings.runs_of_all, wanted, page)
+    return await context.render(
+        "home.html", **vars(found), page=page, wanted=wanted, run_choices=_CHOICES
+    )
 
 
 @router.get("/repos/{name:path}")
 async def repository_page(
-    context: CurrentRequest, name: str, state: State | None = None, page: PageNumber = 1
+    context: CurrentRequest, name: str, wanted: Wanted, page: PageNumber = 1
 ) -> Response:
-    found = await context.query(listings.runs_of_repository, name, state, page)
+    found = await context.query(listings.runs_of_repository, name, wanted, page)
     [repository] = found.repositories
+    await await_steps(context.services, context.actor, name)
     return await context.render(
         "repository.html",
         **vars(found),
         repository=repository,
+        slowdowns=await context.query(history.slowdowns, name) if page == 1 else None,
         page=page,
-        state=state,
-        states=State,
+        wanted=wanted,
+        run_choices=_CHOICES,
     )

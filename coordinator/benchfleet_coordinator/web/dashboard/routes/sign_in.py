@@ -15,9 +15,10 @@ router = APIRouter()
 
 @router.get("/sign-in")
 async def sign_in_page(
-    context: CurrentRequest, next_url: Annotated[str, Query(alias="next")] = ""
+    context: CurrentRequest, next_url: Annotated[str, Query(alias="next")] = "", ended: str = ""
 ) -> Response:
-    return await context.render("sign_in.html", next_url=urls.local_or_home(next_url), problem="")
+    next_url = urls.local_or_home(next_url)
+    return await context.render("sign_in.html", next_url=next_url, problem="", ended=bool(ended))
 
 
 @router.post("/sign-in")
@@ -29,7 +30,9 @@ async def sign_in(context: CurrentRequest) -> Response:
         login_secret = await logins.sign_in(context.services, context.actor, token)
     except InputError as error:
         status = error_pages.status_of(error)
-        return await context.render("sign_in.html", status, next_url=next_url, problem=str(error))
+        return await context.render(
+            "sign_in.html", status, next_url=next_url, problem=str(error), ended=False
+        )
     if not context.actor.is_visitor:  # The new login replaces this browser's previous one.
         await logins.sign_out(context.services, context.actor, context.login_secret)
     return _redirect_with_cookie(context, next_url, login_secret, logins.LOGIN_SECONDS)

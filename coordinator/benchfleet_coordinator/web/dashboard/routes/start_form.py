@@ -1,5 +1,7 @@
 """The form that starts a run."""
 
+import re
+import secrets
 from collections.abc import Mapping
 
 from fastapi import APIRouter, Response
@@ -7,7 +9,7 @@ from fastapi.responses import RedirectResponse
 
 from benchfleet_coordinator.operations.runs import submit_run
 from benchfleet_coordinator.scheduling.submission import Submission
-from benchfleet_coordinator.web.dashboard import error_pages, urls
+from benchfleet_coordinator.web.dashboard import error_pages, forms, urls
 from benchfleet_coordinator.web.dashboard.queries.start_form import (
     StartChoices,
     find_active_repository,
@@ -16,12 +18,18 @@ from benchfleet_coordinator.web.dashboard.request_context import CurrentRequest,
 from benchfleet_shared.errors import BenchfleetError, InputError
 
 router = APIRouter(prefix="/repos/{name:path}/-/start")
+# The operation's remedies are for the command line.
+_REMEDIES = {
+    r"give \S+=VALUE to --input or the command": "fill it in below",
+    r"name a base with --base": "fill in Base",
+    r"choose one with --suite.*": "choose one below",
+}
 
 
 @router.get("")
 async def form_page(context: CurrentRequest, name: str) -> Response:
     context.require_role_for(submit_run)
-    return await _render_form(context, name, {}, None)
+    return await _render_form(context, name, context.request.query_params, None)
 
 
 @router.post("")
@@ -29,8 +37,9 @@ async def start(context: CurrentRequest, name: str) -> Response:
     form = await context.read_form_for(submit_run)
     if "reload" in form:
         return await _render_form(context, name, form, None)
+    key = forms.idempotency_key(form, "nonce", name)
     try:
-        run = await submit_run(context.services, context.actor, _submission(name, form))
+        run = await submit_run(context.services, context.actor, _submission(name, form), key)
     except BenchfleetError as error:
         return await _render_form(context, name, form, error)
     return RedirectResponse(urls.run(run.id), 303)
@@ -58,11 +67,12 @@ async def _render_form(
 ) -> Response:
     """Show the form with what was entered, and with the reason if it was refused."""
     repository = await context.query(find_active_repository, name)
-    choices = StartChoices(form.get("head", ""))
+    choices = StartChoices(form.get("head", ""), form.get("suites-of", ""))
     problem = refusal
     try:
-        choices.head = _ref(form, "head")
+        choices.head, choices.suites_of = _ref(form, "head"), _ref(form, "suites-of")
         await context.services.mirrors.read(repository, choices.read_from)
+        choices.require_suite(form.get("suite", ""))
     except BenchfleetError as error:
         problem = refusal or error
     choices.add_fields_of(form)
@@ -72,5 +82,12 @@ async def _render_form(
         repository=repository,
         choices=choices,
         form=form,
-        problem=str(problem or ""),
+        nonce=secrets.token_hex(8),
+        problem=_for_the_form(str(problem or "")),
     )
+
+
+def _for_the_form(message: str) -> str:
+    for pattern, remedy in _REMEDIES.items():
+        message = re.sub(pattern, remedy, message)
+    return message

@@ -2,7 +2,7 @@
 import { pause, whenVisible } from "./waiting.js";
 
 const LEAST_PAUSE_MS = 1500;
-const FOCUSABLE = "a, button, summary, [tabindex]";
+const FOCUSABLE = "a, button, summary, input, select, [tabindex]";
 const status = document.getElementById("live");
 const partsOf = (page) => [...page.querySelectorAll("[data-part]")];
 // As the server sent them, since drawing a chart changes a part too.
@@ -14,7 +14,7 @@ function replace(old, fresh) {
   fresh.querySelectorAll("details").forEach((each, index) => (each.open = unfolded[index]));
   old.replaceWith(fresh);
   if (!focused) return;
-  const isAlike = (each) => each.href === focused.href && each.textContent === focused.textContent;
+  const isAlike = (each) => each.id === focused.id && each.href === focused.href && each.textContent === focused.textContent;
   [...fresh.querySelectorAll(FOCUSABLE)].find(isAlike)?.focus({ preventScroll: true });
 }
 
@@ -22,7 +22,9 @@ function replace(old, fresh) {
 async function refresh() {
   const response = await fetch(location.href, { redirect: "manual" });
   if (response.type === "opaqueredirect") {
-    location.reload(); // The sign-in has ended.
+    const query = new URLSearchParams({ next: location.pathname + location.search });
+    if (document.querySelector('form[action="/sign-out"]')) query.set("ended", "yes");
+    location.replace(`/sign-in?${query}`);
     return false;
   }
   if (!response.ok) throw new Error(response.statusText);
