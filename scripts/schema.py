@@ -54,7 +54,7 @@ _EITHER_KEY: dict[type[Section], dict[str, tuple[str, ...]]] = {
     Cache: {"env": (), "path": ()},
     PublishSection: {
         "branch": ("hub", "type", "secret"),
-        "hub": ("branch", "path", "site", "files", "author", "signoff"),
+        "hub": ("branch", "path", "site", "files", "author", "signoff", "allow-shrink"),
     },
 }
 

@@ -29,14 +29,16 @@ def save_samples_and_log(client: Client, run: pb.Run, folder: Path) -> None:
 
 
 def save_report(client: Client, run: pb.Run, folder: Path) -> None:
-    from benchctl.output.html_report import report_files
+    from benchctl.output.html_report import remove_report, report_files
     from benchfleet_shared.pages.figures import profile_paths
 
     profiles = {
         job.id: {path: b"".join(client.read_artifact(job.id, path)) for path in profile_paths(job)}
         for job in run.jobs
     }
-    for name, data in report_files(run, list(client.rounds(run.id)), profiles).items():
+    files = report_files(run, list(client.rounds(run.id)), profiles)
+    remove_report(folder)
+    for name, data in files.items():
         (folder / name).write_bytes(data)
     say(f"The report is {folder / 'index.html'}.", stderr=True)
 

@@ -6,12 +6,14 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import jinja2
 from markupsafe import Markup
 
-from benchfleet_shared.charts.files import run_drawings, run_specs
+from benchfleet_shared.charts.files import RUN_CHART_FILES, run_drawings, run_specs
 from benchfleet_shared.charts.rendering import BUNDLE, render
+from benchfleet_shared.model.samples import Side
 from benchfleet_shared.pages.assets import SCRIPT, STYLESHEET, static_files
 from benchfleet_shared.pages.templating import page_environment
 from benchfleet_shared.reports import run_json
@@ -51,6 +53,18 @@ def report_files(
     document = json.dumps(run_json.run(run), indent=2, sort_keys=True) + "\n"
     stacks = {name: profiles[job_id][path] for (job_id, path), name in names.items()}
     return charts | stacks | {"run.json": document.encode(), "index.html": page.encode()}
+
+
+def remove_report(folder: Path) -> None:
+    """Removes an earlier report's charts and profiles, which the next may not overwrite."""
+    try:
+        jobs = json.loads((folder / "run.json").read_bytes())["jobs"]
+        profiles = tuple(f"{job['id']}-{side}-" for job in jobs for side in Side)
+    except (OSError, ValueError, LookupError, TypeError):
+        profiles = ()
+    for path in folder.iterdir():
+        if path.is_file() and (path.name in RUN_CHART_FILES or path.name.startswith(profiles)):
+            path.unlink()
 
 
 def _base64(data: bytes) -> str:

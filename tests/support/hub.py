@@ -50,9 +50,10 @@ class Repository:
         return self.commits[-1].files if self.commits else {}
 
     def commit(self, files, message="Somebody else's change"):
-        """Moves the head. Contents are bytes or text."""
+        """Moves the head. Contents are bytes or text; None deletes a file."""
         files = {path: c.encode() if isinstance(c, str) else c for path, c in files.items()}
-        self.commits.append(Commit(secrets.token_hex(20), message, self.files | files, [*files]))
+        tree = {path: c for path, c in (self.files | files).items() if c is not None}
+        self.commits.append(Commit(secrets.token_hex(20), message, tree, [*files]))
         return self.commits[-1].oid
 
     def at(self, revision):
@@ -178,11 +179,15 @@ class FakeHub:
         if header.get("parentCommit") not in (None, repository.commits[-1].oid):
             raise RefusalError(412, "A commit has happened since. Please refresh and try again.")
         files = {each["value"]["path"]: self._content(**each) for each in operations}
+        if any(c is None and path not in repository.files for path, c in files.items()):
+            raise RefusalError(404, "A file with this name doesn't exist", "EntryNotFound")
         oid = repository.commit(files, f"{header['summary']}\n\n{header['description']}".strip())
         prefix = "" if repository.type == "model" else f"{repository.type}s/"
         return {"commitOid": oid, "commitUrl": f"{self.url}/{prefix}{repository.id}/commit/{oid}"}
 
     def _content(self, key, value):
+        if key == "deletedFile":
+            return None
         if key == "lfsFile" and value["oid"] in self._large_files:
             return self._large_files[value["oid"]]
         if key == "file" and not _is_binary(content := base64.b64decode(value["content"])):

@@ -5,6 +5,7 @@ import random
 
 from google.protobuf.timestamp_pb2 import Timestamp
 
+from benchfleet_coordinator.views.scoreboard import Figures, Score, Scoreboard
 from benchfleet_shared.model.units import direction
 from benchfleet_shared.model.verdicts import (
     Basis,
@@ -178,15 +179,16 @@ def trend(benchmark="tokenize", levels=((20, 0.010), (15, 0.014)), *, first=0, *
     return made
 
 
-def scoreboard(latest, *older) -> pb.Scoreboard:
+def scoreboard(latest, *older) -> Scoreboard:
     """Each cell of `latest`, with its figures from the first of these runs that has them."""
-    board = pb.Scoreboard(repository=latest.repository, suite=latest.suite, run_id=latest.id)
-    for cell in latest.jobs:
-        score = board.scores.add(job=cell)
+
+    def score(cell):
         for each, measured in ((r, j) for r in (latest, *older) for j in r.jobs):
             if measured.cell == cell.cell and measured.state == pb.STATE_SUCCEEDED:
-                score.measured.CopyFrom(measured)
-                score.measured_at.CopyFrom(each.finished_at)
-                score.measured_run_id, score.stale = each.id, each is not latest
-                break
-    return board
+                figures = Figures(pb.Job(), each.id, each.head.sha)
+                figures.job.CopyFrom(measured)
+                figures.job.attempts.add(finished_at=each.finished_at)
+                return Score(cell, figures, stale=each is not latest)
+        return Score(cell, None, stale=False)
+
+    return Scoreboard(latest.suite, latest.id, latest.commit_url, [*map(score, latest.jobs)])

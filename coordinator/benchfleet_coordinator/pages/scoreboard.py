@@ -3,12 +3,13 @@
 from collections import defaultdict
 from typing import NamedTuple
 
+from benchfleet_coordinator.views.scoreboard import Score, Scoreboard
 from benchfleet_shared.charts.labels import natural_order
 from benchfleet_shared.charts.rows import findings
 from benchfleet_shared.model.samples import Better
 from benchfleet_shared.model.verdicts import Finding, Verdict
+from benchfleet_shared.pages.facts import state_word
 from benchfleet_shared.text.quantities import format_value
-from benchfleet_shared.v1 import control_pb2 as pb
 
 
 class ScoreboardValue(NamedTuple):
@@ -27,24 +28,57 @@ class ScoreboardRow(NamedTuple):
     """One for each column of the scoreboard."""
 
 
-def rows(board: pb.Scoreboard) -> list[ScoreboardRow]:
+class CellState(NamedTuple):
+    """What became of a cell on the newest commit."""
+
+    text: str
+    tone: str
+    """The class that colours it: good, bad or none."""
+
+
+def cell_state(score: Score) -> CellState:
+    word = state_word(score.job.state)
+    if score.figures and not score.stale and score.figures.job.id == score.job.id:
+        return CellState(word if word == "succeeded" else "head only", "good")
+    return CellState(word, "bad" if score.job.HasField("failure") else "")
+
+
+def rows(board: Scoreboard) -> list[ScoreboardRow]:
     table: defaultdict[tuple[str, str], dict[int, Finding]] = defaultdict(dict)
     for column, score in enumerate(board.scores):
-        for each in findings(score.measured):
+        for each in findings(score.figures.job) if score.figures else ():
             table[each.name, each.metric][column] = each
 
     def order(name: tuple[str, str]) -> tuple[bool, list[str], str]:
         primary = any(each.primary for each in table[name].values())
         return not primary, natural_order(name[0]), name[1]
 
-    return [ScoreboardRow(*name, _values(board, table[name])) for name in sorted(table, key=order)]
+    comparable = _comparable(board)
+    return [
+        ScoreboardRow(*name, _values(board, table[name], comparable))
+        for name in sorted(table, key=order)
+    ]
 
 
-def _values(board: pb.Scoreboard, found: dict[int, Finding]) -> list[ScoreboardValue]:
+def _comparable(board: Scoreboard) -> set[int]:
+    """The columns that compete for "best": the fresh ones, or until then those of one commit."""
+    if fresh := {i for i, each in enumerate(board.scores) if each.figures and not each.stale}:
+        return fresh
+    waiting = {
+        column: each.figures.commit
+        for column, each in enumerate(board.scores)
+        if each.figures and not each.job.HasField("failure")
+    }
+    return set(waiting) if len(set(waiting.values())) == 1 else set()
+
+
+def _values(
+    board: Scoreboard, found: dict[int, Finding], comparable: set[int]
+) -> list[ScoreboardValue]:
     fresh = {
         column: each.head
         for column, each in found.items()
-        if each.head is not None and not board.scores[column].stale
+        if each.head is not None and column in comparable
     }
     kinds = {(found[column].unit, found[column].better) for column in fresh}
     best = None

@@ -4,11 +4,12 @@ import hashlib
 import random
 import re
 import time
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from benchfleet_coordinator.publishing.branch_clone import BranchClone, TreeEntry
+from benchfleet_coordinator.publishing.shrinkage import refuse_shrinkage, size_of
 from benchfleet_shared.errors import BenchfleetError, InputError, UnavailableError
 from benchfleet_shared.git.command import Git, GitError, is_sha
 from benchfleet_shared.text.sanitize import one_line, without_controls
@@ -52,6 +53,12 @@ class BranchChange:
     """None if the branch did not exist then."""
     only_new: Collection[str] = ()
     """Those of `files` that are written only if the branch lacks them."""
+    guarded: Collection[str] = ()
+    """Those of `files` that must not lose most of what they hold on the branch."""
+    obsolete: Collection[str] = ()
+    """Files to remove from the branch, unless they are among `files`."""
+    listings: Callable[[Collection[str]], Mapping[str, bytes]] = lambda _paths: {}
+    """Makes further files from the paths that the branch will have, anew after each lost race."""
 
 
 def push_files(git: Git, url: str, branch: str, change: BranchChange) -> str | None:
@@ -79,15 +86,20 @@ def push_files(git: Git, url: str, branch: str, change: BranchChange) -> str | N
         ) from error
 
 
-def _publish(clone: BranchClone, change: BranchChange) -> str | None:
+def _publish(clone: BranchClone, wanted: BranchChange) -> str | None:
     tip = clone.fetch_tip()
     for attempt in range(_ATTEMPTS):
         tree = clone.tree(tip)
+        change = replace(wanted, files={**wanted.listings({*tree, *wanted.files}), **wanted.files})
         modes = _modes_of_changed_files(change, tree)
-        if not modes:
+        removed = [
+            path for path in change.obsolete if _is_file(tree, path) and path not in change.files
+        ]
+        if not (modes or removed):
             return None
         _check_up_to_date(clone, change, tip, tree, modes)
-        commit = clone.commit(tip, change.author, _message(change), change.files, modes)
+        _check_shrinkage(clone, change, tree, modes)
+        commit = clone.commit(tip, change.author, _message(change), change.files, modes, removed)
         try:
             clone.push(commit)
             return commit
@@ -140,6 +152,24 @@ def _check_up_to_date(
         raise OutdatedError(
             f"{clone.branch!r} has changed since {paths[0]!r} was computed; compute it again"
         )
+
+
+def _check_shrinkage(
+    clone: BranchClone,
+    change: BranchChange,
+    tree: Mapping[str, TreeEntry],
+    changed: Collection[str],
+) -> None:
+    paths = sorted(path for path in change.guarded if path in changed and _is_file(tree, path))
+    before = map(size_of, clone.blobs([tree[path].oid for path in paths]))
+    sizes = {
+        path: (old, size_of(change.files[path])) for path, old in zip(paths, before, strict=True)
+    }
+    refuse_shrinkage(clone.branch, sizes)
+
+
+def _is_file(tree: Mapping[str, TreeEntry], path: str) -> bool:
+    return path in tree and tree[path].mode in (_FILE, _EXECUTABLE)
 
 
 def _validate(change: BranchChange) -> None:

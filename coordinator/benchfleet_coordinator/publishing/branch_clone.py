@@ -3,12 +3,16 @@
 import contextlib
 import fcntl
 import hashlib
+import io
 import shutil
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from benchfleet_shared.git.command import Git, GitError
+
+# The ids of one request must fit into a pipe, since git answers before it has read them all.
+_BLOBS_AT_ONCE = 90
 
 
 class TreeEntry(NamedTuple):
@@ -82,6 +86,15 @@ class BranchClone:
             entries[path] = TreeEntry(mode, oid)
         return entries
 
+    def blobs(self, oids: Sequence[str]) -> Iterator[bytes]:
+        for start in range(0, len(oids), _BLOBS_AT_ONCE):
+            request = "".join(f"{oid}\n" for oid in oids[start : start + _BLOBS_AT_ONCE]).encode()
+            answer = io.BytesIO(self._git.run("cat-file", "--batch", stdin=request))
+            while header := answer.readline().split():
+                if header[-1] == b"missing":
+                    raise GitError(f"the clone lacks the object {header[0].decode()}")
+                yield answer.read(int(header[-1]) + 1)[:-1]
+
     def commit(
         self,
         parent: str | None,
@@ -89,6 +102,7 @@ class BranchClone:
         message: str,
         files: Mapping[str, bytes],
         modes: Mapping[str, str],
+        removed: Collection[str],
     ) -> str:
         """Commit the files that `modes` names, with one `git fast-import`, and return the SHA."""
 
@@ -101,9 +115,9 @@ class BranchClone:
             data(message.encode()),
             f"from {parent}\n".encode() if parent else b"",
         ]
+        stream += [f"D {_quoted(path)}\n".encode() for path in removed]
         for path, mode in modes.items():
-            quoted = path.replace("\\", "\\\\").replace('"', '\\"')
-            stream += [f'M {mode} inline "{quoted}"\n'.encode(), data(files[path])]
+            stream += [f"M {mode} inline {_quoted(path)}\n".encode(), data(files[path])]
         stream.append(b"\nget-mark :1\n")
         # --force lets our scratch ref leave the commit of the call before.
         options = ["--quiet", "--force", "--date-format=now"]
@@ -121,6 +135,10 @@ class BranchClone:
             if "does not support shallow" not in error.output:
                 raise
             self._git.run(*command, "--", self._url, refspec)
+
+
+def _quoted(path: str) -> str:
+    return '"' + path.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
 def _digest(text: str) -> str:

@@ -1,6 +1,5 @@
 """What a publication holds, from the database as it is now."""
 
-import json
 import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -14,17 +13,17 @@ from benchfleet_coordinator.git.repository import GitRepository
 from benchfleet_coordinator.history import trends
 from benchfleet_coordinator.pages.trend_charts import trend_files
 from benchfleet_coordinator.publishing.card import performance_section
-from benchfleet_coordinator.publishing.site import SuitePage, site_files
-from benchfleet_coordinator.store import attempts, publications, runs
+from benchfleet_coordinator.publishing.site import SuitePage
+from benchfleet_coordinator.store import attempts, branch_runs, publications, runs
 from benchfleet_coordinator.store.tables import core
 from benchfleet_coordinator.views import messages, scoreboard
 from benchfleet_coordinator.views.redaction import redact_run, redact_trend
 from benchfleet_shared.charts.files import run_files
 from benchfleet_shared.errors import InputError
+from benchfleet_shared.model.cells import cell_label
 from benchfleet_shared.model.limits import MAX_PUBLISHED_BYTES, PUBLISHED
 from benchfleet_shared.model.samples import Side
 from benchfleet_shared.model.states import State
-from benchfleet_shared.reports import run_json
 from benchfleet_shared.suite.placeholders import PlaceholderFiller
 from benchfleet_shared.suite.publications import FileSection, PublishSection
 from benchfleet_shared.suite.triggers import selects
@@ -33,6 +32,7 @@ from benchfleet_shared.v1 import control_pb2, history_pb2
 
 MAX_SERIES, MAX_POINTS = 300, 500
 _RECENT_RUNS = 20
+_MAX_OTHER_INPUTS = 10
 
 
 class PublishedRun(NamedTuple):
@@ -112,15 +112,48 @@ def has_newest_figures(session: Session, content: PublicationContent) -> bool:
 
 
 def suite_pages(session: Session, content: PublicationContent, now: datetime) -> list[SuitePage]:
-    """A page for each suite that publishes a site to this place."""
+    """A page for each suite that publishes a site to this place, and each set of its inputs."""
+    suites: dict[str, dict[str, list[core.Run]]] = {}
+    for run, destination in reversed(content.published):
+        if destination.site:
+            suites.setdefault(run.suite, {}).setdefault(cell_label(run.departures), []).append(run)
     pages = []
-    shown = [run for run, destination in reversed(content.published) if destination.site]
-    for suite in sorted({run.suite for run in shown}):
-        recent = [run for run in shown if run.suite == suite][:_RECENT_RUNS]
-        listed = [_public_view(session, run, now) for run in recent]
-        board = scoreboard.scoreboard(session, recent[0], now)
-        pages.append(SuitePage(listed[0], board, _trends(session, listed[0]), listed))
+    for groups in suites.values():
+        # Without default inputs, the earliest keep the suite's folder, so that no page moves.
+        main = groups.get("") or min(groups.values(), key=lambda group: min(_created(group)))
+        others = [group for group in groups.values() if group is not main]
+        others.sort(key=lambda group: max(_created(group)), reverse=True)
+        for group in (main, *others[:_MAX_OTHER_INPUTS]):
+            pages.append(_suite_page(session, group, group is main, now))
     return pages
+
+
+def _created(group: Sequence[core.Run]) -> list[datetime]:
+    return [run.created_at for run in group]
+
+
+def _suite_page(
+    session: Session, group: Sequence[core.Run], is_main: bool, now: datetime
+) -> SuitePage:
+    recent = [_public_view(session, run, now) for run in group[:_RECENT_RUNS]]
+    board = scoreboard.scoreboard(session, [group[0], *_earlier_runs(session, group[0])], now)
+    assert board  # A cancelled run is never published.
+    inputs = group[0].departures
+    shown = _trends(session, recent[0], None if is_main else inputs)
+    return SuitePage(recent[0], board, shown, recent, inputs, is_main)
+
+
+def _earlier_runs(session: Session, run: core.Run) -> list[core.Run]:
+    """The runs, published or not, in which a cell that failed in `run` may have figures."""
+    if not run.branch:
+        return []
+    group = branch_runs.RunGroup(run.branch, run.suite, run.departures)
+    found = branch_runs.newest_first(session, run.repository_id, group, scoreboard.MAX_RUNS)
+    return [each for each in found if (each.depth, each.created_at) < (run.depth, run.created_at)]
+
+
+def branch_names(session: Session, content: PublicationContent) -> set[str]:
+    return {each.branch for each in branch_runs.groups(session, content.repository.id)}
 
 
 def run_trends(session: Session, content: PublicationContent) -> list[history_pb2.Trend]:
@@ -142,16 +175,6 @@ def _trends(
     for each in found:
         redact_trend(each)
     return found
-
-
-def site(content: PublicationContent, pages: Sequence[SuitePage]) -> dict[str, bytes]:
-    run = content.run
-    files = site_files(run.repository, run.branch, pages)
-    files[f"runs/{run.id}.json"] = json.dumps(run_json.run(run), indent=1, sort_keys=True).encode()
-    return {
-        posixpath.normpath(f"{content.destination.path}/{name}"): data
-        for name, data in files.items()
-    }
 
 
 def card(

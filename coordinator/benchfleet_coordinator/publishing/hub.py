@@ -7,7 +7,7 @@ import random
 import re
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from http import HTTPStatus
 from typing import TYPE_CHECKING
 
@@ -37,8 +37,12 @@ def upload(
     section: str,
     message: str,
     endpoint: str | None = None,
+    obsolete: Collection[str] = (),
 ) -> str | None:
-    """Makes one commit on `main`, and returns it; None when nothing changed."""
+    """Makes one commit on `main`, and returns it; None when nothing changed.
+
+    The paths in `obsolete` are removed, unless they are among `files`.
+    """
     try:
         from huggingface_hub import HfApi
         from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
@@ -66,7 +70,7 @@ def upload(
         try:
             with _ONE_AT_A_TIME:
                 _configure_client()
-                return _commit(api, repo_id, repo_type, files, section, message)
+                return _commit(api, repo_id, repo_type, files, section, message, obsolete)
         except HfHubHTTPError as error:
             if error.response.status_code not in _LOST_RACE:
                 raise _refusal(
@@ -95,8 +99,9 @@ def _commit(
     files: Mapping[str, bytes],
     section: str,
     message: str,
+    obsolete: Collection[str],
 ) -> str | None:
-    from huggingface_hub import CommitOperationAdd
+    from huggingface_hub import CommitOperationAdd, CommitOperationDelete
 
     additions = [CommitOperationAdd(path, content) for path, content in files.items()]
     if any(addition.path_in_repo == _README for addition in additions):
@@ -105,6 +110,12 @@ def _commit(
     readme = _read_readme(api, repo_id, repo_type, head)
     if (updated := with_section(readme, section)) != readme:
         additions.append(CommitOperationAdd(_README, updated.encode()))
+    # The Hub refuses to delete a file that it lacks.
+    deletions = [
+        CommitOperationDelete(path)
+        for path in obsolete
+        if path not in files and _read(api, repo_id, repo_type, head, path) is not None
+    ]
 
     # Only private fields tell that the client would drop a file, or that it made no commit.
     api.preupload_lfs_files(repo_id, additions, repo_type=repo_type, free_memory=False)
@@ -113,29 +124,36 @@ def _commit(
     summary, _, description = message.strip().partition("\n")
     commit = api.create_commit(
         repo_id,
-        additions,
+        [*additions, *deletions],
         repo_type=repo_type,
         commit_message=summary.strip(),
         commit_description=description.strip(),
         parent_commit=head,
     )
-    return commit.oid if any(addition._is_committed for addition in additions) else None
+    return commit.oid if deletions or any(each._is_committed for each in additions) else None
 
 
 def _read_readme(api: "HfApi", repo_id: str, repo_type: str, commit: str | None) -> str:
-    """Fetch the README, or nothing if there is none. `hf_hub_download` would need a disk cache."""
+    try:
+        return (_read(api, repo_id, repo_type, commit, _README) or b"").decode()
+    except UnicodeDecodeError:
+        raise InputError(f"the {_README} of {repo_id!r} is not UTF-8; save it as that") from None
+
+
+def _read(
+    api: "HfApi", repo_id: str, repo_type: str, commit: str | None, path: str
+) -> bytes | None:
+    """Fetch a file, if it exists. `hf_hub_download` would need a disk cache."""
     from huggingface_hub import get_session, hf_hub_url, hf_raise_for_status
     from huggingface_hub.errors import EntryNotFoundError
 
-    url = hf_hub_url(repo_id, _README, repo_type=repo_type, revision=commit, endpoint=api.endpoint)
+    url = hf_hub_url(repo_id, path, repo_type=repo_type, revision=commit, endpoint=api.endpoint)
     response = get_session().get(url, headers={"Authorization": f"Bearer {api.token}"})
     try:
         hf_raise_for_status(response)
-        return response.content.decode()
     except EntryNotFoundError:
-        return ""
-    except UnicodeDecodeError:
-        raise InputError(f"the {_README} of {repo_id!r} is not UTF-8; save it as that") from None
+        return None
+    return response.content
 
 
 def _refusal(error: "HfHubHTTPError", repository: str, reason: str) -> BenchfleetError:

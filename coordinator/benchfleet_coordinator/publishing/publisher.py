@@ -8,7 +8,8 @@ from pathlib import Path
 import structlog
 
 from benchfleet_coordinator.git.mirrors import Mirrors, TokenSource
-from benchfleet_coordinator.publishing import branch, contents, hub
+from benchfleet_coordinator.publishing import branch, changes, contents, hub
+from benchfleet_coordinator.publishing.site import CHART_FILES
 from benchfleet_coordinator.store import lifecycle
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, now
@@ -50,18 +51,11 @@ class Publisher:
         assert destination.branch
         job_files = await self.database.read(contents.job_files, content)
         files = await self._read({**job_files.artifacts, **job_files.collected})
+        change = changes.of_own_files(content, job_files, files)
         if destination.site:
             pages = await self.database.read(contents.suite_pages, content, now())
-            files = await asyncio.to_thread(contents.site, content, pages) | files
-        change = branch.BranchChange(
-            files,
-            content.message,
-            destination.author,
-            destination.signoff,
-            derived=job_files.collected,
-            derived_from=job_files.collected_from,
-            only_new=job_files.superseded,
-        )
+            branches = await self.database.read(contents.branch_names, content)
+            change = await asyncio.to_thread(changes.with_site, change, content, pages, branches)
         token = await self.token_for(content.repository) if self.token_for else None
         git = Git(self.folder, token_environment(url, token), _GIT_TIMEOUT_SECONDS)
         try:
@@ -96,6 +90,7 @@ class Publisher:
             files,
             section,
             content.message,
+            obsolete=[f"{HUB_FOLDER}/{name}" for name in CHART_FILES],
         )
 
     async def _read(self, files: Mapping[str, Sequence[Chunk]]) -> dict[str, bytes]:

@@ -1,15 +1,18 @@
 """Where runs are to be published, and whether they have been."""
 
+import posixpath
+import re
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
+from urllib.parse import quote
 
 from sqlalchemy import ColumnElement
 from sqlmodel import Session, and_, col, select
 
-from benchfleet_coordinator.store import outbox, runs
+from benchfleet_coordinator.store import outbox, repositories, runs
 from benchfleet_coordinator.store.columns import digest
-from benchfleet_coordinator.store.tables.core import Attempt, Job, Publication, Run
+from benchfleet_coordinator.store.tables.core import Attempt, Job, Publication, Repository, Run
 from benchfleet_coordinator.store.tables.outbox import OutboxKind, OutboxMessage
 from benchfleet_shared.errors import ConflictError
 from benchfleet_shared.model.states import State
@@ -65,7 +68,7 @@ def _enqueue(
     place = digest([run.repository_id, destination.target, destination.path.rstrip("/")])
     known = select(Publication).where(Publication.place == place, Publication.run_id == run.id)
     row = session.exec(known).first() or Publication(
-        run_id=run.id, place=place, target=destination.target, settings={}
+        run_id=run.id, place=place, target=_shown_target(session, run, destination), settings={}
     )
     row.settings = settings_of(destination)
     session.add(row)
@@ -73,6 +76,20 @@ def _enqueue(
         session, run.repository_id, OutboxKind.PUBLICATION, row.id, now, destination.target
     )
     return row
+
+
+def _shown_target(session: Session, run: Run, destination: section.PublishSection) -> str:
+    """The destination in words. Another branch's site has its address, as no suite gives it."""
+    if destination.enclosing_site(run.branch or "") is None:
+        return destination.target
+    address = posixpath.normpath(f"{destination.path}/index.html")
+    commit_url = repositories.commit_url(session.get_one(Repository, run.repository_id))
+    on_github = re.fullmatch(r"https://github\.com/([^/]+)/([^/]+)/commit/", commit_url)
+    if on_github and destination.branch == "gh-pages":
+        host, name = f"{on_github[1].lower()}.github.io", on_github[2]
+        project = "" if name.lower() == host else f"{name}/"
+        address = f"https://{host}/{project}{quote(address)}"
+    return f"{destination.target}, at {address}"
 
 
 def of_run(session: Session, run_id: str) -> Sequence[PublicationRows]:

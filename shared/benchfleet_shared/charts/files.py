@@ -8,6 +8,10 @@ from benchfleet_shared.charts.spec import Spec
 from benchfleet_shared.charts.theme import SCHEMES
 from benchfleet_shared.v1 import control_pb2 as pb
 
+_CHARTS = {"latency": latency, "throughput": throughput, "overhead": overhead, "changes": changes}
+RUN_CHART_FILES = tuple(f"{name}-{scheme}.svg" for name in (*_CHARTS, "race") for scheme in SCHEMES)
+"""The files that one run may have and the next may lack."""
+
 
 def run_files(run: pb.Run) -> dict[str, bytes]:
     return render(run_specs(run)) | run_drawings(run)
@@ -15,10 +19,9 @@ def run_files(run: pb.Run) -> dict[str, bytes]:
 
 def run_specs(run: pb.Run) -> dict[str, Spec]:
     """Returns the specs by file name, for a caller that renders several batches at once."""
-    charts = {"latency": latency, "throughput": throughput, "overhead": overhead}
     return {
         f"{name}-{scheme}.svg": spec
-        for name, chart in (*charts.items(), ("changes", changes))
+        for name, chart in _CHARTS.items()
         for scheme, theme in SCHEMES.items()
         if (spec := chart(run, theme))
     }

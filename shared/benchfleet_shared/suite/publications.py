@@ -5,7 +5,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from benchfleet_shared.errors import InputError
+from benchfleet_shared.model.cells import file_name
 from benchfleet_shared.suite.fields import (
+    OneOrMany,
     OneOrManySections,
     RelativePath,
     Section,
@@ -17,7 +19,7 @@ from benchfleet_shared.suite.fields import (
 from benchfleet_shared.suite.placeholders import owner_is_fixed
 
 _HUB_KEYS = {"hub", "type", "secret", "message"}
-_BRANCH_KEYS = {"branch", "path", "site", "files", "message", "author", "signoff"}
+_BRANCH_KEYS = {"branch", "path", "site", "files", "message", "author", "signoff", "allow_shrink"}
 _PART = r"[\w{](?:[\w+{}-]|\.(?!\.|lock(/|$)|/|$))*"
 
 
@@ -41,6 +43,10 @@ class PublishSection(Section):
         "benchfleet <benchfleet@localhost>"
     )
     signoff: bool = False
+    allow_shrink: Annotated[
+        bool | Annotated[tuple[RelativePath, ...], OneOrMany], Field(union_mode="left_to_right")
+    ] = False
+    """Whether files on the branch may lose most of their content, or globs of those that may."""
     hub: (
         Annotated[str, matching(f"{_PART}/{_PART}", "OWNER/NAME"), AfterValidator(owner_is_fixed)]
         | None
@@ -53,13 +59,19 @@ class PublishSection(Section):
     def target(self) -> str:
         return f"branch {self.branch}" if self.branch else f"Hub {self.type} {self.hub}"
 
+    def enclosing_site(self, measured_branch: str) -> str | None:
+        """The main site's folder, if this entry is the site of another branch inside it."""
+        outer = self.path.removesuffix(f"/branches/{file_name(measured_branch)}")
+        return outer if outer != self.path else None
+
     @model_validator(mode="after")
     def _one_target(self) -> Self:
         if (self.branch is None) == (self.hub is None):
             raise ValueError("takes either `branch` or `hub`; give one of the two")
         kind, keys = ("branch", _BRANCH_KEYS) if self.branch else ("hub", _HUB_KEYS)
         if misplaced := self.model_fields_set - keys:
-            raise ValueError(f"`{min(misplaced)}` does not go with `{kind}`; remove it")
+            key = min(misplaced).replace("_", "-")
+            raise ValueError(f"`{key}` does not go with `{kind}`; remove it")
         return self
 
 

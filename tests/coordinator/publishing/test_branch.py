@@ -280,6 +280,41 @@ def test_files_derived_from_a_commit_that_is_gone(host):
     assert host.publish({"log": b"13", "chart": b"x"}, **keys)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ({"a": "1\n" * 99, "b": "x" * 9999}, {"a": b"1\n", "b": b"y" * 9999}, "98 of the 99 lines"),
+        ({"a": "x" * 2000}, {"a": b"x"}, "1,999 of the 2,000 bytes of 'a'"),
+        (
+            {str(n): "1\n" * 5 for n in range(100)},
+            {str(n): b"1\n" for n in range(100)},
+            "400 of the 500 lines of '0' and 99 other files",
+        ),
+    ],
+)
+def test_guarded_files_keep_most_of_what_they_hold(host, old, new, words):
+    host.push(old)
+    assert words in host.failure(InputError, new, guarded=new)
+    assert host.publish(new)
+
+
+def test_guarded_files_may_be_replaced_and_short_ones_may_shrink(host):
+    host.push({"latest": "1\n" * 999, "short": "1\n" * 9})
+    files = {"latest": b"2\n" * 600, "short": b"", "new": b""}
+    assert host.publish(files, guarded=files)
+
+
+def test_obsolete_files_go_and_listings_see_what_a_rival_added(host):
+    host.push({"old.svg": "1", "kept.svg": "1", "folder/a": "1"})
+    host.lose_a_race_to({"theirs": "1"})
+    host.publish(
+        {"kept.svg": b"2"},
+        obsolete=["old.svg", "kept.svg", "folder", "missing"],
+        listings=lambda paths: {"list": b"%d" % ("theirs" in paths)},
+    )
+    assert (host.paths(), host.read("list")) == ({"kept.svg", "folder/a", "theirs", "list"}, b"1")
+
+
 def test_bad_input_is_refused(host):
     for path in ["", "/a", "a/", "a//b", "./a", "a/../b", "a/.GiT/b", ".git.", "a\nb", "a\0"]:
         assert "relative path" in host.failure(InputError, {path: b""})

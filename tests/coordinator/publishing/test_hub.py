@@ -204,3 +204,10 @@ for _ in range(2):
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
     assert len(model.commits) == 2
     assert not list(tmp_path.iterdir())
+
+
+def test_charts_that_the_run_lacks_are_removed(hub, model):
+    upload(hub)
+    model.commit({"media/old.svg": "<svg/>", "media/theirs.svg": "<svg/>"})
+    assert upload(hub, obsolete=["media/old.svg", "media/never.svg", *CHARTS])
+    assert set(model.files) == {"README.md", "media/theirs.svg", *CHARTS}

@@ -234,3 +234,8 @@ def test_compare_writes_a_report_and_publishes_nothing(repo, tmp_path):
     assert "1 regressed" in (tmp_path / "report/index.html").read_text()
     assert (tmp_path / "report/race-dark.svg").exists()
     assert "pages" not in repo.git("branch")
+
+    (tmp_path / "report/mine.svg").touch()
+    repo.commit({"harness.sh": "exit 1"})
+    benchctl("compare", "main", "change", f"--report={tmp_path / 'report'}", cwd=repo.path)
+    assert {each.stem for each in (tmp_path / "report").glob("*.svg")} == {"badge", "mine"}

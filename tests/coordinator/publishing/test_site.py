@@ -8,7 +8,7 @@ import jinja2
 import pytest
 
 from benchfleet_coordinator.pages.templating import site_environment
-from benchfleet_coordinator.publishing.site import SuitePage, site_files
+from benchfleet_coordinator.publishing.site import SuitePage, branches_file, site_files
 from tests.support import reports
 from tests.support.browser import PHONE, draw_charts, overflows, strict_page
 from tests.support.reports import HOSTILE, finding, job, run, scoreboard, trend
@@ -38,7 +38,7 @@ def site(tmp_path_factory):
     ]
     folder = tmp_path_factory.mktemp("site")
     files = site_files("acme/parser", HOSTILE, suites)
-    for name, data in (files | {f"runs/{r.id}.json": b"{}" for r in (matrix, older)}).items():
+    for name, data in (files | branches_file("acme/parser", files, [])).items():
         (folder / name).parent.mkdir(exist_ok=True)
         (folder / name).write_bytes(data)
     return folder
@@ -47,7 +47,6 @@ def site(tmp_path_factory):
 @pytest.fixture(scope="module")
 def served(site):
     """Under a policy that allows no eval, and no inline script or style."""
-    (site / "favicon.ico").touch()  # The browser asks for it when it is shown a JSON file.
     handler = functools.partial(StrictHandler, directory=site)
     with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
@@ -93,7 +92,8 @@ def test_charts_tooltips_and_links_work_under_a_strict_policy(browser, served):
         assert "<img src=x" in page.locator("#vg-tooltip-element.visible").inner_text()
         assert page.locator("img[onerror]").count() == 0
         dots.nth(34).click()
-        page.wait_for_url(f"{served}/runs/{reports.run_id(34)}.json")
+        page.wait_for_url(f"{served}/runs/{reports.run_id(34)}.html")
+        assert draw_charts(page)
 
 
 def test_the_scoreboard_marks_a_failed_cell_as_stale_and_never_as_best(browser, served):
@@ -102,7 +102,8 @@ def test_the_scoreboard_marks_a_failed_cell_as_stale_and_never_as_best(browser, 
         rows = page.locator(".scoreboard tbody tr").all()
         assert [row.locator("td").all_inner_texts() for row in rows] == [
             ["succeeded", "succeeded", "succeeded", "failed"],
-            ["2026-02-04", "2026-02-04", "2026-02-04", "stale 2026-01-31"],
+            [f"{reports.sha(34)[:10]}\n2026-02-04"] * 3
+            + [f"stale {reports.sha(30)[:10]}\n2026-01-31"],
             ["best 5.904 s", "7.396 s", "23.13 s", "1 s"],
         ]
 

@@ -11,9 +11,16 @@ router = APIRouter()
 
 @router.get("/repos/{name:path}/-/scoreboard")
 async def scoreboard_page(
-    context: CurrentRequest, name: str, branch: str = "", suite: str = "", page: PageNumber = 1
+    context: CurrentRequest,
+    name: str,
+    branch: str = "",
+    suite: str = "",
+    inputs: str = "",
+    run: str = "",
+    page: PageNumber = 1,
 ) -> Response:
-    found = await context.query(scoreboard.scoreboard_page, name, branch, suite)
+    choice = scoreboard.ScoreboardChoice(branch, suite, inputs, run)
+    found = await context.query(scoreboard.scoreboard_page, name, choice)
     return await context.render("scoreboard.html", **vars(found), page=page)
 
 
