@@ -3,6 +3,8 @@
 from datetime import datetime
 from typing import Any
 
+from pydantic import Field
+
 from benchfleet_shared.documents.base import Document
 from benchfleet_shared.documents.benchmarks import Benchmark
 from benchfleet_shared.documents.fleet import Gpu, Hardware
@@ -138,7 +140,7 @@ class Run(Document):
     bisections: list[str]
     retry_of: str | None = None
     """The id of the run that this one repeats."""
-    retries: list[str] = []
+    retries: list[str] = Field(default_factory=list)
     cancelled_by: str | None = None
     """Set from the moment of the request, while the run may still be `running`."""
     publications: list[Publication]
