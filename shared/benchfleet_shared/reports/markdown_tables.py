@@ -7,7 +7,6 @@ from benchfleet_shared.model.verdicts import Finding
 from benchfleet_shared.reports import causes, phrases
 from benchfleet_shared.reports.escaping import code, code_cell, text
 from benchfleet_shared.reports.links import JobLinks
-from benchfleet_shared.text.metrics import metric_label
 from benchfleet_shared.text.quantities import plural
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import jobs_pb2
@@ -39,7 +38,7 @@ def results(
         cells = [
             f"**{each.verdict}**" if each.fails_gate else each.verdict,
             code_cell(each.name.removeprefix(prefix)) + (its_links and f"<br>{its_links}"),
-            *map(_cell, (metric_label(each.metric), *phrases.format_finding(each))),
+            *map(_cell, (each.metric, *phrases.format_finding(each))),
         ]
         row = f"| {' | '.join(cells)} |"
         room -= len(row.encode()) + 1
