@@ -202,6 +202,11 @@ def test_the_kernels_table_has_a_reference_only_where_one_was_timed():
     ]
 
 
+def test_a_kernels_mismatch_that_ends_the_harness_is_a_failed_workload():
+    output = "  Running Relu on cuda\n  Running Gelu on cuda\nVerification failed for large\n"
+    assert primary(read(output)) == {"Gelu.large": None}
+
+
 def test_a_kernels_table_without_a_mean_gives_its_median():
     results = read("""
         ┌───────────┬──────────┬─────┬─────────┬────────────┬─────────┬───────┐

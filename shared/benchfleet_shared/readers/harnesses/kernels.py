@@ -19,6 +19,8 @@ REFERENCE_TIME = "reference-time"
 
 _HEADER = re.compile(r"\W*benchmark[ │|]+workload[ │|]+n[ │|].*me(di)?an ?\(ms\)", re.IGNORECASE)
 _MISMATCH = "✗"
+_RUNNING = re.compile(r"\s*Running (\w+) on \w+\s*$")
+_ABORTED = re.compile(r"Verification failed for (\w+)\s*$")
 
 
 def _read_table(document: Document) -> ReaderOutput:
@@ -50,6 +52,16 @@ def _read_table(document: Document) -> ReaderOutput:
                 yield measured(name, REFERENCE_TIME, "ms", reference, primary=False)
 
 
+def _read_abort(document: Document) -> ReaderOutput:
+    """At the first mismatch the harness names the workload and exits, without a table."""
+    prefix = ""
+    for line in document.lines:
+        if running := _RUNNING.match(line):
+            prefix = f"{running[1]}."
+        elif aborted := _ABORTED.match(line):
+            yield failure(prefix + aborted[1])
+
+
 def _texts(columns: ResultColumns, heading: str) -> Sequence[str]:
     index = find_column(columns.table.header, heading)
     return [""] * columns.table.row_count if index is None else columns.table.columns[index]
@@ -77,4 +89,5 @@ READERS = (
         _read_json,
     ),
     text_reader("the table of `kernels benchmark`", "│", _HEADER, _read_table),
+    text_reader("its report of a mismatch", "Verification failed", _ABORTED, _read_abort),
 )
