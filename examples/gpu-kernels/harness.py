@@ -21,6 +21,8 @@ def milliseconds(function, data):
 def measure(name, workload):
     kernel, reference = KERNELS[name]
     data = random.Random(0).randbytes(SIZES[workload])
+    if kernel(data) != reference(data):
+        sys.exit(f"Verification failed for {workload}")
     times = [milliseconds(kernel, data) for _ in range(WARMUP + ITERATIONS)][WARMUP:]
     mean, reference_time = statistics.fmean(times), milliseconds(reference, data)
     low, _, high = statistics.quantiles(times)
@@ -37,7 +39,7 @@ def measure(name, workload):
         "IQR(ms)": f"{high - low:.4f}",
         "Outliers": str(sum(not low - reach <= each <= high + reach for each in times)),
         "Ref(ms)": f"{reference_time:.4f}",
-        "Match": "✓" if kernel(data) == reference(data) else "✗",
+        "Match": "✓",
     }
 
 
@@ -60,9 +62,9 @@ def main(repository):
         sys.exit(f"there is no kernel {name}; choose {' or '.join(KERNELS)}")
     gpu = os.environ.get("CUDA_VISIBLE_DEVICES") or "none"
     print(f"  GPU      {gpu} (unused: this stand-in computes on the CPU)\n", file=sys.stderr)
+    print(f"  Running {name.title()}Workloads on cpu", file=sys.stderr)
     rows = [measure(name, workload) for workload in sorted(SIZES)]
     print(table(rows), file=sys.stderr)
-    sys.exit(any(row["Match"] == "✗" for row in rows))
 
 
 if __name__ == "__main__":

@@ -10,9 +10,9 @@ suites:
         - {environment: jax}
         - {environment: jax, modifier: no_jit}
         - {environment: torch}
-    sides:
-      base: {name: off, env: {CHECK_SHAPES: false}}
-      head: {name: on, env: {CHECK_SHAPES: true}}
+    sides:  # Named as `import` names the variants of the old files, so that the trends join.
+      base: {name: check_shapes=False, env: {CHECK_SHAPES: false}}
+      head: {name: check_shapes=True, env: {CHECK_SHAPES: true}}
     build: bash benchmark/install.sh "$MATRIX_ENVIRONMENT"
     run: .venv/bin/python benchmark/run.py "$MATRIX_ENVIRONMENT" $MATRIX_MODIFIER
     results:

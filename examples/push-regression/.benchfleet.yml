@@ -14,6 +14,6 @@ suites:
     run: pytest benchmark/regression_benchmark.py --benchmark-json "$BENCH_OUTPUT"
     results: {format: pytest-benchmark}
     from-head: benchmark/
-    measure: {threshold: 5%, budget: 30m}
+    measure: {summary: mean, threshold: 5%, budget: 30m}  # The old data.js holds means.
     gate: {fail-above: 20%, notify: [lead-maintainer]}
     publish: {branch: gh-pages, path: dev/bench}

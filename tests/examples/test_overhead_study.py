@@ -12,6 +12,7 @@ CASES = {
     *(f"{environment}_example" for environment in ("np", "tf", "jax", "torch")),
     *("tf_example_no_compile", "jax_example_no_jit"),
 }
+VARIANTS = {"base": "check_shapes=False", "head": "check_shapes=True"}
 SITE = "docs/benchmarks"
 
 
@@ -35,9 +36,7 @@ def test_on_mondays_six_cases_run_with_checks_on_and_off_and_reach_gh_pages(proj
 
     jobs = json.loads(team.on_github("show", f"gh-pages:{SITE}/runs/{run.id}.json"))["jobs"]
     assert {job["cell"]["environment"] for job in jobs} == {"np", "tf", "jax", "torch"}
-    assert [(job["variants"], job["gate"]) for job in jobs] == [
-        ({"base": "off", "head": "on"}, None)
-    ] * 6
+    assert [(job["variants"], job["gate"]) for job in jobs] == [(VARIANTS, None)] * 6
     assert {row["name"]: row["verdict"] for job in jobs for row in job["benchmarks"]} == (
         dict.fromkeys(CASES, "regressed")
     )
@@ -56,6 +55,6 @@ def test_on_mondays_six_cases_run_with_checks_on_and_off_and_reach_gh_pages(proj
         assert all(case in plot for case in CASES)
     history = json.loads(team.on_github("show", f"gh-pages:{SITE}/overhead/history.json"))
     assert {(each["series"]["benchmark"], each["series"]["variant"]) for each in history} == {
-        (case, variant) for case in CASES for variant in ("on", "off")
+        (case, variant) for case in CASES for variant in VARIANTS.values()
     }
     assert team.on_github("show", "gh-pages:docs/index.html") == "The manual"

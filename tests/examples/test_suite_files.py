@@ -37,6 +37,11 @@ def test_no_suite_file_is_over_forty_lines():
     assert max(len(each.read_text().splitlines()) for each in files) <= 40
 
 
+@pytest.mark.parametrize("path", sorted(EXAMPLES.glob("originals/*.yml")), ids=lambda p: p.name)
+def test_the_suites_of_the_original_projects_are_valid(path):
+    assert load_suite_file(path.read_bytes()).suites
+
+
 @with_their_output
 def test_the_kernels_table_gives_each_workload_and_its_reference():
     rows = read("gpu-kernels", theirs("kernels/stderr-table.txt"))
