@@ -195,11 +195,21 @@ def serving(folder: Path) -> Iterator[tuple[Fleet, httpx.Client]]:
         yield fleet, browser
 
 
+def wait_for_steps(fleet: Fleet, repository: str) -> None:
+    started = time.perf_counter()
+    while fleet.client.series(SeriesQuery(repository), limit=1).unsearched:
+        time.sleep(2)
+    print(f"{'searching every series for steps':44}{time.perf_counter() - started:7.0f} s")
+
+
 def time_longer_history(fleet: Fleet, browser: httpx.Client, run: pb.Run, address: str) -> None:
     """Beside a coordinator that keeps the shorter one, and in turns with it."""
     with stopped(fleet):
         shutil.copytree(fleet.coordinator.data_dir, fleet.folder / "shorter/coordinator")
         add_commits(fleet, run.id, range(OLDER_COMMITS), with_runs=False)
+    wait_for_steps(fleet, run.repository)
+    time_page(browser, "trends, with ten times the history", f"/repos/{run.repository}/-/trends")
+    time_page(browser, "a repository's front page, likewise", f"/repos/{run.repository}")
     with serving(fleet.folder / "shorter") as (_, other):
         time_page(browser, "one series, with ten times the history", address)
         pairs = [
@@ -217,6 +227,7 @@ def measure(fleet: Fleet, browser: httpx.Client) -> None:
     one = SeriesQuery(repository=run.repository, benchmark="case_0500")
     [its] = fleet.client.series(one).series
     print(f"{'In ms':44}{'median':>7}{'slowest':>9}{'first':>7}")
+    wait_for_steps(fleet, run.repository)
     time_page(browser, "one series", f"/series/{its.id}")
     time_pages(browser, run)
     time_benchctl(fleet, one)

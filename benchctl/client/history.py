@@ -1,11 +1,11 @@
 """The calls about a repository's history."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from benchctl.client.connection import ControlConnection
 from benchfleet_shared.v1 import control_pb2 as pb
-from benchfleet_shared.v1.history_pb2 import Record, Trend
+from benchfleet_shared.v1.history_pb2 import Import, Record, Trend
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,9 @@ class SeriesQuery:
     benchmark: str = ""
     metric: str = ""
     cell: Mapping[str, str] = field(default_factory=dict)
+    without_continued: bool = False
+    """Leave out a series that another continues on other hardware."""
+    worst_first: bool = False
 
 
 class HistoryClient(ControlConnection):
@@ -33,9 +36,13 @@ class HistoryClient(ControlConnection):
         request = pb.SeriesFilter(**vars(query), limit=limit or 0, offset=offset)
         return self._call(self._stub.ListSeries, request)
 
-    def trend(self, series_id: str, *, limit: int | None = None, skip: int = 0) -> Trend:
+    def trend(
+        self, series_id: str, *, limit: int | None = None, skip: int = 0, joined: bool = False
+    ) -> Trend:
         """Returns a series' newest `limit` points and their steps, after skipping `skip` points."""
-        request = pb.GetTrendRequest(series_id=series_id, limit=limit or 0, skip=skip)
+        request = pb.GetTrendRequest(
+            series_id=series_id, limit=limit or 0, skip=skip, joined=joined
+        )
         return self._call(self._stub.GetTrend, request)
 
     def export_history(self, query: SeriesQuery) -> Iterator[Trend]:
@@ -43,8 +50,20 @@ class HistoryClient(ControlConnection):
         return self._stream(self._stub.ReadHistory, pb.SeriesFilter(**vars(query)))
 
     def import_history(
-        self, repository: str, records: Iterable[Record]
+        self, repository: str, records: Iterable[Record], *, source: str = "", import_id: str = ""
     ) -> pb.ImportHistoryResponse:
-        """Stores the records that the history lacks, and returns the counts."""
-        request = pb.ImportHistoryRequest(repository=repository, records=records)
+        """Stores the records that the history lacks, as part of `import_id` or of a new import."""
+        request = pb.ImportHistoryRequest(
+            repository=repository, records=records, source=source, import_id=import_id
+        )
         return self._call(self._stub.ImportHistory, request, slow=True)
+
+    def imports(self, repository: str) -> Sequence[Import]:
+        """Lists a repository's imports, newest first."""
+        request = pb.ListImportsRequest(repository=repository)
+        return self._call(self._stub.ListImports, request).imports
+
+    def undo_import(self, import_id: str) -> Import:
+        """Removes the points that an import has added."""
+        request = pb.UndoImportRequest(import_id=import_id)
+        return self._call(self._stub.UndoImport, request, slow=True)

@@ -20,6 +20,7 @@ COMMANDS = {
     "history": ("history", "history"),
     "export": ("history", "export"),
     "import": ("importing", "import_history"),
+    "imports": ("imports", "app"),
     "publish": ("publish", "publish"),
     "backup": ("admin", "backup"),
     "audit": ("admin", "audit"),

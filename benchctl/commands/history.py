@@ -1,7 +1,7 @@
 """`benchctl history` and `benchctl export`."""
 
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -61,28 +61,31 @@ def history(
     """Show how a repository's results have changed over time.
 
     Without BENCHMARK, lists each series (one metric of one benchmark on one branch) with its latest
-    value. With BENCHMARK, shows its values and its steps: the commits at which the level changed
-    and stayed changed.
+    value, the worst regression first. With BENCHMARK, shows its values and its steps: the commits
+    at which the level changed and stayed changed.
     """
     from benchctl.output import trends
     from benchfleet_shared.reports import history_json
 
-    query = filters.query()
+    # A script gets every series by itself, in an order that does not move.
+    query = replace(filters.query(), without_continued=not as_json, worst_first=not as_json)
     client = options.connect(ctx)
     max_series = _MAX_TRENDS if query.benchmark else _MAX_LISTED
     listed = client.series(query, limit=None if everything or as_json else max_series)
     if not listed.total:
         _explain_no_match(client, query)
-    found = (client.trend(each.id, limit=limit) for each in listed.series)
+    found = (client.trend(each.id, limit=limit, joined=not as_json) for each in listed.series)
     if as_json and query.benchmark:
         print_json([history_json.trend(each) for each in found])
     elif as_json:
         print_json([history_json.series(each) for each in listed.series])
     elif query.benchmark:
-        for each in found:
-            trends.print_trend(each, everything=everything, brief=listed.total > 1)
+        for each, series in zip(found, listed.series, strict=True):
+            trends.print_trend(each, series, everything=everything, brief=listed.total > 1)
     elif listed.total:
         trends.print_series(listed.series)
+    if listed.unsearched and not query.benchmark:
+        say(f"{listed.unsearched:,} series are still being searched for steps.", stderr=True)
     if more := listed.total - len(listed.series):
         say(f"And {more:,} more series; narrow them down, or pass --all.", stderr=True)
 

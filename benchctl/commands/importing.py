@@ -51,6 +51,9 @@ def import_history(
         str | None,
         _name_option("The suite to add to. [default: as in the file, or the only suite]"),
     ] = None,
+    new_suite: Annotated[
+        bool, typer.Option("--new-suite", help="Add the suite without asking, if it is new.")
+    ] = False,
     branch: Annotated[
         str | None,
         _name_option("The branch to add to. [default: as in the file, or the default branch]"),
@@ -139,6 +142,7 @@ def import_history(
     Points that already exist are left alone, so it is safe to import a file twice.
     """
     from benchctl.history_files.folders import find_result_files
+    from benchctl.history_files.new_suites import confirm_new_suites
     from benchctl.history_files.options import ImportOptions
     from benchctl.history_files.read_file import read_histories
     from benchctl.history_files.storing import store_history
@@ -181,17 +185,27 @@ def import_history(
         say(Styled("Note: ", "yellow"), note, stderr=True)
     series = trends.series_of(records)
     counts = {"series": len(series), "points": len(records), "added": 0, "known": 0}
+    import_id = None
     if not dry_run:
-        stored = store_history(options.connect(ctx), repository, history)
+        client = options.connect(ctx)
+        suites = () if new_suite else client.import_history(repository, []).suites
+        for note in confirm_new_suites({each.suite for each in series}, suites):
+            notes.append(note)
+            say(Styled("Note: ", "yellow"), note, stderr=True)
+        source = " ".join(Path(each).name for each in files).encode(errors="replace").decode()
+        stored = store_history(client, repository, history, source)
         counts |= {"added": stored.added, "known": stored.known}
+        import_id = stored.import_id or None
     if as_json:
-        print_json(counts | {"notes": notes})
+        print_json(counts | {"notes": notes, "id": import_id})
     elif dry_run:
         _preview(series)
         say(f"Read {plural(len(records), 'point')}, and stored nothing.", stderr=True)
     else:
         known = f"; {counts['known']:,} were there already" if counts["known"] else ""
         say(f"Added {plural(counts['added'], 'point')} to {len(series):,} series{known}.")
+        if import_id:
+            say(f"To undo this: benchctl imports undo {import_id}", stderr=True)
         say(f"Next: benchctl history {repository}", stderr=True)
 
 

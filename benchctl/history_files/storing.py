@@ -10,21 +10,25 @@ _BATCH_RECORDS = 20_000
 
 
 def store_history(
-    client: Client, repository: str, history: ImportedHistory
+    client: Client, repository: str, history: ImportedHistory, source: str
 ) -> control_pb2.ImportHistoryResponse:
     """Returns how many points were added, and how many were there already."""
     records = _with_each_undated_commit_first(history.records)
     total = control_pb2.ImportHistoryResponse()
     for start in range(0, len(records), _BATCH_RECORDS):
+        batch = records[start : start + _BATCH_RECORDS]
         try:
-            stored = client.import_history(repository, records[start : start + _BATCH_RECORDS])
+            stored = client.import_history(
+                repository, batch, source=source, import_id=total.import_id
+            )
         except NotFoundError as error:
             words = str(error).split()
-            if source := next((history.undated[w] for w in words if w in history.undated), None):
-                raise NotFoundError(one_line(f"{source}: {error}")) from error
+            if file := next((history.undated[w] for w in words if w in history.undated), None):
+                raise NotFoundError(one_line(f"{file}: {error}")) from error
             raise
         total.added += stored.added
         total.known += stored.known
+        total.import_id = stored.import_id
     return total
 
 

@@ -41,6 +41,7 @@ def print_series(listed: Sequence[Series]) -> None:
             format_value(e.latest.value, e.unit) if e.HasField("latest") else "" for e in listed
         ],
         "DATE": [_date(each.latest) if each.HasField("latest") else "" for each in listed],
+        "STEP": [_listed_step(each) for each in listed],
         "HARDWARE": [_hardware(each) for each in listed],
     }
     shown = {header: cells for header, cells in columns.items() if any(cells)}
@@ -48,7 +49,22 @@ def print_series(listed: Sequence[Series]) -> None:
     print_table(list(shown), zip(*shown.values(), strict=True), right)
 
 
-def print_trend(trend: Trend, *, everything: bool, brief: bool) -> None:
+def _listed_step(series: Series) -> str:
+    if not series.HasField("step"):
+        return ""
+    step = series.step
+    size = format_percent(step.change, signed=True) if step.HasField("change") else ""
+    commit = step.at.commit[:10] if not step.same_commit else ""
+    parts = [_verdict(step), size, "on", _date(step.at), commit and f"at {commit}"]
+    return " ".join(filter(None, parts))
+
+
+def _verdict(step: StepChange) -> str:
+    has_direction = step.verdict in _STYLES
+    return (has_direction and enum_word(step.verdict, verdicts_pb2.Verdict)) or "changed"
+
+
+def print_trend(trend: Trend, listed: Series, *, everything: bool, brief: bool) -> None:
     series = trend.series
     points = trend.points
     name = ", ".join(
@@ -60,7 +76,7 @@ def print_trend(trend: Trend, *, everything: bool, brief: bool) -> None:
         Styled(f" ({series.suite} on {series.branch}; {_hardware(series)}{former})", "dim"),
     )
     if not points:
-        say("None of series commits is on the branch any more.")
+        say("None of its commits is on the branch any more.")
         say()
         return
     values = [each.value for each in points]
@@ -73,10 +89,14 @@ def print_trend(trend: Trend, *, everything: bool, brief: bool) -> None:
     steps = trend.steps if everything else trend.steps[-_MAX_STEPS:]
     if earlier := len(trend.steps) - len(steps):
         say(Styled(f"{plural(earlier, 'earlier step')}; --all shows them.", "dim"))
+    if listed.HasField("step") and _date(listed.step.at) < _date(points[0]):
+        _print_step(listed.step, listed.step.at, series.unit)
     for step in steps:
         _print_step(step, points[step.index], series.unit)
     if not steps:
-        say("No lasting change.")
+        say("No lasting change among them." if trend.has_older else "No lasting change.")
+    for join in trend.joins:
+        say(f"{_date(points[join.index])}: {join.note}")
     if everything or not brief:
         say()
         rows = (
@@ -88,12 +108,9 @@ def print_trend(trend: Trend, *, everything: bool, brief: bool) -> None:
 
 
 def _print_step(step: StepChange, first: Point, unit: str) -> None:
-    verdict = (
-        enum_word(step.verdict, verdicts_pb2.Verdict) if step.verdict in _STYLES else "changed"
-    )
     size = f" ({format_percent(step.change, signed=True)})" if step.HasField("change") else ""
     levels = f"{format_value(step.before, unit)} to {format_value(step.after, unit)}{size}"
-    styled = Styled(verdict or "", _STYLES.get(step.verdict, "bold"))
+    styled = Styled(_verdict(step), _STYLES.get(step.verdict, "bold"))
     say(f"{_date(first)}: ", styled, f" from {levels}. {step.note}".rstrip())
     if first.HasField("accepted"):
         say(f"  {describe_acceptance(first.accepted)}")

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from benchfleet_coordinator.batches.driver import BatchDriver
 from benchfleet_coordinator.git.mirrors import Mirrors
+from benchfleet_coordinator.history import summaries
 from benchfleet_coordinator.notifications import agents
 from benchfleet_coordinator.notifications.notifier import Notifier
 from benchfleet_coordinator.outbox.contract import SenderTable
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class LeaderTasks:
-    """The leader's background work: the outbox, batches, forge events, pruning and schedules."""
+    """The leader's work: the outbox, batches, steps, forge events, pruning and schedules."""
 
     settings: CoordinatorSettings
     database: Database
@@ -59,6 +60,7 @@ class LeaderTasks:
             group.create_task(driver.advance_forever())
             group.create_task(driver.start_due_forever())
             group.create_task(agents.watch_forever(self.database, self._lease))
+            group.create_task(summaries.update_forever(self.database))
             if self.bridge:
                 group.create_task(self.bridge.handle_events_forever(self.mirrors))
             if seconds := self.settings.keep_logs_seconds:

@@ -43,6 +43,8 @@ class ComparisonJob:
         # Head first: if it fails, base's build would be wasted.
         if not self._build(Side.HEAD, from_head=()):
             raise JobFailedError("`supported-if` fails on head; fix it, or run another suite")
+        if self.plan.list_packages:
+            outcome.packages.update(self.workspace.packages(Side.HEAD))
         caveats_so_far = len(reporter.caveats)
         try:
             return self._compare(diff, outcome)

@@ -2,51 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from benchfleet_coordinator.store.series import SeriesPoint
+from benchfleet_coordinator.history.messages import point_message
+from benchfleet_coordinator.store.series import DescribedPoint, SeriesPoint
+from benchfleet_shared.model.samples import Better
 from benchfleet_shared.text.quantities import plural
-from benchfleet_shared.v1 import history_pb2, samples_pb2, verdicts_pb2
+from benchfleet_shared.v1 import history_pb2, verdicts_pb2
 
 if TYPE_CHECKING:
     from benchfleet_coordinator.history.change_points import ChangePoint
 
 # Similar machines take turns at a series. So a fact such as the host counts as changed only if
 # the few points before a step share no value of it with the few points after.
-_POINTS_PER_SIDE = 3
-_MAX_FACTS = 4
+POINTS_PER_SIDE = 3
+_MAX_FACTS = 6
 
 
 def explain(
-    steps: Sequence[ChangePoint], points: Sequence[SeriesPoint], better: int
-) -> Iterator[history_pb2.StepChange]:
-    """Each change point as a message, with its verdict and a note on what changed there."""
-    borders = [0, *(step.index for step in steps), len(points)]
-    for step, start, end in zip(steps, borders, borders[2:], strict=False):
-        before, after = points[start : step.index][-_POINTS_PER_SIDE:], points[step.index : end]
-        same_commit = _same_commit(before[-1], after[0])
-        has_ratio = step.before > 0 and step.after > 0
-        yield history_pb2.StepChange(
-            index=step.index,
-            before=step.before,
-            after=step.after,
-            change=step.after / step.before - 1 if has_ratio else None,
-            verdict=_verdict(step, better),
-            same_commit=same_commit,
-            note=_note(
-                before[-1],
-                after[0],
-                same_commit,
-                _environment_changes(before, after[:_POINTS_PER_SIDE]),
-            ),
-        )
+    step: ChangePoint,
+    before: Sequence[DescribedPoint],
+    after: Sequence[DescribedPoint],
+    better: Better | None,
+) -> history_pb2.StepChange:
+    """A change point as a message, given the few points on each side of it."""
+    last, first = before[-1].point, after[0].point
+    same_commit = _same_commit(last, first)
+    changes = _changes(*([each.point.environment for each in side] for side in (before, after)))
+    changes += _changes(*([each.packages for each in side] for side in (before, after)))
+    message = history_pb2.StepChange(
+        before=step.before,
+        after=step.after,
+        change=step.after / step.before - 1 if step.before > 0 and step.after > 0 else None,
+        verdict=_verdict(step, better),
+        same_commit=same_commit,
+        note=_note(last, first, same_commit, changes),
+        at=point_message(first),
+    )
+    message.at.ClearField("environment")
+    return message
 
 
-def _verdict(step: ChangePoint, better: int) -> verdicts_pb2.Verdict.ValueType:
+def _verdict(step: ChangePoint, better: Better | None) -> verdicts_pb2.Verdict.ValueType:
     if not better:
         return verdicts_pb2.VERDICT_MEASURED
-    gained = (step.after > step.before) == (better == samples_pb2.BETTER_HIGHER)
+    gained = (step.after > step.before) == (better is Better.HIGHER)
     return verdicts_pb2.VERDICT_IMPROVED if gained else verdicts_pb2.VERDICT_REGRESSED
 
 
@@ -55,12 +56,12 @@ def _same_commit(one: SeriesPoint, other: SeriesPoint) -> bool:
     return one.sha == other.sha if one.sha and other.sha else 0 < one.depth == other.depth
 
 
-def _environment_changes(before: Sequence[SeriesPoint], after: Sequence[SeriesPoint]) -> list[str]:
-    old, new = before[-1].environment, after[0].environment
+def _changes(before: Sequence[Mapping[str, str]], after: Sequence[Mapping[str, str]]) -> list[str]:
+    old, new = before[-1], after[0]
     return [
         f"{name} went from {old[name]} to {new[name]}"
         for name in sorted(old.keys() & new.keys())
-        if not {e.environment.get(name) for e in before} & {e.environment.get(name) for e in after}
+        if not {each.get(name) for each in before} & {each.get(name) for each in after}
     ]
 
 

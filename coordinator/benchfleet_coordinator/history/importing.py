@@ -15,7 +15,7 @@ from sqlmodel import Session
 from benchfleet_coordinator.git.repository import GitRepository
 from benchfleet_coordinator.store import series
 from benchfleet_coordinator.store.tables.core import Run
-from benchfleet_coordinator.store.tables.history import HistoryEntry
+from benchfleet_coordinator.store.tables.history import HistoryEntry, Import
 from benchfleet_shared.errors import InputError, NotFoundError
 from benchfleet_shared.model.plan import Mode
 from benchfleet_shared.model.samples import Better
@@ -126,9 +126,10 @@ def _depths(oldest_first: Collection[str], git: GitRepository) -> dict[str | Non
 
 
 def store(
-    session: Session, repository_id: str, placed: Sequence[PlacedRecord]
+    session: Session, row: Import, placed: Sequence[PlacedRecord]
 ) -> control_pb2.ImportHistoryResponse:
     """Store the records, skipping those whose series has a point of the same time and commit."""
+    repository_id = row.repository_id
     known_series: dict[bytes, dict[str, Any]] = {}
     stored = {}
     entries = {}
@@ -147,19 +148,23 @@ def store(
         stored[target["id"]].add((at, each.sha))
         shared = target["branch"], each.sha, at, point.run_id, *sorted(point.environment.items())
         if shared not in entries:
-            entries[shared] = _entry(session, repository_id, each)
+            entries[shared] = _entry(session, row, each)
         place = {"series_id": target["id"], "depth": each.depth, "measured_at": at}
         values = {"value": point.value, "samples": list(point.samples)}
         points.append(place | values | {"entry_id": entries[shared].id})
-    with_points = {point["series_id"] for point in points}
-    series.add(
-        session,
-        (e for e in known_series.values() if e["id"] in with_points),
-        entries.values(),
-        points,
-    )
+    with_points = {str(point["series_id"]) for point in points}
+    touched = [each for each in known_series.values() if each["id"] in with_points]
+    series.add(session, touched, entries.values(), points)
+    if points:
+        row.points += len(points)
+        row.suites = sorted({*row.suites, *(each["suite"] for each in touched)})
+        row.series_ids = sorted({*row.series_ids, *with_points})
+        session.add(row)
     return control_pb2.ImportHistoryResponse(
-        series=len(stored), added=len(points), known=len(placed) - len(points)
+        series=len(stored),
+        added=len(points),
+        known=len(placed) - len(points),
+        import_id=row.id if row.points else "",
     )
 
 
@@ -174,8 +179,8 @@ def _series(given: history_pb2.Series, repository_id: str) -> dict[str, Any]:
     )
 
 
-def _entry(session: Session, repository_id: str, placed: PlacedRecord) -> HistoryEntry:
-    point = placed.record.point
+def _entry(session: Session, row: Import, placed: PlacedRecord) -> HistoryEntry:
+    point, repository_id = placed.record.point, row.repository_id
     run = session.get(Run, point.run_id) if point.run_id else None
     return HistoryEntry(
         repository_id=repository_id,
@@ -185,4 +190,5 @@ def _entry(session: Session, repository_id: str, placed: PlacedRecord) -> Histor
         run_id=run.id if run and run.repository_id == repository_id else None,
         environment=dict(point.environment),
         on_branch=placed.on_branch,
+        import_id=row.id,
     )

@@ -34,6 +34,6 @@ def mode_change_caveats(
     return [
         f"The history starts anew for {plural(len(names), 'benchmark')}, such as `{names[0]}`: the "
         f"mode changed from {old} to {new}, and values from different modes cannot be compared. "
-        "The earlier series are kept."
+        "The trend goes on, with the change marked."
         for (old, new), names in changed.items()
     ]

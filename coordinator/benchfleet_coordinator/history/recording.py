@@ -100,10 +100,13 @@ class Recording:
     entry: HistoryEntry
     series: list[dict[str, Any]]
     points: list[dict[str, Any]]
+    packages: dict[str, str]
 
     def store(self, session: Session) -> None:
         run = self.finished.run
         aliases = self.finished.aliases
+        if self.packages:
+            self.entry.packages_id = series.add_packages(session, self.packages)
         series.add(session, self.series, [self.entry], self.points)
         live = {each["benchmark"] for each in self.series}
         if gone := {old: new for old, new in aliases.items() if old not in live}:
@@ -133,7 +136,7 @@ def record(finished: FinishedJob, samples: Sequence[Sample], now: datetime) -> R
         "cell": finished.cell,
         "hardware": finished.hardware,
     }
-    recording = Recording(finished, entry, [], [])
+    recording = Recording(finished, entry, [], [], dict(finished.outcome.packages))
     policy = with_present_names(from_message(plan.policy, Policy), finished.outcome.former_names)
     variants = variant_names(plan)
     for (side, benchmark, metric, unit), row_samples in _by_row(samples, variants).items():

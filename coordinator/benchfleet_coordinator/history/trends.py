@@ -1,87 +1,72 @@
-"""Reads series: which there are, and each one's points and change points."""
+"""Reads a series' trend: its points, its steps, and where it goes on with other hardware."""
 
-from collections.abc import Sequence
+from bisect import bisect_left
+from itertools import pairwise
 
 from sqlmodel import Session, col, select
 
-from benchfleet_coordinator.history.change_notes import explain
+from benchfleet_coordinator.history import joins, summaries
+from benchfleet_coordinator.history.messages import point_message, series_message
 from benchfleet_coordinator.store import repositories, series
 from benchfleet_coordinator.store.tables.acceptances import AcceptedRegression
 from benchfleet_coordinator.store.tables.core import Repository
-from benchfleet_coordinator.store.tables.history import Series
-from benchfleet_shared.errors import InputError, NotFoundError
-from benchfleet_shared.model.cells import cell_label
-from benchfleet_shared.model.rules import wildcards
-from benchfleet_shared.rpc.convert import enum_number
-from benchfleet_shared.v1 import control_pb2, history_pb2, jobs_pb2, samples_pb2
+from benchfleet_coordinator.store.tables.history import Series, SeriesSummary
+from benchfleet_shared.errors import NotFoundError
+from benchfleet_shared.v1 import history_pb2
 
 DEFAULT_POINTS = 1000
 MAX_POINTS = 10_000
 
 
-def matching(session: Session, request: control_pb2.SeriesFilter) -> list[str]:
-    """The ids of all series that match, ignoring the limit, with each benchmark's together."""
-    repository = repositories.find(session, request.repository, even_removed=True)
-    query = select(*Series.__table__.c).where(  # type: ignore[attr-defined]
-        Series.repository_id == repository.id, col(Series.successor_id).is_(None)
-    )
-    for column, value in (
-        (Series.branch, request.branch),
-        (Series.suite, request.suite),
-    ):
-        query = query.where(column == value) if value else query
-    benchmark, metric = (
-        wildcards(e.casefold() or "*") for e in (request.benchmark, request.metric)
-    )
-    cell = dict(request.cell).items()
-    rows = sorted(
-        (
-            *(row.suite, row.branch, row.benchmark, not row.primary, row.metric),
-            *(cell_label(row.cell), row.variant, row.hardware, row.id),
-        )
-        for row in session.exec(query)
-        if benchmark.match(row.benchmark.casefold()) and metric.match(row.metric.casefold())
-        if cell <= row.cell.items()
-    )
-    return [row[-1] for row in rows]
+def trend(
+    session: Session,
+    series_id: str,
+    limit: int = 0,
+    skip: int = 0,
+    *,
+    joined: bool = False,
+    may_lag: bool = False,
+) -> history_pb2.Trend:
+    """A trend's newest `limit` points after skipping `skip`, with the steps that lie among them.
 
-
-def listed(
-    session: Session, request: control_pb2.SeriesFilter, after: str | None = None
-) -> control_pb2.ListSeriesResponse:
-    """A page of the series that match, each with its latest point."""
-    ids = matching(session, request)
-    if after and after not in ids:
-        raise InputError(f"the series {after} is not in this list; start again from its first page")
-    start = request.offset + (ids.index(after) + 1 if after else 0)
-    page = ids[start:][: request.limit or None]
-    response = control_pb2.ListSeriesResponse(total=len(ids))
-    latest = series.latest(session, page)
-    for row in series.by_ids(session, page):
-        response.series.append(_series(row, request.repository))
-        former = (
-            [] if row.id in latest else [each.id for each in series.predecessors(session, row.id)]
-        )
-        for stored in series.newest_points(session, former, 1) if former else [latest.get(row.id)]:
-            if stored:
-                response.series[-1].latest.CopyFrom(_point(stored))
-    return response
-
-
-def trend(session: Session, series_id: str, limit: int = 0, skip: int = 0) -> history_pb2.Trend:
-    """A series' newest `limit` points after skipping `skip`, with the change points among them."""
-    from benchfleet_coordinator.history.change_points import find_change_points
-
+    With `joined`, it begins with the series that this one continues. With `may_lag`, points
+    that are yet to be searched are not searched now.
+    """
     limit = min(limit or DEFAULT_POINTS, MAX_POINTS)
-    found, ids = _empty_trend(session, series_id)
+    found, row = _empty_trend(session, series_id)
+    chain = joins.chain_up_to(session, row) if joined else [(row, "")]
+    ids = [each for part, _ in chain for each in series.with_predecessors(session, part.id)]
     points = series.newest_points(session, ids, skip + limit + 1)[: -skip or None]
     found.has_older = len(points) > limit
     points = points[-limit:]
-    found.points.extend(map(_point, points))
-    steps = find_change_points([each.value for each in points], exact=found.series.exact)
-    found.steps.extend(explain(steps, points, found.series.better))
+    found.points.extend(map(point_message, points))
+    for (old, _), (new, place) in pairwise(chain):
+        if 0 < (index := bisect_left(points, place, key=series.place_of)) < len(points):
+            found.joins.add(index=index, note=joins.note(old, new))
+    indexes = {_key(point): index for index, point in enumerate(found.points)}
+    for part, _ in chain:
+        own = (
+            session.get(SeriesSummary, part.id) if may_lag else summaries.current(session, part.id)
+        )
+        for step in own.steps.steps if own else ():
+            if index := indexes.get(_key(step.at), 0):
+                found.steps.append(step)
+                found.steps[-1].index = index
+                found.steps[-1].ClearField("at")
     _add_acceptances(session, found)
     return found
+
+
+def other_steps(session: Session, shown: history_pb2.Trend) -> list[history_pb2.StepChange]:
+    """The steps of a trend that do not lie among these of its points, oldest first."""
+    among = set(map(_key, shown.points[1:]))
+    chain = joins.chain_up_to(session, session.get_one(Series, shown.series.id))
+    found = filter(None, (summaries.current(session, part.id) for part, _ in chain))
+    return [step for each in found for step in each.steps.steps if _key(step.at) not in among]
+
+
+def _key(point: history_pb2.Point) -> tuple[object, ...]:
+    return point.measured_at.ToMicroseconds(), point.commit, point.run_id, point.value
 
 
 def _add_acceptances(session: Session, found: history_pb2.Trend) -> None:
@@ -102,54 +87,24 @@ def _add_acceptances(session: Session, found: history_pb2.Trend) -> None:
 
 
 def full_trend(session: Session, series_id: str) -> history_pb2.Trend:
-    """Every point of a series, with its samples."""
-    found, ids = _empty_trend(session, series_id)
-    found.points.extend(map(_point, series.newest_points(session, ids, None, with_samples=True)))
+    """Every point of a series itself, with its samples."""
+    found, row = _empty_trend(session, series_id)
+    ids = series.with_predecessors(session, row.id)
+    points = series.newest_points(session, ids, None, with_samples=True)
+    found.points.extend(map(point_message, points))
     return found
 
 
-def _empty_trend(session: Session, series_id: str) -> tuple[history_pb2.Trend, Sequence[str]]:
-    """A trend with no points yet, and the ids of the series that hold them."""
+def _empty_trend(session: Session, series_id: str) -> tuple[history_pb2.Trend, Series]:
+    """A trend with no points yet, and its series under the benchmark's present name."""
     row = session.get(Series, series_id)
     if row is None:
         raise NotFoundError(f"no series has the id {series_id!r}; see `benchctl history REPO`")
     row = session.get_one(Series, row.successor_id or row.id)
     repository = session.get_one(Repository, row.repository_id)
-    former = series.predecessors(session, row.id)
     found = history_pb2.Trend(
-        series=_series(row, repository.name), commit_url=repositories.commit_url(repository)
+        series=series_message(row, repository.name), commit_url=repositories.commit_url(repository)
     )
+    former = series.predecessors(session, row.id)
     found.series.former_names.extend(sorted(each.benchmark for each in former))
-    return found, [each.id for each in (row, *former)]
-
-
-def _series(row: Series, repository: str) -> history_pb2.Series:
-    return history_pb2.Series(
-        id=row.id,
-        repository=repository,
-        branch=row.branch,
-        suite=row.suite,
-        cell=row.cell,
-        variant=row.variant,
-        benchmark=row.benchmark,
-        metric=row.metric,
-        unit=row.unit,
-        mode=enum_number(row.mode, jobs_pb2.Mode),
-        hardware=row.hardware,
-        better=enum_number(row.better, samples_pb2.Better),
-        primary=row.primary,
-        exact=row.exact,
-    )
-
-
-def _point(stored: series.SeriesPoint) -> history_pb2.Point:
-    point = history_pb2.Point(
-        value=stored.value,
-        commit=stored.sha,
-        subject=stored.subject,
-        run_id=stored.run_id or "",
-        environment=stored.environment,
-        samples=stored.samples,
-    )
-    point.measured_at.FromDatetime(stored.measured_at)
-    return point
+    return found, row

@@ -121,9 +121,11 @@ class Actor:
             redact_job(job)
         return job
 
-    def view_trend(self, session: Session, series_id: str, limit: int, skip: int = 0) -> Trend:
+    def view_trend(
+        self, session: Session, series_id: str, limit: int, skip: int = 0, **how: bool
+    ) -> Trend:
         """Read the trend of a series that this actor has found, redacted for a visitor."""
-        trend = trends.trend(session, series_id, limit, skip)
+        trend = trends.trend(session, series_id, limit, skip, **how)
         if self.is_visitor:
             redact_trend(trend)
         return trend

@@ -1,20 +1,17 @@
-"""Reading and importing series."""
+"""Reading series."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping
 from dataclasses import dataclass, field
 
 from sqlmodel import Session
 
-from benchfleet_coordinator.history import importing, trends
+from benchfleet_coordinator.history import listing, summaries, trends
 from benchfleet_coordinator.operations.access import Actor
-from benchfleet_coordinator.operations.auditing import write_audited
-from benchfleet_coordinator.operations.registry import ADMINS, operation
+from benchfleet_coordinator.operations.registry import operation
 from benchfleet_coordinator.operations.services import Services
-from benchfleet_coordinator.store import repositories
 from benchfleet_shared.model.states import READERS
-from benchfleet_shared.text.quantities import plural
 from benchfleet_shared.v1 import control_pb2 as pb
-from benchfleet_shared.v1.history_pb2 import Record, Trend
+from benchfleet_shared.v1.history_pb2 import Trend
 
 
 @dataclass(frozen=True)
@@ -29,9 +26,18 @@ class SeriesCriteria:
     metric: str = ""
     """A pattern, like `benchmark`."""
     cell: Mapping[str, str] = field(default_factory=dict)
+    without_continued: bool = False
+    """Leave out a series that another continues on other hardware."""
+    worst_first: bool = False
 
     def as_filter(self, limit: int = 0, offset: int = 0) -> pb.SeriesFilter:
         return pb.SeriesFilter(**vars(self), limit=limit, offset=offset)
+
+
+async def await_steps(services: Services, actor: Actor, repository: str) -> None:
+    """Wait a moment if only a few of a repository's series are yet to be searched for steps."""
+    row = await services.database.read(actor.find_repository, repository)
+    await summaries.wait_if_nearly_updated(services.database, row.id)
 
 
 @operation(roles=READERS)
@@ -47,18 +53,27 @@ async def list_series(
 
     `after` is the id of a series to go on from.
     """
-    return await services.database.read(trends.listed, query.as_filter(limit, offset), after)
+    await await_steps(services, actor, query.repository)
+    return await services.database.read(listing.listed, query.as_filter(limit, offset), after)
 
 
 @operation(roles=READERS, visitors=True)
 async def get_trend(
-    services: Services, actor: Actor, series_id: str, limit: int = 0, skip: int = 0
+    services: Services,
+    actor: Actor,
+    series_id: str,
+    limit: int = 0,
+    skip: int = 0,
+    joined: bool = False,
 ) -> Trend:
-    """Return up to `limit` of a series' points, after leaving out the `skip` newest."""
+    """Return up to `limit` of a series' points, after leaving out the `skip` newest.
+
+    With `joined`, they begin with those of the series that it continues.
+    """
 
     def read(session: Session) -> Trend:
         actor.repository_of_series(session, series_id)  # Refuses a visitor if it is private.
-        return actor.view_trend(session, series_id, limit, skip)
+        return actor.view_trend(session, series_id, limit, skip, joined=joined)
 
     return await services.database.read(read)
 
@@ -68,21 +83,5 @@ async def read_history(
     services: Services, actor: Actor, query: SeriesCriteria
 ) -> AsyncIterator[Trend]:
     """Yield each matching series with all of its points and their samples."""
-    for series_id in await services.database.read(trends.matching, query.as_filter()):
-        yield await services.database.read(trends.full_trend, series_id)
-
-
-@operation(roles=ADMINS)
-async def import_history(
-    services: Services, actor: Actor, repository: str, records: Sequence[Record]
-) -> pb.ImportHistoryResponse:
-    """Add points that were measured elsewhere. Importing the same ones again changes nothing."""
-    row = await services.database.read(repositories.find, repository)
-    placed = await services.mirrors.read(row, lambda git: importing.place(records, git))
-    return await write_audited(
-        services,
-        actor,
-        lambda session: importing.store(session, row.id, placed),
-        action="import-history",
-        subject=lambda stored: f"{plural(stored.added, 'point')} of {row.name}",
-    )
+    for each in await services.database.read(listing.matching, query.as_filter()):
+        yield await services.database.read(trends.full_trend, each.id)

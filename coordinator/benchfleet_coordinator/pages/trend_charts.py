@@ -127,13 +127,15 @@ def _panel(trends: Sequence[Trend], theme: Theme, url: PointUrl | None) -> Spec:
     else:
         dots = layer(dotted, dot, x=x, y=y, **channels)
     better = enum_word(first.better, samples_pb2.Better)
-    hardware = first.hardware if len({each.series.hardware for each in trends}) == 1 else ""
+    is_shared = all(e.series.hardware == first.hardware and not e.joins for e in trends)
+    hardware = first.hardware if is_shared else ""
     about = [first.metric, unit, f"{better} is better" if better else "", hardware if url else ""]
     return {
         "title": chart_title(trend_lines.title(trends), [joined(about)]),
         "height": 170,
         "data": {"values": data},
         "layer": [
+            *_join_layers(trends, positions, x, theme),
             *_step_layers(trends, names, positions, x, theme),
             layer(None, {"type": "line", "strokeWidth": 1.5}, x=x, y=y, color=channels["color"]),
             dots,
@@ -167,6 +169,18 @@ def _end_labels(trends: Sequence[Trend], positions: list[list[int]], theme: Them
         )
         for place, (align, x) in ends.items()
     ]
+
+
+def _join_layers(
+    trends: Sequence[Trend], positions: list[list[int]], x: Spec, theme: Theme
+) -> list[Spec]:
+    data: list[Datum] = [
+        {"x": own[join.index] - 0.5, "tip": tooltip_text(join.note)}
+        for each, own in zip(trends, positions, strict=True)
+        for join in each.joins
+    ]
+    rule = {"type": "rule", "stroke": theme.muted, "strokeWidth": 2, "opacity": 0.6}
+    return [layer(data, rule, x=x, tooltip=TOOLTIP, description=TOOLTIP)] if data else []
 
 
 def _step_layers(

@@ -12,7 +12,7 @@ from benchfleet_shared.reports.phrases import describe_acceptance
 from benchfleet_shared.rpc.convert import enum_word
 from benchfleet_shared.text.quantities import format_value
 from benchfleet_shared.v1 import verdicts_pb2
-from benchfleet_shared.v1.history_pb2 import Point, StepChange, Trend
+from benchfleet_shared.v1.history_pb2 import Point, Series, StepChange, Trend
 
 RunUrl = Callable[[str], str]
 """Returns the address of a run's page, given its id. Empty if it has none."""
@@ -97,12 +97,25 @@ def _point_row(each: Trend, point: Point, run_url: RunUrl) -> PointRow:
 
 
 def step_row(each: Trend, step: StepChange, run_url: RunUrl) -> StepRow:
+    row = _step_row(each, step, each.points[step.index], run_url)
+    return (
+        row if step.same_commit else row._replace(after_commit=each.points[step.index - 1].commit)
+    )
+
+
+def listed_step_row(series: Series, commit_url: str) -> StepRow:
+    """Returns the row for the step that a series has in a list."""
+    each = Trend(series=series, commit_url=commit_url)
+    return _step_row(each, series.step, series.step.at, lambda _run: "")
+
+
+def _step_row(each: Trend, step: StepChange, first: Point, run_url: RunUrl) -> StepRow:
     unit = each.series.unit
     return StepRow(
         enum_word(step.verdict, verdicts_pb2.Verdict) or "measured",
         trend_lines.step_size(step, unit),
         f"{format_value(step.before, unit)} → {format_value(step.after, unit)}",
         step.note or ("The commit stayed the same." if step.same_commit else ""),
-        _point_row(each, each.points[step.index], run_url),
-        "" if step.same_commit else each.points[step.index - 1].commit,
+        _point_row(each, first, run_url),
+        "",
     )

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sqlmodel import Session
 
 from benchfleet_coordinator.git.repository import GitRepository
-from benchfleet_coordinator.history import trends
+from benchfleet_coordinator.history import listing, trends
 from benchfleet_coordinator.pages.trend_charts import trend_files
 from benchfleet_coordinator.publishing.card import performance_section
 from benchfleet_coordinator.publishing.site import SuitePage
@@ -140,7 +140,7 @@ def _suite_page(
     assert board  # A cancelled run is never published.
     inputs = group[0].departures
     shown = _trends(session, recent[0], None if is_main else inputs)
-    return SuitePage(recent[0], board, shown, recent, inputs, is_main)
+    return SuitePage(recent[0], board, shown, _joined(session, shown), recent, inputs, is_main)
 
 
 def _earlier_runs(session: Session, run: core.Run) -> list[core.Run]:
@@ -158,7 +158,8 @@ def branch_names(session: Session, content: PublicationContent) -> set[str]:
 
 def run_trends(session: Session, content: PublicationContent) -> list[history_pb2.Trend]:
     """The trends of the run's own cells. Those of other inputs are published elsewhere."""
-    found = (each for cell in content.cells for each in _trends(session, content.run, cell))
+    own = [each for cell in content.cells for each in _trends(session, content.run, cell)]
+    found = _joined(session, own)
     return [each for each in found if dict(each.series.cell) in content.cells]
 
 
@@ -170,10 +171,26 @@ def _trends(
     series_filter = control_pb2.SeriesFilter(
         repository=run.repository, branch=run.branch, suite=run.suite, cell=cell
     )
-    listed = sorted(trends.listed(session, series_filter).series, key=lambda each: not each.primary)
+    listed = sorted(
+        listing.listed(session, series_filter).series, key=lambda each: not each.primary
+    )
     found = [trends.trend(session, each.id, MAX_POINTS) for each in listed[:MAX_SERIES]]
-    for each in found:
+    for each, series in zip(found, listed, strict=False):
+        each.series.continued_by = series.continued_by
         redact_trend(each)
+    return found
+
+
+def _joined(session: Session, own: list[history_pb2.Trend]) -> list[history_pb2.Trend]:
+    """The trends to draw, in which a series that another continues is part of that one."""
+    continuing = {each.series.continued_by for each in own}
+    found = []
+    for each in (each for each in own if not each.series.continued_by):
+        if each.series.id in continuing:
+            found.append(trends.trend(session, each.series.id, MAX_POINTS, joined=True))
+            redact_trend(found[-1])
+        else:
+            found.append(each)
     return found
 
 

@@ -35,6 +35,8 @@ class SuitePage:
 
     run: pb.Run
     scoreboard: Scoreboard
+    series: Sequence[Trend]
+    """Each by itself, for programs."""
     trends: Sequence[Trend]
     recent: Sequence[pb.Run]
     """The runs that it lists. Each gets a page, so no link depends on an earlier publication."""
@@ -68,7 +70,7 @@ def site_files(
     files |= {f"{_ASSETS}/{name}": data for name, data in assets.items()}
     jinja = _environment(repository, branch)
     for folder, each in folders.items():
-        own = run_drawings(each.run) | {HISTORY: _history_json(each.trends)}
+        own = run_drawings(each.run) | {HISTORY: _history_json(each.series)}
         files |= {f"{folder}/{name}": data for name, data in own.items()}
         page = jinja.get_template("site_suite.html").render(_context(folder, each, files))
         files[f"{folder}/index.html"] = page.encode()
@@ -144,8 +146,11 @@ def _newest(trend: Trend, limit: int) -> Trend:
         series=trend.series,
         points=trend.points[dropped:],
         steps=[step for step in trend.steps if step.index >= dropped],
+        joins=[join for join in trend.joins if join.index > dropped],
         commit_url=trend.commit_url,
     )
     for step in kept.steps:
         step.index -= dropped
+    for join in kept.joins:
+        join.index -= dropped
     return kept

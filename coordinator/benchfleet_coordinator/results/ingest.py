@@ -163,6 +163,7 @@ def _conclude(measured: _Measured) -> _FinalResults:
     recording = (
         record(finished, samples, measured_at) if samples and finished.feeds_series else None
     )
+    outcome.ClearField("packages")
     base, head = take_tests(outcome)
     previous, tests = compared_tests(finished, base, head, previous, earlier_tests)
     result = judge(job, rounds, samples, outcome, previous, tests)

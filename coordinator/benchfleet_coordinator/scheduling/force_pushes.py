@@ -1,6 +1,6 @@
 """Notices when a force push takes measured commits off a branch, or puts them back."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from sqlmodel import Session
@@ -36,7 +36,9 @@ def find_moved(
     return moved
 
 
-def store_moved(session: Session, repository_id: str, moved: Iterable[MovedCommit]) -> None:
+def store_moved(session: Session, repository_id: str, moved: Collection[MovedCommit]) -> None:
     """Hide the points of commits that left their branch, and show those that returned."""
     for commit in moved:
         series.set_on_branch(session, repository_id, commit.branch, commit.sha, commit.on_branch)
+    for branch in {commit.branch for commit in moved}:
+        series.note_changed_branch(session, repository_id, branch)

@@ -105,7 +105,7 @@ def plan_run(
             run_id=run.id,
             queue_id=queue.id,
             cell=dict(plan.cell),
-            plan=to_message(plan, jobs_pb2.Plan),
+            plan=to_message(replace(plan, list_packages=bool(run.branch)), jobs_pb2.Plan),
             state=State.QUEUED,
             position=position,
             collects=bool(plan.collect),

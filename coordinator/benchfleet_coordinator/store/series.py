@@ -1,5 +1,6 @@
 """Series and their points."""
 
+import secrets
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -10,7 +11,14 @@ from sqlmodel import Session, col, func, insert, or_, select, update
 
 from benchfleet_coordinator.store.columns import digest
 from benchfleet_coordinator.store.tables.core import Job, Run
-from benchfleet_coordinator.store.tables.history import HistoryEntry, Point, Series
+from benchfleet_coordinator.store.tables.history import (
+    HistoryEntry,
+    PackageList,
+    Point,
+    Series,
+    SeriesChange,
+)
+from benchfleet_coordinator.store.wakeups import SERIES_CHANGED, notify_on_commit
 
 _KEY = [
     *("repository_id", "branch", "suite", "cell", "variant"),
@@ -35,10 +43,29 @@ class SeriesPoint(NamedTuple):
     samples: Sequence[float] = ()
 
 
+class PlacedValue(NamedTuple):
+    """The first four fields of a `SeriesPoint`, which are far quicker to read."""
+
+    depth: int
+    measured_at: datetime
+    entry_id: str
+    value: float
+
+
+class DescribedPoint(NamedTuple):
+    """A point, and the packages that were installed when it was measured."""
+
+    point: SeriesPoint
+    packages: Mapping[str, str]
+
+
 _POINT_COLUMNS: list[Any] = [
     *(Point.depth, Point.measured_at, Point.entry_id, Point.value),
     *(HistoryEntry.sha, HistoryEntry.subject, HistoryEntry.run_id, HistoryEntry.environment),
 ]
+_VALUES = (
+    sa.select(*_POINT_COLUMNS[:4]).join_from(Point, HistoryEntry).where(_NOT_FORCE_PUSHED_AWAY)
+)
 
 
 def with_id(**fields: Any) -> dict[str, Any]:
@@ -57,17 +84,32 @@ def add(
     Series and points are plain mappings for speed, since a job can bring a hundred thousand.
     """
     by_id = {each["id"]: each for each in series}
-    for ids in _in_batches(by_id):
+    depths: dict[str, int] = {}
+    for point in points:
+        depths[point["series_id"]] = min(point["depth"], depths.get(point["series_id"], 1 << 30))
+    for ids in in_batches(by_id):
         stored = select(*Series.__table__.c).where(col(Series.id).in_(ids))  # type: ignore[attr-defined]
         known = {row.id: row._asdict() for row in session.exec(stored)}
         if new := [by_id[each] for each in ids if each not in known]:
             session.exec(insert(Series), params=new)
         if changed := [by_id[each] for each in known if known[each] != by_id[each]]:
             session.exec(update(Series), params=changed)
+            # A new direction changes every step, and a name that comes back takes its points along.
+            former_holders = filter(None, (known[each["id"]]["successor_id"] for each in changed))
+            depths |= dict.fromkeys([*former_holders, *(each["id"] for each in changed)], 0)
     session.add_all(entries)
     session.flush()
     if points:
         session.connection().execute(insert(Point), points)
+    note_changes(session, depths)
+
+
+def note_changes(session: Session, depths: Mapping[str, int]) -> None:
+    """Have each of these series searched for steps again, from that depth on."""
+    change_id = secrets.token_hex(6)
+    if rows := [{"series_id": e, "id": change_id, "depth": depth} for e, depth in depths.items()]:
+        session.connection().execute(insert(SeriesChange), rows)
+        notify_on_commit(session, SERIES_CHANGED)
 
 
 def any_exist(session: Session) -> bool:
@@ -92,10 +134,24 @@ def rename(session: Session, run: Run, aliases: Mapping[str, str]) -> None:
             session.add(Series(**new))
         former = or_(col(Series.id) == old.id, col(Series.successor_id) == old.id)
         session.exec(update(Series).where(former).values(successor_id=new["id"]))
+        note_changes(session, {old.id: 0, new["id"]: 0})
+
+
+def on_any_hardware(session: Session, row: Series) -> list[Series]:
+    """The current series that differ from this one in at most their hardware and their mode."""
+    same = [name for name in _KEY if name not in ("cell", "mode", "hardware")]
+    query = select(Series).filter_by(**row.model_dump(include={*same}), successor_id=None)
+    return [each for each in session.exec(query) if each.cell == row.cell]
+
+
+def present_ids(session: Session, ids: Sequence[str]) -> set[str]:
+    """The series that show these series' points."""
+    present = func.coalesce(Series.successor_id, Series.id)
+    return set(session.exec(select(present).where(col(Series.id).in_(ids))))
 
 
 def by_ids(session: Session, ids: Sequence[str]) -> list[Series]:
-    batches = (select(Series).where(col(Series.id).in_(each)) for each in _in_batches(ids))
+    batches = (select(Series).where(col(Series.id).in_(each)) for each in in_batches(ids))
     found = {row.id: row for query in batches for row in session.exec(query)}
     return [found[each] for each in ids]
 
@@ -103,6 +159,44 @@ def by_ids(session: Session, ids: Sequence[str]) -> list[Series]:
 def predecessors(session: Session, series_id: str) -> Sequence[Series]:
     """The series of the benchmark's former names."""
     return session.exec(select(Series).where(Series.successor_id == series_id)).all()
+
+
+def with_predecessors(session: Session, series_id: str) -> list[str]:
+    """The ids under which a series' points are stored."""
+    return [series_id, *session.exec(select(Series.id).where(Series.successor_id == series_id))]
+
+
+def place_of(point: SeriesPoint | PlacedValue) -> str:
+    """A text that sorts as points do in a trend."""
+    return f"{point.depth:010} {point.measured_at.isoformat(timespec='microseconds')}"
+
+
+def end_places(session: Session, series_id: str) -> list[str]:
+    """The places of a series' first and last points, if it has any."""
+    query = _VALUES.where(col(Point.series_id) == series_id).limit(1)
+    ends = query.order_by(*_POINT_COLUMNS[:3]), query.order_by(*_newest_first(Point))
+    return [place_of(PlacedValue(*row)) for e in ends for row in session.connection().execute(e)]
+
+
+def values_from(session: Session, series_ids: Collection[str], depth: int) -> list[PlacedValue]:
+    """The points of these series from a depth on, oldest first."""
+    query = _VALUES.where(col(Point.series_id).in_(series_ids), col(Point.depth) >= depth)
+    return sorted(map(PlacedValue._make, session.connection().execute(query)))
+
+
+def with_entries(session: Session, values: Sequence[PlacedValue]) -> list[DescribedPoint]:
+    found = []
+    for each in values:
+        entry = session.get_one(HistoryEntry, each.entry_id)
+        point = SeriesPoint(*each, entry.sha, entry.subject, entry.run_id, entry.environment)
+        packages = session.get(PackageList, entry.packages_id) if entry.packages_id else None
+        found.append(DescribedPoint(point, packages.versions if packages else {}))
+    return found
+
+
+def add_packages(session: Session, versions: dict[str, str]) -> str:
+    """Store a list of packages unless it is known, and return its id."""
+    return session.merge(PackageList(id=digest(versions), versions=versions)).id
 
 
 def newest_points(
@@ -154,7 +248,7 @@ def latest(session: Session, series_ids: Collection[str]) -> dict[str, SeriesPoi
     )
     return {
         row[0]: SeriesPoint(*row[1:])
-        for ids in _in_batches(series_ids)
+        for ids in in_batches(series_ids)
         for row in session.connection().execute(query.where(col(Series.id).in_(ids)))
     }
 
@@ -220,11 +314,16 @@ def set_on_branch(
     )
 
 
+def note_changed_branch(session: Session, repository_id: str, branch: str) -> None:
+    query = select(Series.id).filter_by(repository_id=repository_id, branch=branch)
+    note_changes(session, dict.fromkeys(session.exec(query), 0))
+
+
 def _newest_first(point: Any) -> list[Any]:
     return [point.depth.desc(), point.measured_at.desc(), point.entry_id.desc()]
 
 
-def _in_batches(ids: Collection[str]) -> list[list[str]]:
+def in_batches(ids: Collection[str]) -> list[list[str]]:
     """Split ids into batches, since a statement takes a limited number of parameters."""
     listed = list(ids)
     return [listed[start : start + 5000] for start in range(0, len(listed), 5000)]

@@ -19,6 +19,8 @@ BRANCHES = "branches"
 """A repository's branches may have moved."""
 BATCHES = "batches"
 """A batch may be able to go on, or a bisection may be due."""
+SERIES_CHANGED = "series-changed"
+STEPS_FOUND = "steps-found"
 
 
 def run_topic(run_id: str) -> str:

@@ -23,6 +23,23 @@ class Point(Document):
     accepted: Acceptance | None
 
 
+class _Change(Document):
+    before: float
+    after: float
+    change: float | None
+    verdict: Verdict | None
+    same_commit: bool
+    """The points on both sides measured one commit, so the code is not the cause."""
+    note: str | None
+
+
+class ListedStep(_Change):
+    """A trend's worst regression that has not been undone, or else its last step."""
+
+    at: Point
+    """The first point at the new level."""
+
+
 class Series(Document):
     """One metric of one benchmark over time, on one branch and one kind of hardware."""
 
@@ -42,21 +59,25 @@ class Series(Document):
     exact: bool
     former_names: list[str]
     latest: Point | None
-    """Only in a list of series."""
+    """This and the next two are set only in a list of series."""
+    step: ListedStep | None
+    continued_by: str | None
+    """The series that took over, on other hardware or in another mode."""
 
 
-class Step(Document):
+class Step(_Change):
     """A lasting change of level."""
 
     index: int
     """That of the first point at the new level."""
-    before: float
-    after: float
-    change: float | None
-    verdict: Verdict | None
-    same_commit: bool
-    """The points on both sides measured one commit, so the code is not the cause."""
-    note: str | None
+
+
+class Join(Document):
+    """Where a trend goes on with other hardware, or in another mode."""
+
+    index: int
+    """That of the first point after it."""
+    note: str
 
 
 class Trend(Document):
@@ -65,6 +86,7 @@ class Trend(Document):
     series: Series
     points: list[Point]
     steps: list[Step]
+    joins: list[Join]
     has_older: bool
     next_cursor: str | None
     """The `cursor` that asks for the older points; null if there are none."""

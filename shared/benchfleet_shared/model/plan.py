@@ -159,6 +159,7 @@ class Plan:
     """The commit from which both sides get the `from_head` paths. None for head."""
     keep_builds: bool = False
     """A later job will probably need one of these builds again."""
+    list_packages: bool = False
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ def series(series: history_pb2.Series) -> Document:
         "id": series.id or None,
         **labels(series),
         "latest": point(series.latest) if series.HasField("latest") else None,
+        "step": _listed_step(series.step) if series.HasField("step") else None,
+        "continued_by": series.continued_by or None,
     }
 
 
@@ -34,14 +36,30 @@ def trend(trend: history_pb2.Trend) -> Document:
     return {
         "series": series(trend.series),
         "points": [point(each) for each in trend.points],
-        "steps": [_step(each) for each in trend.steps],
+        "steps": [{"index": each.index} | _step(each) for each in trend.steps],
+        "joins": [{"index": each.index, "note": each.note} for each in trend.joins],
         "has_older": trend.has_older,
     }
 
 
+def one_import(found: history_pb2.Import) -> Document:
+    return {
+        "id": found.id,
+        "repository": found.repository,
+        "source": found.source or None,
+        "by": found.by,
+        "at": found.at.ToJsonString(),
+        "points": found.points,
+        "suites": list(found.suites),
+    }
+
+
+def _listed_step(step: history_pb2.StepChange) -> Document:
+    return _step(step) | {"at": point(step.at)}
+
+
 def _step(step: history_pb2.StepChange) -> Document:
     return {
-        "index": step.index,
         "before": step.before,
         "after": step.after,
         "change": step.change if step.HasField("change") else None,

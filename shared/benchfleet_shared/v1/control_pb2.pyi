@@ -1821,18 +1821,22 @@ class GetTrendRequest(google.protobuf.message.Message):
     SERIES_ID_FIELD_NUMBER: builtins.int
     LIMIT_FIELD_NUMBER: builtins.int
     SKIP_FIELD_NUMBER: builtins.int
+    JOINED_FIELD_NUMBER: builtins.int
     series_id: builtins.str
     limit: builtins.int
     """At most this many points (0: 1,000), after leaving out the `skip` newest."""
     skip: builtins.int
+    joined: builtins.bool
+    """Begin with the points of the series that this one continues."""
     def __init__(
         self,
         *,
         series_id: builtins.str = ...,
         limit: builtins.int = ...,
         skip: builtins.int = ...,
+        joined: builtins.bool = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["limit", b"limit", "series_id", b"series_id", "skip", b"skip"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["joined", b"joined", "limit", b"limit", "series_id", b"series_id", "skip", b"skip"]) -> None: ...
 
 Global___GetTrendRequest: typing_extensions.TypeAlias = GetTrendRequest
 

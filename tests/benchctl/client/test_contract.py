@@ -47,6 +47,8 @@ CASES = {
     "trend": ("GetTrend", lambda call: call("series")),
     "export_history": ("ReadHistory", lambda call: call(SeriesQuery("parser"))),
     "import_history": ("ImportHistory", lambda call: call("parser", [])),
+    "imports": ("ListImports", lambda call: call("parser")),
+    "undo_import": ("UndoImport", lambda call: call("import")),
     "submit": ("SubmitRun", lambda call: call("parser", "main")),
     "runs": ("ListRuns", lambda call: call()),
     "run": ("GetRun", lambda call: call("run")),

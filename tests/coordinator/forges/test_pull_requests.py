@@ -61,7 +61,9 @@ def test_a_docs_change_is_not_blamed_for_what_landed_since_and_a_token_posts_a_s
 def test_a_change_may_say_what_to_run_but_not_loosen_the_rules(new_bridge):
     bridge = new_bridge()
     loosened = suite_file(
-        run="echo extra 1 >> values; bash harness.sh", gate=False, measure={"threshold": "90%"}
+        run="grep -q extra values || echo extra 1 >> values; bash harness.sh",
+        gate=False,
+        measure={"threshold": "90%"},
     )
     bridge.fleet.start_agent("box")
     bridge.send(bridge.remote.open_pull(bridge.prepare(head={".benchfleet.yml": loosened})))

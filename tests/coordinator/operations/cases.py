@@ -85,6 +85,9 @@ CASES = {
     "list_series": Case(READ, all_series),
     "read_history": Case(READ, all_series),
     "get_trend": Case(READ, lambda r: {"series_id": r.series}, visitors="public"),
+    # imports.py
+    "list_imports": Case(READ, lambda r: {"repository": r.name}),
+    "undo_import": Case(ADMIN, lambda r: {"import_id": r.import_id}, audited_as="undo-import"),
     "import_history": Case(
         ADMIN,
         lambda r: {"repository": r.name, "records": records("new")},

@@ -4,7 +4,15 @@ from dataclasses import dataclass
 
 from benchfleet_coordinator.batches import driver
 from benchfleet_coordinator.batches.bisection_planner import BisectionRequest
-from benchfleet_coordinator.operations import batches, history, logins, repositories, runs, secrets
+from benchfleet_coordinator.operations import (
+    batches,
+    history,
+    imports,
+    logins,
+    repositories,
+    runs,
+    secrets,
+)
 from benchfleet_coordinator.operations.access import VISITOR
 from benchfleet_coordinator.scheduling.submission import Submission, plan_submission
 from benchfleet_coordinator.store.database import now
@@ -35,6 +43,7 @@ class RepositoryData:
     waiting_run: str
     """It waits for approval."""
     series: str
+    import_id: str
     login_secret: str
     regressed_run: str
     finished_batch: str
@@ -80,7 +89,7 @@ async def populate(services, url):
 async def _add_repository(services, admin, agent_id, name, url):
     await repositories.add_repository(services, admin, name, url)
     await secrets.set_secret(services, admin, name, SECRET, SECRET_VALUE)
-    await history.import_history(services, admin, name, records("old"))
+    imported = await imports.import_history(services, admin, name, records("old"))
     [series] = (await history.list_series(services, admin, history.SeriesCriteria(name))).series
     repository = await services.database.read(find_repository, name)
 
@@ -104,5 +113,5 @@ async def _add_repository(services, admin, agent_id, name, url):
     regressed = finished.runs[0].id
     await finish_run(services, regressed, agent_id, *slower_rounds())
     await services.database.write(driver.advance, finished.id, now())
-    ids = run.id, run.jobs[0].id, waiting.run.id, series.id
+    ids = run.id, run.jobs[0].id, waiting.run.id, series.id, imported.import_id
     return RepositoryData(name, url, *ids, login_secret, regressed, finished.id, queued.id)

@@ -33,8 +33,8 @@ def site(tmp_path_factory):
     many = [trend(f"op[{index}]", [(3, 1)]) for index in range(120)]
     long = trend("long", [(40, 1), (240, 2), (40, 3)])
     suites = [
-        SuitePage(matrix, scoreboard(matrix, older), lines, [matrix, older]),
-        SuitePage(counts, scoreboard(counts), [long, *many], []),
+        SuitePage(matrix, scoreboard(matrix, older), lines, lines, [matrix, older]),
+        SuitePage(counts, scoreboard(counts), [long, *many], [long, *many], []),
     ]
     folder = tmp_path_factory.mktemp("site")
     files = site_files("acme/parser", HOSTILE, suites)

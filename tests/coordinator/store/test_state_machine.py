@@ -316,7 +316,7 @@ class FleetMachine(RuleBasedStateMachine):
     def finish(self, pick, ending, then_claim):
         attempt = picked(self.model.live(), pick)
         result = Result(job_id=attempt.job.id, outcome=pb.Outcome(ending=ending))
-        self.store(attempt, attempt.events, ingest._FinalResults(result, None))
+        self.store(attempt, attempt.events, ingest._FinalResults(result, None, None, now()))
         attempt.events += 1
         self.model.end(attempt, ENDINGS[ending])
         if then_claim:

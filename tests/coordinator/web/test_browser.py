@@ -127,3 +127,19 @@ def test_a_full_log_is_followed_through_a_restart_and_another_attempt(
         assert page.locator(".log").evaluate(
             "e => e.scrollHeight - e.scrollTop - e.clientHeight < 40"
         )
+
+
+def test_two_commits_of_a_trend_are_compared_by_keyboard(browser, fleet, repo):
+    commits = repo.with_history(100, 100, 150)
+    name = fleet.add(repo)
+    series = {"benchmark": "parse", "metric": "time"}
+    fleet.client.import_history(name, [{"series": series, "point": {"commit": e}} for e in commits])
+    [found] = fleet.client.series(SeriesQuery(name)).series
+    with strict_page(browser, viewport=PHONE) as page:
+        sign_in(page, fleet, f"/series/{found.id}")
+        page.get_by_label("Base").fill(commits[0][:10])
+        page.get_by_label("Head").fill(commits[2][:10])
+        page.get_by_role("button", name="Compare").press("Enter")
+        page.wait_for_url(re.compile("/start"), timeout=20_000)
+        shown = [page.get_by_label(each).input_value() for each in ("Base", "Head")]
+        assert shown == [commits[0][:10], commits[2][:10]]

@@ -3,6 +3,7 @@
 import html
 import re
 
+from benchctl.client.history import SeriesQuery
 from benchfleet_shared.v1 import control_pb2 as pb
 from tests.coordinator.web.visiting import cancel, import_series, job_url, words
 from tests.support.programs import until
@@ -101,8 +102,14 @@ def test_trends_are_searched_and_a_long_one_is_paged(fleet, visit, repo):
 
     found = visitor.read(f"/repos/{name}/-/trends?benchmark=RT[1")
     assert "1 series" in found
-    assert "regressed +100% 2 s" in found
+    assert "regressed +100% 2020-10-25 2 s" in found
     assert "other" in visitor.read(f"/repos/{name}/-/trends")
+    import_series(fleet, name, "zip", [1] * 100 + [3] * 1000)
+    everything = visitor.read(f"/repos/{name}/-/trends")
+    assert everything.index("+200") < everything.index("+100") < everything.index("other")
+    assert "zip" in visitor.read(f"/repos/{name}").partition("What got slower lately")[2]
+    [old] = fleet.client.series(SeriesQuery(name, benchmark="zip")).series
+    assert "+200" in visitor.read(f"/series/{old.id}").partition("Among the other points")[2]
     assert "No series matches" in visitor.read(f"/repos/{name}/-/trends?suite=none")
     assert "host went from rack-1 to rack-9" in visitor.read(f"/series/{series}")
     assert f"/series/{series}?page=2" in visitor.links(f"/series/{series}")

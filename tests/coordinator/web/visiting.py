@@ -75,7 +75,12 @@ def cancel(fleet, run_id):
 def import_series(fleet, name, benchmark, values, host="host"):
     """Returns the series' id. The host changes where the values pass 1.5."""
     series = Series(
-        suite="old", benchmark=benchmark, metric="time", unit="s", better="BETTER_LOWER"
+        suite="old",
+        benchmark=benchmark,
+        metric="time",
+        unit="s",
+        better="BETTER_LOWER",
+        primary=True,
     )
     records = [
         Record(

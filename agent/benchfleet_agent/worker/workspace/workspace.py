@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import os
+import shlex
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -17,6 +18,7 @@ from benchfleet_agent.processes import TAG_VARIABLE
 from benchfleet_agent.worker.command_runner import CommandResult, CommandRunner
 from benchfleet_agent.worker.gpus.allocation import GpuAllocation
 from benchfleet_agent.worker.reporting.reporter import Reporter
+from benchfleet_agent.worker.workspace import packages
 from benchfleet_agent.worker.workspace.builds import KeptBuilds
 from benchfleet_agent.worker.workspace.caches import Caches
 from benchfleet_agent.worker.workspace.checkout import check_out
@@ -31,6 +33,7 @@ from benchfleet_shared.model.samples import Side
 from benchfleet_shared.rpc.convert import enum_member
 from benchfleet_shared.v1 import jobs_pb2
 
+_MAX_LISTING_BYTES = 2 << 20
 _FLUSH_EVERY_SECONDS = 0.25
 
 
@@ -144,6 +147,14 @@ class Workspace:
         return self.commands.run(
             [command], flush_every_seconds=_FLUSH_EVERY_SECONDS, find_first_error=True
         )[0]
+
+    def packages(self, side: Side) -> dict[str, str]:
+        """The version of each Python and Debian package that the side has."""
+        checkout = self.checkouts[side]
+        listed = checkout.dirs.scratch / "packages"
+        target = shlex.quote(checkout.dirs.job_path(listed))
+        self.run(side, f"exec >{target}\n{packages.SCRIPT}")
+        return packages.parse_packages(checkout.dirs.read_text(listed, _MAX_LISTING_BYTES))
 
     def _add_variables(self, side: Side, variables: dict[str, str]) -> None:
         checkout = self.checkouts[side]

@@ -7,6 +7,8 @@ from sqlmodel import Field
 
 from benchfleet_coordinator.store.columns import (
     Doubles,
+    Proto,
+    SanitizedText,
     TableRow,
     UtcDateTime,
     column,
@@ -15,6 +17,7 @@ from benchfleet_coordinator.store.columns import (
 )
 from benchfleet_shared.model.plan import Mode
 from benchfleet_shared.model.samples import Better
+from benchfleet_shared.v1.history_pb2 import StepChange, Trend
 
 
 class Series(TableRow, table=True):
@@ -57,6 +60,18 @@ class HistoryEntry(TableRow, table=True):
     environment: dict[str, str] = column(sa.JSON)
     on_branch: bool | None
     """False once a force push has removed the commit; None if it was never seen on the branch."""
+    import_id: str | None = Field(default=None, index=True)
+    packages_id: str | None = None
+
+
+class PackageList(TableRow, table=True):
+    """The version of each installed package. It is long and seldom changes, so entries share it."""
+
+    __tablename__ = "package_lists"
+
+    id: str = Field(primary_key=True)
+    """A digest of `versions`."""
+    versions: dict[str, str] = column(sa.JSON)
 
 
 class Point(TableRow, table=True):
@@ -76,3 +91,53 @@ class Point(TableRow, table=True):
     entry_id: str = Field(foreign_key="entries.id", primary_key=True)
     value: float = column(sa.Double)
     samples: list[float] = column(Doubles)
+
+
+class SeriesSummary(TableRow, table=True):
+    """What a search of a whole series has found. It can always be computed again."""
+
+    __tablename__ = "series_summaries"
+
+    series_id: str = Field(foreign_key="series.id", primary_key=True)
+    first_place: str
+    last_place: str
+    """These two say where its points begin and end, and sort in a trend's order."""
+    steps: Trend = column(Proto(Trend))
+    """It has steps alone."""
+    settled_steps: int
+    """How many of those no new point can change."""
+    resume_depth: int
+    resume_skip: int
+    """To search new points, start at that depth, after skipping this many points."""
+    headline: StepChange | None = column(Proto(StepChange), default=None)
+    """The worst regression that has not been undone, or else the last step."""
+    severity: float = column(sa.Double)
+    """That regression's; 0 if there is none."""
+    last_regression: StepChange | None = column(Proto(StepChange), default=None)
+    """The newest one that has not been undone."""
+
+
+class SeriesChange(TableRow, table=True):
+    """A change to a series' points that its summary does not yet reflect."""
+
+    __tablename__ = "series_changes"
+
+    series_id: str = Field(primary_key=True)
+    id: str = random_id()
+    depth: int
+    """No point before this depth has changed."""
+
+
+class Import(TableRow, table=True):
+    """The points that one command has added to a history."""
+
+    __tablename__ = "imports"
+
+    id: str = random_id()
+    repository_id: str = Field(foreign_key="repositories.id")
+    source: str = column(SanitizedText)
+    by: str
+    at: datetime = column(UtcDateTime)
+    points: int = 0
+    suites: list[str] = column(sa.JSON, default_factory=list)
+    series_ids: list[str] = column(sa.JSON, default_factory=list)

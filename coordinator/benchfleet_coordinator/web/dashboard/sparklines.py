@@ -13,6 +13,7 @@ class Sparkline(NamedTuple):
 
     points: str
     steps: list[float]
+    joins: list[float]
 
 
 def sparkline(trend: Trend) -> Sparkline:
@@ -28,4 +29,5 @@ def sparkline(trend: Trend) -> Sparkline:
         for index, value in enumerate(values)
     )
     steps = [round((step.index - 0.5) * stride, 1) for step in trend.steps]
-    return Sparkline(" ".join(points), steps)
+    joins = [round((join.index - 0.5) * stride, 1) for join in trend.joins]
+    return Sparkline(" ".join(points), steps, joins)

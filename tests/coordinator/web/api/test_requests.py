@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from benchfleet_coordinator.operations import history
+from benchfleet_coordinator.operations import imports
 from benchfleet_shared.model.states import Role
 from tests.coordinator.operations.fleet_data import records
 
@@ -48,7 +48,7 @@ async def test_pages_of_runs_hold_each_run_once_while_more_are_submitted(api):
 
 async def test_pages_of_series_are_not_shifted_by_a_new_series(api, services, data):
     def add(name):
-        return history.import_history(services, data.actors[Role.ADMIN], "open", records(name))
+        return imports.import_history(services, data.actors[Role.ADMIN], "open", records(name))
 
     for name in "pq":
         await add(name)

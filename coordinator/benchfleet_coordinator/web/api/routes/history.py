@@ -40,11 +40,12 @@ async def get_trend(
     series_id: str,
     limit: Annotated[int, Query(ge=1, le=10_000, description="The most points to return.")] = 1000,
     cursor: paging.Cursor = None,
+    joined: Annotated[bool, Query(description="Begin with the series that it continues.")] = False,
 ) -> Response:
     """Get a series' newest points, and the steps among them."""
     skip = paging.from_cursor(cursor) or "0"
     if not re.fullmatch("[0-9]{1,9}", skip):
         raise InputError(paging.BAD_CURSOR)
-    trend = await history.get_trend(*call, series_id, limit, int(skip))
+    trend = await history.get_trend(*call, series_id, limit, int(skip), joined)
     older = paging.to_cursor(str(int(skip) + limit)) if trend.has_older else None
     return JSONResponse(history_json.trend(trend) | {"next_cursor": older})

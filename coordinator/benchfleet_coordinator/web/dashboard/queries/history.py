@@ -5,18 +5,22 @@ from dataclasses import dataclass, replace
 from sqlmodel import Session, select
 
 from benchfleet_coordinator.batches.bisection_planner import BisectionRequest
-from benchfleet_coordinator.history import trends
+from benchfleet_coordinator.history import joins, listing, trends
 from benchfleet_coordinator.operations.access import Actor
 from benchfleet_coordinator.operations.history import SeriesCriteria
+from benchfleet_coordinator.store import repositories, steps
 from benchfleet_coordinator.store.tables.core import Repository
 from benchfleet_coordinator.store.tables.history import Series
 from benchfleet_shared.errors import NotFoundError
 from benchfleet_shared.model.plan import MeasureOptions
+from benchfleet_shared.v1 import history_pb2
 from benchfleet_shared.v1.history_pb2 import Trend
 
 POINTS_PER_PAGE = trends.DEFAULT_POINTS
 _SERIES_PER_PAGE = 20
 _SPARKLINE_POINTS = 60
+_SLOWDOWNS_SHOWN = 5
+_OTHER_STEPS_SHOWN = 50
 
 
 @dataclass(frozen=True)
@@ -24,23 +28,34 @@ class TrendsPage:
     """One page of a repository's series."""
 
     repository: Repository
-    trends: list[Trend]
-    """Each has only its recent points."""
+    rows: list[tuple[history_pb2.Series, Trend]]
+    """Each series as it is listed, with its recent points."""
     total: int
+    unsearched: int
     has_more: bool
     choices: dict[str, list[str]]
     """The values that the filters for branch, suite and metric offer."""
 
 
+@dataclass(frozen=True)
+class Slowdowns:
+    """The series of a repository that have got worse lately."""
+
+    worst: list[history_pb2.Series]
+    total: int
+    unsearched: int
+    commit_url: str
+
+
 def trends_page(session: Session, actor: Actor, query: SeriesCriteria, page: int) -> TrendsPage:
     """Read a page of the matching series. The query's benchmark matches any part of a name."""
     repository = actor.find_repository(session, query.repository)
-    query = replace(query, benchmark=f"*{query.benchmark.strip()}*")
-    ids = trends.matching(session, query.as_filter())
+    query = replace(query, benchmark=f"*{query.benchmark.strip()}*", without_continued=True)
     end = page * _SERIES_PER_PAGE
+    found = listing.listed(session, query.as_filter(_SERIES_PER_PAGE, end - _SERIES_PER_PAGE))
     shown = [
-        actor.view_trend(session, each, _SPARKLINE_POINTS)
-        for each in ids[end - _SERIES_PER_PAGE : end]
+        (each, actor.view_trend(session, each.id, _SPARKLINE_POINTS, joined=True, may_lag=True))
+        for each in found.series
     ]
     kinds = select(Series.branch, Series.suite, Series.metric).distinct()
     rows = session.exec(kinds.where(Series.repository_id == repository.id)).all()
@@ -48,7 +63,17 @@ def trends_page(session: Session, actor: Actor, query: SeriesCriteria, page: int
         name: sorted({row[index] for row in rows})
         for index, name in enumerate(("branch", "suite", "metric"))
     }
-    return TrendsPage(repository, shown, len(ids), len(ids) > end, choices)
+    return TrendsPage(repository, shown, found.total, found.unsearched, found.total > end, choices)
+
+
+def slowdowns(session: Session, actor: Actor, name: str) -> Slowdowns | None:
+    """Read what has got slower lately. None if the repository has no history."""
+    repository = actor.find_repository(session, name)
+    if not session.exec(select(Series.id).filter_by(repository_id=repository.id).limit(1)).first():
+        return None
+    worst, total = listing.slower_lately(session, repository, _SLOWDOWNS_SHOWN)
+    unsearched = steps.count_changed(session, repository.id)
+    return Slowdowns(worst, total, unsearched, repositories.commit_url(repository))
 
 
 def repository_of_series(session: Session, actor: Actor, series_id: str) -> Repository:
@@ -56,6 +81,18 @@ def repository_of_series(session: Session, actor: Actor, series_id: str) -> Repo
     if repository is None:
         raise NotFoundError(f"no series has the id {series_id!r}; see the repository's trends")
     return repository
+
+
+def newest_of_trend(session: Session, _actor: Actor, series_id: str) -> str:
+    """Find the series in which the trend of one that the actor has found goes on."""
+    row = session.get_one(Series, series_id)
+    return joins.chain_of(session, session.get_one(Series, row.successor_id or row.id))[-1][0].id
+
+
+def other_steps(session: Session, _actor: Actor, trend: Trend) -> list[history_pb2.Series]:
+    """Read the steps on the other pages of a trend that the actor has found, as a list has them."""
+    found = trends.other_steps(session, trend)[-_OTHER_STEPS_SHOWN:]
+    return [history_pb2.Series(unit=trend.series.unit, step=step) for step in reversed(found)]
 
 
 def bisection_of_series(
