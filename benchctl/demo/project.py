@@ -15,7 +15,7 @@ suites:
   text:
     run: |
       {python} -S bench.py > "$BENCH_OUTPUT"
-    results: {{format: custom-json, better: lower}}
+    results: {{format: custom-json, better: lower, repeats: true}}
     measure: {{budget: 60s, threshold: 5%}}
 """
 
@@ -27,14 +27,14 @@ suites:
     run: |
       {python} -S bench.py | tee timings.json > "$BENCH_OUTPUT"
       echo "Timed $BENCH_SIDE."
-    results: {{format: custom-json, better: lower}}
+    results: {{format: custom-json, better: lower, repeats: true}}
     artifacts: [timings.json]
     measure: {{budget: 2s, threshold: 5%}}
   {matrix}:
     run: |
       export PYTHONMALLOC=$MATRIX_ALLOCATOR PYTHONHASHSEED=$INPUT_SEED
       {python} -S bench.py > "$BENCH_OUTPUT"
-    results: {{format: custom-json, better: lower}}
+    results: {{format: custom-json, better: lower, repeats: true}}
     sides: head
     matrix: {{allocator: [pymalloc, malloc, debug]}}
     inputs:

@@ -32,7 +32,9 @@ def test_only_the_leader_posts(postgres):
     async def scene():
         settings = GitHubSettings(github.api_url, github.token, None, None, None, "x", None)
         async with contextlib.AsyncExitStack() as stack:
-            bridge = open_bridge(SimpleNamespace(github=settings, public_url=None), deposed)
+            bridge = open_bridge(
+                SimpleNamespace(github=settings, gitea=None, public_url=None), deposed
+            )
             stack.push_async_callback(bridge.close)
             api = bridge.registry.forges[0].repository(remote.full_name)
             async with leading(deposed):

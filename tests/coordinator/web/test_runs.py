@@ -119,7 +119,7 @@ def test_the_start_form_is_prefilled_and_outlasts_a_mistyped_head(fleet, visit, 
 
 
 def test_an_ended_login_says_so_and_leads_back_to_the_page_with_its_query(fleet, visit):
-    visitor, address = visit("read"), "/?verdict=regressed&page=2"
+    visitor, address = visit("read"), "/queue?line=any&page=2"
     revoke(fleet, visitor.token)
     sign_in = visitor.get(address).headers["location"]
     assert "Signed out" in visitor.read(sign_in)
