@@ -19,7 +19,8 @@ from scipy.signal import lfilter
 
 from benchctl.history_files.options import ImportOptions
 from benchctl.history_files.read_file import read_history
-from benchfleet_coordinator.history.change_points import ChangePoint, find_change_points
+from benchfleet_coordinator.history.change_points import ChangePoint
+from benchfleet_coordinator.history.long_series import search
 from benchfleet_coordinator.history.segments import Array
 from benchfleet_shared.v1.history_pb2 import Point
 from benchmarks import replay
@@ -48,7 +49,7 @@ NOISES: dict[str, Noise] = {
 
 
 def steps_of(values: Iterable[float]) -> list[ChangePoint]:
-    return find_change_points(list(values), exact=False)
+    return search(list(values), exact=False).change_points
 
 
 def histories(path: Path) -> Iterator[tuple[str, list[Point]]]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from benchfleet_coordinator.history.change_points import ChangePoint, find_change_points
 
-WINDOW_POINTS = 1000
+WINDOW_POINTS = 2000
 _MARGIN_POINTS = 200
 """A step this near to the end of a window is left to the next, which sees more of its level."""
 

@@ -51,9 +51,9 @@ def name(fleet, repo):
     return fleet.add(repo)
 
 
-@pytest.mark.parametrize("place", [100, 599, 600, 799, 800, 801, 999, 1000, 1400, 2950])
+@pytest.mark.parametrize("place", [100, 1599, 1600, 1799, 1800, 1801, 1999, 2000, 3400, 4950])
 def test_a_step_is_found_once_wherever_it_lies_among_the_windows(place):
-    found = long_series.search(noisy((1, place), (1.3, 3000 - place)), exact=False)
+    found = long_series.search(noisy((1, place), (1.3, 5000 - place)), exact=False)
     assert [each.index for each in found.change_points] == [place]
 
 
@@ -80,15 +80,15 @@ def test_only_series_that_follow_each_other_form_a_trend():
 def test_an_old_step_is_listed_first_and_survives_new_points(fleet, name):
     add(fleet, name, noisy((1, 20)), benchmark="a_flat")
     add(fleet, name, noisy((1, 20), (1.1, 20)), benchmark="b_slower")
-    history = noisy((1, 100), (1.3, 1500), (1.2, 700))
-    add(fleet, name, history[:1500])
+    history = noisy((1, 100), (1.3, 2500), (1.2, 700))
+    add(fleet, name, history[:2500])
     listed(fleet, name)
-    add(fleet, name, history[1500:], first_hour=1500)
+    add(fleet, name, history[2500:], first_hour=2500)
 
     worst, *others = listed(fleet, name, worst_first=True)
     assert (worst.benchmark, hour_of(worst.step)) == ("parse", 100)
     assert [each.benchmark for each in others] == ["b_slower", "a_flat"]
-    assert [e.index for e in fleet.client.trend(worst.id, limit=10_000).steps] == [100, 1600]
+    assert [e.index for e in fleet.client.trend(worst.id, limit=10_000).steps] == [100, 2600]
     assert "regressed +30" in fleet.ctl("history", name).stdout.splitlines()[1]
     assert "regressed from" in fleet.ctl("history", name, "parse").stdout
 
