@@ -97,15 +97,15 @@ def listed(
         message.continued_by = match.continued_by
         if match.step_in:
             message.step.CopyFrom(headlines[match.step_in])
-        if row.id in latest:
-            message.latest.CopyFrom(point_message(latest[row.id]))
-        else:
-            for stored in series.newest_points(
-                session, series.with_predecessors(session, row.id), 1
-            ):
-                message.latest.CopyFrom(point_message(stored))
+        if stored := latest.get(row.id) or _latest_under_former_names(session, row.id):
+            message.latest.CopyFrom(point_message(stored))
         response.series.append(message)
     return response
+
+
+def _latest_under_former_names(session: Session, series_id: str) -> series.SeriesPoint | None:
+    ids = series.with_predecessors(session, series_id)
+    return next(iter(series.newest_points(session, ids, 1)), None)
 
 
 def slower_lately(

@@ -100,7 +100,7 @@ def _empty_trend(session: Session, series_id: str) -> tuple[history_pb2.Trend, S
     row = session.get(Series, series_id)
     if row is None:
         raise NotFoundError(f"no series has the id {series_id!r}; see `benchctl history REPO`")
-    row = session.get_one(Series, row.successor_id or row.id)
+    row = series.present(session, row)
     repository = session.get_one(Repository, row.repository_id)
     found = history_pb2.Trend(
         series=series_message(row, repository.name), commit_url=repositories.commit_url(repository)

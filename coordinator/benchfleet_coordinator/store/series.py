@@ -144,10 +144,15 @@ def on_any_hardware(session: Session, row: Series) -> list[Series]:
     return [each for each in session.exec(query) if each.cell == row.cell]
 
 
+def present(session: Session, row: Series) -> Series:
+    """The series that shows this one's points: itself, unless its benchmark was renamed."""
+    return session.get_one(Series, row.successor_id or row.id)
+
+
 def present_ids(session: Session, ids: Sequence[str]) -> set[str]:
     """The series that show these series' points."""
-    present = func.coalesce(Series.successor_id, Series.id)
-    return set(session.exec(select(present).where(col(Series.id).in_(ids))))
+    shown_by = func.coalesce(Series.successor_id, Series.id)
+    return set(session.exec(select(shown_by).where(col(Series.id).in_(ids))))
 
 
 def by_ids(session: Session, ids: Sequence[str]) -> list[Series]:

@@ -7,7 +7,7 @@ from benchfleet_shared.model.units import parse_unit
 from benchfleet_shared.readers.general.columns import ResultColumns
 from benchfleet_shared.readers.general.metrics import MetricColumn, guessed_direction
 from benchfleet_shared.readers.general.roles import AssignedColumns
-from benchfleet_shared.readers.general.vocabulary import Meaning
+from benchfleet_shared.readers.general.vocabulary import OUTCOMES, Meaning
 from benchfleet_shared.readers.model import ColumnUse
 from benchfleet_shared.tables.numbers import split_quantity
 
@@ -34,7 +34,7 @@ def column_uses(
         meaning = columns.meaning(index)
         if index in uses:
             yield ColumnUse(heading, *uses[index])
-        elif meaning in (Meaning.ERROR, Meaning.SUCCESS, Meaning.EXIT_CODE):
+        elif meaning in OUTCOMES:
             yield ColumnUse(heading, "whether a row failed", "its heading")
         elif columns.is_numeric(index) and meaning not in _UNUSED:
             reason = "`metrics` lacks it" if options.metrics else "it restates the first metric"

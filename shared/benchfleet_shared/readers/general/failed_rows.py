@@ -31,11 +31,8 @@ def failed_rows(columns: ResultColumns, roles: AssignedColumns) -> set[int]:
     is_time = columns.unit(main.column, main.heading).name == SECONDS
     for row, value in enumerate(columns.numbers.read(main.column).values):
         # A harness may write FAILED in any one column of a row that has no result, or a time of -1.
-        if (
-            any(map(is_failure, columns.table.row(row)[1:]))
-            if value is None
-            else value == -1 and is_time
-        ):
+        says_so = value is None and any(map(is_failure, columns.table.row(row)[1:]))
+        if says_so or (is_time and value == -1):
             failed.add(row)
     return failed
 

@@ -12,6 +12,7 @@ from benchfleet_shared.readers.general.layout import Sections
 from benchfleet_shared.readers.general.vocabulary import (
     DATE_OR_COMMIT,
     NO,
+    OUTCOMES,
     YES,
     Meaning,
     is_an_amount,
@@ -20,13 +21,7 @@ from benchfleet_shared.readers.reader import FormerName
 from benchfleet_shared.tables.numbers import MISSING, split_quantity
 
 UNNAMED = "benchmark"
-_NEVER_IN_A_NAME = (
-    Meaning.REPEAT,
-    Meaning.INCIDENTAL,
-    Meaning.ERROR,
-    Meaning.SUCCESS,
-    Meaning.EXIT_CODE,
-)
+_NEVER_IN_A_NAME = (Meaning.REPEAT, Meaning.INCIDENTAL, *OUTCOMES)
 _NO_VALUE = MISSING - {"none"}
 _WHOLE_NUMBER = re.compile(r"\d+(?:[.,]0*)?(?: ?[kKMGT]?i?B)?")
 _BOOLEANS = YES | NO

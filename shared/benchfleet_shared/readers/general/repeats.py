@@ -9,20 +9,13 @@ from benchfleet_shared.readers.general.columns import ResultColumns
 from benchfleet_shared.readers.general.layout import Sections
 from benchfleet_shared.readers.general.naming import labelled_part
 from benchfleet_shared.readers.general.roles import AssignedColumns
-from benchfleet_shared.readers.general.vocabulary import DATE_OR_COMMIT, Meaning
+from benchfleet_shared.readers.general.vocabulary import DATE_OR_COMMIT, OUTCOMES, Meaning
 from benchfleet_shared.readers.model import Answer
 from benchfleet_shared.readers.questions import REPEATS, QuestionError
 from benchfleet_shared.readers.reader import KnownRepeats, Note, ReaderOutput
 from benchfleet_shared.text.read_errors import quote
 
-_NO_PARAMETERS = (
-    Meaning.REPEAT,
-    Meaning.COUNT,
-    Meaning.REMARK,
-    Meaning.ERROR,
-    Meaning.SUCCESS,
-    Meaning.EXIT_CODE,
-)
+_NO_PARAMETERS = (Meaning.REPEAT, Meaning.COUNT, Meaning.REMARK, *OUTCOMES)
 
 
 def check_repeats(
@@ -37,7 +30,8 @@ def check_repeats(
     is_log = any(_numbers_repeats(columns, n) for n in range(len(columns.table.header)))
     is_declared = bool(options.name or options.pattern)
     if options.repeats or len(set(keys)) == len(keys):
-        yield from [KnownRepeats()] * (is_log or is_declared)
+        if is_log or is_declared:
+            yield KnownRepeats()
         return
 
     def clash(*more: Sequence[object]) -> int | None:
@@ -87,13 +81,14 @@ def _numbers_repeats(columns: ResultColumns, index: int) -> bool:
 def _possible_parameters(columns: ResultColumns, roles: AssignedColumns) -> list[int]:
     """Returns the columns that are in no name, and might have been set rather than measured."""
     used = {*(part.column for part in roles.parts), roles.unit, roles.metric, roles.status}
-    found = [0] * (not roles.parts and _looks_swept(columns))
+    found = [0] if not roles.parts and _looks_swept(columns) else []
     for index, heading in enumerate(columns.table.header):
         meaning = columns.meaning(index)
         if index in used or meaning in _NO_PARAMETERS or _numbers_repeats(columns, index):
             continue
         if not columns.is_numeric(index):
-            found += [index] * (bool(heading) and meaning is not Meaning.INCIDENTAL)
+            if heading and meaning is not Meaning.INCIDENTAL:
+                found.append(index)
         elif meaning is Meaning.SIZE or (index < roles.first_result and not meaning):
             found.append(index)
     return list(dict.fromkeys(found))

@@ -33,6 +33,8 @@ class Meaning(Enum):
     EXIT_CODE = auto()
 
 
+OUTCOMES = (Meaning.ERROR, Meaning.SUCCESS, Meaning.EXIT_CODE)
+"""The columns that say whether a row failed."""
 _WHOLE = {
     Meaning.NAME: _words("name benchmark benchmarkname"),
     Meaning.REPEAT: _words(

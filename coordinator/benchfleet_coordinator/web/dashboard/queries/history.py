@@ -8,7 +8,7 @@ from benchfleet_coordinator.batches.bisection_planner import BisectionRequest
 from benchfleet_coordinator.history import joins, listing, trends
 from benchfleet_coordinator.operations.access import Actor
 from benchfleet_coordinator.operations.history import SeriesCriteria
-from benchfleet_coordinator.store import repositories, steps
+from benchfleet_coordinator.store import repositories, series, steps
 from benchfleet_coordinator.store.tables.core import Repository
 from benchfleet_coordinator.store.tables.history import Series
 from benchfleet_shared.errors import NotFoundError
@@ -85,8 +85,9 @@ def repository_of_series(session: Session, actor: Actor, series_id: str) -> Repo
 
 def newest_of_trend(session: Session, _actor: Actor, series_id: str) -> str:
     """Find the series in which the trend of one that the actor has found goes on."""
-    row = session.get_one(Series, series_id)
-    return joins.chain_of(session, session.get_one(Series, row.successor_id or row.id))[-1][0].id
+    row = series.present(session, session.get_one(Series, series_id))
+    newest, _place = joins.chain_of(session, row)[-1]
+    return newest.id
 
 
 def other_steps(session: Session, _actor: Actor, trend: Trend) -> list[history_pb2.Series]:
