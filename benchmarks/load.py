@@ -1,28 +1,30 @@
 """Latency, jobs a second and log throughput, beside Buildbot in the same run.
 
-python -m benchmarks.load [--alone]
+python -m benchmarks.load [CASE ...] [--alone]
 
 Both run the same commands. benchfleet also fetches, checks out, and judges one round of head.
 """
 
+import argparse
 import contextlib
 import os
 import statistics
-import sys
 import tempfile
 import time
 from pathlib import Path
 
 import yaml
 
-from benchfleet_agent.daemon.fork_server import LINGER_SECONDS
 from benchfleet_shared.git.command import OWN_IDENTITY
 from benchmarks.buildbot import Buildbot
 from benchmarks.overhead import compile_programs
 from tests.support.programs import Fleet, until
 from tests.support.repos import ONCE, Repo
 
-AGENTS, STARTS, JOBS, TRIALS = 4, 15, 100, 3
+CASES = ("jobs", "start", "log", "memory")
+AGENTS, JOBS, TRIALS = 4, 100, 3
+IDLE_SECONDS, IDLE_TRIALS = 60, 5
+LOG_MEGABYTES = 20
 LINE = "x" * 99
 
 
@@ -46,7 +48,9 @@ class Benchfleet(contextlib.ExitStack):
         assert self.fleet.wait(run_id).jobs[0].comparison.rounds
 
     def read_log(self, run_id: str) -> int:
-        return sum(len(chunk.data) for chunk in self.fleet.client.log(run_id, follow=True))
+        """Returns its size, once all of it is stored and read."""
+        self.wait(run_id)
+        return sum(len(chunk.data) for chunk in self.fleet.client.log(run_id, follow=False))
 
 
 class Bench:
@@ -59,16 +63,13 @@ class Bench:
         }
         self._go.touch()
 
-    def start_seconds(self, system, count: int = STARTS, pause: float = 0.3) -> float:
-        waits = []
-        for _ in range(count):
-            time.sleep(pause)
-            self._clock.write_text("")
-            submitted = time.time()
-            job = system.submit("trivial")
-            waits.append(until(self._stamps)[0] - submitted)
-            system.wait(job)
-        return statistics.median(waits)
+    def start_seconds(self, system) -> float:
+        self._clock.write_text("")
+        submitted = time.time()
+        job = system.submit("trivial")
+        time.sleep(1)  # Asking whether it has ended would slow its start.
+        system.wait(job)
+        return self._stamps()[0] - submitted
 
     def jobs_a_second(self, system) -> float:
         """The first few hold every agent until all are queued."""
@@ -99,42 +100,62 @@ def peak_megabytes(pid: int) -> float:
     return int(status.split("VmHWM:")[1].split()[0]) / 1000
 
 
+def show(title: str, unit: str, trials: list[list[float]]) -> None:
+    """Each trial has benchfleet's figure, and then Buildbot's."""
+    columns = list(zip(*trials, strict=True))
+    own, *other = map(statistics.median, columns)
+    rival = f"Buildbot {other[0]:7.1f}   ratio {own / other[0]:.2f}" if other else ""
+    ranges = ", ".join(f"{min(each):.1f} to {max(each):.1f}" for each in columns)
+    print(f"{title:32}{own:7.1f} {unit:5}{rival}   ({ranges})", flush=True)
+
+
+def measure(bench: Bench, systems: list, cases: list[str]) -> None:
+    """The systems take turns, so that both meet the same machine."""
+
+    def trials(count: int, figure, pause: float = 0) -> list[list[float]]:
+        found = []
+        for _ in range(count):
+            time.sleep(pause)
+            found.append([figure(system) for system in systems])
+        return found
+
+    def start_ms(system) -> float:
+        return bench.start_seconds(system) * 1e3
+
+    trials(AGENTS, start_ms)  # Each agent's first job also clones.
+    if "jobs" in cases:
+        show("trivial jobs", "/s", trials(TRIALS, bench.jobs_a_second))
+    if "start" in cases:
+        show("submit to start, after a job", "ms", trials(IDLE_TRIALS, start_ms))
+        show("  after an idle minute", "ms", trials(IDLE_TRIALS, start_ms, IDLE_SECONDS))
+    if "log" in cases:
+        speeds = trials(TRIALS, lambda each: bench.log_bytes_a_second(each, LOG_MEGABYTES) / 1e6)
+        show(f"a log of {LOG_MEGABYTES} MB", "MB/s", speeds)
+    if "memory" in cases:
+        daemons = [systems[0].fleet.coordinator, *systems[0].agents]
+        for megabytes in (200, 2000):
+            bench.log_bytes_a_second(systems[0], megabytes)
+            coordinator, *agents = (peak_megabytes(each.process.pid) for each in daemons)
+            peaks = f"coordinator {coordinator:.0f} MB, agent {max(agents):.0f} MB"
+            print(f"peak after {megabytes:,} MB of log: {peaks}")
+
+
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("cases", nargs="*", metavar="CASE", help=f"of {', '.join(CASES)}")
+    parser.add_argument("--alone", action="store_true", help="without Buildbot")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.cases) - set(CASES):
+        parser.error(f"no case is named {unknown.pop()}; choose from {', '.join(CASES)}")
     compile_programs()
     os.environ.update(OWN_IDENTITY)
     with tempfile.TemporaryDirectory() as name, contextlib.ExitStack() as stack:
         bench = Bench(Path(name))
-        ours = stack.enter_context(Benchfleet(Path(name, "ours"), bench.commands))
-        systems = [ours]
-        if "--alone" not in sys.argv:
-            systems.append(
-                stack.enter_context(Buildbot(Path(name, "theirs"), AGENTS, bench.commands))
-            )
-
-        def compare(title: str, unit: str, measure) -> None:
-            """In turns, so that both meet the same machine."""
-            trials = [[measure(system) for system in systems] for _ in range(TRIALS)]
-            own, *other = (statistics.median(column) for column in zip(*trials, strict=True))
-            rival = f"Buildbot {other[0]:7.1f}   ratio {own / other[0]:.2f}" if other else ""
-            print(f"{title:28}{own:7.1f} {unit:5}{rival}", flush=True)
-
-        def warm_start(system) -> float:
-            bench.start_seconds(system, AGENTS, pause=0)
-            return bench.start_seconds(system) * 1e3
-
-        compare("trivial jobs", "/s", bench.jobs_a_second)
-        compare("submit to start", "ms", warm_start)
-        cold = bench.start_seconds(ours, TRIALS, pause=LINGER_SECONDS + 1)
-        print(f"{'  on an agent long idle':28}{cold * 1e3:7.1f} ms")
-        compare(
-            "log", "MB/s", lambda s: bench.log_bytes_a_second(s, 200 if s is ours else 20) / 1e6
-        )
-        daemons = [ours.fleet.coordinator, *ours.agents]
-        for megabytes in (200, 2000):
-            bench.log_bytes_a_second(ours, megabytes)
-            coordinator, *agents = (peak_megabytes(each.process.pid) for each in daemons)
-            peaks = f"coordinator {coordinator:.0f} MB, agent {max(agents):.0f} MB"
-            print(f"  peak after {megabytes:,} MB of log: {peaks}")
+        systems = [stack.enter_context(Benchfleet(Path(name, "ours"), bench.commands))]
+        if not arguments.alone:
+            buildbot = Buildbot(Path(name, "theirs"), AGENTS, bench.commands)
+            systems.append(stack.enter_context(buildbot))
+        measure(bench, systems, arguments.cases or list(CASES))
 
 
 if __name__ == "__main__":

@@ -15,7 +15,6 @@ from pathlib import Path
 
 import psutil
 
-from benchfleet_agent.daemon.fork_server import LINGER_SECONDS
 from benchfleet_shared.git.command import OWN_IDENTITY
 from tests.support.programs import BIN, Fleet
 from tests.support.repos import Repo
@@ -64,8 +63,7 @@ def cost_of_a_round(fleet: Fleet, folder: Path, rounds: int = 200) -> float:
 
 
 def idle_agent(pid: int) -> tuple[float, float, float]:
-    """Resident and proportional megabytes, and the share of a core, with any children."""
-    time.sleep(LINGER_SECONDS + 2)
+    """Resident and anonymous megabytes, and the share of a core, with the fork server."""
     family = [psutil.Process(pid), *psutil.Process(pid).children(recursive=True)]
 
     def cpu_seconds() -> float:
@@ -73,9 +71,9 @@ def idle_agent(pid: int) -> tuple[float, float, float]:
 
     before = cpu_seconds()
     time.sleep(IDLE_SECONDS)
-    memory = [each.memory_full_info() for each in family]
-    rss, pss = (sum(getattr(each, kind) for each in memory) / 1e6 for kind in ("rss", "pss"))
-    return rss, pss, (cpu_seconds() - before) / IDLE_SECONDS
+    rss = sum(each.memory_info().rss for each in family)
+    anonymous = sum(mapping.anonymous for each in family for mapping in each.memory_maps())
+    return rss / 1e6, anonymous / 1e6, (cpu_seconds() - before) / IDLE_SECONDS
 
 
 def start_up(*commands: list[str]) -> list[float]:
@@ -105,8 +103,8 @@ def main() -> None:
         median, slowest = statistics.median(waits) * 1e3, waits[-1] * 1e3
         show("submit to checkout", f"{median:.0f} ms", f"slowest: {slowest:.0f} ms")
         show("a round, both sides", f"{cost_of_a_round(fleet, Path(name, 'b')) * 1e3:.1f} ms")
-        rss, pss, share = idle_agent(agent.process.pid)
-        show("idle agent, memory", f"{rss:.0f} MB", f"sharing counted once: {pss:.0f} MB")
+        rss, anonymous, share = idle_agent(agent.process.pid)
+        show("idle agent, memory", f"{rss:.0f} MB", f"without files' pages: {anonymous:.0f} MB")
         show("idle agent, CPU", f"{share:.2%}", "of one core")
 
 

@@ -8,6 +8,7 @@ import pytest
 from tests.support import containers, programs, services, waiting
 from tests.support.browser import CHROMIUM, chromium
 from tests.support.forking import Forker
+from tests.support.git_host import GitHost
 from tests.support.programs import Fleet, Latch
 from tests.support.repos import Repo
 
@@ -73,6 +74,13 @@ def _apart_from_the_users_settings(tmp_path_factory):
 @pytest.fixture
 def repo(tmp_path):
     return Repo(tmp_path / "repo")
+
+
+@pytest.fixture
+def git_host(tmp_path):
+    """Serves the test's repositories."""
+    with GitHost(tmp_path) as host:
+        yield host
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from benchfleet_agent.executors.engine import ContainerEngine
+from benchfleet_shared.model.limits import GIT_SILENCE_SECONDS
 from benchfleet_shared.model.plan import ExecutorKind
 
 
@@ -21,3 +22,5 @@ class JobSettings:
     min_free_bytes: int
     engine: ContainerEngine | None = None
     keep_builds: bool = False
+    git_silence_seconds: float = GIT_SILENCE_SECONDS
+    whole_mirrors: bool = False

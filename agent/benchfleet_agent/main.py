@@ -96,6 +96,14 @@ def agent(
             metavar="SIZE",
         ),
     ] = "1GiB",
+    git_timeout: Annotated[str, cli.GIT_TIMEOUT] = cli.DEFAULT_GIT_TIMEOUT,
+    whole_mirrors: Annotated[
+        bool,
+        setting(
+            "--whole-mirrors",
+            "Fetch the files of every commit, not only of those that a job measures.",
+        ),
+    ] = False,
     once: Annotated[
         bool, setting("--once", "Take one job, then leave the fleet and exit.")
     ] = False,
@@ -119,6 +127,9 @@ def agent(
     import asyncio
     import socket
 
+    # structlog loads these if it can, for tracebacks in colour. They would add 7 MB to an agent.
+    sys.modules.update(dict.fromkeys(["rich", "greenlet"]))  # type: ignore[arg-type]
+
     from benchfleet_agent.daemon.service import AgentSettings, serve
     from benchfleet_agent.data_dir import DataDir
     from benchfleet_agent.environment import by_executor, job_environment
@@ -138,6 +149,8 @@ def agent(
         submodule_hosts=[each.lower() for each in submodule_host or []],
         min_free_bytes=parse_size(min_free_disk),
         keep_builds=keep_builds,
+        git_silence_seconds=parse_duration(git_timeout),
+        whole_mirrors=whole_mirrors,
     )
     settings = AgentSettings(
         endpoint=Endpoint(Address.parse(coordinator, "--coordinator"), tls, tls_ca),

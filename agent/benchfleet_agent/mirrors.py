@@ -1,35 +1,103 @@
-"""Fetches commits into the agent's git mirrors."""
+"""Fetches what a job needs into the agent's git mirrors."""
 
 import os
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from benchfleet_agent.errors import InterruptedAttemptError
-from benchfleet_shared.git.command import Git, GitError, Mirror
+from benchfleet_shared.git.command import Git, GitError, SilentHostError, is_local
+from benchfleet_shared.git.mirror import Mirror
 
 _FETCH_RETRY_SECONDS = 2
+_LIST_MISSING = ["--objects", "--quiet", "--missing=print"]
 
 
-def fetch(url: str, commits: Sequence[str], mirrors: Git, *, branches: bool = False) -> Mirror:
-    """Fetch the commits that the mirror lacks. With `branches`, also update its branches."""
+@dataclass(frozen=True)
+class Wanted:
+    """What a job reads from a repository, beside the commits and trees of its whole history."""
+
+    commits: Sequence[str]
+    """It reads their files."""
+    branch: str | None = None
+    """It reads the files of every commit of this branch, if there is one."""
+    default_submodules: bool = False
+    """It reads the default branch's .gitmodules."""
+
+
+def fetch(url: str, wanted: Wanted, mirrors: Git, *, whole: bool) -> Mirror:
+    """Fetch what the mirror lacks. With `whole`, that is every file of every commit."""
     mirror = Mirror(url, mirrors)
-
-    def bring() -> None:
-        if branches:
-            mirror.update()
-        mirror.ensure(commits)
-
+    # A local clone links the objects, and so costs nothing.
+    partial = not (whole or is_local(url))
     try:
         try:
-            bring()
+            _bring(mirror, wanted, partial)
+        except SilentHostError:
+            raise
         except GitError:
             # Otherwise a brief outage would use up all the job's attempts within a second.
             time.sleep(_FETCH_RETRY_SECONDS)
-            bring()
+            _bring(mirror, wanted, partial)
     except GitError as error:
-        raise InterruptedAttemptError(
-            f"cannot fetch from {url}: {error}; "
-            "check that the commit is pushed and that the agent may read it"
-        ) from error
+        remedy = (
+            "check that host, or raise the agent's --git-timeout"
+            if isinstance(error, SilentHostError)
+            else "check that the commit is pushed and that the agent may read it"
+        )
+        raise InterruptedAttemptError(f"cannot fetch from {url}: {error}; {remedy}") from error
     os.utime(mirror.path)  # The least recently used mirror is evicted first.
     return mirror
+
+
+def _bring(mirror: Mirror, wanted: Wanted, partial: bool) -> None:
+    if mirror.is_partial and not partial:
+        mirror.clone()
+    missing = None if wanted.branch else _missing_files(mirror, wanted)
+    if missing is None:
+        _bring_commits(mirror, wanted, partial)
+        missing = _missing_files(mirror, wanted)
+    if missing and mirror.is_partial:
+        try:
+            mirror.fetch_objects(missing)
+        except SilentHostError:
+            raise
+        except GitError:  # Some hosts leave files out, and then refuse to send them one by one.
+            mirror.clone()
+            _bring_commits(mirror, wanted, partial=False)
+    elif missing != []:  # It is damaged, or is a copy of a clone that has since fetched more.
+        mirror.clone(partial=partial)
+        _bring_commits(mirror, wanted, partial)
+        if partial and (missing := _missing_files(mirror, wanted)):
+            mirror.fetch_objects(missing)
+
+
+def _bring_commits(mirror: Mirror, wanted: Wanted, partial: bool) -> None:
+    mirror.update(partial=partial)
+    if strays := {sha for sha in wanted.commits if not _has(mirror, sha)}:
+        mirror.fetch(*(f"{sha}:refs/fetched/{sha}" for sha in strays))
+
+
+def _has(mirror: Mirror, sha: str) -> bool:
+    return mirror.git.text_or_none("cat-file", "-e", sha) is not None
+
+
+def _missing_files(mirror: Mirror, wanted: Wanted) -> list[str] | None:
+    """The ids of the wanted files that the mirror lacks. None if it lacks a commit."""
+    git = mirror.git
+    if not mirror.exists():
+        return None
+    walks = [["--no-walk", *wanted.commits]]
+    try:
+        if wanted.branch and (tip := git.commit(f"refs/heads/{wanted.branch}")):
+            walks.append([tip])
+        listed = [git.text("rev-list", *_LIST_MISSING, *each, "--") for each in walks]
+    except GitError:
+        return None
+    missing = [line[1:] for each in listed for line in each.split("\n") if line.startswith("?")]
+    if set(missing) & set(wanted.commits):
+        return None
+    if wanted.default_submodules and mirror.is_partial:
+        entry = git.text_or_none("ls-tree", "HEAD", ".gitmodules") or ""
+        missing += [each for each in entry.split()[2:3] if not _has(mirror, each)]
+    return missing

@@ -48,18 +48,16 @@ class Checkout:
         self.repository = repository
         self.credentials = token_environment(f"{server_url}/", token)
         git = replace(repository.git, timeout_seconds=_FETCH_SECONDS)
-        url = git.ask("remote", "get-url", "origin") or ""
+        url = git.text_or_none("remote", "get-url", "origin") or ""
         # actions/checkout usually leaves a token in place, and GitHub refuses a second one.
-        has_token = url and git.ask("config", "--get-urlmatch", "http.extraheader", url)
+        has_token = url and git.text_or_none("config", "--get-urlmatch", "http.extraheader", url)
         if url.startswith(f"{server_url}/") and not has_token:
             git = replace(git, env={**git.env, **self.credentials})
         self._git: Git = git
+        self._url = url
 
     def committed_file(self, sha: str, path: str, max_bytes: int) -> bytes | None:
-        try:
-            return self._git.run("cat-file", "blob", f"{sha}:{path}", max_bytes=max_bytes)
-        except GitError:
-            return None
+        return self._git.file(sha, path, max_bytes)
 
     def commits_of(self, change: Change, base_ref: str) -> Commits | None:
         """None if there is nothing to compare. A `base_ref` replaces the event's base."""
@@ -133,9 +131,9 @@ class Checkout:
         return set(path.read_text().split()) if path.exists() else set()
 
     def _run_fetch(self, options: list[str], *refspecs: str) -> None:
-        options = ["--quiet", "--no-tags", "--no-recurse-submodules", *options]
+        options = ["--progress", "--no-tags", "--no-recurse-submodules", *options]
         try:
-            self._git.run("fetch", *options, "--", "origin", *refspecs)
+            self._git.transfer(self._url, "fetch", *options, "--", "origin", *refspecs)
         except GitError as error:
             raise UnavailableError(
                 f"cannot fetch from origin: {error}; check the name, and that the job has the "

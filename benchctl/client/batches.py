@@ -34,7 +34,7 @@ class BatchClient(ControlConnection):
             adjustments=to_message(options, pb.Adjustments) if options else None,
             suite_file=suite_file,
         )
-        return self._call(self._stub.StartBisection, request, slow=True)
+        return self._call_once(self._stub.StartBisection, request)
 
     def backfill(
         self,
@@ -49,7 +49,7 @@ class BatchClient(ControlConnection):
         request = pb.StartBackfillRequest(
             repository=repository, range=commits, points=points or 0, suite=suite, inputs=inputs
         )
-        return self._call(self._stub.StartBackfill, request, slow=True)
+        return self._call_once(self._stub.StartBackfill, request)
 
     def batch(self, batch_id: str) -> pb.Batch:
         return self._call(self._stub.GetBatch, pb.BatchRequest(batch_id=batch_id))

@@ -23,6 +23,7 @@ class RunClient(ControlConnection):
         inputs: Mapping[str, str] | None = None,
         options: MeasureOptions | None = None,
         suite_file: bytes | None = None,
+        idempotency_key: str | None = None,
     ) -> pb.Run:
         """Queues a run. A `suite_file` replaces the repository's, and needs an admin token."""
         request = pb.SubmitRunRequest(
@@ -33,8 +34,9 @@ class RunClient(ControlConnection):
             inputs=inputs,
             adjustments=to_message(options, pb.Adjustments) if options else None,
             suite_file=suite_file,
+            idempotency_key=idempotency_key or "",
         )
-        return self._call(self._stub.SubmitRun, request, slow=True)
+        return self._call_once(self._stub.SubmitRun, request)
 
     def runs(
         self,
@@ -75,7 +77,7 @@ class RunClient(ControlConnection):
 
     def retry(self, run_id: str) -> pb.Run:
         """Queues a new run of the same commits and settings, and returns it."""
-        return self._call(self._stub.RetryRun, pb.RunRequest(run_id=run_id))
+        return self._call_once(self._stub.RetryRun, pb.RunRequest(run_id=run_id))
 
     def publish(
         self,

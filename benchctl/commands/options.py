@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 def connect(ctx: typer.Context) -> Client:
     """Returns a client for the coordinator and the token that benchctl's own options name."""
     from benchctl.client.client import Client
-    from benchctl.output.terminal import say_outage
+    from benchctl.output.terminal import say_outage, say_slow_call
     from benchfleet_shared.rpc.channels import Endpoint
 
     settings = ctx.find_root().params
@@ -33,7 +33,7 @@ def connect(ctx: typer.Context) -> Client:
             token = (default_data_dir("coordinator") / "admin.token").read_text()
     address = Address.parse(settings["coordinator"], "BENCHFLEET_COORDINATOR")
     authority = Path(settings["tls_ca"]) if settings["tls_ca"] else None
-    return Client(Endpoint(address, settings["tls"], authority), token, say_outage)
+    return Client(Endpoint(address, settings["tls"], authority), token, say_outage, say_slow_call)
 
 
 def _completer(names: Callable[[Client], Iterable[str]]) -> Callable[..., list[str]]:

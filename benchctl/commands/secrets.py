@@ -52,9 +52,16 @@ def list_secrets(ctx: typer.Context, repository: RepositoryName, as_json: Json =
     if as_json:
         print_json([run_json.secret(each) for each in found])
     elif found:
-        print_table(["NAME", "UPDATED"], ([each.name, age(each.updated_at)] for each in found))
+        rows = ([e.name, age(e.updated_at), "unreadable" if e.unreadable else "set"] for e in found)
+        print_table(["NAME", "UPDATED", "STATE"], rows)
     else:
         say(f"No secrets. Add one with `benchctl secrets set {repository} NAME`.", stderr=True)
+    if any(each.unreadable for each in found):
+        say(
+            "An unreadable secret was encrypted with another key than the coordinator has. Restart "
+            "the coordinator with the old key as --secrets-key, or set the secret again.",
+            stderr=True,
+        )
 
 
 @app.command()

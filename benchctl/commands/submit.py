@@ -43,6 +43,14 @@ def submit(
     ] = None,
     chosen: SuiteOptions,
     explain: Explain = False,
+    idempotency_key: Annotated[
+        str | None,
+        typer.Option(
+            metavar="KEY",
+            help="Any text, such as a CI job's id. The same command with the same key gives the "
+            "same run, and queues no other.",
+        ),
+    ] = None,
     wait: Wait = False,
     as_json: options.Json = False,
 ) -> None:
@@ -52,7 +60,13 @@ def submit(
     measure = replace(chosen.measure_options(), explain=explain)
     client = options.connect(ctx)
     run = client.submit(
-        repository, head, base=base, suite=chosen.suite, inputs=inputs, options=measure
+        repository,
+        head,
+        base=base,
+        suite=chosen.suite,
+        inputs=inputs,
+        options=measure,
+        idempotency_key=idempotency_key,
     )
     if chosen.bench and not run.jobs[0].selection:
         client.cancel(run.id)

@@ -52,7 +52,7 @@ class LocalRepository:
 
     def default_base(self, head: str, *, tip: bool) -> tuple[str, str]:
         """Returns the commit to compare `head` with if the user names none, and a label for it."""
-        current = self.git.ask("symbolic-ref", "--short", "HEAD")
+        current = self.git.text_or_none("symbolic-ref", "--short", "HEAD")
         if current in _DEFAULT_BRANCHES:
             names = [f"{remote}/{current}" for remote in _REMOTES]
         else:

@@ -17,7 +17,6 @@ from benchctl.local.repository import LocalRepository
 from benchctl.local.snapshot import Snapshot
 from benchctl.local.warnings import relative_pythonpath
 from benchfleet_shared.errors import InputError, NotFoundError
-from benchfleet_shared.git.command import GitError
 from benchfleet_shared.model.limits import SUITE_FILE
 from benchfleet_shared.model.plan import MeasureOptions
 from benchfleet_shared.suite.document import SuiteError
@@ -164,8 +163,8 @@ def _suite_file(
             "--build, --format and --gpus need a command after --; for a suite, set `build`, "
             "`results` and `runs-on` in its file"
         )
-    with contextlib.suppress(GitError):
-        return snapshot.git.run("cat-file", "blob", f"{head.sha}:{SUITE_FILE}")
+    if (committed := snapshot.git.file(head.sha, SUITE_FILE)) is not None:
+        return committed
     # So that a suite written today can compare commits from before it.
     with contextlib.suppress(FileNotFoundError):
         return (repository.root / SUITE_FILE).read_bytes()

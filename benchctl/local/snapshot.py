@@ -46,7 +46,9 @@ class Snapshot:
 
     def include(self, commit: str, plan: SubmodulesPlan | None) -> None:
         """Make the commit and its submodules' commits fetchable from the snapshot."""
-        origin = self._source.git.ask("remote", "get-url", "origin") or str(self._source.root)
+        origin = self._source.git.text_or_none("remote", "get-url", "origin") or str(
+            self._source.root
+        )
         modules = self._source.path_in_git_dir("modules")
         self._include(commit, origin, self._source.root, modules, plan)
 
@@ -84,12 +86,12 @@ class Snapshot:
                 "-c",
                 "fetch.negotiationAlgorithm=noop",
                 "fetch",
-                "--quiet",
+                "--progress",
                 "--no-tags",
                 "--stdin",
             ]
             try:
-                self.git.run(*fetch, "--", url, stdin=missing.encode())
+                self.git.transfer(url, *fetch, "--", url, stdin=missing.encode())
             except GitError as error:
                 raise InputError(
                     f"this partial clone lacks files of {commit[:10]}, and {url} did not send "
@@ -97,8 +99,9 @@ class Snapshot:
                 ) from error
 
     def _fetch_submodule(self, submodule: Submodule) -> None:
+        url = submodule.url
         try:
-            self.git.run("fetch", "--quiet", "--no-tags", "--", submodule.url, submodule.commit)
+            self.git.transfer(url, "fetch", "--progress", "--no-tags", "--", url, submodule.commit)
         except GitError as error:
             raise InputError(
                 f"cannot fetch submodule {submodule.path} at {submodule.commit[:10]}: {error}; "

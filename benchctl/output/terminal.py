@@ -92,5 +92,9 @@ def _width(lengths: Sequence[int]) -> int:
     return max([header, *(each for each in cells if each <= max(_ALWAYS_ALIGNED, usual * 1.5))])
 
 
+def say_slow_call() -> None:
+    say("Waiting for the coordinator, which fetches the repository first.", stderr=True)
+
+
 def say_outage() -> None:
     say("Lost the connection to the coordinator; waiting for it to come back.", stderr=True)

@@ -12,7 +12,7 @@ from benchfleet_shared.harnesses import hooks
 from benchfleet_shared.harnesses.project import Project, own_files
 
 _FETCH_SECONDS = 300
-_UPDATE_SUBMODULE = "submodule", "--quiet", "update", "--init", "--recursive", "--"
+_UPDATE_SUBMODULE = "submodule", "update", "--progress", "--init", "--recursive", "--"
 
 
 def copy_project(
@@ -23,12 +23,12 @@ def copy_project(
     Also returns the submodules that the copy has, or None if it has them all.
     """
     root = folder / "project"
-    origin = repository.git.ask("remote", "get-url", "origin")
+    origin = repository.git.text_or_none("remote", "get-url", "origin")
     # A clone, for builds that take their version from `git describe`.
     Git(folder).run("clone", "--quiet", "--shared", "--no-checkout", "--", repository.root, root)
     git = Git(root, timeout_seconds=_FETCH_SECONDS)
     git.run("config", "remote.origin.url", origin or repository.root)
-    git.ask("read-tree", "HEAD")
+    git.text_or_none("read-tree", "HEAD")
     paths = _copy_files(repository.root, root)
 
     present, missing = [], []
@@ -36,7 +36,7 @@ def copy_project(
         if not (repository.root / submodule.path / ".git").exists():
             progress(f"Fetching the submodule {submodule.path}")
             try:
-                git.run(*_UPDATE_SUBMODULE, submodule.path)
+                git.transfer(submodule.url, *_UPDATE_SUBMODULE, submodule.path)
             except GitError as error:
                 progress(f"Continuing without {submodule.path}: {error}")
                 missing.append(submodule.path)

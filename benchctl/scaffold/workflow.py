@@ -45,8 +45,8 @@ def action_of_installation(direct_url: dict[str, Any]) -> str | None:
     url, commit = direct_url.get("url", ""), direct_url.get("vcs_info", {}).get("commit_id")
     if "dir_info" in direct_url:
         clone = Git(Path(unquote(urlsplit(url).path)))
-        url = clone.ask("remote", "get-url", "origin") or ""
+        url = clone.text_or_none("remote", "get-url", "origin") or ""
         # The newest commit that GitHub has too.
-        commit = clone.ask("merge-base", "HEAD", "refs/remotes/origin/HEAD")
+        commit = clone.text_or_none("merge-base", "HEAD", "refs/remotes/origin/HEAD")
     name = re.fullmatch(r"(?:\w+://)?(?:[^@/]+@)?github\.com[:/]([\w-]+/[\w.-]+?)(\.git)?/?", url)
     return f"{name[1]}@{commit}" if name and commit else None

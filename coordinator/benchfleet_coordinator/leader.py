@@ -14,8 +14,10 @@ from benchfleet_coordinator.notifications import agents
 from benchfleet_coordinator.notifications.notifier import Notifier
 from benchfleet_coordinator.outbox.contract import SenderTable
 from benchfleet_coordinator.outbox.relay import OutboxRelay
+from benchfleet_coordinator.scheduling import unmet
 from benchfleet_coordinator.scheduling.scanner import RepositoryScanner
 from benchfleet_coordinator.settings import CoordinatorSettings
+from benchfleet_coordinator.store import stray_blobs
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database
 from benchfleet_coordinator.store.retention import Pruner
@@ -24,6 +26,8 @@ from benchfleet_coordinator.store.vault import Vault
 
 if TYPE_CHECKING:
     from benchfleet_coordinator.forges.bridge import Bridge
+
+_LEASES_BEFORE_A_SWEEP = 10
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,9 @@ class LeaderTasks:
             group.create_task(driver.start_due_forever())
             group.create_task(agents.watch_forever(self.database, self._lease))
             group.create_task(summaries.update_forever(self.database))
+            sweep_delay = _LEASES_BEFORE_A_SWEEP * self._lease
+            group.create_task(stray_blobs.sweep_forever(self.database, self.blobs, sweep_delay))
+            group.create_task(unmet.watch_forever(self.database, self.settings))
             if self.bridge:
                 group.create_task(self.bridge.handle_events_forever(self.mirrors))
             if seconds := self.settings.keep_logs_seconds:

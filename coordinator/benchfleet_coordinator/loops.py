@@ -33,6 +33,30 @@ async def surviving_failure(
     await sleep(1)
 
 
+class TasksByKey:
+    """Tasks of a group, at most one for each key, so that one key's delay holds up no other."""
+
+    def __init__(self, group: asyncio.TaskGroup) -> None:
+        self._group = group
+        self._running: set[str] = set()
+
+    def keys(self) -> set[str]:
+        """The keys whose tasks are running now."""
+        return set(self._running)
+
+    def start(self, key: str, work: Callable[[], Awaitable[None]]) -> None:
+        """Start `work`, unless this key's last task still runs. An error in it is only logged."""
+
+        async def run() -> None:
+            with logging_failure("turn_failed"):
+                await work()
+            self._running.remove(key)
+
+        if key not in self._running:
+            self._running.add(key)
+            self._group.create_task(run())
+
+
 def retry_delay(error: Exception, earlier_tries: int) -> timedelta:
     """How long to wait before trying again, doubling with each try.
 

@@ -85,6 +85,15 @@ def coordinator(
     max_attempts: Annotated[
         int, setting("--max-attempts", "How many times to try a job whose agent is lost.", min=1)
     ] = 3,
+    wait_for_agent: Annotated[
+        str,
+        setting(
+            "--wait-for-agent",
+            "How long a job may wait while no agent could take it, or `forever`.",
+            metavar="TIME",
+        ),
+    ] = "24h",
+    git_timeout: Annotated[str, cli.GIT_TIMEOUT] = cli.DEFAULT_GIT_TIMEOUT,
     log_limit: Annotated[
         str, setting("--log-limit", "The most log output to keep for each attempt.", metavar="SIZE")
     ] = "32MiB",
@@ -260,6 +269,8 @@ def coordinator(
         scan_seconds=_seconds_unless("off", look_every),
         keep_logs_seconds=_seconds_unless("forever", keep_logs),
         keep_artifacts_seconds=_seconds_unless("forever", keep_artifacts),
+        git_silence_seconds=parse_duration(git_timeout),
+        max_unmet_seconds=_seconds_unless("forever", wait_for_agent),
     )
     gc.disable()  # Imports make no garbage, and looking for some adds a fifth to their time.
     from benchfleet_coordinator.server import restore_backup, serve

@@ -29,12 +29,13 @@ from benchfleet_coordinator.settings import CoordinatorSettings
 from benchfleet_coordinator.store import audit, backup, series, tokens
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, now
-from benchfleet_coordinator.store.vault import Vault
+from benchfleet_coordinator.store.vault import UNREADABLE_REMEDY, Vault
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.model.limits import MAX_REQUEST_BYTES
 from benchfleet_shared.model.states import Role
 from benchfleet_shared.rpc.channels import COMMON_OPTIONS, KEEPALIVE_MS
 from benchfleet_shared.runtime import daemon
+from benchfleet_shared.text.quantities import plural
 from benchfleet_shared.v1 import agent_pb2_grpc, control_pb2_grpc
 
 if TYPE_CHECKING:
@@ -65,14 +66,16 @@ async def serve(settings: CoordinatorSettings) -> None:
         stack.push_async_callback(_wait_for_other_tasks)
         blobs = await _open_blobs(settings)
         backup.clear_scratch(settings.data_dir)
-        vault = Vault(settings.secrets_key)
+        vault = await _open_vault(settings, database)
         dispatcher = Dispatcher(database, vault, settings)
         bridge = open_bridge(settings, database)
         if bridge:
             stack.push_async_callback(bridge.close)
         git_tokens = bridge.git_tokens if bridge else None
         mirrors = Mirrors(
-            settings.data_dir / "mirrors", git_tokens.for_coordinator if git_tokens else None
+            settings.data_dir / "mirrors",
+            git_tokens.for_coordinator if git_tokens else None,
+            settings.git_silence_seconds,
         )
         stack.callback(mirrors.close)
         ingest = Ingest(database, blobs, dispatcher.lease_policy, settings.log_limit_bytes)
@@ -82,9 +85,7 @@ async def serve(settings: CoordinatorSettings) -> None:
         )
         server = _grpc_server(
             AuthInterceptor(database),
-            AgentService(
-                database, blobs, dispatcher, ingest, fetch_tokens, settings.heartbeat_seconds
-            ),
+            AgentService(database, blobs, dispatcher, ingest, fetch_tokens),
             ControlService(services),
         )
         ready = f"grpc={listeners.listen_grpc(server, settings.grpc_listen, settings.tls)}"
@@ -142,6 +143,7 @@ async def restore_backup(settings: CoordinatorSettings, archive: Path) -> None:
             archive, database.engine, await _open_blobs(settings), settings.data_dir
         )
         await database.write(audit.record, "--restore", "restore", archive.name, now())
+        await _open_vault(settings, database)
     log.info("restored", backup=str(archive))
 
 
@@ -151,10 +153,20 @@ async def _wait_for_other_tasks() -> None:
         await asyncio.wait(others, timeout=_STOP_SECONDS / 2)
 
 
+async def _open_vault(settings: CoordinatorSettings, database: Database) -> Vault:
+    path = settings.secrets_key
+    problem = "holds another key" if path.exists() else "was missing, and now holds a new key"
+    vault = Vault(path)
+    if count := await database.read(vault.count_unreadable):
+        cause = f"{plural(count, 'secret')} cannot be decrypted, since {path} {problem}"
+        log.error("secrets_unreadable", cause=cause, hint=UNREADABLE_REMEDY)
+    return vault
+
+
 async def _open_blobs(settings: CoordinatorSettings) -> Blobs:
     blobs = Blobs(settings.blob_url or settings.data_dir / backup.BLOBS)
     if settings.blob_url:
-        await blobs.check()
+        await blobs.check("use --blob-url", InputError)
     return blobs
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchfleet_shared.errors import InputError
+from benchfleet_shared.model.limits import GIT_SILENCE_SECONDS
 from benchfleet_shared.rpc.addresses import Address
 
 _PLAIN_URL = r"https?://[\w.:/~%\[\]-]+"
@@ -94,6 +95,9 @@ class CoordinatorSettings:
     keep_logs_seconds: float | None
     keep_artifacts_seconds: float | None
     gitea: GiteaSettings | None = None
+    git_silence_seconds: float = GIT_SILENCE_SECONDS
+    max_unmet_seconds: float | None = None
+    """How long a job may wait while no agent could take it. None for ever."""
 
     def __post_init__(self) -> None:
         for address in (self.grpc_listen, self.http_listen):

@@ -44,3 +44,7 @@ class UnavailableError(BenchfleetError):
     """A service did not answer; trying again may help."""
 
     retry_after_seconds: float | None = None
+
+
+class NoAnswerError(UnavailableError):
+    """A request was sent and its answer never came, so it may or may not have been carried out."""

@@ -17,7 +17,7 @@ from benchfleet_coordinator.store.vault import Vault
 from benchfleet_shared.model.states import Role
 from benchfleet_shared.rpc.addresses import Address
 from benchfleet_shared.v1 import agent_pb2
-from tests.support.store import POLICY
+from tests.support.store import POLICY, connect
 
 
 def settings_for(data_dir):
@@ -71,7 +71,7 @@ async def add_agent(services, name, hostname=""):
         agent = agents.join(session, token, name, f"{name}-credential", now())
         session.flush()
         hello = agent_pb2.Hello(hardware={"hostname": hostname})
-        agents.connect(session, agent.id, hello, POLICY, now())
+        connect(session, agent.id, hello, POLICY, now())
         return agent.id
 
     return await services.database.write(join)
@@ -88,7 +88,8 @@ async def finish_run(services, run_id, agent_id, *events):
     attempt = await services.database.write(start)
     outcome = agent_pb2.AttemptEvent(outcome={"ending": agent_pb2.ENDING_MEASURED})
     request = agent_pb2.ReportRequest(attempt_id=attempt.id, events=[*events, outcome])
-    await Ingest(services.database, services.blobs, POLICY, 1 << 20).report(agent_id, request)
+    agent = await services.database.read(agents.find, agent_id)
+    await Ingest(services.database, services.blobs, POLICY, 1 << 20).report(agent.token_id, request)
 
 
 def slower_rounds():

@@ -86,8 +86,8 @@ def test_an_agent_is_made_to_reconnect_when_its_old_hello_reaches_another_coordi
         agent = await database.write(join)
         clock = ManualClock(now())
         ours, other = (Dispatcher(database, None, SETTINGS, clock) for _ in range(2))
-        async with ours.attach(agent, pb.Hello()) as connection:
-            async with other.attach(agent, pb.Hello()):
+        async with ours.attach(agent.token_id, pb.Hello()) as connection:
+            async with other.attach(agent.token_id, pb.Hello()):
                 connection.heartbeat = pb.Heartbeat()
             assert connection.outbox.empty()
             async with running(ours.keep_leases_forever()):
@@ -100,7 +100,7 @@ def test_an_agent_is_made_to_reconnect_when_its_old_hello_reaches_another_coordi
 def test_of_two_hellos_at_once_the_stream_that_is_displaced_ends(database):
     async def scene():
         agent, dispatcher = await database.write(join), Dispatcher(database, None, SETTINGS)
-        streams = [dispatcher.attach(agent, pb.Hello()) for _ in range(2)]
+        streams = [dispatcher.attach(agent.token_id, pb.Hello()) for _ in range(2)]
         async with contextlib.AsyncExitStack() as stack:
             first, second = await asyncio.gather(*map(stack.enter_async_context, streams))
             assert (first.outbox.qsize(), second.outbox.qsize()) == (1, 0)
@@ -133,7 +133,7 @@ def test_a_coordinator_that_cannot_reach_the_database_sends_its_agents_away_in_t
         clock = ManualClock(now())
         dispatcher = Dispatcher(database, None, SETTINGS, clock)
         async with (
-            dispatcher.attach(await database.write(join), pb.Hello()) as connection,
+            dispatcher.attach((await database.write(join)).token_id, pb.Hello()) as connection,
             running(dispatcher.keep_leases_forever()),
         ):
             with outage(database):

@@ -7,13 +7,14 @@ import signal
 import socket
 
 import httpx
+import psutil
 import psycopg
 import sqlalchemy as sa
 
 from benchfleet_shared.rpc.channels import bearer
 from benchfleet_shared.v1 import control_pb2 as pb
 from tests.faults.balancer import Balancer
-from tests.support.programs import run, until
+from tests.support.programs import Fleet, run, until
 from tests.support.repos import ONCE, Repo
 from tests.support.services import free_ports
 
@@ -99,3 +100,42 @@ def test_a_silent_git_host_holds_up_neither_other_results_nor_a_stop(
             fleet.coordinator.signal(signal.SIGTERM)
             assert fleet.coordinator.process.wait() == 0
             git.makefile("rb").read()  # It ends only if git has.
+
+
+def test_readiness_fails_while_rows_or_blobs_cannot_be_written(new_fleet, tmp_path):
+    fleet = new_fleet("--http-listen=127.0.0.1:0")
+
+    def status():
+        answer = httpx.get(f"http://{fleet.listeners['http']}/readyz", trust_env=False, timeout=60)
+        return answer.status_code, answer.json()["status"]
+
+    blobs = fleet.coordinator.data_dir / "blobs"
+    blobs.rename(tmp_path / "aside")
+    blobs.touch()
+    assert status() == (503, "logs and artifacts cannot be stored")
+    blobs.unlink()
+    (tmp_path / "aside").rename(blobs)
+    until(lambda: status() == (200, "ok"))
+
+    # As on a full disk, no file can grow, and that includes the coordinator's own log.
+    process = psutil.Process(fleet.coordinator.process.pid)
+    limits = process.rlimit(psutil.RLIMIT_FSIZE)
+    process.rlimit(psutil.RLIMIT_FSIZE, (0, limits[1]))
+    assert status() == (503, "the database does not answer, or cannot be written")
+    assert fleet.client.runs() == []
+    process.rlimit(psutil.RLIMIT_FSIZE, limits)
+    until(lambda: status() == (200, "ok"))
+
+
+def test_a_coordinator_whose_log_cannot_be_written_goes_on_working(tmp_path, repo):
+    (tmp_path / "coordinator.log").symlink_to("/dev/full")
+    with Fleet(tmp_path) as fleet:
+        (tmp_path / "coordinator.log").unlink()
+        run_id = fleet.submit(repo.with_change())
+        assert fleet.client.cancel(run_id).state == pb.STATE_CANCELLED
+
+
+def test_a_job_that_no_agent_can_take_fails_after_the_stated_time(new_fleet, repo):
+    fleet = new_fleet("--lease=1s", "--wait-for-agent=1s")
+    result = fleet.measure(repo.with_change())
+    result.refused(3, "no agent could take it for 1", "no agent has joined")

@@ -1,13 +1,15 @@
 """Secrets: who gets them, and where they never show."""
 
+import io
 import re
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchfleet_agent.worker.reporting.masking import Masker
+from benchfleet_shared.v1 import agent_pb2
 from benchfleet_shared.v1 import control_pb2 as pb
-from tests.support.programs import benchctl, verdicts_of
+from tests.support.programs import benchctl, run, verdicts_of
 from tests.support.repos import ONCE
 
 VALUE = "hf_0123456789abcdef"
@@ -120,3 +122,51 @@ def test_no_part_of_a_secret_is_quoted_in_an_error(fleet, repo):
 
     repo.pull_request()
     fleet.ctl("runs", "retry", failed.id).refused(2, "has left every branch")
+
+
+def test_a_secret_is_found_in_maps_across_reads_and_in_utf_16():
+    masker = Masker([VALUE])
+    outcome = agent_pb2.Outcome(former_names={f"a {VALUE}": f"b {VALUE}"}, packages={"c": "1"})
+    masker.scrub(outcome)
+    assert outcome == agent_pb2.Outcome(former_names={"a ***": "b ***"}, packages={"c": "1"})
+    for encoding in ("utf-8", "utf-16-le", "utf-16-be"):
+        assert masker.is_in_file(io.BytesIO(bytes((1 << 20) - 5) + VALUE.encode(encoding)))
+    assert not masker.is_in_file(io.BytesIO(VALUE[:-1].encode()))
+
+
+def test_a_binary_artifact_is_kept_whole_or_left_out_with_the_reason(fleet, repo):
+    build = r"""
+        printf '\0\377%s' "$HF_TOKEN" > leaks.bin; printf '\0\377clean' > clean.bin
+        echo "$HF_TOKEN" > note.txt
+    """
+    files = {"artifacts": ["*.bin", "*.txt"], "sides": "head", "measure": ONCE}
+    name = fleet.add(repo.with_change(build=build, secrets="HF_TOKEN", **files))
+    fleet.set_secret(name, "HF_TOKEN", VALUE)
+    finished = fleet.wait(fleet.submit(name))
+    [job] = finished.jobs
+    paths = [each.path for each in fleet.client.artifacts(finished.id)]
+    kept = {path: b"".join(fleet.client.read_artifact(job.id, path)) for path in paths}
+    assert kept == {"head/clean.bin": b"\0\xffclean", "head/note.txt": b"***\n"}
+    assert "head/leaks.bin was left out: it holds a secret" in " ".join(job.caveats)
+    assert "head/note.txt holds a secret, which is masked" in " ".join(job.caveats)
+
+
+def test_a_restore_without_the_key_says_so_until_the_key_is_back(new_fleet, repo, tmp_path):
+    old = new_fleet(name="old")
+    name = old.add(repo.with_change())
+    old.set_secret(name, "HF_TOKEN", VALUE)
+    old.ctl("backup", tmp_path / "fleet.tar")
+    restore = [f"--data-dir={tmp_path}/new", f"--restore={tmp_path}/fleet.tar"]
+    restored = run("benchfleet-coordinator", *restore)
+    assert "1 secret cannot be decrypted" in restored.stderr
+    assert "secrets.key was missing" in restored.stderr
+
+    new = new_fleet(name="new")
+    assert "1 secret cannot be decrypted" in new.coordinator.log
+    listed = new.ctl("secrets", "list", name)
+    assert ("unreadable" in listed.stdout, "--secrets-key" in listed.stderr) == (True, True)
+    new.coordinator.close()
+    new.restart_with(f"--secrets-key={old.coordinator.data_dir}/secrets.key")
+    assert [each["unreadable"] for each in new.ctl("secrets", "list", name, "--json").json] == [
+        False
+    ]

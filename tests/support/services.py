@@ -20,6 +20,7 @@ _INITDB = shutil.which("initdb") or max(
     Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=""
 )
 HAS_POSTGRES = bool(_INITDB)
+NGINX = shutil.which("nginx")
 WEED = shutil.which("weed")
 
 
@@ -111,3 +112,40 @@ class S3(contextlib.ExitStack):
 
     def new_prefix(self):
         return f"s3://bench/{secrets.token_hex(4)}"
+
+
+class Nginx(contextlib.ExitStack):
+    """nginx in front of gRPC servers, with its default limits unless `directives` change them."""
+
+    def __init__(self, folder, *backends, directives=""):
+        super().__init__()
+        folder.mkdir()
+        [port] = free_ports(1)
+        self.address = f"127.0.0.1:{port}"
+        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        (folder / "nginx.conf").write_text(f"""
+            daemon off; master_process off; pid {folder}/pid; error_log {folder}/log;
+            user {folder.owner()} {folder.group()};
+            events {{}}
+            http {{
+                access_log off;
+                {"".join(f"{kind}_temp_path {folder}/{kind};" for kind in kinds)}
+                upstream coordinators {{ {"".join(f"server {each};" for each in backends)} }}
+                server {{
+                    listen {self.address} http2;
+                    {directives}
+                    location / {{ grpc_pass grpc://coordinators; }}
+                }}
+            }}
+        """)
+        command = [NGINX, "-p", folder, "-e", folder / "log", "-c", folder / "nginx.conf"]
+        process = self.enter_context(subprocess.Popen(command))
+        self.callback(process.kill)
+
+        def listens():
+            assert process.poll() is None, (folder / "log").read_text()
+            with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                return True
+            return False
+
+        until(listens, "nginx to listen")

@@ -8,10 +8,10 @@ from sqlmodel import Session, select
 from benchfleet_coordinator.results.ingest import Ingest
 from benchfleet_coordinator.scheduling.queue import claim_jobs
 from benchfleet_coordinator.scheduling.requirements import AgentRequirements, Priority
-from benchfleet_coordinator.store import agents, attempts, lifecycle, repositories, tokens
+from benchfleet_coordinator.store import agents, attempts, lifecycle, repositories, runs, tokens
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, now
-from benchfleet_coordinator.store.tables.core import Event, Job, Run
+from benchfleet_coordinator.store.tables.core import Agent, Event, Job, Run
 from benchfleet_shared.model.states import Role, State
 from benchfleet_shared.v1 import agent_pb2 as pb
 from benchfleet_shared.v1.jobs_pb2 import EXECUTOR_PROCESS, Plan
@@ -23,6 +23,16 @@ START = now()
 
 
 LATER = START + timedelta(seconds=31)
+
+
+def connect(session, agent_id, hello, policy, at):
+    """Returns the id of the agent's new stream."""
+    credential_id = session.get_one(Agent, agent_id).token_id
+    return agents.connect_all(session, [(credential_id, hello)], policy, at)[0].id
+
+
+def disconnect(session, agent_id, link_id):
+    agents.note_disconnected(session, [agents.Link(link_id, agent_id, "")])
 
 
 class PopulatedStore:
@@ -41,13 +51,12 @@ class PopulatedStore:
             agents.join(session, join, name, name, START - POLICY.lease).id for name in "ab"
         ]
         hello = pb.Hello(executors=[EXECUTOR_PROCESS])
-        self.connections = {
-            e: agents.connect(session, e, hello, POLICY, START) for e in self.agents
-        }
+        self.connections = {e: connect(session, e, hello, POLICY, START) for e in self.agents}
         self.run, self.job = self.queue(session, "r")
 
     def queue(self, session, name, priority=Priority.AWAITED, at=START):
-        queue = session.merge(AgentRequirements(name, [], trusted=True, priority=priority).queue())
+        needs = AgentRequirements(name, [], trusted=True, priority=priority)
+        queue = runs.add_queue(session, needs.queue())
         run = Run(
             repository_id=repositories.add(session, name, f"/{name}", START).id,
             **dict.fromkeys(["suite", "head_sha", "head_ref", "base_ref", "submitted_by"], "x"),
@@ -74,7 +83,8 @@ class PopulatedStore:
     def report(self, attempt, first_event, *events, agent_id=None):
         request = pb.ReportRequest(attempt_id=attempt.id, first_event=first_event, events=events)
         ingest = Ingest(self.database, self.blobs, POLICY, 1 << 20)
-        return asyncio.run(ingest.report(agent_id or attempt.agent_id, request))
+        agent = self.write(Session.get_one, Agent, agent_id or attempt.agent_id)
+        return asyncio.run(ingest.report(agent.token_id, request))
 
     def log(self, attempt):
         async def read():

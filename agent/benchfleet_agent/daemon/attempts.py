@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections.abc import Awaitable, Callable, Coroutine
+from pathlib import Path
 from typing import Any
 
 import structlog
@@ -16,7 +17,7 @@ from benchfleet_agent.daemon.uploader import SpoolUploader
 from benchfleet_agent.data_dir import DataDir
 from benchfleet_agent.errors import STOPPED, AttemptError, InterruptedAttemptError
 from benchfleet_agent.job_settings import JobSettings
-from benchfleet_agent.mirrors import fetch
+from benchfleet_agent.mirrors import Wanted, fetch
 from benchfleet_agent.worker_request import WorkerRequest
 from benchfleet_shared.errors import BenchfleetError, UnavailableError
 from benchfleet_shared.git.command import Git, token_environment
@@ -54,7 +55,7 @@ class AttemptManager:
     async def recover(self) -> None:
         """Upload the spools left before a restart, so that a finished job is not measured again."""
         self._data_dir.spools.mkdir(exist_ok=True)
-        for path in self._data_dir.spools.iterdir():
+        for path in filter(Path.is_file, self._data_dir.spools.iterdir()):
             await asyncio.to_thread(spool.seal, path, "the agent was restarted")
             uploader = SpoolUploader(self._client, path)
             uploader.notify_complete()
@@ -89,7 +90,7 @@ class AttemptManager:
                 await asyncio.wait(self._held.values(), timeout=upload_seconds)
         for task in self._held.values():
             task.cancel()
-        self._fork_server.close()
+        await self._fork_server.stop()
 
     def _hold(self, attempt_id: str, work: Coroutine[Any, Any, None]) -> None:
         async def holding() -> None:
@@ -128,7 +129,9 @@ class AttemptManager:
             uploader.notify_complete()
 
     async def _clear_leftovers(self) -> None:
+        await self._fork_server.stop()  # It has the tag by which leftovers are found.
         await asyncio.to_thread(clear_leftovers, self._data_dir, self._settings.engine)
+        await self._fork_server.start()
 
     async def _work(
         self, assignment: Assignment, uploader: SpoolUploader, stop: asyncio.Event
@@ -137,7 +140,7 @@ class AttemptManager:
         deadline = time.monotonic() + assignment.plan.timeout_seconds
         if self._data_dir.workspace.exists():
             await asyncio.to_thread(self._clear_workspace)
-        fetching = asyncio.create_task(self._fetch(assignment, deadline, stop))
+        fetching = asyncio.create_task(self._fetch(assignment, uploader, deadline, stop))
         async with self._fork_server.worker() as worker:
             await fetching
             if assignment.plan.HasField("collect"):
@@ -170,9 +173,22 @@ class AttemptManager:
                 await asyncio.sleep(RETRY_SECONDS)
         raise InterruptedAttemptError(STOPPED)
 
-    async def _fetch(self, assignment: Assignment, deadline: float, stop: asyncio.Event) -> None:
+    async def _fetch(
+        self, assignment: Assignment, uploader: SpoolUploader, deadline: float, stop: asyncio.Event
+    ) -> None:
         """Fetch the job's commits. For a private repository, retry while no token can be had."""
-        plan = assignment.plan
+        plan, loop = assignment.plan, asyncio.get_running_loop()
+        wanted = Wanted(
+            commits=[*(side.commit for side in plan.sides), *filter(None, [plan.files_commit])],
+            branch=plan.collect.branch or None,
+            default_submodules=not plan.trusted,
+        )
+
+        def show_progress(line: str) -> None:
+            path = self._data_dir.spools / assignment.attempt_id
+            with contextlib.closing(spool.SpoolWriter(path)) as writer:
+                writer.append(AttemptEvent(log=f"==> {line}\n".encode()))
+            loop.call_soon_threadsafe(uploader.notify)
 
         def raise_if_stopped() -> None:
             if stop.is_set():
@@ -186,13 +202,17 @@ class AttemptManager:
                     token = await self._client.fetch_token(assignment.attempt_id)
             except BenchfleetError:
                 token_is_missing = True
-            env = token_environment(plan.repository_url, token)
-            mirrors = Git(self._data_dir.mirrors, env, plan.timeout_seconds, raise_if_stopped)
-            commits = [*(side.commit for side in plan.sides), *filter(None, [plan.files_commit])]
+            mirrors = Git(
+                self._data_dir.mirrors,
+                token_environment(plan.repository_url, token),
+                plan.timeout_seconds,
+                raise_if_stopped,
+                self._settings.git_silence_seconds,
+                show_progress,
+            )
+            whole = self._settings.whole_mirrors
             try:
-                await asyncio.to_thread(
-                    fetch, plan.repository_url, commits, mirrors, branches=plan.HasField("collect")
-                )
+                await asyncio.to_thread(fetch, plan.repository_url, wanted, mirrors, whole=whole)
                 return raise_if_stopped()
             except InterruptedAttemptError:
                 raise_if_stopped()

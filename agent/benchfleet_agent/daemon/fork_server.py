@@ -17,49 +17,41 @@ from benchfleet_shared.runtime.waiting import wait_at_most
 
 # A worker ends by itself when told to, or at its deadline. This is for one that hangs.
 _KILL_AFTER_SECONDS = 120
-LINGER_SECONDS = 5
 
 
 class ForkServer:
-    """The process that forks workers.
-
-    It stays for a few seconds after a job, so that the next one need not wait for Python to start.
-    Then it exits, so that an idle agent stays small.
-    """
+    """The process that forks workers. It is always ready, so no job waits for Python to start."""
 
     def __init__(self, process_tag: str) -> None:
         self._process_tag = process_tag
         self._process: asyncio.subprocess.Process | None = None
-        self._exit_timer: asyncio.TimerHandle | None = None
 
     @contextlib.asynccontextmanager
     async def worker(self) -> AsyncIterator["WorkerProcess"]:
         """Fork a worker. Afterwards, nothing is left of it or of the processes that it started."""
-        if self._exit_timer:
-            self._exit_timer.cancel()
-        if self._process is None or self._process.returncode is not None:
-            await self._start()
-        assert self._process
-        process = self._process
-        worker = await WorkerProcess.forked(self._socket, self._process.stdout)
+        process = await self.start()
+        worker = await WorkerProcess.forked(self._socket, process.stdout)
         try:
             yield worker
         finally:
             worker.close()
-            if worker.exit_code == 0:
-                self._exit_timer = asyncio.get_running_loop().call_later(LINGER_SECONDS, self.close)
-            else:
-                self.close()
+            if worker.exit_code != 0:
                 await asyncio.to_thread(stop_descendants, os.getpid())
-                await process.wait()
+                await self.stop()
                 reap()
 
-    def close(self) -> None:
-        if self._process:
-            self._socket.close()
+    async def stop(self) -> None:
+        if process := self._process:
             self._process = None
+            self._socket.close()
+            with contextlib.suppress(ProcessLookupError):
+                process.kill()
+            await process.wait()
 
-    async def _start(self) -> None:
+    async def start(self) -> asyncio.subprocess.Process:
+        """Start it, unless it is running. It does not wait for the imports."""
+        if self._process and self._process.returncode is None:
+            return self._process
         self._socket, theirs = socket.socketpair()
         with theirs:
             self._process = await asyncio.create_subprocess_exec(
@@ -71,6 +63,7 @@ class ForkServer:
                 # Ctrl-C at the agent's terminal drains it, and must not reach the job.
                 start_new_session=True,
             )
+        return self._process
 
 
 class WorkerProcess:

@@ -17,6 +17,7 @@ from benchfleet_agent.daemon.stream import CoordinatorStream
 from benchfleet_agent.data_dir import DataDir
 from benchfleet_agent.executors.launcher import adopt_orphans
 from benchfleet_agent.job_settings import JobSettings
+from benchfleet_agent.memory import release_idle_memory
 from benchfleet_shared import __version__
 from benchfleet_shared.errors import AuthenticationError, InputError
 from benchfleet_shared.model.features import Feature
@@ -103,6 +104,7 @@ async def serve(settings: AgentSettings) -> None:
             joined.set()
             await attempts.recover()
             await check_machine()
+            release_idle_memory()
             try:
                 await stream.run_forever()
             except AuthenticationError as error:

@@ -1,6 +1,7 @@
 """The gRPC stream that carries heartbeats out and assignments in."""
 
 import asyncio
+import random
 from collections.abc import AsyncIterator
 from typing import Protocol
 
@@ -29,7 +30,7 @@ class CoordinatorStream:
         self._client = client
         self._hello = hello
         self._attempts = attempts
-        self._heartbeat_seconds = 1.0
+        self._heartbeat_seconds = self._idle_heartbeat_seconds = 1.0
         self._connected = False
         self._wake = asyncio.Event()
         self._no_more_work = asyncio.Event()
@@ -51,7 +52,8 @@ class CoordinatorStream:
             self._connected = False
             if self._hello.leaving:
                 self._no_more_work.set()
-            await asyncio.sleep(RETRY_SECONDS)
+            # Spread out, or a whole fleet would return to a restarted coordinator in step.
+            await asyncio.sleep(RETRY_SECONDS * random.uniform(0.5, 1.5))
 
     def wake(self) -> None:
         """Send a heartbeat now, with the hardware if it has changed."""
@@ -72,7 +74,9 @@ class CoordinatorStream:
         yield sent
         hardware = sent.hello.hardware
         while True:
-            await wait_at_most(wake, self._heartbeat_seconds)
+            is_idle = not self._attempts.held()
+            seconds = self._idle_heartbeat_seconds if is_idle else self._heartbeat_seconds
+            await wait_at_most(wake, seconds)
             if wake.is_set() and self._hello.leaving:
                 yield pb.AgentMessage(leaving=pb.Leaving())
             wake.clear()
@@ -85,7 +89,8 @@ class CoordinatorStream:
         match message.WhichOneof("kind"):
             case "welcome":
                 self._connected = True
-                self._heartbeat_seconds = message.welcome.heartbeat_seconds
+                self._heartbeat_seconds = seconds = message.welcome.heartbeat_seconds
+                self._idle_heartbeat_seconds = message.welcome.idle_heartbeat_seconds or seconds
                 self._wake.set()
                 log.info("connected", name=message.welcome.name)
             case "assignment":

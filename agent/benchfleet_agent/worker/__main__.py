@@ -13,6 +13,7 @@ import traceback
 from typing import NoReturn
 
 from benchfleet_agent.executors.launcher import adopt_orphans
+from benchfleet_agent.memory import release_idle_memory
 from benchfleet_agent.spool import SpoolWriter
 from benchfleet_agent.worker.attempt import run_attempt
 from benchfleet_agent.worker.reporting.daemon_link import DaemonLink
@@ -31,6 +32,7 @@ _STDIN, _STDOUT = 0, 1
 def main() -> None:
     _fill_caches()
     gc.freeze()  # Otherwise a worker's first garbage collection would copy every page.
+    release_idle_memory()
     daemon = socket.socket(fileno=os.dup(_STDIN))
     with contextlib.suppress(ConnectionError):
         while sockets := socket.recv_fds(daemon, 1, 1)[1]:
@@ -79,7 +81,8 @@ def _work() -> None:
         # A job may use part of the agent's reserve. The rest is for reporting why it stopped.
         min_free_bytes=request.job_settings.min_free_bytes // 4,
     )
-    with contextlib.closing(SpoolWriter(request.data_dir.spools / assignment.attempt_id)) as spool:
+    path = request.data_dir.spools / assignment.attempt_id
+    with contextlib.closing(SpoolWriter(path, fragments=assignment.accepts_fragments)) as spool:
         reporter = Reporter(spool.append, DaemonLink(_STDIN), limits, assignment.secrets.values())
         outcome = run_attempt(request, reporter)
         # Last: the coordinator may hand out the next job at once, and clean-up would disturb it.

@@ -43,8 +43,6 @@ class ComparisonJob:
         # Head first: if it fails, base's build would be wasted.
         if not self._build(Side.HEAD, from_head=()):
             raise JobFailedError("`supported-if` fails on head; fix it, or run another suite")
-        if self.plan.list_packages:
-            outcome.packages.update(self.workspace.packages(Side.HEAD))
         caveats_so_far = len(reporter.caveats)
         try:
             return self._compare(diff, outcome)
@@ -68,6 +66,8 @@ class ComparisonJob:
         rounds = RoundLoop(self.plan, active_sides, runner, self.reporter)
         reason = rounds.run()
         self.reporter.log.note(f"Finished measuring: {reason}")
+        if self.plan.list_packages:
+            outcome.packages.update(self.workspace.packages(Side.HEAD))
         outcome.stop_reason = enum_number(reason, verdicts_pb2.StopReason)
         outcome.run_failed = runner.head_failed
         outcome.former_names.update(runner.former_names)

@@ -10,6 +10,7 @@ from benchfleet_coordinator.batches import bisections
 from benchfleet_coordinator.git.repository import CommitInfo, GitRepository
 from benchfleet_coordinator.scheduling.planner import ResolvedRef, RunRequest, plan_run
 from benchfleet_coordinator.scheduling.requirements import Priority
+from benchfleet_coordinator.store import runs
 from benchfleet_coordinator.store.tables.batches import Batch, BisectionPlan
 from benchfleet_coordinator.store.tables.core import Job, Queue, Repository
 from benchfleet_shared.errors import InputError, NotFoundError
@@ -47,7 +48,7 @@ class PlannedBisection:
     queue: Queue
 
     def start(self, session: Session, now: datetime) -> Batch:
-        session.merge(self.queue)
+        runs.add_queue(session, self.queue)
         session.add(self.batch)
         session.flush()
         session.add(self.plan)

@@ -1,8 +1,10 @@
 """The leader's loop that moves batches on, and starts the bisections that suites ask for."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 
 import structlog
 from sqlmodel import Session, col, select
@@ -15,7 +17,7 @@ from benchfleet_coordinator.batches.bisection_planner import (
 )
 from benchfleet_coordinator.git.mirrors import Mirrors
 from benchfleet_coordinator.git.repository import GitRepository
-from benchfleet_coordinator.loops import logging_failure, surviving_failure
+from benchfleet_coordinator.loops import TasksByKey, logging_failure, surviving_failure
 from benchfleet_coordinator.store import batches, runs
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables.batches import Batch
@@ -51,13 +53,19 @@ class BatchDriver:
 
     async def start_due_forever(self) -> None:
         """A loop of its own, since it waits for git."""
+
+        async def start(run: Run) -> None:
+            with logging_failure("bisection_not_started", run=run.id):
+                await self._start_for(run)
+
         with self.database.wakeups.subscribe(BATCHES) as subscription:
-            while True:
-                async with surviving_failure():
-                    for run in await self.database.read(_due):
-                        with logging_failure("bisection_not_started", run=run.id):
-                            await self._start_for(run)
-                    await subscription.wait(_RETRY_SECONDS)
+            async with asyncio.TaskGroup() as group:
+                starts = TasksByKey(group)
+                while True:
+                    async with surviving_failure():
+                        for run in await self.database.read(_due):
+                            starts.start(run.id, partial(start, run))
+                        await subscription.wait(_RETRY_SECONDS)
 
     async def _start_for(self, run: Run) -> None:
         repository, requests = await self.database.read(_requests_for, run)

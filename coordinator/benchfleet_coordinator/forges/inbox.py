@@ -29,7 +29,7 @@ from benchfleet_coordinator.store.wakeups import INBOX
 from benchfleet_shared.errors import InputError
 
 log = structlog.get_logger()
-_MAX_AT_ONCE = 4
+_MAX_AT_ONCE = 32
 _PRUNE_SECONDS = 300
 
 

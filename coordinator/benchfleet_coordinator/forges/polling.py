@@ -5,7 +5,7 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from pydantic import TypeAdapter
@@ -25,7 +25,7 @@ from benchfleet_coordinator.forges.events import (
 from benchfleet_coordinator.forges.registry import ForgeRegistry
 from benchfleet_coordinator.git.mirrors import Mirrors
 from benchfleet_coordinator.git.repository import GitRepository
-from benchfleet_coordinator.loops import logging_failure
+from benchfleet_coordinator.loops import TasksByKey, logging_failure
 from benchfleet_coordinator.store import deliveries, repositories, triggered
 from benchfleet_coordinator.store.columns import digest
 from benchfleet_coordinator.store.database import Database, now
@@ -40,6 +40,7 @@ _LOOK_BACK = timedelta(days=7)
 # No webhook's payload starts like this, since those are JSON.
 _PAYLOAD_PREFIX = b"polled:"
 _UNKNOWN_SENDER = "ghost"
+_MAX_AT_ONCE = 8
 
 
 class _Change(NamedTuple):
@@ -67,14 +68,23 @@ class Poller:
     forge: Forge
 
     async def poll_forever(self, seconds: float) -> None:
-        while True:
-            with logging_failure("poll_failed"):
-                for repository in await self.database.read(repositories.listed):
-                    name = self.registry.hosted_name(repository)
-                    if name and self._is_ours(repository):
-                        with logging_failure("poll_failed", repository=name):
-                            await self._poll(repository, self.forge.repository(name))
-            await asyncio.sleep(seconds)
+        async def poll(repository: Repository, name: str) -> None:
+            with logging_failure("poll_failed", repository=name):
+                async with limit:
+                    await self._poll(repository, self.forge.repository(name))
+
+        limit = asyncio.Semaphore(_MAX_AT_ONCE)
+        async with asyncio.TaskGroup() as group:
+            polls = TasksByKey(group)
+            while True:
+                with logging_failure("poll_failed"):
+                    # Asked before the read, or a poll that ends meanwhile would leave it outdated.
+                    busy = polls.keys()
+                    for repository in await self.database.read(repositories.listed):
+                        name = self.registry.hosted_name(repository)
+                        if name and self._is_ours(repository) and repository.id not in busy:
+                            polls.start(repository.id, partial(poll, repository, name))
+                await asyncio.sleep(seconds)
 
     def _is_ours(self, repository: Repository) -> bool:
         # A repository from elsewhere may have the name of a stranger's on this forge.

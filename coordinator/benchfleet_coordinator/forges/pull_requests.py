@@ -81,7 +81,7 @@ async def _is_outdated(
     def known_head_is_newer(git: GitRepository) -> bool:
         if tip := git.fetch_ref(context.api.pull_request_ref(pull.number)):
             return tip == known.head_sha
-        return git.merge_base(pull.head_sha, known.head_sha) == pull.head_sha
+        return git.is_ancestor(pull.head_sha, known.head_sha)
 
     return await context.mirrors.read(context.repository, known_head_is_newer)
 

@@ -6,12 +6,20 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from benchfleet_shared.errors import InputError, NotFoundError
-from benchfleet_shared.git.command import GitError, Mirror, is_local, is_sha
+from benchfleet_shared.git.command import GitError, is_local, is_sha
+from benchfleet_shared.git.mirror import Mirror
 from benchfleet_shared.model.limits import MAX_SUITE_FILE_BYTES, SUITE_FILE
 from benchfleet_shared.suite.load import load_suite_file
 from benchfleet_shared.suite.model import Suite
 from benchfleet_shared.text.sanitize import one_line
 from benchfleet_shared.text.suggest import did_you_mean
+
+_NO_SUCH_REF = re.compile(
+    "couldn't find remote ref|no such remote ref|not our ref|unadvertised object|invalid refspec"
+    "|Unable to find",
+    re.IGNORECASE,
+)
+"""How git and its hosts say that something is not there, as opposed to failing."""
 
 
 class CommitInfo(NamedTuple):
@@ -26,13 +34,18 @@ def _subject(text: str) -> str:
 
 
 class GitRepository:
-    """A freshly fetched mirror of a repository. Creating one does the fetch."""
+    """A freshly fetched mirror of a repository. A failure of git is raised, never answered."""
 
     def __init__(self, name: str, mirror: Mirror) -> None:
-        mirror.update()
         self._name = name
         self._mirror = mirror
         self._git = mirror.git
+        self._read_refs()
+        if self._refs and not self._head_ref:  # The default branch may have been renamed.
+            mirror.update_head()
+            self._read_refs()
+
+    def _read_refs(self) -> None:
         listing = self._git.text("for-each-ref", "--format=%(refname) %(objectname) %(HEAD)")
         rows = [line.split(" ", 2) for line in listing.split("\n") if line]
         self._refs = {ref: sha for ref, sha, _ in rows}
@@ -96,7 +109,13 @@ class GitRepository:
 
     def is_ancestor(self, earlier: str, later: str) -> bool:
         """Whether `earlier` is `later` or one of its ancestors."""
-        return self.merge_base(earlier, later) == earlier
+        if earlier == later:
+            return True
+        # A commit that was force-pushed away may be missing, and is then nobody's ancestor.
+        exist = all(
+            each in self._refs.values() or self._git.commit(each) for each in (earlier, later)
+        )
+        return exist and self.merge_base(earlier, later) == earlier
 
     def depth(self, sha: str) -> int:
         """How many commits lead up to this one, itself included."""
@@ -138,11 +157,7 @@ class GitRepository:
 
     def suite_file(self, sha: str) -> bytes | None:
         """The suite file at a commit, or None. A file over the size limit is cut just past it."""
-        with contextlib.suppress(GitError):
-            return self._git.run(
-                "cat-file", "blob", f"{sha}:{SUITE_FILE}", max_bytes=MAX_SUITE_FILE_BYTES
-            )
-        return None
+        return self._git.file(sha, SUITE_FILE, MAX_SUITE_FILE_BYTES)
 
     def suites_at(self, sha: str, source: str = SUITE_FILE) -> dict[str, Suite]:
         """The suites at a commit, by name. Errors call the file `source`."""
@@ -177,7 +192,10 @@ class GitRepository:
         )
         if not match or (is_sha(match[1]) and self._git.commit(match[1])):
             return None
-        with contextlib.suppress(GitError):
+        try:
             self._mirror.fetch(f"+{match[1]}:refs/fetched/{match[1]}")
-            return self._git.commit(f"refs/fetched/{ref}")
-        return None
+        except GitError as error:
+            if _NO_SUCH_REF.search(error.output):
+                return None
+            raise
+        return self._git.commit(f"refs/fetched/{ref}")

@@ -1,5 +1,6 @@
 """Searches a whole series for steps, and keeps the result up to date as its points change."""
 
+import asyncio
 from collections.abc import Sequence
 
 from sqlmodel import Session
@@ -16,6 +17,7 @@ from benchfleet_shared.v1 import history_pb2
 
 _SERIES_AT_ONCE = 20
 _IDLE_SECONDS = 60
+_PAUSE_SECONDS = 0.5  # So that many jobs which end together cause only one search.
 _FEW_SERIES = 50
 _MAX_WAIT_SECONDS = 10
 
@@ -40,6 +42,8 @@ async def update_forever(database: Database) -> None:
             async with surviving_failure():
                 if updates := await database.read(read):
                     await database.write(store)
+                    if len(updates) < _SERIES_AT_ONCE:
+                        await asyncio.sleep(_PAUSE_SECONDS)
                 else:
                     await subscription.wait(_IDLE_SECONDS)
 

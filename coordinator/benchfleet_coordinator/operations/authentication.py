@@ -54,6 +54,8 @@ async def until_revoked(database: Database, token: Token) -> AsyncIterator[None]
                 await require_unrevoked(database, token)
                 yield
     except TimeoutError as error:
+        if not deadline.expired():
+            raise
         raise tokens.revoked() from error
     finally:
         for task in checks:

@@ -1,6 +1,7 @@
 """Starting, reading and cancelling bisections and backfills."""
 
 from collections.abc import AsyncIterator
+from dataclasses import asdict
 
 import structlog
 from sqlmodel import Session
@@ -12,6 +13,8 @@ from benchfleet_coordinator.operations.registry import ADMINS, operation
 from benchfleet_coordinator.operations.services import Services
 from benchfleet_coordinator.store import audit, batches, repositories
 from benchfleet_coordinator.store.database import now
+from benchfleet_coordinator.store.idempotency import RepeatableRequest
+from benchfleet_coordinator.store.tables.batches import Batch
 from benchfleet_coordinator.store.wakeups import batch_topic
 from benchfleet_shared.model.states import READERS, SUBMITTERS
 from benchfleet_shared.v1 import control_pb2 as pb
@@ -21,48 +24,69 @@ _RECHECK_SECONDS = 10
 
 
 @operation(roles=SUBMITTERS)
-async def start_bisection(services: Services, actor: Actor, request: BisectionRequest) -> pb.Batch:
-    return await _start_bisection(services, actor, request, None)
+async def start_bisection(
+    services: Services, actor: Actor, request: BisectionRequest, idempotency_key: str | None = None
+) -> pb.Batch:
+    return await _start_bisection(services, actor, request, None, idempotency_key)
 
 
 @operation(roles=ADMINS, refusal="only an admin may send a suite file; commit it instead")
 async def start_bisection_with_suite_file(
-    services: Services, actor: Actor, request: BisectionRequest, suite_file: bytes
+    services: Services,
+    actor: Actor,
+    request: BisectionRequest,
+    suite_file: bytes,
+    idempotency_key: str | None = None,
 ) -> pb.Batch:
-    return await _start_bisection(services, actor, request, suite_file)
+    return await _start_bisection(services, actor, request, suite_file, idempotency_key)
 
 
 async def _start_bisection(
-    services: Services, actor: Actor, request: BisectionRequest, suite_file: bytes | None
+    services: Services,
+    actor: Actor,
+    request: BisectionRequest,
+    suite_file: bytes | None,
+    idempotency_key: str | None,
 ) -> pb.Batch:
     token = actor.require_token()
+    content = [asdict(request), (suite_file or b"").hex()]
+    repeatable = RepeatableRequest(token.id, idempotency_key, content)
+    if earlier := await services.database.read(repeatable.earlier):
+        return await get_batch(services, actor, earlier)
     repository = await services.database.read(repositories.find, request.repository)
     planned = await services.mirrors.read(
         repository,
         lambda git: plan_bisection(request, suite_file, token.holder, repository, git, now()),
     )
 
-    def start(session: Session) -> None:
+    def start(session: Session) -> Batch:
         if suite_file:
             subject = f"{planned.batch.id}, on {repository.name}"
             audit.record(session, token.signature, "run-own-suite", subject, now())
-        planned.start(session, now())
+        return planned.start(session, now())
 
-    await services.database.write(start)
-    log.info("bisection_started", batch=planned.batch.id, repository=repository.name)
-    return await get_batch(services, actor, planned.batch.id)
+    batch_id = await services.database.write(repeatable.enqueue_once, start)
+    log.info("bisection_started", batch=batch_id, repository=repository.name)
+    return await get_batch(services, actor, batch_id)
 
 
 @operation(roles=SUBMITTERS)
-async def start_backfill(services: Services, actor: Actor, request: BackfillRequest) -> pb.Batch:
-    by = actor.require_token().holder
+async def start_backfill(
+    services: Services, actor: Actor, request: BackfillRequest, idempotency_key: str | None = None
+) -> pb.Batch:
+    token = actor.require_token()
+    repeatable = RepeatableRequest(token.id, idempotency_key, asdict(request))
+    if earlier := await services.database.read(repeatable.earlier):
+        return await get_batch(services, actor, earlier)
     repository = await services.database.read(repositories.find, request.repository)
     planned = await services.mirrors.read(
-        repository, lambda git: plan_backfill(request, by, repository, git, now())
+        repository, lambda git: plan_backfill(request, token.holder, repository, git, now())
     )
-    batch = await services.database.write(planned.start, now())
-    log.info("backfill_started", batch=batch.id, repository=repository.name)
-    return await get_batch(services, actor, batch.id)
+    batch_id = await services.database.write(
+        repeatable.enqueue_once, lambda session: planned.start(session, now())
+    )
+    log.info("backfill_started", batch=batch_id, repository=repository.name)
+    return await get_batch(services, actor, batch_id)
 
 
 @operation(roles=READERS, visitors=True)

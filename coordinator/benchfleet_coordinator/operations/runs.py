@@ -21,7 +21,7 @@ from benchfleet_coordinator.store import audit, lifecycle, publications, reposit
 from benchfleet_coordinator.store.database import now
 from benchfleet_coordinator.store.idempotency import RepeatableRequest
 from benchfleet_coordinator.store.tables.core import Run
-from benchfleet_coordinator.store.wakeups import FLEET, run_topic
+from benchfleet_coordinator.store.wakeups import run_topic
 from benchfleet_shared.errors import InputError, NotFoundError
 from benchfleet_shared.model.run_verdicts import RunVerdict
 from benchfleet_shared.model.states import READERS, SUBMITTERS, State
@@ -30,8 +30,10 @@ from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1.verdicts_pb2 import Acceptance
 
 log = structlog.get_logger()
-# An agent can go offline without a transaction that would wake its run's watchers.
 _RECHECK_SECONDS = 10
+"""In case a wake-up is lost."""
+_RECHECK_SECONDS_WHILE_QUEUED = 1
+"""A job's position changes with every other job, which is too often to wake each watcher."""
 
 
 @operation(roles=SUBMITTERS)
@@ -47,10 +49,14 @@ async def submit_run(
 
 @operation(roles=ADMINS, refusal="only an admin may send a suite file; commit it instead")
 async def submit_run_with_suite_file(
-    services: Services, actor: Actor, submission: Submission, suite_file: bytes
+    services: Services,
+    actor: Actor,
+    submission: Submission,
+    suite_file: bytes,
+    idempotency_key: str | None = None,
 ) -> pb.Run:
     """Queue a run of a suite from the caller's own file, whose commands are in no commit."""
-    return await _submit(services, actor, submission, suite_file, None)
+    return await _submit(services, actor, submission, suite_file, idempotency_key)
 
 
 async def _submit(
@@ -61,11 +67,14 @@ async def _submit(
     idempotency_key: str | None,
 ) -> pb.Run:
     token = actor.require_token()
-    request = RepeatableRequest(token.id, idempotency_key, submission.as_json())
+    content = [submission.as_json(), suite_file.hex()] if suite_file else submission.as_json()
+    request = RepeatableRequest(token.id, idempotency_key, content)
     # Asked first, since the branch may have moved or gone since the first sending.
-    if idempotency_key and (earlier := await services.database.read(request.earlier_run)):
+    earlier, repository = await services.database.read(
+        lambda s: (request.earlier(s), repositories.find(s, submission.repository))
+    )
+    if earlier:
         return await get_run(services, actor, earlier)
-    repository = await services.database.read(repositories.find, submission.repository)
     planned = await services.mirrors.read(
         repository,
         lambda git: plan_submission(submission, suite_file, token.holder, repository, git, now()),
@@ -117,7 +126,7 @@ async def watch_run(services: Services, actor: Actor, run_id: str) -> AsyncItera
     """Yield the run now and after each change, until it has finished."""
     run_id = (await services.database.read(actor.find_run, run_id)).id
     previous = None
-    with services.database.wakeups.subscribe(run_topic(run_id), FLEET) as changes:
+    with services.database.wakeups.subscribe(run_topic(run_id)) as changes:
         while True:
             run = await get_run(services, actor, run_id)
             if run != previous:
@@ -125,7 +134,8 @@ async def watch_run(services: Services, actor: Actor, run_id: str) -> AsyncItera
                 yield run
             if run.HasField("finished_at"):
                 return
-            await changes.wait(_RECHECK_SECONDS)
+            is_queued = any(job.HasField("waiting") for job in [*run.jobs, run.collect])
+            await changes.wait(_RECHECK_SECONDS_WHILE_QUEUED if is_queued else _RECHECK_SECONDS)
 
 
 @operation(roles=SUBMITTERS)
@@ -170,7 +180,7 @@ async def retry_run(
     """Queue a new run of the same commits and plans, and return it."""
     token = actor.require_token()
     request = RepeatableRequest(token.id, idempotency_key, {"retry": run_id})
-    if idempotency_key and (earlier := await services.database.read(request.earlier_run)):
+    if idempotency_key and (earlier := await services.database.read(request.earlier)):
         return await get_run(services, actor, earlier)
     await check_still_trusted(services.database, services.mirrors, run_id)
     new_id = await services.database.write(

@@ -26,7 +26,8 @@ async def set_secret(
 
 @operation(roles=ADMINS)
 async def list_secrets(services: Services, actor: Actor, repository: str) -> list[pb.Secret]:
-    return [messages.secret(row) for row in await services.database.read(vault.listed, repository)]
+    rows = await services.database.read(vault.listed, repository)
+    return [messages.secret(row, unreadable=not services.vault.can_read(row)) for row in rows]
 
 
 @operation(roles=ADMINS)

@@ -9,16 +9,21 @@ from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables.outbox import OutboxMessage
 from benchfleet_coordinator.store.wakeups import OUTBOX
 
+_MAX_AT_ONCE = 8
+
 
 @dataclass(frozen=True)
 class OutboxRelay:
-    """A loop that sends the kinds of message in its table, one at a time, and leaves the rest."""
+    """A loop that sends the kinds of message in its table, and leaves the rest.
+
+    It sends one at a time for each repository, so that one repository's trouble delays no other.
+    """
 
     database: Database
     senders: SenderTable
 
     async def deliver_forever(self) -> None:
-        await work_when_due(self.database, OUTBOX, self._first_due, self.deliver)
+        await work_when_due(self.database, OUTBOX, self._first_due, self.deliver, _MAX_AT_ONCE)
 
     async def deliver(self, message: OutboxMessage) -> None:
         """Try to send one message, and record its success or when to try again."""
@@ -33,5 +38,6 @@ class OutboxRelay:
         else:
             await self.database.write(outbox.mark_delivered, message, remote_id)
 
-    async def _first_due(self, _active: list[OutboxMessage]) -> OutboxMessage | None:
-        return await self.database.read(outbox.first_due, list(self.senders))
+    async def _first_due(self, active: list[OutboxMessage]) -> OutboxMessage | None:
+        busy = {each.repository_id for each in active}
+        return await self.database.read(outbox.first_due, list(self.senders), busy)

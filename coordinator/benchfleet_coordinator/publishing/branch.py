@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from benchfleet_coordinator.publishing.branch_clone import BranchClone, TreeEntry
 from benchfleet_coordinator.publishing.shrinkage import refuse_shrinkage, size_of
 from benchfleet_shared.errors import BenchfleetError, InputError, UnavailableError
-from benchfleet_shared.git.command import Git, GitError, is_sha
+from benchfleet_shared.git.command import Git, GitError, SilentHostError, is_sha
 from benchfleet_shared.text.sanitize import one_line, without_controls
 
 _ATTEMPTS = 25
@@ -71,12 +71,16 @@ def push_files(git: Git, url: str, branch: str, change: BranchChange) -> str | N
         with clone.locked():
             try:
                 return _publish(clone, change)
+            except SilentHostError:
+                raise
             except GitError as error:
                 if re.search(_OUTAGE, error.output) or re.search(_NO_ACCESS, error.output):
                     raise
             # The clone may be damaged, which shows in many ways, so try once in a new one.
             clone.replace()
             return _publish(clone, change)
+    except SilentHostError as error:
+        raise UnavailableError(f"cannot publish to {branch}: {error}; check that host") from error
     except GitError as error:
         # Without the cause, whose text may show a password in the URL.
         raise _translate_error(error.output, url, branch) from None

@@ -1,6 +1,7 @@
 """A disposable clone of one remote branch, in which commits are made without a work tree."""
 
 import contextlib
+import dataclasses
 import fcntl
 import hashlib
 import io
@@ -9,9 +10,8 @@ import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from benchfleet_shared.git.command import Git, GitError
+from benchfleet_shared.git.command import Git, GitError, SilentHostError
 
-# The ids of one request must fit into a pipe, since git answers before it has read them all.
 _BLOBS_AT_ONCE = 90
 
 
@@ -33,7 +33,7 @@ class BranchClone:
         self._tip = f"refs/tips/{_digest(branch)}"
         # Without GIT_DIR, git would take a damaged clone for a folder of an enclosing repository.
         env = {**clones.env, "GIT_DIR": str(self._path)}
-        self._git = Git(self._path, env, clones.timeout_seconds, clones.raise_if_cancelled)
+        self._git = dataclasses.replace(clones, directory=self._path, env=env)
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -72,6 +72,8 @@ class BranchClone:
             return True
         try:
             self._fetch(f"+{commit}:refs/earlier", depth=1)
+        except SilentHostError:
+            raise
         except GitError:
             # Some hosts give commits only by way of a branch. An outage raises here.
             self.fetch_tip(depth=100)
@@ -125,16 +127,16 @@ class BranchClone:
 
     def push(self, commit: str) -> None:
         refspec = f"{commit}:refs/heads/{self.branch}"
-        self._git.run("push", "--quiet", "--no-signed", "--", self._url, refspec)
+        self._git.transfer(self._url, "push", "--progress", "--no-signed", "--", self._url, refspec)
 
     def _fetch(self, refspec: str, depth: int) -> None:
-        command = ["fetch", "--quiet", "--no-tags", "--no-recurse-submodules"]
+        command = ["fetch", "--progress", "--no-tags", "--no-recurse-submodules"]
         try:
-            self._git.run(*command, f"--depth={depth}", "--", self._url, refspec)
+            self._git.transfer(self._url, *command, f"--depth={depth}", "--", self._url, refspec)
         except GitError as error:
             if "does not support shallow" not in error.output:
                 raise
-            self._git.run(*command, "--", self._url, refspec)
+            self._git.transfer(self._url, *command, "--", self._url, refspec)
 
 
 def _quoted(path: str) -> str:

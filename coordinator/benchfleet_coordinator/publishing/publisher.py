@@ -17,11 +17,10 @@ from benchfleet_coordinator.store.tables.core import Chunk, Run
 from benchfleet_coordinator.store.tables.outbox import OutboxMessage
 from benchfleet_coordinator.store.vault import Vault, named
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.git.command import Git, token_environment
+from benchfleet_shared.git.command import token_environment
 
 log = structlog.get_logger()
 HUB_FOLDER = "media/benchfleet"
-_GIT_TIMEOUT_SECONDS = 600
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ class Publisher:
             branches = await self.database.read(contents.branch_names, content)
             change = await asyncio.to_thread(changes.with_site, change, content, pages, branches)
         token = await self.token_for(content.repository) if self.token_for else None
-        git = Git(self.folder, token_environment(url, token), _GIT_TIMEOUT_SECONDS)
+        git = self.mirrors.git_in(self.folder, token_environment(url, token))
         try:
             return await asyncio.to_thread(branch.push_files, git, url, destination.branch, change)
         except branch.OutdatedError:

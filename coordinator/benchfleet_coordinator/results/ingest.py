@@ -20,6 +20,7 @@ from benchfleet_coordinator.history.recording import (
     record,
 )
 from benchfleet_coordinator.results import acceptance
+from benchfleet_coordinator.results.fragments import join_fragments
 from benchfleet_coordinator.results.named_tests import compared_tests, take_tests
 from benchfleet_coordinator.results.verdicts import judge, valid_samples
 from benchfleet_coordinator.store import attempts, lifecycle, named_tests
@@ -107,16 +108,21 @@ class Ingest:
         # Agents enforce the limits themselves. This bound only stops one that does not.
         self._max_stored_bytes = 2 * log_limit_bytes + MAX_ARTIFACT_BYTES
 
-    async def report(self, agent_id: str, request: agent_pb2.ReportRequest) -> int:
+    async def report(self, credential_id: str, request: agent_pb2.ReportRequest) -> int:
         """Store the new events, and return the position of the first event that is not stored."""
-        attempt = await self._database.read(attempts.of_agent, request.attempt_id, agent_id)
+        attempt = await self._database.read(
+            attempts.of_credential, request.attempt_id, credential_id
+        )
         already_stored = attempt.next_event - request.first_event
         if already_stored >= len(request.events):
             return attempt.next_event
         attempts.require_live(attempt)
         if already_stored < 0:
             return attempt.next_event
-        batch = _Batch.of(request.events[already_stored:], attempt.next_event)
+        events = await join_fragments(
+            self._blobs, attempt.id, attempt.next_event, request.events[already_stored:]
+        )
+        batch = _Batch.of(events, attempt.next_event)
         if attempt.stored_bytes + batch.size > self._max_stored_bytes:
             raise InputError("the attempt's log and artifacts are over their limits")
         # Blobs first: a row must never point at one that is not there.

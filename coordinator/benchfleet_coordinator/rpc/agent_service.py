@@ -35,14 +35,12 @@ class AgentService(AgentServiceServicer):
         dispatcher: Dispatcher,
         ingest: Ingest,
         token_for: TokenSource | None,
-        heartbeat_seconds: float,
     ) -> None:
         self._database = database
         self._blobs = blobs
         self._dispatcher = dispatcher
         self._ingest = ingest
         self._token_for = token_for
-        self._heartbeat_seconds = heartbeat_seconds
 
     @allows(Role.JOIN)
     async def Join(self, request: pb.JoinRequest, actor: Actor) -> pb.JoinResponse:
@@ -65,14 +63,10 @@ class AgentService(AgentServiceServicer):
     ) -> AsyncIterator[pb.CoordinatorMessage]:
         hello = (await anext(request_iterator, pb.AgentMessage())).hello
         protocol = _agree_on_protocol(hello)
-        agent = await self._agent_of(actor)
-        async with self._dispatcher.attach(agent, hello) as connection:
+        async with self._dispatcher.attach(actor.require_token().id, hello) as connection:
             receiving = asyncio.create_task(self._receive(request_iterator, connection))
             try:
-                welcome = pb.Welcome(
-                    protocol=protocol, name=agent.name, heartbeat_seconds=self._heartbeat_seconds
-                )
-                yield pb.CoordinatorMessage(welcome=welcome)
+                yield pb.CoordinatorMessage(welcome=self._dispatcher.welcome(connection, protocol))
                 while message := await connection.outbox.get():
                     yield message
             finally:
@@ -80,8 +74,8 @@ class AgentService(AgentServiceServicer):
 
     @allows(Role.AGENT)
     async def Report(self, request: pb.ReportRequest, actor: Actor) -> pb.ReportResponse:
-        agent = await self._agent_of(actor)
-        return pb.ReportResponse(next_event=await self._ingest.report(agent.id, request))
+        next_event = await self._ingest.report(actor.require_token().id, request)
+        return pb.ReportResponse(next_event=next_event)
 
     @allows(Role.AGENT)
     async def GetFetchToken(
@@ -115,10 +109,10 @@ class AgentService(AgentServiceServicer):
                     connection.heartbeat = message.heartbeat
                 elif message.HasField("hardware"):
                     await self._database.write(
-                        agents.note_hardware, connection.agent_id, message.hardware
+                        agents.note_hardware, connection.link.agent_id, message.hardware
                     )
                 elif message.HasField("leaving"):
-                    await self._database.write(agents.note_leaving, connection.agent_id)
+                    await self._database.write(agents.note_leaving, connection.link.agent_id)
                     connection.outbox.put_nowait(pb.CoordinatorMessage(farewell=pb.Farewell()))
         except DatabaseUnavailableError:
             pass  # The agent reconnects, and its next hello repeats what was lost.

@@ -2,11 +2,12 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 
 import structlog
+from sqlmodel import Session
 
 from benchfleet_coordinator.loops import surviving_failure
 from benchfleet_coordinator.scheduling.clock import SYSTEM_CLOCK, AsyncClock
@@ -17,7 +18,7 @@ from benchfleet_coordinator.store.database import (
     Database,
     DatabaseUnavailableError,
 )
-from benchfleet_coordinator.store.tables.core import Agent
+from benchfleet_coordinator.store.grouped_writes import GroupedWrites
 from benchfleet_coordinator.store.vault import Vault
 from benchfleet_coordinator.store.wakeups import FLEET
 from benchfleet_shared.rpc.convert import enum_number
@@ -30,8 +31,7 @@ log = structlog.get_logger()
 class AgentConnection:
     """The state of one agent's open stream."""
 
-    id: str
-    agent_id: str
+    link: agents.Link
     attempt_ids: set[str]
     """The attempts that the agent holds and has not been told to stop."""
     heartbeat: agent_pb2.Heartbeat | None = None
@@ -60,27 +60,41 @@ class Dispatcher:
         self.lease_policy = lifecycle.LeasePolicy(
             timedelta(seconds=settings.lease_seconds), settings.max_attempts
         )
+        # After a restart, the whole fleet connects within seconds.
+        self._connects = GroupedWrites(database, self._connect_all)
+        self._disconnects = GroupedWrites(database, agents.note_disconnected)
 
     @contextlib.asynccontextmanager
-    async def attach(self, agent: Agent, hello: agent_pb2.Hello) -> AsyncIterator[AgentConnection]:
+    async def attach(
+        self, credential_id: str, hello: agent_pb2.Hello
+    ) -> AsyncIterator[AgentConnection]:
         """Register an agent's stream until the block ends. Any older stream of it is ended."""
-        connection_id = await self._database.write(
-            agents.connect, agent.id, hello, self.lease_policy, self._clock.now()
-        )
-        if stale := self._connections.get(agent.id):
+        link = await self._connects.write((credential_id, hello))
+        if stale := self._connections.get(link.agent_id):
             stale.outbox.put_nowait(None)
-        connection = self._connections[agent.id] = AgentConnection(
-            connection_id, agent.id, set(hello.attempt_ids)
-        )
+        connection = AgentConnection(link, set(hello.attempt_ids))
+        self._connections[link.agent_id] = connection
         self._database.wakeups.publish([FLEET])
-        log.info("agent_connected", agent=agent.name)
+        log.info("agent_connected", agent=link.agent_name)
         try:
             yield connection
         finally:
-            log.info("agent_disconnected", agent=agent.name)
-            if self._connections.get(agent.id) is connection:
-                del self._connections[agent.id]
-                await asyncio.shield(self._note_disconnected(connection))
+            log.info("agent_disconnected", agent=link.agent_name)
+            if self._connections.get(link.agent_id) is connection:
+                del self._connections[link.agent_id]
+                # If this fails, the agent goes offline when its time is up.
+                with contextlib.suppress(DatabaseUnavailableError):
+                    await self._disconnects.write(link)
+
+    def welcome(self, connection: AgentConnection, protocol: int) -> agent_pb2.Welcome:
+        seconds = self._settings.heartbeat_seconds
+        return agent_pb2.Welcome(
+            protocol=protocol,
+            name=connection.link.agent_name,
+            heartbeat_seconds=seconds,
+            # An idle agent has no lease to lose, and a large fleet is mostly idle agents.
+            idle_heartbeat_seconds=2 * seconds,
+        )
 
     async def dispatch_forever(self) -> None:
         """On each change in the fleet, stop cancelled attempts and give jobs to idle agents."""
@@ -117,9 +131,10 @@ class Dispatcher:
                 if renewed_at - steady_since > lease:
                     await self._expire_leases()
 
-    async def _note_disconnected(self, connection: AgentConnection) -> None:
-        with contextlib.suppress(DatabaseUnavailableError):  # It goes offline when its time is up.
-            await self._database.write(agents.note_disconnected, connection.agent_id, connection.id)
+    def _connect_all(
+        self, session: Session, hellos: Sequence[tuple[str, agent_pb2.Hello]]
+    ) -> list[agents.Link]:
+        return agents.connect_all(session, hellos, self.lease_policy, self._clock.now())
 
     async def _assign_jobs(self) -> None:
         connections = {
@@ -127,7 +142,7 @@ class Dispatcher:
             for agent_id, connection in self._connections.items()
             if not connection.attempt_ids
         }
-        ids = {agent_id: connection.id for agent_id, connection in connections.items()}
+        ids = {agent_id: connection.link.id for agent_id, connection in connections.items()}
         if not ids:
             return
         claims = await self._database.write(claim_jobs, ids, self.lease_policy, self._clock.now())
@@ -143,6 +158,7 @@ class Dispatcher:
                 has_fetch_token=self._settings.has_forge,
                 executor=enum_number(claim.executor, jobs_pb2.Executor),
                 secrets=self._vault.open(claim.secrets),
+                accepts_fragments=True,
             )
             connection.attempt_ids.add(attempt.id)
             connection.outbox.put_nowait(agent_pb2.CoordinatorMessage(assignment=assignment))
@@ -167,7 +183,7 @@ class Dispatcher:
         connections = dict(self._connections)
         for connection in connections.values():
             if connection.heartbeat is not None:
-                held[connection.agent_id] = connection.heartbeat.attempt_ids
+                held[connection.link.agent_id] = connection.heartbeat.attempt_ids
                 connection.heartbeat = None
         # Write even with no heartbeats: success shows that other coordinators could renew too.
         newest = await self._database.write(
@@ -176,7 +192,7 @@ class Dispatcher:
         for agent_id, connection_id in newest.items():
             # A hello from an abandoned stream reached another coordinator late. The agent would
             # get no work until it connects again, so end its stream.
-            if connection_id != connections[agent_id].id:
+            if connection_id != connections[agent_id].link.id:
                 connections[agent_id].outbox.put_nowait(None)
 
     async def _expire_leases(self) -> None:

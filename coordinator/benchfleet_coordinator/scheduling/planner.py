@@ -66,7 +66,7 @@ class PlannedRun:
 
     def enqueue(self, session: Session, now: datetime, trigger: Trigger | None = None) -> Run:
         for queue in self.queues:
-            session.merge(queue)
+            runs.add_queue(session, queue)
         lifecycle.enqueue(session, self.run, self.jobs, now, trigger)
         return self.run
 

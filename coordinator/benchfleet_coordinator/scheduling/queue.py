@@ -7,11 +7,11 @@ from datetime import datetime, timedelta
 from functools import cache
 
 from sqlalchemy import bindparam
-from sqlmodel import Session, col, func, select
+from sqlmodel import Session, col, select
 
 from benchfleet_coordinator.scheduling.requirements import AgentRequirements, Priority
 from benchfleet_coordinator.store import agents, attempts, lifecycle, vault
-from benchfleet_coordinator.store.runs import in_queue_order, ready_in
+from benchfleet_coordinator.store.runs import in_queue_order
 from benchfleet_coordinator.store.tables.core import (
     Agent,
     Attempt,
@@ -22,7 +22,6 @@ from benchfleet_coordinator.store.tables.core import (
     Secret,
 )
 from benchfleet_shared.model.plan import ExecutorKind
-from benchfleet_shared.v1 import control_pb2
 
 STARVATION_LIMIT = timedelta(hours=1)
 """A job gets the top priority once it, and its whole repository, have waited this long."""
@@ -39,10 +38,16 @@ _WITH_CONTEXT = (
     .where(col(Job.id).in_(bindparam("ids")))
 )
 _BUSY = (
-    select(Attempt.agent_id, Run.repository_id)
+    select(Attempt.agent_id, Run.repository_id, col(Attempt.hardware))
     .join_from(Attempt, Job)
     .join(Run)
     .where(attempts.LIVE)
+)
+_SERVING = (
+    select(Agent.id, Agent.kind, col(Agent.link_id))
+    .where(col(Agent.kind).in_(bindparam("kinds")), col(Agent.online_until) > bindparam("now"))
+    .where(col(Agent.removed_at).is_(None), ~col(Agent.drained), ~col(Agent.leaving))
+    .order_by(col(Agent.last_assigned_at), Agent.name)
 )
 
 
@@ -61,6 +66,7 @@ class _QueueHead:
     """The next job of a queue."""
 
     job: Job
+    queue: Queue
     needs: AgentRequirements
     repository: Repository
 
@@ -93,52 +99,70 @@ def claim_jobs(
     """
     if not (heads := _queue_heads(session)):
         return []
-    fleet = agents.listed(session)
-    busy = dict(session.exec(_BUSY).all())
-    running = Counter(busy.values())
-    busy_machines = {agent.hello.hardware.machine_id for agent in fleet if agent.id in busy}
-    serving = [agent for agent in fleet if is_online(agent, now) and in_service(agent)]
+    kinds = {e.kind: e for e in agents.representatives(session, now) if _serves(e, now)}
+
+    @cache
+    def kinds_for(queue_id: str) -> set[str]:
+        needs = AgentRequirements.of(session.get_one(Queue, queue_id))
+        return {kind for kind, agent in kinds.items() if not needs.unmet_by(agent)}
 
     @cache
     def tried_by(job_id: str) -> set[str]:
         return {attempt.agent_id for attempt in attempts.of_job(session, job_id)}
+
+    def wanted_kinds() -> set[str]:
+        return set().union(*(kinds_for(head.queue.id) for head in heads))
+
+    if not (wanted := wanted_kinds()):
+        return []
+    serving = session.exec(_SERVING, params={"kinds": list(wanted), "now": now}).all()
+    live = session.exec(_BUSY).all()
+    busy = {agent_id for agent_id, _, _ in live}
+    running = Counter(repository_id for _, repository_id, _ in live)
+    busy_machines = {hardware.machine_id for _, _, hardware in live}
 
     def job_for(agent: Agent, head: _QueueHead) -> _QueueHead | None:
         """The job of this queue that the agent may take, if any.
 
         An agent that has lost a job leaves it to one that has not, even to a busy one.
         """
-        needs = head.needs
-        if needs.unmet_by(agent):
+        able = kinds_for(head.queue.id)
+        if agent.kind not in able:
             return None
         tried = tried_by(head.job.id)
-        if agent.id not in tried or all(e.id in tried or needs.unmet_by(e) for e in serving):
+        if agent.id not in tried or all(e in tried for e, kind, _ in serving if kind in able):
             return head
-        return _first_untried_by(session, agent, head.job.queue_id)
+        return _first_untried_by(session, agent, head.queue.id)
 
     claims: list[Claim] = []
     heads_are_stale = False
-    for agent in sorted(serving, key=lambda agent: agent.last_assigned_at):
-        machine = agent.hello.hardware.machine_id
-        if agent.id in busy or (machine in busy_machines and not agent.hello.share_machine):
+    for agent_id, kind, link_id in serving:
+        if agent_id in busy or kind not in wanted or connections.get(agent_id) != link_id:
             continue
-        if connections.get(agent.id) != agent.link_id:
+        agent = session.get_one(Agent, agent_id)
+        machine = agent.hello.hardware.machine_id
+        if machine in busy_machines and not agent.hello.share_machine:
             continue
         if heads_are_stale:
             heads = _queue_heads(session)
-            heads_are_stale = False
+            wanted, heads_are_stale = wanted_kinds(), False
         suitable = [offered for each in heads if (offered := job_for(agent, each))]
         if not suitable:
             continue
         head = min(suitable, key=lambda each: each.rank(running, now))
         job = head.job
         attempt = lifecycle.start_attempt(session, job, agent, policy, now)
+        head.queue.unmet_since = head.queue.unmet_until = None
         secrets = vault.named(session, head.repository.id, job.plan.secrets)
         claims.append(Claim(job, attempt, head.needs.executor_on(agent), secrets))
         busy_machines.add(machine)
         running[head.repository.id] += 1
         heads_are_stale = True
     return claims
+
+
+def _serves(agent: Agent, now: datetime) -> bool:
+    return is_online(agent, now) and in_service(agent)
 
 
 def _queue_heads(session: Session) -> list[_QueueHead]:
@@ -154,57 +178,6 @@ def _first_untried_by(session: Session, agent: Agent, queue_id: str) -> _QueueHe
 def _with_context(session: Session, ids: Sequence[str]) -> list[_QueueHead]:
     rows = session.exec(_WITH_CONTEXT, params={"ids": ids}) if ids else ()
     return [
-        _QueueHead(job, AgentRequirements.of(queue), repository)
+        _QueueHead(job, queue, AgentRequirements.of(queue), repository)
         for job, _run, queue, repository in rows
     ]
-
-
-def explain_wait(session: Session, job: Job, now: datetime) -> control_pb2.Waiting:
-    """A queued job's position, and why it has not started."""
-    if job.ready_at is None:
-        return control_pb2.Waiting(reason="waiting for the cells to end")
-    # Counting a long queue is slow, so jobs that joined it together share one count.
-    known = session.info.setdefault("waits", {})
-    if (job.queue_id, job.ready_at) not in known:
-        known[job.queue_id, job.ready_at] = _wait_of_first(session, job, now)
-    first: control_pb2.Waiting = known[job.queue_id, job.ready_at]
-    siblings = ready_in(job.queue_id), Job.ready_at == job.ready_at, Job.position < job.position
-    position = first.position + session.exec(select(func.count()).where(*siblings)).one()
-    return control_pb2.Waiting(position=position, reason=first.reason, unmet=first.unmet)
-
-
-def _wait_of_first(session: Session, job: Job, now: datetime) -> control_pb2.Waiting:
-    """As `explain_wait`, for the first of the jobs that joined the queue together with `job`."""
-    ahead = select(func.count()).where(ready_in(job.queue_id), col(Job.ready_at) < job.ready_at)
-    waiting = control_pb2.Waiting(position=session.exec(ahead).one() + 1, unmet=True)
-    needs = AgentRequirements.of(session.get_one(Queue, job.queue_id))
-    fleet = agents.listed(session)
-    able = [agent for agent in fleet if not needs.unmet_by(agent)]
-    online = [agent for agent in able if is_online(agent, now)]
-    if not fleet:
-        waiting.reason = "no agent has joined; start benchfleet-agent with a join token"
-    elif not able:
-        nearest = min(fleet, key=lambda agent: len(needs.unmet_by(agent)))
-        waiting.reason = (
-            f"needs an agent that {' and '.join(needs.unmet_by(nearest))}; "
-            f"the nearest is {nearest.name}"
-        )
-    elif not online:
-        waiting.reason = f"every agent that can take it is offline ({_names(able)}); start one"
-    elif all(agent.hello.hardware.disk_fault for agent in online):
-        waiting.reason = (
-            f"every agent that can take it is short of disk ({_names(online)}); make room there"
-        )
-    elif not any(map(in_service, online)):
-        waiting.reason = (
-            f"every agent that can take it is drained ({_names(online)}); "
-            "see `benchctl agents resume`"
-        )
-    else:
-        waiting.reason = "waiting for a free machine"
-        waiting.unmet = False
-    return waiting
-
-
-def _names(fleet: list[Agent]) -> str:
-    return ", ".join(agent.name for agent in fleet[:3]) + (", …" if len(fleet) > 3 else "")

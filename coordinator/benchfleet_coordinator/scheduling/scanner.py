@@ -1,24 +1,28 @@
 """Fetches each repository now and then, to fire its schedules and to notice force pushes."""
 
 import asyncio
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import partial
 
 from sqlmodel import Session
 
 from benchfleet_coordinator.git.mirrors import Mirrors
 from benchfleet_coordinator.git.repository import GitRepository
-from benchfleet_coordinator.loops import logging_failure, surviving_failure
+from benchfleet_coordinator.loops import TasksByKey, logging_failure, surviving_failure
 from benchfleet_coordinator.scheduling import force_pushes, schedules
 from benchfleet_coordinator.store import batches, repositories, series
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables.batches import Batch
 from benchfleet_coordinator.store.tables.core import Repository
-from benchfleet_coordinator.store.wakeups import BRANCHES
+from benchfleet_coordinator.store.wakeups import BRANCHES, Subscription
+from benchfleet_shared.git.command import host_of
 
 _RETRY = timedelta(seconds=30)
 _PAUSE_SECONDS = 1  # So that many jobs which end together cause only one scan.
+_AT_ONCE_FOR_A_HOST = 8
 
 
 @dataclass
@@ -49,20 +53,37 @@ class RepositoryScanner:
         self._database = database
         self._mirrors = mirrors
         self._every = every
+        self._hosts: defaultdict[str | None, asyncio.Semaphore] = defaultdict(
+            lambda: asyncio.Semaphore(_AT_ONCE_FOR_A_HOST)
+        )
 
     async def scan_forever(self) -> None:
         with self._database.wakeups.subscribe(BRANCHES) as subscription:
-            while True:
-                async with surviving_failure():
-                    listed = await self._database.read(repositories.listed)
-                    started = now()
-                    times = [each.next_look_at or started for each in listed]
-                    for repository, due_at in zip(listed, times, strict=True):
-                        if due_at <= started:
-                            await self._scan(repository)
-                            await asyncio.sleep(_PAUSE_SECONDS / len(listed))
-                    soonest = min(times, default=started + self._every)
-                    await subscription.wait(min(soonest - now(), self._every).total_seconds())
+            async with asyncio.TaskGroup() as group:
+                scans = TasksByKey(group)
+                while True:
+                    async with surviving_failure():
+                        await self._start_due(scans, subscription)
+
+    async def _start_due(self, scans: TasksByKey, subscription: Subscription) -> None:
+        """Start the scans that are due, and wait until others may be."""
+
+        async def scan(repository: Repository) -> None:
+            async with surviving_failure(), self._hosts[host_of(repository.url)]:
+                await self._scan(repository)
+            await asyncio.sleep(_PAUSE_SECONDS)
+            subscription.wake()
+
+        # Asked before the read, or a scan that ends meanwhile would still look due.
+        busy = scans.keys()
+        idle = [e for e in await self._database.read(repositories.listed) if e.id not in busy]
+        started, soonest = now(), now() + self._every
+        for repository in idle:
+            if repository.next_look_at and repository.next_look_at > started:
+                soonest = min(soonest, repository.next_look_at)
+            else:
+                scans.start(repository.id, partial(scan, repository))
+        await subscription.wait((soonest - now()).total_seconds())
 
     async def _scan(self, repository: Repository) -> None:
         started = now()

@@ -6,10 +6,13 @@ import re
 import secrets
 from collections.abc import Collection, Mapping, Sequence
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
-from sqlmodel import Session, col, or_, select, update
+from sqlalchemy import bindparam
+from sqlmodel import Session, col, func, or_, select, update
 
 from benchfleet_coordinator.store import attempts, audit, lifecycle, tokens
+from benchfleet_coordinator.store.columns import digest
 from benchfleet_coordinator.store.tables.core import Agent, Attempt, Token
 from benchfleet_coordinator.store.wakeups import FLEET, notify_on_commit
 from benchfleet_shared.errors import InputError, NotFoundError
@@ -19,6 +22,29 @@ from benchfleet_shared.v1 import agent_pb2, jobs_pb2
 
 _ONE_JOB_AGENT_EXPIRY = timedelta(hours=1)
 _NOT_REMOVED = col(Agent.removed_at).is_(None)
+_FIRST_NAMES = (
+    select(func.min(Agent.name))
+    .where(_NOT_REMOVED)
+    .group_by(
+        Agent.kind,
+        col(Agent.online_until) > bindparam("now"),
+        col(Agent.drained),
+        col(Agent.leaving),
+    )
+)
+_REPRESENTATIVES = (
+    select(Agent)
+    .where(_NOT_REMOVED, col(Agent.name).in_(_FIRST_NAMES.correlate(None)))
+    .order_by(Agent.name)
+)
+
+
+class Link(NamedTuple):
+    """One stream of an agent."""
+
+    id: str
+    agent_id: str
+    agent_name: str
 
 
 def join(session: Session, join_token: Token, name: str, credential: str, now: datetime) -> Agent:
@@ -27,9 +53,9 @@ def join(session: Session, join_token: Token, name: str, credential: str, now: d
         raise InputError(
             f"{name!r} is not a valid agent name; use letters, digits, '.', '_' and '-'"
         )
-    taken = set(
-        session.exec(select(Agent.name).where(_NOT_REMOVED, col(Agent.name).startswith(name)))
-    )
+    alike = or_(Agent.name == name, col(Agent.name).startswith(f"{name}-", autoescape=True))
+    is_free = not session.exec(select(Agent.id).where(_NOT_REMOVED, Agent.name == name)).first()
+    taken = set() if is_free else set(session.exec(select(Agent.name).where(_NOT_REMOVED, alike)))
     names = itertools.chain([name], (f"{name}-{number}" for number in itertools.count(2)))
     name = next(each for each in names if each not in taken)
     agent = Agent(
@@ -40,6 +66,7 @@ def join(session: Session, join_token: Token, name: str, credential: str, now: d
         last_seen_at=now,
         last_assigned_at=now,
     )
+    _describe(agent, agent.hello)
     session.add(agent)
     audit.record(session, f"token {join_token.id}", "add-agent", name, now)
     return agent
@@ -50,30 +77,44 @@ def by_credential(session: Session, credential: Token) -> Agent:
     return session.exec(select(Agent).where(Agent.token_id == credential.id)).one()
 
 
-def connect(
+def connect_all(
     session: Session,
-    agent_id: str,
-    hello: agent_pb2.Hello,
+    hellos: Sequence[tuple[str, agent_pb2.Hello]],
     policy: lifecycle.LeasePolicy,
     now: datetime,
-) -> str:
-    """Record that the agent has opened a stream, and return the stream's new id.
+) -> list[Link]:
+    """Record that these agents have opened a stream each. They are given by their credentials' ids.
 
-    A live attempt that its hello does not list is lost.
+    A live attempt that an agent's hello does not list is lost.
     """
-    agent = session.get_one(Agent, agent_id)
-    link_id = secrets.token_hex(6)
-    agent.hello = hello
-    agent.leaving = hello.leaving
-    agent.link_id = link_id
-    attempt = attempts.live_on(session, agent_id)
-    if attempt and attempt.id not in hello.attempt_ids:
-        lifecycle.lose_attempt(
-            session, attempt, f"{agent.name} reconnected without the job", policy, now
-        )
-    renew_leases(session, {agent_id: hello.attempt_ids}, policy.lease, now)
+    query = select(Agent).where(col(Agent.token_id).in_([token_id for token_id, _ in hellos]))
+    by_token = {agent.token_id: agent for agent in session.exec(query)}
+    theirs = col(Attempt.agent_id).in_([agent.id for agent in by_token.values()])
+    live = {e.agent_id: e for e in session.exec(select(Attempt).where(attempts.LIVE, theirs))}
+    links = []
+    for token_id, hello in hellos:
+        agent = by_token[token_id]
+        _describe(agent, hello)
+        agent.leaving = hello.leaving
+        agent.link_id = secrets.token_hex(6)
+        agent.last_seen_at, agent.online_until = now, now + policy.lease
+        links.append(Link(agent.link_id, agent.id, agent.name))
+        if (attempt := live.get(agent.id)) and attempt.id in hello.attempt_ids:
+            attempt.lease_expires_at = now + policy.lease
+        elif attempt:
+            because = f"{agent.name} reconnected without the job"
+            lifecycle.lose_attempt(session, live.pop(agent.id), because, policy, now)
     notify_on_commit(session, FLEET)
-    return link_id
+    return links
+
+
+def _describe(agent: Agent, hello: agent_pb2.Hello) -> None:
+    """Store an agent's hello, with the digest of all that `AgentRequirements` reads of it."""
+    gpus = [[e.model, e.memory_bytes, e.mig, bool(e.fault)] for e in hello.hardware.nvidia.gpus]
+    offers = [sorted(each) for each in (hello.labels, hello.features, hello.executors)]
+    is_full = bool(hello.hardware.disk_fault)
+    agent.hello = hello
+    agent.kind = digest([offers, gpus, hello.allow_untrusted, agent.repositories, is_full])
 
 
 def renew_leases(
@@ -101,7 +142,7 @@ def note_hardware(session: Session, agent_id: str, hardware: jobs_pb2.Hardware) 
     agent = session.get_one(Agent, agent_id)
     hello = copy.deepcopy(agent.hello)
     hello.hardware.CopyFrom(hardware)
-    agent.hello = hello
+    _describe(agent, hello)
     notify_on_commit(session, FLEET)
 
 
@@ -110,15 +151,30 @@ def note_leaving(session: Session, agent_id: str) -> None:
     notify_on_commit(session, FLEET)
 
 
-def note_disconnected(session: Session, agent_id: str, link_id: str) -> None:
-    """Mark the agent offline, unless it has opened a newer stream.
+def note_disconnected(session: Session, links: Sequence[Link]) -> Sequence[Link]:
+    """Mark these streams' agents offline, except those that have opened a newer stream.
 
-    Its attempt keeps its lease, since the agent works on and may reconnect.
+    An attempt keeps its lease, since its agent works on and may reconnect.
     """
-    agent = session.get_one(Agent, agent_id)
-    if agent.link_id == link_id:
-        agent.online_until = None
-        notify_on_commit(session, FLEET)
+    theirs = col(Agent.id).in_([link.agent_id for link in links])
+    is_newest = col(Agent.link_id).in_([link.id for link in links])
+    session.exec(update(Agent).where(theirs, is_newest).values(online_until=None))
+    notify_on_commit(session, FLEET)
+    return links
+
+
+def representatives(session: Session, now: datetime) -> Sequence[Agent]:
+    """One agent for each kind and state that the fleet has. However large, it has few."""
+    return session.exec(_REPRESENTATIVES, params={"now": now}).all()
+
+
+def names_of_kinds(
+    session: Session, kinds: Collection[str], limit: int, online_at: datetime | None = None
+) -> Sequence[str]:
+    query = select(Agent.name).where(_NOT_REMOVED, col(Agent.kind).in_(kinds))
+    if online_at:
+        query = query.where(col(Agent.online_until) > online_at)
+    return session.exec(query.order_by(Agent.name).limit(limit)).all()
 
 
 def listed(session: Session) -> Sequence[Agent]:

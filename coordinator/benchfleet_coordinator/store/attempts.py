@@ -5,7 +5,15 @@ from collections.abc import Collection, Sequence
 from sqlalchemy import bindparam
 from sqlmodel import Session, col, func, select
 
-from benchfleet_coordinator.store.tables.core import Attempt, Chunk, Job, Repository, Round, Run
+from benchfleet_coordinator.store.tables.core import (
+    Agent,
+    Attempt,
+    Chunk,
+    Job,
+    Repository,
+    Round,
+    Run,
+)
 from benchfleet_shared.errors import ConflictError, ForbiddenError
 from benchfleet_shared.v1 import samples_pb2
 
@@ -22,6 +30,11 @@ _WITH_CONTEXT = (
     .where(Attempt.id == bindparam("id"))
 )
 _OF_JOB = select(Attempt).where(Attempt.job_id == bindparam("id")).order_by(col(Attempt.number))
+_OF_CREDENTIAL = (
+    select(Attempt)
+    .join(Agent)
+    .where(Attempt.id == bindparam("id"), Agent.token_id == bindparam("token_id"))
+)
 _STILL_WANTED = (
     select(Attempt.id)
     .join(Job)
@@ -55,6 +68,14 @@ def of_agent(session: Session, attempt_id: str, agent_id: str) -> Attempt:
     if attempt is None or attempt.agent_id != agent_id:
         raise ForbiddenError(f"attempt {attempt_id} was never leased to this agent")
     return attempt
+
+
+def of_credential(session: Session, attempt_id: str, credential_id: str) -> Attempt:
+    """As `of_agent`, for the agent that was issued this token."""
+    params = {"id": attempt_id, "token_id": credential_id}
+    if attempt := session.exec(_OF_CREDENTIAL, params=params).first():
+        return attempt
+    raise ForbiddenError(f"attempt {attempt_id} was never leased to this agent")
 
 
 def require_live(attempt: Attempt) -> None:

@@ -26,6 +26,8 @@ T = TypeVar("T")
 LeaderWork = Callable[[], Coroutine[Any, Any, None]]
 _TOO_LARGE = "54"
 """The class of PostgreSQL's errors for a value past its limits."""
+_DEADLINE_SECONDS = 300
+"""For a transaction and its wait for a thread. A frozen server still answers TCP's keepalives."""
 
 
 class DatabaseUnavailableError(UnavailableError):
@@ -72,7 +74,7 @@ class Database:
                 _begin(session)
                 return query(session, *args, **kwargs)
 
-        return await asyncio.get_running_loop().run_in_executor(self._readers, transaction)
+        return await _within_deadline(self._readers, transaction)
 
     async def write(
         self, change: Callable[Concatenate[Session, P], T], *args: P.args, **kwargs: P.kwargs
@@ -98,7 +100,7 @@ class Database:
                     loop.call_soon_threadsafe(self.wakeups.publish, topics)
                 return result
 
-        return await loop.run_in_executor(self._writer, transaction)
+        return await _within_deadline(self._writer, transaction)
 
     async def run_as_leader(self, work: LeaderWork) -> None:
         """Listen for other coordinators' changes, and run `work` whenever this one is the leader.
@@ -127,6 +129,17 @@ class Database:
         self._writer.shutdown()
         self._readers.shutdown()
         self.engine.dispose()
+
+
+async def _within_deadline(threads: ThreadPoolExecutor, transaction: Callable[[], T]) -> T:
+    try:
+        async with asyncio.timeout(_DEADLINE_SECONDS) as deadline:
+            return await asyncio.get_running_loop().run_in_executor(threads, transaction)
+    except TimeoutError as error:
+        if not deadline.expired():
+            raise
+        message = f"the database did not answer in {_DEADLINE_SECONDS} s; check it, and try again"
+        raise DatabaseUnavailableError(message) from error
 
 
 def _begin(session: Session) -> None:

@@ -7,9 +7,9 @@
        ^                         |
        +------lose_attempt-------+--(out of attempts)--> failed
 
-A waiting job is cancelled at once, and a running one when its attempt ends. So `cancelled` also
-means that its processes are gone. A `collect` is queued with its cells, but is not ready for an
-agent until they have ended.
+A queued job fails if no agent could take it for too long. A waiting job is cancelled at once, and a
+running one when its attempt ends. So `cancelled` also means that its processes are gone. A
+`collect` is queued with its cells, but is not ready for an agent until they have ended.
 """
 
 import secrets
@@ -172,10 +172,18 @@ def lose_attempt(
     if attempt.number < policy.max_attempts:
         _transition(session, [job], State.RUNNING, State.QUEUED, because, now)
         return
+    _fail(session, job, State.RUNNING, f"gave up after attempt {attempt.number}: {because}", now)
+
+
+def fail_queued(session: Session, job: Job, because: str, now: datetime) -> None:
+    _fail(session, job, State.QUEUED, because, now)
+
+
+def _fail(session: Session, job: Job, old: State, because: str, now: datetime) -> None:
     outcome = agent_pb2.Outcome(ending=agent_pb2.ENDING_FAILED)
-    outcome.failure.message = f"gave up after attempt {attempt.number}: {because}"
+    outcome.failure.message = because
     session.add(Result(job_id=job.id, outcome=outcome))
-    _transition(session, [job], State.RUNNING, State.FAILED, outcome.failure.message, now)
+    _transition(session, [job], old, State.FAILED, because, now)
 
 
 def expire_leases(session: Session, policy: LeasePolicy, now: datetime) -> Sequence[Attempt]:

@@ -32,10 +32,14 @@ def enqueue(
     notify_on_commit(session, OUTBOX)
 
 
-def first_due(session: Session, kinds: Collection[OutboxKind]) -> OutboxMessage | None:
-    """The message of these kinds that is due soonest, which may be in the future."""
+def first_due(
+    session: Session, kinds: Collection[OutboxKind], skipped: Collection[str] = ()
+) -> OutboxMessage | None:
+    """The message of these kinds that is due soonest, leaving out the repositories in `skipped`."""
     query = select(OutboxMessage).where(
-        col(OutboxMessage.due_at).is_not(None), col(OutboxMessage.post).in_(kinds)
+        col(OutboxMessage.due_at).is_not(None),
+        col(OutboxMessage.post).in_(kinds),
+        col(OutboxMessage.repository_id).not_in(skipped),
     )
     return session.exec(
         query.order_by(col(OutboxMessage.due_at), col(OutboxMessage.post).desc()).limit(1)

@@ -7,7 +7,7 @@ from sqlmodel import Session, and_, col, or_, select
 from sqlmodel.sql.expression import SelectOfScalar
 
 from benchfleet_coordinator.store import found_verdicts, repositories
-from benchfleet_coordinator.store.tables.core import Job, Run
+from benchfleet_coordinator.store.tables.core import Job, Queue, Run
 from benchfleet_shared.errors import InputError, NotFoundError
 from benchfleet_shared.model.run_verdicts import RunVerdict
 from benchfleet_shared.model.states import State
@@ -79,6 +79,14 @@ def unfinished_in_group(session: Session, run: Run) -> Sequence[Run]:
     """The unfinished runs that share this run's concurrency group."""
     same = Run.repository_id == run.repository_id, Run.concurrency == run.concurrency
     return session.exec(select(Run).where(*same, col(Run.finished_at).is_(None))).all()
+
+
+def add_queue(session: Session, queue: Queue) -> Queue:
+    """Store a queue, unless it is stored already."""
+    if stored := session.get(Queue, queue.id):
+        return stored
+    session.add(queue)
+    return queue
 
 
 def ready_in(queue_id: object) -> ColumnElement[bool]:

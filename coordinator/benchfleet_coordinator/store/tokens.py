@@ -5,12 +5,17 @@ import secrets
 from collections.abc import Sequence
 from datetime import datetime
 
+from sqlalchemy import bindparam
 from sqlmodel import Session, col, or_, select
 
 from benchfleet_coordinator.store.tables.core import Token
 from benchfleet_coordinator.store.wakeups import notify_on_commit, token_topic
 from benchfleet_shared.errors import AuthenticationError, ConflictError, InputError, NotFoundError
 from benchfleet_shared.model.states import Role
+
+# Every call runs these, and building a statement takes longer than running it.
+_BY_HASH = select(Token).where(Token.secret_hash == bindparam("hash"))
+_REVOKED_AT = select(col(Token.revoked_at)).where(Token.id == bindparam("id"))
 
 
 def new_secret(role: Role) -> str:
@@ -48,7 +53,7 @@ def create(
 
 
 def by_secret(session: Session, secret: str) -> Token | None:
-    return session.exec(select(Token).where(Token.secret_hash == hash_secret(secret))).first()
+    return session.exec(_BY_HASH, params={"hash": hash_secret(secret)}).first()
 
 
 def authenticate(session: Session, secret: str) -> Token:
@@ -73,7 +78,7 @@ def bearer(session: Session, authorization: str) -> Token:
 
 
 def is_revoked(session: Session, token_id: str) -> bool:
-    return session.get_one(Token, token_id).revoked_at is not None
+    return session.exec(_REVOKED_AT, params={"id": token_id}).one() is not None
 
 
 def revoked() -> AuthenticationError:

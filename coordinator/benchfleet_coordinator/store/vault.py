@@ -19,6 +19,7 @@ from benchfleet_shared.runtime.daemon import write_secret
 from benchfleet_shared.text.suggest import did_you_mean
 
 log = structlog.get_logger()
+UNREADABLE_REMEDY = "restart with the old key as --secrets-key, or set the secrets again"
 _KEY_BYTES = 32
 _NONCE_BYTES = 12
 
@@ -55,19 +56,28 @@ class Vault:
         """Decrypt secrets, by name. One that this key cannot decrypt is logged and left out."""
         values = {}
         for row in rows:
-            nonce, sealed = row.sealed[:_NONCE_BYTES], row.sealed[_NONCE_BYTES:]
-            try:
-                value = self._cipher.decrypt(
-                    nonce, sealed, _associated_data(row.repository_id, row.name)
-                )
-                values[row.name] = value.decode()
-            except InvalidTag:
-                log.error(
-                    "secret_unreadable",
-                    name=row.name,
-                    hint="restore the key, or set the secret again",
-                )
+            if (value := self._decrypt(row)) is None:
+                log.error("secret_unreadable", name=row.name, hint=UNREADABLE_REMEDY)
+            else:
+                values[row.name] = value
         return values
+
+    def can_read(self, row: Secret) -> bool:
+        return self._decrypt(row) is not None
+
+    def count_unreadable(self, session: Session) -> int:
+        """How many stored secrets were encrypted with another key."""
+        return sum(not self.can_read(row) for row in session.exec(select(Secret)))
+
+    def _decrypt(self, row: Secret) -> str | None:
+        nonce, sealed = row.sealed[:_NONCE_BYTES], row.sealed[_NONCE_BYTES:]
+        try:
+            data = self._cipher.decrypt(
+                nonce, sealed, _associated_data(row.repository_id, row.name)
+            )
+        except InvalidTag:
+            return None
+        return data.decode()
 
 
 def named(session: Session, repository_id: str, names: Collection[str]) -> list[Secret]:

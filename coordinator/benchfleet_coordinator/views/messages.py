@@ -7,6 +7,7 @@ from sqlmodel import Session, col, select
 
 from benchfleet_coordinator.history.recording import variant_names
 from benchfleet_coordinator.scheduling import queue
+from benchfleet_coordinator.scheduling.waiting import explain_wait
 from benchfleet_coordinator.store import attempts, batches, publications, repositories, runs
 from benchfleet_coordinator.store.tables.batches import Batch
 from benchfleet_coordinator.store.tables.core import (
@@ -48,8 +49,9 @@ def repository(row: Repository) -> control_pb2.Repository:
     )
 
 
-def secret(row: Secret) -> control_pb2.Secret:
-    return control_pb2.Secret(name=row.name, updated_at=_timestamp(row.updated_at))
+def secret(row: Secret, *, unreadable: bool = False) -> control_pb2.Secret:
+    updated_at = _timestamp(row.updated_at)
+    return control_pb2.Secret(name=row.name, updated_at=updated_at, unreadable=unreadable)
 
 
 def audit_entry(row: AuditEntry) -> control_pb2.AuditEntry:
@@ -203,7 +205,7 @@ def job(session: Session, row: Job, now: datetime, *, findings: bool = True) -> 
         cell=row.cell,
         state=enum_number(row.state, control_pb2.State),
         attempts=[_attempt(session, each) for each in attempt_rows],
-        waiting=queue.explain_wait(session, row, now) if row.state == State.QUEUED else None,
+        waiting=explain_wait(session, row, now) if row.state == State.QUEUED else None,
         progress=attempt_rows[-1].progress if row.state == State.RUNNING else None,
         policy=row.plan.policy,
         base_name=side_names.get(Side.BASE, ""),

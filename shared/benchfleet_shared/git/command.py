@@ -1,4 +1,4 @@
-"""Running git, and the disposable mirrors that the coordinator and the agents keep."""
+"""Running git, with a limit on how long any command may take or stay silent."""
 
 import base64
 import contextlib
@@ -6,16 +6,16 @@ import math
 import os
 import re
 import selectors
-import shutil
 import signal
 import subprocess
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchfleet_shared.errors import BenchfleetError
-from benchfleet_shared.model.digests import short_digest
+from benchfleet_shared.model.limits import GIT_SILENCE_SECONDS
+from benchfleet_shared.text.quantities import format_duration
 from benchfleet_shared.text.sanitize import one_line
 
 # Git sets these for a hook. If inherited, they would point every command at that repository.
@@ -39,15 +39,35 @@ OWN_IDENTITY = {
 }
 _SETTINGS = ["core.hooksPath=/dev/null", "gc.autoDetach=false", "maintenance.autoDetach=false"]
 _ENV = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh", "LC_ALL": "C"}
+_LONGEST_SECONDS = 3600
+_PROGRESS_EVERY_SECONDS = 2
+_DIED = 128
+_CHATTER = re.compile(
+    r"Cloning|Submodule '|hint:|warning:|From |To |Delta compression| [ *+-] |   \w+\.\."
+    r"|(remote: )?(Total \d|[A-Z][a-z ]+: +\d+(%|, done|\s*$))"
+)
+"""The lines of stderr that never say why a command failed: progress, hints and updated refs."""
 
 
 class GitError(BenchfleetError):
     """A git command failed. The message is the most relevant line of git's output."""
 
-    def __init__(self, cause: str, output: str = "") -> None:
+    def __init__(self, cause: str, output: str = "", status: int | None = None) -> None:
         super().__init__(cause)
+        self.status = status
+        """git's exit status, unless we stopped it."""
         self.output = output or cause
         """All of git's stderr, since why a push was refused is seldom on the first line."""
+
+
+class SilentHostError(GitError):
+    """A transfer made no progress for too long. Trying again at once would only double the wait."""
+
+
+def host_of(url: str) -> str | None:
+    """The host, with any port, in a URL or in ssh's `user@host:path`. None for a local path."""
+    match = re.match(r"\w+://(?:[^/]*@)?([^/]+)|(?:[^/:]*@)?([^/:]+):(?!//)", url)
+    return match and (match[1] or match[2])
 
 
 def is_local(url: str) -> bool:
@@ -85,12 +105,82 @@ class Git:
 
     directory: Path
     env: Mapping[str, str] = field(default_factory=dict)
-    timeout_seconds: float = float("inf")
+    timeout_seconds: float = _LONGEST_SECONDS
     raise_if_cancelled: Callable[[], None] = lambda: None
     """Called several times a second. If it raises, the command is killed."""
+    silence_seconds: float = GIT_SILENCE_SECONDS
+    """How long a transfer may make no progress."""
+    on_progress: Callable[[str], None] = lambda _line: None
+    """Called every few seconds of a transfer, with git's latest line of progress."""
 
     def run(self, *arguments: str | Path, stdin: bytes = b"", max_bytes: float = math.inf) -> bytes:
         """Run git and return its output. Once that exceeds `max_bytes`, git is stopped early."""
+        return self._run(arguments, stdin, max_bytes, watch=lambda _errors: None)
+
+    def transfer(self, url: str, *arguments: str | Path, stdin: bytes = b"") -> bytes:
+        """Run a command that talks to `url`, and give it up if it stops making progress.
+
+        Progress is whatever git writes to stderr, so a command that has `--progress` needs it.
+        """
+        watch = _TransferWatch(url, self.silence_seconds, self.on_progress)
+        # By default git unpacks a fetch of few objects, and does so in silence however large.
+        return self._run(("-c", "fetch.unpackLimit=1", *arguments), stdin, math.inf, watch)
+
+    def text(self, *arguments: str | Path, stdin: bytes = b"") -> str:
+        """Run git and return its output as text, without the final newline."""
+        return os.fsdecode(self.run(*arguments, stdin=stdin)).removesuffix("\n")
+
+    def ask(self, *arguments: str | Path) -> str | None:
+        """As `text`, but None if git answers no: it exits with 1, and reports no error."""
+        try:
+            return self.text(*arguments)
+        except GitError as error:
+            if error.status == 1 and not re.search("^(error|fatal):", error.output, re.M):
+                return None
+            raise
+
+    def text_or_none(self, *arguments: str | Path) -> str | None:
+        """As `text`, but None after any failure. It is only for what the caller can do without."""
+        with contextlib.suppress(GitError):
+            return self.text(*arguments)
+        return None
+
+    def records(self, *arguments: str | Path) -> list[str]:
+        """The NUL-terminated records printed by a command that was given -z."""
+        return self.text(*arguments).split("\0")[:-1]
+
+    def commit(self, ref: str) -> str | None:
+        """The SHA of the commit that `ref` names, or None."""
+        if "\0" in ref:
+            return None
+        try:
+            sha = self.text(
+                "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}"
+            )
+        except GitError as error:
+            # git dies of some things that people type, such as `main@{upstream}`.
+            if error.status == 1 or (error.status == _DIED and re.search("@{|:", ref)):
+                return None
+            raise
+        return sha if is_sha(sha) else None
+
+    def file(self, commit: str, path: str, max_bytes: float = math.inf) -> bytes | None:
+        """A file's content, cut just past `max_bytes`. None only if the commit has no such file."""
+        try:
+            return self.run("cat-file", "blob", f"{commit}:{path}", max_bytes=max_bytes)
+        except GitError:
+            entry = self.text("ls-tree", "--full-tree", commit, "--", f":(literal){path}")
+            if entry.split()[1:2] == ["blob"]:
+                raise
+            return None
+
+    def _run(
+        self,
+        arguments: Sequence[str | Path],
+        stdin: bytes,
+        max_bytes: float,
+        watch: Callable[[bytearray], None],
+    ) -> bytes:
         env = {k: v for k, v in os.environ.items() if k not in REPOSITORY_VARIABLES}
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
         try:
@@ -105,60 +195,44 @@ class Git:
         except FileNotFoundError as error:
             raise BenchfleetError("git is not on PATH; install it") from error
         with process:
-            output, errors = self._collect_output(process, stdin, max_bytes)
+            output, errors = self._collect_output(process, stdin, max_bytes, watch)
         if process.returncode and len(output) <= max_bytes:
-            cause = _cause(errors) or f"git {arguments[0]} exited with {process.returncode}"
-            raise GitError(cause, errors.decode(errors="replace"))
+            printed = errors.decode(errors="replace")
+            cause = _cause(printed) or f"git exited with {process.returncode}"
+            raise GitError(cause, printed, process.returncode)
         return output
 
-    def text(self, *arguments: str | Path, stdin: bytes = b"") -> str:
-        """Run git and return its output as text, without the final newline."""
-        return os.fsdecode(self.run(*arguments, stdin=stdin)).removesuffix("\n")
-
-    def ask(self, *arguments: str | Path) -> str | None:
-        """As `text`, but None if git fails, which is how many commands answer no."""
-        try:
-            return self.text(*arguments)
-        except GitError:
-            return None
-
-    def records(self, *arguments: str | Path) -> list[str]:
-        """The NUL-terminated records printed by a command that was given -z."""
-        return self.text(*arguments).split("\0")[:-1]
-
-    def commit(self, ref: str) -> str | None:
-        """The SHA of the commit that `ref` names, or None."""
-        if "\0" in ref:
-            return None
-        sha = self.ask("rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
-        return sha if sha and is_sha(sha) else None
-
     def _collect_output(
-        self, process: subprocess.Popen[bytes], stdin: bytes, max_bytes: float
+        self,
+        process: subprocess.Popen[bytes],
+        stdin: bytes,
+        max_bytes: float,
+        watch: Callable[[bytearray], None],
     ) -> tuple[bytes, bytes]:
-        """Read stdout and stderr until git ends.
+        """Write stdin, and read stdout and stderr, until git ends.
 
         `communicate` is slower: given a timeout, it sleeps between polls while the process exits.
         """
         deadline = time.monotonic() + self.timeout_seconds
         output, errors = bytearray(), bytearray()
         try:
-            if process.stdin:
-                with contextlib.suppress(BrokenPipeError), process.stdin:
-                    process.stdin.write(stdin)
-            with selectors.DefaultSelector() as pipes:
+            with selectors.PollSelector() as pipes:
                 for pipe, kept in ((process.stdout, output), (process.stderr, errors)):
                     assert pipe
                     pipes.register(pipe, selectors.EVENT_READ, kept)
+                if process.stdin:
+                    os.set_blocking(process.stdin.fileno(), False)
+                    pipes.register(process.stdin, selectors.EVENT_WRITE, bytearray(stdin))
                 while pipes.get_map():
                     for key, _ in pipes.select(0.2):
-                        data = os.read(key.fd, 1 << 16)
-                        key.data.extend(data)
-                        if not data:
+                        if not _move_data(key):
                             pipes.unregister(key.fileobj)
+                            if process.stdin and key.fileobj is process.stdin:
+                                process.stdin.close()
                     if len(output) > max_bytes:
                         return bytes(output), bytes(errors)
                     self.raise_if_cancelled()
+                    watch(errors)
                     if time.monotonic() > deadline:
                         raise GitError(f"git did not finish in {self.timeout_seconds:.0f} s")
             process.wait()
@@ -168,64 +242,44 @@ class Git:
         return bytes(output), bytes(errors)
 
 
-def _cause(errors: bytes) -> str:
-    lines = [line for line in errors.decode(errors="replace").splitlines() if line.strip()]
-    relevant = [line for line in lines if not line.startswith(("Cloning", "hint:", "warning:"))]
-    cause = re.sub(r"^(fatal|error): ", "", relevant[0]) if relevant else ""
-    return one_line(cause).rstrip(".")
+def _move_data(key: selectors.SelectorKey) -> bool:
+    """Move bytes between a ready pipe and its buffer. Returns whether more may follow."""
+    if key.events == selectors.EVENT_READ:
+        key.data.extend(data := os.read(key.fd, 1 << 16))
+        return bool(data)
+    try:
+        del key.data[: os.write(key.fd, key.data)]
+    except BrokenPipeError:
+        return False
+    return bool(key.data)
 
 
-class Mirror:
-    """A bare copy of a repository's branches and tags. Deleting it loses nothing."""
+class _TransferWatch:
+    """A check, made several times a second, that a transfer's stderr still grows."""
 
-    def __init__(self, url: str, mirrors: Git) -> None:
-        """`mirrors` runs git in the folder that holds all mirrors."""
-        self.url = url
-        self._mirrors = mirrors
-        self.path = mirrors.directory / f"{short_digest(url.encode())}.git"
-        # Without GIT_DIR, git would treat a damaged mirror as a folder of an enclosing repository.
-        env = {**mirrors.env, "GIT_DIR": str(self.path)}
-        self.git = Git(self.path, env, mirrors.timeout_seconds, mirrors.raise_if_cancelled)
+    def __init__(
+        self, url: str, silence_seconds: float, on_progress: Callable[[str], None]
+    ) -> None:
+        self._url = url
+        self._silence_seconds = silence_seconds
+        self._on_progress = on_progress
+        self._size = 0
+        self._heard_at = self._told_at = time.monotonic()
 
-    def exists(self) -> bool:
-        return self.path.is_dir()
+    def __call__(self, errors: bytearray) -> None:
+        now = time.monotonic()
+        if len(errors) > self._size:
+            self._size, self._heard_at = len(errors), now
+            if now - self._told_at > _PROGRESS_EVERY_SECONDS and (
+                lines := errors[-400:].decode(errors="replace").strip().splitlines()
+            ):
+                self._told_at = now
+                self._on_progress(one_line(lines[-1]).strip())
+        elif now - self._heard_at > self._silence_seconds:
+            silence = format_duration(self._silence_seconds)
+            raise SilentHostError(f"{host_of(self._url) or self._url} sent nothing for {silence}")
 
-    def update(self) -> None:
-        """Fetch all branches and tags, cloning if the mirror is missing or damaged."""
-        if self.exists():
-            try:
-                self.fetch("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
-                return
-            except GitError:
-                # The mirror may be damaged, by stale lock files or a full disk, so clone it again.
-                # If instead the host is down, the clone fails too and the mirror stays.
-                pass
-        self._clone()
 
-    def fetch(self, *refspecs: str) -> None:
-        options = ["--quiet", "--prune", "--update-shallow", "--no-recurse-submodules"]
-        self.git.run(
-            "fetch",
-            *options,
-            "--no-auto-maintenance",
-            "--no-write-fetch-head",
-            "--",
-            self.url,
-            *refspecs,
-        )
-
-    def ensure(self, commits: Collection[str]) -> None:
-        """Fetch until the mirror holds these commits."""
-        if self.exists() and all(map(self.git.commit, commits)):
-            return
-        self.update()
-        if missing := {sha for sha in commits if not self.git.commit(sha)}:
-            self.fetch(*(f"{sha}:refs/fetched/{sha}" for sha in missing))
-
-    def _clone(self) -> None:
-        self._mirrors.directory.mkdir(parents=True, exist_ok=True)
-        fresh = self.path.with_suffix(".new")
-        shutil.rmtree(fresh, ignore_errors=True)
-        self._mirrors.run("clone", "--quiet", "--bare", "--template=", "--", self.url, fresh)
-        shutil.rmtree(self.path, ignore_errors=True)
-        fresh.rename(self.path)
+def _cause(errors: str) -> str:
+    lines = (line for line in errors.splitlines() if line.strip() and not _CHATTER.match(line))
+    return one_line(re.sub(r"^(fatal|error): ", "", next(lines, ""))).strip().rstrip(".")

@@ -24,7 +24,7 @@ def submodules_at(
     git: Git, commit: str, parent_url: str, wanted: SubmodulesPlan | None = None
 ) -> list[Submodule]:
     """The commit's direct submodules; with `wanted`, only those that it includes."""
-    listing = git.ask("config", "-z", "--blob", f"{commit}:.gitmodules", "--list") or ""
+    listing = git.text_or_none("config", "-z", "--blob", f"{commit}:.gitmodules", "--list") or ""
     settings = dict(entry.partition("\n")[::2] for entry in listing.split("\0"))
     names = {
         path: match[1]

@@ -252,7 +252,11 @@ def repository(repository: pb.Repository) -> Document:
 
 
 def secret(secret: pb.Secret) -> Document:
-    return {"name": secret.name, "updated_at": time(secret.updated_at)}
+    return {
+        "name": secret.name,
+        "updated_at": time(secret.updated_at),
+        "unreadable": secret.unreadable,
+    }
 
 
 def job_round(each: pb.JobRound) -> Document:

@@ -1,6 +1,7 @@
 """How clients reach the coordinator, and how its errors cross the wire."""
 
 import contextlib
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,11 +33,7 @@ STATUS_CODES: dict[type[errors.BenchfleetError], grpc.StatusCode] = {
 }
 ANSWERED = ("benchfleet-answered", "yes")
 """Trailing metadata that marks a status as the coordinator's own, rather than gRPC's."""
-_NO_ANSWER = (
-    grpc.StatusCode.UNAVAILABLE,
-    grpc.StatusCode.DEADLINE_EXCEEDED,
-    grpc.StatusCode.CANCELLED,
-)
+_NO_ANSWER = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED)
 
 
 @dataclass(frozen=True)
@@ -92,12 +89,27 @@ class Endpoint:
         if code == grpc.StatusCode.RESOURCE_EXHAUSTED and "larger than max" in details:
             limits = f"{MAX_REQUEST_BYTES >> 20} MiB, and an answer {MAX_RESPONSE_BYTES >> 20} MiB"
             return errors.InputError(f"a request may be up to {limits}; ask for less at a time")
-        if code not in _NO_ANSWER:
+        if "status: 413" in details:
+            return errors.BenchfleetError(
+                f"a proxy at {self.address} refused a request as too large (413); "
+                "raise its limit, which in nginx is client_max_body_size"
+            )
+        if code == grpc.StatusCode.DEADLINE_EXCEEDED:
+            return errors.NoAnswerError(
+                f"the coordinator at {self.address} did not answer in time; "
+                "check its load and its log, and try again"
+            )
+        if code not in _NO_ANSWER and "RST_STREAM" not in details:
             return errors.BenchfleetError(
                 f"the call to {self.address} failed with {code.name}: {details}; "
                 "see the coordinator's log"
             )
-        if "refused" in details or code != grpc.StatusCode.UNAVAILABLE:
+        if not re.search("failed to connect|resol(ve|ving|ution)", details, re.IGNORECASE):
+            return errors.NoAnswerError(
+                f"cannot reach the coordinator at {self.address} ({details}); "
+                "check that it runs, and any proxy in front of it"
+            )
+        if "refused" in details:
             remedy = "start benchfleet-coordinator there, or set BENCHFLEET_COORDINATOR"
         elif "handshake" in details.lower():
             remedy = "the TLS handshake failed; give its authority with --tls-ca, or use --no-tls"

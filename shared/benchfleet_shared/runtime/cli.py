@@ -12,6 +12,7 @@ import typer
 
 from benchfleet_shared import __version__
 from benchfleet_shared.errors import BenchfleetError, ExitCode, InputError
+from benchfleet_shared.model.limits import GIT_SILENCE_SECONDS
 from benchfleet_shared.text.sanitize import one_line
 
 # Every fork is followed by an exec, so gRPC needs no fork support. Its log would clutter stderr.
@@ -52,6 +53,10 @@ TLS = setting(
 TLS_CA = setting(
     "--tls-ca", "The certificate of the private authority that signed the coordinator's."
 )
+GIT_TIMEOUT = setting(
+    "--git-timeout", "How long a git host may send nothing before it is given up.", metavar="TIME"
+)
+DEFAULT_GIT_TIMEOUT = f"{GIT_SILENCE_SECONDS}s"
 
 
 class LogFormat(StrEnum):

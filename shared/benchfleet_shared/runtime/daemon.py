@@ -6,10 +6,10 @@ import logging
 import os
 import resource
 import signal
-import sys
 import threading
 from collections.abc import Callable
 from pathlib import Path
+from typing import TextIO, cast
 
 import structlog
 
@@ -29,9 +29,23 @@ def configure_logging(log_format: LogFormat) -> None:
             else structlog.processors.LogfmtRenderer(key_order=["time", "level", "event"]),
         ],
         wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=structlog.WriteLoggerFactory(cast(TextIO, _LossyStderr())),
+        cache_logger_on_first_use=True,
     )
     logging.basicConfig(handlers=[_StructlogHandler()], level=logging.WARNING)
+
+
+class _LossyStderr:
+    """stderr, without its errors: a log on a full disk, or a closed pipe, must stop no work."""
+
+    def write(self, text: str) -> None:
+        data = text.encode(errors="backslashreplace")
+        with contextlib.suppress(OSError):
+            while data:
+                data = data[os.write(2, data) :]
+
+    def flush(self) -> None:
+        pass
 
 
 class _StructlogHandler(logging.Handler):

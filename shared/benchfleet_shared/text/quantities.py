@@ -8,10 +8,10 @@ _NUMBER = r"(\d+(?:\.\d*)?|\.\d+)"
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION_PART = re.compile(rf"{_NUMBER}\s*(ms|[smhd])\s*")
 _MAX_PERCENT = 10**12
-_POWERS = {"": 0, "k": 1, "m": 2, "g": 3}
+_POWERS = {"": 0, "k": 1, "m": 2, "g": 3, "t": 4, "p": 5}
 _SCALES: dict[str, list[tuple[float, str]]] = {
     "s": [(1, "s"), (1e-3, "ms"), (1e-6, "µs"), (1e-9, "ns")],
-    "bytes": [(1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB"), (1, "B")],
+    "bytes": [(1 << 40, "TiB"), (1 << 30, "GiB"), (1 << 20, "MiB"), (1 << 10, "KiB"), (1, "B")],
     "bytes/s": [(1e9, "GB/s"), (1e6, "MB/s"), (1e3, "kB/s"), (1, "B/s")],
     "ops/s": [(1e9, "Gops/s"), (1e6, "Mops/s"), (1e3, "kops/s"), (1, "ops/s")],
 }
@@ -39,8 +39,8 @@ def parse_percent(text: str) -> float:
 
 
 def parse_size(text: str) -> int:
-    """Bytes in `512KiB` or `80GB`. kB, MB and GB are decimal; the others are binary."""
-    match = re.fullmatch(rf"{_NUMBER}\s*([kmg]?)(i?b|)", text.strip().lower())
+    """Bytes in `512KiB` or `80GB`. kB, MB, GB and so on are decimal; the others are binary."""
+    match = re.fullmatch(rf"{_NUMBER}\s*([kmgtp]?)(i?b|)", text.strip().lower())
     if not match:
         raise InputError(f"{text!r} is not a size; write it as in 512KiB, 32MiB or 1GiB")
     return int(float(match[1]) * (1000 if match[3] == "b" else 1024) ** _POWERS[match[2]])

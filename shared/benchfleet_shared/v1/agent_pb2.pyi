@@ -307,17 +307,21 @@ class Welcome(google.protobuf.message.Message):
     PROTOCOL_FIELD_NUMBER: builtins.int
     NAME_FIELD_NUMBER: builtins.int
     HEARTBEAT_SECONDS_FIELD_NUMBER: builtins.int
+    IDLE_HEARTBEAT_SECONDS_FIELD_NUMBER: builtins.int
     protocol: builtins.int
     name: builtins.str
     heartbeat_seconds: builtins.float
+    idle_heartbeat_seconds: builtins.float
+    """The same for an agent that holds no attempt. 0: as heartbeat_seconds."""
     def __init__(
         self,
         *,
         protocol: builtins.int = ...,
         name: builtins.str = ...,
         heartbeat_seconds: builtins.float = ...,
+        idle_heartbeat_seconds: builtins.float = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["heartbeat_seconds", b"heartbeat_seconds", "name", b"name", "protocol", b"protocol"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["heartbeat_seconds", b"heartbeat_seconds", "idle_heartbeat_seconds", b"idle_heartbeat_seconds", "name", b"name", "protocol", b"protocol"]) -> None: ...
 
 Global___Welcome: typing_extensions.TypeAlias = Welcome
 
@@ -349,6 +353,7 @@ class Assignment(google.protobuf.message.Message):
     HAS_FETCH_TOKEN_FIELD_NUMBER: builtins.int
     EXECUTOR_FIELD_NUMBER: builtins.int
     SECRETS_FIELD_NUMBER: builtins.int
+    ACCEPTS_FRAGMENTS_FIELD_NUMBER: builtins.int
     attempt_id: builtins.str
     run_id: builtins.str
     seed: builtins.int
@@ -357,6 +362,8 @@ class Assignment(google.protobuf.message.Message):
     has_fetch_token: builtins.bool
     """GetFetchToken may have a token for this repository."""
     executor: benchfleet_shared.v1.jobs_pb2.Executor.ValueType
+    accepts_fragments: builtins.bool
+    """The coordinator understands Fragment."""
     @property
     def plan(self) -> benchfleet_shared.v1.jobs_pb2.Plan: ...
     @property
@@ -374,9 +381,10 @@ class Assignment(google.protobuf.message.Message):
         has_fetch_token: builtins.bool = ...,
         executor: benchfleet_shared.v1.jobs_pb2.Executor.ValueType = ...,
         secrets: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        accepts_fragments: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["plan", b"plan"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["attempt_id", b"attempt_id", "executor", b"executor", "has_fetch_token", b"has_fetch_token", "log_limit_bytes", b"log_limit_bytes", "plan", b"plan", "run_id", b"run_id", "secrets", b"secrets", "seed", b"seed"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["accepts_fragments", b"accepts_fragments", "attempt_id", b"attempt_id", "executor", b"executor", "has_fetch_token", b"has_fetch_token", "log_limit_bytes", b"log_limit_bytes", "plan", b"plan", "run_id", b"run_id", "secrets", b"secrets", "seed", b"seed"]) -> None: ...
 
 Global___Assignment: typing_extensions.TypeAlias = Assignment
 
@@ -457,6 +465,7 @@ class AttemptEvent(google.protobuf.message.Message):
     ROUND_FIELD_NUMBER: builtins.int
     ARTIFACT_FIELD_NUMBER: builtins.int
     OUTCOME_FIELD_NUMBER: builtins.int
+    FRAGMENT_FIELD_NUMBER: builtins.int
     log: builtins.bytes
     @property
     def progress(self) -> benchfleet_shared.v1.jobs_pb2.Progress: ...
@@ -468,6 +477,8 @@ class AttemptEvent(google.protobuf.message.Message):
     def outcome(self) -> Global___Outcome:
         """The last event, sent when no process is left and the workspace is gone."""
 
+    @property
+    def fragment(self) -> Global___Fragment: ...
     def __init__(
         self,
         *,
@@ -476,12 +487,37 @@ class AttemptEvent(google.protobuf.message.Message):
         round: benchfleet_shared.v1.samples_pb2.Round | None = ...,
         artifact: Global___ArtifactChunk | None = ...,
         outcome: Global___Outcome | None = ...,
+        fragment: Global___Fragment | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["artifact", b"artifact", "kind", b"kind", "log", b"log", "outcome", b"outcome", "progress", b"progress", "round", b"round"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["artifact", b"artifact", "kind", b"kind", "log", b"log", "outcome", b"outcome", "progress", b"progress", "round", b"round"]) -> None: ...
-    def WhichOneof(self, oneof_group: typing.Literal["kind", b"kind"]) -> typing.Literal["log", "progress", "round", "artifact", "outcome"] | None: ...
+    def HasField(self, field_name: typing.Literal["artifact", b"artifact", "fragment", b"fragment", "kind", b"kind", "log", b"log", "outcome", b"outcome", "progress", b"progress", "round", b"round"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["artifact", b"artifact", "fragment", b"fragment", "kind", b"kind", "log", b"log", "outcome", b"outcome", "progress", b"progress", "round", b"round"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["kind", b"kind"]) -> typing.Literal["log", "progress", "round", "artifact", "outcome", "fragment"] | None: ...
 
 Global___AttemptEvent: typing_extensions.TypeAlias = AttemptEvent
+
+@typing.final
+class Fragment(google.protobuf.message.Message):
+    """A piece of a serialized AttemptEvent that is too large for a proxy. Its pieces are consecutive."""
+
+    DESCRIPTOR: google.protobuf.descriptor.Descriptor
+
+    DATA_FIELD_NUMBER: builtins.int
+    INDEX_FIELD_NUMBER: builtins.int
+    COUNT_FIELD_NUMBER: builtins.int
+    data: builtins.bytes
+    index: builtins.int
+    """Counted from 0."""
+    count: builtins.int
+    def __init__(
+        self,
+        *,
+        data: builtins.bytes = ...,
+        index: builtins.int = ...,
+        count: builtins.int = ...,
+    ) -> None: ...
+    def ClearField(self, field_name: typing.Literal["count", b"count", "data", b"data", "index", b"index"]) -> None: ...
+
+Global___Fragment: typing_extensions.TypeAlias = Fragment
 
 @typing.final
 class ArtifactChunk(google.protobuf.message.Message):

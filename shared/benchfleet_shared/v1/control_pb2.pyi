@@ -451,7 +451,10 @@ class Secret(google.protobuf.message.Message):
 
     NAME_FIELD_NUMBER: builtins.int
     UPDATED_AT_FIELD_NUMBER: builtins.int
+    UNREADABLE_FIELD_NUMBER: builtins.int
     name: builtins.str
+    unreadable: builtins.bool
+    """It was encrypted with another key than the coordinator has, so no job can be given it."""
     @property
     def updated_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
     def __init__(
@@ -459,9 +462,10 @@ class Secret(google.protobuf.message.Message):
         *,
         name: builtins.str = ...,
         updated_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
+        unreadable: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["updated_at", b"updated_at"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["name", b"name", "updated_at", b"updated_at"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["name", b"name", "unreadable", b"unreadable", "updated_at", b"updated_at"]) -> None: ...
 
 Global___Secret: typing_extensions.TypeAlias = Secret
 
@@ -665,6 +669,7 @@ class SubmitRunRequest(google.protobuf.message.Message):
     INPUTS_FIELD_NUMBER: builtins.int
     ADJUSTMENTS_FIELD_NUMBER: builtins.int
     SUITE_FILE_FIELD_NUMBER: builtins.int
+    IDEMPOTENCY_KEY_FIELD_NUMBER: builtins.int
     repository: builtins.str
     head: builtins.str
     base: builtins.str
@@ -673,6 +678,8 @@ class SubmitRunRequest(google.protobuf.message.Message):
     """Absent: the file's only suite."""
     suite_file: builtins.bytes
     """Used in place of head's suite file. Needs an admin token, since it names commands to run."""
+    idempotency_key: builtins.str
+    """Up to 200 characters. A token that sends the same request and key again gets the same run."""
     @property
     def inputs(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
     @property
@@ -687,9 +694,10 @@ class SubmitRunRequest(google.protobuf.message.Message):
         inputs: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         adjustments: Global___Adjustments | None = ...,
         suite_file: builtins.bytes | None = ...,
+        idempotency_key: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_base", b"_base", "_suite", b"_suite", "_suite_file", b"_suite_file", "adjustments", b"adjustments", "base", b"base", "suite", b"suite", "suite_file", b"suite_file"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_base", b"_base", "_suite", b"_suite", "_suite_file", b"_suite_file", "adjustments", b"adjustments", "base", b"base", "head", b"head", "inputs", b"inputs", "repository", b"repository", "suite", b"suite", "suite_file", b"suite_file"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_base", b"_base", "_suite", b"_suite", "_suite_file", b"_suite_file", "adjustments", b"adjustments", "base", b"base", "head", b"head", "idempotency_key", b"idempotency_key", "inputs", b"inputs", "repository", b"repository", "suite", b"suite", "suite_file", b"suite_file"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_base", b"_base"]) -> typing.Literal["base"] | None: ...
     @typing.overload
@@ -926,6 +934,7 @@ class StartBisectionRequest(google.protobuf.message.Message):
     ADJUSTMENTS_FIELD_NUMBER: builtins.int
     SUITE_FILE_FIELD_NUMBER: builtins.int
     CELL_FIELD_NUMBER: builtins.int
+    IDEMPOTENCY_KEY_FIELD_NUMBER: builtins.int
     repository: builtins.str
     good: builtins.str
     """An ancestor of `bad`."""
@@ -933,6 +942,8 @@ class StartBisectionRequest(google.protobuf.message.Message):
     suite: builtins.str
     """These four are as in SubmitRunRequest."""
     suite_file: builtins.bytes
+    idempotency_key: builtins.str
+    """As in SubmitRunRequest."""
     @property
     def inputs(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
     @property
@@ -952,9 +963,10 @@ class StartBisectionRequest(google.protobuf.message.Message):
         adjustments: Global___Adjustments | None = ...,
         suite_file: builtins.bytes | None = ...,
         cell: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        idempotency_key: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_suite", b"_suite", "_suite_file", b"_suite_file", "adjustments", b"adjustments", "suite", b"suite", "suite_file", b"suite_file"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_suite", b"_suite", "_suite_file", b"_suite_file", "adjustments", b"adjustments", "bad", b"bad", "cell", b"cell", "good", b"good", "inputs", b"inputs", "repository", b"repository", "suite", b"suite", "suite_file", b"suite_file"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_suite", b"_suite", "_suite_file", b"_suite_file", "adjustments", b"adjustments", "bad", b"bad", "cell", b"cell", "good", b"good", "idempotency_key", b"idempotency_key", "inputs", b"inputs", "repository", b"repository", "suite", b"suite", "suite_file", b"suite_file"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_suite", b"_suite"]) -> typing.Literal["suite"] | None: ...
     @typing.overload
@@ -987,11 +999,14 @@ class StartBackfillRequest(google.protobuf.message.Message):
     POINTS_FIELD_NUMBER: builtins.int
     SUITE_FIELD_NUMBER: builtins.int
     INPUTS_FIELD_NUMBER: builtins.int
+    IDEMPOTENCY_KEY_FIELD_NUMBER: builtins.int
     repository: builtins.str
     range: builtins.str
     """"OLD..NEW", or a ref for all of its history. Empty: the default branch."""
     points: builtins.int
     suite: builtins.str
+    idempotency_key: builtins.str
+    """As in SubmitRunRequest."""
     @property
     def inputs(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]: ...
     def __init__(
@@ -1002,9 +1017,10 @@ class StartBackfillRequest(google.protobuf.message.Message):
         points: builtins.int = ...,
         suite: builtins.str | None = ...,
         inputs: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        idempotency_key: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_suite", b"_suite", "suite", b"suite"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_suite", b"_suite", "inputs", b"inputs", "points", b"points", "range", b"range", "repository", b"repository", "suite", b"suite"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_suite", b"_suite", "idempotency_key", b"idempotency_key", "inputs", b"inputs", "points", b"points", "range", b"range", "repository", b"repository", "suite", b"suite"]) -> None: ...
     def WhichOneof(self, oneof_group: typing.Literal["_suite", b"_suite"]) -> typing.Literal["suite"] | None: ...
 
 Global___StartBackfillRequest: typing_extensions.TypeAlias = StartBackfillRequest
@@ -1509,13 +1525,17 @@ class RunRequest(google.protobuf.message.Message):
     DESCRIPTOR: google.protobuf.descriptor.Descriptor
 
     RUN_ID_FIELD_NUMBER: builtins.int
+    IDEMPOTENCY_KEY_FIELD_NUMBER: builtins.int
     run_id: builtins.str
+    idempotency_key: builtins.str
+    """Only for RetryRun, and as in SubmitRunRequest."""
     def __init__(
         self,
         *,
         run_id: builtins.str = ...,
+        idempotency_key: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["run_id", b"run_id"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["idempotency_key", b"idempotency_key", "run_id", b"run_id"]) -> None: ...
 
 Global___RunRequest: typing_extensions.TypeAlias = RunRequest
 

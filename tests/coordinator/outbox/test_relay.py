@@ -134,3 +134,16 @@ async def test_a_message_that_fails_for_too_long_is_given_up_but_still_listed(da
     await OutboxRelay(database, {KIND: fail}).deliver(message)
     [message] = await database.read(outbox.undelivered)
     assert (message.due_at, message.error) == (None, "the forge is down")
+
+
+async def test_a_message_that_hangs_delays_only_its_own_repositorys(database, enqueue):
+    async def send(message):
+        if message.subject == "hangs":
+            await asyncio.Event().wait()
+
+    other = await database.write(repositories.add, "other", "/other", now())
+    await enqueue("hangs", at=now() - timedelta(seconds=2))
+    await enqueue("waits its turn", at=now() - timedelta(seconds=1))
+    await database.write(outbox.enqueue, other.id, KIND, "of another", now())
+    async with relaying(database, send) as sent:
+        assert (await sent.get()).subject == "of another"

@@ -10,7 +10,7 @@ from benchfleet_coordinator.store.database import Database
 from benchfleet_coordinator.store.tables.core import Run
 from benchfleet_shared.v1 import agent_pb2 as pb
 from benchfleet_shared.v1.jobs_pb2 import EXECUTOR_PROCESS
-from tests.support.store import LATER, MEASURED, POLICY, START
+from tests.support.store import LATER, MEASURED, POLICY, START, connect, disconnect
 
 
 def test_a_job_that_waits_for_another_agent_does_not_hold_up_its_queue(store):
@@ -76,8 +76,8 @@ def test_coordinators_that_claim_at_once_never_share_a_job(store):
 def test_only_an_agents_newest_stream_counts(store):
     stale, hello = dict(store.connections), pb.Hello(executors=[EXECUTOR_PROCESS])
     for agent_id, link_id in stale.items():
-        store.connections[agent_id] = store.write(agents.connect, agent_id, hello, POLICY, START)
-        store.write(agents.note_disconnected, agent_id, link_id)
+        store.connections[agent_id] = store.write(connect, agent_id, hello, POLICY, START)
+        store.write(disconnect, agent_id, link_id)
     assert not store.write(claim_jobs, stale, POLICY, START)
     assert store.write(claim_jobs, store.connections, POLICY, START)
 
@@ -85,7 +85,7 @@ def test_only_an_agents_newest_stream_counts(store):
 def test_an_agent_that_came_for_one_job_gets_one_and_is_forgotten_if_it_vanishes(store):
     once = store.agents[0]
     hello = pb.Hello(executors=[EXECUTOR_PROCESS], once=True)
-    connections = {once: store.write(agents.connect, once, hello, POLICY, START)}
+    connections = {once: store.write(connect, once, hello, POLICY, START)}
     store.write(store.queue, "r")
     [claim] = store.write(claim_jobs, connections, POLICY, START)
     store.report(claim.attempt, 0, pb.AttemptEvent(outcome={"ending": pb.ENDING_MEASURED}))

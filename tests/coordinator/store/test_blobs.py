@@ -2,6 +2,8 @@
 
 import asyncio
 import os
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -39,4 +41,27 @@ def test_a_wrong_key_is_refused_at_the_start(s3, monkeypatch):
     for name, value in (s3.env | {"AWS_SECRET_ACCESS_KEY": "wrong"}).items():
         monkeypatch.setenv(name, value)
     with pytest.raises(InputError, match="AWS_ variables"):
-        asyncio.run(Blobs(s3.new_prefix()).check())
+        asyncio.run(Blobs(s3.new_prefix()).check("use --blob-url", InputError))
+
+
+def test_a_store_without_bulk_deletes_works(monkeypatch):
+    methods = []
+
+    class Store(BaseHTTPRequestHandler):
+        def do_PUT(self):
+            methods.append(self.command)
+            self.rfile.read(int(self.headers.get("content-length", 0)))
+            self.send_response(200)
+            self.send_header("etag", '"1"')
+            self.end_headers()
+
+        do_DELETE = do_PUT  # noqa: N815
+
+    with HTTPServer(("127.0.0.1", 0), Store) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        monkeypatch.setenv("AWS_ENDPOINT_URL", f"http://127.0.0.1:{server.server_port}")
+        for name in ("AWS_ALLOW_HTTP", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+            monkeypatch.setenv(name, "true")
+        asyncio.run(Blobs("s3://bench/blobs").check())
+        server.shutdown()
+    assert methods == ["PUT", "DELETE"]

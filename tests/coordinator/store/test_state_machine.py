@@ -28,6 +28,7 @@ from benchfleet_shared.errors import ConflictError
 from benchfleet_shared.model.states import Role, State
 from benchfleet_shared.v1 import agent_pb2 as pb
 from benchfleet_shared.v1.jobs_pb2 import EXECUTOR_PROCESS, Plan
+from tests.support.store import connect, disconnect
 
 pytestmark = pytest.mark.slow
 
@@ -209,7 +210,7 @@ class FleetMachine(RuleBasedStateMachine):
         live = self.model.live(agent)
         held = [each.id for each in live if keeps_its_job]
         hello = pb.Hello(executors=[EXECUTOR_PROCESS], share_machine=True, attempt_ids=held)
-        agent.link = agents.connect(self.session, agent.id, hello, self.policy, self.tick())
+        agent.link = connect(self.session, agent.id, hello, self.policy, self.tick())
         agent.online_until = self.model.now + LEASE
         for attempt in live:
             attempt.expires_at = agent.online_until
@@ -228,7 +229,7 @@ class FleetMachine(RuleBasedStateMachine):
             for attempt in self.model.live(agent):
                 self.model.end(attempt)
         elif change == "disconnect":
-            agents.note_disconnected(self.session, agent.id, agent.link)
+            disconnect(self.session, agent.id, agent.link)
             agent.online_until = None
         else:
             agent.drained = change == "drain"

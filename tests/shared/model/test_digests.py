@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from benchfleet_shared.git.command import Git, Mirror
+from benchfleet_shared.git.command import Git
+from benchfleet_shared.git.mirror import Mirror
 from benchfleet_shared.model.cells import cell_folder, file_name
 
 

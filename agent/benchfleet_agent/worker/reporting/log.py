@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from benchfleet_shared.model.limits import EVENT_DATA_BYTES
 from benchfleet_shared.text.quantities import format_value
 
-_CHUNK_BYTES = 512 << 10
 _MAX_TAIL_BYTES = 4 << 20
 
 
@@ -55,8 +55,8 @@ class CappedLog:
             )
         self._overflow += len(rest)
         self._tail.write(rest)
-        if len(self._pending) >= _CHUNK_BYTES:
-            self.flush()
+        if len(self._pending) >= EVENT_DATA_BYTES:
+            self._emit_first(len(self._pending) // EVENT_DATA_BYTES * EVENT_DATA_BYTES)
 
     def note(self, text: str) -> None:
         """Add a line from benchfleet to the job's output."""
@@ -64,9 +64,12 @@ class CappedLog:
         self.write(self._mask(line.encode(errors="replace")))
 
     def flush(self) -> None:
-        for start in range(0, len(self._pending), _CHUNK_BYTES):
-            self._emit(bytes(self._pending[start : start + _CHUNK_BYTES]))
-        self._pending.clear()
+        self._emit_first(len(self._pending))
+
+    def _emit_first(self, size: int) -> None:
+        for start in range(0, size, EVENT_DATA_BYTES):
+            self._emit(bytes(self._pending[start : start + EVENT_DATA_BYTES]))
+        del self._pending[:size]
 
     def close(self) -> str | None:
         """Write the end of the log. Returns a caveat if anything was left out."""

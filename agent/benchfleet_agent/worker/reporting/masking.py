@@ -1,13 +1,15 @@
 """Keeps a job's secrets out of everything that it sends."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, MutableMapping
+from typing import BinaryIO
 
 from google.protobuf.message import Message
 
 from benchfleet_shared.model.limits import MIN_SECRET_LENGTH
 
 MASK = b"***"
+_READ_BYTES = 1 << 20
 
 
 class Masker:
@@ -16,7 +18,11 @@ class Masker:
     def __init__(self, secrets: Iterable[str]) -> None:
         # Each line too, because a key's lines are often indented or given other line endings.
         parts = {part.strip() for each in secrets for part in (each, *each.splitlines())}
-        self._secrets = [each.encode() for each in parts if len(each) >= MIN_SECRET_LENGTH]
+        parts = {each for each in parts if len(each) >= MIN_SECRET_LENGTH}
+        self._secrets = [each.encode() for each in parts]
+        # Java, .NET and Windows tools write text as UTF-16. Without its last byte, which is
+        # usually zero, this finds both byte orders.
+        self._in_files = [*self._secrets, *(each.encode("utf-16-le")[:-1] for each in parts)]
         longest_first = sorted(self._secrets, key=len, reverse=True)
         self._pattern = re.compile(b"|".join(map(re.escape, longest_first)))
 
@@ -31,13 +37,28 @@ class Masker:
         if not (self._secrets and self._is_in(message.SerializeToString())):
             return
         for field, value in message.ListFields():
+            if isinstance(value, MutableMapping):
+                entries = dict(value)
+                value.clear()
+                value.update({self._text(k): self._text(v) for k, v in entries.items()})
+                continue
             for index, each in enumerate(value if field.is_repeated else [value]):
                 if isinstance(each, Message):
                     self.scrub(each)
                 elif isinstance(each, str) and field.is_repeated:
-                    value[index] = self.mask(each.encode()).decode()
+                    value[index] = self._text(each)
                 elif isinstance(each, str):
-                    setattr(message, field.name, self.mask(each.encode()).decode())
+                    setattr(message, field.name, self._text(each))
+
+    def is_in_file(self, file: BinaryIO) -> bool:
+        """Whether the rest of the file holds a secret."""
+        overlap = max(map(len, self._in_files), default=0)
+        data = b""
+        while self._in_files and (more := file.read(_READ_BYTES)):
+            data = data[-overlap:] + more
+            if any(each in data for each in self._in_files):
+                return True
+        return False
 
     def safe_length(self, data: bytes) -> int:
         """How many leading bytes can be masked now, whatever bytes follow `data`."""
@@ -46,6 +67,9 @@ class Masker:
             across = (m.start() for m in self._pattern.finditer(data) if m.start() < end < m.end())
             return next(across, end)
         return end
+
+    def _text(self, text: str) -> str:
+        return self.mask(text.encode()).decode()
 
     def _is_in(self, data: bytes) -> bool:
         return any(each in data for each in self._secrets)

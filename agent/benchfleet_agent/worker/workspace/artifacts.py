@@ -1,5 +1,6 @@
 """The files that a suite asks to keep."""
 
+import codecs
 import io
 import os
 from collections.abc import Iterable, Sequence
@@ -10,6 +11,7 @@ from benchfleet_agent.executors.side_dirs import SideDirs
 from benchfleet_agent.worker.reporting.reporter import Reporter
 from benchfleet_agent.worker.workspace.sides import Checkout
 from benchfleet_shared.model.limits import (
+    EVENT_DATA_BYTES,
     MAX_ARTIFACT_BYTES,
     MAX_ARTIFACT_PATH_BYTES,
     MAX_ARTIFACTS,
@@ -17,8 +19,6 @@ from benchfleet_shared.model.limits import (
 from benchfleet_shared.text.quantities import format_value
 from benchfleet_shared.text.sanitize import one_line
 from benchfleet_shared.v1.agent_pb2 import ArtifactChunk, AttemptEvent
-
-_CHUNK_BYTES = 1 << 20
 
 
 class ArtifactWriter:
@@ -68,10 +68,30 @@ class ArtifactWriter:
             limits = f"{MAX_ARTIFACTS:,} files or {format_value(MAX_ARTIFACT_BYTES, 'bytes')}"
             self._reporter.caveat(f"Artifacts past the limit of {limits} were left out.")
             return False
+        masker = self._reporter.masker
+        if masker.is_in_file(file):
+            if not _is_text(file):
+                self._reporter.caveat(
+                    f"The artifact {name} was left out: it holds a secret, and masking would "
+                    "corrupt a binary file. Keep the secret out of it."
+                )
+                return False
+            self._reporter.caveat(f"The artifact {name} holds a secret, which is masked as ***.")
         self._bytes_left -= size
         self._files_left -= 1
-        masked = self._reporter.masker.stream()
-        for start in range(0, max(size, 1), _CHUNK_BYTES):
-            data = masked.feed(file.read(_CHUNK_BYTES), last=start + _CHUNK_BYTES >= size)
+        file.seek(0)
+        masked = masker.stream()
+        for start in range(0, max(size, 1), EVENT_DATA_BYTES):
+            data = masked.feed(file.read(EVENT_DATA_BYTES), last=start + EVENT_DATA_BYTES >= size)
             self._reporter.record(AttemptEvent(artifact=ArtifactChunk(path=name, data=data)))
         return True
+
+
+def _is_text(file: BinaryIO) -> bool:
+    """Whether the file is UTF-8 with no NUL, so that none of its bytes is a length or an offset."""
+    file.seek(0)
+    pieces = iter(lambda: file.read(EVENT_DATA_BYTES), b"")
+    try:
+        return not any("\0" in text for text in codecs.iterdecode(pieces, "utf-8"))
+    except UnicodeDecodeError:
+        return False

@@ -1,13 +1,18 @@
 """Checks a commit out of the agent's mirrors, with its submodules."""
 
 import dataclasses
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from benchfleet_agent.errors import JobFailedError
-from benchfleet_shared.git.command import Git, GitError, Mirror
+from benchfleet_agent.errors import InterruptedAttemptError, JobFailedError
+from benchfleet_shared.git.command import Git, GitError
+from benchfleet_shared.git.mirror import WITHOUT_FILES, Mirror
 from benchfleet_shared.git.submodules import Submodule, submodules_at
+from benchfleet_shared.host.files import remove_tree
 from benchfleet_shared.model.plan import SubmodulesPlan
+
+_SHA256_DIGITS = 64
 
 
 def check_out(
@@ -25,26 +30,73 @@ def check_out(
     """
     url = url or mirror.url
     used = {mirror.path}
-    git = dataclasses.replace(mirrors, directory=directory)
+    # Offline: all that the commit needs has been fetched, and this process has no credentials.
+    git = dataclasses.replace(mirrors, directory=directory, env={"GIT_ALLOW_PROTOCOL": ""})
     try:
-        # Shared: the checkout borrows the mirror's objects, and so costs no more than its files.
-        options = ["--quiet", "--shared", "--no-checkout", "--template="]
-        mirrors.run("clone", *options, "--", mirror.path, directory)
-        git.run("config", "remote.origin.url", url)
-        if (mirror.path / "shallow").exists():
-            # git cannot share a shallow mirror, and copies only what its branches hold.
-            git.run("fetch", "--quiet", "--update-shallow", "--", mirror.path, commit)
-        git.run("checkout", "--quiet", "--detach", commit)
-        # git succeeds even when it could not read a file's content, as in a partial clone.
-        if missing := git.records("ls-files", "--deleted", "-z"):
-            raise GitError(f"the repository lacks the content of {missing[0]}; use a full clone")
+        _borrow(mirror, commit, directory / ".git", url)
+        # Unlike `checkout`, this fails if it cannot read a file's content.
+        git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
     except GitError as error:
-        raise JobFailedError(f"cannot check out {commit[:10]} of {url}: {error}") from error
+        message = f"cannot check out {commit[:10]} of {url}: {error}"
+        if mirror.is_sound():
+            raise JobFailedError(message) from error
+        remove_tree(mirror.path)  # The next attempt clones it again.
+        remedy = "if the repository is itself a partial clone, use a full one"
+        raise InterruptedAttemptError(f"{message}; {remedy}") from error
     has_submodules = (directory / ".gitmodules").exists()
     for submodule in submodules_at(git, commit, url, wanted) if has_submodules else ():
         # A snapshot of a working tree carries its submodules' commits with it.
-        source = mirror if mirror.git.commit(submodule.commit) else find(submodule, url)
+        is_carried = not mirror.is_partial and mirror.git.commit(submodule.commit)
+        source = mirror if is_carried else find(submodule, url)
         folder = directory / submodule.path
         inner = wanted and wanted.within(submodule.path)
         used |= check_out(source, submodule.commit, folder, mirrors, find, inner, submodule.url)
     return used
+
+
+def _borrow(mirror: Mirror, commit: str, git_dir: Path, url: str) -> None:
+    """Write a clone that uses the mirror's objects, and so costs no more than its files.
+
+    `git clone --shared` takes several times as long, and copies a shallow mirror's objects.
+    """
+    for folder in (
+        "objects/info",
+        "objects/pack",
+        "refs/heads",
+        "refs/tags",
+        "refs/remotes/origin",
+    ):
+        (git_dir / folder).mkdir(parents=True)
+    (git_dir / "objects/info/alternates").write_text(f"{mirror.path / 'objects'}\n")
+    (git_dir / "HEAD").write_text(f"{commit}\n")
+    (git_dir / "config").write_text(_config(url, len(commit) == _SHA256_DIGITS, mirror.is_partial))
+    if (mirror.path / "shallow").exists():
+        shutil.copyfile(mirror.path / "shallow", git_dir / "shallow")
+    listing = [
+        "for-each-ref",
+        "--format=%(HEAD)%(objectname) %(refname)",
+        "refs/heads",
+        "refs/tags",
+    ]
+    refs = []
+    for line in mirror.git.run(*listing).splitlines(keepends=True):
+        remote = line[1:].replace(b" refs/heads/", b" refs/remotes/origin/")
+        refs.append(remote)
+        if line.startswith(b"*"):
+            refs.append(line[1:])
+            (git_dir / "refs/remotes/origin/HEAD").write_bytes(b"ref: " + remote.partition(b" ")[2])
+    (git_dir / "packed-refs").write_bytes(b"".join(refs))
+
+
+def _config(url: str, is_sha256: bool, is_partial: bool) -> str:
+    quoted = url.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    lines = ["[core]", f"repositoryformatversion = {int(is_sha256)}"]
+    lines += ["[extensions]", "objectformat = sha256"] if is_sha256 else []
+    lines += [
+        '[remote "origin"]',
+        f'url = "{quoted}"',
+        "fetch = +refs/heads/*:refs/remotes/origin/*",
+    ]
+    # So that a command which reads an older commit's files fetches them.
+    lines += ["promisor = true", f"partialclonefilter = {WITHOUT_FILES}"] if is_partial else []
+    return "".join(f"{line}\n" for line in lines)

@@ -4,7 +4,7 @@ import dataclasses
 import shutil
 from pathlib import Path
 
-from benchfleet_shared.git.command import Mirror
+from benchfleet_shared.git.mirror import Mirror
 
 
 class PublishedCheckout:

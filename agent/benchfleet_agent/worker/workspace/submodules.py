@@ -9,8 +9,9 @@ from functools import cached_property
 from pathlib import Path
 
 from benchfleet_agent.errors import InterruptedAttemptError, JobFailedError
-from benchfleet_agent.mirrors import fetch
-from benchfleet_shared.git.command import Git, Mirror, is_local
+from benchfleet_agent.mirrors import Wanted, fetch
+from benchfleet_shared.git.command import Git, is_local
+from benchfleet_shared.git.mirror import Mirror
 from benchfleet_shared.git.submodules import Submodule, submodules_at
 
 _ANONYMOUS = {
@@ -35,6 +36,7 @@ class SubmoduleSource:
     trusted: bool
     allowed_hosts: Collection[str]
     workspace: Path
+    whole_mirrors: bool
 
     def find(self, submodule: Submodule, parent_url: str) -> Mirror:
         if is_local(submodule.url) and not is_local(parent_url):
@@ -42,7 +44,7 @@ class SubmoduleSource:
                 f"submodule {submodule.path} points at a path on the agent; give it a URL"
             )
         if self.trusted or submodule.url in self._urls_on_default_branch:
-            return fetch(submodule.url, [submodule.commit], self.mirrors)
+            return self._fetch(submodule, self.mirrors)
         hosts = sorted({*self.allowed_hosts, *filter(None, [_host(self.repository.url)])})
         if (
             not submodule.url.startswith(("http://", "https://"))
@@ -56,15 +58,19 @@ class SubmoduleSource:
         # Not into the agent's own mirrors, which hold commits that need its credentials.
         anonymous = dataclasses.replace(self.mirrors, directory=self.workspace, env=_ANONYMOUS)
         try:
-            return fetch(submodule.url, [submodule.commit], anonymous)
+            return self._fetch(submodule, anonymous)
         except InterruptedAttemptError as error:
             self.mirrors.raise_if_cancelled()
             raise JobFailedError(f"{error}, with no credentials") from error
 
+    def _fetch(self, submodule: Submodule, mirrors: Git) -> Mirror:
+        return fetch(submodule.url, Wanted([submodule.commit]), mirrors, whole=self.whole_mirrors)
+
     @cached_property
     def _urls_on_default_branch(self) -> set[str]:
         git, url = self.repository.git, self.repository.url
-        return {each.url for each in submodules_at(git, "HEAD", url)}
+        tip = git.commit("HEAD")
+        return {each.url for each in submodules_at(git, tip, url)} if tip else set()
 
 
 def _host(url: str) -> str | None:

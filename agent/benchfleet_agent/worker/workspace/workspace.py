@@ -26,7 +26,8 @@ from benchfleet_agent.worker.workspace.images import Images
 from benchfleet_agent.worker.workspace.sides import Checkout
 from benchfleet_agent.worker.workspace.submodules import SubmoduleSource
 from benchfleet_agent.worker_request import WorkerRequest
-from benchfleet_shared.git.command import Git, GitError, Mirror
+from benchfleet_shared.git.command import Git, GitError
+from benchfleet_shared.git.mirror import Mirror
 from benchfleet_shared.host.files import remove_tree
 from benchfleet_shared.model.plan import ExecutorKind, Plan
 from benchfleet_shared.model.samples import Side
@@ -53,7 +54,13 @@ class Workspace:
             enum_member(assignment.executor, ExecutorKind, jobs_pb2.Executor)
             or ExecutorKind.SANDBOX
         )
-        self._mirrors = Git(data_dir.mirrors, raise_if_cancelled=reporter.raise_if_cancelled)
+        self._mirrors = Git(
+            data_dir.mirrors,
+            timeout_seconds=plan.timeout_seconds,
+            raise_if_cancelled=reporter.raise_if_cancelled,
+            silence_seconds=self._settings.git_silence_seconds,
+            on_progress=self._show_progress,
+        )
         self.mirror = Mirror(plan.repository_url, self._mirrors)
         self._submodules = SubmoduleSource(
             self.mirror,
@@ -61,6 +68,7 @@ class Workspace:
             plan.trusted,
             self._settings.submodule_hosts,
             data_dir.workspace,
+            self._settings.whole_mirrors,
         )
         self.caches = Caches(data_dir.caches, plan, self._kind, reporter)
         # A build may change its container, which is not kept, or write a secret to the disk.
@@ -103,8 +111,6 @@ class Workspace:
         git = dataclasses.replace(self._mirrors, directory=self.checkouts[Side.HEAD].directory)
         literal = [f":(literal){path}" for path in paths]
         try:
-            if (self.mirror.path / "shallow").exists():
-                git.run("fetch", "--quiet", "--update-shallow", "--", self.mirror.path, commit)
             git.run("restore", f"--source={commit}", "--staged", "--worktree", "--", *literal)
         except GitError as error:
             raise JobFailedError(f"cannot take `from-head` from {commit[:10]}: {error}") from error
@@ -155,6 +161,10 @@ class Workspace:
         target = shlex.quote(checkout.dirs.job_path(listed))
         self.run(side, f"exec >{target}\n{packages.SCRIPT}")
         return packages.parse_packages(checkout.dirs.read_text(listed, _MAX_LISTING_BYTES))
+
+    def _show_progress(self, line: str) -> None:
+        self._reporter.log.note(line)
+        self._reporter.flush()
 
     def _add_variables(self, side: Side, variables: dict[str, str]) -> None:
         checkout = self.checkouts[side]

@@ -32,9 +32,9 @@ class BatchMethods:
         )
         if request.HasField("suite_file"):
             return await batches.start_bisection_with_suite_file(
-                self._services, actor, wanted, request.suite_file
+                self._services, actor, wanted, request.suite_file, request.idempotency_key
             )
-        return await batches.start_bisection(self._services, actor, wanted)
+        return await batches.start_bisection(self._services, actor, wanted, request.idempotency_key)
 
     @calls(batches.start_backfill)
     async def StartBackfill(self, request: pb.StartBackfillRequest, actor: Actor) -> pb.Batch:
@@ -45,7 +45,7 @@ class BatchMethods:
             suite=request.suite or None,
             inputs=dict(request.inputs),
         )
-        return await batches.start_backfill(self._services, actor, wanted)
+        return await batches.start_backfill(self._services, actor, wanted, request.idempotency_key)
 
     @calls(batches.get_batch)
     async def GetBatch(self, request: pb.BatchRequest, actor: Actor) -> pb.Batch:

@@ -29,11 +29,12 @@ class RunMethods:
             inputs=request.inputs,
             options=from_message(request.adjustments, MeasureOptions),
         )
+        key = request.idempotency_key
         if request.HasField("suite_file"):
             return await runs.submit_run_with_suite_file(
-                self._services, actor, submission, request.suite_file
+                self._services, actor, submission, request.suite_file, key
             )
-        return await runs.submit_run(self._services, actor, submission)
+        return await runs.submit_run(self._services, actor, submission, key)
 
     @calls(runs.list_runs)
     async def ListRuns(self, request: pb.ListRunsRequest, actor: Actor) -> pb.ListRunsResponse:
@@ -68,7 +69,7 @@ class RunMethods:
 
     @calls(runs.retry_run)
     async def RetryRun(self, request: pb.RunRequest, actor: Actor) -> pb.Run:
-        return await runs.retry_run(self._services, actor, request.run_id)
+        return await runs.retry_run(self._services, actor, request.run_id, request.idempotency_key)
 
     @calls(runs.publish_run, runs.publish_run_to)
     async def PublishRun(self, request: pb.PublishRunRequest, actor: Actor) -> pb.Run:

@@ -119,6 +119,8 @@ class Agent(TableRow, table=True):
     repositories: list[str] = column(sa.JSON)
     hello: agent_pb2.Hello = column(Proto(agent_pb2.Hello))
     """The agent's latest description of itself."""
+    kind: str = ""
+    """A digest of all that decides which jobs suit it, so that one agent can stand for many."""
     drained: bool = False
     """An operator has stopped it from taking jobs. This outlasts the agent's restarts."""
     leaving: bool = False
@@ -142,6 +144,10 @@ class Queue(TableRow, table=True):
     id: str = Field(primary_key=True)
     """A digest of the requirements."""
     requirements: dict[str, Any] = column(sa.JSON)
+    unmet_since: datetime | None = column(UtcDateTime, default=None)
+    """Set while it has jobs that no agent in service could take."""
+    unmet_until: datetime | None = column(UtcDateTime, default=None)
+    """When the jobs that it had at `unmet_since` fail. Later ones get as long."""
 
 
 class Run(TableRow, table=True):
@@ -219,6 +225,7 @@ class Attempt(TableRow, table=True):
         sa.UniqueConstraint("job_id", "number"),
         _unique_while_null("one_live_attempt_a_job", "job_id", "finished_at"),
         _unique_while_null("one_live_attempt_an_agent", "agent_id", "finished_at"),
+        sa.Index(None, "swept", "finished_at"),
     )
 
     id: str = random_id()
@@ -234,6 +241,8 @@ class Attempt(TableRow, table=True):
     next_event: int = column(sa.BigInteger, default=0)
     stored_bytes: int = column(sa.BigInteger, default=0)
     progress: jobs_pb2.Progress | None = column(Proto(jobs_pb2.Progress), default=None)
+    swept: bool | None = None
+    """True once the blobs that no chunk names have been deleted."""
     log_pruned: bool = False
     artifacts_pruned: bool = False
     log_pruned_at: datetime | None = column(UtcDateTime, default=None)
@@ -312,6 +321,15 @@ class Event(TableRow, table=True):
     job_id: str = Field(foreign_key="jobs.id", index=True)
     state: State = column(text_enum(State))
     cause: str = column(SanitizedText)
+    at: datetime = column(UtcDateTime)
+
+
+class Probe(TableRow, table=True):
+    """The one row that readiness checks write."""
+
+    __tablename__ = "probes"
+
+    id: str = Field(primary_key=True)
     at: datetime = column(UtcDateTime)
 
 

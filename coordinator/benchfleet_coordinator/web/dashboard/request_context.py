@@ -1,6 +1,7 @@
 """What a route knows about its request, and how it reads and renders."""
 
 import asyncio
+import secrets
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Annotated, Any, Concatenate, ParamSpec, TypeVar
@@ -39,6 +40,11 @@ class RequestContext:
     @property
     def csrf_key(self) -> str:
         return forms.csrf_key(self.login_secret)
+
+    @property
+    def nonce(self) -> str:
+        """A new value for a form's hidden field, which a double click sends twice."""
+        return secrets.token_hex(8)
 
     @property
     def may_submit(self) -> bool:

@@ -8,7 +8,7 @@ from sqlalchemy import ColumnElement
 from sqlmodel import Session, col, func, select
 
 from benchfleet_coordinator.operations.access import Actor
-from benchfleet_coordinator.scheduling.queue import explain_wait
+from benchfleet_coordinator.scheduling.waiting import explain_wait
 from benchfleet_coordinator.store import found_verdicts
 from benchfleet_coordinator.store.database import now
 from benchfleet_coordinator.store.tables.core import Job, Repository, Result, Run

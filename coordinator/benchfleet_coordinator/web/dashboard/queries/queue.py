@@ -11,8 +11,8 @@ from sqlalchemy import ColumnElement
 from sqlmodel import Session, col, func, select
 
 from benchfleet_coordinator.operations.access import Actor
-from benchfleet_coordinator.scheduling.queue import explain_wait
 from benchfleet_coordinator.scheduling.requirements import AgentRequirements
+from benchfleet_coordinator.scheduling.waiting import explain_wait
 from benchfleet_coordinator.store import attempts
 from benchfleet_coordinator.store.database import now
 from benchfleet_coordinator.store.tables.core import Agent, Attempt, Job, Queue, Repository, Run

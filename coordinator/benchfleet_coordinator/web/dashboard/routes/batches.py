@@ -4,7 +4,7 @@ from fastapi import APIRouter, Response
 from fastapi.responses import RedirectResponse
 
 from benchfleet_coordinator.operations import batches
-from benchfleet_coordinator.web.dashboard import urls
+from benchfleet_coordinator.web.dashboard import forms, urls
 from benchfleet_coordinator.web.dashboard.queries import history, runs
 from benchfleet_coordinator.web.dashboard.request_context import CurrentRequest
 
@@ -30,5 +30,6 @@ async def bisect_step(context: CurrentRequest, series_id: str) -> Response:
     form = await context.read_form_for(batches.start_bisection)
     ends = form.get("good", ""), form.get("bad", "")
     request = await context.query(history.bisection_of_series, series_id, *ends)
-    batch = await batches.start_bisection(context.services, context.actor, request)
+    key = forms.idempotency_key(form, "nonce", series_id)
+    batch = await batches.start_bisection(context.services, context.actor, request, key)
     return RedirectResponse(urls.batch(batch.id), 303)

@@ -1,7 +1,6 @@
 """The form that starts a run."""
 
 import re
-import secrets
 from collections.abc import Mapping
 
 from fastapi import APIRouter, Response
@@ -82,7 +81,6 @@ async def _render_form(
         repository=repository,
         choices=choices,
         form=form,
-        nonce=secrets.token_hex(8),
         problem=_for_the_form(str(problem or "")),
     )
 

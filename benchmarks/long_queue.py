@@ -1,87 +1,80 @@
-"""A coordinator with 2,000 idle agents; and the time of a claim, by the length of the queue.
+"""With 100,000 jobs queued: `benchctl runs list` while agents work, and the time of a claim.
 
-python -m benchmarks.scale
+python -m benchmarks.long_queue
 """
 
 import asyncio
+import contextlib
+import os
 import statistics
 import tempfile
 import time
+import timeit
 from datetime import timedelta
 from pathlib import Path
 
-import grpc
-import psutil
 from sqlmodel import Session, insert
 
 from benchfleet_agent.daemon.hardware import describe_hardware
 from benchfleet_coordinator.scheduling.queue import claim_jobs
 from benchfleet_coordinator.scheduling.requirements import AgentRequirements
-from benchfleet_coordinator.store import agents, lifecycle, repositories, tokens
+from benchfleet_coordinator.store import agents, lifecycle, repositories, runs, tokens
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables.core import Attempt, Job, Result, Run
+from benchfleet_shared.git.command import OWN_IDENTITY
 from benchfleet_shared.model.states import Role, State
-from benchfleet_shared.rpc.channels import COMMON_OPTIONS, bearer
-from benchfleet_shared.runtime import daemon
 from benchfleet_shared.v1 import agent_pb2 as pb
-from benchfleet_shared.v1.agent_pb2_grpc import AgentServiceStub
 from benchfleet_shared.v1.jobs_pb2 import EXECUTOR_PROCESS, Plan
-from tests.support.programs import Fleet
+from benchmarks.overhead import compile_programs
+from tests.support.programs import Fleet, until
+from tests.support.repos import ONCE, Repo
 from tests.support.services import HAS_POSTGRES, Postgres
+from tests.support.store import connect
 
-AGENTS, IDLE_SECONDS, CLAIMS = 2000, 40, 60
+QUEUED, AGENTS, LISTINGS, CLAIMS = 100_000, 4, 15, 60
 HELLO = pb.Hello(
     min_protocol=1, max_protocol=1, hardware=describe_hardware(), executors=[EXECUTOR_PROCESS]
 )
 TERMS = lifecycle.LeasePolicy(timedelta(hours=1), 3)
 
 
-async def idle_agent(address: str, token: str, name: str, welcomed: asyncio.Event) -> None:
-    """The protocol alone, on a connection of its own."""
-    options = [
-        *COMMON_OPTIONS,
-        ("grpc.use_local_subchannel_pool", 1),
-        ("grpc.enable_http_proxy", 0),
-    ]
-    async with grpc.aio.insecure_channel(address, options) as channel:
-        stub = AgentServiceStub(channel)
-        joined = await stub.Join(pb.JoinRequest(name=name), metadata=bearer(token))
-        stream = stub.Attach(metadata=bearer(joined.credential))
-        await stream.write(pb.AgentMessage(hello=HELLO))
-        seconds = (await stream.read()).welcome.heartbeat_seconds
-        welcomed.set()
-        while True:
-            await asyncio.sleep(seconds)
-            await stream.write(pb.AgentMessage(heartbeat=pb.Heartbeat()))
+def copy_run(session: Session, run_id: str, count: int) -> None:
+    """Queue copies of a run with one job, each a moment after the last."""
+    run = session.get_one(Run, run_id).model_dump()
+    job = runs.jobs_of(session, run_id)[0].model_dump()
+    times = {f"{n:012x}": now() - timedelta(milliseconds=count - n) for n in range(count)}
+    session.exec(insert(Run), params=[run | {"id": e, "created_at": at} for e, at in times.items()])
+    jobs = [job | {"id": each, "run_id": each, "ready_at": at} for each, at in times.items()]
+    session.exec(insert(Job), params=jobs)
 
 
-async def idle_fleet(fleet: Fleet) -> None:
-    token, tasks = fleet.new_token("join"), []
+def listing_times(fleet: Fleet) -> None:
+    run_id = fleet.submit(Repo(fleet.folder / "repo").with_change(measure=ONCE))
+    url = f"sqlite:///{fleet.coordinator.data_dir}/benchfleet.db"
+    with contextlib.closing(Database(url)) as database:
+        asyncio.run(database.write(copy_run, run_id, QUEUED))
     for number in range(AGENTS):
-        welcomed = asyncio.Event()
-        tasks.append(
-            asyncio.create_task(idle_agent(fleet.address, token, f"a{number:04}", welcomed))
-        )
-        await welcomed.wait()
-    coordinator = psutil.Process(fleet.coordinator.process.pid)
-    coordinator.cpu_percent()
-    await asyncio.sleep(IDLE_SECONDS)
-    share, memory = coordinator.cpu_percent(), coordinator.memory_info().rss
-    online = fleet.sql(
-        "SELECT count(*) FROM agents WHERE online_until > :now", now=f"{now():%F %T}"
-    )
-    assert online == [(AGENTS,)], online
-    print(f"{AGENTS:,} idle agents: {memory / 1e6:.0f} MB, {share:.1f}% of a core", flush=True)
-    for task in tasks:
-        task.cancel()
-    await asyncio.gather(*tasks, return_exceptions=True)
+        fleet.start_agent(f"a{number}", "--share-machine")
+
+    def finished() -> int:
+        return fleet.sql("SELECT count(*) FROM results")[0][0]
+
+    def times(call) -> str:
+        seconds = sorted(timeit.repeat(call, number=1, repeat=LISTINGS))
+        return f"{statistics.median(seconds) * 1e3:.0f} ms, slowest {seconds[-1] * 1e3:.0f} ms"
+
+    until(lambda: finished() > AGENTS)
+    before = finished()
+    print(f"benchctl runs list: {times(lambda: fleet.ctl('runs', 'list', '--json').json)}")
+    print(f"  its gRPC call: {times(fleet.client.runs)}")
+    print(f"  {finished() - before} jobs ended meanwhile", flush=True)
 
 
 def fill(session: Session, jobs: int) -> dict[str, str]:
     """A run for each job, as a busy fleet has. Returns one agent's link."""
     join = tokens.create(session, "join", Role.JOIN, "", now())
     agent = agents.join(session, join, "a", "credential", now())
-    link = agents.connect(session, agent.id, HELLO, TERMS, now())
+    link = connect(session, agent.id, HELLO, TERMS, now())
     queue = session.merge(AgentRequirements("r", [], trusted=True).queue())
     texts = dict.fromkeys(["suite", "head_sha", "head_ref", "base_ref", "submitted_by"], "x")
     run = Run(
@@ -110,7 +103,7 @@ async def claim_times(name: str, urls: list[str]) -> None:
     """In turns, so that both meet the same machine."""
     databases = [Database(url) for url in urls]
     links = [
-        await each.write(fill, jobs) for each, jobs in zip(databases, (100, 100_000), strict=True)
+        await each.write(fill, jobs) for each, jobs in zip(databases, (100, QUEUED), strict=True)
     ]
     seconds: list[list[float]] = [[], []]
     for _ in range(CLAIMS):
@@ -126,10 +119,11 @@ async def claim_times(name: str, urls: list[str]) -> None:
 
 
 def main() -> None:
-    daemon.allow_many_files()
+    compile_programs()
+    os.environ.update(OWN_IDENTITY)
     with tempfile.TemporaryDirectory() as folder:
         with Fleet(Path(folder), "--http-listen=127.0.0.1:0") as fleet:
-            asyncio.run(idle_fleet(fleet))
+            listing_times(fleet)
         asyncio.run(claim_times("SQLite", [f"sqlite:///{folder}/{each}.db" for each in "ab"]))
     if HAS_POSTGRES:
         with Postgres() as postgres:

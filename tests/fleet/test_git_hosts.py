@@ -1,0 +1,87 @@
+"""Git hosts that are silent or slow, and mirrors that are damaged."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+from benchfleet_shared.errors import UnavailableError
+from tests.support.git_host import GitHost
+from tests.support.programs import until
+from tests.support.repos import ONCE, Repo
+
+NIGHTLY = {"schedule": "0 3 * * *"}
+
+
+def test_a_silent_host_is_given_up_by_name_by_the_coordinator_and_the_agent(
+    new_fleet, repo, git_host
+):
+    fleet = new_fleet("--max-attempts=1", "--look-every=off")
+    fleet.client.add_repository("r", git_host.url(repo.with_change(measure=ONCE)))
+    run_id = fleet.submit("r")
+    fleet.coordinator.close()
+    fleet.restart_with("--git-timeout=1s")
+    git_host.is_silent = True
+    fleet.start_agent("box", "--git-timeout=1s")
+
+    def submit(_number):
+        try:
+            return fleet.submit("r")
+        except UnavailableError as error:
+            return str(error)
+
+    with ThreadPoolExecutor(30) as pool:
+        errors = set(pool.map(submit, range(30)))
+    assert all(f"{git_host.address} sent nothing for" in each for each in errors)
+    assert len(git_host.ignored) < 15  # Those that waited together shared a fetch.
+    fleet.finished(run_id).refused(3, f"{git_host.address} sent nothing", "--git-timeout")
+
+
+def test_a_silent_host_holds_up_no_other_repositorys_schedule(new_fleet, repo, git_host, tmp_path):
+    fleet = new_fleet("--git-timeout=1h")
+    silent = Repo(tmp_path / "silent").with_change(triggers=NIGHTLY)
+    fleet.client.add_repository("a-silent", git_host.url(silent))
+    name = fleet.add(repo.with_change(triggers=NIGHTLY))
+    until(lambda: len(fleet.sql("SELECT 1 FROM schedules")) == 2)
+    git_host.is_silent = True
+    fleet.make_schedules_due("a-silent", wake=False)
+    fleet.client.add_repository(name, str(repo.path))  # Wakes the scanner.
+    until(lambda: git_host.ignored)
+    fleet.make_schedules_due(name)
+    until(lambda: fleet.client.runs(repository=name))
+
+
+def test_a_slow_clone_shows_its_progress_in_the_log(new_fleet, repo, tmp_path):
+    slow, hook = tmp_path / "slow", tmp_path / "hook"
+    hook.write_text(
+        f'while [ -e {slow} ]; do printf "Counting objects: 1%%\\r" >&2; sleep 0.1; done; exec "$@"'
+    )
+    fleet = new_fleet("--look-every=off")
+    with GitHost(tmp_path, packObjectsHook=f"sh {hook}") as host:
+        fleet.client.add_repository("r", host.url(repo.with_change(measure=ONCE)))
+        run_id = fleet.submit("r")
+        slow.touch()
+        fleet.start_agent("box")
+        until(lambda: "==> remote: Counting objects: 1%" in fleet.log(run_id))
+        slow.unlink()
+        assert fleet.wait(run_id).jobs[0].comparison.rounds == 1
+
+
+def test_a_suite_file_that_git_cannot_read_is_not_taken_to_be_missing(new_fleet, repo):
+    fleet = new_fleet("--look-every=off")
+    name = fleet.add(repo.with_change())
+    oid = repo.git("rev-parse", "HEAD:.benchfleet.yml")
+    [mirror] = (fleet.coordinator.data_dir / "mirrors").iterdir()
+    (mirror / "objects" / oid[:2] / oid[2:]).unlink()
+    assert fleet.submit(name)
+
+    for git_dir in (mirror, repo.path / ".git"):
+        (git_dir / "objects" / oid[:2] / oid[2:]).unlink()
+    refused = fleet.ctl("submit", name, "--head=change")
+    refused.refused(3, "cannot fetch")
+    assert "has no .benchfleet.yml" not in refused.stderr
+
+
+def test_a_renamed_default_branch_is_followed(new_fleet, repo, git_host):
+    fleet = new_fleet("--look-every=off")
+    repo.with_change().git("checkout", "--quiet", "main")
+    fleet.client.add_repository("r", git_host.url(repo))
+    repo.git("branch", "--move", "main", "trunk")
+    assert fleet.client.submit("r", "change").base.ref == "trunk"
