@@ -20,7 +20,7 @@ from tests.support.programs import BIN, Fleet
 from tests.support.repos import Repo
 
 ROOT = Path(__file__).parent.parent
-IDLE_SECONDS = 30
+IDLE_SECONDS = 65
 
 
 def compile_programs() -> None:

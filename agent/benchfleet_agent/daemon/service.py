@@ -94,6 +94,8 @@ async def serve(settings: AgentSettings) -> None:
                     _CHECK_SECONDS_WHILE_FULL if hardware.disk_fault else _CHECK_SECONDS
                 )
                 await attempts.between_jobs(check_machine)
+                if not attempts.held():
+                    release_idle_memory()
 
         attempts = AttemptManager(client, data_dir, job_settings, after_work=check_machine)
         stack.push_async_callback(attempts.close, _LAST_REPORT_SECONDS)

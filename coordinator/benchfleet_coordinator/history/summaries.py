@@ -1,6 +1,7 @@
 """Searches a whole series for steps, and keeps the result up to date as its points change."""
 
 import asyncio
+import time
 from collections.abc import Sequence
 
 from sqlmodel import Session
@@ -17,7 +18,7 @@ from benchfleet_shared.v1 import history_pb2
 
 _SERIES_AT_ONCE = 20
 _IDLE_SECONDS = 60
-_PAUSE_SECONDS = 0.5  # So that many jobs which end together cause only one search.
+_PAUSE_FACTOR, _MAX_PAUSE_SECONDS = 20, 2
 _FEW_SERIES = 50
 _MAX_WAIT_SECONDS = 10
 
@@ -40,10 +41,13 @@ async def update_forever(database: Database) -> None:
     with database.wakeups.subscribe(SERIES_CHANGED) as subscription:
         while True:
             async with surviving_failure():
+                started = time.monotonic()
                 if updates := await database.read(read):
                     await database.write(store)
                     if len(updates) < _SERIES_AT_ONCE:
-                        await asyncio.sleep(_PAUSE_SECONDS)
+                        # So that a stream of short jobs does not keep a core searching.
+                        pause = _PAUSE_FACTOR * (time.monotonic() - started)
+                        await asyncio.sleep(min(pause, _MAX_PAUSE_SECONDS))
                 else:
                     await subscription.wait(_IDLE_SECONDS)
 

@@ -17,6 +17,8 @@ def record(session: Session, run_id: str, comparison: verdicts_pb2.Comparison) -
     found = {each for each in RunVerdict if each in words}
     if comparison.unjudged:
         found.add(RunVerdict.NOT_JUDGED)
+    if not found:
+        return
     known = session.exec(select(col(FoundVerdict.verdict)).where(FoundVerdict.run_id == run_id))
     session.add_all(FoundVerdict(run_id=run_id, verdict=each) for each in found - set(known))
 

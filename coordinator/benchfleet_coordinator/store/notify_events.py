@@ -3,12 +3,15 @@
 from datetime import datetime
 from enum import StrEnum
 
+from sqlalchemy import bindparam
 from sqlmodel import Session, select
 
 from benchfleet_coordinator.store import outbox
 from benchfleet_coordinator.store.tables.core import Run, Secret
 from benchfleet_coordinator.store.tables.outbox import OutboxKind
 from benchfleet_shared.model.states import State
+
+_A_SECRET = select(Secret.name).where(Secret.repository_id == bindparam("id")).limit(1)
 
 
 class EventSource(StrEnum):
@@ -23,7 +26,7 @@ def enqueue(
     session: Session, repository_id: str, source: EventSource, source_id: str, now: datetime
 ) -> None:
     # Each address is a secret, so a repository that has none is spared the work.
-    if session.exec(select(Secret.name).where(Secret.repository_id == repository_id)).first():
+    if session.exec(_A_SECRET, params={"id": repository_id}).first():
         outbox.enqueue(session, repository_id, OutboxKind.EVENT, f"{source}/{source_id}", now)
 
 

@@ -201,7 +201,10 @@ def with_entries(session: Session, values: Sequence[PlacedValue]) -> list[Descri
 
 def add_packages(session: Session, versions: dict[str, str]) -> str:
     """Store a list of packages unless it is known, and return its id."""
-    return session.merge(PackageList(id=digest(versions), versions=versions)).id
+    list_id = digest(versions)
+    if not session.exec(select(PackageList.id).where(PackageList.id == list_id)).first():
+        session.add(PackageList(id=list_id, versions=versions))
+    return list_id
 
 
 def newest_points(

@@ -1,5 +1,6 @@
 """The disposable copies of repositories that the coordinator and the agents keep."""
 
+import contextlib
 import dataclasses
 import re
 import shutil
@@ -33,7 +34,7 @@ class Mirror:
     @property
     def is_partial(self) -> bool:
         """Whether it holds only the files that `fetch_objects` was asked for."""
-        return any(self.path.glob("objects/pack/*.promisor"))
+        return any(name.endswith(".promisor") for name in self._pack_files())
 
     def is_sound(self) -> bool:
         """Whether git finds no damage. This reads every object, so ask only after a failure."""
@@ -87,8 +88,13 @@ class Mirror:
         if match := re.match(r"ref: (refs/heads/\S+)\tHEAD", listing.decode(errors="replace")):
             self.git.run("symbolic-ref", "HEAD", match[1])
 
+    def _pack_files(self) -> list[str]:
+        with contextlib.suppress(OSError):
+            return [each.name for each in (self.path / "objects/pack").iterdir()]
+        return []
+
     def _merge_packs(self) -> None:
         """Each fetch adds a pack, and many packs slow every command down."""
-        if len(list(self.path.glob("objects/pack/*.pack"))) > _MAX_PACKS:
+        if sum(name.endswith(".pack") for name in self._pack_files()) > _MAX_PACKS:
             # Unreachable objects stay, since a queued job may name a commit that is on no branch.
             self.git.text_or_none("repack", "-a", "-d", "--keep-unreachable", "--quiet")

@@ -3,17 +3,19 @@
 import re
 
 # It reads only folders' names and dpkg's list, and so runs none of the project's code.
+# dpkg-query would take ten times as long.
 SCRIPT = r"""
 python=$(command -v python3)
 printf '%s\n' "${python%/bin/*}"/lib/python3*/*-packages/*.dist-info \
     /usr/local/lib/python3*/*-packages/*.dist-info \
     */lib/python3*/site-packages/*.dist-info .[!.]*/lib/python3*/site-packages/*.dist-info
-dpkg-query --show --showformat 'deb ${Package} ${Version}\n' 2>/dev/null
+LC_ALL=C grep -E '^(Package|Version): ' /var/lib/dpkg/status 2>/dev/null
 true
 """
 _MAX_PACKAGES = 5000
 _PACKAGE = re.compile(
-    r"^(?:.*/([\w.]{1,100})-([\w.+!]{1,60})\.dist-info|deb (\S{1,100}) (\S{1,60}))$", re.M | re.A
+    r"^(?:.*/([\w.]{1,100})-([\w.+!]{1,60})\.dist-info|Package: (\S{1,100})\nVersion: (\S{1,60}))$",
+    re.M | re.A,
 )
 
 
