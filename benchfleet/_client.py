@@ -42,7 +42,7 @@ class Client:
         tls_ca: str | os.PathLike[str] | None = None,
     ) -> None:
         try:
-            verify = ssl.create_default_context(cafile=tls_ca) if tls_ca else True
+            verify = ssl.create_default_context(cafile=tls_ca or None)
         except OSError as error:
             raise InputError(f"cannot read `tls_ca`: {error}; give a PEM file") from error
         token = os.environ.get("BENCHFLEET_TOKEN") if token is None else token

@@ -36,7 +36,7 @@ def path_of(*parts: str) -> str:
 class ApiConnection:
     """A pool of connections to one coordinator's API. Its calls raise benchfleet's errors."""
 
-    def __init__(self, url: str, token: str | None, verify: "SSLContext | bool") -> None:
+    def __init__(self, url: str, token: str | None, verify: "SSLContext") -> None:
         if not url.startswith(("http://", "https://")):
             raise InputError(f"{url!r} is not a URL; {_NOT_THE_API}")
         headers = {"User-Agent": f"benchfleet/{__version__}"}

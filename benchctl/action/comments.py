@@ -1,5 +1,6 @@
 """Keeps the action's one comment on a pull request."""
 
+import ssl
 import time
 from collections.abc import Callable, Iterator
 from typing import TypeVar
@@ -52,6 +53,8 @@ class PullRequestApi:
         is_ours = self._author_test()
         for comment in self._comments():
             if is_ours(comment.author) and markers.has_marker(comment.body, marker):
+                if comment.body == body:
+                    return
                 try:
                     self._send("PATCH", f"{self._path}/issues/comments/{comment.id}", body)
                 except NotFoundError:
@@ -97,7 +100,13 @@ def open_github(api_url: str, token: str) -> httpx.Client:
     if not (token and token.isascii() and token.isprintable()):
         raise InputError("the input `github-token` holds no token")
     headers = _HEADERS | {"Authorization": f"Bearer {token}"}
-    return httpx.Client(base_url=api_url, headers=headers, timeout=30, follow_redirects=True)
+    return httpx.Client(
+        base_url=api_url,
+        headers=headers,
+        timeout=30,
+        follow_redirects=True,
+        verify=ssl.create_default_context(),
+    )
 
 
 def _read(response: httpx.Response, shape: type[T]) -> T:

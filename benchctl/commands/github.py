@@ -22,7 +22,7 @@ def setup(
         typer.Option(
             metavar="URL",
             help="The coordinator's address, for GitHub to send webhooks to. Without it, webhooks "
-            "are off and the coordinator must poll.",
+            "are off and the saved settings turn polling on.",
         ),
     ] = None,
     org: Annotated[
@@ -51,7 +51,8 @@ def setup(
     publish: Annotated[
         bool,
         typer.Option(
-            "--publish", help="Give the App write access, to publish results to a branch."
+            "--publish",
+            help="Give the App write access, to publish to a branch and comment on commits.",
         ),
     ] = False,
     browser: Annotated[bool, typer.Option(help="Open the setup page in a browser.")] = True,

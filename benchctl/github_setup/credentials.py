@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import ssl
 from pathlib import Path
 
 import httpx
@@ -40,7 +41,7 @@ def exchange_code(api_url: str, code: str) -> CreatedApp:
     again = f"within an hour, repeat this command with --code {code}"
     try:
         url = f"{api_url}/app-manifests/{code}/conversions"
-        response = httpx.post(url, headers=headers, timeout=30)
+        response = httpx.post(url, headers=headers, timeout=30, verify=ssl.create_default_context())
     except httpx.HTTPError as error:
         raise UnavailableError(f"no answer from {api_url}: {error}; {again}") from error
     if response.status_code in (404, 422):
@@ -65,11 +66,13 @@ def prepare_folder(folder: Path) -> None:
     make_private_folder(folder, remedy="choose another folder")
 
 
-def save(app: CreatedApp, folder: Path, api_url: str) -> None:
+def save(app: CreatedApp, folder: Path, api_url: str, *, poll: bool) -> None:
     settings = {
         "APP_ID": str(app.id),
         "APP_KEY": str(folder / KEY_FILE),
         "WEBHOOK_SECRET": app.webhook_secret,
+        # GitHub makes a secret even for a hook that is off, so having one proves nothing.
+        "POLL": "1m" if poll else None,
         "API_URL": None if api_url == "https://api.github.com" else api_url,
     }
     lines = [

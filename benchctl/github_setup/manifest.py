@@ -11,7 +11,7 @@ MAX_NAME_CHARACTERS = 34
 PERMISSIONS = {
     "actions": "read",  # To see other workflows' runs.
     "checks": "write",
-    "contents": "read",  # Fetching, pushes and, by GitHub's documentation, commit comments.
+    "contents": "read",  # Fetching, and seeing pushes.
     "issues": "read",  # Comments on pull requests arrive as comments on issues.
     "merge_queues": "read",
     "metadata": "read",

@@ -35,7 +35,7 @@ def set_up_app(
         code = browser.ask_for_code(form_url, manifest, port, open_browser)
     api_url = urls.api_url(site)
     app = credentials.exchange_code(api_url, credentials.parse_code(code))
-    credentials.save(app, folder, api_url)
+    credentials.save(app, folder, api_url, poll=not webhook_url)
     say_lines(
         f"Created the App {app.slug}. Its key and settings are in {folder}. Next:",
         f"  1. Install it on your repositories: {app.html_url}/installations/new",

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+import ssl
 
 import httpx
 
@@ -61,7 +62,9 @@ def _post_json(address: str, message: Message) -> str | None:
     """Apprise can post JSON too, but it rewrites the URL, which breaks one that is signed."""
     body = {"title": message.title, "message": message.body, "type": message.level}
     try:
-        response = httpx.post(address, json=body, timeout=_TIMEOUT_SECONDS)
+        response = httpx.post(
+            address, json=body, timeout=_TIMEOUT_SECONDS, verify=ssl.create_default_context()
+        )
     except (httpx.InvalidURL, OverflowError):
         return None
     except httpx.HTTPError as error:

@@ -71,8 +71,9 @@ def _line(first: str, cells: Iterable[str]) -> str:
 
 def _picture(name: str, files: Collection[str], folder: str) -> str:
     light, dark = (quote(posixpath.join(folder, f"{name}-{s}.svg")) for s in ("light", "dark"))
-    source = f'  <source media="(prefers-color-scheme: dark)" srcset="{dark}">\n'
+    if f"{name}-dark.svg" not in files:
+        return f"![{_PICTURES[name]}]({light})"
     return (
-        f"<picture>\n{source if f'{name}-dark.svg' in files else ''}"
-        f'  <img src="{light}" alt="{_PICTURES[name]}">\n</picture>'
+        f"![{_PICTURES[name]}]({light}#hf-light-mode-only)\n"
+        f"![{_PICTURES[name]}]({dark}#hf-dark-mode-only)"
     )

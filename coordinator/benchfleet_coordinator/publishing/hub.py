@@ -5,6 +5,7 @@ import json
 import os
 import random
 import re
+import ssl
 import threading
 import time
 from collections.abc import Collection, Mapping
@@ -201,6 +202,7 @@ def _configure_client() -> None:
     set_client_factory(
         lambda: httpx.Client(
             follow_redirects=True,
+            verify=ssl.create_default_context(),
             event_hooks={"request": [*own_hooks, limit_time], "response": [stop_if_busy]},
         )
     )

@@ -47,6 +47,7 @@ def test_a_regression_fails_the_job_with_one_comment_that_the_next_push_edits(
     assert job.annotations == [("error", "1 regressed, 1 unchanged. The gate fails.")]
     [comment] = remote.comments(1, by=BOT)
     assert comment.body.startswith(job.summary)
+    assert not github.calls("PATCH")  # The lost answer's comment was found, and was right.
     expected = {
         "gate": "failed",
         "exit-code": "1",

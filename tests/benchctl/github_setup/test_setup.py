@@ -117,7 +117,7 @@ def test_a_visit_without_the_state_gets_nothing_and_ends_nothing(setup, github, 
     browser.get(back)
     outcome.result()
     assert github.manifests[0][1]["hook_attributes"]["active"] is False
-    assert "WEBHOOK_SECRET" not in setup.settings
+    assert setup.settings["POLL"] == "1m"
 
 
 def test_a_code_can_be_carried_over_by_hand_and_works_once(setup, github, browser, tmp_path):

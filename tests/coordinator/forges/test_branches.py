@@ -9,6 +9,7 @@ from tests.support.repos import values
 
 def test_a_push_that_fails_the_gate_gets_one_commit_comment_that_mentions_notify(new_bridge):
     bridge = new_bridge()
+    bridge.github.allow_pushes()
     slower = bridge.prepare(
         triggers={"push": None}, gate={"fail-above": "20%", "notify": ["keeper"]}
     )
@@ -142,6 +143,7 @@ def test_a_schedule_reports_before_any_event_has_come(new_bridge):
 
 def test_a_push_that_regressed_over_several_commits_is_bisected_and_the_culprit_is_told(new_bridge):
     bridge = new_bridge()
+    bridge.github.allow_pushes()
     bridge.prepare(triggers={"push": None}, bisect=True, gate={"notify": ["keeper"]})
     bridge.repo.git("checkout", "--quiet", "main")
     before, culprit, after = (

@@ -13,10 +13,8 @@ def test_the_section_has_a_sentence_a_table_and_the_pictures_that_exist():
         "| Benchmark | reference | kernel | Change |\n"
         "|:--|--:|--:|--:|\n"
         "| `silu` | 11.2 ms | 6.515 ms | 1.72× faster |\n\n"
-        "<picture>\n"
-        '  <source media="(prefers-color-scheme: dark)" srcset="our%20media/latency-dark.svg">\n'
-        '  <img src="our%20media/latency-light.svg" alt="The latency of each benchmark">\n'
-        "</picture>\n"
+        "![The latency of each benchmark](our%20media/latency-light.svg#hf-light-mode-only)\n"
+        "![The latency of each benchmark](our%20media/latency-dark.svg#hf-dark-mode-only)\n"
     )
 
 

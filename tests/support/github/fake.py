@@ -14,6 +14,7 @@ import threading
 import time
 import traceback
 import uuid
+from collections import defaultdict
 from pathlib import Path
 from urllib.parse import parse_qs, urlencode, urlsplit
 
@@ -48,6 +49,8 @@ class FakeGitHub:
         self.repositories = []
         self.requests = []
         """To the API, each with its path below `api_url`."""
+        self.created_at = defaultdict(list)
+        """For each account, the times of its requests that created content."""
         self.fetches = []
         self.deliveries = []
         self.manifests = []

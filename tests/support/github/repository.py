@@ -5,6 +5,7 @@ Each thing that a person does returns its webhook event, to deliver now, late, t
 
 from functools import wraps
 
+from tests.support.github.accounts import INSTALLATION_ID
 from tests.support.github.records import Comment, Event, Pull, timestamp, user_json
 
 NO_COMMIT = "0" * 40
@@ -32,6 +33,7 @@ class FakeRepository:
         self.private = private
         self.default_branch = "main"
         self.app_installed = True
+        self.installation_id = INSTALLATION_ID
         self.permissions = {MAINTAINER: "write"}
         self.pulls = {}
         self._merge_commits = {}

@@ -48,6 +48,8 @@ def answer(github, request):
                 if name.lower() != call.repository.full_name.lower():
                     return _redirect(call)
             _authorise(call, needs)
+            if method == "POST" and call.token:
+                _count_creation(call)
             return handler(call, **parts)
     raise RefusalError(404, "Not Found")
 
@@ -64,6 +66,14 @@ def _authorise(call, needs):
         who = "integration" if call.token.is_installation else "personal access token"
         headers = {"X-Accepted-GitHub-Permissions": needs}
         raise RefusalError(403, f"Resource not accessible by {who}", headers)
+
+
+def _count_creation(call):
+    account = call.token.login, call.token.is_installation and call.repository.installation_id
+    times, now = call.github.created_at[account], call.github.now()
+    if sum(now - each < 3600 for each in times) >= 500:
+        raise RefusalError(403, "You have exceeded a secondary rate limit.")
+    times.append(now)
 
 
 def _visible_repository(call, name):
@@ -144,22 +154,23 @@ def get_app(call):
 
 @route("POST", "/app-manifests/(?P<code>[^/]+)/conversions", ANYBODY)
 def convert_manifest(call, code):
-    manifest = _found(call.github.unconverted_manifests.pop(code, None))
-    secret = call.github.webhook_secret if manifest["hook_attributes"]["active"] else None
-    secrets = {"pem": call.github.private_key, "webhook_secret": secret}
+    _found(call.github.unconverted_manifests.pop(code, None))
+    # As on GitHub, there is a secret even if the hook is off.
+    secrets = {"pem": call.github.private_key, "webhook_secret": call.github.webhook_secret}
     return Response(201, get_app(call).content | secrets)
 
 
 @route("GET", f"{REPO}/installation", APP)
 def get_installation(call):
     permissions = dict(call.github.accounts.app_permissions)
-    return Response(200, {"id": accounts.INSTALLATION_ID, "permissions": permissions})
+    return Response(200, {"id": call.repository.installation_id, "permissions": permissions})
 
 
-@route("POST", f"/app/installations/{accounts.INSTALLATION_ID}/access_tokens", APP)
-def create_token(call):
+@route("POST", r"/app/installations/(?P<number>\d+)/access_tokens", APP)
+def create_token(call, number):
     asked = call.request.json
     installed = [each for each in call.github.repositories if each.app_installed]
+    installed = _found([each for each in installed if each.installation_id == int(number)])
     ids = {each.json()["name"].lower(): each.id for each in installed}
     chosen = {ids.get(name.lower()) for name in asked.get("repositories", [])}
     chosen.update(asked.get("repository_ids", []))
@@ -246,7 +257,8 @@ def list_commit_comments(call, sha):
     return _page(call, call.repository.commit_comments(sha))
 
 
-@route("POST", rf"{REPO}/commits/(?P<sha>\w+)/comments", "contents=read")
+# GitHub documents read as enough, but is reported to refuse that.
+@route("POST", rf"{REPO}/commits/(?P<sha>\w+)/comments", "contents=write")
 def create_commit_comment(call, sha):
     comment = call.repository.add_comment(_commit(call, sha), call.token.login, _comment_body(call))
     return Response(201, comment.json())

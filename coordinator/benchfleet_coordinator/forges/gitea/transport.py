@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import ssl
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar
 
@@ -44,7 +45,9 @@ class GiteaTransport:
             "Content-Type": "application/json",
             "User-Agent": f"benchfleet/{__version__}",
         }
-        self._http = httpx.AsyncClient(headers=headers, timeout=None)
+        self._http = httpx.AsyncClient(
+            headers=headers, timeout=None, verify=ssl.create_default_context()
+        )
 
     async def close(self) -> None:
         await self._http.aclose()

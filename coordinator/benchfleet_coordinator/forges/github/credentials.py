@@ -99,6 +99,7 @@ class UserIdentity:
     """The user whose personal access token we hold."""
 
     remedy = "the token is wrong, expired or revoked, so replace it"
+    account = "user"
 
     def __init__(self, credentials: GitHubTokenCredentials) -> None:
         self._credentials = credentials
@@ -119,6 +120,7 @@ class AppIdentity:
     """The App itself, which may ask for installation tokens and see its deliveries."""
 
     remedy = "check the App's ID, its private key and this machine's clock"
+    account = "app"
 
     def __init__(
         self, credentials: GitHubAppCredentials, transport: GitHubTransport, clock: ApiClock
@@ -151,6 +153,22 @@ class AppIdentity:
         return False
 
 
+@dataclass(frozen=True)
+class _TokenRequester:
+    """The App as it asks for one installation's tokens. A limit on that pauses nothing else."""
+
+    app: AppIdentity
+    account: str
+
+    remedy = AppIdentity.remedy
+
+    async def token(self) -> str:
+        return await self.app.token()
+
+    def discard(self, token: str) -> bool:
+        return False
+
+
 class _Installation(Payload):
     id: int
     permissions: dict[str, str] | None = None
@@ -171,6 +189,7 @@ class InstallationIdentity:
     full_name: str
     permissions: Mapping[str, str]
     min_life_seconds: float = 5 * 60
+    account: str = field(default="", init=False)
     _issued: _InstallationToken | None = field(default=None, init=False, repr=False)
     _renewing: asyncio.Lock = field(default_factory=asyncio.Lock, init=False)
 
@@ -197,7 +216,9 @@ class InstallationIdentity:
                 "permissions": self._permissions_to_ask(installation)
             }
             path = f"/app/installations/{installation.id}/access_tokens"
-            granted = await self.transport.write(self.app, "POST", path, scope, paced=False)
+            self.account = f"installation {installation.id}"
+            requester = _TokenRequester(self.app, f"tokens of {self.account}")
+            granted = await self.transport.write(requester, "POST", path, scope, paced=False)
         except ForgeNotFoundError as error:
             # A caller would take "not found" to be about the comment or branch that it asked for.
             raise ForgeRefusedError(

@@ -18,7 +18,7 @@ from benchfleet_coordinator.forges.common.translation import (
     to_repository,
 )
 from benchfleet_coordinator.forges.contract import CommitStatus, ForgeRepository
-from benchfleet_coordinator.forges.errors import ForgeNotFoundError
+from benchfleet_coordinator.forges.errors import ForgeNotFoundError, ForgeRefusedError
 from benchfleet_coordinator.forges.events import Comment, HostedRepository, PullRequest
 from benchfleet_coordinator.forges.github.check_runs import check_run_fields
 from benchfleet_coordinator.forges.github.credentials import RepositoryIdentities
@@ -91,13 +91,26 @@ class GitHubRepository(ForgeRepository):
 
     async def commit_comments(self, sha: str) -> list[Comment]:
         found = await self._list(f"/commits/{sha}/comments", list[CommentPayload])
-        return [to_comment(each) for each in found]
+        number = await self._pull_that_merged(sha)
+        return [*map(to_comment, found), *(await self.comments(number) if number else [])]
 
     async def create_commit_comment(self, sha: str, body: str) -> Comment:
+        """Comment on the commit or, without the permission, on the pull request that merged it."""
         path = f"{self._path}/commits/{sha}/comments"
-        response = await self._transport.write(
-            self._identities.writing, "POST", path, {"body": body}
-        )
+        try:
+            response = await self._transport.write(
+                self._identities.writing, "POST", path, {"body": body}
+            )
+        except ForgeRefusedError as error:
+            if error.status != 403:
+                raise
+            if number := await self._pull_that_merged(sha):
+                return await self.create_comment(number, body)
+            raise ForgeRefusedError(
+                f"GitHub refused a comment on commit {sha[:10]}, which has no pull request; "
+                "give the App or token the permission contents=write",
+                error.status,
+            ) from error
         return to_comment(response.read(CommentPayload))
 
     async def set_status(
@@ -118,6 +131,13 @@ class GitHubRepository(ForgeRepository):
 
     async def push_token(self) -> str:
         return await self._identities.writing.token()
+
+    async def _pull_that_merged(self, sha: str) -> int | None:
+        """The number of the pull request whose merge is this commit, among those closed last."""
+        latest = {"state": "closed", "sort": "updated", "direction": "desc"}
+        page = await self._transport.get(self._identities.api, f"{self._path}/pulls", **latest)
+        pulls = page.read(list[PullRequestPayload])
+        return next((each.number for each in pulls if each.merge_commit_sha == sha), None)
 
     async def _set_check_run(
         self, status: CommitStatus, check_id: int | None, is_retry: bool

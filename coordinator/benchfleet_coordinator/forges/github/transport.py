@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import ssl
+from collections import defaultdict
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from typing import Any, Protocol, TypeVar
 
@@ -41,6 +43,10 @@ class RequestIdentity(Protocol):
     def remedy(self) -> str:
         """What to do when GitHub does not accept this identity at all."""
 
+    @property
+    def account(self) -> str:
+        """Names the rate limits that its requests count against. Known once it has a token."""
+
     async def token(self) -> str: ...
 
     def discard(self, token: str) -> bool:
@@ -61,11 +67,15 @@ class GitHubTransport:
         self.base = _checked_url(api_url)
         self._timeout_seconds = timeout_seconds
         self._before_write = before_write
-        self._limits = RateLimiter(clock, writes_per_second)
+        self._limits: defaultdict[str, RateLimiter] = defaultdict(
+            lambda: RateLimiter(clock, writes_per_second)
+        )
         self._cache = ResponseCache()
         # Well below the 100 requests at once that GitHub allows.
         connections = httpx.Limits(max_connections=20)
-        self._http = httpx.AsyncClient(headers=_HEADERS, timeout=None, limits=connections)
+        self._http = httpx.AsyncClient(
+            headers=_HEADERS, timeout=None, limits=connections, verify=ssl.create_default_context()
+        )
 
     async def close(self) -> None:
         await self._http.aclose()
@@ -93,16 +103,20 @@ class GitHubTransport:
     async def write(
         self, identity: RequestIdentity, method: str, path: str, body: object, *, paced: bool = True
     ) -> ApiResponse:
-        if paced:
-            await self._limits.wait_to_write()
         # Escaped to ASCII, since a name with a lone surrogate has no UTF-8.
         content = json.dumps(body).encode()
         headers = {"Content-Type": "application/json"}
         url = self._url(path, {})
-        extensions = {"trace": self._trace_write} if paced else None
-        return to_api_response(
-            await self._request(identity, method, url, headers, content, extensions)
-        )
+        if not paced:
+            return to_api_response(await self._request(identity, method, url, headers, content))
+        await identity.token()
+        limits = self._limits[identity.account]
+        async with limits.writing:
+            await limits.wait_to_write(method)
+            extensions = {"trace": self._trace_write}
+            return to_api_response(
+                await self._request(identity, method, url, headers, content, extensions)
+            )
 
     async def _trace_write(self, step: str, _details: object) -> None:
         # At the last moment: after the wait for our pace, for a token and for a connection.
@@ -134,7 +148,8 @@ class GitHubTransport:
             response = await self._send(
                 self._http.build_request(
                     method, url, headers=signed, content=body, extensions=extensions
-                )
+                ),
+                self._limits[identity.account],
             )
             status = response.status_code
             if response.is_success or status == 304:
@@ -149,8 +164,8 @@ class GitHubTransport:
             may_renew = False
         raise ForgeUnavailableError(f"GitHub keeps redirecting {method} {url.path}")
 
-    async def _send(self, request: httpx.Request) -> httpx.Response:
-        self._limits.raise_if_paused()
+    async def _send(self, request: httpx.Request, limits: RateLimiter) -> httpx.Response:
+        limits.raise_if_paused(request.method)
         call = f"{request.method} {request.url.path}"
         try:
             # httpx's own timeouts restart with every byte.
@@ -165,7 +180,7 @@ class GitHubTransport:
             raise ForgeUnavailableError(
                 f"no answer from {self.base.host} to {call}: {cause}"
             ) from error
-        self._limits.observe(response)
+        limits.observe(response)
         return response
 
     def _url(self, path: str, query: Mapping[str, str | int]) -> httpx.URL:

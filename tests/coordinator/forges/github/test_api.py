@@ -338,6 +338,65 @@ async def test_a_few_writes_go_at_once_and_many_keep_to_80_a_minute(user, hosted
     assert sum(delay <= 60 for delay in delays) == 80
 
 
+async def test_a_limit_pauses_only_its_installation_and_never_tokens(app, github, hosted):
+    github.add_repository("acme/sibling")
+    other = github.add_repository("other/engine")
+    other.installation_id += 1
+    other.open_pull(SHA)
+    api = app.repository(NAME)
+    github.rate_limit("POST /repos/", retry_after=600)
+    for _ in range(2):
+        await failure(ForgeUnavailableError, api.create_comment(1, "paused"))
+    await api.describe()
+
+    github.rate_limit("GET .*/pulls", reset_in=900)
+    await failure(ForgeUnavailableError, api.pull_request(1))
+    await failure(ForgeUnavailableError, app.repository("acme/sibling").describe())
+    assert await app.repository("acme/sibling").agent_token()
+    github.rate_limit("POST .*/access_tokens")
+    await failure(ForgeUnavailableError, api.agent_token())
+    await app.repository("other/engine").create_comment(1, "not paused")
+    assert (hosted.comments(1), len(other.comments(1))) == ([], 1)
+
+
+async def test_an_installation_writes_one_thing_at_a_time(app, github, hosted):
+    sibling, other = github.add_repository("acme/sibling"), github.add_repository("other/engine")
+    other.installation_id += 1
+    for each in (sibling, other):
+        each.open_pull(SHA)
+    await app.repository("acme/sibling").describe()
+    with github.hang_next("POST .*/comments") as hang:
+        writes = [asyncio.create_task(app.repository(NAME).create_comment(1, "first"))]
+        await asyncio.to_thread(until, hang.reached.is_set)
+        writes.append(asyncio.create_task(app.repository("acme/sibling").create_comment(1, "next")))
+        await app.repository("other/engine").create_comment(1, "meanwhile")
+        assert sibling.comments(1) == []
+    await asyncio.gather(*writes)
+
+
+async def test_no_hour_has_more_than_its_new_posts_but_edits_go_on(user, clock, monkeypatch):
+    monkeypatch.setattr(rate_limits, "CREATIONS_AN_HOUR", 3)
+    api = user.repository(NAME)
+    for _ in range(3):
+        comment = await api.create_comment(1, "hello")
+        clock.time += 100
+    error = await failure(ForgeUnavailableError, api.create_comment(1, "early"))
+    assert error.retry_after_seconds == 3300
+    await api.update_comment(comment.id, "edited")
+    clock.time += 3300
+    await api.create_comment(1, "in time")
+
+
+async def test_with_no_right_to_comment_on_a_commit_its_pull_request_is_told(either, hosted):
+    api = either.repository(NAME)
+    error = await failure(ForgeRefusedError, api.create_commit_comment(SHA, "Slower."))
+    assert "contents=write" in str(error)
+    hosted.close_pull(1, merged_as=SHA)
+    created = await api.create_commit_comment(SHA, "Slower.")
+    assert [each.body for each in hosted.comments(1)] == ["Slower."]
+    assert await api.commit_comments(SHA) == [created]
+
+
 async def test_events_that_never_arrived_are_delivered_again(app, github, hosted, clock):
     event = hosted.push("main", SHA)
     github.deliver(event, "too-old")
