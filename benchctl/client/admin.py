@@ -29,17 +29,27 @@ class AdminClient(ControlConnection):
         """Revokes the token that has this id, name or secret."""
         return self._call(self._stub.RevokeToken, pb.RevokeTokenRequest(token=token))
 
-    def add_repository(self, name: str, url: str) -> pb.Repository:
-        request = pb.AddRepositoryRequest(name=name, url=url)
+    def add_repository(self, name: str, url: str, link: str | None = None) -> pb.Repository:
+        request = pb.AddRepositoryRequest(name=name, url=url, link=link)
         return self._call(self._stub.AddRepository, request, slow=True)
 
     def repositories(self) -> Sequence[pb.Repository]:
         return self._call(self._stub.ListRepositories, pb.ListRepositoriesRequest()).repositories
 
-    def update_repository(self, name: str, *, public: bool | None = None) -> pb.Repository:
+    def update_repository(
+        self,
+        name: str,
+        *,
+        public: bool | None = None,
+        new_name: str | None = None,
+        url: str | None = None,
+        link: str | None = None,
+    ) -> pb.Repository:
         """Changes the settings that are not None."""
-        request = pb.UpdateRepositoryRequest(name=name, public=public)
-        return self._call(self._stub.UpdateRepository, request)
+        request = pb.UpdateRepositoryRequest(
+            name=name, public=public, new_name=new_name, url=url, link=link
+        )
+        return self._call(self._stub.UpdateRepository, request, slow=bool(url or link))
 
     def remove_repository(self, name: str) -> None:
         """Unregisters a repository and deletes its secrets. Its results are kept."""

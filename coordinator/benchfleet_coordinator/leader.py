@@ -93,7 +93,7 @@ class LeaderTasks:
         # Imported here: a coordinator that publishes nothing need not load the charts.
         from benchfleet_coordinator.publishing.publisher import Publisher
 
-        tokens = self.bridge.git_tokens.for_publishing if self.bridge else None
+        tokens = self.bridge.token_for_publishing if self.bridge else None
         folder = self.settings.data_dir / "branches"
         publisher = Publisher(self.database, self.blobs, self.vault, self.mirrors, folder, tokens)
         await publisher.send(message)

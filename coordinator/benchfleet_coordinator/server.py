@@ -71,17 +71,18 @@ async def serve(settings: CoordinatorSettings) -> None:
         bridge = open_bridge(settings, database)
         if bridge:
             stack.push_async_callback(bridge.close)
-        git_tokens = bridge.git_tokens if bridge else None
+        identities = bridge.identities if bridge else None
         mirrors = Mirrors(
             settings.data_dir / "mirrors",
-            git_tokens.for_coordinator if git_tokens else None,
+            bridge.git_tokens.for_coordinator if bridge else None,
             settings.git_silence_seconds,
+            identities.confirm if identities else None,
         )
         stack.callback(mirrors.close)
         ingest = Ingest(database, blobs, dispatcher.lease_policy, settings.log_limit_bytes)
-        fetch_tokens = git_tokens.for_agent if git_tokens else None
+        fetch_tokens = bridge.token_for_agent if bridge else None
         services = Services(
-            database, blobs, mirrors, vault, dispatcher.lease_policy, settings.data_dir
+            database, blobs, mirrors, vault, dispatcher.lease_policy, settings.data_dir, identities
         )
         server = _grpc_server(
             AuthInterceptor(database),

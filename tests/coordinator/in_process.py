@@ -1,9 +1,11 @@
 """A coordinator's services in the test's own process: a real database, blobs and git mirrors."""
 
 import contextlib
+import dataclasses
 
 from sqlmodel import SQLModel, select
 
+from benchfleet_coordinator.forges.bridge import Bridge
 from benchfleet_coordinator.git.mirrors import Mirrors
 from benchfleet_coordinator.operations.access import Actor
 from benchfleet_coordinator.operations.services import Services
@@ -55,6 +57,16 @@ def open_services(data_dir, token_for=None):
     ):
         vault = Vault(settings.secrets_key)
         yield Services(database, Blobs(data_dir / "blobs"), mirrors, vault, POLICY, data_dir)
+
+
+@contextlib.contextmanager
+def open_bridged_services(data_dir, forge):
+    """Yields services that check each fetch with this forge, and the `Bridge` to it."""
+    with open_services(data_dir) as services:
+        bridge = Bridge([forge], services.database, public_url=None)
+        token_for, check = bridge.git_tokens.for_coordinator, bridge.identities.confirm
+        with contextlib.closing(Mirrors(data_dir / "mirrors", token_for, check=check)) as mirrors:
+            yield dataclasses.replace(services, mirrors=mirrors, forges=bridge.identities), bridge
 
 
 async def new_actor(services, role):

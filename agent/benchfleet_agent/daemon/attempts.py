@@ -19,7 +19,7 @@ from benchfleet_agent.errors import STOPPED, AttemptError, InterruptedAttemptErr
 from benchfleet_agent.job_settings import JobSettings
 from benchfleet_agent.mirrors import Wanted, fetch
 from benchfleet_agent.worker_request import WorkerRequest
-from benchfleet_shared.errors import BenchfleetError, UnavailableError
+from benchfleet_shared.errors import BenchfleetError, ConflictError, UnavailableError
 from benchfleet_shared.git.command import Git, token_environment
 from benchfleet_shared.host.files import remove_tree
 from benchfleet_shared.v1.agent_pb2 import Assignment, AttemptEvent
@@ -200,6 +200,8 @@ class AttemptManager:
             try:
                 if assignment.has_fetch_token:
                     token = await self._client.fetch_token(assignment.attempt_id)
+            except ConflictError as error:  # The URL may lead to somebody else's repository.
+                raise InterruptedAttemptError(str(error)) from error
             except BenchfleetError:
                 token_is_missing = True
             mirrors = Git(

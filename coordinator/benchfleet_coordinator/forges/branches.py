@@ -17,6 +17,7 @@ from benchfleet_coordinator.forges.events import (
 )
 from benchfleet_coordinator.forges.pull_requests import known_pull
 from benchfleet_coordinator.forges.suites import combine
+from benchfleet_coordinator.git import dependabot
 from benchfleet_coordinator.git.repository import GitRepository
 from benchfleet_coordinator.scheduling.planner import ResolvedRef, RunRequest, plan_run
 from benchfleet_coordinator.scheduling.requirements import Priority
@@ -45,6 +46,8 @@ async def on_push(context: EventContext, event: BranchPushed) -> Effect:
             raise IgnoredError("the pushed commit is gone")
         head = ResolvedRef(event.after, branch)
         default = _default_branch(event, git)
+        # On the default branch, it has only carried out a maintainer's request to merge.
+        by_dependabot = event.sender == dependabot.LOGIN and branch != default
         # After a forced push, what the branch held before says nothing of this change.
         if event.before and git.is_ancestor(event.before, head.sha):
             before: ResolvedRef | None = ResolvedRef(event.before, "before the push")
@@ -64,7 +67,8 @@ async def on_push(context: EventContext, event: BranchPushed) -> Effect:
                 trigger.skip_reason(branch, default, changed) if trigger else _no_trigger("push")
             )
             base = _last_measured(measured.get(name, []), head.sha, git) or before
-            choices[name] = reason or _on_branch(name, suite, head, base, event.sender)
+            request = _on_branch(name, suite, head, base, event.sender)
+            choices[name] = reason or dataclasses.replace(request, by_dependabot=by_dependabot)
         return choices
 
     start_runs = await _start_chosen(

@@ -74,6 +74,7 @@ def on_comment_deleted(context: EventContext, event: CommentDeleted) -> Effect:
         report = session.get(OutboxMessage, (repository_id, OutboxKind.COMMENT, str(event.number)))
         if report is None or report.remote_id != event.comment_id:
             return "nothing: the deleted comment was not our report"
+        report.sent_digest = None
         outbox.enqueue(session, repository_id, OutboxKind.COMMENT, event.number, now)
         return f"#{event.number}: the report was deleted, and is posted again"
 

@@ -115,8 +115,6 @@ class Forge(Protocol):
     """Starts the stored id of each of its deliveries. No two forges may have the same one."""
     poll_seconds: float | None
     """How often to ask it for changes; None to rely on webhooks."""
-    polls_only_to_catch_up: bool
-    """Nobody has asked for polling; it only finds the webhooks that were missed."""
 
     def accept_webhook(self, headers: Mapping[str, str], body: bytes) -> Webhook:
         """Verify a request, whose headers are looked up in lower case.

@@ -29,5 +29,9 @@ class ForgeNotFoundError(ForgeRefusedError):
         super().__init__(message, status)
 
 
+class WrongRepositoryError(UnavailableError):
+    """A URL may now lead to somebody else's code. Work waits until an admin has moved it."""
+
+
 class IgnoredError(Exception):
     """An event calls for no action; the message says why."""

@@ -26,7 +26,7 @@ class PullRequest:
     head_sha: str
     base_branch: str
     is_fork: bool
-    """True unless the head is known to be in the repository itself."""
+    """True unless the head is known to be in the repository itself. True for Dependabot's too."""
     updated_at: datetime
     is_draft: bool = False
     labels: tuple[str, ...] = ()

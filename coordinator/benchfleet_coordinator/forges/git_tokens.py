@@ -41,11 +41,9 @@ class GitTokens:
 
     def _client(self, repository: Repository) -> ForgeRepository | None:
         """None unless git reaches the forge's own host over HTTP: a token goes nowhere else."""
-        forge = self.registry.forge_of(repository)
-        name = forge.name_in_url(repository.url)
-        if not name or urlsplit(repository.url).scheme not in ("http", "https"):
-            return None
-        return forge.repository(repository.github_name or name)
+        address = self.registry.address_of(repository.url)
+        is_http = urlsplit(repository.url).scheme in ("http", "https")
+        return address.client() if address and is_http else None
 
     async def _unless_refused(
         self, token: Awaitable[str | None], repository: Repository
@@ -56,6 +54,5 @@ class GitTokens:
         except TimeoutError as error:
             raise UnavailableError("the forge is slow to give a token; try again later") from error
         except ForgeRefusedError as error:
-            name = self.registry.hosted_name(repository)
-            log.warning("no_fetch_token", repository=name, cause=str(error))
+            log.warning("no_fetch_token", repository=repository.name, cause=str(error))
             return None

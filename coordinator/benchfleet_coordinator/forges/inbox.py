@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import assert_never
 
 import structlog
@@ -17,8 +18,8 @@ from benchfleet_coordinator.forges import (
     pull_requests,
 )
 from benchfleet_coordinator.forges.context import Effect, EventContext
-from benchfleet_coordinator.forges.errors import IgnoredError
-from benchfleet_coordinator.forges.registry import ForgeRegistry
+from benchfleet_coordinator.forges.errors import ForgeUnavailableError, IgnoredError
+from benchfleet_coordinator.forges.identities import IdentityChecker
 from benchfleet_coordinator.git.mirrors import Mirrors
 from benchfleet_coordinator.loops import logging_failure
 from benchfleet_coordinator.outbox.due_rows import back_off, work_when_due
@@ -31,6 +32,8 @@ from benchfleet_shared.errors import InputError
 log = structlog.get_logger()
 _MAX_AT_ONCE = 32
 _PRUNE_SECONDS = 300
+_FRESH = timedelta(minutes=1)
+"""How long an event proves which repository has a name, while the forge cannot be asked."""
 
 
 @dataclass(frozen=True)
@@ -39,11 +42,11 @@ class Inbox:
 
     database: Database
     mirrors: Mirrors
-    registry: ForgeRegistry
+    identities: IdentityChecker
     wait_until_quiet: Callable[[], Awaitable[None]]
 
     async def work_forever(self) -> None:
-        await work_when_due(self.database, INBOX, self._first_due, self._work, _MAX_AT_ONCE)
+        await work_when_due(self.database, INBOX, self._first_due, self.work, _MAX_AT_ONCE)
 
     async def prune_forever(self) -> None:
         while True:
@@ -55,7 +58,9 @@ class Inbox:
         await self.wait_until_quiet()
         return await self.database.read(deliveries.first_due, {each.repository for each in active})
 
-    async def _work(self, delivery: WebhookDelivery) -> None:
+    async def work(self, delivery: WebhookDelivery) -> None:
+        """Try to act on one delivery, and record its outcome or when to try again."""
+
         def apply(session: Session, effect: Effect) -> str:
             if not deliveries.is_pending(session, delivery.id):
                 return "another coordinator has acted on it"
@@ -76,12 +81,23 @@ class Inbox:
         log.info("delivery_done", id=delivery.id, kind=delivery.event, outcome=outcome)
 
     async def _effect_of(self, delivery: WebhookDelivery) -> Effect:
-        forge = self.registry.forge_of_delivery(delivery.id)
+        registry = self.identities.registry
+        forge = registry.forge_of_delivery(delivery.id)
         payload = delivery.payload or b""
         event = polling.parse_event(payload) or forge.parse_event(delivery.event, payload)
-        repository = await self.database.write(self.registry.link, forge, event.repository)
-        api = forge.repository(event.repository.name)
-        context = EventContext(self.database, self.mirrors, repository, api, delivery.received_at)
+        repository = await self.database.write(registry.match, forge, event.repository)
+        hosted, mirrors = event.repository, self.mirrors
+        try:
+            if not isinstance(event, events.OtherEvent):
+                hosted = await self.identities.confirm(repository) or hosted
+        except ForgeUnavailableError:
+            address = registry.address_of(repository.url, repository.link)
+            is_fresh = now() - delivery.received_at < _FRESH
+            if not (is_fresh and address and address.is_named(hosted.name)):
+                raise
+            mirrors = mirrors.unchecked()
+        api = forge.repository(hosted.name)
+        context = EventContext(self.database, mirrors, repository, api, delivery.received_at)
         return await _handle(context, event)
 
 

@@ -22,7 +22,7 @@ from benchfleet_coordinator.forges.events import (
     PullRequest,
     PullRequestChanged,
 )
-from benchfleet_coordinator.forges.registry import ForgeRegistry
+from benchfleet_coordinator.forges.identities import IdentityChecker
 from benchfleet_coordinator.git.mirrors import Mirrors
 from benchfleet_coordinator.git.repository import GitRepository
 from benchfleet_coordinator.loops import TasksByKey, logging_failure
@@ -64,7 +64,7 @@ class Poller:
 
     database: Database
     mirrors: Mirrors
-    registry: ForgeRegistry
+    identities: IdentityChecker
     forge: Forge
 
     async def poll_forever(self, seconds: float) -> None:
@@ -81,20 +81,15 @@ class Poller:
                     # Asked before the read, or a poll that ends meanwhile would leave it outdated.
                     busy = polls.keys()
                     for repository in await self.database.read(repositories.listed):
-                        name = self.registry.hosted_name(repository)
-                        if name and self._is_ours(repository) and repository.id not in busy:
-                            polls.start(repository.id, partial(poll, repository, name))
+                        at = self.identities.registry.address_of(repository.url, repository.link)
+                        if at and at.forge is self.forge and repository.id not in busy:
+                            polls.start(repository.id, partial(poll, repository, at.name))
                 await asyncio.sleep(seconds)
-
-    def _is_ours(self, repository: Repository) -> bool:
-        # A repository from elsewhere may have the name of a stranger's on this forge.
-        is_certain = repository.github_id or self.forge.name_in_url(repository.url)
-        may_ask = bool(is_certain) or not self.forge.polls_only_to_catch_up
-        return may_ask and self.registry.forge_of(repository) is self.forge
 
     async def _poll(self, repository: Repository, api: ForgeRepository) -> None:
         tips = await self.mirrors.read(repository, GitRepository.tips)
-        hosted = await api.describe()
+        hosted = await self.identities.confirm(repository) or await api.describe()
+        api = self.forge.repository(hosted.name)
         known = await self.database.read(triggered.pulls, repository.id)
         # Registering a repository does not measure all its open pull requests at once.
         since = max(repository.created_at.replace(microsecond=0), now() - _LOOK_BACK)

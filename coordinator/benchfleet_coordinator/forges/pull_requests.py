@@ -10,6 +10,7 @@ from benchfleet_coordinator.forges.context import Effect, EventContext, PlannedT
 from benchfleet_coordinator.forges.errors import IgnoredError
 from benchfleet_coordinator.forges.events import PullRequest, PullRequestChanged
 from benchfleet_coordinator.forges.suites import PullSuites
+from benchfleet_coordinator.git import dependabot
 from benchfleet_coordinator.git.repository import GitRepository
 from benchfleet_coordinator.scheduling.planner import ResolvedRef, RunRequest, plan_run
 from benchfleet_coordinator.scheduling.submission import base_on
@@ -174,9 +175,9 @@ def plan_for_pull(
     head = ResolvedRef(pull.head_sha, f"pull request {pull.number}")
     base = base_on(pull.base_branch, head.sha, suite, git)
     inputs = resolve_inputs(suite, command.inputs)
-    request = RunRequest(
-        name, suite, head, base, by, inputs, MeasureOptions(benchmarks=command.benchmarks)
-    )
+    options = MeasureOptions(benchmarks=command.benchmarks)
+    by_dependabot = pull.author == dependabot.LOGIN
+    request = RunRequest(name, suite, head, base, by, inputs, options, by_dependabot=by_dependabot)
     planned = plan_run(request, context.repository, git, now())
     approval = (suite.triggers.pull_request or PullRequestTrigger()).approval
     from_outside = pull.is_fork or not planned.run.trusted

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from sqlmodel import Session
 
@@ -9,7 +10,21 @@ from benchfleet_coordinator.forges.contract import Forge, ForgeRepository
 from benchfleet_coordinator.forges.errors import IgnoredError
 from benchfleet_coordinator.forges.events import HostedRepository
 from benchfleet_coordinator.store import repositories
+from benchfleet_coordinator.store.repositories import ForgeIdentity
 from benchfleet_coordinator.store.tables.core import Repository
+
+
+class ForgeAddress(NamedTuple):
+    """The name on a forge that a URL or a link leads to. It may pass to another repository."""
+
+    forge: Forge
+    name: str
+
+    def client(self) -> ForgeRepository:
+        return self.forge.repository(self.name)
+
+    def is_named(self, name: str) -> bool:
+        return self.name.casefold() == name.casefold()
 
 
 @dataclass(frozen=True)
@@ -21,10 +36,13 @@ class ForgeRegistry:
 
     forges: Sequence[Forge]
 
-    def forge_of(self, repository: Repository) -> Forge:
-        """The forge that the URL is on. One fetched from elsewhere belongs to the first forge."""
-        hosts = (forge for forge in self.forges if forge.name_in_url(repository.url))
-        return next(hosts, self.forges[0])
+    def address_of(self, url: str, link: str | None = None) -> ForgeAddress | None:
+        """Where the URL is, or else the link. Our own name for a repository says nothing."""
+        for forge in self.forges:
+            if name := forge.name_in_url(url):
+                return ForgeAddress(forge, name)
+        linked, _, name = (link or "").partition(":")
+        return next((ForgeAddress(each, name) for each in self.forges if each.name == linked), None)
 
     def forge_of_delivery(self, delivery_id: str) -> Forge:
         """The forge with the longest prefix that starts this id."""
@@ -35,34 +53,33 @@ class ForgeRegistry:
 
     def name_in_url(self, url: str) -> str | None:
         """OWNER/NAME, if the URL is on any of the forges."""
-        return next(filter(None, (forge.name_in_url(url) for forge in self.forges)), None)
+        address = self.address_of(url)
+        return address.name if address else None
 
-    def hosted_name(self, repository: Repository) -> str | None:
-        """OWNER/NAME as the forge last gave it, or else from the URL or our own name for it."""
-        own = repository.name if "/" in repository.name else None
-        return repository.github_name or self.name_in_url(repository.url) or own
-
-    def client_for(self, repository: Repository) -> ForgeRepository:
-        return self.forge_of(repository).repository(repository.github_name or repository.name)
-
-    def link(self, session: Session, forge: Forge, hosted: HostedRepository) -> Repository:
+    def match(self, session: Session, forge: Forge, hosted: HostedRepository) -> Repository:
         """Find our row for a forge's repository, and store its id and current name there.
 
-        It is found by name the first time and by id ever after, since a name can change owners.
+        It is found by its address only until its id is known, since a name can change owners.
         """
-        ours = [each for each in repositories.listed(session) if self.forge_of(each) is forge]
-        name = hosted.name.casefold()
-        named = [each for each in ours if (self.hosted_name(each) or "").casefold() == name]
-        found = [each for each in ours if each.github_id == hosted.id]
-        found += [each for each in named if each.github_id is None]
-        if not found:
+        identity = ForgeIdentity(forge.name, hosted.id, hosted.name)
+        rows = sorted(repositories.listed(session), key=lambda row: (row.created_at, row.id))
+        addresses = ((row, self.address_of(row.url, row.link)) for row in rows)
+        ours = [(row, at) for row, at in addresses if at and at.forge is forge]
+        named = [row for row, at in ours if at.is_named(hosted.name)]
+        found = [row for row, _ in ours if repositories.has_identity(row, identity)]
+        found += [row for row in named if row.github_id is None]
+        if found:
+            repositories.identify(found[0], identity)
+            return found[0]
+        remedy = "see `benchctl repos add`"
+        if named:
             remedy = (
-                "it was made anew, so remove it and add it again"
-                if named
-                else "see `benchctl repos add`"
+                "another repository had its name, so if you trust this one, run "
+                f"`benchctl repos set {named[0].name} --url {named[0].url}`"
             )
-            raise IgnoredError(f"{hosted.name} is not registered; {remedy}")
-        repository = found[0]
-        repository.github_id = hosted.id
-        repository.github_name = hosted.name
-        return repository
+        elif any(row.name == hosted.name and not self.name_in_url(row.url) for row in rows):
+            remedy = (
+                "if the repository of that name is its mirror, run "
+                f"`benchctl repos set {hosted.name} --link {forge.name}:{hosted.name}`"
+            )
+        raise IgnoredError(f"{hosted.name} is not registered; {remedy}")

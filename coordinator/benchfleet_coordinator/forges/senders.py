@@ -11,12 +11,16 @@ from functools import partial
 from benchfleet_coordinator.forges.contract import CommitStatus, ForgeRepository
 from benchfleet_coordinator.forges.errors import ForgeNotFoundError
 from benchfleet_coordinator.forges.events import Comment
-from benchfleet_coordinator.forges.registry import ForgeRegistry
+from benchfleet_coordinator.forges.identities import IdentityChecker
+from benchfleet_coordinator.forges.registry import ForgeAddress
 from benchfleet_coordinator.forges.render import MessageRenderer, problem_status
 from benchfleet_coordinator.outbox.contract import SenderTable
+from benchfleet_coordinator.store import outbox
+from benchfleet_coordinator.store.columns import digest
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables.core import Repository
 from benchfleet_coordinator.store.tables.outbox import OutboxKind, OutboxMessage
+from benchfleet_shared.errors import InputError
 from benchfleet_shared.reports import markers
 
 _REPORT_MARKER = "report"
@@ -27,7 +31,7 @@ class ForgeSenders:
     """The senders of comments, reactions and commit statuses."""
 
     database: Database
-    registry: ForgeRegistry
+    identities: IdentityChecker
     renderer: MessageRenderer
 
     def by_kind(self) -> SenderTable:
@@ -41,12 +45,16 @@ class ForgeSenders:
             OutboxKind.REPLY: self._send_reply,
         }
 
-    async def _send_report(self, message: OutboxMessage) -> int:
-        """Update the pull request's one report, or create it if there is none."""
-        api = await self._client(message)
+    async def _send_report(self, message: OutboxMessage) -> int | None:
         number = int(message.subject)
         text = await self.database.read(self.renderer.report, message.repository_id, number, now())
         body = markers.marked(text, _REPORT_MARKER)
+        return await self._if_changed(message, body, partial(self._keep_report, message, body))
+
+    async def _keep_report(self, message: OutboxMessage, body: str) -> int:
+        """Update the pull request's one report, or create it if there is none."""
+        api = await self._client(message)
+        number = int(message.subject)
         if message.remote_id:
             with contextlib.suppress(ForgeNotFoundError):
                 await api.update_comment(message.remote_id, body)
@@ -94,8 +102,22 @@ class ForgeSenders:
         return (await api.create_comment(number, markers.marked(message.text, marker))).id
 
     async def _set_status(self, message: OutboxMessage, status: CommitStatus) -> int | None:
-        api = await self._client(message)
-        return await api.set_status(status, message.remote_id, is_retry=message.tries > 0)
+        async def send() -> int | None:
+            api = await self._client(message)
+            return await api.set_status(status, message.remote_id, is_retry=message.tries > 0)
+
+        return await self._if_changed(message, repr(status), send)
+
+    async def _if_changed(
+        self, message: OutboxMessage, content: str, send: Callable[[], Awaitable[int | None]]
+    ) -> int | None:
+        """Send, unless the forge shows this content already. After a failed try, it may not."""
+        content_digest = digest(content)
+        if message.sent_digest == content_digest and not message.tries:
+            return message.remote_id
+        remote_id = await send()
+        await self.database.write(outbox.note_sent, message, content_digest)
+        return remote_id
 
     async def _sent_before(
         self,
@@ -111,13 +133,24 @@ class ForgeSenders:
     async def _find_ours(
         self, message: OutboxMessage, marker: str, comments: list[Comment]
     ) -> int | None:
-        forge = self.registry.forge_of(await self._repository(message))
+        forge = self._address_of(await self._repository(message)).forge
         login = (await forge.login()).casefold()
         ours = (each for each in comments if each.author.casefold() == login)
         return next((each.id for each in ours if markers.has_marker(each.body, marker)), None)
 
     async def _client(self, message: OutboxMessage) -> ForgeRepository:
-        return self.registry.client_for(await self._repository(message))
+        repository = await self._repository(message)
+        address = self._address_of(repository)
+        hosted = await self.identities.confirm(repository)
+        return address.forge.repository(hosted.name if hosted else address.name)
+
+    def _address_of(self, repository: Repository) -> ForgeAddress:
+        if address := self.identities.registry.address_of(repository.url, repository.link):
+            return address
+        raise InputError(
+            f"{repository.url} is on no forge that is set up; if it is a mirror, run "
+            f"`benchctl repos set {repository.name} --link FORGE:OWNER/NAME`"
+        )
 
     async def _repository(self, message: OutboxMessage) -> Repository:
         return await self.database.read(lambda s: s.get_one(Repository, message.repository_id))

@@ -1,13 +1,15 @@
 """The coordinator's mirrors, from which it reads refs, suite files and merge bases."""
 
 import asyncio
+import copy
 import math
+import threading
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Coroutine, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from benchfleet_coordinator.git.repository import GitRepository
 from benchfleet_coordinator.store.tables.core import Repository
@@ -18,6 +20,9 @@ from benchfleet_shared.model.limits import GIT_SILENCE_SECONDS
 
 T = TypeVar("T")
 TokenSource = Callable[[Repository], Awaitable[str | None]]
+IdentityCheck = Callable[[Repository], Coroutine[Any, Any, object]]
+"""Raises if a URL may no longer lead to its repository. Returns something if it surely does."""
+_CHECK_SECONDS = 60
 _HEAD_SECONDS = 300
 """How long a change of the default branch may go unnoticed, if the old one still exists."""
 
@@ -39,6 +44,8 @@ class _MirrorThread:
 
     def __init__(self) -> None:
         self.executor = ThreadPoolExecutor(1, "git")
+        self.confirmed: dict[str, object] = {}
+        """For each repository's id, the branches as they were when its identity was confirmed."""
         self._fetch_began_at = -math.inf
         self._fetch_error: GitError | None = None
         self._head_read_at = time.monotonic()
@@ -70,12 +77,20 @@ class Mirrors:
         folder: Path,
         token_for: TokenSource | None,
         silence_seconds: float = GIT_SILENCE_SECONDS,
+        check: IdentityCheck | None = None,
     ) -> None:
         self._folder = folder
         self._token_for = token_for
         self._silence_seconds = silence_seconds
         self._threads: defaultdict[str, _MirrorThread] = defaultdict(_MirrorThread)
-        self._closed = False
+        self._check = check
+        self._closed = threading.Event()
+
+    def unchecked(self) -> "Mirrors":
+        """The same mirrors, for a caller that has other proof of the repository's identity."""
+        view = copy.copy(self)
+        view._check = None
+        return view
 
     async def read(self, repository: Repository, work: Callable[[GitRepository], T]) -> T:
         """Fetch the repository, then call `work` on it in a thread."""
@@ -83,19 +98,30 @@ class Mirrors:
         token = await self._token_for(repository) if self._token_for else None
         mirror = Mirror(url, self.git_in(self._folder, token_environment(url, token)))
         thread, asked_at = self._threads[url], time.monotonic()
+        loop = asyncio.get_running_loop()
+
+        def checked() -> GitRepository:
+            # After the fetch and in its thread, so that the check covers all that `work` will see.
+            git = GitRepository(repository.name, mirror)
+            state = repository.github_id, git.tips(), git.default_branch()
+            if self._check and thread.confirmed.get(repository.id) != state:
+                answer = asyncio.run_coroutine_threadsafe(self._check(repository), loop)
+                if answer.result(_CHECK_SECONDS):
+                    thread.confirmed[repository.id] = state
+            return git
 
         def fetch_and_work() -> T:
             thread.fetch_since(asked_at, mirror)
             try:
-                return work(GitRepository(repository.name, mirror))
+                return work(checked())
             except GitError as error:
                 if isinstance(error, SilentHostError) or mirror.is_sound():
                     raise
             mirror.clone()
-            return work(GitRepository(repository.name, mirror))
+            return work(checked())
 
         try:
-            return await asyncio.get_running_loop().run_in_executor(thread.executor, fetch_and_work)
+            return await loop.run_in_executor(thread.executor, fetch_and_work)
         except GitError as error:
             raise FetchError(url, error) from error
 
@@ -110,8 +136,8 @@ class Mirrors:
 
     def close(self) -> None:
         """Stop the git commands that are under way."""
-        self._closed = True
+        self._closed.set()
 
     def _raise_if_closed(self) -> None:
-        if self._closed:
+        if self._closed.is_set():
             raise UnavailableError("the coordinator is stopping; try again")

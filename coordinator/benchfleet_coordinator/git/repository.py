@@ -5,6 +5,7 @@ import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from benchfleet_coordinator.git import dependabot
 from benchfleet_shared.errors import InputError, NotFoundError
 from benchfleet_shared.git.command import GitError, is_local, is_sha
 from benchfleet_shared.git.mirror import Mirror
@@ -27,6 +28,13 @@ class CommitInfo(NamedTuple):
 
     parents: list[str]
     subject: str
+
+
+class DatedCommit(NamedTuple):
+    """A commit's Unix time, and its parents."""
+
+    time: int
+    parents: list[str]
 
 
 def _subject(text: str) -> str:
@@ -138,10 +146,15 @@ class GitRepository:
         ends = [head, f"^{after}"] if after else [head]
         return self._git.text("rev-list", "--first-parent", "--reverse", *ends, "--").split()
 
-    def dates(self, sha: str) -> dict[str, int]:
-        """The Unix time of this commit and of each ancestor, by SHA, oldest first."""
-        lines = self._git.text("rev-list", "--date-order", "--reverse", "--timestamp", sha)
-        return {line.split()[1]: int(line.split()[0]) for line in lines.split("\n")}
+    def date(self, sha: str) -> int:
+        """The Unix time of a commit."""
+        return int(self._git.text("rev-list", "-1", "--timestamp", sha).split()[0])
+
+    def ancestry(self, sha: str) -> dict[str, DatedCommit]:
+        """This commit and each ancestor, by SHA: oldest first, but never before its parents."""
+        options = "--date-order", "--reverse", "--timestamp", "--parents"
+        rows = map(str.split, self._git.text("rev-list", *options, sha).split("\n"))
+        return {each: DatedCommit(int(time), parents) for time, each, *parents in rows}
 
     def reachable(self, commits: Collection[str], tip: str) -> set[str]:
         """Those of `commits` that are `tip` or its ancestors."""
@@ -151,8 +164,16 @@ class GitRepository:
         return {*present} - {*self._git.text(*rev_list, stdin=f"^{tip}\n".encode() + names).split()}
 
     def is_on_a_branch(self, sha: str) -> bool:
-        return sha in self.tips().values() or bool(
-            self._git.text("for-each-ref", "--count=1", "--contains", sha, "refs/heads/")
+        """Whether the commit is on a branch that is trusted, which Dependabot's are not."""
+        default = self.default_branch()
+        trusted = {
+            f"refs/heads/{name}": tip
+            for name, tip in self.tips().items()
+            if name == default or not dependabot.owns_branch(name)
+        }
+        listing = "for-each-ref", "--format=%(refname)", "--contains", sha, "refs/heads/"
+        return sha in trusted.values() or any(
+            ref in trusted for ref in self._git.text(*listing).split("\n")
         )
 
     def suite_file(self, sha: str) -> bytes | None:

@@ -1,36 +1,48 @@
 """Adding, listing, changing and removing repositories."""
 
+from sqlmodel import Session
+
 from benchfleet_coordinator.git.mirrors import FetchError
 from benchfleet_coordinator.operations.access import Actor
 from benchfleet_coordinator.operations.auditing import write_audited
 from benchfleet_coordinator.operations.registry import ADMINS, operation
 from benchfleet_coordinator.operations.services import Services
-from benchfleet_coordinator.store import repositories
+from benchfleet_coordinator.scheduling import moves
+from benchfleet_coordinator.store import audit, repositories
 from benchfleet_coordinator.store.database import now
+from benchfleet_coordinator.store.repositories import ForgeIdentity
 from benchfleet_coordinator.store.tables.core import Repository
 from benchfleet_coordinator.views import messages
-from benchfleet_shared.errors import InputError
+from benchfleet_shared.errors import ConflictError, InputError
 from benchfleet_shared.model.states import READERS
 from benchfleet_shared.v1 import control_pb2 as pb
 
+_NO_LINK = "none"
+
 
 @operation(roles=ADMINS)
-async def add_repository(services: Services, actor: Actor, name: str, url: str) -> pb.Repository:
+async def add_repository(
+    services: Services, actor: Actor, name: str, url: str, link: str | None = None
+) -> pb.Repository:
     """Register a repository. It is fetched first, so that a wrong URL is refused at once."""
     repositories.check(name, url)
-    try:
-        unsaved = Repository(name=name, url=url, created_at=now())
-        await services.mirrors.read(unsaved, lambda _git: None)
-    except FetchError as error:
-        raise InputError(str(error)) from error
-    row = await write_audited(
-        services,
-        actor,
-        lambda session: repositories.add(session, name, url, now()),
-        action="add-repository",
-        subject=f"{name} at {url}",
-    )
-    return messages.repository(row)
+    link = None if link == _NO_LINK else link
+    identity = await _find_and_fetch(services, name, url, link)
+
+    def add(session: Session) -> pb.Repository:
+        row = repositories.add(session, name, url, now())
+        if identity and row.github_id is None:
+            repositories.identify(row, identity)
+        if identity and not repositories.has_identity(row, identity):
+            raise ConflictError(
+                f"{name!r} is registered as another repository than {identity.name} is now; "
+                "if you trust this one with its secrets, use `benchctl repos set`"
+            )
+        row.link = link or row.link
+        return _with_warnings(services, session, row)
+
+    subject = f"{name} at {_place(url, link)}"
+    return await write_audited(services, actor, add, action="add-repository", subject=subject)
 
 
 @operation(roles=READERS)
@@ -41,19 +53,51 @@ async def list_repositories(services: Services, actor: Actor) -> list[pb.Reposit
 
 @operation(roles=ADMINS)
 async def update_repository(
-    services: Services, actor: Actor, name: str, *, public: bool | None
+    services: Services,
+    actor: Actor,
+    name: str,
+    *,
+    public: bool | None = None,
+    new_name: str | None = None,
+    url: str | None = None,
+    link: str | None = None,
 ) -> pb.Repository:
-    """Change the settings that are not None."""
-    if public is None:
-        raise InputError("no setting was given; pass --public or --private")
-    row = await write_audited(
-        services,
-        actor,
-        lambda session: repositories.set_public(session, name, public),
-        action="make-public" if public else "make-private",
-        subject=name,
-    )
-    return messages.repository(row)
+    """Change the settings that are not None. A URL or a link is trusted, whatever it names now."""
+    if (public, new_name, url, link) == (None,) * 4:
+        raise InputError(
+            "no setting was given; pass --public or --private, --name, --url or --link"
+        )
+    old = await services.database.read(repositories.find, name)
+    new_url = old.url if url is None else url
+    repositories.check(name if new_name is None else new_name, new_url)
+    is_moved = url is not None or link is not None
+    new_link = _link_after_move(services, old, new_url, link)
+    identity = await _find_and_fetch(services, name, new_url, new_link) if is_moved else None
+    keeps_link = is_moved and link is None and new_link
+    if keeps_link and identity and not repositories.has_identity(old, identity):
+        raise ConflictError(f"{new_link} is now another repository; give --link too")
+    entries = []
+    if is_moved:
+        entries.append(("move-repository", f"{name} from {old.url} to {_place(new_url, new_link)}"))
+    if public is not None:
+        entries.append(("make-public" if public else "make-private", name))
+    if new_name is not None:
+        entries.append(("rename-repository", f"{name} to {new_name}"))
+    *earlier, (action, subject) = entries
+
+    def update(session: Session) -> pb.Repository:
+        row = repositories.find(session, name)
+        if is_moved:
+            moves.move(session, row, new_url, new_link, identity)
+        if public is not None:
+            row.public = public
+        if new_name is not None:
+            moves.rename(session, row, new_name)
+        for entry in earlier:
+            audit.record(session, actor.require_token().signature, *entry, now())
+        return _with_warnings(services, session, row) if is_moved else messages.repository(row)
+
+    return await write_audited(services, actor, update, action=action, subject=subject)
 
 
 @operation(roles=ADMINS)
@@ -65,3 +109,54 @@ async def remove_repository(services: Services, actor: Actor, name: str) -> None
         action="remove-repository",
         subject=name,
     )
+
+
+def _link_after_move(services: Services, old: Repository, url: str, link: str | None) -> str | None:
+    """The link that was given, or else the old one, if neither URL is on a forge."""
+    if link is not None:
+        return None if link == _NO_LINK else link
+    forges = services.forges
+    return None if forges and any(map(forges.is_on_a_forge, (old.url, url))) else old.link
+
+
+async def _find_and_fetch(
+    services: Services, name: str, url: str, link: str | None
+) -> ForgeIdentity | None:
+    if link is not None and not services.forges:
+        raise InputError(
+            "this coordinator has no forge to link to; set one up, or pass --link none"
+        )
+    identity = await services.forges.look_up(url, link) if services.forges else None
+    unsaved = Repository(name=name, url=url, link=link, created_at=now())
+    repositories.identify(unsaved, identity)
+    try:
+        await services.mirrors.read(unsaved, lambda _git: None)
+    except FetchError as error:
+        raise InputError(str(error)) from error
+    return identity
+
+
+def _place(url: str, link: str | None) -> str:
+    return f"{url}, linked to {link}" if link else url
+
+
+def _with_warnings(services: Services, session: Session, row: Repository) -> pb.Repository:
+    message = messages.repository(row)
+    if first := repositories.earlier_name_of(session, row):
+        message.warnings.append(
+            f"{row.name} is the same repository as {first}, which alone runs its schedules and "
+            f"events; to rename or move that one, remove this and use `benchctl repos set {first}`"
+        )
+    if not services.forges or row.github_id is not None:
+        return message
+    if services.forges.is_on_a_forge(row.url):
+        message.warnings.append(
+            "its forge did not give its id, so a reuse of its name would go unnoticed; "
+            "give benchfleet's App or token access to it"
+        )
+    elif "/" in row.name:
+        message.warnings.append(
+            "its URL is on no forge that is set up, so no pull request or push starts a run; for a "
+            f"mirror or an SSH alias, use `benchctl repos set {row.name} --link FORGE:OWNER/NAME`"
+        )
+    return message

@@ -6,13 +6,14 @@ from datetime import datetime
 
 from sqlmodel import Session
 
+from benchfleet_coordinator.git import dependabot
 from benchfleet_coordinator.git.repository import GitRepository
 from benchfleet_coordinator.scheduling.requirements import AgentRequirements, Priority
 from benchfleet_coordinator.store import lifecycle, publications, repositories, runs
 from benchfleet_coordinator.store.columns import digest
 from benchfleet_coordinator.store.tables.core import Job, Queue, Repository, Run
 from benchfleet_coordinator.store.tables.triggers import Trigger
-from benchfleet_shared.errors import ConflictError
+from benchfleet_shared.errors import ConflictError, UnavailableError
 from benchfleet_shared.model.cells import file_name
 from benchfleet_shared.model.plan import MeasureOptions
 from benchfleet_shared.model.states import State
@@ -54,6 +55,8 @@ class RunRequest:
     """The commit from which both sides get the `from-head` paths. None for head."""
     merges: tuple[str, ...] | None = None
     """For a merge queue's commit, the heads of the pull requests that it stands for."""
+    by_dependabot: bool = False
+    """Such a run is untrusted, whatever its branch is called."""
 
 
 @dataclass(frozen=True)
@@ -65,7 +68,10 @@ class PlannedRun:
     queues: Sequence[Queue]
 
     def enqueue(self, session: Session, now: datetime, trigger: Trigger | None = None) -> Run:
+        name = session.get_one(Repository, self.run.repository_id).name
         for queue in self.queues:
+            if queue.requirements["repository"] != name:
+                raise UnavailableError(f"the repository has just been renamed to {name}; try again")
             runs.add_queue(session, queue)
         lifecycle.enqueue(session, self.run, self.jobs, now, trigger)
         return self.run
@@ -149,9 +155,12 @@ def _new_run(request: RunRequest, repository: Repository, git: GitRepository, no
         base = head
         names = f"{suite.sides.base.name or 'base'} and {suite.sides.head.name or 'head'}"
         caveats.append(f"The sides, {names}, are two variants of one commit.")
-    trusted = all(git.is_on_a_branch(each.sha) for each in (head, base) if each)
+    commits = (each.sha for each in (head, base) if each)
+    trusted = not request.by_dependabot and all(map(git.is_on_a_branch, commits))
     if suite.secrets and not trusted:
-        caveats.append("A commit is on none of the repository's branches, so it gets no secrets.")
+        by_dependabot = request.by_dependabot or dependabot.owns_branch(head.ref)
+        cause = "Dependabot's" if by_dependabot else "on none of the repository's branches"
+        caveats.append(f"A commit is {cause}, so it gets no secrets.")
     run = Run(
         repository_id=repository.id,
         suite=request.suite_name,

@@ -70,7 +70,7 @@ class RepositoryScanner:
 
         async def scan(repository: Repository) -> None:
             async with surviving_failure(), self._hosts[host_of(repository.url)]:
-                await self._scan(repository)
+                await self.scan(repository)
             await asyncio.sleep(_PAUSE_SECONDS)
             subscription.wake()
 
@@ -85,7 +85,8 @@ class RepositoryScanner:
                 scans.start(repository.id, partial(scan, repository))
         await subscription.wait((soonest - now()).total_seconds())
 
-    async def _scan(self, repository: Repository) -> None:
+    async def scan(self, repository: Repository) -> None:
+        """Scan one repository now."""
         started = now()
         scan = _Scan(self._name_in_url(repository.url) if self._name_in_url else None)
         times = await self._database.read(schedules.due_times, repository.id)
@@ -120,8 +121,10 @@ def _store(
     for batch in (session.get_one(Batch, each) for each in scan.untrusted_batches):
         if not batch.finished_at:
             batches.cancel(session, batch, "the removal of its commits from every branch", now)
-    if scan.scheduled:
-        schedules.store_and_fire(session, repository.id, scan.scheduled, now)
+    if found := scan.scheduled:
+        if found.suites and repositories.earlier_name_of(session, repository):
+            found = schedules.ScheduledSuites({}, {}, {})
+        schedules.store_and_fire(session, repository.id, found, now)
     times = list(schedules.due_times(session, repository.id).values())
     if not scan.scheduled:
         times = [max(each, now + _RETRY) for each in times]

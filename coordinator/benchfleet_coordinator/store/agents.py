@@ -117,6 +117,22 @@ def _describe(agent: Agent, hello: agent_pb2.Hello) -> None:
     agent.kind = digest([offers, gpus, hello.allow_untrusted, agent.repositories, is_full])
 
 
+def rename_repository(session: Session, old: str, new: str) -> None:
+    """Make the agents and the join tokens that are limited to a repository follow its name."""
+
+    def renamed(names: list[str]) -> list[str]:
+        return list(dict.fromkeys(new if each == old else each for each in names))
+
+    for token in session.exec(select(Token).where(Token.role == Role.JOIN)).all():
+        if old in token.repositories:
+            token.repositories = renamed(token.repositories)
+    for agent in listed(session):
+        if old in agent.repositories:
+            agent.repositories = renamed(agent.repositories)
+            _describe(agent, agent.hello)
+    notify_on_commit(session, FLEET)
+
+
 def renew_leases(
     session: Session, held: Mapping[str, Collection[str]], lease: timedelta, now: datetime
 ) -> dict[str, str | None]:

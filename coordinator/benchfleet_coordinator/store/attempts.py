@@ -86,7 +86,11 @@ def require_live(attempt: Attempt) -> None:
 def repository_of(session: Session, attempt_id: str, agent_id: str) -> Repository:
     """The attempt's repository. Raises unless the attempt is live and leased to this agent."""
     require_live(of_agent(session, attempt_id, agent_id))
-    return with_context(session, attempt_id)[-1]
+    _, job, _, repository = with_context(session, attempt_id)
+    # The agent would send a token for the new host to the old one.
+    if job.plan.repository_url != repository.url:
+        raise ConflictError(f"{repository.name} has just moved to {repository.url}; retry the run")
+    return repository
 
 
 def of_job(session: Session, job_id: str) -> Sequence[Attempt]:

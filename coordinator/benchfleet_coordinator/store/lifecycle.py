@@ -12,6 +12,7 @@ running one when its attempt ends. So `cancelled` also means that its processes 
 `collect` is queued with its cells, but is not ready for an agent until they have ended.
 """
 
+import copy
 import secrets
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -137,7 +138,12 @@ def start_attempt(
     session.add(attempt)
     agent.last_assigned_at = now
     agent.leaving = agent.leaving or agent.hello.once
-    session.get_one(Repository, session.get_one(Run, job.run_id).repository_id).served_at = now
+    repository = session.get_one(Repository, session.get_one(Run, job.run_id).repository_id)
+    repository.served_at = now
+    if job.plan.repository_url != repository.url:  # It has moved since the job was planned.
+        plan = copy.deepcopy(job.plan)
+        plan.repository_url = repository.url
+        job.plan = plan
     _transition(session, [job], State.QUEUED, State.RUNNING, f"leased to {agent.name}", now)
     return attempt
 

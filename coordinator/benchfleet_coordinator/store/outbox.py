@@ -73,6 +73,12 @@ def mark_delivered(session: Session, sent: OutboxMessage, remote_id: int | None)
         message.due_at = None
 
 
+def note_sent(session: Session, sent: OutboxMessage, content_digest: str) -> None:
+    """Record what was sent, unless the message was enqueued meanwhile, as by its deletion."""
+    message = _stored(session, sent)
+    message.sent_digest = content_digest if message.version == sent.version else None
+
+
 def retry_later(
     session: Session, sent: OutboxMessage, error: str, wait: timedelta, now: datetime
 ) -> None:

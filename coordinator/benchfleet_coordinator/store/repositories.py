@@ -3,13 +3,24 @@
 import re
 from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
-from sqlmodel import Session, col, delete, select
+from sqlalchemy import ColumnElement
+from sqlmodel import Session, col, delete, or_, select
 
 from benchfleet_coordinator.store.tables.core import Repository, Run, Schedule, Secret
 from benchfleet_coordinator.store.wakeups import BRANCHES, notify_on_commit
 from benchfleet_shared.errors import ConflictError, InputError, NotFoundError
 from benchfleet_shared.text.suggest import did_you_mean
+
+
+class ForgeIdentity(NamedTuple):
+    """What a forge knows a repository by."""
+
+    forge: str
+    id: int
+    name: str
+    """Its current OWNER/NAME."""
 
 
 def check(name: str, url: str) -> None:
@@ -39,10 +50,35 @@ def add(session: Session, name: str, url: str, now: datetime) -> Repository:
             f"{name!r} is already {repository.url}; choose another name, or remove that one first"
         )
     if repository.removed_at:
-        forgotten = dict.fromkeys(["removed_at", "github_id", "github_name", "polled_tips"])
+        forgotten = dict.fromkeys(
+            ["removed_at", "forge", "link", "github_id", "github_name", "polled_tips"]
+        )
         repository.sqlmodel_update({**forgotten, "url": url, "created_at": now})
     request_scan(session, repository)
     return repository
+
+
+def identify(repository: Repository, identity: ForgeIdentity | None) -> None:
+    repository.forge, repository.github_id, repository.github_name = identity or (None, None, None)
+
+
+def has_identity(repository: Repository, identity: ForgeIdentity) -> bool:
+    # The first release stored no forge.
+    return repository.github_id == identity.id and repository.forge in (None, identity.forge)
+
+
+def earlier_name_of(session: Session, repository: Repository) -> str | None:
+    """The name under which the same repository was registered first, if that is another."""
+    url = repository.url.removesuffix("/").removesuffix(".git")
+    spellings = [url, f"{url}/", f"{url}.git", f"{url}.git/"]
+    same: ColumnElement[bool] = col(Repository.url).in_(spellings)
+    if repository.github_id is not None:
+        on_its_forge = or_(col(Repository.forge).is_(None), Repository.forge == repository.forge)
+        same &= col(Repository.github_id).is_(None)
+        same |= (col(Repository.github_id) == repository.github_id) & on_its_forge
+    query = select(Repository.name).where(same, col(Repository.removed_at).is_(None))
+    first = session.exec(query.order_by(col(Repository.created_at), Repository.id)).first()
+    return None if first == repository.name else first
 
 
 def request_scan(session: Session, repository: Repository) -> None:
@@ -50,12 +86,6 @@ def request_scan(session: Session, repository: Repository) -> None:
     repository.next_look_at = None
     repository.looks_asked += 1
     notify_on_commit(session, BRANCHES)
-
-
-def set_public(session: Session, name: str, public: bool) -> Repository:
-    repository = find(session, name)
-    repository.public = public
-    return repository
 
 
 def commit_url(repository: Repository) -> str:

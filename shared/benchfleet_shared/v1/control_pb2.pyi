@@ -347,12 +347,17 @@ class Repository(google.protobuf.message.Message):
     URL_FIELD_NUMBER: builtins.int
     CREATED_AT_FIELD_NUMBER: builtins.int
     PUBLIC_FIELD_NUMBER: builtins.int
+    WARNINGS_FIELD_NUMBER: builtins.int
     name: builtins.str
     url: builtins.str
     public: builtins.bool
     """Its pages of the dashboard can be read without signing in."""
     @property
     def created_at(self) -> google.protobuf.timestamp_pb2.Timestamp: ...
+    @property
+    def warnings(self) -> google.protobuf.internal.containers.RepeatedScalarFieldContainer[builtins.str]:
+        """Only in the answer to adding or moving it."""
+
     def __init__(
         self,
         *,
@@ -360,9 +365,10 @@ class Repository(google.protobuf.message.Message):
         url: builtins.str = ...,
         created_at: google.protobuf.timestamp_pb2.Timestamp | None = ...,
         public: builtins.bool = ...,
+        warnings: collections.abc.Iterable[builtins.str] | None = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["created_at", b"created_at"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["created_at", b"created_at", "name", b"name", "public", b"public", "url", b"url"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["created_at", b"created_at", "name", b"name", "public", b"public", "url", b"url", "warnings", b"warnings"]) -> None: ...
 
 Global___Repository: typing_extensions.TypeAlias = Repository
 
@@ -372,15 +378,21 @@ class AddRepositoryRequest(google.protobuf.message.Message):
 
     NAME_FIELD_NUMBER: builtins.int
     URL_FIELD_NUMBER: builtins.int
+    LINK_FIELD_NUMBER: builtins.int
     name: builtins.str
     url: builtins.str
+    link: builtins.str
+    """FORGE:OWNER/NAME, for a URL that is on no forge, such as a mirror's."""
     def __init__(
         self,
         *,
         name: builtins.str = ...,
         url: builtins.str = ...,
+        link: builtins.str | None = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["name", b"name", "url", b"url"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_link", b"_link", "link", b"link"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_link", b"_link", "link", b"link", "name", b"name", "url", b"url"]) -> None: ...
+    def WhichOneof(self, oneof_group: typing.Literal["_link", b"_link"]) -> typing.Literal["link"] | None: ...
 
 Global___AddRepositoryRequest: typing_extensions.TypeAlias = AddRepositoryRequest
 
@@ -416,17 +428,34 @@ class UpdateRepositoryRequest(google.protobuf.message.Message):
 
     NAME_FIELD_NUMBER: builtins.int
     PUBLIC_FIELD_NUMBER: builtins.int
+    NEW_NAME_FIELD_NUMBER: builtins.int
+    URL_FIELD_NUMBER: builtins.int
+    LINK_FIELD_NUMBER: builtins.int
     name: builtins.str
     public: builtins.bool
+    new_name: builtins.str
+    url: builtins.str
+    link: builtins.str
+    """As in AddRepositoryRequest. "none" removes the link."""
     def __init__(
         self,
         *,
         name: builtins.str = ...,
         public: builtins.bool | None = ...,
+        new_name: builtins.str | None = ...,
+        url: builtins.str | None = ...,
+        link: builtins.str | None = ...,
     ) -> None: ...
-    def HasField(self, field_name: typing.Literal["_public", b"_public", "public", b"public"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_public", b"_public", "name", b"name", "public", b"public"]) -> None: ...
+    def HasField(self, field_name: typing.Literal["_link", b"_link", "_new_name", b"_new_name", "_public", b"_public", "_url", b"_url", "link", b"link", "new_name", b"new_name", "public", b"public", "url", b"url"]) -> builtins.bool: ...
+    def ClearField(self, field_name: typing.Literal["_link", b"_link", "_new_name", b"_new_name", "_public", b"_public", "_url", b"_url", "link", b"link", "name", b"name", "new_name", b"new_name", "public", b"public", "url", b"url"]) -> None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_link", b"_link"]) -> typing.Literal["link"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_new_name", b"_new_name"]) -> typing.Literal["new_name"] | None: ...
+    @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_public", b"_public"]) -> typing.Literal["public"] | None: ...
+    @typing.overload
+    def WhichOneof(self, oneof_group: typing.Literal["_url", b"_url"]) -> typing.Literal["url"] | None: ...
 
 Global___UpdateRepositoryRequest: typing_extensions.TypeAlias = UpdateRepositoryRequest
 
@@ -1252,19 +1281,23 @@ class Publication(google.protobuf.message.Message):
     TARGET_FIELD_NUMBER: builtins.int
     STATE_FIELD_NUMBER: builtins.int
     ERROR_FIELD_NUMBER: builtins.int
+    ADDRESS_FIELD_NUMBER: builtins.int
     target: builtins.str
     """Such as "branch gh-pages"."""
     state: Global___PublicationState.ValueType
     error: builtins.str
     """Why the latest try failed."""
+    address: builtins.str
+    """Set for the site of a branch other than the default: a URL, or else its path on the branch."""
     def __init__(
         self,
         *,
         target: builtins.str = ...,
         state: Global___PublicationState.ValueType = ...,
         error: builtins.str = ...,
+        address: builtins.str = ...,
     ) -> None: ...
-    def ClearField(self, field_name: typing.Literal["error", b"error", "state", b"state", "target", b"target"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["address", b"address", "error", b"error", "state", b"state", "target", b"target"]) -> None: ...
 
 Global___Publication: typing_extensions.TypeAlias = Publication
 

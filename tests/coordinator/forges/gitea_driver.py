@@ -134,6 +134,17 @@ class GiteaDriver(contextlib.ExitStack):
         self._call("PATCH", "", {"name": name.partition("/")[2]}, by=ADMIN)
         self._name = name
 
+    def transfer_repository(self):
+        self.gitea.add_user(OUTSIDER)
+        self._call("POST", "/transfer", {"new_owner": OUTSIDER}, by=ADMIN)
+        self._name = f"{OUTSIDER}/{_SHORT_NAME}"
+
+    def reuse_name(self, sha):
+        fields = {"name": _SHORT_NAME, "default_branch": "main"}
+        self.gitea.call(ADMIN, "POST", f"/orgs/{_OWNER}/repos", fields)
+        self.callback(self.gitea.call, ADMIN, "DELETE", f"/repos/{NAME}")
+        self._git_push(self.gitea.git_url(ADMIN, NAME), "refs/heads/main", sha)
+
     # What people see.
 
     def comments(self, number):

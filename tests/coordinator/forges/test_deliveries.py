@@ -8,8 +8,10 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.bridge import NAME
 from tests.support.github.records import Event
 from tests.support.programs import run, until
+from tests.support.repos import ONCE
 
 
 def post(bridge, headers, body):
@@ -51,6 +53,23 @@ def test_only_registered_repositories_are_served_and_a_rename_is_followed(new_br
     squatter = bridge.remote.reopen_pull(1)
     squatter.payload["repository"]["id"] += 1000
     assert "not registered" in bridge.send(squatter)
+
+
+def test_a_queued_job_is_not_fetched_from_whoever_took_the_name(new_bridge, tmp_path):
+    bridge = new_bridge()
+    sha = bridge.prepare(measure=ONCE)
+    run_id = bridge.fleet.submit(NAME, "main")
+    bridge.remote.rename("acme/renamed")
+    stranger = bridge.github.add_repository(NAME, tmp_path / "other.git", source=bridge.repo.path)
+    stranger.push("main", sha)
+    bridge.fleet.start_agent("box")
+    until(lambda: bridge.states() == ["failed"])
+    assert "another repository has taken the name" in str(bridge.fleet.client.run(run_id))
+
+    changes = "--name=acme/renamed", f"--url={bridge.remote.clone_url}"
+    assert "is now acme/renamed" in bridge.fleet.ctl("repos", "set", NAME, *changes).stderr
+    bridge.fleet.client.retry(run_id)
+    until(lambda: bridge.states() == ["failed", "succeeded"])
 
 
 def test_githubs_own_sample_payloads_are_all_answered(new_bridge):

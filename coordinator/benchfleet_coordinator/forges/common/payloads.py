@@ -21,6 +21,7 @@ from pydantic import (
 )
 from pydantic_core import PydanticUseDefault
 
+from benchfleet_coordinator.git import dependabot
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.git.command import is_sha
 from benchfleet_shared.text.sanitize import one_line
@@ -127,7 +128,8 @@ class PullRequestPayload(Payload):
     def is_fork(self) -> bool:
         # On Gitea, anybody who can read may push a pull request that has no branch (AGit).
         has_no_branch = self.head.ref == f"refs/pull/{self.number}/head"
-        return has_no_branch or is_fork(self.head.repo, self.base.repo)
+        by_dependabot = self.user.login == dependabot.LOGIN
+        return has_no_branch or by_dependabot or is_fork(self.head.repo, self.base.repo)
 
 
 class CommentPayload(Payload):

@@ -29,7 +29,6 @@ class GiteaForge(Forge):
     ) -> None:
         # Gitea sends each webhook once, and its API cannot ask for one again.
         self.poll_seconds = settings.poll_seconds or CATCH_UP_SECONDS
-        self.polls_only_to_catch_up = not settings.poll_seconds
         self._settings = settings
         self._url = settings.url.rstrip("/").removesuffix("/api/v1")
         self._transport = GiteaTransport(self._url, settings.token, before_write)

@@ -40,7 +40,6 @@ class GitHubForge(Forge):
         # Only an App can ask for the webhooks that it has missed.
         catching_up = None if settings.app_id else CATCH_UP_SECONDS
         self.poll_seconds = settings.poll_seconds or catching_up
-        self.polls_only_to_catch_up = not settings.poll_seconds
         self._webhook_secret = settings.webhook_secret or ""
         self._api = GitHubApi(settings.api_url, _credentials(settings), before_write=before_write)
 

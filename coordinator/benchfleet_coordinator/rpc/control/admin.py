@@ -48,7 +48,10 @@ class AdminMethods:
 
     @calls(repositories.add_repository)
     async def AddRepository(self, request: pb.AddRepositoryRequest, actor: Actor) -> pb.Repository:
-        return await repositories.add_repository(self._services, actor, request.name, request.url)
+        link = request.link if request.HasField("link") else None
+        return await repositories.add_repository(
+            self._services, actor, request.name, request.url, link
+        )
 
     @calls(repositories.list_repositories)
     async def ListRepositories(
@@ -61,9 +64,14 @@ class AdminMethods:
     async def UpdateRepository(
         self, request: pb.UpdateRepositoryRequest, actor: Actor
     ) -> pb.Repository:
-        public = request.public if request.HasField("public") else None
         return await repositories.update_repository(
-            self._services, actor, request.name, public=public
+            self._services,
+            actor,
+            request.name,
+            public=request.public if request.HasField("public") else None,
+            new_name=request.new_name if request.HasField("new_name") else None,
+            url=request.url if request.HasField("url") else None,
+            link=request.link if request.HasField("link") else None,
         )
 
     @calls(repositories.remove_repository)

@@ -71,7 +71,11 @@ class Repository(TableRow, table=True):
     url: str
     github_id: int | None = column(sa.BigInteger, default=None)
     github_name: str | None = None
-    """This and `github_id` identify it on its forge. Until its first event, the URL gives it."""
+    """Its name on its forge, when last heard of. Only `forge` and `github_id` identify it."""
+    forge: str | None = None
+    """The forge that gave `github_id`."""
+    link: str | None = None
+    """FORGE:OWNER/NAME, for a URL that is on no forge, such as a mirror's."""
     polled_tips: dict[str, str] | None = column(sa.JSON(none_as_null=True), default=None)
     """Each branch's commit at the last poll."""
     public: bool = False

@@ -61,3 +61,5 @@ class OutboxMessage(TableRow, table=True):
     error: str | None = column(SanitizedText, default=None)
     remote_id: int | None = column(sa.BigInteger, default=None)
     """The other system's id of what was created, for updating it later."""
+    sent_digest: str | None = None
+    """A digest of the content that the other system shows, so that it is not sent again."""

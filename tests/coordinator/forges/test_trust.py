@@ -1,0 +1,164 @@
+"""Whose code runs as trusted: renames, transfers, reused names, mirrors and Dependabot."""
+
+import contextlib
+
+import pytest
+from sqlmodel import select
+
+from benchfleet_coordinator.forges.errors import ForgeUnavailableError, WrongRepositoryError
+from benchfleet_coordinator.operations import runs as run_operations
+from benchfleet_coordinator.store import outbox
+from benchfleet_coordinator.store.database import now
+from benchfleet_coordinator.store.tables.core import Job, Run
+from benchfleet_coordinator.store.tables.outbox import OutboxKind
+from benchfleet_shared.errors import ConflictError, InputError
+from benchfleet_shared.model.states import Role, State
+from tests.coordinator.forges.drivers import NAME
+from tests.coordinator.forges.in_process import SteppedCoordinator
+from tests.coordinator.in_process import new_actor, open_bridged_services
+from tests.support.repos import Repo
+
+pytestmark = pytest.mark.anyio
+DEPENDABOT = "dependabot[bot]"
+only_github = pytest.mark.parametrize("driver", ["github-token"], indirect=True)
+
+
+@pytest.fixture
+async def connect(tmp_path):
+    with contextlib.ExitStack() as stack:
+
+        async def connect(driver):
+            services, bridge = stack.enter_context(
+                open_bridged_services(tmp_path / "data", driver.forge)
+            )
+            return SteppedCoordinator(services, bridge, await new_actor(services, Role.ADMIN))
+
+        yield connect
+
+
+@pytest.fixture
+async def coordinator(driver, connect):
+    return await connect(driver)
+
+
+async def test_whoever_takes_an_old_name_gets_no_run_post_or_push(driver, coordinator, commits):
+    assert not (await coordinator.add(driver.clone_url)).warnings
+    driver.rename_repository("acme/renamed")
+    assert "queued" in await coordinator.handle(driver.open_pull_request(commits.change))
+
+    driver.reuse_name(commits.later)
+    with pytest.raises(WrongRepositoryError, match=f"repos set {NAME} --url"):
+        await coordinator.submit("main")
+    assert "is stopped" in await coordinator.handle(driver.comment(1, "/benchmark"))
+    assert ["is stopped" in each for each in await coordinator.post()] == [True, True]
+    with pytest.raises(WrongRepositoryError):
+        await coordinator.bridge.token_for_publishing(await coordinator.row())
+    with pytest.raises(ConflictError, match="is stopped"):
+        await coordinator.bridge.token_for_agent(await coordinator.row())
+
+    await coordinator.set(url=driver.clone_url.replace(NAME, "acme/renamed"))
+    assert (await coordinator.submit("main")).head.sha == commits.main
+    assert await coordinator.post() == []
+    assert len(driver.comments(1)) == 2
+
+
+async def test_a_new_owner_is_trusted_only_once_an_admin_says_so(driver, coordinator, commits):
+    await coordinator.add(driver.clone_url)
+    driver.push("refs/heads/main", commits.change)
+    driver.transfer_repository()
+    with pytest.raises(WrongRepositoryError, match="has a new owner, as outsider/parser"):
+        await coordinator.submit("main")
+    with pytest.raises(InputError, match="has moved to outsider/parser"):
+        await coordinator.set(url=driver.clone_url)
+    await coordinator.set(url=driver.clone_url.replace("acme", "outsider"))
+    assert (await coordinator.submit("main")).trusted
+
+
+@only_github
+async def test_with_the_api_down_only_confirmed_branches_and_new_events_run(
+    driver, coordinator, commits
+):
+    await coordinator.add(driver.clone_url)
+    await coordinator.submit("main")
+    with driver.github.down():
+        assert (await coordinator.submit("main")).trusted
+        assert "queued" in await coordinator.handle(driver.open_pull_request(commits.change))
+        with pytest.raises(ForgeUnavailableError):
+            await coordinator.submit("change")
+
+
+@only_github
+async def test_our_name_for_a_repository_links_it_to_nothing(driver, coordinator, commits):
+    [warning] = (await coordinator.add(str(driver.remote.git.path))).warnings
+    assert "--link" in warning
+    outcome = await coordinator.handle(driver.open_pull_request(commits.change))
+    assert outcome.endswith(f"--link github:{NAME}`")
+    assert driver.github.requests == []
+
+    for link in ("gitlab:acme/parser", "github:acme/unknown", "github:parser"):
+        with pytest.raises(InputError):
+            await coordinator.set(link=link)
+    await coordinator.set(link=f"github:{NAME}")
+    assert "queued" in await coordinator.handle(driver.push_to_pull_request(1, commits.later))
+    assert await coordinator.post() == []
+    assert await coordinator.bridge.token_for_agent(await coordinator.row()) is None
+
+    await coordinator.set(link="none")
+    assert "not registered" in await coordinator.handle(driver.close_pull_request(1))
+
+
+@only_github
+async def test_a_second_name_for_a_renamed_repository_is_warned_of(driver, coordinator):
+    await coordinator.add(driver.clone_url)
+    driver.rename_repository("acme/renamed")
+    added = await coordinator.add(driver.clone_url.replace(NAME, "acme/renamed"), "acme/renamed")
+    assert f"the same repository as {NAME}" in added.warnings[0]
+
+
+@only_github
+async def test_only_what_has_changed_or_was_deleted_is_sent_again(driver, coordinator, commits):
+    await coordinator.add(driver.clone_url)
+    await coordinator.handle(driver.open_pull_request(commits.change, fork=True))
+    await coordinator.post()
+    [run] = await coordinator.read(lambda session: session.exec(select(Run)).all())
+    sent = len(driver.github.requests)
+    for kind, subject in [(OutboxKind.COMMENT, 1), (OutboxKind.CHECK, run.id)]:
+        write = coordinator.services.database.write
+        await write(outbox.enqueue, run.repository_id, kind, subject, now())
+    await coordinator.post()
+    assert len(driver.github.requests) == sent
+
+    await coordinator.handle(driver.delete_comment(driver.remote.comments(1)[0].id))
+    await coordinator.post()
+    assert len(driver.comments(1)) == 1
+
+
+async def test_dependabots_commits_are_untrusted_until_merged(new_driver, connect, tmp_path):
+    triggers = {"pull-request": {}, "push": {"branches": ["**"]}}
+    repo = Repo(tmp_path / "clone").with_change(secrets=["KEY"], triggers=triggers)
+    bump, other = repo.git("rev-parse", "change"), repo.commit(branch="other")
+    driver = new_driver("github-token", repo)
+    remote, coordinator = driver.remote, await connect(driver)
+    await coordinator.add(driver.clone_url)
+
+    async def handle(event):
+        return await coordinator.handle(driver.sign(event))
+
+    # As a poll finds it, with no word of who pushed.
+    await handle(remote.push("dependabot/pip/six", bump, by="ghost"))
+    submitted = await coordinator.submit(bump)
+    await run_operations.cancel_run(coordinator.services, coordinator.admin, submitted.id)
+    await run_operations.retry_run(coordinator.services, coordinator.admin, submitted.id)
+    remote.push("dependabot/pip/six", None)
+    await handle(remote.push("deps/six", other, by=DEPENDABOT))
+    opened = remote.open_pull(other, branch="deps/six", author=DEPENDABOT)
+    assert State.AWAITING_APPROVAL in await handle(opened)
+    await handle(remote.comment_on(1, "maintainer", "/benchmark", at=now().timestamp() + 2))
+
+    jobs = await coordinator.read(lambda session: session.exec(select(Run, Job).join(Job)).all())
+    assert len(jobs) == 6
+    for run, job in jobs:
+        assert not any([run.trusted, run.branch, job.plan.trusted, job.plan.secrets])
+    remote.push("main", bump, by=DEPENDABOT)
+    assert (await coordinator.submit(bump)).trusted
+    await driver.forge.close()
