@@ -17,6 +17,8 @@ from benchfleet_shared.runtime.waiting import wait_at_most
 
 # A worker ends by itself when told to, or at its deadline. This is for one that hangs.
 _KILL_AFTER_SECONDS = 120
+# A worker that has closed its socket ends at once, unless a hung driver holds one of its threads.
+_EXIT_SECONDS = 3
 
 
 class ForkServer:
@@ -101,7 +103,10 @@ class WorkerProcess:
             with contextlib.suppress(ConnectionError):
                 while await self._reader.read(4096):
                     on_events()
-            self.exit_code = int(await self._status.readline() or -signal.SIGKILL)
+            async with asyncio.timeout(_EXIT_SECONDS):
+                self.exit_code = int(await self._status.readline() or -signal.SIGKILL)
+        except TimeoutError:
+            raise InterruptedAttemptError("the worker does not end; see the kernel's log") from None
         finally:
             watching.cancel()
         if self.exit_code:

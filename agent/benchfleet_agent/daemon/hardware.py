@@ -4,6 +4,7 @@ import asyncio
 import platform
 import re
 import socket
+import time
 from pathlib import Path
 
 import psutil
@@ -14,6 +15,7 @@ from benchfleet_shared.host.conditions import read_text
 from benchfleet_shared.v1.jobs_pb2 import Hardware
 
 log = structlog.get_logger()
+LOOK_FOR_DRIVER_SECONDS = 30
 
 
 def describe_hardware() -> Hardware:
@@ -32,9 +34,29 @@ def describe_hardware() -> Hardware:
     )
 
 
-async def refresh_gpus(hardware: Hardware) -> bool:
-    """Update the list of GPUs, and return whether it changed."""
-    # In a thread, because a faulty card can block NVML.
+class GpuList:
+    """The GPUs in an agent's description of its machine."""
+
+    def __init__(self, hardware: Hardware) -> None:
+        self._hardware = hardware
+        self._looked_at: float | None = None
+
+    async def refresh(self) -> bool:
+        """Update the list, and return whether it changed.
+
+        A driver may be loaded after the agent has started. A machine without one is asked only now
+        and then, so that its jobs do not pay for the question.
+        """
+        now = time.monotonic()
+        is_due = self._looked_at is None or now - self._looked_at >= LOOK_FOR_DRIVER_SECONDS
+        if not (is_due or self._hardware.HasField("nvidia")):
+            return False
+        self._looked_at = now
+        return await _refresh(self._hardware)
+
+
+async def _refresh(hardware: Hardware) -> bool:
+    # In a thread, so that heartbeats go on while the driver is slow.
     found = await asyncio.to_thread(take_inventory, hardware.nvidia)
     if found == hardware.nvidia:
         return False

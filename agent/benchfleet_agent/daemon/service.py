@@ -12,7 +12,7 @@ from benchfleet_agent.daemon.attempts import AttemptManager
 from benchfleet_agent.daemon.client import CoordinatorClient
 from benchfleet_agent.daemon.disk import DiskQuota
 from benchfleet_agent.daemon.executor_support import ExecutorSupport, detect_executors
-from benchfleet_agent.daemon.hardware import automatic_labels, describe_hardware, refresh_gpus
+from benchfleet_agent.daemon.hardware import GpuList, automatic_labels, describe_hardware
 from benchfleet_agent.daemon.stream import CoordinatorStream
 from benchfleet_agent.data_dir import DataDir
 from benchfleet_agent.executors.launcher import adopt_orphans
@@ -77,10 +77,11 @@ async def serve(settings: AgentSettings) -> None:
         job_settings = replace(settings.job_settings, engine=support.engine)
         hardware = hello.hardware
         disk = DiskQuota(data_dir, settings.disk_limit_bytes, job_settings.min_free_bytes)
-        await refresh_gpus(hardware)
+        gpus = GpuList(hardware)
+        await gpus.refresh()
 
         async def check_machine() -> None:
-            changed = hardware.HasField("nvidia") and await refresh_gpus(hardware)
+            changed = await gpus.refresh()
             if (fault := await asyncio.to_thread(disk.evict)) != hardware.disk_fault:
                 log.warning("disk_full" if fault else "disk_has_room", cause=fault)
                 hardware.disk_fault = fault

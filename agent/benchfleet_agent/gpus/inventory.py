@@ -34,6 +34,7 @@ def take_inventory(earlier: GpuInventory) -> GpuInventory:
             for index, found in devices():
                 if isinstance(found, nvml.GpuDevice):
                     inventory.gpus.append(found.gpu)
+                    inventory.gpus[-1].fault = _fault_of(found)
                     continue
                 known = [each for each in earlier.gpus if each.index == index]
                 for gpu in known or [Gpu(index=index, model="unknown GPU")]:
@@ -42,5 +43,14 @@ def take_inventory(earlier: GpuInventory) -> GpuInventory:
     except nvml.NoDriverError as error:
         inventory.fault = str(error) if earlier.gpus or earlier.fault else ""
     except BenchfleetError as error:
-        inventory.fault = str(error)
+        return GpuInventory(fault=str(error))
     return inventory
+
+
+def _fault_of(device: nvml.GpuDevice) -> str:
+    """A card that requires a reset may still give its name, so this takes a reading."""
+    try:
+        device.read()
+    except nvml.GpuLostError as error:
+        return str(error)
+    return ""

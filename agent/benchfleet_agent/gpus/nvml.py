@@ -1,4 +1,4 @@
-"""Calls to NVML. A reading that a card or a driver does not support is None."""
+"""Calls to NVML, each with a deadline. A reading that is not supported is None."""
 
 import contextlib
 from collections.abc import Iterator
@@ -7,9 +7,22 @@ from typing import Any
 
 import pynvml
 
+from benchfleet_agent.gpus.driver_thread import DriverHungError, DriverThread
 from benchfleet_shared.errors import BenchfleetError
 from benchfleet_shared.v1.jobs_pb2 import Gpu
 from benchfleet_shared.v1.samples_pb2 import GpuReading
+
+_RESET = "reset it with `nvidia-smi --gpu-reset`, or restart the machine"
+_GPU_NOT_FOUND = 28  # Older versions of pynvml have no name for it.
+_FAULTS = {
+    pynvml.NVML_ERROR_GPU_IS_LOST: "it has fallen off the bus; reset it, or restart the machine",
+    pynvml.NVML_ERROR_RESET_REQUIRED: f"it requires a reset; {_RESET}",
+    pynvml.NVML_ERROR_TIMEOUT: f"it does not answer the driver in time; {_RESET}",
+    pynvml.NVML_ERROR_IRQ_ISSUE: "its interrupts do not arrive; see the kernel's log",
+    pynvml.NVML_ERROR_INSUFFICIENT_POWER: "it has too little power; check its power cables",
+    _GPU_NOT_FOUND: "the driver no longer finds it; restart the machine",
+}
+_driver = DriverThread()
 
 
 class NoDriverError(BenchfleetError):
@@ -17,32 +30,42 @@ class NoDriverError(BenchfleetError):
 
 
 class GpuLostError(BenchfleetError):
-    """The error of a GPU that has stopped answering."""
+    """The error of a GPU that has stopped working."""
 
 
 @contextlib.contextmanager
 def session() -> Iterator[None]:
+    with contextlib.ExitStack() as stack:
+        stack.callback(_driver.stop)
+        _start()
+        try:
+            yield
+        finally:
+            with contextlib.suppress(pynvml.NVMLError, DriverHungError):
+                _driver.call(pynvml.nvmlShutdown)
+
+
+def _start() -> None:
     try:
-        pynvml.nvmlInit()
+        _driver.call(pynvml.nvmlInit)
     except (pynvml.NVMLError_LibraryNotFound, pynvml.NVMLError_DriverNotLoaded) as error:
         raise NoDriverError("there is no NVIDIA driver") from error
     except pynvml.NVMLError as error:
         raise BenchfleetError(f"NVML does not start ({error}); see nvidia-smi there") from error
-    try:
-        yield
-    finally:
-        with contextlib.suppress(pynvml.NVMLError):
-            pynvml.nvmlShutdown()
 
 
 def query(function: str, *arguments: Any) -> Any:
     try:
-        answer = getattr(pynvml, f"nvml{function}")(*arguments)
-    except pynvml.NVMLError_GpuIsLost as error:
-        raise GpuLostError("it has fallen off the bus; reset it, or restart the machine") from error
-    except (pynvml.NVMLError, pynvml.NVMLLibraryMismatchError):
+        return _driver.call(getattr(pynvml, f"nvml{function}"), *arguments)
+    except pynvml.NVMLLibraryMismatchError:
         return None
-    return answer
+    except pynvml.NVMLError as error:
+        if fault := _FAULTS.get(error.value):
+            raise GpuLostError(fault) from error
+        # Working cards give this error for some readings, such as power, but not for this one.
+        if error.value == pynvml.NVML_ERROR_UNKNOWN and function == "DeviceGetTemperature":
+            raise GpuLostError(f"its temperature cannot be read; {_RESET}") from error
+        return None
 
 
 def versions() -> tuple[str, str]:

@@ -9,6 +9,7 @@ import gc
 import os
 import socket
 import sys
+import threading
 import traceback
 from typing import NoReturn
 
@@ -63,6 +64,9 @@ def _become_worker(descriptor: int) -> NoReturn:
     except BaseException:
         traceback.print_exc()
     finally:
+        if threading.active_count() > 1:
+            # A thread inside a hung driver keeps the process from ending, and its files open.
+            os.closerange(_STDIN, _STDOUT + 1)
         os._exit(code)
 
 

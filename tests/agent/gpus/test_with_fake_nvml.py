@@ -193,6 +193,30 @@ def test_a_lost_gpu_goes_out_of_service_and_its_job_to_another_agent(
     assert "a GPU was lost" in result.job["attempt_history"][0]["lost_because"]
 
 
+def test_a_card_that_requires_a_reset_or_has_no_temperature_is_not_chosen(new_fleet, cards, repo):
+    unknown = card("GPU-unknown")
+    del unknown["celsius"]
+    cards.install(card("GPU-reset", reading_error=16), unknown, card("GPU-good", celsius=50))
+    fleet = new_fleet()
+    fleet.start_agent("box", env=cards.env)
+    result = fleet.measure(repo.with_change(runs_on=ONE_GPU, measure={"max-rounds": 1}))
+    assert [gpu["uuid"] for gpu in result.job["gpus"]] == ["GPU-good"]
+    assert "GPU-reset, out of service" in fleet.ctl("agents", "show", "box").stdout
+
+
+def test_a_hung_driver_ends_the_attempt_and_the_agent_goes_on(new_fleet, cards, repo, tmp_path):
+    fleet = new_fleet("--max-attempts=1")
+    fleet.start_agent("box", env=cards.env)
+    hung = Cards(tmp_path / "hung.json").install(card("GPU-a"), hangs="DeviceGetTemperature")
+    repo.with_change(build=f"[ ! -e {hung.path} ] || mv {hung.path} {cards.path}", runs_on=ONE_GPU)
+    try:
+        [job] = fleet.wait(fleet.submit(repo)).jobs
+        assert "the NVIDIA driver gave no answer" in job.failure.message
+        until(lambda: "gave no answer" in (hardware(fleet, "box")["gpu_fault"] or ""))
+    finally:
+        cards.install(card("GPU-a"))
+
+
 def test_compare_says_when_gpus_are_hidden_or_missing(cards, repo):
     def compare(*options):
         command = ["--format=custom-json", "--", "bash harness.sh"]

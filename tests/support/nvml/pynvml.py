@@ -1,6 +1,8 @@
 """Stands in for pynvml when this folder is on PYTHONPATH. Its cards are in the file $FAKE_NVML.
 
 The errors and constants are the real library's. A card's missing key is `NotSupported`.
+A card with `reading_error` still describes itself, but gives that error for each reading.
+While the file says `hangs`, that function does not return, and its process cannot end.
 """
 
 import importlib.machinery
@@ -8,6 +10,8 @@ import importlib.util
 import json
 import os
 import sys
+import threading
+import time
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -17,6 +21,8 @@ _real = importlib.util.module_from_spec(_spec)
 _fake, sys.modules["pynvml"] = sys.modules["pynvml"], _real
 _spec.loader.exec_module(_real)
 sys.modules["pynvml"] = _fake
+_READINGS = {"celsius", "mhz", "milliwatts", "millijoules", "reasons"}
+_hung = threading.Event()
 
 
 def _state():
@@ -27,6 +33,8 @@ def _get(handle, key):
     device = _state()["cards"][handle[0]]
     if device.get("lost"):
         raise _real.NVMLError(_real.NVML_ERROR_GPU_IS_LOST)
+    if key in _READINGS and "reading_error" in device:
+        raise _real.NVMLError(device["reading_error"])
     device = device["instances"][handle[1]] if handle[1:] else device
     if key not in device:
         raise _real.NVMLError(_real.NVML_ERROR_NOT_SUPPORTED)
@@ -82,6 +90,27 @@ _FUNCTIONS = {
 }
 
 
+def _hang(*_):
+    _hung.set()
+    while _state().get("hangs"):
+        time.sleep(0.02)
+    _hung.clear()
+
+
+def _exit(code, real_exit=os._exit):
+    while _hung.is_set():
+        time.sleep(0.02)
+    real_exit(code)
+
+
+os._exit = _exit
+
+
 def __getattr__(name):
     real = getattr(_real, name)  # A name that the library lacks is an error here too.
-    return _FUNCTIONS[name.removeprefix("nvml")] if name.startswith("nvml") else real
+    if not name.startswith("nvml"):
+        return real
+    hangs = name == f"nvml{_state().get('hangs')}"
+    # Only a call that will not return gets a short deadline, so no test depends on timing.
+    sys.modules["benchfleet_agent.gpus.driver_thread"].DEADLINE_SECONDS = 0.2 if hangs else 60
+    return _hang if hangs else _FUNCTIONS[name.removeprefix("nvml")]

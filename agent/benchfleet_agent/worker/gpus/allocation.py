@@ -1,6 +1,7 @@
 """The GPUs of one attempt: the same for both sides, from the build to the last round."""
 
 import contextlib
+import math
 import time
 from collections.abc import Iterator, Sequence
 
@@ -71,14 +72,26 @@ def allocate_gpus(
 ) -> Iterator[GpuAllocation]:
     """Choose the job's GPUs: free ones first, and of those the coldest."""
     with nvml.session():
-        found = {d.gpu.uuid: d for _, d in inventory.devices() if isinstance(d, nvml.GpuDevice)}
+        found, ranks = {}, {}
+        for _, device in inventory.devices():
+            if isinstance(device, nvml.GpuDevice):
+                with contextlib.suppress(nvml.GpuLostError):
+                    ranks[device] = _rank(device)
+                    found[device.gpu.uuid] = device
         suitable = [found[gpu.uuid] for gpu in need.candidates(d.gpu for d in found.values())]
         if not suitable:
             raise InterruptedAttemptError(f"the agent no longer has {need}; see nvidia-smi there")
-        suitable.sort(key=lambda device: (bool(foreign_process([device])), device.read().celsius))
+        suitable.sort(key=ranks.__getitem__)
         chosen = sorted(suitable[: need.count], key=lambda device: device.gpu.index)
         reporter.log.note(f"Using {', '.join(f'{d.gpu.model} ({d.gpu.uuid})' for d in chosen)}")
         try:
             yield GpuAllocation(chosen, wait_seconds, reporter)
         except nvml.GpuLostError as error:
             raise InterruptedAttemptError(f"a GPU was lost: {error}") from error
+
+
+def _rank(device: nvml.GpuDevice) -> tuple[bool, float]:
+    """A GPU's place in the order of choice. An unknown temperature is not a low one."""
+    reading = device.read()
+    celsius = reading.celsius if reading.HasField("celsius") else math.inf
+    return bool(foreign_process([device])), celsius
