@@ -51,18 +51,25 @@ class Counters:
         return cls(time.monotonic(), time.process_time(), busy, stolen, stalled)
 
 
-def conditions_since(before: Counters, job_cpu_seconds: float) -> Conditions:
-    """The machine's conditions since `before`, with the job's own CPU time left out."""
+def conditions_since(
+    before: Counters, job_cpu_seconds: float, cpu: int | None = None
+) -> Conditions:
+    """The machine's conditions since `before`, with the job's own CPU time left out.
+
+    The clock and the governor are those of `cpu`, or else of the first core that we may use.
+    """
     after = Counters.read()
     seconds = after.clock - before.clock
     cpus = os.cpu_count() or 1
-    kilohertz = read_text(CPUS / "cpu0/cpufreq/scaling_cur_freq")
+    if cpu is None:
+        cpu = min(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else 0
+    kilohertz = read_text(CPUS / f"cpu{cpu}/cpufreq/scaling_cur_freq")
     conditions = Conditions(
         seconds=seconds,
         cpus=cpus,
         load_average=os.getloadavg()[0],
         frequency_mhz=int(kilohertz) / 1000 if kilohertz and kilohertz.isdecimal() else None,
-        governor=read_text(CPUS / "cpu0/cpufreq/scaling_governor"),
+        governor=read_text(CPUS / f"cpu{cpu}/cpufreq/scaling_governor"),
     )
     if after.busy is not None and seconds >= _MIN_SECONDS_FOR_TICKS:
         ours = job_cpu_seconds + after.own - before.own

@@ -253,7 +253,7 @@ class RoundLoop:
         A disturbed GPU can void a round. The values that were measured never do.
         """
         cpu_seconds = sum(each.usage.cpu_seconds for each in results.values())
-        conditions = conditions_since(before, cpu_seconds)
+        conditions = conditions_since(before, cpu_seconds, self.runner.latest_cpu)
         samples = self._samples(number, results)
         message = round_of(number, results, samples, conditions)
         if message.ByteSize() > MAX_ROUND_BYTES:

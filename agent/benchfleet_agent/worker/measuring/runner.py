@@ -82,6 +82,8 @@ class BenchmarkRunner:
         self.former_names: dict[str, str] = {}
         self._formats: dict[Side, str] = {}
         self._cpu: int | None = None
+        self.latest_cpu: int | None = None
+        """The core to which the latest round was pinned."""
         self._logged_notes: set[str] = set()
         self._warned: set[Side] = set()
         self._readers = {
@@ -201,7 +203,7 @@ class BenchmarkRunner:
         hash_seed = (self.seed + request.number) % (2**32 - 1) + 1
         env = {"PYTHONHASHSEED": str(hash_seed), **checkout.env(request.number), **harness.env}
         script = harness.script(self._plan.run)
-        cpu = self._cpu if request.cpu is None else request.cpu
+        cpu = self.latest_cpu = self._cpu if request.cpu is None else request.cpu
         addresses = random.Random(hash_seed).getrandbits(32) if request.same_addresses else None
         return Command(
             script, checkout.dirs, env, cpu=cpu, network=self._plan.network, address_seed=addresses

@@ -56,6 +56,7 @@ class SlicedRounds:
             with contextlib.closing(session):
                 paired = replace(request, harness_env=with_pipes, same_addresses=True)
                 results = runner.run_concurrently(paired, session)
+                runner.latest_cpu = self._cpu
         finally:
             if session.broken:
                 raise ModeFailedError(session.broken)
