@@ -21,7 +21,10 @@ RUN python3 -m venv /opt/benchfleet \
 FROM system
 COPY --from=build /opt/benchfleet /opt/benchfleet
 RUN useradd --uid 10001 --user-group --create-home --home-dir /var/lib/benchfleet benchfleet
+# GKE mounts the driver in /usr/local/nvidia, and tells neither the loader nor the shell.
 ENV BENCHFLEET_DATA_DIR=/var/lib/benchfleet/agent \
+    LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}/usr/local/nvidia/lib64 \
+    PATH=$PATH:/usr/local/nvidia/bin \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility
 # By number, so that Kubernetes can tell that it is not root.
 USER 10001:10001

@@ -102,6 +102,11 @@ def test_the_images_get_all_that_the_package_is_built_from():
     assert set(extras.split(",")) == project["project"]["optional-dependencies"].keys()
 
 
+def test_the_agents_image_finds_the_driver_where_gke_mounts_it():
+    dockerfile = (DEPLOY / "docker/agent.Dockerfile").read_text()
+    assert re.search(r"^ +LD_LIBRARY_PATH=\S*/usr/local/nvidia/lib64 ", dockerfile, re.M)
+
+
 def test_the_agents_image_holds_the_agent_alone():
     dockerfile = (DEPLOY / "docker/agent.Dockerfile").read_text()
     [arguments] = re.findall(r"pip install (.+?)[ \\]*$", dockerfile, re.M)

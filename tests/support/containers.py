@@ -29,7 +29,9 @@ default_network = "tests"
 """
 _STORAGE_CONF = '[storage]\ndriver = "vfs"\ngraphroot = "{folder}/graph"\nrunroot = "{run}"\n'
 # No name resolves to a registry, and none is ever asked.
-_REGISTRIES_CONF = '[[registry]]\nlocation = "localhost"\nblocked = true\n'
+_REGISTRIES_CONF = (
+    'unqualified-search-registries = []\n[[registry]]\nlocation = "localhost"\nblocked = true\n'
+)
 
 
 class Podman:
@@ -57,6 +59,13 @@ class Podman:
 
     def containers(self):
         return self("ps", "--all", "--quiet")
+
+
+def stand_in(path, script):
+    """Writes a bash script in place of a program, and returns its path."""
+    path.write_text(f"#!/bin/bash\n{script}\n")
+    path.chmod(0o755)
+    return str(path)
 
 
 def copy_system(root):

@@ -10,10 +10,10 @@ from pathlib import Path
 
 import psutil
 
-from benchfleet_agent.errors import JobFailedError
+from benchfleet_agent.errors import InterruptedAttemptError, JobFailedError
 from benchfleet_agent.executors.container_launcher import SCRIPT, ContainerLauncher
 from benchfleet_agent.executors.contract import Command, RunningCommand
-from benchfleet_agent.executors.engine import ContainerEngine, EngineError
+from benchfleet_agent.executors.engine import ContainerEngine, EngineError, SilentEngineError
 from benchfleet_agent.executors.launcher_client import LEFTOVER_GRACE_SECONDS
 from benchfleet_agent.executors.side_dirs import LAUNCHER_DIR, Mount, SideDirs
 from benchfleet_agent.processes import GRACE_SECONDS
@@ -43,6 +43,7 @@ class ContainerExecutor:
         self._user = user
         self._options = [
             *engine.without_proxies,
+            *engine.limits,
             *engine.gpu_options(gpu_uuids),
             *(f"--volume={path}:{path}:ro" for path in mounts),
         ]
@@ -87,7 +88,7 @@ class ContainerExecutor:
             *("--detach", f"--name={container.name}", "--init=false", "--entrypoint=bash"),
             *("--stop-signal=TERM", "--shm-size=8g", *self._options),
             f"--network={'bridge' if network else 'none'}",
-            f"--user={self._user or self._engine.agent_user}",
+            *self._engine.user_options(self._user or self._engine.agent_user),
             # A suite names a user to get that user's powers, as for installing packages.
             *([] if self._user else ["--cap-drop=ALL", "--security-opt=no-new-privileges"]),
         ]
@@ -104,7 +105,10 @@ class ContainerExecutor:
             container.launcher.close()
             with contextlib.suppress(EngineError):
                 self._engine.run("rm", "--force", "--volumes", container.name)
-            message = f"the container did not start: {error}; check that its image has bash"
+            remedy = error.remedy(otherwise="check that its image has bash")
+            message = f"the container did not start: {error}; {remedy}"
+            if isinstance(error, SilentEngineError):
+                raise InterruptedAttemptError(message) from error
             raise JobFailedError(message) from error
         self._containers[dirs] = container
         container.launcher.attach(state["State"]["Pid"])

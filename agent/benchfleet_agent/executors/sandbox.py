@@ -13,6 +13,7 @@ from benchfleet_agent.executors.contract import Command, RunningCommand, Usage
 from benchfleet_agent.executors.launcher_client import LauncherClient
 from benchfleet_agent.executors.side_dirs import LAUNCHER_DIR, Mount, SideDirs
 from benchfleet_agent.processes import TAG_VARIABLE
+from benchfleet_shared.errors import BenchfleetError
 from benchfleet_shared.text.sanitize import last_lines
 
 # An allow list, because other folders are not safe: /run holds sockets, and /home data.
@@ -26,6 +27,18 @@ _ISOLATION = [
     "ALL",
 ]
 _PYTHON = os.path.realpath(sys.executable)
+TIMEOUT_SECONDS = 60.0
+# What bubblewrap says when it may make a user namespace, but may do nothing in it.
+_APPARMOR_SIGNS = ("setting up uid map: Permission denied", "Failed RTM_NEWADDR")
+
+
+class SandboxError(BenchfleetError):
+    """The error of a machine that cannot make a sandbox."""
+
+    def __init__(self, cause: str, remedy: str) -> None:
+        super().__init__(f"{cause}; {remedy}")
+        self.cause = cause
+        self.remedy = remedy
 
 
 @dataclass(frozen=True)
@@ -66,13 +79,36 @@ def _hiding(path: Path) -> list[str | Path]:
     return ["--tmpfs", path] if path.is_dir() else ["--ro-bind", os.devnull, path]
 
 
-def unavailable_reason() -> str | None:
+def unavailable_reason() -> SandboxError | None:
     """Why this machine cannot make a sandbox, or None if it can."""
     if not shutil.which("bwrap"):
-        return "bubblewrap is not installed"
+        return SandboxError("bubblewrap is not installed", "install the package bubblewrap")
     argv = ["bwrap", *SandboxMounts().arguments([]), "/bin/true"]
-    tried = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True)
-    return f"bubblewrap does not work ({last_lines(tried.stderr, 1)})" if tried.returncode else None
+    try:
+        tried = subprocess.run(
+            argv, stdin=subprocess.DEVNULL, capture_output=True, timeout=TIMEOUT_SECONDS
+        )
+    except subprocess.TimeoutExpired:
+        cause = f"bubblewrap gave no answer in {TIMEOUT_SECONDS:g} s"
+        return SandboxError(cause, "look for a network mount that does not answer")
+    except OSError as error:
+        return SandboxError(f"bubblewrap cannot be run ({error.strerror})", "install it again")
+    if not tried.returncode:
+        return None
+    said = last_lines(tried.stderr, 1) or f"exit {tried.returncode}"
+    return SandboxError(f"bubblewrap does not work ({said})", _remedy_for(said))
+
+
+def _remedy_for(said: str) -> str:
+    if any(sign in said for sign in _APPARMOR_SIGNS):
+        return (
+            "AppArmor forbids it by default from Ubuntu 24.04 on, so copy benchfleet's "
+            "deploy/apparmor/bwrap to /etc/apparmor.d and run `sudo systemctl reload apparmor`"
+        )
+    return (
+        "let the agent's user make namespaces: see the sysctls user.max_user_namespaces and "
+        "kernel.unprivileged_userns_clone, and run the agent outside a container"
+    )
 
 
 class _Sandbox(LauncherClient):

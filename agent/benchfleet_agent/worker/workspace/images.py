@@ -7,15 +7,18 @@ import re
 import shlex
 from pathlib import Path
 
-from benchfleet_agent.errors import JobFailedError
+from benchfleet_agent.errors import InterruptedAttemptError, JobFailedError
 from benchfleet_agent.executors.contract import Command
-from benchfleet_agent.executors.engine import ContainerEngine, EngineError
+from benchfleet_agent.executors.engine import ContainerEngine, EngineError, SilentEngineError
 from benchfleet_agent.executors.process import ProcessExecutor
 from benchfleet_agent.executors.side_dirs import SideDirs
 from benchfleet_agent.worker.command_runner import CommandRunner
 from benchfleet_agent.worker.reporting.reporter import Reporter
+from benchfleet_agent.worker.workspace import engine_progress
+from benchfleet_agent.worker.workspace.registries import with_docker_hub
 from benchfleet_agent.worker.workspace.sides import Checkout
 from benchfleet_shared.model.plan import ContainerPlan, Plan
+from benchfleet_shared.text.quantities import format_duration
 from benchfleet_shared.v1 import jobs_pb2
 
 _MAX_ENV_FILE_BYTES = 100_000
@@ -67,10 +70,19 @@ class Images:
 
     def _pull(self, engine: ContainerEngine, image: str, checkout: Checkout) -> str:
         inspect = "image", "inspect", "--format={{.Id}}", image
-        with contextlib.suppress(EngineError):
+        try:
             return engine.run(*inspect)
+        except SilentEngineError as error:
+            raise InterruptedAttemptError(f"{error}; {error.remedy('')}") from error
+        except EngineError:
+            pass  # It does not have the image.
+        doing = f"pulling {image}"
         remedy = "check its name, and that the agent may read its registry"
-        self._on_host([engine.program, "pull", image], checkout, f"pulling {image}", remedy)
+        try:
+            self._on_host(engine, ["pull", image], checkout, doing, remedy)
+        except engine_progress.StalledError:
+            message = f"{_stalled(doing)}; check that the agent can reach its registry"
+            raise InterruptedAttemptError(message) from None
         return engine.run(*inspect)
 
     def _build(
@@ -86,7 +98,7 @@ class Images:
         name = hashlib.sha256(whose.encode()).hexdigest()[:16]
         tag = f"localhost/benchfleet/{name}:{checkout.side}"
         argv = [
-            *(engine.program, "build", f"--file={dockerfile}", f"--iidfile={id_file}"),
+            *("build", f"--file={dockerfile}", f"--iidfile={id_file}"),
             *(
                 "--force-rm",
                 f"--label={engine.label}",
@@ -97,7 +109,12 @@ class Images:
             str(context),
         ]
         self._has_built = True
-        self._on_host(argv, checkout, f"building {container.dockerfile}", "fix the Dockerfile")
+        doing = f"building {container.dockerfile}"
+        try:
+            self._on_host(engine, argv, checkout, doing, "fix the Dockerfile")
+        except engine_progress.StalledError:
+            message = f"{_stalled(doing)}; see in the log which step waits, and for what"
+            raise JobFailedError(message) from None
         return id_file.read_text().strip()
 
     def _find(self, path: str, key: str, checkout: Checkout, head: Checkout) -> Path:
@@ -110,13 +127,23 @@ class Images:
                 return found
         raise JobFailedError(f"`{key}` names {path}, which {checkout.side} lacks; correct the path")
 
-    def _on_host(self, argv: list[str], checkout: Checkout, doing: str, remedy: str) -> None:
+    def _on_host(
+        self, engine: ContainerEngine, argv: list[str], checkout: Checkout, doing: str, remedy: str
+    ) -> None:
         dirs = SideDirs(checkout.dirs.root, checkout.dirs.inputs, isolated=False)
-        command = Command(shlex.join(argv), dirs, os.environ, merge_output=True)
+        env = dict(os.environ)
+        if engine.is_podman:
+            env |= with_docker_hub(dirs.root / "registries.conf")
+        command = Command(shlex.join([engine.program, *argv]), dirs, env, merge_output=True)
+        progress = engine_progress.EngineProgress(works_in_daemon=not engine.is_podman)
         with contextlib.closing(ProcessExecutor()) as executor:
             [result] = CommandRunner(executor, self._reporter).run(
-                [command], flush_every_seconds=1, find_first_error=True
+                [command], flush_every_seconds=1, find_first_error=True, monitors=[progress]
             )
         if result.usage.exit_code:
             message = f"{doing} {result.exit_description} on {checkout.side}; {remedy}"
             raise JobFailedError(message, result.output.excerpt())
+
+
+def _stalled(doing: str) -> str:
+    return f"{doing} made no progress for {format_duration(engine_progress.STALL_SECONDS)}"
