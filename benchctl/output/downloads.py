@@ -30,13 +30,20 @@ def save_samples_and_log(client: Client, run: pb.Run, folder: Path) -> None:
 
 def save_report(client: Client, run: pb.Run, folder: Path) -> None:
     from benchctl.output.html_report import remove_report, report_files
+    from benchfleet_shared.charts.rendering import DrawingError
     from benchfleet_shared.pages.figures import profile_paths
 
     profiles = {
         job.id: {path: b"".join(client.read_artifact(job.id, path)) for path in profile_paths(job)}
         for job in run.jobs
     }
-    files = report_files(run, list(client.rounds(run.id)), profiles)
+    rounds = list(client.rounds(run.id))
+    try:
+        files = report_files(run, rounds, profiles)
+    except DrawingError as error:
+        # A local run's results exist nowhere else.
+        say(f"warning: {error}. The report has no charts.", stderr=True)
+        files = report_files(run, rounds, profiles, with_charts=False)
     remove_report(folder)
     for name, data in files.items():
         (folder / name).write_bytes(data)

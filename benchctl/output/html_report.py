@@ -22,7 +22,11 @@ from benchfleet_shared.v1.samples_pb2 import Round
 
 
 def report_files(
-    run: pb.Run, rounds: Sequence[pb.JobRound], profiles: Mapping[str, Mapping[str, bytes]] = {}
+    run: pb.Run,
+    rounds: Sequence[pb.JobRound],
+    profiles: Mapping[str, Mapping[str, bytes]] = {},
+    *,
+    with_charts: bool = True,
 ) -> dict[str, bytes]:
     """Returns the report's files by name. `profiles` has each job's, by its id and their paths."""
     names = {
@@ -30,10 +34,11 @@ def report_files(
         for job_id, files in profiles.items()
         for path in files
     }
-    charts = render(run_specs(run), with_bundle=True) | run_drawings(run)
+    charts = render(run_specs(run), with_bundle=True) if with_charts else {}
+    charts |= run_drawings(run)
     assets = static_files()
-    style = assets[STYLESHEET]
-    scripts = [charts.pop(BUNDLE), assets[SCRIPT]]
+    style = assets[STYLESHEET] + (b"" if with_charts else b".chart { display: none; }")
+    scripts = [charts.pop(BUNDLE), assets[SCRIPT]] if with_charts else []
     by_job: defaultdict[str, list[Round]] = defaultdict(list)
     for each in rounds:
         by_job[each.job_id].append(each.round)

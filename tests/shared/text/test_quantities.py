@@ -36,6 +36,13 @@ def test_values_are_shown_in_a_fitting_unit(value, unit, text):
     assert quantities.format_value(value, unit) == text
 
 
+@pytest.mark.parametrize(
+    ("text", "size"), [("1TiB", 1 << 40), ("2 TB", 2 * 10**12), ("1PiB", 1 << 50), ("1.5k", 1536)]
+)
+def test_sizes_are_read(text, size):
+    assert quantities.parse_size(text) == size
+
+
 def test_durations_are_shown_to_two_units():
     shown = [quantities.format_duration(each) for each in (0, 2.54, 59.7, 3725, 90_000)]
     assert shown == ["0s", "2.5s", "1m", "1h2m", "1d1h"]
