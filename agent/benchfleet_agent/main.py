@@ -118,12 +118,19 @@ def agent(
     tls_ca: Annotated[Path | None, cli.TLS_CA] = None,
     exit_with_stdin: Annotated[bool, typer.Option("--exit-with-stdin", hidden=True)] = False,
     keep_builds: Annotated[bool, typer.Option("--keep-builds", hidden=True)] = False,
+    trials: Annotated[bool, typer.Option("--trials", hidden=True)] = False,
     version: Annotated[bool, cli.VERSION] = False,
 ) -> None:
     """Build and measure the jobs that a coordinator hands out, one at a time.
 
     The first Ctrl-C or SIGTERM lets the job finish; the second gives it back to the queue.
     """
+    if trials:
+        from benchfleet_agent.trials.machine import print_trials
+
+        print_trials(executor or [], container_engine, [each.absolute() for each in mount or []])
+        return
+
     import asyncio
     import socket
 

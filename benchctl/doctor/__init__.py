@@ -1,1 +1,1 @@
-"""`benchctl doctor`: what on this machine adds noise to measurements."""
+"""`benchctl doctor`: what on this machine adds noise, or keeps jobs from running."""

@@ -10,6 +10,7 @@ from pathlib import Path
 import psutil
 
 from benchfleet_shared.host.conditions import CPUS, Counters, conditions_since, read_text
+from benchfleet_shared.model.checks import Check
 from benchfleet_shared.text.quantities import format_percent
 from benchfleet_shared.v1.samples_pb2 import Conditions
 
@@ -31,16 +32,6 @@ class MachineFacts:
     cpu_quota: float | None
     on_battery: bool
     memory_available: float
-
-
-@dataclass(frozen=True)
-class NoiseCheck:
-    """The result of one check. Its fields are the keys of `doctor --json`."""
-
-    name: str
-    ok: bool
-    finding: str
-    remedy: str | None = None
 
 
 def gather_facts() -> MachineFacts:
@@ -83,11 +74,11 @@ def _cpu_seconds(process: psutil.Process) -> float:
         return 0
 
 
-def diagnose(facts: MachineFacts) -> Iterator[NoiseCheck]:
+def diagnose(facts: MachineFacts) -> Iterator[Check]:
     """Yields the result of each check that applies to this machine."""
 
-    def check(name: str, ok: bool, finding: str, remedy: str) -> NoiseCheck:
-        return NoiseCheck(name, ok, finding, None if ok else remedy)
+    def check(name: str, ok: bool, finding: str, remedy: str) -> Check:
+        return Check(name, ok, finding, None if ok else remedy)
 
     conditions = facts.conditions
     yield check(

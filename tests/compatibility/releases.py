@@ -158,6 +158,8 @@ class Installation(contextlib.ExitStack):
 
     def ctl(self, *arguments, env=None):
         env = self.fleet.env | (env or {})
+        if "doctor" in arguments:  # Or it would try the machine's own container engine.
+            env["BENCHFLEET_EXECUTOR"] = "process"
         return benchctl(*arguments, env=env, cwd=self.clone, stdin=SECRET.encode())
 
     def lost_data(self, source=None):

@@ -38,6 +38,6 @@ def test_each_source_of_noise_comes_with_its_remedy():
 
 
 def test_doctor_examines_this_machine():
-    result = benchctl("doctor", "--json")
+    result = benchctl("doctor", "--json", env={"BENCHFLEET_EXECUTOR": "process"})
     assert result.code == 0
     assert {"steadiness", "load", "memory"} <= {check["name"] for check in result.json["checks"]}
