@@ -1,21 +1,29 @@
 """`benchctl import`."""
 
+import shutil
 import sys
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 
 import typer
 
 from benchctl.commands import options
 from benchctl.commands.reader_options import ReaderFlags
+from benchctl.output.long_steps import StepProgress
 from benchctl.output.terminal import Styled, print_json, print_table, say
-from benchfleet_shared.errors import InputError
 from benchfleet_shared.model.policy import Policy, Summary
 from benchfleet_shared.model.reader_options import DecimalMark
 from benchfleet_shared.text.quantities import format_value, plural
 
 if TYPE_CHECKING:
-    from benchfleet_shared.v1.history_pb2 import Series
+    from benchctl.history_files.read_file import ImportedHistory
+
+
+_MANY_POINTS = 10_000
+"""Fewer are stored too soon to need a report of progress."""
 
 
 def _name_option(help: str, *flags: str) -> Any:
@@ -146,7 +154,6 @@ def import_history(
     from benchctl.history_files.options import ImportOptions
     from benchctl.history_files.read_file import read_histories
     from benchctl.history_files.storing import store_history
-    from benchctl.output import trends
 
     flags = ReaderFlags(better=better, metric=metric, unit=unit, primary=primary)
     reading = flags.options(format_id)
@@ -178,29 +185,31 @@ def import_history(
     )
     # Every file is read before any is stored, so that a bad file leaves the history unchanged.
     found = find_result_files(files)
-    history = read_histories(((file, _read_file(file)) for file in found.files), import_options)
-    records = history.records
+    history = read_histories(
+        _opened(found.files), import_options, lambda path: StepProgress(f"Reading {path}")
+    )
+    series, points = history.series, history.point_count
     notes = [*(f"{note[0].upper()}{note[1:]}." for note in found.notes), *history.notes]
     for note in notes:
         say(Styled("Note: ", "yellow"), note, stderr=True)
-    series = trends.series_of(records)
-    counts = {"series": len(series), "points": len(records), "added": 0, "known": 0}
+    counts = {"series": len(series), "points": points, "added": 0, "known": 0}
     import_id = None
     if not dry_run:
         client = options.connect(ctx)
         suites = () if new_suite else client.import_history(repository, []).suites
-        for note in confirm_new_suites({each.suite for each in series}, suites):
+        for note in confirm_new_suites({each.key.suite for each in series}, suites):
             notes.append(note)
             say(Styled("Note: ", "yellow"), note, stderr=True)
         source = " ".join(Path(each).name for each in files).encode(errors="replace").decode()
-        stored = store_history(client, repository, history, source)
+        progress = StepProgress(f"Storing {points:,} points") if points > _MANY_POINTS else None
+        stored = store_history(client, repository, history, source, progress)
         counts |= {"added": stored.added, "known": stored.known}
         import_id = stored.import_id or None
     if as_json:
         print_json(counts | {"notes": notes, "id": import_id})
     elif dry_run:
-        _preview(series)
-        say(f"Read {plural(len(records), 'point')}, and stored nothing.", stderr=True)
+        _preview(history)
+        say(f"Read {plural(points, 'point')}, and stored nothing.", stderr=True)
     else:
         known = f"; {counts['known']:,} were there already" if counts["known"] else ""
         say(f"Added {plural(counts['added'], 'point')} to {len(series):,} series{known}.")
@@ -209,9 +218,11 @@ def import_history(
         say(f"Next: benchctl history {repository}", stderr=True)
 
 
-def _preview(series: "list[Series]") -> None:
+def _preview(history: "ImportedHistory") -> None:
+    from benchctl.history_files.records import to_record
     from benchctl.output import trends
 
+    series = trends.series_of(to_record(each, each.points[-1]) for each in history.series)
     if dated := [each for each in series if each.latest.HasField("measured_at")]:
         trends.print_series(dated)
     undated = [
@@ -223,8 +234,19 @@ def _preview(series: "list[Series]") -> None:
         print_table(("BENCHMARK", "METRIC", "VALUE", "COMMIT"), undated, right=[2])
 
 
-def _read_file(path: str) -> bytes:
-    try:
-        return sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}; check the path") from error
+def _opened(paths: Iterable[str]) -> Iterator[tuple[str, BinaryIO]]:
+    """Yields each file, open until the next. A pipe is copied, as a file may be read twice."""
+    from benchctl.history_files.read_file import unreadable
+
+    for path in paths:
+        with ExitStack() as stack:
+            try:
+                file = (
+                    sys.stdin.buffer if path == "-" else stack.enter_context(Path(path).open("rb"))
+                )
+                if path == "-" or not file.seekable():
+                    pipe, file = file, stack.enter_context(tempfile.TemporaryFile())
+                    shutil.copyfileobj(pipe, file)
+            except OSError as error:
+                raise unreadable(path, error) from error
+            yield path, file

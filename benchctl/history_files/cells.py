@@ -1,11 +1,13 @@
 """Reads the cells of a history table as text and as numbers."""
 
 import math
-from collections.abc import Sequence
+from array import array
+from collections.abc import Iterator, Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 from benchfleet_shared.model.reader_options import DecimalMark
-from benchfleet_shared.tables.number_columns import NumberReader, NumberRemedies
+from benchfleet_shared.tables.number_columns import NumberColumn, NumberReader, NumberRemedies
 from benchfleet_shared.tables.spreadsheet import unescape_formula
 from benchfleet_shared.tables.table import Table
 from benchfleet_shared.text.sanitize import one_line
@@ -27,18 +29,27 @@ def text_cells(table: Table, heading: str) -> list[str]:
     return table.parse(heading, lambda cell: one_line(unescape_formula(cell)))
 
 
+class QuantityColumn:
+    """A column's quantities, each made when it is needed. None stands for no finite number."""
+
+    def __init__(self, numbers: NumberColumn) -> None:
+        self._numbers = array("d", (math.nan if e is None else e for e in numbers.values))
+        self._units = numbers.units if any(numbers.units) else None
+        self.gaps = len(self._numbers) - sum(map(math.isfinite, self._numbers))
+
+    def __iter__(self) -> Iterator[Quantity | None]:
+        return map(_quantity, self._numbers, self._units or repeat(""))
+
+
 def read_values(
     table: Table, headings: Sequence[str], decimal: DecimalMark | None
-) -> dict[str, list[Quantity | None]]:
-    """Reads these columns as numbers. A cell that holds no finite number gives None."""
+) -> dict[str, QuantityColumn]:
+    """Reads these columns as numbers."""
     # Other columns must not decide the decimal mark: the version 3.11 has a point in any locale.
     chosen = table.with_columns({heading: table.cells(heading) for heading in headings})
     reader = NumberReader(chosen, _REMEDIES, decimal)
-    return {
-        heading: list(map(_quantity, *reader.read(index)))
-        for index, heading in enumerate(chosen.header)
-    }
+    return {name: QuantityColumn(reader.read(index)) for index, name in enumerate(chosen.header)}
 
 
-def _quantity(number: float | None, unit: str) -> Quantity | None:
-    return Quantity(number, unit) if number is not None and math.isfinite(number) else None
+def _quantity(number: float, unit: str) -> Quantity | None:
+    return Quantity(number, unit) if math.isfinite(number) else None

@@ -1,10 +1,12 @@
 """Decides which columns of a dated table tell its series apart, and which describe a run."""
 
 import re
+from array import array
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from functools import cache
+from itertools import groupby, repeat
 
 from benchctl.history_files.cells import text_cells
 from benchctl.history_files.headings import ColumnRole, is_environment, is_parameter
@@ -55,15 +57,16 @@ def group_columns(
     for name in [*layout.others, *countable]:
         cells = [_SWITCHES.get(cell.lower(), cell) for cell in text_cells(table, name)]
         keys = _rows_of([text_cells(table, each) for each in known], table.row_count)
-        timelines = _timelines(keys, runs, cells)
-        varies_in_a_run = any(len(seen) > 1 for timeline in timelines for seen in timeline)
-        splits_series = varies_in_a_run or (
-            not is_environment(name) and any(map(_has_returning_value, timelines))
-        )
+        varies_in_a_run = returns = is_repeated_sweep = False
+        for timeline in _timelines(keys, runs, cells):
+            varies_in_a_run |= any(len(seen) > 1 for seen in timeline)
+            returns |= _has_returning_value(timeline)
+            is_repeated_sweep |= _is_repeated_sweep(timeline)
+        splits_series = varies_in_a_run or (returns and not is_environment(name))
         if name in values:
             # Parameters come before the results, or take the same values in every run.
             leads = any(parse_heading(each).is_quantity for each in values[values.index(name) :])
-            is_swept = (varies_in_a_run and leads) or any(map(_is_repeated_sweep, timelines))
+            is_swept = (varies_in_a_run and leads) or is_repeated_sweep
             is_in_name = splits_series if is_parameter(name) else is_swept
             if not (is_in_name and may_name and len(values) > 1):
                 continue
@@ -89,28 +92,31 @@ def join_columns(table: Table, names: Sequence[str], separator: str) -> list[str
     for name in names:
         cells = text_cells(table, name)
         label = re.sub(r"[\s-]+", "_", name.lower())
+        labelled = {}
         if _is_switch(cells):
-            cells = [cell and f"{label}={_SWITCHES[cell.lower()]}" for cell in cells]
-        elif is_mostly_numbers(cells) and label not in ("name", "benchmark", "variant"):
-            cells = [cell and f"{label}={cell}" for cell in cells]
-        parts.append(cells)
-    return [separator.join(filter(None, row)) for row in _rows_of(parts, table.row_count)]
+            labelled = {cell: f"{label}={_SWITCHES[cell.lower()]}" for cell in set(cells) if cell}
+        elif label not in ("name", "benchmark", "variant") and is_mostly_numbers(cells):
+            labelled = {cell: f"{label}={cell}" for cell in set(cells) if cell}
+        parts.append(list(map(labelled.get, cells, cells)))
+    join = cache(lambda row: separator.join(filter(None, row)))
+    return list(map(join, _rows_of(parts, table.row_count)))
 
 
-def _rows_of(columns: Sequence[Sequence[str]], count: int) -> list[tuple[str, ...]]:
+def _rows_of(columns: Sequence[Sequence[str]], count: int) -> Iterator[tuple[str, ...]]:
     """Returns `count` rows, which are empty if there are no columns."""
-    return list(zip(*columns, strict=True)) if columns else [()] * count
+    return zip(*columns, strict=True) if columns else repeat((), count)
 
 
 def _timelines(
-    keys: Sequence[Hashable], runs: Sequence[tuple[int, str]], cells: Sequence[str]
-) -> list[list[frozenset[str]]]:
-    """Returns, for each series known so far, the values that the column has in each run."""
-    seen: defaultdict[Hashable, defaultdict[tuple[int, str], set[str]]]
-    seen = defaultdict(lambda: defaultdict(set))
-    for key, run, cell in zip(keys, runs, cells, strict=True):
-        seen[key][run].add(cell)
-    return [[frozenset(own[run]) for run in sorted(own)] for own in seen.values()]
+    keys: Iterable[Hashable], runs: Sequence[tuple[int, str]], cells: Sequence[str]
+) -> Iterator[list[frozenset[str]]]:
+    """Yields, for each series known so far, the values that the column has in each run."""
+    rows_by_key: defaultdict[Hashable, array[int]] = defaultdict(lambda: array("L"))
+    for row, key in enumerate(keys):
+        rows_by_key[key].append(row)
+    for rows in rows_by_key.values():
+        by_run = groupby(sorted(rows, key=runs.__getitem__), runs.__getitem__)
+        yield [frozenset(map(cells.__getitem__, own)) for _, own in by_run]
 
 
 def _has_returning_value(timeline: list[frozenset[str]]) -> bool:

@@ -1,11 +1,18 @@
 """Turns a CSV history file into a table."""
 
+from array import array
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+
 from benchctl.history_files.dates import is_date
 from benchfleet_shared.tables.csv_file import CsvFile
 from benchfleet_shared.tables.numbers import is_number
 from benchfleet_shared.tables.table import Table, line_places
 from benchfleet_shared.text.quantities import plural
 from benchfleet_shared.text.sanitize import one_line
+
+_ROWS_AT_ONCE = 10_000
+_MAX_SHARED_CELLS = 200_000
 
 
 def may_be_header(cells: list[str]) -> bool:
@@ -14,23 +21,43 @@ def may_be_header(cells: list[str]) -> bool:
     return not has_number and sum(map(is_date, cells)) != 1
 
 
-def csv_table(file: CsvFile, notes: list[str]) -> Table:
-    """Returns the columns that have a heading, with one date in each row."""
+def csv_table(file: CsvFile, notes: list[str], lines: Iterable[str] | None = None) -> Table:
+    """Returns the columns that have a heading, with one date in each row.
+
+    `lines` are all of the file's lines, if it was opened with only its start.
+    """
     names = [one_line(cell).strip().removeprefix("# ") for cell in file.header.cells]
     file.require_distinct(names)
 
     def is_dated_row(cells: list[str]) -> bool:
         return len(cells) == len(names) and any(map(is_date, cells))
 
-    lines, rows = zip(*file.rows(is_dated_row), strict=True)
+    numbers, columns = _columns(file.rows(is_dated_row, lines=lines), len(names))
     if file.short_rows:
         notes.append(
             f"The missing cells at the end of {plural(len(file.short_rows), 'row')} are read as"
             f" blank, first on line {file.short_rows[0]}."
         )
-    table = Table.from_rows(names, rows, line_places(lines), file.delimiter)
+    table = Table(names, columns, line_places(numbers), file.delimiter)
     table = table.with_columns({name: table.cells(name) for name in names if name})
     return _with_a_row_per_date(table) if sum(map(is_date, names)) > 1 else table
+
+
+def _columns(
+    rows: Iterator[tuple[int, list[str]]], width: int
+) -> tuple[Sequence[int], list[list[str]]]:
+    """Returns each row's line, and the columns. Equal cells share one string, to save memory."""
+    lines = array("L")
+    columns: list[list[str]] = [[] for _ in range(width)]
+    seen: list[dict[str, str]] = [{} for _ in range(width)]
+    while some := list(islice(rows, _ROWS_AT_ONCE)):
+        lines.extend(line for line, _ in some)
+        more = zip(*(cells for _, cells in some), strict=True)
+        for column, known, cells in zip(columns, seen, more, strict=True):
+            if len(known) > _MAX_SHARED_CELLS:
+                known.clear()
+            column += map(known.setdefault, cells, cells)
+    return lines, columns
 
 
 def _with_a_row_per_date(table: Table) -> Table:

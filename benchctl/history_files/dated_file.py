@@ -10,7 +10,6 @@ from benchctl.history_files.csv_table import csv_table, may_be_header
 from benchctl.history_files.dated_table import read_dated_table
 from benchctl.history_files.dates import is_date
 from benchctl.history_files.json_table import entries_of, json_table
-from benchctl.history_files.layout import has_dates
 from benchctl.history_files.options import ImportOptions
 from benchctl.history_files.read_export import (
     EXPORT_COLUMNS,
@@ -38,7 +37,7 @@ def read_own_history(document: Document, options: ImportOptions) -> FileContents
         if not (file and is_export(file.header.cells)):
             return None
         notes: list[str] = []
-        with _field_size_limit(len(text)):
+        with field_size_limit(len(text)):
             table = csv_table(file, notes)
         return _with_notes(read_export(table, options), notes)
     is_script = json_text != text
@@ -60,9 +59,14 @@ def read_if_dated(document: Document, options: ImportOptions) -> FileContents | 
     """Reads CSV or JSON that has a column of dates. Returns None if it has none."""
     notes: list[str] = []
     table = _table(document.text, notes)
-    if table is None or not (options.date_column or has_dates(table)):
-        return None
-    return _with_notes(read_dated_table(table, document.source, options), notes)
+    contents = table and read_dated_table(table, document.source, options)
+    return _with_notes(contents, notes) if contents else None
+
+
+def open_if_plain_csv(text: str) -> CsvFile | None:
+    """Opens a CSV file that is no export. Returns None for any other file."""
+    file = None if _JSON.match(without_assignment(text)) else _open_csv(text)
+    return None if file is None or is_export(file.header.cells) else file
 
 
 def _table(text: str, notes: list[str]) -> Table | None:
@@ -102,7 +106,7 @@ def _with_notes(contents: FileContents, notes: list[str]) -> FileContents:
 
 
 @contextmanager
-def _field_size_limit(size: int) -> Iterator[None]:
+def field_size_limit(size: int) -> Iterator[None]:
     """Raises the csv module's limit on a cell, since all of a point's samples share one cell."""
     usual = csv.field_size_limit(max(size, csv.field_size_limit()))
     try:

@@ -1,14 +1,15 @@
 """Reads a table of dated results, whether it came as CSV or as JSON."""
 
+import itertools
 from collections.abc import Iterator
-from functools import partial
+from functools import cache, partial
 
 from benchctl.csv_files.spreadsheet import DIRECTIONS, parse_choice
-from benchctl.history_files.cells import Quantity, read_values, text_cells
+from benchctl.history_files.cells import QuantityColumn, read_values, text_cells
 from benchctl.history_files.column_groups import ColumnGroups, group_columns, join_columns
 from benchctl.history_files.dates import read_dates
 from benchctl.history_files.headings import ColumnRole, environment_key, is_total, numbers_repeats
-from benchctl.history_files.layout import TableLayout, find_layout
+from benchctl.history_files.layout import TableLayout, find_layout, has_dates
 from benchctl.history_files.metrics import MeasurementBuilder, ResultRow, counts_tests
 from benchctl.history_files.options import ImportOptions
 from benchctl.history_files.records import (
@@ -17,6 +18,7 @@ from benchctl.history_files.records import (
     PointContext,
     SeriesKey,
     SeriesTraits,
+    shared,
 )
 from benchctl.history_files.repeats import settle_repeats
 from benchfleet_shared.model.units import SECONDS
@@ -28,32 +30,48 @@ from benchfleet_shared.text.read_errors import ReadError
 from benchfleet_shared.text.sanitize import one_line
 
 
-def read_dated_table(table: Table, source: str, options: ImportOptions) -> FileContents:
+def read_dated_table(table: Table, source: str, options: ImportOptions) -> FileContents | None:
+    """Returns None if the table has no column of dates."""
+    if not (options.date_column or has_dates(table)):
+        return None
     layout = find_layout(table, options)
     notes: list[str] = []
     table = _without_totals(table, layout, notes)
     table = _with_time_of_day(_measured_rows(table, layout, source, notes), layout)
     times = read_dates(table, layout.date, options, notes)
     commits = text_cells(table, _column(layout, ColumnRole.COMMIT))
-    groups = group_columns(table, layout, list(zip(times, commits, strict=True)), options)
+    runs = list(shared(zip(times, commits, strict=True), {}))
+    groups = group_columns(table, layout, runs, options)
+    # Each column takes memory while it is iterated over, so they are combined a few at a time.
+    contexts = list(shared(_point_contexts(table, layout, groups, runs), {}))
+    del times, commits, runs
+    keys = list(_series_keys(table, layout, groups))
     has_names = bool(groups.names or layout.roles[ColumnRole.METRIC])
     metrics = MeasurementBuilder(groups.values, has_names, options)
     values = read_values(table, groups.values, options.decimal)
-    if gaps := sum(column.count(None) for column in values.values()):
+    if gaps := sum(column.gaps for column in values.values()):
         notes.append(f"Skipped {plural(gaps, 'cell')} that had no number.")
+    # The text of the numbers is most of a large table's memory.
+    read = values.keys() - {*groups.names, layout.date}
+    table = table.with_columns({e: table.cells(e) for e in table.header if e not in read})
 
+    @cache
+    def named(key: SeriesKey, benchmark: str, metric: str, unit: str) -> SeriesKey:
+        return key._replace(benchmark=benchmark, metric=metric, unit=unit)
+
+    traits = cache(SeriesTraits)
     imported = [
         ImportedValue(
-            key._replace(benchmark=each.name, metric=each.metric, unit=each.unit),
+            named(key, each.name, each.metric, each.unit),
             context,
             each.value,
             (),
-            SeriesTraits(each.better, each.primary, each.exact),
+            traits(each.better, each.primary, each.exact),
             repeat,
         )
         for key, context, row, repeat in zip(
-            _series_keys(table, layout, groups),
-            _point_contexts(table, layout, groups, times, commits),
+            keys,
+            contexts,
             _rows(table, layout, groups, values, options),
             join_columns(table, list(filter(numbers_repeats, layout.unread)), ","),
             strict=True,
@@ -62,7 +80,7 @@ def read_dated_table(table: Table, source: str, options: ImportOptions) -> FileC
         if each.value is not None
     ]
     if layout.roles[ColumnRole.METRIC]:
-        imported = _with_one_primary(imported)
+        _keep_one_primary(imported)
     imported = settle_repeats(imported, options, notes)
     return FileContents(imported, [*_describe(layout, groups, metrics, options), *notes])
 
@@ -93,24 +111,24 @@ def _measured_rows(table: Table, layout: TableLayout, source: str, notes: list[s
         not all(map(is_absent, row)) and not (may_fail and status.lower() in FAILED)
         for row, status in zip(cells, statuses, strict=True)
     ]
-    if skipped := measured.count(False):
-        rows = plural(skipped, "row")
-        first = table.place(measured.index(False))
-        notes.append(f"Skipped {rows} that failed or had no value, first at {first} of {source}.")
+    if all(measured):
+        return table
+    rows, first = plural(measured.count(False), "row"), table.place(measured.index(False))
+    notes.append(f"Skipped {rows} that failed or had no value, first at {first} of {source}.")
     return table.filter_rows(measured)
 
 
 def _with_time_of_day(table: Table, layout: TableLayout) -> Table:
     if not layout.time_of_day:
         return table
-    dates = list(
-        map("{} {}".format, text_cells(table, layout.date), text_cells(table, layout.time_of_day))
-    )
+    parts = text_cells(table, layout.date), text_cells(table, layout.time_of_day)
+    dates = list(shared(map("{} {}".format, *parts), {}))
     columns = {name: table.cells(name) for name in table.header}
     return table.with_columns(columns | {layout.date: dates})
 
 
 def _series_keys(table: Table, layout: TableLayout, groups: ColumnGroups) -> Iterator[SeriesKey]:
+    key = cache(SeriesKey)
     for branch, suite, variant, hardware in zip(
         text_cells(table, _column(layout, ColumnRole.BRANCH)),
         text_cells(table, _column(layout, ColumnRole.SUITE)),
@@ -118,18 +136,18 @@ def _series_keys(table: Table, layout: TableLayout, groups: ColumnGroups) -> Ite
         join_columns(table, layout.roles[ColumnRole.HARDWARE], ", "),
         strict=True,
     ):
-        yield SeriesKey(branch=branch, suite=suite, variant=variant, hardware=hardware)
+        yield key(branch=branch, suite=suite, variant=variant, hardware=hardware)
 
 
 def _point_contexts(
-    table: Table, layout: TableLayout, groups: ColumnGroups, times: list[int], commits: list[str]
+    table: Table, layout: TableLayout, groups: ColumnGroups, runs: list[tuple[int, str]]
 ) -> Iterator[PointContext]:
     subjects = table.parse(
         _column(layout, ColumnRole.SUBJECT),
         lambda cell: one_line(unescape_formula(cell).partition("\n")[0]),
     )
     facts = sorted((environment_key(name), text_cells(table, name)) for name in groups.environment)
-    for row, (time, commit, subject) in enumerate(zip(times, commits, subjects, strict=True)):
+    for row, ((time, commit), subject) in enumerate(zip(runs, subjects, strict=True)):
         environment = tuple((key, cells[row]) for key, cells in facts if cells[row])
         yield PointContext(time, commit, subject, environment=environment)
 
@@ -138,7 +156,7 @@ def _rows(
     table: Table,
     layout: TableLayout,
     groups: ColumnGroups,
-    values: dict[str, list[Quantity | None]],
+    values: dict[str, QuantityColumn],
     options: ImportOptions,
 ) -> Iterator[ResultRow]:
     names = join_columns(table, groups.names, "/")
@@ -148,14 +166,16 @@ def _rows(
             f"{groups.names[0]} is blank",
             "name the benchmark in every row, or name the rest with --benchmark",
         )
+    metric, unit, better = (
+        _column(layout, role) for role in (ColumnRole.METRIC, ColumnRole.UNIT, ColumnRole.BETTER)
+    )
+    read_direction = partial(parse_choice, DIRECTIONS, default=None)
     return map(
         ResultRow,
         names,
-        text_cells(table, _column(layout, ColumnRole.METRIC)),
-        text_cells(table, _column(layout, ColumnRole.UNIT)),
-        table.parse(
-            _column(layout, ColumnRole.BETTER), partial(parse_choice, DIRECTIONS, default=None)
-        ),
+        text_cells(table, metric) if metric else itertools.repeat(""),
+        text_cells(table, unit) if unit else itertools.repeat(""),
+        table.parse(better, read_direction) if better else itertools.repeat(None),
         (
             {name: quantity for name, quantity in zip(values, row, strict=True) if quantity}
             for row in zip(*values.values(), strict=True)
@@ -163,7 +183,7 @@ def _rows(
     )
 
 
-def _with_one_primary(imported: list[ImportedValue]) -> list[ImportedValue]:
+def _keep_one_primary(imported: list[ImportedValue]) -> None:
     """Keeps one primary metric for each benchmark: a time, or else one with a direction."""
     ranked = {
         (each.key.unit != SECONDS, not each.traits.better, each.key)
@@ -171,12 +191,10 @@ def _with_one_primary(imported: list[ImportedValue]) -> list[ImportedValue]:
         if each.traits.primary
     }
     main = {key.benchmark: key.metric for *_, key in sorted(ranked, reverse=True)}
-    return [
-        each._replace(traits=each.traits._replace(primary=False))
-        if main.get(each.key.benchmark) != each.key.metric
-        else each
-        for each in imported
-    ]
+    secondary = cache(lambda traits: traits._replace(primary=False))
+    for index, each in enumerate(imported):
+        if main.get(each.key.benchmark) != each.key.metric:
+            imported[index] = each._replace(traits=secondary(each.traits))
 
 
 def _describe(

@@ -26,6 +26,8 @@ _PARTS = re.compile(
     r" ?(?:z|utc|gmt)?(?P<offset>[+-]\d\d?(?::?\d\d)?)?(?: utc)?",
     re.IGNORECASE,
 )
+_SMALL_NUMBER = re.compile(r"-?\d{1,7}(\.\d+)?(e[-+]?\d+)?")
+"""Most cells that are no date, which would be slow to try in every form."""
 _COMPACT = re.compile(r"(\d{4})(\d\d)(\d\d)(?:[T_ -]?(\d\d)(\d\d)(\d\d)(.*))?")
 _YEAR_FIRST = re.compile(r"(\d{4})([-/.])(\d\d?)\2(\d\d?)")
 _YEAR_LAST = re.compile(r"(\d\d?)([-/.]) ?(\d\d?)\2 ?(\d{4}|\d\d)")
@@ -43,7 +45,7 @@ class _ParsedDate(NamedTuple):
 
 def is_date(cell: str) -> bool:
     """Whether a cell is a date, or a number that can be a Unix time."""
-    return _parse(cell) is not None
+    return not _SMALL_NUMBER.fullmatch(cell) and _parse(cell) is not None
 
 
 def is_time_of_day(cell: str) -> bool:

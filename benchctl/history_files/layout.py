@@ -1,6 +1,7 @@
 """Decides what each column of a dated table holds, from the options, headings and cells."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from benchctl.history_files.dates import is_date, is_time_of_day
@@ -47,7 +48,7 @@ def find_layout(table: Table, options: ImportOptions) -> TableLayout:
     roles = _roles_from_options(table, options)
     chosen = {*values, *roles[ColumnRole.NAME], *roles[ColumnRole.VARIANT]}
     # Each step below takes its columns out of this list.
-    rest = [name for name in table.header if name not in chosen and _filled(table.cells(name))]
+    rest = [name for name in table.header if name not in chosen and any(_filled(table.cells(name)))]
 
     dated = [name for name in rest if _is_dated(table.cells(name), name)]
     date = _date_column(table, dated, options)
@@ -78,7 +79,7 @@ def find_layout(table: Table, options: ImportOptions) -> TableLayout:
 
 def has_dates(table: Table) -> bool:
     """Whether a column holds dates, or has a heading that says it should."""
-    filled = [name for name in table.header if _filled(table.cells(name))]
+    filled = [name for name in table.header if any(_filled(table.cells(name)))]
     named = [name for name in filled if "date" in name.lower()]
     return bool(columns_for(ColumnRole.DATE, named)) or any(
         # Under `time`, a large number is more likely a duration, unless a result stands beside it.
@@ -112,16 +113,17 @@ def _require_column(table: Table, wanted: str, flag: str) -> str:
     return names[index]
 
 
-def _filled(cells: Sequence[str]) -> list[str]:
-    return [cell for cell in cells if cell.strip().lower() not in MISSING]
+def _filled(cells: Iterable[str]) -> Iterator[str]:
+    return (cell for cell in cells if cell.strip().lower() not in MISSING)
 
 
 def _is_dated(cells: Sequence[str], name: str) -> bool:
     """Whether a column holds dates. Numbers count only under a heading such as `timestamp`."""
-    filled = _filled(cells)
+    counts = Counter(cells)
+    filled = list(_filled(counts))
     dates = list(filter(is_date, filled))
     is_evident = bool(columns_for(ColumnRole.DATE, [name])) or not all(map(is_number, dates))
-    return 2 * len(dates) >= len(filled) and is_evident
+    return 2 * sum(counts[e] for e in dates) >= sum(counts[e] for e in filled) and is_evident
 
 
 def _date_column(table: Table, dated: list[str], options: ImportOptions) -> str:

@@ -5,19 +5,21 @@ from collections.abc import Iterable
 from statistics import median
 
 from benchctl.history_files.options import ImportOptions
-from benchctl.history_files.records import ImportedValue, SeriesKey
+from benchctl.history_files.records import ImportedValue, SeriesKey, by_series
 from benchfleet_shared.text.read_errors import ReadError, quote
 
 _LEAST_EVIDENT_REPEATS = 3
 _MOST_SPREAD = 2.0
 
-PointKey = tuple[SeriesKey, int, str]
+PointKey = tuple[int, str]
+"""The time and the commit, which identify a point within its series."""
 
 
 def by_point(values: Iterable[ImportedValue]) -> dict[PointKey, list[ImportedValue]]:
+    """Groups the values of one series."""
     points = defaultdict(list)
     for each in values:
-        points[each.key, each.context.nanoseconds, each.context.commit].append(each)
+        points[each.context[:2]].append(each)
     return points
 
 
@@ -42,10 +44,14 @@ def settle_repeats(
         return values
     if options.repeats is False:
         return _numbered(values)
-    points = by_point(values)
-    doubtful = [key for key, parts in points.items() if _may_be_several_benchmarks(parts)]
-    if doubtful and not _has_evident_repeats(points):
-        raise same_name("", min(doubtful)[0].benchmark)
+    series = by_series(values)
+    doubtful = [
+        key
+        for key, own in series.items()
+        if any(map(_may_be_several_benchmarks, by_point(own).values()))
+    ]
+    if doubtful and not _has_evident_repeats(series):
+        raise same_name("", min(doubtful).benchmark)
     if doubtful:
         notes.append(
             f"Every run has at least {_LEAST_EVIDENT_REPEATS} rows of like size for every"
@@ -56,13 +62,16 @@ def settle_repeats(
 
 def _may_be_several_benchmarks(parts: list[ImportedValue]) -> bool:
     """Rows that a column numbers are repeats, and a row that is written twice does no harm."""
+    if len(parts) == 1:
+        return False
     return len({(each.repeat, each.value) for each in parts}) > len({e.repeat for e in parts})
 
 
-def _has_evident_repeats(points: dict[PointKey, list[ImportedValue]]) -> bool:
+def _has_evident_repeats(series: dict[SeriesKey, list[ImportedValue]]) -> bool:
     """A script that repeats does so for every benchmark, and gets values of like size."""
     spreads = defaultdict(list)
-    for (key, *_), parts in points.items():
+    points = ((key, parts) for key, own in series.items() for parts in by_point(own).values())
+    for key, parts in points:
         if not parts[0].traits.primary:
             continue
         low, *others = sorted(abs(each.value) for each in parts)
@@ -73,11 +82,15 @@ def _has_evident_repeats(points: dict[PointKey, list[ImportedValue]]) -> bool:
 
 
 def _numbered(values: list[ImportedValue]) -> list[ImportedValue]:
-    seen: Counter[object] = Counter()
     renamed = []
-    for each in values:
-        place = each.key, each.context[:2], each.repeat
-        name = numbered(each.key.benchmark, seen[place])
-        renamed.append(each._replace(key=each.key._replace(benchmark=name)))
-        seen[place] += 1
+    for key, own in by_series(values).items():
+        seen: Counter[object] = Counter()
+        for each in own:
+            place = each.context[:2], each.repeat
+            if seen[place]:
+                each = each._replace(
+                    key=key._replace(benchmark=numbered(key.benchmark, seen[place]))
+                )
+            renamed.append(each)
+            seen[place] += 1
     return renamed

@@ -1,21 +1,22 @@
 """Imports points that were measured elsewhere into a repository's series."""
 
-import bisect
-import itertools
 import math
 import re
-from collections.abc import Collection, Iterable, Sequence
+import secrets
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from datetime import UTC
+from datetime import UTC, datetime
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlmodel import Session
 
 from benchfleet_coordinator.git.repository import GitRepository
-from benchfleet_coordinator.store import series
-from benchfleet_coordinator.store.tables.core import Run
-from benchfleet_coordinator.store.tables.history import HistoryEntry, Import
+from benchfleet_coordinator.history.commit_index import CommitIndex, index_of
+from benchfleet_coordinator.store import imports, series
+from benchfleet_coordinator.store.imports import PointKey
+from benchfleet_coordinator.store.tables.history import Import
 from benchfleet_shared.errors import InputError, NotFoundError
 from benchfleet_shared.model.plan import Mode
 from benchfleet_shared.model.samples import Better
@@ -24,21 +25,31 @@ from benchfleet_shared.v1 import control_pb2, history_pb2, jobs_pb2, samples_pb2
 
 IMPORTED = "imported"
 """The hardware and the suite, where a file names none."""
-_SHORTEST_SHA = 7
 _SHA = re.compile(r"[0-9a-f]{7,64}")
 
 
-@dataclass(frozen=True)
-class PlacedRecord:
-    """An imported record, with its position in its branch's history."""
+@dataclass(frozen=True, eq=False)
+class _Place:
+    """A position in a branch's history, and the entry that the points there share."""
 
-    record: history_pb2.Record
-    sha: str
     depth: int
-    on_branch: bool | None
+    measured_at: datetime
+    entry: dict[str, Any]
 
 
-def place(records: Sequence[history_pb2.Record], git: GitRepository) -> list[PlacedRecord]:
+class PlacedRecord(NamedTuple):
+    """An imported record, ready to be stored."""
+
+    key: PointKey
+    series: dict[str, Any]
+    place: _Place
+    value: float
+    samples: list[float]
+
+
+def place(
+    records: Sequence[history_pb2.Record], repository_id: str, git: GitRepository
+) -> list[PlacedRecord]:
     """Position each record: at its commit if the branch has it, else where the branch was then.
 
     A record that has no time gets that of its commit.
@@ -51,121 +62,114 @@ def place(records: Sequence[history_pb2.Record], git: GitRepository) -> list[Pla
         suites = list(git.suites_at(tips[default]))
     except InputError:
         suites = []
-    by_branch: dict[str, list[history_pb2.Record]] = {}
+
+    @cache
+    def series_of(serialized: bytes) -> dict[str, Any]:
+        given = history_pb2.Series.FromString(serialized)
+        given.branch = given.branch or default
+        given.hardware = given.hardware or IMPORTED
+        given.suite = given.suite or (suites[0] if len(suites) == 1 else IMPORTED)
+        return _series(given, repository_id)
+
+    by_branch = defaultdict(list)
     for record in records:
-        _check(record)
-        target = record.series
-        target.branch = target.branch or default
-        target.hardware = target.hardware or IMPORTED
-        target.suite = target.suite or (suites[0] if len(suites) == 1 else IMPORTED)
-        by_branch.setdefault(target.branch, []).append(record)
+        target, point = series_of(record.series.SerializeToString(deterministic=True)), record.point
+        has_origin = point.HasField("measured_at") or _SHA.fullmatch(point.commit)
+        if not (target["benchmark"] and has_origin and math.isfinite(point.value)):
+            raise InputError("each record needs a benchmark, a time or a SHA, and a finite value")
+        by_branch[target["branch"]].append((target, point))
     return [
         placed
-        for branch, branch_records in by_branch.items()
-        for placed in _on_branch(branch_records, tips.get(branch), git)
+        for branch, own in by_branch.items()
+        for placed in _on_branch(own, index_of(git, tips.get(branch)), git)
     ]
 
 
-def _check(record: history_pb2.Record) -> None:
-    point = record.point
-    has_origin = point.HasField("measured_at") or _SHA.fullmatch(point.commit)
-    if not (record.series.benchmark and has_origin and math.isfinite(point.value)):
-        raise InputError("each record needs a benchmark, a time or a SHA, and a finite value")
-
-
 def _on_branch(
-    records: Sequence[history_pb2.Record], tip: str | None, git: GitRepository
-) -> Iterable[PlacedRecord]:
-    dates = git.dates(tip) if tip else {}
-    commits = list(dates)
-    by_prefix = {sha[:_SHORTEST_SHA]: sha for sha in dates}
-    rising_dates = list(itertools.accumulate(dates.values(), max))
-
-    def named(point: history_pb2.Point) -> str | None:
-        sha = point.commit if point.commit in dates else by_prefix.get(point.commit[:_SHORTEST_SHA])
-        return sha if sha and sha.startswith(point.commit) else None
-
-    def dated(point: history_pb2.Point) -> str | None:
-        made = bisect.bisect(rising_dates, point.measured_at.seconds)
-        return commits[made - 1] if made else None
-
+    records: Sequence[tuple[dict[str, Any], history_pb2.Point]],
+    commits: CommitIndex,
+    git: GitRepository,
+) -> Iterator[PlacedRecord]:
     @cache
-    def date_elsewhere(commit: str) -> int:
+    def date_of(commit: str) -> int:
+        if sha := commits.named(commit):
+            return commits.dates[sha]
         try:
-            sha = git.resolve(commit)
+            return git.date(git.resolve(commit))
         except NotFoundError:
             raise NotFoundError(
                 f"the repository has no commit {commit} to take the date from; "
                 "give the date with --date, or the right commit with --commit"
             ) from None
-        return git.dates(sha)[sha]
 
-    for point in (each.point for each in records if not each.point.HasField("measured_at")):
-        sha = named(point)
-        point.measured_at.FromSeconds(dates[sha] if sha else date_elsewhere(point.commit))
-
-    anchors = [named(record.point) or dated(record.point) for record in records]
-    anchored = set(anchors)
-    depths = _depths([sha for sha in commits if sha in anchored], git)
-    for record, anchor in zip(records, anchors, strict=True):
-        sha = named(record.point)
-        yield PlacedRecord(
-            record, sha or record.point.commit, depths.get(anchor, 0), bool(sha) or None
-        )
-
-
-def _depths(oldest_first: Collection[str], git: GitRepository) -> dict[str | None, int]:
-    """Each commit's depth, counted on from the one before, so that git walks the history once."""
-    depths: dict[str | None, int] = {}
-    last = None
-    for sha in oldest_first:
-        ahead, behind = git.ahead_and_behind(sha, last) if last else (git.depth(sha), 0)
-        depths[sha] = depths.get(last, 0) + ahead - behind
-        last = sha
-    return depths
+    places: dict[tuple[object, ...], _Place] = {}
+    for target, point in records:
+        if not point.HasField("measured_at"):
+            point.measured_at.FromSeconds(date_of(point.commit))
+        time, sha = point.measured_at, commits.named(point.commit)
+        environment = sorted(point.environment.items()) if point.environment else []
+        shared = sha or point.commit, time.seconds, time.nanos, point.run_id, *environment
+        if (place := places.get(shared)) is None:
+            entry = {
+                "id": secrets.token_hex(6),
+                "branch": target["branch"],
+                "sha": sha or point.commit,
+                "subject": point.subject,
+                "run_id": point.run_id,
+                "environment": dict(environment),
+                "on_branch": bool(sha) or None,
+            }
+            depth = commits.depths.get(sha or commits.at(time.seconds) or "", 0)
+            place = places[shared] = _Place(depth, time.ToDatetime(UTC), entry)
+        key = PointKey(target["id"], place.measured_at, place.entry["sha"])
+        yield PlacedRecord(key, target, place, point.value, point.samples[:])
 
 
 def store(
     session: Session, row: Import, placed: Sequence[PlacedRecord]
 ) -> control_pb2.ImportHistoryResponse:
     """Store the records, skipping those whose series has a point of the same time and commit."""
-    repository_id = row.repository_id
-    known_series: dict[bytes, dict[str, Any]] = {}
-    stored = {}
-    entries = {}
-    points = []
-    for each in placed:
-        point = each.record.point
-        at = point.measured_at.ToDatetime(UTC)
-        described = each.record.series.SerializeToString(deterministic=True)
-        if described not in known_series:
-            known_series[described] = _series(each.record.series, repository_id)
-        target = known_series[described]
-        if target["id"] not in stored:
-            stored[target["id"]] = series.times_and_commits(session, target["id"])
-        if (at, each.sha) in stored[target["id"]]:
-            continue
-        stored[target["id"]].add((at, each.sha))
-        shared = target["branch"], each.sha, at, point.run_id, *sorted(point.environment.items())
-        if shared not in entries:
-            entries[shared] = _entry(session, row, each)
-        place = {"series_id": target["id"], "depth": each.depth, "measured_at": at}
-        values = {"value": point.value, "samples": list(point.samples)}
-        points.append(place | values | {"entry_id": entries[shared].id})
-    with_points = {str(point["series_id"]) for point in points}
-    touched = [each for each in known_series.values() if each["id"] in with_points]
-    series.add(session, touched, entries.values(), points)
+    new = _not_stored(session, row, placed)
+    touched = {each.key.series_id: each.series for each in new}
+    points = [
+        {
+            "series_id": key.series_id,
+            "depth": place.depth,
+            "measured_at": place.measured_at,
+            "entry_id": place.entry["id"],
+            "value": value,
+            "samples": samples,
+        }
+        for key, _, place, value, samples in new
+    ]
+    imports.add_entries(session, row, [place.entry for place in {each.place for each in new}])
+    series.add(session, touched.values(), [], points)
     if points:
         row.points += len(points)
-        row.suites = sorted({*row.suites, *(each["suite"] for each in touched)})
-        row.series_ids = sorted({*row.series_ids, *with_points})
+        row.suites = sorted({*row.suites, *(each["suite"] for each in touched.values())})
+        row.series_ids = sorted([*row.series_ids, *touched.keys() - row.series_ids])
         session.add(row)
     return control_pb2.ImportHistoryResponse(
-        series=len(stored),
+        series=len({each.key.series_id for each in placed}),
         added=len(points),
         known=len(placed) - len(points),
         import_id=row.id if row.points else "",
     )
+
+
+def _not_stored(
+    session: Session, row: Import, placed: Sequence[PlacedRecord]
+) -> list[PlacedRecord]:
+    """The records that the history lacks. Of several for one point, the first counts."""
+    firsts: dict[PointKey, PlacedRecord] = {}
+    depths: defaultdict[str, dict[PointKey, int]] = defaultdict(dict)
+    for each in placed:
+        firsts.setdefault(each.key, each)
+        depths[each.series["branch"]][each.key] = each.place.depth
+    for branch, own in depths.items():
+        for key in imports.stored_among(session, row, branch, own):
+            del firsts[key]
+    return list(firsts.values())
 
 
 def _series(given: history_pb2.Series, repository_id: str) -> dict[str, Any]:
@@ -176,19 +180,4 @@ def _series(given: history_pb2.Series, repository_id: str) -> dict[str, Any]:
         cell=dict(given.cell),
         mode=enum_member(given.mode, Mode, jobs_pb2.Mode) or Mode.INTERLEAVED,
         better=enum_member(given.better, Better, samples_pb2.Better),
-    )
-
-
-def _entry(session: Session, row: Import, placed: PlacedRecord) -> HistoryEntry:
-    point, repository_id = placed.record.point, row.repository_id
-    run = session.get(Run, point.run_id) if point.run_id else None
-    return HistoryEntry(
-        repository_id=repository_id,
-        branch=placed.record.series.branch,
-        sha=placed.sha,
-        subject=point.subject,
-        run_id=run.id if run and run.repository_id == repository_id else None,
-        environment=dict(point.environment),
-        on_branch=placed.on_branch,
-        import_id=row.id,
     )

@@ -13,7 +13,7 @@ from benchfleet_coordinator.loops import surviving_failure
 from benchfleet_coordinator.store import series, steps
 from benchfleet_coordinator.store.database import Database
 from benchfleet_coordinator.store.tables.history import Series, SeriesChange, SeriesSummary
-from benchfleet_coordinator.store.wakeups import SERIES_CHANGED, STEPS_FOUND
+from benchfleet_coordinator.store.wakeups import IMPORTING, SERIES_CHANGED, STEPS_FOUND
 from benchfleet_shared.v1 import history_pb2
 
 _SERIES_AT_ONCE = 20
@@ -21,6 +21,7 @@ _IDLE_SECONDS = 60
 _PAUSE_FACTOR, _MAX_PAUSE_SECONDS = 20, 2
 _FEW_SERIES = 50
 _MAX_WAIT_SECONDS = 10
+_IMPORT_GAP_SECONDS = 3
 
 
 async def update_forever(database: Database) -> None:
@@ -38,8 +39,19 @@ async def update_forever(database: Database) -> None:
         for each in updates:
             steps.store(session, *each)
 
-    with database.wakeups.subscribe(SERIES_CHANGED) as subscription:
+    def postpone() -> None:
+        nonlocal resume_at
+        resume_at = time.monotonic() + _IMPORT_GAP_SECONDS
+
+    resume_at = 0.0
+    with (
+        database.wakeups.subscribe(SERIES_CHANGED) as subscription,
+        database.wakeups.listening(postpone, IMPORTING),
+    ):
         while True:
+            # Each part of a long import would have the same series searched again.
+            while (seconds := resume_at - time.monotonic()) > 0:
+                await asyncio.sleep(seconds)
             async with surviving_failure():
                 started = time.monotonic()
                 if updates := await database.read(read):

@@ -14,11 +14,15 @@ from benchfleet_coordinator.store import imports, repositories
 from benchfleet_coordinator.store.database import now
 from benchfleet_coordinator.store.tables.core import Repository
 from benchfleet_coordinator.store.tables.history import Import, Series
+from benchfleet_coordinator.store.wakeups import IMPORTING, notify_on_commit
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.model.states import READERS
 from benchfleet_shared.text.quantities import plural
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1 import history_pb2
+
+_LIKELY_A_FIRST_PART = 4000
+"""More requests are likely to follow one of this many records."""
 
 
 @operation(roles=ADMINS)
@@ -37,7 +41,7 @@ async def import_history(
     row = await services.database.read(repositories.find, repository)
     if not records:
         return pb.ImportHistoryResponse(suites=await _suites(services, row))
-    placed = await services.mirrors.read(row, lambda git: importing.place(records, git))
+    placed = await services.mirrors.read(row, lambda git: importing.place(records, row.id, git))
     by = actor.require_token().signature
 
     def store(session: Session) -> pb.ImportHistoryResponse:
@@ -45,6 +49,8 @@ async def import_history(
         target = imports.find(session, import_id) if import_id else new
         if target.repository_id != row.id:
             raise InputError(f"the import {import_id} is another repository's; start a new one")
+        if import_id or len(records) >= _LIKELY_A_FIRST_PART:
+            notify_on_commit(session, IMPORTING)
         return importing.store(session, target, placed)
 
     return await write_audited(

@@ -1,12 +1,15 @@
 """The imports into a history, and how one is undone."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from sqlalchemy.orm import aliased
-from sqlmodel import Session, col, delete, select, update
+from sqlmodel import Session, col, delete, insert, select, update
 
 from benchfleet_coordinator.store import series
+from benchfleet_coordinator.store.tables.core import Run
 from benchfleet_coordinator.store.tables.history import (
     HistoryEntry,
     Import,
@@ -15,6 +18,14 @@ from benchfleet_coordinator.store.tables.history import (
     SeriesSummary,
 )
 from benchfleet_shared.errors import NotFoundError
+
+
+class PointKey(NamedTuple):
+    """What makes two points the same for an import."""
+
+    series_id: str
+    measured_at: datetime
+    sha: str
 
 
 def find(session: Session, import_id: str) -> Import:
@@ -26,6 +37,57 @@ def find(session: Session, import_id: str) -> Import:
 def listed(session: Session, repository_id: str) -> Sequence[Import]:
     query = select(Import).where(Import.repository_id == repository_id)
     return session.exec(query.order_by(col(Import.at).desc())).all()
+
+
+def stored_among(
+    session: Session, row: Import, branch: str, depths: dict[PointKey, int]
+) -> set[PointKey]:
+    """Those of one branch's points that are stored. Each is given with the depth it would get."""
+    near = col(Point.depth).between(min(depths.values()), max(depths.values()))
+    found = _stored(session, depths, near)
+    # A point has another depth if its commit has since joined or left the branch. Only then must
+    # whole series be read, which the table's key cannot speed up.
+    measured = _measured_by_others(session, row, branch, {e.sha for e in depths.keys() - found})
+    doubtful = {each for each in depths if each.sha in measured} - found
+    return found | _stored(session, doubtful, ~near)
+
+
+def _stored(
+    session: Session, keys: Collection[PointKey], condition: sa.ColumnElement[bool]
+) -> set[PointKey]:
+    if not keys:
+        return set()
+    times = {each.measured_at for each in keys}
+    query = (
+        sa.select(col(Point.series_id), col(Point.measured_at), col(HistoryEntry.sha))
+        .join_from(Point, HistoryEntry)
+        .where(condition, col(Point.measured_at).between(min(times), max(times)))
+    )
+    return {
+        key
+        for ids in series.in_batches({each.series_id for each in keys})
+        for row in session.connection().execute(query.where(col(Point.series_id).in_(ids))).all()
+        if (key := PointKey(*row)) in keys
+    }
+
+
+def _measured_by_others(session: Session, row: Import, branch: str, shas: set[str]) -> set[str]:
+    """Those of the commits for which a run or another import has stored points."""
+    query = select(HistoryEntry.sha).distinct()
+    query = query.filter_by(repository_id=row.repository_id, branch=branch)
+    query = query.where(col(HistoryEntry.import_id).is_distinct_from(row.id))
+    batches = (query.where(col(HistoryEntry.sha).in_(each)) for each in series.in_batches(shas))
+    return {sha for each in batches for sha in session.exec(each)}
+
+
+def add_entries(session: Session, row: Import, entries: Collection[dict[str, Any]]) -> None:
+    """Insert the import's entries. One keeps its `run_id` only if the repository has that run."""
+    own_runs = select(Run.id).where(Run.repository_id == row.repository_id)
+    named = series.in_batches({each["run_id"] for each in entries} - {""})
+    runs = {e: e for ids in named for e in session.exec(own_runs.where(col(Run.id).in_(ids)))}
+    own = {"repository_id": row.repository_id, "import_id": row.id}
+    if rows := [each | own | {"run_id": runs.get(each["run_id"])} for each in entries]:
+        session.connection().execute(insert(HistoryEntry), rows)
 
 
 def undo(session: Session, row: Import) -> None:

@@ -144,6 +144,13 @@ def on_any_hardware(session: Session, row: Series) -> list[Series]:
     return [each for each in session.exec(query) if each.cell == row.cell]
 
 
+def variants_of(session: Session, row: Series) -> dict[str, Series]:
+    """The current series that differ from this one in at most their variant, by its name."""
+    same = [name for name in _KEY if name not in ("cell", "variant")]
+    query = select(Series).filter_by(**row.model_dump(include={*same}), successor_id=None)
+    return {each.variant: each for each in session.exec(query) if each.cell == row.cell}
+
+
 def present(session: Session, row: Series) -> Series:
     """The series that shows this one's points: itself, unless its benchmark was renamed."""
     return session.get_one(Series, row.successor_id or row.id)
@@ -259,12 +266,6 @@ def latest(session: Session, series_ids: Collection[str]) -> dict[str, SeriesPoi
         for ids in in_batches(series_ids)
         for row in session.connection().execute(query.where(col(Series.id).in_(ids)))
     }
-
-
-def times_and_commits(session: Session, series_id: str) -> set[tuple[datetime, str]]:
-    """The time and the commit of each point of a series."""
-    query = select(col(Point.measured_at), HistoryEntry.sha).join_from(Point, HistoryEntry)
-    return {(at, sha) for at, sha in session.exec(query.where(Point.series_id == series_id))}
 
 
 def measured_commits(session: Session, repository_id: str, branch: str) -> dict[str, list[str]]:

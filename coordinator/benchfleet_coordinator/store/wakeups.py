@@ -21,6 +21,8 @@ BATCHES = "batches"
 """A batch may be able to go on, or a bisection may be due."""
 SERIES_CHANGED = "series-changed"
 STEPS_FOUND = "steps-found"
+IMPORTING = "importing"
+"""A long import has stored another part."""
 
 
 def run_topic(run_id: str) -> str:

@@ -39,15 +39,27 @@ class CsvFile:
         if repeated := [name for name, uses in Counter(names).items() if name and uses > 1]:
             raise self.header_error(f"two columns are named {quote(repeated[0])}", "rename one")
 
-    def rows(self, is_data: RowTest, min_cells: int = 0) -> Iterator[tuple[int, list[str]]]:
+    def rows(
+        self, is_data: RowTest, min_cells: int = 0, lines: Iterable[str] | None = None
+    ) -> Iterator[tuple[int, list[str]]]:
         """Yields each row's line number, and a cell for every column.
 
         Blank rows, comments and repeats of the header are skipped, unless `is_data` accepts them.
+        If the file was opened with only the start of its text, `lines` are all of its lines.
         """
+        last_line = ""
+
+        def remembered(lines: Iterable[str]) -> Iterator[str]:
+            nonlocal last_line
+            for each in lines:
+                last_line = last_line if each.isspace() else each
+                yield each
+
+        lines = remembered(_lines(self._text) if lines is None else lines)
         width = len(self._names)
         line = self.header.line + 1
         last = None
-        reader = split_csv(islice(_lines(self._text), self.header.line, None), self.delimiter)
+        reader = split_csv(islice(lines, self.header.line, None), self.delimiter)
         try:
             for cells in reader:
                 if is_data(cells) or not self._is_filler(cells):
@@ -59,7 +71,7 @@ class CsvFile:
         if last is None:
             raise self.header_error("no rows follow the header", "add a row for each value")
         line, cells = last
-        if "\n" in cells[-1] and not self._text.rstrip().endswith('"'):
+        if "\n" in cells[-1] and not last_line.rstrip().endswith('"'):
             raise ReadError(f"line {line}", "a quote here is never closed", "close or remove it")
 
     def _is_filler(self, cells: list[str]) -> bool:

@@ -1,6 +1,7 @@
 """Parses numbers as people and programs write them: `1,234.5`, `1.234,5`, `12 ms ± 1`, `N/A`."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import filterfalse
@@ -94,13 +95,13 @@ def is_mostly_numbers(cells: Iterable[str], *, count_failures: bool = False) -> 
     Half is enough, so that a mistyped number is reported and does not make its column text.
     """
     numbers = texts = failures = 0
-    for cell in cells:
+    for cell, count in Counter(cells).items():
         if is_absent(cell):
-            failures += count_failures and is_failure(cell)
+            failures += count * (count_failures and is_failure(cell))
         elif is_number(cell):
-            numbers += 1
+            numbers += count
         else:
-            texts += 1
+            texts += count
     # A column of PASS and FAIL has failures, but no number.
     return numbers + failures >= texts and bool(numbers or (failures and not texts))
 
