@@ -3,8 +3,9 @@
 import json
 
 from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_shared.v1.verdicts_pb2 import GATE_RESULT_FAILED
 from tests.support.programs import benchctl
-from tests.support.repos import ONCE, values
+from tests.support.repos import ONCE, suite_file, values
 
 CELL = "echo \"$MATRIX_SIZE-$WHO $(cut -d' ' -f2 values | head -1)\" > values; bash harness.sh"
 
@@ -100,6 +101,28 @@ def test_a_newer_run_of_a_group_cancels_the_older_alone(fleet, repo):
     assert states == [pb.STATE_CANCELLED, pb.STATE_QUEUED, pb.STATE_QUEUED]
     for each in ids[1:]:
         fleet.client.cancel(each)
+
+
+def test_a_run_against_a_reference_fails_by_a_mismatch_and_by_a_declared_gate(fleet, repo):
+    name = fleet.add(repo.with_change())
+
+    def measure(run, results, **keys):
+        sides = {"reference": "reference-time"}
+        suite = suite_file(run=run, results=results, sides=sides, allow_exit=1, **keys)
+        repo.commit({".benchfleet.yml": suite})
+        job = fleet.wait(fleet.submit(name)).jobs[0]
+        failing = [each.name for each in job.comparison.findings if each.fails_gate]
+        assert bool(failing) == (job.comparison.gate == GATE_RESULT_FAILED)
+        assert job.state == pb.STATE_SUCCEEDED
+        return failing
+
+    mismatch = "echo '  Running Relu on cpu'; echo 'Verification failed for small'; exit 1"
+    assert measure(mismatch, {"format": "kernels"}, measure=ONCE) == ["Relu.small"]
+    assert measure(mismatch, {"format": "kernels"}, measure=ONCE, gate=False) == []
+    slower = "echo 'name,mine (ms),theirs (ms)'; echo slow,4,1"
+    table = {"format": "table", "metrics": {"time": "mine (ms)", "reference-time": "theirs (ms)"}}
+    assert measure(slower, table) == []
+    assert measure(slower, table, gate=True) == ["slow"]
 
 
 def test_a_reference_that_the_harness_prints_is_base(fleet, repo):

@@ -45,7 +45,7 @@ def judge(
     policy = with_present_names(from_message(job.plan.policy, Policy), outcome.former_names)
     if outcome.ending != agent_pb2.ENDING_MEASURED:
         # What a broken job did measure is worth showing, but must never read as a pass.
-        policy = dataclasses.replace(policy, gate=None)
+        policy = dataclasses.replace(policy, gate=None, fail_broken=False)
     if not samples:
         voided = [from_message(sample, Sample) for each in rounds for sample in each.samples]
         comparison = disturbances.all_inconclusive(_compare(voided, policy), policy)

@@ -55,3 +55,5 @@ class Policy:
     gate: Gate | None = None
     ignored_tests: tuple[str, ...] = ()
     """Patterns for the tests that are neither counted nor compared."""
+    fail_broken: bool = False
+    """Whether a benchmark that fails on head fails the run, even with no gate."""

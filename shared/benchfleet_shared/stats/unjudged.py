@@ -25,7 +25,7 @@ def explain(shown: Finding, row: MetricRow, table: SampleTable) -> Finding:
         if tried_on_base and not works_on_base:
             return replace(shown, verdict=Verdict.FAILED, note=_BOTH_FAIL)
         note = "Head gave no usable value."
-        return replace(shown, verdict=Verdict.FAILED, fails_gate=bool(table.policy.gate), note=note)
+        return replace(shown, verdict=Verdict.FAILED, fails_gate=_breaking_fails(table), note=note)
     if not works_on_base and Side.BASE in table.sides:
         return replace(
             shown, verdict=Verdict.ADDED, note="It fails on base." if tried_on_base else ""
@@ -58,9 +58,13 @@ def broken_benchmark(
     ignored = rule_for(name, metric, table.policy).judge is False
     return replace(
         shown,
-        fails_gate=bool(table.policy.gate) and not ignored,
+        fails_gate=_breaking_fails(table) and not ignored,
         note="It fails on head in some rounds." if Side.HEAD in working else "It fails on head.",
     )
+
+
+def _breaking_fails(table: SampleTable) -> bool:
+    return bool(table.policy.gate) or table.policy.fail_broken
 
 
 def _removed(shown: Finding, row: MetricRow, table: SampleTable) -> Finding:

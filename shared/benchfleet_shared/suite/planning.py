@@ -232,11 +232,14 @@ def make_policy(suite: Suite, adjustments: MeasureOptions) -> Policy:
         ),
         gate=_gate(suite),
         ignored_tests=suite.ignore_tests,
+        fail_broken=with_reference and suite.gate is not False,
     )
 
 
 def _gate(suite: Suite) -> Gate | None:
-    if suite.gate is False or isinstance(suite.sides, Variants | Reference):
+    # Variants and a reference are meant to differ, so they get a gate only by asking for one.
+    is_one_commit = isinstance(suite.sides, Variants | Reference)
+    if suite.gate is False or (is_one_commit and "gate" not in suite.model_fields_set):
         return None
     section = suite.gate if isinstance(suite.gate, GateSection) else GateSection()
     return Gate(section.fail_above, section.fail_inconclusive, section.fail_removed)

@@ -206,11 +206,14 @@ class Policy(google.protobuf.message.Message):
     OVERRIDES_FIELD_NUMBER: builtins.int
     GATE_FIELD_NUMBER: builtins.int
     IGNORED_TESTS_FIELD_NUMBER: builtins.int
+    FAIL_BROKEN_FIELD_NUMBER: builtins.int
     threshold: builtins.float
     false_alarm_rate: builtins.float
     min_rounds: builtins.int
     max_rounds: builtins.int
     summary: Global___Summary.ValueType
+    fail_broken: builtins.bool
+    """A benchmark that fails on head fails the run, even with no gate."""
     @property
     def overrides(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___Override]: ...
     @property
@@ -232,9 +235,10 @@ class Policy(google.protobuf.message.Message):
         overrides: collections.abc.Iterable[Global___Override] | None = ...,
         gate: Global___Gate | None = ...,
         ignored_tests: collections.abc.Iterable[builtins.str] | None = ...,
+        fail_broken: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["gate", b"gate"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["false_alarm_rate", b"false_alarm_rate", "gate", b"gate", "ignored_tests", b"ignored_tests", "max_rounds", b"max_rounds", "min_rounds", b"min_rounds", "overrides", b"overrides", "summary", b"summary", "threshold", b"threshold"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["fail_broken", b"fail_broken", "false_alarm_rate", b"false_alarm_rate", "gate", b"gate", "ignored_tests", b"ignored_tests", "max_rounds", b"max_rounds", "min_rounds", b"min_rounds", "overrides", b"overrides", "summary", b"summary", "threshold", b"threshold"]) -> None: ...
 
 Global___Policy: typing_extensions.TypeAlias = Policy
 
