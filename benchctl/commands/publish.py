@@ -1,6 +1,5 @@
 """`benchctl publish`."""
 
-import time
 from enum import StrEnum
 from typing import Annotated
 
@@ -9,8 +8,6 @@ import typer
 from benchctl.commands import options
 from benchctl.output.terminal import print_json, say
 from benchfleet_shared.errors import BenchfleetError
-
-_POLL_SECONDS = 0.2
 
 
 class HubType(StrEnum):
@@ -49,23 +46,18 @@ def publish(
     Without --branch or --hub, they go where the suite's `publish` key says. The run must be
     trusted, which means that its commits are on the repository's own branches.
     """
+    from benchctl.output.publications import describe_place, is_untried, wait_until_tried
     from benchfleet_shared.reports import run_json
-    from benchfleet_shared.v1 import control_pb2 as pb
 
     client = options.connect(ctx)
     run = client.publish(run_id, branch=branch, path=path, hub=hub, hub_type=hub_type)
-
-    def is_pending(each: pb.Publication) -> bool:
-        return each.state == pb.PUBLICATION_STATE_PENDING and not each.error
-
-    requested = {each.target for each in run.publications if is_pending(each)}
-    while wait and any(map(is_pending, run.publications)):
-        time.sleep(_POLL_SECONDS)
-        run = client.run(run.id)
+    requested = {each.target for each in run.publications if is_untried(each)}
+    if wait:
+        run = wait_until_tried(client, run)
     if as_json:
         print_json(run_json.run(run)["publications"])
     for each in run.publications:
         if each.target in requested and each.error:
             raise BenchfleetError(f"{each.error} (the coordinator keeps trying)")
         if each.target in requested:
-            say(f"{'Published' if wait else 'Publishing'} to {each.target}.", stderr=True)
+            say(f"{'Published' if wait else 'Publishing'} to {describe_place(each)}.", stderr=True)

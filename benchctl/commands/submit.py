@@ -98,11 +98,12 @@ def report_when_finished(
     as_markdown: bool = False,
     everything: bool = False,
 ) -> NoReturn:
-    """Waits for the run, prints its report, and exits with the code for its result."""
+    """Waits for the run and its publications, prints its report, and exits with its code."""
     from benchctl.output.progress import wait_for
+    from benchctl.output.publications import wait_until_tried
     from benchctl.output.report import exit_code, print_run
 
-    run = wait_for(client, run_id)
+    run = wait_until_tried(client, wait_for(client, run_id), seconds=30)
     print_run(run, as_json=as_json, as_markdown=as_markdown, everything=everything)
     raise typer.Exit(exit_code(run))
 

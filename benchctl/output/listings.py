@@ -36,6 +36,8 @@ def print_runs(runs: Iterable[pb.Run]) -> None:
 
 def _state(run: pb.Run) -> str:
     is_stuck = any(job.waiting.unmet for job in run.jobs)
+    if any(each.error for each in run.publications):
+        return f"{state_name(run)} (not published)"
     return state_name(run) + (" (stuck)" if is_stuck else "")
 
 

@@ -8,6 +8,7 @@ from google.protobuf.timestamp_pb2 import Timestamp
 from benchctl.output.changed_tests import print_changed_tests
 from benchctl.output.findings import print_causes, print_comparison
 from benchctl.output.progress import UNFINISHED, describe_job
+from benchctl.output.publications import print_publications, warn_of_unpublished
 from benchctl.output.terminal import Styled, print_json, say
 from benchfleet_shared.errors import ExitCode
 from benchfleet_shared.model.cells import cell_label
@@ -45,15 +46,19 @@ def print_run(
         print(markdown.render([markdown.ReportedRun(run, is_local=is_local)]), end="")
     else:
         if not is_local:
+            is_unpublished = any(each.error for each in run.publications)
             say(
                 Styled(f"Run {run.id}", "bold"),
                 f" of {run.repository} ({run.suite}): {state_name(run)}",
+                Styled(", but not published" if is_unpublished else "", "bold red"),
             )
         if run.jobs[0].cell:
             _print_cells(run, everything)
         else:
             _print_job(run.jobs[0], everything, run.caveats, phrases.describe_commits(run))
         _print_what_follows(run)
+    if as_json or as_markdown:
+        warn_of_unpublished(run)
     print_failures(run)
 
 
@@ -121,7 +126,4 @@ def _print_what_follows(run: pb.Run) -> None:
     _print_notes(run.collect.caveats, [])
     for batch_id in run.bisections:
         say(f"A bisection was started; `benchctl runs show {batch_id}` shows it.")
-    for each in run.publications:
-        state = (enum_word(each.state, pb.PublicationState) or "").replace("-", " ")
-        error = f"; {each.error}" if each.error else ""
-        say(f"To {each.target}: {state}{error}.")
+    print_publications(run)

@@ -1,18 +1,15 @@
 """Where runs are to be published, and whether they have been."""
 
-import posixpath
-import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
 from typing import Any
-from urllib.parse import quote
 
 from sqlalchemy import ColumnElement
 from sqlmodel import Session, and_, col, select
 
-from benchfleet_coordinator.store import outbox, repositories, runs
+from benchfleet_coordinator.store import outbox, runs
 from benchfleet_coordinator.store.columns import digest
-from benchfleet_coordinator.store.tables.core import Attempt, Job, Publication, Repository, Run
+from benchfleet_coordinator.store.tables.core import Attempt, Job, Publication, Run
 from benchfleet_coordinator.store.tables.outbox import OutboxKind, OutboxMessage
 from benchfleet_shared.errors import ConflictError
 from benchfleet_shared.model.states import State
@@ -68,7 +65,7 @@ def _enqueue(
     place = digest([run.repository_id, destination.target, destination.path.rstrip("/")])
     known = select(Publication).where(Publication.place == place, Publication.run_id == run.id)
     row = session.exec(known).first() or Publication(
-        run_id=run.id, place=place, target=_shown_target(session, run, destination), settings={}
+        run_id=run.id, place=place, target=destination.target, settings={}
     )
     row.settings = settings_of(destination)
     session.add(row)
@@ -78,22 +75,14 @@ def _enqueue(
     return row
 
 
-def _shown_target(session: Session, run: Run, destination: section.PublishSection) -> str:
-    """The destination in words. Another branch's site has its address, as no suite gives it."""
-    if destination.enclosing_site(run.branch or "") is None:
-        return destination.target
-    address = posixpath.normpath(f"{destination.path}/index.html")
-    commit_url = repositories.commit_url(session.get_one(Repository, run.repository_id))
-    on_github = re.fullmatch(r"https://github\.com/([^/]+)/([^/]+)/commit/", commit_url)
-    if on_github and destination.branch == "gh-pages":
-        host, name = f"{on_github[1].lower()}.github.io", on_github[2]
-        project = "" if name.lower() == host else f"{name}/"
-        address = f"https://{host}/{project}{quote(address)}"
-    return f"{destination.target}, at {address}"
-
-
 def of_run(session: Session, run_id: str) -> Sequence[PublicationRows]:
     return _where(session, col(Publication.run_id) == run_id)
+
+
+def failing_runs(session: Session, run_ids: Collection[str]) -> set[str]:
+    """Those of these runs that have a publication whose latest try failed."""
+    failing = and_(col(Publication.run_id).in_(run_ids), col(OutboxMessage.error).is_not(None))
+    return {run.id for _, run, _ in _where(session, failing)}
 
 
 def at_place(session: Session, place: str) -> Sequence[PublicationRows]:

@@ -8,7 +8,7 @@ from sqlmodel import Session, col, select
 from benchfleet_coordinator.history.recording import variant_names
 from benchfleet_coordinator.scheduling import queue
 from benchfleet_coordinator.scheduling.waiting import explain_wait
-from benchfleet_coordinator.store import attempts, batches, publications, repositories, runs
+from benchfleet_coordinator.store import attempts, batches, repositories, runs
 from benchfleet_coordinator.store.tables.batches import Batch
 from benchfleet_coordinator.store.tables.core import (
     Agent,
@@ -26,6 +26,7 @@ from benchfleet_coordinator.store.tables.forge import WebhookDelivery
 from benchfleet_coordinator.store.tables.outbox import OutboxKind, OutboxMessage
 from benchfleet_coordinator.store.tables.triggers import Trigger
 from benchfleet_coordinator.views import pruning
+from benchfleet_coordinator.views.publications import publications_of
 from benchfleet_shared.model.samples import Side
 from benchfleet_shared.model.states import State
 from benchfleet_shared.rpc.convert import enum_number
@@ -92,6 +93,7 @@ def agent(session: Session, row: Agent, now: datetime) -> control_pb2.Agent:
 def run(session: Session, row: Run, now: datetime, *, findings: bool = True) -> control_pb2.Run:
     """Make a run's message. Without `findings`, its jobs have only a summary of their results."""
     repository_row = session.get_one(Repository, row.repository_id)
+    commit_url = repositories.commit_url(repository_row)
     jobs = runs.jobs_of(session, row.id)
     collect = jobs[-1] if jobs[-1].collects else None
     # A job that ends before the request to cancel reaches it keeps its result.
@@ -114,8 +116,8 @@ def run(session: Session, row: Run, now: datetime, *, findings: bool = True) -> 
         jobs=[job(session, each, now, findings=findings) for each in jobs if not each.collects],
         collect=job(session, collect, now, findings=findings) if collect else None,
         branch=row.branch or "",
-        publications=_publications(session, row, collect) if row.finished_at else [],
-        commit_url=repositories.commit_url(repository_row),
+        publications=publications_of(session, row, collect, commit_url) if row.finished_at else [],
+        commit_url=commit_url,
         batch_id=row.batch_id or "",
         subject=row.subject,
         bisections=batches.started_by(session, row.id) if row.new_commits else [],
@@ -141,23 +143,6 @@ def batch(session: Session, row: Batch, now: datetime) -> control_pb2.Batch:
         bisection=row.bisection,
         backfill=row.backfill,
     )
-
-
-def _publications(session: Session, row: Run, collect: Job | None) -> list[control_pb2.Publication]:
-    found = []
-    for publication, _, message in publications.of_run(session, row.id):
-        if message.due_at or (collect and not collect.state.is_final):
-            state = control_pb2.PUBLICATION_STATE_PENDING
-        elif message.error:
-            state = control_pb2.PUBLICATION_STATE_GIVEN_UP
-        else:
-            state = control_pb2.PUBLICATION_STATE_PUBLISHED
-        found.append(
-            control_pb2.Publication(
-                target=publication.target, state=state, error=message.error or ""
-            )
-        )
-    return sorted(found, key=lambda each: each.target)
 
 
 def delivery(row: WebhookDelivery) -> control_pb2.Delivery:

@@ -109,6 +109,8 @@ class Publication(Document):
     target: str
     state: str | None
     error: str | None
+    address: str | None = None
+    """For the site of a branch other than the default: a URL, or else its path on the branch."""
 
 
 class Run(Document):

@@ -48,6 +48,7 @@ def run(run: pb.Run) -> Document:
         "publications": [
             {
                 "target": e.target,
+                "address": e.address or None,
                 "state": enum_word(e.state, pb.PublicationState),
                 "error": e.error or None,
             }

@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from benchfleet_coordinator.views.publications import site_address
+from benchfleet_shared.suite.publications import PublishSection
+from tests.coordinator.web.visiting import Visitor
 from tests.support.containers import HAS_BUBBLEWRAP, IMAGE
-from tests.support.programs import until
 from tests.support.repos import ONCE, suite_file
 from tests.support.waiting import run_command
 
@@ -81,15 +83,22 @@ def test_collect_reads_the_branchs_history_in_isolation(
 
 
 def test_a_script_that_drops_the_history_is_refused_unless_the_suite_allows_it(new_fleet, repo):
-    fleet = new_fleet()
+    fleet = new_fleet("--http-listen=127.0.0.1:0")
     fleet.start_agent("box")
     collect = 'echo new > "$BENCH_PUBLISHED/trend"'
     with_results(repo, collect=collect, publish=RESULTS | {"allow-shrink": "logs/*"})
     name = fleet.add(repo)
-    run_id = fleet.wait(fleet.submit(name, head="main")).id
-    until(lambda: fleet.client.run(run_id).publications[0].error)
+    run_id = fleet.submit(name, head="main")
+    assert "warning: not published to branch results" in fleet.finished(run_id).stderr
+    fleet.ctl("publish", run_id).refused(3, "so nothing was pushed")
+    with Visitor(fleet) as visitor:
+        page = visitor.signed_in(fleet.token).read(f"/runs/{run_id}")
+        assert "succeeded not published" in visitor.read("/")
+    assert "succeeded (not published)" in fleet.ctl("runs", "list").stdout
+    assert "Not published. To branch results: pending. Publishing would delete 99" in page
 
     shown = " ".join(fleet.ctl("runs", "show", run_id).stdout.split())
+    assert "succeeded, but not published" in shown
     assert re.search(r"delete 99 of the 100 lines of 'trend'.*`allow-shrink: true`", shown)
     assert repo.git("show", "results:trend") == HISTORY.strip()
 
@@ -110,8 +119,9 @@ def test_the_site_stays_whole_through_branches_inputs_failures_and_its_removal(f
         return fleet.published(fleet.submit(name, head=head, **fields))
 
     feature = publish("fast/er")
-    address = feature.publications[0].target.removeprefix("branch gh-pages, at ")
-    assert address in pages_from(repo, "bench/index.html")
+    [shown] = fleet.finished(feature.id).json["publications"]
+    assert (shown["target"], shown["state"]) == ("branch gh-pages", "published")
+    assert shown["address"] in pages_from(repo, "bench/index.html")
 
     first = publish("main")
     assert "latency-dark.svg" in repo.git("ls-tree", "gh-pages:bench/bench")
@@ -131,3 +141,11 @@ def test_the_site_stays_whole_through_branches_inputs_failures_and_its_removal(f
     fleet.ctl("publish", other.id)
     pages = pages_from(repo, "bench/index.html")
     assert {f"bench/runs/{run.id}.html" for run in (first, failed, other)} <= set(pages)
+
+
+def test_another_branchs_site_on_github_pages_has_a_url():
+    nested = PublishSection(branch="gh-pages", path="bench/branches/fix")
+    commits = "https://github.com/Acme/parser/commit/"
+    url = "https://acme.github.io/parser/bench/branches/fix/index.html"
+    assert site_address(nested, "fix", commits) == url
+    assert site_address(PublishSection(branch="gh-pages"), "main", commits) == ""

@@ -9,7 +9,7 @@ from sqlmodel import Session, col, func, select
 
 from benchfleet_coordinator.operations.access import Actor
 from benchfleet_coordinator.scheduling.waiting import explain_wait
-from benchfleet_coordinator.store import found_verdicts
+from benchfleet_coordinator.store import found_verdicts, publications
 from benchfleet_coordinator.store.database import now
 from benchfleet_coordinator.store.tables.core import Job, Repository, Result, Run
 from benchfleet_shared.model.run_verdicts import RunVerdict
@@ -50,6 +50,7 @@ class RunListRow:
     verdicts: Counter[int] = field(default_factory=Counter)
     gate_failed: bool = False
     unjudged: bool = False
+    unpublished: bool = False
     stuck: str = ""
     """Why no agent could take one of its jobs, if that is so."""
 
@@ -116,7 +117,9 @@ def _run_list(
             row.verdicts.update([each.verdict for each in comparison.findings])
             row.gate_failed |= comparison.gate == verdicts_pb2.GATE_RESULT_FAILED
             row.unjudged |= bool(comparison.unjudged)
-    if not actor.is_visitor:  # The reasons name agents.
+    if not actor.is_visitor:  # The reasons name agents, and publications are private.
+        for run_id in publications.failing_runs(session, rows):
+            rows[run_id].unpublished = True
         _mark_stuck(session, {key: row for key, row in rows.items() if row.cells[State.QUEUED]})
     return RunListPage(repositories, list(rows.values()), len(found) > _PAGE_SIZE)
 
