@@ -10,6 +10,7 @@ from benchfleet_shared.model.samples import Better
 from benchfleet_shared.model.verdicts import Finding, Verdict
 from benchfleet_shared.pages.facts import state_word
 from benchfleet_shared.text.quantities import format_value
+from benchfleet_shared.v1.verdicts_pb2 import GATE_RESULT_FAILED
 
 
 class ScoreboardValue(NamedTuple):
@@ -39,6 +40,8 @@ class CellState(NamedTuple):
 def cell_state(score: Score) -> CellState:
     word = state_word(score.job.state)
     if score.figures and not score.stale and score.figures.job.id == score.job.id:
+        if score.figures.job.comparison.gate == GATE_RESULT_FAILED:
+            return CellState("gate failed", "bad")
         return CellState(word if word == "succeeded" else "head only", "good")
     return CellState(word, "bad" if score.job.HasField("failure") else "")
 
@@ -47,7 +50,9 @@ def rows(board: Scoreboard) -> list[ScoreboardRow]:
     table: defaultdict[tuple[str, str], dict[int, Finding]] = defaultdict(dict)
     for column, score in enumerate(board.scores):
         for each in findings(score.figures.job) if score.figures else ():
-            table[each.name, each.metric][column] = each
+            # A count of changed tests describes one run, so cells cannot be ranked by it.
+            if not each.tests_digest:
+                table[each.name, each.metric][column] = each
 
     def order(name: tuple[str, str]) -> tuple[bool, list[str], str]:
         primary = any(each.primary for each in table[name].values())

@@ -1,6 +1,7 @@
 """A scoreboard shows each cell's newest commit."""
 
 from benchfleet_shared.v1 import control_pb2 as pb
+from tests.support.junit import junit
 from tests.support.programs import until
 from tests.support.repos import ONCE, suite_file, values
 
@@ -64,3 +65,22 @@ def test_a_cell_without_an_agent_holds_back_no_other(fleet, visit, repo):
         assert f"Figures from {new[:10]}" in board
         assert f"stale {old[:10]}" in board
         assert "150 ns 100 ns" in board
+
+
+def test_changed_tests_are_named_by_cell_and_are_no_row_of_the_board(fleet, visit, repo):
+    names = [f"<t{n:02}>" for n in range(12)]
+    repo.with_change(
+        base={"a.xml": junit(passed=names), "b.xml": junit(passed=names)},
+        head={"a.xml": junit(failed=names), "b.xml": junit(passed=names[1:], failed=names[:1])},
+        run="cat $MATRIX_KIND.xml",
+        matrix={"kind": ["a", "b"]},
+    )
+    run = fleet.wait(fleet.submit(repo))
+    visitor = visit("read")
+    overview = visitor.read(f"/runs/{run.id}")
+    board = visitor.read(f"/repos/{run.repository}/-/scoreboard?run={run.id}")
+    for page in (overview, board):
+        assert "kind=a: 12 tests newly failing Case::<t00>" in page
+        assert "<t09> 2 more tests kind=b: 1 test newly failing Case::<t00>" in page
+    assert "newly-failing" not in board
+    assert "kind=b: gate failed in the latest run" in board
