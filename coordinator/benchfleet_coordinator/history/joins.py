@@ -20,6 +20,10 @@ class Extent(NamedTuple):
     last: str
 
 
+Chain = list[tuple[Series, str]]
+"""The series of a trend, oldest first, each with the place where it begins."""
+
+
 def extent_of(session: Session, ids: Collection[str]) -> Extent | None:
     """The extent of these series taken together; None if they have no points."""
     places = [place for each in ids for place in series.end_places(session, each)]
@@ -41,14 +45,14 @@ def chains(extents: Mapping[str, Extent]) -> list[list[str]]:
     return found
 
 
-def chain_up_to(session: Session, row: Series) -> list[tuple[Series, str]]:
-    """The series that `row` continues and then itself, each with the place where it begins."""
+def chain_up_to(session: Session, row: Series) -> Chain:
+    """The series that `row` continues, and then itself."""
     chain = chain_of(session, row)
     return chain[: [each.id for each, _ in chain].index(row.id) + 1]
 
 
-def chain_of(session: Session, row: Series) -> list[tuple[Series, str]]:
-    """All the series of a trend, oldest first, each with the place where it begins."""
+def chain_of(session: Session, row: Series) -> Chain:
+    """All the series of the trend that `row` is part of."""
     alike = {each.id: each for each in series.on_any_hardware(session, row)}
     if len(alike) < 2:
         return [(row, "")]
@@ -58,6 +62,12 @@ def chain_of(session: Session, row: Series) -> list[tuple[Series, str]]:
     if chain is None:
         return [(row, "")]
     return [(alike[each], extents[each].first) for each in chain]
+
+
+def continued_by(session: Session, series_id: str) -> str:
+    """The series that takes over from this one, or "". Unlike a list, this never lags."""
+    ids = [each.id for each, _ in chain_of(session, session.get_one(Series, series_id))]
+    return [*ids, ""][ids.index(series_id) + 1]
 
 
 def note(old: Series, new: Series) -> str:

@@ -10,13 +10,14 @@ from sqlmodel import Session, col
 
 from benchfleet_coordinator.history import joins, regressions
 from benchfleet_coordinator.history.messages import point_message, series_message
+from benchfleet_coordinator.history.suite_settings import NamedSeries, SuiteSettings
 from benchfleet_coordinator.store import repositories, series, steps
 from benchfleet_coordinator.store.tables.core import Repository
 from benchfleet_coordinator.store.tables.history import Series, SeriesSummary
 from benchfleet_shared.errors import InputError
 from benchfleet_shared.model.cells import cell_label
 from benchfleet_shared.model.rules import wildcards
-from benchfleet_shared.v1 import control_pb2, history_pb2
+from benchfleet_shared.v1 import control_pb2, history_pb2, verdicts_pb2
 
 LATELY = timedelta(days=90)
 
@@ -58,7 +59,18 @@ def matching(session: Session, request: control_pb2.SeriesFilter) -> list[Match]
         for row, match in zip(rows, _joined(rows), strict=True)
     )
     found = [each for _, each in ordered if not (request.without_continued and each.continued_by)]
-    return sorted(found, key=lambda each: -each.severity) if request.worst_first else found
+    if request.worst_first:
+        settings = SuiteSettings(session, repository.id)
+        by_id = {row.id: row for rows in alike.values() for row in rows}
+        found.sort(key=lambda each: _rank(each, by_id[each.id], settings))
+    return found
+
+
+def _rank(match: Match, row: NamedSeries, settings: SuiteSettings) -> tuple[int, float]:
+    """A sort key: regressions of judged metrics, then of those only shown, then other steps."""
+    if not match.severity or settings.ignores(row):
+        return (2 if match.step_in else 3), 0
+    return (0 if settings.judges(row) else 1), -match.severity
 
 
 def _joined(rows: Sequence[Any]) -> list[Match]:
@@ -92,11 +104,14 @@ def listed(
     )
     latest = series.latest(session, [each.id for each in page])
     headlines = steps.headlines(session, [each.step_in for each in page if each.step_in])
+    settings = SuiteSettings(session, repository.id)
     for match, row in zip(page, series.by_ids(session, [e.id for e in page]), strict=True):
         message = series_message(row, request.repository)
         message.continued_by = match.continued_by
         if match.step_in:
             message.step.CopyFrom(headlines[match.step_in])
+            if settings.ignores(row):
+                message.step.verdict = verdicts_pb2.VERDICT_MEASURED
         if stored := latest.get(row.id) or _latest_under_former_names(session, row.id):
             message.latest.CopyFrom(point_message(stored))
         response.series.append(message)
@@ -115,12 +130,15 @@ def slower_lately(
 
     Recent is measured back from the newest regression, since imported points may all be old.
     """
-    found = steps.last_regressions(session, repository.id)
-    newest = max((step.at.measured_at.seconds for step in found.values()), default=0)
+    settings = SuiteSettings(session, repository.id)
+    regressed = steps.last_regressions(session, repository.id)
+    found = [(row, step) for row, step in regressed if settings.judges(row)]
+    newest = max((step.at.measured_at.seconds for _, step in found), default=0)
     since = newest - LATELY.total_seconds()
-    recent = [each for each, step in found.items() if step.at.measured_at.seconds >= since]
-    recent.sort(key=lambda each: (-regressions.severity(found[each]), each))
-    worst = [series_message(row, repository.name) for row in series.by_ids(session, recent[:limit])]
-    for each in worst:
-        each.step.CopyFrom(found[each.id])
+    recent = [(row, step) for row, step in found if step.at.measured_at.seconds >= since]
+    recent.sort(key=lambda each: (-regressions.severity(each[1]), each[0].id))
+    worst = []
+    for row, step in recent[:limit]:
+        worst.append(series_message(row, repository.name))
+        worst[-1].step.CopyFrom(step)
     return worst, len(recent)

@@ -32,8 +32,8 @@ def mode_change_caveats(
         if (mode := finished.mode_of(benchmark)) not in modes:
             changed[min(modes), mode].append(benchmark)
     return [
-        f"The history starts anew for {plural(len(names), 'benchmark')}, such as `{names[0]}`: the "
-        f"mode changed from {old} to {new}, and values from different modes cannot be compared. "
-        "The trend goes on, with the change marked."
+        f"The mode changed from {old} to {new} for {plural(len(names), 'benchmark')}, such as "
+        f"`{names[0]}`. Values from different modes cannot be compared, so the history marks the "
+        "change and counts no step at it."
         for (old, new), names in changed.items()
     ]

@@ -6,6 +6,7 @@ from sqlmodel import Session
 
 from benchfleet_coordinator.history import trends
 from benchfleet_coordinator.history.segments import MIN_SEGMENT_POINTS
+from benchfleet_coordinator.history.suite_settings import SuiteSettings
 from benchfleet_coordinator.notifications.messages import Fact
 from benchfleet_coordinator.store import series
 from benchfleet_coordinator.store.tables.core import Run
@@ -34,8 +35,10 @@ def recent_steps(session: Session, run: Run) -> list[Fact]:
 
 
 def _trends_of(session: Session, run: Run) -> Iterator[Trend]:
+    settings = SuiteSettings(session, run.repository_id)
     for row in series.of_suite(session, run):
-        newest = series.newest_points(session, [row.id], 1) if row.primary else []
+        is_news = row.primary and not settings.ignores(row)
+        newest = series.newest_points(session, [row.id], 1) if is_news else []
         if any(each.run_id == run.id for each in newest):
             yield trends.trend(session, row.id, _SEARCHED_POINTS)
 

@@ -49,13 +49,22 @@ def trend_specs(trends: Sequence[Trend]) -> dict[str, Spec]:
     }
 
 
+def overhead_specs(overheads: Sequence[Trend]) -> dict[str, Spec]:
+    """Returns the overview of these overheads in each colour scheme, by file name."""
+    return {
+        f"overhead-trend-{scheme}.svg": spec
+        for scheme, theme in SCHEMES.items()
+        if (spec := overview(overheads, theme, "Overhead over time"))
+    }
+
+
 def trend(trends: Sequence[Trend], theme: Theme, url: PointUrl) -> Spec | None:
     """Returns the chart of one benchmark and metric, with a line for each of `trends`."""
     trends = [each for each in trends if each.points]
     return complete_spec(_panel(trends, theme, url), theme) if trends else None
 
 
-def overview(trends: Sequence[Trend], theme: Theme) -> Spec | None:
+def overview(trends: Sequence[Trend], theme: Theme, title: str = "Trends") -> Spec | None:
     """Returns a grid of small charts of the primary series, for a static picture."""
     groups = trend_lines.grouped(each for each in trends if each.series.primary)
     if not groups:
@@ -81,7 +90,7 @@ def overview(trends: Sequence[Trend], theme: Theme) -> Spec | None:
             f"{len(chosen)} of {len(groups):,} charts, chosen by the size of the latest step."
         )
     body = {
-        "title": chart_title("Trends", notes),
+        "title": chart_title(title, notes),
         "concat": panels,
         "columns": 2,
         "spacing": 28,

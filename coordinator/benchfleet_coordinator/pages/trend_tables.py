@@ -51,6 +51,8 @@ class TrendTable(NamedTuple):
     steps: list[StepRow]
     points: list[PointRow]
     total: int
+    joins: list[tuple[str, str]]
+    """The day and the note of each change of machine or mode."""
 
 
 class TrendView(NamedTuple):
@@ -77,6 +79,7 @@ def trend_view(trends: Sequence[Trend], run_url: RunUrl, listed: int) -> TrendVi
             [step_row(each, step, run_url) for step in reversed(each.steps)],
             [_point_row(each, point, run_url) for point in reversed(each.points[-listed:])],
             len(each.points),
+            [(trend_lines.day(each.points[join.index]), join.note) for join in each.joins],
         )
         for each, name in zip(trends, names, strict=True)
     ]

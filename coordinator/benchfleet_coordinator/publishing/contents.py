@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sqlmodel import Session
 
 from benchfleet_coordinator.git.repository import GitRepository
-from benchfleet_coordinator.history import listing, trends
+from benchfleet_coordinator.history import joins, listing, trends
 from benchfleet_coordinator.pages.trend_charts import trend_files
 from benchfleet_coordinator.publishing.card import performance_section
 from benchfleet_coordinator.publishing.site import SuitePage
@@ -175,8 +175,8 @@ def _trends(
         listing.listed(session, series_filter).series, key=lambda each: not each.primary
     )
     found = [trends.trend(session, each.id, MAX_POINTS) for each in listed[:MAX_SERIES]]
-    for each, series in zip(found, listed, strict=False):
-        each.series.continued_by = series.continued_by
+    for each in found:
+        each.series.continued_by = joins.continued_by(session, each.series.id)
         redact_trend(each)
     return found
 

@@ -4,12 +4,14 @@ import json
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import jinja2
 
+from benchfleet_coordinator.history import overhead
 from benchfleet_coordinator.pages import trend_lines
 from benchfleet_coordinator.pages.templating import site_environment
-from benchfleet_coordinator.pages.trend_charts import trend_specs
+from benchfleet_coordinator.pages.trend_charts import overhead_specs, trend_specs
 from benchfleet_coordinator.views.scoreboard import Scoreboard
 from benchfleet_shared.charts.files import RUN_CHART_FILES, run_drawings, run_specs
 from benchfleet_shared.charts.rendering import BUNDLE, render
@@ -20,7 +22,10 @@ from benchfleet_shared.reports import history_json, run_json
 from benchfleet_shared.v1 import control_pb2 as pb
 from benchfleet_shared.v1.history_pb2 import Trend
 
-CHART_FILES = (*RUN_CHART_FILES, *(f"trend-{scheme}.svg" for scheme in SCHEMES))
+CHART_FILES = (
+    *RUN_CHART_FILES,
+    *(f"{name}-{scheme}.svg" for name in ("trend", "overhead-trend") for scheme in SCHEMES),
+)
 """The charts that one publication may have and the next may lack."""
 HISTORY = "history.json"
 _ASSETS = "assets"
@@ -45,6 +50,12 @@ class SuitePage:
     is_main: bool = True
     """Whether it has the folder that is named after the suite."""
 
+    @cached_property
+    def overheads(self) -> list[Trend]:
+        """Head over base through time, if the suite compares variants or has a reference."""
+        job = self.run.jobs[0]
+        return overhead.of_suite(self.trends, job.base_name, job.head_name)
+
     @property
     def folder(self) -> str:
         suite = self.run.suite
@@ -63,7 +74,9 @@ def site_files(
     specs = {
         f"{folder}/{name}": spec
         for folder, each in folders.items()
-        for name, spec in (run_specs(each.run) | trend_specs(each.trends)).items()
+        for name, spec in (
+            run_specs(each.run) | trend_specs(each.trends) | overhead_specs(each.overheads)
+        ).items()
     }
     files = render(specs, with_bundle=True)
     assets = static_files() | {BUNDLE: files.pop(BUNDLE)}
@@ -127,7 +140,7 @@ def _history_json(trends: Sequence[Trend]) -> bytes:
 def _context(folder: str, suite: SuitePage, files: Mapping[str, bytes]) -> dict[str, object]:
     published = {run.id for run in suite.recent}
     names = [name.removeprefix(f"{folder}/") for name in files if name.startswith(f"{folder}/")]
-    limit = max(_PAGE_POINTS // max(len(suite.trends), 1), _MIN_POINTS)
+    limit = max(_PAGE_POINTS // max(len(suite.trends) + len(suite.overheads), 1), _MIN_POINTS)
     trends = [_newest(each, limit) for each in suite.trends]
     return {
         "assets": f"../{_ASSETS}",
@@ -135,6 +148,7 @@ def _context(folder: str, suite: SuitePage, files: Mapping[str, bytes]) -> dict[
         "images": {name: name for name in names},
         "primary": trend_lines.grouped(each for each in trends if each.series.primary),
         "secondary": trend_lines.grouped(each for each in trends if not each.series.primary),
+        "overheads": trend_lines.grouped(_newest(each, limit) for each in suite.overheads),
         "cut_to": limit if any(len(each.points) > limit for each in suite.trends) else None,
         "run_url": lambda run_id: f"../runs/{run_id}.html" if run_id in published else "",
     }

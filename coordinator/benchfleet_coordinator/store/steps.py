@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from sqlmodel import Session, col, delete, func, or_, select
+from sqlmodel import Session, col, delete, func, select
 
 from benchfleet_coordinator.store.series import in_batches
 from benchfleet_coordinator.store.tables.history import Series, SeriesChange, SeriesSummary
@@ -30,13 +30,12 @@ def headlines(session: Session, series_ids: Collection[str]) -> dict[str, StepCh
     return {series_id: step for each in batches for series_id, step in session.exec(each) if step}
 
 
-def last_regressions(session: Session, repository_id: str) -> dict[str, StepChange]:
-    """The newest standing regression of each judged series that has one."""
+def last_regressions(session: Session, repository_id: str) -> list[tuple[Series, StepChange]]:
+    """Each series that has a standing regression, with its newest one."""
     step = col(SeriesSummary.last_regression)
-    query = select(SeriesSummary.series_id, step).join(Series).where(step.is_not(None))
-    is_judged = or_(col(Series.primary), col(Series.exact))
-    found = session.exec(query.where(Series.repository_id == repository_id, is_judged))
-    return {series_id: each for series_id, each in found if each}
+    query = select(Series, step).join(SeriesSummary).where(step.is_not(None))
+    found = session.exec(query.where(Series.repository_id == repository_id))
+    return [(row, each) for row, each in found if each]
 
 
 def store(

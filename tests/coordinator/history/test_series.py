@@ -244,9 +244,7 @@ def test_a_change_of_mode_starts_a_series_for_each_benchmark_that_moved_and_says
 
     assert caveats(Mode.INTERLEAVED) == []
     [caveat] = caveats(Mode.AUTO)
-    assert (
-        "anew for 2 benchmarks, such as `new`: the mode changed from interleaved to lock" in caveat
-    )
+    assert "changed from interleaved to lockstep for 2 benchmarks, such as `new`" in caveat
     assert caveats(Mode.AUTO) == []
     points = {
         (each["series"]["benchmark"], each["series"]["mode"]): len(each["points"])

@@ -5,18 +5,20 @@ from dataclasses import dataclass, replace
 from sqlmodel import Session, select
 
 from benchfleet_coordinator.batches.bisection_planner import BisectionRequest
-from benchfleet_coordinator.history import joins, listing, trends
+from benchfleet_coordinator.history import joins, listing, overhead, trends
+from benchfleet_coordinator.history.suite_settings import SuiteSettings
 from benchfleet_coordinator.operations.access import Actor
 from benchfleet_coordinator.operations.history import SeriesCriteria
 from benchfleet_coordinator.store import repositories, series, steps
 from benchfleet_coordinator.store.tables.core import Repository
 from benchfleet_coordinator.store.tables.history import Series
+from benchfleet_coordinator.views.redaction import redact_trend
 from benchfleet_shared.errors import NotFoundError
 from benchfleet_shared.model.plan import MeasureOptions
 from benchfleet_shared.v1 import history_pb2
 from benchfleet_shared.v1.history_pb2 import Trend
 
-POINTS_PER_PAGE = trends.DEFAULT_POINTS
+_POINTS_PER_PAGE = trends.DEFAULT_POINTS
 _SERIES_PER_PAGE = 20
 _SPARKLINE_POINTS = 60
 _SLOWDOWNS_SHOWN = 5
@@ -35,6 +37,18 @@ class TrendsPage:
     has_more: bool
     choices: dict[str, list[str]]
     """The values that the filters for branch, suite and metric offer."""
+
+
+@dataclass(frozen=True)
+class SeriesPage:
+    """One page of a trend's points."""
+
+    repository: Repository
+    trend: Trend
+    other_steps: list[history_pb2.Series]
+    """The steps on its other pages, as a list has them."""
+    overhead: Trend | None
+    """Head over base, if the trend is that of a variant."""
 
 
 @dataclass(frozen=True)
@@ -83,17 +97,36 @@ def repository_of_series(session: Session, actor: Actor, series_id: str) -> Repo
     return repository
 
 
-def newest_of_trend(session: Session, _actor: Actor, series_id: str) -> str:
-    """Find the series in which the trend of one that the actor has found goes on."""
-    row = series.present(session, session.get_one(Series, series_id))
-    newest, _place = joins.chain_of(session, row)[-1]
-    return newest.id
+def series_page(session: Session, actor: Actor, series_id: str, page: int) -> SeriesPage:
+    """Read a page of the whole trend that a series is part of."""
+    repository = repository_of_series(session, actor, series_id)
+    chain = joins.chain_of(session, series.present(session, session.get_one(Series, series_id)))
+    skip = (page - 1) * _POINTS_PER_PAGE
+    trend, elsewhere = trends.of_chain(session, chain, _POINTS_PER_PAGE, skip)
+    if actor.is_visitor:
+        redact_trend(trend)
+    others = [
+        history_pb2.Series(unit=trend.series.unit, step=step)
+        for step in reversed(elsewhere[-_OTHER_STEPS_SHOWN:])
+    ]
+    sides = [
+        trend
+        if each.id == trend.series.id
+        else actor.view_trend(session, each.id, _POINTS_PER_PAGE, skip, joined=True, may_lag=True)
+        for each in _base_and_head(session, chain[-1][0])
+    ]
+    return SeriesPage(repository, trend, others, overhead.of_pair(*sides) if sides else None)
 
 
-def other_steps(session: Session, _actor: Actor, trend: Trend) -> list[history_pb2.Series]:
-    """Read the steps on the other pages of a trend that the actor has found, as a list has them."""
-    found = trends.other_steps(session, trend)[-_OTHER_STEPS_SHOWN:]
-    return [history_pb2.Series(unit=trend.series.unit, step=step) for step in reversed(found)]
+def _base_and_head(session: Session, row: Series) -> list[Series]:
+    """The series of the two variants, if `row` is one of them."""
+    found = series.variants_of(session, row) if row.variant else {}
+    if len(found) < 2:
+        return []
+    # Until the suite has run, the order of the names decides: off and on, or False and True.
+    names = SuiteSettings(session, row.repository_id).variants(row) or sorted(found)
+    is_pair = len(names) == 2 and row.variant in names and found.keys() >= {*names}
+    return [found[name] for name in names] if is_pair else []
 
 
 def bisection_of_series(

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from benchfleet_coordinator.operations.history import SeriesCriteria, await_steps, get_trend
+from benchfleet_coordinator.operations.history import SeriesCriteria, await_steps
 from benchfleet_coordinator.web.dashboard.queries import history
 from benchfleet_coordinator.web.dashboard.request_context import CurrentRequest, PageNumber
 
@@ -28,12 +28,5 @@ async def trends_page(
 
 @router.get("/series/{series_id}")
 async def series_page(context: CurrentRequest, series_id: str, page: PageNumber = 1) -> Response:
-    repository = await context.query(history.repository_of_series, series_id)
-    series_id = await context.query(history.newest_of_trend, series_id)
-    size = history.POINTS_PER_PAGE
-    trend = await context.read(
-        get_trend, series_id, limit=size, skip=(page - 1) * size, joined=True
-    )
-    others = await context.query(history.other_steps, trend) if trend.has_older or page > 1 else []
-    values = {"repository": repository, "trend": trend, "other_steps": others, "page": page}
-    return await context.render("series.html", **values)
+    found = await context.query(history.series_page, series_id, page)
+    return await context.render("series.html", **vars(found), page=page)
