@@ -119,7 +119,9 @@ class Checkout:
         """Return the commit of a SHA, or of a branch or tag as origin has it now."""
         if is_sha(ref) and self._git.commit(ref):
             return ref
-        if not (is_sha(ref) or self._git.ask("check-ref-format", "--allow-onelevel", ref) == ""):
+        if not (
+            is_sha(ref) or self._git.text_or_none("check-ref-format", "--allow-onelevel", ref) == ""
+        ):
             raise InputError(f"{ref!r} is not a branch, a tag or a full SHA; give one of those")
         # A depth would make a whole clone shallow.
         self._run_fetch(["--depth=1"] if self._shallow_ends() else [], f"+{ref}:{_FETCHED}")

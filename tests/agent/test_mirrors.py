@@ -58,7 +58,7 @@ def test_a_checkout_has_the_history_and_can_fetch_an_older_file(repo, commits, g
     assert checkout.git("describe").startswith("v1-2-g")
     assert checkout.git("rev-parse", "HEAD", "origin", "main").split() == [commits[2]] * 3
     assert checkout.git("remote", "get-url", "origin") == git_host.url(repo)
-    assert Git(checkout.path, {"GIT_NO_LAZY_FETCH": "0"}).text("show", "v1:data") == "first"
+    assert checkout.git("show", "v1:data") == "first"
 
 
 def test_whole_mirrors_have_every_file_even_after_a_partial_one(repo, commits, git_host, mirrors):

@@ -42,11 +42,9 @@ _ENV = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:s
 _LONGEST_SECONDS = 3600
 _PROGRESS_EVERY_SECONDS = 2
 _DIED = 128
-_CHATTER = re.compile(
-    r"Cloning|Submodule '|hint:|warning:|From |To |Delta compression| [ *+-] |   \w+\.\."
-    r"|(remote: )?(Total \d|[A-Z][a-z ]+: +\d+(%|, done|\s*$))"
-)
-"""The lines of stderr that never say why a command failed: progress, hints and updated refs."""
+_PROGRESS = re.compile(r"Delta compression|(remote: )?(Total \d|[A-Z][a-z ]+: +\d+(%|, done|\s*$))")
+_CHATTER = re.compile(r"Cloning|Submodule '|hint:|warning:|From |To | [ *+-] |   \w+\.\.")
+"""The other lines of stderr that never say why a command failed: hints and updated refs."""
 
 
 class GitError(BenchfleetError):
@@ -57,7 +55,7 @@ class GitError(BenchfleetError):
         self.status = status
         """git's exit status, unless we stopped it."""
         self.output = output or cause
-        """All of git's stderr, since why a push was refused is seldom on the first line."""
+        """git's stderr without progress, since why a push was refused is seldom its first line."""
 
 
 class SilentHostError(GitError):
@@ -197,7 +195,8 @@ class Git:
         with process:
             output, errors = self._collect_output(process, stdin, max_bytes, watch)
         if process.returncode and len(output) <= max_bytes:
-            printed = errors.decode(errors="replace")
+            lines = errors.decode(errors="replace").splitlines()
+            printed = "\n".join(line for line in lines if not _PROGRESS.match(line))
             cause = _cause(printed) or f"git exited with {process.returncode}"
             raise GitError(cause, printed, process.returncode)
         return output

@@ -12,6 +12,7 @@ WITHOUT_FILES = "blob:none"
 """git's filter for a partial clone that has every commit and tree, and no file's content."""
 _FETCH = ["fetch", "--progress", "--no-recurse-submodules", "--no-auto-maintenance"]
 _MAX_PACKS = 50
+_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": "file"}  # Older git lacks the first.
 
 
 class Mirror:
@@ -26,7 +27,7 @@ class Mirror:
         env = {**mirrors.env, "GIT_DIR": str(self.path)}
         self._online = dataclasses.replace(mirrors, directory=self.path, env=env)
         # Offline, or a partial mirror would fetch what it lacks with no limit on the wait.
-        self.git = dataclasses.replace(self._online, env=env | {"GIT_ALLOW_PROTOCOL": "file"})
+        self.git = dataclasses.replace(self._online, env=env | _OFFLINE)
 
     def exists(self) -> bool:
         return self.path.is_dir()

@@ -233,7 +233,7 @@ def test_twelve_callers_and_somebody_else_lose_nothing(host, folders):
         start.wait()
         for n in (1, 2, 3):
             host.repo.commit({f"theirs/{n}": "x"})
-            while Git(host.repo.path).ask("push", host.path, "HEAD:results") is None:
+            while Git(host.repo.path).text_or_none("push", host.path, "HEAD:results") is None:
                 host.repo.git("pull", "--quiet", "--rebase", host.path, "results")
         assert set(commits) < set(host.history())
     assert host.paths() == {f"ours/{n}" for n in range(12)} | {f"theirs/{n}" for n in range(4)}

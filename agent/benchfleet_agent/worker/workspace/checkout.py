@@ -30,8 +30,7 @@ def check_out(
     """
     url = url or mirror.url
     used = {mirror.path}
-    # Offline: all that the commit needs has been fetched, and this process has no credentials.
-    git = dataclasses.replace(mirrors, directory=directory, env={"GIT_ALLOW_PROTOCOL": ""})
+    git = dataclasses.replace(mirrors, directory=directory)
     try:
         _borrow(mirror, commit, directory / ".git", url)
         # Unlike `checkout`, this fails if it cannot read a file's content.
@@ -43,6 +42,11 @@ def check_out(
         remove_tree(mirror.path)  # The next attempt clones it again.
         remedy = "if the repository is itself a partial clone, use a full one"
         raise InterruptedAttemptError(f"{message}; {remedy}") from error
+    if mirror.is_partial:
+        # So that a command can read an older commit's files. Not sooner, or damage would make the
+        # checkout itself start fetching.
+        with (directory / ".git/config").open("a") as config:
+            config.write(f"promisor = true\npartialclonefilter = {WITHOUT_FILES}\n")
     has_submodules = (directory / ".gitmodules").exists()
     for submodule in submodules_at(git, commit, url, wanted) if has_submodules else ():
         # A snapshot of a working tree carries its submodules' commits with it.
@@ -69,7 +73,7 @@ def _borrow(mirror: Mirror, commit: str, git_dir: Path, url: str) -> None:
         (git_dir / folder).mkdir(parents=True)
     (git_dir / "objects/info/alternates").write_text(f"{mirror.path / 'objects'}\n")
     (git_dir / "HEAD").write_text(f"{commit}\n")
-    (git_dir / "config").write_text(_config(url, len(commit) == _SHA256_DIGITS, mirror.is_partial))
+    (git_dir / "config").write_text(_config(url, len(commit) == _SHA256_DIGITS))
     if (mirror.path / "shallow").exists():
         shutil.copyfile(mirror.path / "shallow", git_dir / "shallow")
     listing = [
@@ -88,7 +92,8 @@ def _borrow(mirror: Mirror, commit: str, git_dir: Path, url: str) -> None:
     (git_dir / "packed-refs").write_bytes(b"".join(refs))
 
 
-def _config(url: str, is_sha256: bool, is_partial: bool) -> str:
+def _config(url: str, is_sha256: bool) -> str:
+    """A clone's settings, which end inside the section of its remote."""
     quoted = url.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
     lines = ["[core]", f"repositoryformatversion = {int(is_sha256)}"]
     lines += ["[extensions]", "objectformat = sha256"] if is_sha256 else []
@@ -97,6 +102,4 @@ def _config(url: str, is_sha256: bool, is_partial: bool) -> str:
         f'url = "{quoted}"',
         "fetch = +refs/heads/*:refs/remotes/origin/*",
     ]
-    # So that a command which reads an older commit's files fetches them.
-    lines += ["promisor = true", f"partialclonefilter = {WITHOUT_FILES}"] if is_partial else []
     return "".join(f"{line}\n" for line in lines)
