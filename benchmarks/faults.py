@@ -1,8 +1,8 @@
 """Runs jobs on a fleet of real processes while breaking it, then checks that nothing was lost.
 
-python -m benchmarks.faults [--seed N] [--jobs 500]
+python -m benchmarks.faults [--seed N] [--jobs 2000]
 
-It needs PostgreSQL's programs, and root, to mount a small file system for the blobs.
+It needs PostgreSQL's programs, nginx, and root, to mount a small file system for the blobs.
 """
 
 import argparse
@@ -20,9 +20,10 @@ from pathlib import Path
 from benchfleet_shared.git.command import OWN_IDENTITY
 from tests.faults import campaign
 from tests.faults.checks import violations
+from tests.faults.cluster import OLD_RELEASE
 from tests.faults.plan import Wave
 from tests.faults.volume import CAN_MOUNT
-from tests.support.services import HAS_POSTGRES
+from tests.support.services import HAS_POSTGRES, NGINX
 
 COORDINATORS, AGENTS = 3, 4
 
@@ -40,6 +41,11 @@ def show_figures(outcome: campaign.CampaignResult) -> None:
     tally("jobs", Counter(str(job.state) for job in db.jobs))
     causes = (re.split(r"[;:]| from ", each.lost_because)[0] for each in db.attempts)
     tally("attempts", Counter(re.sub(r"agent-\d+", "lost: its agent", e) or "kept" for e in causes))
+    if old := {each.id for each in db.agents if each.name in outcome.old_agents}:
+        count = sum(attempt.agent_id in old for _, _, attempt in evidence.concluded())
+        print(f"{count} jobs were finished by an agent of release {OLD_RELEASE}")
+    else:
+        print(f"no agent was of release {OLD_RELEASE}, since this clone lacks that commit")
     print(f"the most attempts at one job: {max(each.number for each in db.attempts)}")
     print(f"{len(evidence.pulls)} pull requests, {len(db.rounds)} rounds, {len(db.points)} points")
 
@@ -47,10 +53,10 @@ def show_figures(outcome: campaign.CampaignResult) -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--seed", type=int, default=secrets.randbelow(1_000_000))
-    parser.add_argument("--jobs", type=int, default=500)
+    parser.add_argument("--jobs", type=int, default=2000)
     options = parser.parse_args()
-    if not (CAN_MOUNT and HAS_POSTGRES):
-        parser.error("it needs root and PostgreSQL; install postgresql, and run it with sudo")
+    if not (CAN_MOUNT and HAS_POSTGRES and NGINX):
+        parser.error("it needs root, PostgreSQL and nginx; install both, and run it with sudo")
     os.environ.update(OWN_IDENTITY)
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that all is cleared away.
     folder, started = Path(tempfile.mkdtemp(prefix="faults-")), time.monotonic()

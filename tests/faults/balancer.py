@@ -3,6 +3,16 @@
 import asyncio
 import contextlib
 import threading
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class _AnswerLoss:
+    """An answer to lose: the first that holds `answer`, on a connection that sent `request`."""
+
+    request: bytes
+    answer: bytes
+    happened: threading.Event = field(default_factory=threading.Event)
 
 
 class Balancer:
@@ -14,6 +24,7 @@ class Balancer:
         self._rng = rng
         self._pairs = set()
         self._half_open = set()
+        self._loss = None
         self._loop = asyncio.new_event_loop()
         self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
         self._thread.start()
@@ -23,6 +34,14 @@ class Balancer:
     def cut(self, *, tell_backends):
         """Break every connection. Without `tell_backends`, the backends' ends stay half open."""
         self._call(self._cut(tell_backends))
+
+    def lose_answer(self, request, answer):
+        """Break a connection that sends `request`, in place of the reply that holds `answer`.
+
+        Returns an event that is set once this has happened.
+        """
+        self._loss = _AnswerLoss(request, answer)
+        return self._loss.happened
 
     def close(self):
         self._call(self._close())
@@ -56,7 +75,21 @@ class Balancer:
                 "127.0.0.1", self._rng.choice(ports)
             )
             self._pairs.add((client, backend))
-            ways = [(from_client, backend), (from_backend, client)]
+            awaited = []
+
+            def passes_request(data):
+                if (loss := self._loss) and loss.request in data:
+                    awaited.append(loss)
+                return True
+
+            def passes_answer(data):
+                for loss in awaited:
+                    if loss.answer in data and not loss.happened.is_set():
+                        loss.happened.set()
+                        return False
+                return True
+
+            ways = [(from_client, backend, passes_request), (from_backend, client, passes_answer)]
             pumps = [asyncio.create_task(_pump(*way)) for way in ways]
             await asyncio.wait(pumps, return_when=asyncio.FIRST_COMPLETED)
             for pump in pumps:
@@ -66,8 +99,8 @@ class Balancer:
                 backend.close()
 
 
-async def _pump(reader, writer):
+async def _pump(reader, writer, passes):
     with contextlib.suppress(OSError):
-        while data := await reader.read(1 << 16):
+        while (data := await reader.read(1 << 16)) and passes(data):
             writer.write(data)
             await writer.drain()

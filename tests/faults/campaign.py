@@ -5,9 +5,9 @@ from collections import Counter
 from dataclasses import dataclass
 
 from tests.faults import plan
-from tests.faults.cluster import LOG_LIMIT_BYTES, Cluster
+from tests.faults.cluster import CURRENT, LOG_LIMIT_BYTES, Cluster
 from tests.faults.evidence import Evidence, gather
-from tests.faults.injections import FaultInjector
+from tests.faults.injections import NEED_A_CURRENT_AGENT, FaultInjector
 from tests.faults.waiting import ThreadGroup
 from tests.faults.workload import RunSpec, Workload
 
@@ -19,6 +19,8 @@ class CampaignResult:
     evidence: Evidence
     faults: Counter
     """How many faults of each kind were injected while an attempt was live."""
+    old_agents: list
+    """The names of the agents that were of the old release."""
 
 
 def run(folder, seed, jobs=0, coordinators=2, agents=3, on_wave=lambda number, wave: None):
@@ -32,7 +34,8 @@ def run(folder, seed, jobs=0, coordinators=2, agents=3, on_wave=lambda number, w
         try:
             for number, wave in enumerate(plan.waves(seed, jobs), 1):
                 on_wave(number, wave)
-                started = [threads.start(workload.feed, wave.specs)]
+                # One user alone cannot submit as fast as the agents work.
+                started = [threads.start(workload.feed, wave.specs[n::2]) for n in range(2)]
                 for kind in wave.faults:
                     rng = random.Random(f"{seed} {number} {kind}")
                     inject = _inject_into_held_job if wave.aimed else _inject_at_random
@@ -41,7 +44,7 @@ def run(folder, seed, jobs=0, coordinators=2, agents=3, on_wave=lambda number, w
             # An agent that is connected but never given work would otherwise go unnoticed.
             workload.submit(RunSpec("roll-call"))
             _wait_until_idle(cluster, workload)
-            return CampaignResult(gather(cluster, workload), Counter(injected))
+            return CampaignResult(gather(cluster, workload), Counter(injected), cluster.old_agents)
         finally:
             threads.cancel()
             for thread in started:
@@ -49,10 +52,9 @@ def run(folder, seed, jobs=0, coordinators=2, agents=3, on_wave=lambda number, w
 
 
 def _inject_into_held_job(cluster, workload, rng, kind, injected):
-    ticket = workload.submit(RunSpec(held=True, followed=True))
-    getattr(
-        FaultInjector(cluster, workload, rng, workload.agent_holding(ticket), aimed=True), kind
-    )()
+    suite = CURRENT if kind in NEED_A_CURRENT_AGENT else "single"
+    ticket = workload.submit(RunSpec(suite, held=True, followed=True))
+    getattr(FaultInjector(cluster, workload, rng, workload.agent_holding(ticket), ticket), kind)()
     injected.append(kind)
     workload.release(ticket)
 
@@ -60,8 +62,9 @@ def _inject_into_held_job(cluster, workload, rng, kind, injected):
 def _inject_at_random(cluster, workload, rng, kind, injected):
     cluster.threads.pause(rng.uniform(0.3, 2))
     busy = cluster.observer.busy_agents()
-    agent = rng.choice(busy or cluster.agents)
-    getattr(FaultInjector(cluster, workload, rng, agent, aimed=False), kind)()
+    able = cluster.current_agents if kind in NEED_A_CURRENT_AGENT else cluster.agents
+    agent = rng.choice([name for name in busy if name in able] or able)
+    getattr(FaultInjector(cluster, workload, rng, agent), kind)()
     if busy:
         injected.append(kind)
 

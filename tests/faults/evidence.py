@@ -15,7 +15,7 @@ from tests.faults.waiting import StuckError
 
 _TABLES = [
     *(core.Run, core.Job, core.Attempt, core.Event, core.Chunk, core.Round),
-    *(core.Result, triggers.Trigger, outbox.OutboxMessage),
+    *(core.Result, core.Agent, triggers.Trigger, outbox.OutboxMessage),
     *(history.Series, history.HistoryEntry, history.Point),
 ]
 

@@ -41,6 +41,12 @@ class DatabaseObserver:
             agent,
         )
 
+    def reasons_for_retries(self, run_id):
+        return self._column(
+            "SELECT lost_because FROM attempts JOIN jobs ON jobs.id = job_id WHERE run_id = %s",
+            run_id,
+        )
+
     def unfinished_jobs(self):
         return self._column("SELECT id FROM jobs WHERE state IN ('queued', 'running')")
 

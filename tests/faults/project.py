@@ -1,11 +1,15 @@
-"""The repository that a campaign measures. Its jobs' output is known, so any loss shows."""
+"""The repositories that a campaign measures. Their jobs' output is known, so any loss shows."""
+
+import threading
 
 import yaml
 
+from tests.faults.cluster import CURRENT
 from tests.faults.processes import OF_A_JOB
 from tests.support.repos import Repo
 
 NAME = "acme/parser"
+HOSTED_NAME = "lexer"
 ROUNDS = 5
 """The fewest that can show a change."""
 CELLS = ["a", "b", "c"]
@@ -16,6 +20,7 @@ PULL_LINES = 300
 BUILD = f"""\
 echo "$INPUT_TICKET ${{MATRIX_CELL:-}}" > ticket.txt
 [ "$BENCH_SIDE" = head ] || exit 0
+[ "$INPUT_PADDING" = 0 ] || seq "$INPUT_PADDING" >> ticket.txt
 setsid sleep 600 > /dev/null 2>&1 &
 count=$INPUT_LINES
 seq -f "line %.0f of ticket $INPUT_TICKET" "$count"
@@ -42,7 +47,7 @@ def stamp(ticket, round_number):
 def _suite_file(folder, agents):
     def suite(**keys):
         return {
-            "inputs": {"ticket": 0, "lines": PULL_LINES, "exit": 0},
+            "inputs": {"ticket": 0, "lines": PULL_LINES, "exit": 0, "padding": 0},
             "env": {OF_A_JOB: str(folder)},
             "build": BUILD,
             "run": RUN,
@@ -59,6 +64,7 @@ def _suite_file(folder, agents):
             matrix={"cell": CELLS}, collect={"run": COLLECT, "artifacts": "tickets.txt"}
         ),
         "roll-call": suite(matrix={"cell": agents, "include": one_each}),
+        **{label: suite(**{"runs-on": {"labels": label}}) for label in (CURRENT, *agents)},
     }
     return yaml.safe_dump({"version": 1, "suites": suites})
 
@@ -77,3 +83,19 @@ class MeasuredProject:
     def commit_on(self, parent, nanoseconds):
         self._repo.git("checkout", "--quiet", "--detach", parent)
         return self._repo.commit({"nanoseconds": f"{nanoseconds}\n"})
+
+
+class HostedProject:
+    """The same repository on a plain git host."""
+
+    def __init__(self, folder, repo_folder, agents):
+        self.repo = Repo(repo_folder / HOSTED_NAME)
+        self._lock = threading.Lock()
+        self.repo.write({".benchfleet.yml": _suite_file(folder, agents)})
+        self.repo.commit({"nanoseconds": f"{BASE_NANOSECONDS}\n"})
+        self.repo.git("checkout", "--quiet", "-b", "change")
+
+    def add_commit(self, ticket):
+        """Move the branch `change` to a commit that no mirror has, so that each has to fetch."""
+        with self._lock:
+            self.repo.commit({"nanoseconds": f"{CHANGE_NANOSECONDS}\n", "ticket": f"{ticket}\n"})

@@ -7,11 +7,12 @@ from tests.faults.checks import CHECKS, violations
 from tests.faults.injections import SUBJECTS
 from tests.faults.volume import CAN_MOUNT
 from tests.support.programs import until
-from tests.support.services import HAS_POSTGRES
+from tests.support.services import HAS_POSTGRES, NGINX
 
 
 def test_nothing_is_lost_or_doubled_through_every_kind_of_fault(tmp_path, needs):
     needs(HAS_POSTGRES, "PostgreSQL")
+    needs(NGINX, "nginx")
     needs(CAN_MOUNT, "root, to mount a small file system")
     outcome = campaign.run(tmp_path, seed=1)
 

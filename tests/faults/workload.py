@@ -7,10 +7,19 @@ import uuid
 from dataclasses import dataclass, field
 
 from benchfleet_shared.errors import ConflictError, UnavailableError
-from tests.faults.project import CELLS, CHANGE_NANOSECONDS, NAME, MeasuredProject
+from tests.faults.project import (
+    CELLS,
+    CHANGE_NANOSECONDS,
+    HOSTED_NAME,
+    NAME,
+    HostedProject,
+    MeasuredProject,
+)
 
 PAST_THE_CAP = 6000
 """A number of lines that exceeds the log limit."""
+PAST_THE_PROXY = 200_000
+"""A number of lines that makes an artifact larger than nginx's limit on a request."""
 _CALL_SECONDS = 20
 
 
@@ -25,6 +34,9 @@ class RunSpec:
     """Its build goes on until it is released."""
     cancelled: bool = False
     followed: bool = False
+    padding: int = 0
+    """How many numbered lines its artifact ends with."""
+    repository: str = NAME
 
     @property
     def jobs(self):
@@ -45,13 +57,19 @@ class PullSpec:
 
 @dataclass
 class Ticket:
-    """One numbered try at submitting a run. With no answer, the run may or may not exist."""
+    """A numbered request for a run, which is sent until it is answered."""
 
     number: int
     spec: RunSpec
     run_id: str | None = None
+    refusal: str = ""
+    """Why its last try failed."""
     followed_logs: dict = field(default_factory=dict)
     """What a follower was sent, by attempt."""
+
+    @property
+    def key(self):
+        return f"ticket-{self.number:06}"
 
 
 @dataclass
@@ -79,7 +97,9 @@ class Workload:
         self._background = []
         self.tickets, self.pulls = [], []
         self.project = MeasuredProject(cluster.folder, cluster.github, cluster.agents)
-        cluster.client.add_repository(NAME, self.project.remote.clone_url)
+        self._hosted = HostedProject(cluster.folder, cluster.hosted, cluster.agents)
+        self._add_repository(NAME, self.project.remote.clone_url)
+        self._add_repository(HOSTED_NAME, cluster.git_host.url(self._hosted.repo))
 
     def feed(self, specs):
         """Keeps the queue short, so that submissions meet faults as often as jobs do."""
@@ -93,12 +113,42 @@ class Workload:
                 self.submit(spec)
 
     def submit(self, spec):
-        ticket = self._threads.until("a submission to be accepted", lambda: self._try(spec))
+        return self.send(self.new_ticket(spec))
+
+    def new_ticket(self, spec):
+        self.tickets.append(ticket := Ticket(next(self._numbers), spec))
+        if spec.held:
+            (self._holds / str(ticket.number)).touch()
+        if spec.repository == HOSTED_NAME:
+            self._hosted.add_commit(ticket.number)
+        return ticket
+
+    def send(self, ticket):
+        spec = ticket.spec
+        ticket.run_id = self._threads.until("a run to be accepted", lambda: self.try_once(ticket))
         if spec.followed:
             self._background.append(self._threads.start(self._follow, ticket))
         if spec.cancelled:
             self._background.append(self._threads.start(self._cancel, ticket))
         return ticket
+
+    def try_once(self, ticket):
+        """Returns the run's id, or None after noting why the fleet could not take it."""
+        spec = ticket.spec
+        inputs = {"lines": spec.lines, "exit": spec.exit, "padding": spec.padding}
+        inputs = {name: str(value) for name, value in (inputs | {"ticket": ticket.number}).items()}
+        try:
+            return self._client.submit(
+                spec.repository,
+                "change",
+                suite=spec.suite,
+                inputs=inputs,
+                idempotency_key=ticket.key,
+            ).id
+        except UnavailableError as error:
+            ticket.refusal = str(error)
+        self._threads.pause(0.25)
+        return None
 
     def agent_holding(self, ticket):
         [agent] = self._threads.until(
@@ -129,18 +179,14 @@ class Workload:
             "followers and cancels to end", lambda: not any(e.is_alive() for e in self._background)
         )
 
-    def _try(self, spec):
-        self.tickets.append(ticket := Ticket(next(self._numbers), spec))
-        if spec.held:
-            (self._holds / str(ticket.number)).touch()
-        inputs = {"ticket": ticket.number, "lines": spec.lines, "exit": spec.exit}
-        inputs = {name: str(value) for name, value in inputs.items()}
-        with contextlib.suppress(UnavailableError):
-            ticket.run_id = self._client.submit(NAME, "change", suite=spec.suite, inputs=inputs).id
-            return ticket
-        self.release(ticket)
-        self._threads.pause(0.25)
-        return None
+    def _add_repository(self, name, url):
+        def added():
+            with contextlib.suppress(UnavailableError):
+                return self._client.add_repository(name, url)
+            return None
+
+        # On a busy machine, even a sound host can miss the campaign's short limit on git.
+        self._threads.until(f"{name} to be added", added)
 
     def _cancel(self, ticket):
         def answered():

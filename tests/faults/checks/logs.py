@@ -7,8 +7,13 @@ from tests.faults.cluster import LOG_LIMIT_BYTES
 from tests.faults.evidence import by_id, grouped
 from tests.faults.project import ROUNDS
 
-_LIMIT = "\n==> The log is at its limit; its last lines follow when the job ends.\n"
+# Today's words, and those of the old release.
+_LIMIT = re.compile(
+    r"\n==> The log is at its limit; its (last lines follow when the job ends"
+    r"|end follows when the job does)\.\n"
+)
 _GAP = re.compile(r"==> [^\n]* of output left out here\.\n")
+_CHECKING_OUT = "==> Checking out "
 _BUILDING = "==> Building head\n"
 
 
@@ -46,7 +51,7 @@ def _lines(ticket, count):
 
 def _parts(log):
     """What was kept before the gap and after it; or all, and None."""
-    start, *end = _GAP.split(log.replace(_LIMIT, "", 1), maxsplit=1)
+    start, *end = _GAP.split(_LIMIT.sub("", log, count=1), maxsplit=1)
     return start, next(iter(end), None)
 
 
@@ -81,8 +86,8 @@ def _flaws_of_finished(log, job, inputs):
         return
     if not whole.endswith(end[: said.start()]):
         yield "has lines missing, doubled or out of order after its gap"
-    # The note on fetching is written before the cap starts to count.
-    if (kept := len(start.partition("\n")[2]) + len(end)) != LOG_LIMIT_BYTES:
+    # The notes on fetching are written before the cap starts to count.
+    if (kept := len(start[start.find(_CHECKING_OUT) :]) + len(end)) != LOG_LIMIT_BYTES:
         yield f"was cut to {kept} bytes, where the cap is {LOG_LIMIT_BYTES}"
 
 

@@ -67,5 +67,9 @@ def artifacts(evidence):
             path = "head/tickets.txt" if job.collects else "head/ticket.txt"
             cells = CELLS if job.collects else [job.cell.get("cell", "")]
             expected = "".join(f"{run.inputs['ticket']} {cell}\n" for cell in cells)
+            expected += "".join(f"{n + 1}\n" for n in range(int(run.inputs["padding"])))
             if (found := evidence.file(attempt, path)) != expected.encode():
-                yield f"{path} of attempt {attempt.id} holds {found!r}, not {expected!r}"
+                yield (
+                    f"{path} of attempt {attempt.id} holds {len(found)} bytes, {found[:60]!r},"
+                    f" and not {len(expected)}, {expected[:60]!r}"
+                )

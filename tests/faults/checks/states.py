@@ -17,7 +17,7 @@ def accepted_runs_exist_once(evidence):
         made.setdefault(int(run.inputs["ticket"]), []).append(run.id)
     for ticket in evidence.tickets:
         ids = made.get(ticket.number, [])
-        if len(ids) > 1 or (ticket.run_id and ids != [ticket.run_id]):
+        if ids != [ticket.run_id]:
             yield f"ticket {ticket.number} was answered with {ticket.run_id}, but made {ids}"
 
 
@@ -39,7 +39,7 @@ def runs_end_as_they_must(evidence):
 def _endings_of(ticket):
     spec = ticket.spec
     left_alone = "failed" if spec.exit else "succeeded"
-    if not (spec.cancelled and ticket.run_id):
+    if not spec.cancelled:
         return {left_alone}
     return {"cancelled"} if spec.held else {"cancelled", left_alone}
 
