@@ -39,11 +39,12 @@ async def update_forever(database: Database) -> None:
         for each in updates:
             steps.store(session, *each)
 
+    resume_at = 0.0
+
     def postpone() -> None:
         nonlocal resume_at
         resume_at = time.monotonic() + _IMPORT_GAP_SECONDS
 
-    resume_at = 0.0
     with (
         database.wakeups.subscribe(SERIES_CHANGED) as subscription,
         database.wakeups.listening(postpone, IMPORTING),
