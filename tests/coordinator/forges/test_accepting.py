@@ -15,6 +15,7 @@ def status_of(bridge, sha):
 
 def test_an_acceptance_lasts_while_the_regression_is_no_larger_and_through_the_merge(new_bridge):
     bridge = new_bridge()
+    bridge.github.allow_pushes()
     first = bridge.prepare(triggers={"pull-request": None, "push": None})
     bridge.fleet.start_agent("box")
     bridge.send(bridge.remote.open_pull(first))
