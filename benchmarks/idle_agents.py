@@ -31,7 +31,7 @@ from benchfleet_shared.v1 import agent_pb2 as pb
 from benchfleet_shared.v1.agent_pb2_grpc import AgentServiceStub
 from benchfleet_shared.v1.jobs_pb2 import EXECUTOR_PROCESS
 from tests.support.programs import Fleet
-from tests.support.repos import ONCE, Repo
+from tests.support.repos import Repo
 
 IDLE_SECONDS = 40
 HELLO = pb.Hello(
@@ -71,7 +71,7 @@ async def measure(fleet: Fleet, count: int) -> None:
     with contextlib.closing(Database(url)) as database:
         credentials = await database.write(add_agents, count)
     # A job that none of them can take, so that the dispatcher has something to think about.
-    fleet.submit(Repo(fleet.folder / "repo").with_change(runs_on=["absent"], measure=ONCE))
+    fleet.submit(Repo(fleet.folder / "repo").with_change(runs_on={"labels": ["absent"]}))
     connected: set[str] = set()
 
     async def all_connected(title: str) -> None:

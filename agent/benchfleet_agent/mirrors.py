@@ -1,6 +1,7 @@
 """Fetches what a job needs into the agent's git mirrors."""
 
 import os
+import re
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -60,9 +61,10 @@ def _bring(mirror: Mirror, wanted: Wanted, partial: bool) -> None:
     if missing and mirror.is_partial:
         try:
             mirror.fetch_objects(missing)
-        except SilentHostError:
-            raise
-        except GitError:  # Some hosts leave files out, and then refuse to send them one by one.
+        except GitError as error:
+            # Some hosts leave files out, and then refuse to send them one by one.
+            if not re.search("unadvertised object|not our ref", error.output):
+                raise
             mirror.clone()
             _bring_commits(mirror, wanted, partial=False)
     elif missing != []:  # It is damaged, or is a copy of a clone that has since fetched more.

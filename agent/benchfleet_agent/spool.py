@@ -104,15 +104,17 @@ def _decode(record: bytes) -> AttemptEvent | None:
     return event if event.WhichOneof("kind") else None
 
 
-def seal(path: Path, because: str) -> None:
-    """Give an outcome to a spool whose worker ended without one, perhaps in mid-write."""
+def seal(path: Path, because: str) -> AttemptEvent | None:
+    """Give an outcome to a spool whose worker ended without one, and return it if it was needed."""
     with contextlib.closing(SpoolWriter(path)) as writer:
         reader = SpoolReader(path)
-        if not _read_to_outcome(reader):
-            writer.truncate(reader.bytes_seen)
-            event = AttemptEvent()
-            event.outcome.ending, event.outcome.failure.message = ENDING_INTERRUPTED, because
-            writer.append(event)
+        if _read_to_outcome(reader):
+            return None
+        writer.truncate(reader.bytes_seen)
+        event = AttemptEvent()
+        event.outcome.ending, event.outcome.failure.message = ENDING_INTERRUPTED, because
+        writer.append(event)
+        return event
 
 
 def _read_to_outcome(reader: SpoolReader) -> bool:

@@ -9,8 +9,9 @@ from typing import Protocol, Self, TypeVar
 
 import grpc
 
-from benchfleet_shared.errors import NoAnswerError, UnavailableError
+from benchfleet_shared.errors import BenchfleetError, InputError, NoAnswerError, UnavailableError
 from benchfleet_shared.rpc.channels import Endpoint, bearer
+from benchfleet_shared.v1.control_pb2 import BatchRequest
 from benchfleet_shared.v1.control_pb2_grpc import ControlServiceStub
 
 
@@ -93,6 +94,8 @@ class ControlConnection:
         lost_at = None
         while True:
             try:
+                if lost_at is not None:
+                    self._require_idempotency_keys()
                 return self._call(method, request, slow=True)
             except UnavailableError as error:
                 if lost_at is None:
@@ -105,6 +108,20 @@ class ControlConnection:
                         f"{error}. The request may have been accepted; see `benchctl runs list`"
                     ) from error
                 time.sleep(_RECONNECT_SECONDS)
+
+    def _require_idempotency_keys(self) -> None:
+        """The first release ignores them. It also has no batches, which is how it is known."""
+        try:
+            self._call(self._stub.GetBatch, BatchRequest())
+        except InputError:
+            pass
+        except UnavailableError:
+            raise
+        except BenchfleetError as error:
+            raise BenchfleetError(
+                "the answer was lost, and this coordinator is too old to be asked twice; "
+                "see `benchctl runs list`"
+            ) from error
 
     def _stream(
         self, method: "grpc.UnaryStreamMultiCallable[_Request, _Response]", request: _Request

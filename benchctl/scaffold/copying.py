@@ -32,7 +32,8 @@ def copy_project(
     paths = _copy_files(repository.root, root)
 
     present, missing = [], []
-    for submodule in submodules_at(git, "HEAD", origin or str(repository.root)):
+    head = git.commit("HEAD")
+    for submodule in submodules_at(git, head, origin or str(repository.root)) if head else ():
         if not (repository.root / submodule.path / ".git").exists():
             progress(f"Fetching the submodule {submodule.path}")
             try:

@@ -1,5 +1,6 @@
 """Agents and coordinators that die, freeze and come back."""
 
+import contextlib
 import os
 import shutil
 import signal
@@ -214,3 +215,25 @@ def test_a_broken_agent_leaves_a_job_to_a_healthy_one_that_is_busy(
     until(lambda: any(each.lost_because for each in fleet.job(run_id).attempts))
     latch.open()
     assert agents_tried(fleet.finished(run_id)) == ["bad", "good"]
+
+
+def test_after_a_power_cut_the_job_returns_even_if_the_spool_lost_what_was_sent(
+    new_fleet, repo, latch
+):
+    fleet = new_fleet("--lease=1h")
+    agent = fleet.start_agent("only")
+    run_id = fleet.submit(repo.with_change(build=f"echo building; {latch.script}"))
+    until(lambda: "building" in fleet.log(run_id))
+    for process in [
+        psutil.Process(agent.process.pid),
+        *psutil.Process(agent.process.pid).children(True),
+    ]:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.kill()
+    agent.process.wait()
+    [spool] = (agent.data_dir / "spools").iterdir()
+    spool.write_bytes(spool.read_bytes()[:20].ljust(spool.stat().st_size, b"\0"))
+    latch.open()
+    fleet.start_agent("only")
+    [job] = fleet.wait(run_id).jobs
+    assert [each.lost_because for each in job.attempts] == ["the agent was restarted", ""]

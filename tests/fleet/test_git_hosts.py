@@ -2,10 +2,15 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from benchfleet_shared.errors import UnavailableError
+from benchfleet_shared.model.plan import MeasureOptions
+from benchfleet_shared.suite.load import load_suite_file
+from benchfleet_shared.suite.planning import RunParameters, plan_jobs
 from tests.support.git_host import GitHost
 from tests.support.programs import until
-from tests.support.repos import ONCE, Repo
+from tests.support.repos import ONCE, Repo, suite_file
 
 NIGHTLY = {"schedule": "0 3 * * *"}
 
@@ -85,3 +90,31 @@ def test_a_renamed_default_branch_is_followed(new_fleet, repo, git_host):
     fleet.client.add_repository("r", git_host.url(repo))
     repo.git("branch", "--move", "main", "trunk")
     assert fleet.client.submit("r", "change").base.ref == "trunk"
+
+
+def test_a_build_that_clones_its_checkout_is_told_what_to_set(fleet, repo, git_host):
+    def job_with(**suite):
+        repo.commit({"clone.sh": clone, ".benchfleet.yml": suite_file(**common, **suite)})
+        return fleet.wait(fleet.submit(name, "main")).jobs[0]
+
+    clone, common = "git clone file://$PWD copy", {"run": "true", "results": None, "sides": "head"}
+    common["measure"] = ONCE
+    repo.commit({"clone.sh": "an older file"})
+    name = fleet.client.add_repository("clones-itself", git_host.url(repo)).name
+    assert "set `whole-history: true`" in " ".join(job_with(build="bash clone.sh").caveats)
+    assert not job_with(build="bash clone.sh", whole_history=True).HasField("failure")
+
+
+@pytest.mark.parametrize(
+    ("suite", "expected"),
+    [
+        ({"build": "git describe > version"}, False),
+        ({"build": "git worktree add old v1"}, True),
+        ({"run": "asv continuous HEAD^ HEAD"}, True),
+        ({"build": "git clone https://git.example/data", "whole_history": False}, False),
+    ],
+)
+def test_the_whole_history_is_fetched_for_a_command_that_may_read_it(suite, expected):
+    loaded = load_suite_file(suite_file(**suite).encode()).suites["bench"]
+    parameters = RunParameters("bench", "url", "a" * 40, None, True, {}, MeasureOptions())
+    assert plan_jobs(loaded, parameters)[0].plan.whole_history is expected

@@ -18,7 +18,9 @@ SECRETS = ["abab-key", "b-keyring", "line one\nline two"]
 
 @settings(derandomize=True, database=None, deadline=None)
 @given(
-    st.lists(st.sampled_from([*SECRETS, "ab", "a", "b-key", "line ", "\n", "x"]), max_size=8),
+    st.lists(
+        st.sampled_from([*SECRETS, "ab", "a", "ring", "b-key", "line ", "\n", "x"]), max_size=8
+    ),
     st.lists(st.integers(0, 70), max_size=8),
 )
 def test_a_stream_is_masked_alike_wherever_it_is_cut(words, cuts):
@@ -170,3 +172,9 @@ def test_a_restore_without_the_key_says_so_until_the_key_is_back(new_fleet, repo
     assert [each["unreadable"] for each in new.ctl("secrets", "list", name, "--json").json] == [
         False
     ]
+
+
+def test_secrets_that_overlap_or_are_in_utf_16_leave_nothing_in_a_log():
+    masker = Masker(["abcd1234", "1234wxyz"])
+    assert masker.mask(b"<abcd1234wxyz>") == b"<***>"
+    assert masker.mask("abcd1234".encode("utf-16-le")) == b"***\0"

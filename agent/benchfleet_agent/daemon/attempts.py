@@ -56,10 +56,8 @@ class AttemptManager:
         """Upload the spools left before a restart, so that a finished job is not measured again."""
         self._data_dir.spools.mkdir(exist_ok=True)
         for path in filter(Path.is_file, self._data_dir.spools.iterdir()):
-            await asyncio.to_thread(spool.seal, path, "the agent was restarted")
-            uploader = SpoolUploader(self._client, path)
-            uploader.notify_complete()
-            self._hold(path.name, uploader.send_all())
+            outcome = await asyncio.to_thread(spool.seal, path, "the agent was restarted")
+            self._hold(path.name, SpoolUploader(self._client, path).send_recovered(outcome))
         await self._clear_leftovers()
 
     def accept(self, assignment: Assignment) -> None:
@@ -212,7 +210,7 @@ class AttemptManager:
                 self._settings.git_silence_seconds,
                 show_progress,
             )
-            whole = self._settings.whole_mirrors
+            whole = self._settings.whole_mirrors or plan.whole_history
             try:
                 await asyncio.to_thread(fetch, plan.repository_url, wanted, mirrors, whole=whole)
                 return raise_if_stopped()

@@ -97,7 +97,11 @@ class WorkerProcess:
         self, request: WorkerRequest, stop: asyncio.Event, on_events: Callable[[], None]
     ) -> None:
         self._writer.write(request.to_bytes())
-        pid = int(await self._status.readline() or 0)
+        try:
+            async with asyncio.timeout(_KILL_AFTER_SECONDS):
+                pid = int(await self._status.readline() or 0)
+        except TimeoutError:
+            raise InterruptedAttemptError("no worker starts; see its agent's machine") from None
         watching = asyncio.create_task(self._watch(pid, request.deadline, stop))
         try:
             with contextlib.suppress(ConnectionError):
@@ -130,3 +134,4 @@ class WorkerProcess:
         if pid:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
+        self._writer.transport.abort()  # A process that waits in the kernel outlasts even that.

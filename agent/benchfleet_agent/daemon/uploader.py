@@ -1,6 +1,7 @@
 """Uploads an attempt's spool to the coordinator."""
 
 import asyncio
+import contextlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -10,7 +11,7 @@ from benchfleet_agent.daemon.client import RETRY_SECONDS, CoordinatorClient
 from benchfleet_agent.spool import FIRST_UPLOAD_DELAY_SECONDS, SpoolReader
 from benchfleet_shared.errors import BenchfleetError, InputError, UnavailableError
 from benchfleet_shared.runtime.waiting import wait_at_most
-from benchfleet_shared.v1.agent_pb2 import ReportRequest
+from benchfleet_shared.v1.agent_pb2 import AttemptEvent, ReportRequest
 
 log = structlog.get_logger()
 # An outage is waited out for ever, but not a coordinator that is up and keeps failing.
@@ -26,6 +27,7 @@ class SpoolUploader:
         self._reader = SpoolReader(spool)
         self._new_events = asyncio.Event()
         self._complete = False
+        self._position = 0
         self.on_idle: Callable[[], None] = lambda: None
         """Called when everything is uploaded, or when an upload has to wait."""
 
@@ -37,14 +39,27 @@ class SpoolUploader:
         self._complete = True
         self._new_events.set()
 
+    async def send_recovered(self, added_outcome: AttemptEvent | None) -> None:
+        """Upload a spool that was left before a restart, and that sealing may have added to."""
+        self.notify_complete()
+        await self.send_all()
+        if added_outcome:
+            # After a power cut, the coordinator may hold more events than the disk did, and has
+            # then taken the outcome for a repeat. Otherwise it refuses this.
+            request = ReportRequest(
+                attempt_id=self._attempt_id, first_event=self._position, events=[added_outcome]
+            )
+            with contextlib.suppress(BenchfleetError):
+                await self._client.report(request)
+
     async def send_all(self) -> None:
         """Returns when the whole spool is stored, or the coordinator will take no more of it."""
-        position = faults = 0
+        faults = 0
         cause = ""
         await wait_at_most(self._new_events, FIRST_UPLOAD_DELAY_SECONDS)
         while True:
             self._new_events.clear()
-            events = self._reader.read(position)
+            events = self._reader.read(self._position)
             if not events:
                 if self._complete:
                     return
@@ -52,10 +67,10 @@ class SpoolUploader:
                 await self._new_events.wait()
                 continue
             request = ReportRequest(
-                attempt_id=self._attempt_id, first_event=position, events=events
+                attempt_id=self._attempt_id, first_event=self._position, events=events
             )
             try:
-                position = await self._client.report(request)
+                self._position = await self._client.report(request)
                 faults = 0
                 cause = ""
             except BenchfleetError as error:

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 
 from benchfleet_agent.errors import (
     AttemptError,
@@ -131,4 +132,9 @@ class _Attempt:
     def _fail(self, error: AttemptError) -> None:
         self._outcome.ending = error.ending
         self._outcome.failure.CopyFrom(self._reporter.failure(str(error), error.output))
+        lacks_old_files = re.search(
+            "promisor|possible repository corruption", self._outcome.failure.output
+        )
+        if lacks_old_files and self._workspace.mirror.is_partial:
+            self._reporter.caveat("git lacked other commits' files; set `whole-history: true`.")
         self._outcome.failure.bad_input = isinstance(error, BadInputError)

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from benchfleet_shared.errors import BenchfleetError
 from benchfleet_shared.model.limits import GIT_SILENCE_SECONDS
-from benchfleet_shared.text.quantities import format_duration
+from benchfleet_shared.text.quantities import format_duration, format_value
 from benchfleet_shared.text.sanitize import one_line
 
 # Git sets these for a hook. If inherited, they would point every command at that repository.
@@ -41,6 +41,8 @@ _SETTINGS = ["core.hooksPath=/dev/null", "gc.autoDetach=false", "maintenance.aut
 _ENV = {"GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:git:http:https:ssh", "LC_ALL": "C"}
 _LONGEST_SECONDS = 3600
 _PROGRESS_EVERY_SECONDS = 2
+_QUIET_SECONDS = 0.5
+ARRIVING_PACKS = "objects/pack/tmp_pack_*"
 _DIED = 128
 _PROGRESS = re.compile(r"Delta compression|(remote: )?(Total \d|[A-Z][a-z ]+: +\d+(%|, done|\s*$))")
 _CHATTER = re.compile(r"Cloning|Submodule '|hint:|warning:|From |To | [ *+-] |   \w+\.\.")
@@ -118,9 +120,9 @@ class Git:
     def transfer(self, url: str, *arguments: str | Path, stdin: bytes = b"") -> bytes:
         """Run a command that talks to `url`, and give it up if it stops making progress.
 
-        Progress is whatever git writes to stderr, so a command that has `--progress` needs it.
+        Progress is mostly what git writes to stderr, so a command that has `--progress` needs it.
         """
-        watch = _TransferWatch(url, self.silence_seconds, self.on_progress)
+        watch = _TransferWatch(url, self)
         # By default git unpacks a fetch of few objects, and does so in silence however large.
         return self._run(("-c", "fetch.unpackLimit=1", *arguments), stdin, math.inf, watch)
 
@@ -156,8 +158,10 @@ class Git:
                 "rev-parse", "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}"
             )
         except GitError as error:
+            is_damaged = re.search("^error:(?!.*expected commit type)", error.output, re.M)
             # git dies of some things that people type, such as `main@{upstream}`.
-            if error.status == 1 or (error.status == _DIED and re.search("@{|:", ref)):
+            is_mistyped = error.status == _DIED and re.search("@{|:", ref)
+            if is_mistyped or (error.status == 1 and not is_damaged):
                 return None
             raise
         return sha if is_sha(sha) else None
@@ -254,29 +258,38 @@ def _move_data(key: selectors.SelectorKey) -> bool:
 
 
 class _TransferWatch:
-    """A check, made several times a second, that a transfer's stderr still grows."""
+    """A check, made several times a second, that a transfer still makes progress."""
 
-    def __init__(
-        self, url: str, silence_seconds: float, on_progress: Callable[[str], None]
-    ) -> None:
+    def __init__(self, url: str, git: Git) -> None:
         self._url = url
-        self._silence_seconds = silence_seconds
-        self._on_progress = on_progress
-        self._size = 0
+        self._git = git
+        self._printed = self._received = 0
         self._heard_at = self._told_at = time.monotonic()
 
     def __call__(self, errors: bytearray) -> None:
-        now = time.monotonic()
-        if len(errors) > self._size:
-            self._size, self._heard_at = len(errors), now
-            if now - self._told_at > _PROGRESS_EVERY_SECONDS and (
-                lines := errors[-400:].decode(errors="replace").strip().splitlines()
-            ):
-                self._told_at = now
-                self._on_progress(one_line(lines[-1]).strip())
-        elif now - self._heard_at > self._silence_seconds:
-            silence = format_duration(self._silence_seconds)
-            raise SilentHostError(f"{host_of(self._url) or self._url} sent nothing for {silence}")
+        silence = time.monotonic() - self._heard_at
+        if len(errors) > self._printed:
+            self._printed = len(errors)
+            self._heard(errors[-400:].decode(errors="replace").strip())
+        # git prints nothing until a pack's first object has arrived, which may be a large file.
+        elif silence > _QUIET_SECONDS and (size := self._bytes_received()) != self._received:
+            self._received = size
+            self._heard(f"Receiving objects: {format_value(size, 'bytes')}")
+        elif silence > self._git.silence_seconds:
+            limit = format_duration(self._git.silence_seconds)
+            raise SilentHostError(f"{host_of(self._url) or self._url} sent nothing for {limit}")
+
+    def _heard(self, text: str) -> None:
+        self._heard_at = now = time.monotonic()
+        if text and now - self._told_at > _PROGRESS_EVERY_SECONDS:
+            self._told_at = now
+            self._git.on_progress(one_line(text.splitlines()[-1]).strip())
+
+    def _bytes_received(self) -> int:
+        folders = self._git.directory, self._git.directory / ".git"
+        with contextlib.suppress(OSError):
+            return sum(e.stat().st_size for folder in folders for e in folder.glob(ARRIVING_PACKS))
+        return self._received
 
 
 def _cause(errors: str) -> str:

@@ -5,7 +5,7 @@ import dataclasses
 import re
 import shutil
 
-from benchfleet_shared.git.command import Git, GitError, SilentHostError
+from benchfleet_shared.git.command import ARRIVING_PACKS, Git, GitError, SilentHostError
 from benchfleet_shared.model.digests import short_digest
 
 WITHOUT_FILES = "blob:none"
@@ -73,7 +73,7 @@ class Mirror:
         # A partial mirror's filter belongs to its remote, and not to the URL.
         source = "origin" if self.is_partial else self.url
         options = ["--prune", "--update-shallow", "--no-write-fetch-head"]
-        self._online.transfer(self.url, *_FETCH, *options, "--", source, *refspecs)
+        self._fetch(*_FETCH, *options, "--", source, *refspecs)
         self._merge_packs()
 
     def fetch_objects(self, ids: list[str]) -> None:
@@ -81,13 +81,21 @@ class Mirror:
         options = ["--no-tags", "--no-write-fetch-head", f"--filter={WITHOUT_FILES}", "--stdin"]
         # Were we to name the commits that we have, the host would take their files to be here.
         command = ["-c", "fetch.negotiationAlgorithm=noop", *_FETCH, *options, "origin"]
-        self._online.transfer(self.url, *command, stdin="".join(f"{e}\n" for e in ids).encode())
+        self._fetch(*command, stdin="".join(f"{e}\n" for e in ids).encode())
 
     def update_head(self) -> None:
         """Follow a change of the default branch, which a fetch does not."""
         listing = self._online.transfer(self.url, "ls-remote", "--symref", "--", self.url, "HEAD")
         if match := re.match(r"ref: (refs/heads/\S+)\tHEAD", listing.decode(errors="replace")):
             self.git.run("symbolic-ref", "HEAD", match[1])
+
+    def _fetch(self, *arguments: str, stdin: bytes = b"") -> None:
+        try:
+            self._online.transfer(self.url, *arguments, stdin=stdin)
+        except Exception:
+            for unfinished in self.path.glob(ARRIVING_PACKS):
+                unfinished.unlink(missing_ok=True)
+            raise
 
     def _pack_files(self) -> list[str]:
         with contextlib.suppress(OSError):

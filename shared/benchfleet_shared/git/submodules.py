@@ -24,7 +24,12 @@ def submodules_at(
     git: Git, commit: str, parent_url: str, wanted: SubmodulesPlan | None = None
 ) -> list[Submodule]:
     """The commit's direct submodules; with `wanted`, only those that it includes."""
-    listing = git.text_or_none("config", "-z", "--blob", f"{commit}:.gitmodules", "--list") or ""
+    if not git.text("ls-tree", "--full-tree", commit, ".gitmodules"):
+        return []
+    listing = git.text_or_none("config", "-z", "--blob", f"{commit}:.gitmodules", "--list")
+    if listing is None:
+        git.file(commit, ".gitmodules")  # Raises if git cannot read it. Otherwise it is malformed.
+        return []
     settings = dict(entry.partition("\n")[::2] for entry in listing.split("\0"))
     names = {
         path: match[1]

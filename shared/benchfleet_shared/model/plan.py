@@ -160,6 +160,8 @@ class Plan:
     keep_builds: bool = False
     """A later job will probably need one of these builds again."""
     list_packages: bool = False
+    whole_history: bool = False
+    """The commands may read the files of any commit."""
 
 
 @dataclass(frozen=True)

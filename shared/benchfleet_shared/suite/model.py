@@ -173,6 +173,7 @@ class Suite(Section):
     artifacts: Annotated[tuple[RelativePath, ...], OneOrMany] = ()
     from_head: Annotated[tuple[RelativePath, ...], OneOrMany] = ()
     submodules: Submodules = True
+    whole_history: bool | None = None
     sides: Sides = "commits"
     base: Literal["merge-base", "tip"] = "merge-base"
     env: Env = {}

@@ -33,6 +33,9 @@ from benchfleet_shared.suite.publications import PublishSection, checked_publica
 
 DEFAULT_BUDGET_SECONDS = 300
 DEFAULT_BUILD_SECONDS = 3600
+_MAY_READ_OLD_FILES = re.compile(
+    r"\bgit\s+(?!describe|rev-parse|status|submodule)|git\+file:|\basv\s+continuous"
+)
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,7 @@ def _plan_collect(suite: Suite, collect: CollectSection, parameters: RunParamete
             "secrets": suite.secrets,
             "timeout": suite.timeout,
             "submodules": suite.submodules,
+            "whole_history": suite.whole_history,
         }
     )
     plan, labels = _plan(as_suite, {}, replace(parameters, base=None, adjustments=MeasureOptions()))
@@ -127,8 +131,16 @@ def _plan(suite: Suite, cell: Mapping[str, str], parameters: RunParameters) -> P
         submodules=None if suite.submodules is True else SubmodulesPlan(suite.submodules or ()),
         profile=_profile(suite, parameters),
         files_commit=parameters.files_commit if from_head else None,
+        whole_history=_needs_whole_history(suite),
     )
     return PlannedJob(replace(plan, required_features=_features(plan)), suite.runs_on.labels)
+
+
+def _needs_whole_history(suite: Suite) -> bool:
+    if suite.whole_history is not None:
+        return suite.whole_history
+    commands = suite.supported_if, suite.build, suite.run
+    return any(_MAY_READ_OLD_FILES.search(each or "") for each in commands)
 
 
 def _features(plan: Plan) -> tuple[str, ...]:

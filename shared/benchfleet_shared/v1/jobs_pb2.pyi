@@ -439,6 +439,7 @@ class Plan(google.protobuf.message.Message):
     FILES_COMMIT_FIELD_NUMBER: builtins.int
     KEEP_BUILDS_FIELD_NUMBER: builtins.int
     LIST_PACKAGES_FIELD_NUMBER: builtins.int
+    WHOLE_HISTORY_FIELD_NUMBER: builtins.int
     repository_url: builtins.str
     supported_if: builtins.str
     build: builtins.str
@@ -458,6 +459,8 @@ class Plan(google.protobuf.message.Message):
     """A later job will probably need one of these builds again. An agent may ignore this."""
     list_packages: builtins.bool
     """Report the installed packages, so that a step in the history can name those that changed."""
+    whole_history: builtins.bool
+    """The commands may read the files of any commit. The first release always fetches them all."""
     @property
     def sides(self) -> google.protobuf.internal.containers.RepeatedCompositeFieldContainer[Global___SidePlan]:
         """Head, then base if there is one."""
@@ -547,9 +550,10 @@ class Plan(google.protobuf.message.Message):
         files_commit: builtins.str | None = ...,
         keep_builds: builtins.bool = ...,
         list_packages: builtins.bool = ...,
+        whole_history: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["_build", b"_build", "_files_commit", b"_files_commit", "_reference", b"_reference", "_supported_if", b"_supported_if", "build", b"build", "collect", b"collect", "container", b"container", "files_commit", b"files_commit", "gpus", b"gpus", "policy", b"policy", "profile", b"profile", "reference", b"reference", "results", b"results", "schedule", b"schedule", "submodules", b"submodules", "supported_if", b"supported_if"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["_build", b"_build", "_files_commit", b"_files_commit", "_reference", b"_reference", "_supported_if", b"_supported_if", "aliases", b"aliases", "allow_exit", b"allow_exit", "artifacts", b"artifacts", "benchmarks", b"benchmarks", "build", b"build", "caches", b"caches", "cell", b"cell", "collect", b"collect", "container", b"container", "files_commit", b"files_commit", "from_head", b"from_head", "gpus", b"gpus", "keep_builds", b"keep_builds", "list_packages", b"list_packages", "network", b"network", "policy", b"policy", "profile", b"profile", "reference", b"reference", "repository_url", b"repository_url", "required_features", b"required_features", "results", b"results", "run", b"run", "schedule", b"schedule", "secrets", b"secrets", "sides", b"sides", "submodules", b"submodules", "suite", b"suite", "supported_if", b"supported_if", "timeout_seconds", b"timeout_seconds", "trusted", b"trusted"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["_build", b"_build", "_files_commit", b"_files_commit", "_reference", b"_reference", "_supported_if", b"_supported_if", "aliases", b"aliases", "allow_exit", b"allow_exit", "artifacts", b"artifacts", "benchmarks", b"benchmarks", "build", b"build", "caches", b"caches", "cell", b"cell", "collect", b"collect", "container", b"container", "files_commit", b"files_commit", "from_head", b"from_head", "gpus", b"gpus", "keep_builds", b"keep_builds", "list_packages", b"list_packages", "network", b"network", "policy", b"policy", "profile", b"profile", "reference", b"reference", "repository_url", b"repository_url", "required_features", b"required_features", "results", b"results", "run", b"run", "schedule", b"schedule", "secrets", b"secrets", "sides", b"sides", "submodules", b"submodules", "suite", b"suite", "supported_if", b"supported_if", "timeout_seconds", b"timeout_seconds", "trusted", b"trusted", "whole_history", b"whole_history"]) -> None: ...
     @typing.overload
     def WhichOneof(self, oneof_group: typing.Literal["_build", b"_build"]) -> typing.Literal["build"] | None: ...
     @typing.overload

@@ -4,6 +4,7 @@ import pytest
 
 from benchfleet_shared.git.command import Git, GitError, SilentHostError, host_of
 from benchfleet_shared.git.mirror import Mirror
+from benchfleet_shared.git.submodules import submodules_at
 from tests.support.repos import Repo
 
 
@@ -84,3 +85,31 @@ def test_a_failed_transfer_gives_its_cause_and_not_its_progress(repo, git_host, 
     url = git_host.url(repo)
     with pytest.raises(GitError, match="non-fast-forward"):
         Git(target.path).transfer(url, "fetch", "--progress", "-u", url, "main:main")
+
+
+def test_a_large_file_that_arrives_in_silence_is_progress(tmp_path):
+    """A stand-in for the fetch grows a pack, as git does, until its growth has been reported."""
+    (tmp_path / "objects/pack").mkdir(parents=True)
+    grow = "!until [ -e seen ]; do echo data >> objects/pack/tmp_pack_a; sleep 0.05; done"
+    git = Git(tmp_path, on_progress=(tmp_path / "seen").write_text)
+    git.transfer("git://host/a", "-c", f"alias.grow={grow}", "grow")
+    assert (tmp_path / "seen").read_text().startswith("Receiving objects: ")
+
+
+def test_a_parent_in_a_damaged_pack_is_not_taken_to_be_missing(repo):
+    repo.commit({"a": "1"})
+    repo.git("repack", "-a", "-d", "--quiet")
+    head = repo.commit({"a": "2"})
+    [index] = repo.path.glob(".git/objects/pack/*.idx")
+    index.unlink()
+    index.touch()
+    with pytest.raises(GitError):
+        Git(repo.path).commit(f"{head}^")
+
+
+def test_submodules_that_git_cannot_read_are_not_taken_to_be_none(repo):
+    commit = repo.commit({".gitmodules": "[not a section"})
+    assert submodules_at(Git(repo.path), commit, "url") == []
+    remove_object(repo, "HEAD:.gitmodules")
+    with pytest.raises(GitError):
+        submodules_at(Git(repo.path), commit, "url")

@@ -1,6 +1,5 @@
 """Keeps a job's secrets out of everything that it sends."""
 
-import re
 from collections.abc import Iterable, MutableMapping
 from typing import BinaryIO
 
@@ -19,18 +18,17 @@ class Masker:
         # Each line too, because a key's lines are often indented or given other line endings.
         parts = {part.strip() for each in secrets for part in (each, *each.splitlines())}
         parts = {each for each in parts if len(each) >= MIN_SECRET_LENGTH}
-        self._secrets = [each.encode() for each in parts]
         # Java, .NET and Windows tools write text as UTF-16. Without its last byte, which is
         # usually zero, this finds both byte orders.
-        self._in_files = [*self._secrets, *(each.encode("utf-16-le")[:-1] for each in parts)]
-        longest_first = sorted(self._secrets, key=len, reverse=True)
-        self._pattern = re.compile(b"|".join(map(re.escape, longest_first)))
+        wide = (each.encode("utf-16-le")[:-1] for each in parts)
+        self._secrets = [*(each.encode() for each in parts), *wide]
 
     def stream(self) -> "MaskedStream":
         return MaskedStream(self)
 
     def mask(self, data: bytes) -> bytes:
-        return self._pattern.sub(MASK, data) if self._is_in(data) else data
+        edges = [0, *(edge for span in self._spans(data) for edge in span), len(data)]
+        return MASK.join(data[a:b] for a, b in zip(edges[::2], edges[1::2], strict=True))
 
     def scrub(self, message: Message) -> None:
         """Mask every string in a message, such as a benchmark's name or a failure's cause."""
@@ -52,11 +50,11 @@ class Masker:
 
     def is_in_file(self, file: BinaryIO) -> bool:
         """Whether the rest of the file holds a secret."""
-        overlap = max(map(len, self._in_files), default=0)
+        overlap = max(map(len, self._secrets), default=0)
         data = b""
-        while self._in_files and (more := file.read(_READ_BYTES)):
+        while self._secrets and (more := file.read(_READ_BYTES)):
             data = data[-overlap:] + more
-            if any(each in data for each in self._in_files):
+            if self._is_in(data):
                 return True
         return False
 
@@ -64,9 +62,24 @@ class Masker:
         """How many leading bytes can be masked now, whatever bytes follow `data`."""
         end = min((_start_of_unfinished(each, data) for each in self._secrets), default=len(data))
         if end < len(data):
-            across = (m.start() for m in self._pattern.finditer(data) if m.start() < end < m.end())
+            across = (start for start, stop in self._spans(data) if start < end < stop)
             return next(across, end)
         return end
+
+    def _spans(self, data: bytes) -> list[tuple[int, int]]:
+        """Where the secrets are. Those that overlap make one span, so that no part is left."""
+        found = []
+        for secret in self._secrets:
+            start = -1
+            while (start := data.find(secret, start + 1)) >= 0:
+                found.append((start, start + len(secret)))
+        spans: list[tuple[int, int]] = []
+        for start, stop in sorted(found):
+            if spans and start < spans[-1][1]:
+                spans[-1] = spans[-1][0], max(spans[-1][1], stop)
+            else:
+                spans.append((start, stop))
+        return spans
 
     def _text(self, text: str) -> str:
         return self.mask(text.encode()).decode()

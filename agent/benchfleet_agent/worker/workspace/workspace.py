@@ -68,7 +68,7 @@ class Workspace:
             plan.trusted,
             self._settings.submodule_hosts,
             data_dir.workspace,
-            self._settings.whole_mirrors,
+            self._settings.whole_mirrors or plan.whole_history,
         )
         self.caches = Caches(data_dir.caches, plan, self._kind, reporter)
         # A build may change its container, which is not kept, or write a secret to the disk.
