@@ -60,6 +60,8 @@ def list_repositories(ctx: typer.Context, as_json: Json = False) -> None:
         )
     else:
         say("No repositories. Register one with `benchctl repos add NAME URL`.", stderr=True)
+    for each in repositories:
+        _warn(each.warnings)
 
 
 @app.command("set")

@@ -6,6 +6,7 @@ name next. Only the forge can tell, by the repository's id.
 
 import asyncio
 from dataclasses import dataclass
+from http import HTTPStatus
 
 from sqlmodel import Session
 
@@ -50,6 +51,9 @@ class IdentityChecker:
         except ForgeRefusedError as error:
             if link:
                 raise InputError(f"cannot link to {link}: {error}") from error
+            # Our own credentials are at fault. Going on would drop the id that guards the name.
+            if error.status == HTTPStatus.UNAUTHORIZED:
+                raise InputError(f"cannot ask for the id of {address.name}: {error}") from error
             return None
         if _owner(hosted.name) != _owner(address.name):
             raise InputError(f"{address.name} has moved to {hosted.name}; give it by that name")
@@ -69,6 +73,8 @@ class IdentityChecker:
                 return None
             if isinstance(error, ForgeUnavailableError):
                 raise
+            if error.status == HTTPStatus.UNAUTHORIZED:
+                raise WrongRepositoryError(f"{repository.name} is stopped: {error}") from error
             raise _stopped(repository, f"{address.name} cannot be checked ({error})") from error
         identity = ForgeIdentity(address.forge.name, hosted.id, hosted.name)
         if repository.github_id is not None and not repositories.has_identity(repository, identity):

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from functools import cache, partial
 from typing import NamedTuple
 
+import structlog
 from pydantic import TypeAdapter
 from sqlmodel import Session
 
@@ -23,6 +24,7 @@ from benchfleet_coordinator.forges.events import (
     PullRequestChanged,
 )
 from benchfleet_coordinator.forges.identities import IdentityChecker
+from benchfleet_coordinator.git import dependabot
 from benchfleet_coordinator.git.mirrors import Mirrors
 from benchfleet_coordinator.git.repository import GitRepository
 from benchfleet_coordinator.loops import TasksByKey, logging_failure
@@ -31,6 +33,8 @@ from benchfleet_coordinator.store.columns import digest
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.tables.core import Repository
 from benchfleet_coordinator.store.tables.forge import Pull, WebhookDelivery
+
+log = structlog.get_logger()
 
 PolledEvent = PullRequestChanged | CommentCreated | BranchPushed
 """A pending delivery stores one as JSON, so the names of their fields must stay readable."""
@@ -71,9 +75,11 @@ class Poller:
         async def poll(repository: Repository, name: str) -> None:
             with logging_failure("poll_failed", repository=name):
                 async with limit:
-                    await self._poll(repository, self.forge.repository(name))
+                    await self.poll(repository, self.forge.repository(name))
 
         limit = asyncio.Semaphore(_MAX_AT_ONCE)
+        with logging_failure("poll_failed"):
+            await self._warn_of_lost_links()
         async with asyncio.TaskGroup() as group:
             polls = TasksByKey(group)
             while True:
@@ -86,7 +92,14 @@ class Poller:
                             polls.start(repository.id, partial(poll, repository, at.name))
                 await asyncio.sleep(seconds)
 
-    async def _poll(self, repository: Repository, api: ForgeRepository) -> None:
+    async def _warn_of_lost_links(self) -> None:
+        for each in await self.database.read(repositories.listed):
+            is_on_a_forge = self.identities.is_on_a_forge(each.url)
+            if not is_on_a_forge and (cause := repositories.lost_link(each)):
+                log.warning("poll_failed", repository=each.name, cause=cause)
+
+    async def poll(self, repository: Repository, api: ForgeRepository) -> None:
+        """Poll one repository now."""
         tips = await self.mirrors.read(repository, GitRepository.tips)
         hosted = await self.identities.confirm(repository) or await api.describe()
         api = self.forge.repository(hosted.name)
@@ -94,11 +107,12 @@ class Poller:
         # Registering a repository does not measure all its open pull requests at once.
         since = max(repository.created_at.replace(microsecond=0), now() - _LOOK_BACK)
         changes: list[_Change] = []
-        for pull in await _changed_pulls(api, known, since):
+        still_open = await api.open_pull_requests()
+        for pull in await _changed_pulls(api, still_open, known, since):
             changes.append(_pull_change(hosted, pull, known.get(pull.number)))
             with contextlib.suppress(ForgeNotFoundError):
                 changes += _new_commands(hosted, pull, await api.comments(pull.number), since)
-        changes += _pushes(hosted, repository.polled_tips, tips)
+        changes += _pushes(hosted, repository.polled_tips, tips, still_open)
         found = [
             WebhookDelivery(
                 id=f"{self.forge.delivery_prefix}poll:{hosted.id}:{change.key}",
@@ -119,10 +133,9 @@ class Poller:
 
 
 async def _changed_pulls(
-    api: ForgeRepository, known: dict[int, Pull], since: datetime
+    api: ForgeRepository, still_open: list[PullRequest], known: dict[int, Pull], since: datetime
 ) -> list[PullRequest]:
     """The open pull requests that changed since then, and those that we wrongly hold open."""
-    still_open = await api.open_pull_requests()
     changed = [pull for pull in still_open if pull.updated_at >= since]
     were_open = {number for number, row in known.items() if row.is_open}
     for number in sorted(were_open - {pull.number for pull in still_open}):
@@ -171,14 +184,20 @@ def _new_commands(
 
 
 def _pushes(
-    hosted: HostedRepository, old_tips: dict[str, str] | None, tips: dict[str, str]
+    hosted: HostedRepository,
+    old_tips: dict[str, str] | None,
+    tips: dict[str, str],
+    still_open: list[PullRequest],
 ) -> Iterator[_Change]:
     if old_tips is None:
         return  # The first poll only records where the branches are.
+    # A poll does not learn who pushed, and Dependabot's branch may have any name.
+    dependabots = {pull.head_sha for pull in still_open if pull.author == dependabot.LOGIN}
     for branch, sha in tips.items():
         before = old_tips.get(branch)
         if before != sha:
-            event = BranchPushed(hosted, _UNKNOWN_SENDER, branch, before, sha)
+            sender = dependabot.LOGIN if sha in dependabots else _UNKNOWN_SENDER
+            event = BranchPushed(hosted, sender, branch, before, sha)
             yield _Change(f"push:{digest([branch, before, sha])}", "push", event)
 
 

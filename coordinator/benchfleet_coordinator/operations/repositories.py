@@ -1,5 +1,7 @@
 """Adding, listing, changing and removing repositories."""
 
+from collections.abc import Iterator
+
 from sqlmodel import Session
 
 from benchfleet_coordinator.git.mirrors import FetchError
@@ -47,8 +49,15 @@ async def add_repository(
 
 @operation(roles=READERS)
 async def list_repositories(services: Services, actor: Actor) -> list[pb.Repository]:
-    rows = await services.database.read(actor.visible_repositories)
-    return [messages.repository(row) for row in rows]
+    def read(session: Session) -> list[pb.Repository]:
+        listed = []
+        for row in actor.visible_repositories(session):
+            listed.append(messages.repository(row))
+            if actor.token:  # A warning may name a private repository.
+                listed[-1].warnings.extend(_why_idle(services, session, row))
+        return listed
+
+    return await services.database.read(read)
 
 
 @operation(roles=ADMINS)
@@ -76,6 +85,9 @@ async def update_repository(
     keeps_link = is_moved and link is None and new_link
     if keeps_link and identity and not repositories.has_identity(old, identity):
         raise ConflictError(f"{new_link} is now another repository; give --link too")
+    only_unlinks = url is None and link == _NO_LINK
+    if only_unlinks and services.forges and services.forges.is_on_a_forge(old.url):
+        raise ConflictError(f"{old.url} is on a forge, so it has no link; to move it, give --url")
     entries = []
     if is_moved:
         entries.append(("move-repository", f"{name} from {old.url} to {_place(new_url, new_link)}"))
@@ -140,13 +152,28 @@ def _place(url: str, link: str | None) -> str:
     return f"{url}, linked to {link}" if link else url
 
 
+def _why_idle(services: Services, session: Session, row: Repository) -> Iterator[str]:
+    """Why a repository's events or schedules start nothing."""
+    if first := repositories.earlier_name_of(session, row):
+        yield _second_name(row.name, first)
+    is_elsewhere = services.forges and not services.forges.is_on_a_forge(row.url)
+    if is_elsewhere and (cause := repositories.lost_link(row)):
+        yield cause
+
+
+def _second_name(name: str, first: str) -> str:
+    return (
+        f"{name} is the same repository as {first}, which alone runs its schedules and events; "
+        f"to rename or move that one, remove {name} and use `benchctl repos set {first}`"
+    )
+
+
 def _with_warnings(services: Services, session: Session, row: Repository) -> pb.Repository:
     message = messages.repository(row)
-    if first := repositories.earlier_name_of(session, row):
-        message.warnings.append(
-            f"{row.name} is the same repository as {first}, which alone runs its schedules and "
-            f"events; to rename or move that one, remove this and use `benchctl repos set {first}`"
-        )
+    message.warnings.extend(_why_idle(services, session, row))
+    for later in repositories.listed(session):
+        if repositories.earlier_name_of(session, later) == row.name:
+            message.warnings.append(_second_name(later.name, row.name))
     if not services.forges or row.github_id is not None:
         return message
     if services.forges.is_on_a_forge(row.url):

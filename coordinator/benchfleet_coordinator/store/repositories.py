@@ -67,6 +67,18 @@ def has_identity(repository: Repository, identity: ForgeIdentity) -> bool:
     return repository.github_id == identity.id and repository.forge in (None, identity.forge)
 
 
+def lost_link(repository: Repository) -> str | None:
+    """For a URL on no forge: what to do if only its name tied it to one, as in release 0.1.0."""
+    if repository.github_id is None or repository.link:
+        return None
+    name, forge = repository.name, repository.forge or "github"
+    return (
+        f"no pull request or push starts a run of {name}, since its URL is on no forge that is set "
+        f"up; if it is a mirror or an SSH alias, run `benchctl repos set {name} --link "
+        f"{forge}:{repository.github_name}`, and otherwise give `--link none`"
+    )
+
+
 def earlier_name_of(session: Session, repository: Repository) -> str | None:
     """The name under which the same repository was registered first, if that is another."""
     url = repository.url.removesuffix("/").removesuffix(".git")

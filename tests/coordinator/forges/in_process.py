@@ -1,6 +1,7 @@
 """A coordinator's forge side in the test's own process, which the test moves on step by step."""
 
 from benchfleet_coordinator.forges.inbox import Inbox
+from benchfleet_coordinator.forges.polling import Poller
 from benchfleet_coordinator.operations import repositories as operations
 from benchfleet_coordinator.operations.runs import submit_run
 from benchfleet_coordinator.outbox.relay import OutboxRelay
@@ -14,6 +15,7 @@ class SteppedCoordinator:
     def __init__(self, services, bridge, admin):
         self.services, self.bridge, self.admin = services, bridge, admin
         self.read = services.database.read
+        self._inbox = Inbox(services.database, services.mirrors, bridge.identities, None)
 
     async def add(self, url, name=NAME, link=None):
         return await operations.add_repository(self.services, self.admin, name, url, link)
@@ -21,8 +23,8 @@ class SteppedCoordinator:
     async def set(self, name=NAME, **settings):
         return await operations.update_repository(self.services, self.admin, name, **settings)
 
-    async def submit(self, head):
-        return await submit_run(self.services, self.admin, Submission(NAME, head))
+    async def submit(self, head, base=None):
+        return await submit_run(self.services, self.admin, Submission(NAME, head, base))
 
     async def row(self):
         return await self.read(repositories.find, NAME)
@@ -32,9 +34,17 @@ class SteppedCoordinator:
         [receive] = self.bridge.webhook_handlers().values()
         assert await receive(*webhook)
         [delivery] = await self.read(deliveries.listed, 1)
-        inbox = Inbox(self.services.database, self.services.mirrors, self.bridge.identities, None)
-        await inbox.work(delivery)
+        await self._inbox.work(delivery)
         return await self.read(lambda s: s.get_one(WebhookDelivery, delivery.id).outcome)
+
+    async def poll(self):
+        """Polls once, and acts on what is found."""
+        [forge], services = self.bridge.registry.forges, self.services
+        poller = Poller(services.database, services.mirrors, self.bridge.identities, forge)
+        await poller.poll(await self.row(), forge.repository(NAME))
+        for delivery in await self.read(deliveries.listed, 100):
+            if delivery.due_at:
+                await self._inbox.work(delivery)
 
     async def post(self):
         """Tries once to send each waiting message, and returns the errors."""

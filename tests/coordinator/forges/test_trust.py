@@ -1,13 +1,18 @@
 """Whose code runs as trusted: renames, transfers, reused names, mirrors and Dependabot."""
 
 import contextlib
+from unittest.mock import AsyncMock
 
 import pytest
 from sqlmodel import select
 
 from benchfleet_coordinator.forges.errors import ForgeUnavailableError, WrongRepositoryError
+from benchfleet_coordinator.forges.github.credentials import UserIdentity
+from benchfleet_coordinator.forges.github.forge import GitHubForge
 from benchfleet_coordinator.operations import runs as run_operations
-from benchfleet_coordinator.store import outbox
+from benchfleet_coordinator.operations.repositories import list_repositories
+from benchfleet_coordinator.settings import GitHubSettings
+from benchfleet_coordinator.store import outbox, repositories
 from benchfleet_coordinator.store.database import now
 from benchfleet_coordinator.store.tables.core import Job, Run
 from benchfleet_coordinator.store.tables.outbox import OutboxKind
@@ -162,3 +167,85 @@ async def test_dependabots_commits_are_untrusted_until_merged(new_driver, connec
     remote.push("main", bump, by=DEPENDABOT)
     assert (await coordinator.submit(bump)).trusted
     await driver.forge.close()
+
+
+async def test_a_pull_request_gives_dependabots_branch_away(new_driver, connect, tmp_path):
+    triggers = {"pull-request": {}, "push": {"branches": ["**"]}}
+    repo = Repo(tmp_path / "clone").with_change(secrets=["KEY"], triggers=triggers)
+    bump = repo.git("rev-parse", "change")
+    driver = new_driver("github-token", repo)
+    coordinator = await connect(driver)
+    await coordinator.add(driver.clone_url)
+    await coordinator.poll()
+
+    driver.remote.open_pull(bump, branch="deps/six", author=DEPENDABOT)
+    await coordinator.poll()
+    await coordinator.submit("deps/six")
+    await coordinator.submit("main", base="deps/six")
+    runs = await coordinator.read(lambda session: session.exec(select(Run)).all())
+    assert [run.trusted for run in runs] == [False] * 4
+
+    driver.remote.push("main", bump)
+    assert (await coordinator.submit(bump)).trusted
+    await driver.forge.close()
+
+
+@only_github
+async def test_removing_a_link_trusts_no_other_repository(driver, coordinator, commits):
+    await coordinator.add(driver.clone_url)
+    driver.rename_repository("acme/renamed")
+    driver.reuse_name(commits.later)
+    with pytest.raises(ConflictError, match="--url"):
+        await coordinator.set(link="none")
+    with pytest.raises(WrongRepositoryError):
+        await coordinator.submit("main")
+
+
+@only_github
+async def test_a_refused_token_is_not_mistaken_for_a_move(driver, coordinator, monkeypatch):
+    await coordinator.add(driver.clone_url)
+    before = await coordinator.row()
+    monkeypatch.setattr(UserIdentity, "token", AsyncMock(return_value="expired"))
+    with pytest.raises(WrongRepositoryError, match=r"so replace it$"):
+        await coordinator.bridge.identities.confirm(before)
+    with pytest.raises(InputError, match="so replace it"):
+        await coordinator.set(url=driver.clone_url)
+    assert await coordinator.row() == before
+
+
+@only_github
+async def test_a_mirror_that_an_upgrade_unlinked_is_listed_with_the_remedy(driver, coordinator):
+    async def warnings():
+        [listed] = await list_repositories(coordinator.services, coordinator.admin)
+        return list(listed.warnings)
+
+    def as_polled_by_the_first_release(session):
+        repositories.find(session, NAME).sqlmodel_update({"github_id": 7, "github_name": NAME})
+
+    await coordinator.add(str(driver.remote.git.path))
+    assert await warnings() == []
+    await coordinator.services.database.write(as_polled_by_the_first_release)
+    [warning] = await warnings()
+    assert f"benchctl repos set {NAME} --link github:{NAME}" in warning
+    await coordinator.set(link=f"github:{NAME}")
+    assert await warnings() == []
+
+
+@pytest.mark.parametrize(
+    ("api_url", "url", "name"),
+    [
+        ("https://api.github.com", f"git@github.com:{NAME}.git", NAME),
+        ("https://api.github.com", f"ssh://git@github.com:22/{NAME}.git", NAME),
+        ("https://api.github.com", f"ssh://git@ssh.github.com:443/{NAME}.git", NAME),
+        ("https://api.github.com", f"https://www.github.com/{NAME}", NAME),
+        ("https://api.github.com", f"https://github.com:8443/{NAME}", None),
+        ("https://git.example/api/v3", f"ssh://git@git.example:2222/{NAME}.git", NAME),
+        ("https://git.example/api/v3", f"https://www.git.example/{NAME}", None),
+        ("https://git.example:8443/api/v3", f"git@git.example:{NAME}.git", NAME),
+        ("https://git.example:8443/api/v3", f"https://git.example/{NAME}", None),
+    ],
+)
+async def test_each_of_githubs_own_urls_is_known_as_its(api_url, url, name):
+    forge = GitHubForge(GitHubSettings(api_url, "token", None, None, None, "secret", None))
+    await forge.close()
+    assert forge.name_in_url(url) == name

@@ -9,6 +9,7 @@ from benchfleet_coordinator.batches.bisection_planner import BisectionRequest
 from benchfleet_coordinator.operations import batches, runs
 from benchfleet_coordinator.operations.repositories import (
     add_repository,
+    list_repositories,
     remove_repository,
     update_repository,
 )
@@ -117,6 +118,15 @@ async def test_a_second_name_is_warned_of_and_runs_no_schedule(services, admin, 
     await remove_repository(services, admin, "new")
     await update_repository(services, admin, "old", new_name="new")
     assert await scheduled_names(services) == ["new"]
+
+
+async def test_a_move_onto_a_later_names_url_is_warned_of(services, admin, repo, tmp_path):
+    url = str(tmp_path / "moved.git")
+    repo.git("clone", "--bare", ".", url)
+    await add_repository(services, admin, "new", url)
+    [warning] = (await update_repository(services, admin, "old", url=url)).warnings
+    assert warning.startswith("new is the same repository as old")
+    assert [len(each.warnings) for each in await list_repositories(services, admin)] == [1, 0]
 
 
 async def test_a_wrong_setting_changes_nothing(services, admin, tmp_path):

@@ -65,9 +65,17 @@ class GitHubForge(Forge):
 
     def name_in_url(self, url: str) -> str | None:
         host = re.escape(self._api.web_host)
-        match = re.fullmatch(
-            rf"(?:\w+://)?(?:[\w-]+@)?{host}[/:]([\w.-]+/[\w.-]+?)(?:\.git)?/?", url, re.I
-        )
+        # SSH has a port of its own.
+        ssh_host = re.escape(re.sub(r":\d+$", "", self._api.web_host))
+        if self._api.web_host == "github.com":
+            host, ssh_host = rf"(?:www\.)?{host}", rf"(?:ssh\.)?{ssh_host}"
+        user = r"(?:[\w-]+@)?"
+        starts = [
+            rf"(?:\w+://)?{user}{host}[/:]",
+            rf"ssh://{user}{ssh_host}(?::\d+)?/",
+            rf"{user}{ssh_host}:",
+        ]
+        match = re.fullmatch(rf"(?:{'|'.join(starts)})([\w.-]+/[\w.-]+?)(?:\.git)?/?", url, re.I)
         return match[1] if match else None
 
     def repository(self, name: str) -> ForgeRepository:
