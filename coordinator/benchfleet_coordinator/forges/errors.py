@@ -1,6 +1,7 @@
 """How a call to a forge fails, and how an event is declined."""
 
 from benchfleet_shared.errors import BenchfleetError, UnavailableError
+from benchfleet_shared.text.sanitize import one_line
 
 
 class ForgeUnavailableError(UnavailableError):
@@ -35,3 +36,14 @@ class WrongRepositoryError(UnavailableError):
 
 class IgnoredError(Exception):
     """An event calls for no action; the message says why."""
+
+
+def why_no_answer(error: Exception) -> str:
+    """An HTTP library's error in one line, with the remedy if a certificate is at fault."""
+    cause = one_line(str(error)) or type(error).__name__
+    if "CERTIFICATE_VERIFY_FAILED" not in cause:
+        return cause
+    return (
+        f"{cause}; add its authority to the system's certificates (the package ca-certificates "
+        "has the public ones), or name it in SSL_CERT_FILE"
+    )

@@ -94,3 +94,12 @@ def test_a_request_reaches_a_server_with_a_private_authority(client, monkeypatch
     ):
         CLIENTS[client](server.url)
     assert requests
+
+
+@pytest.mark.parametrize("client", ["github", "gitea"])
+def test_an_unknown_authority_is_refused_with_the_remedy(client):
+    with (
+        contextlib.closing(TlsServer(lambda _: Response(404), trustme.CA())) as server,
+        pytest.raises(BenchfleetError, match="SSL_CERT_FILE"),
+    ):
+        CLIENTS[client](server.url)

@@ -14,6 +14,7 @@ from benchfleet_coordinator.forges.errors import (
     ForgeNotFoundError,
     ForgeRefusedError,
     ForgeUnavailableError,
+    why_no_answer,
 )
 from benchfleet_shared import __version__
 from benchfleet_shared.text.sanitize import one_line
@@ -111,7 +112,7 @@ class GiteaTransport:
                 f"Gitea did not answer {call} in {_TIMEOUT_SECONDS} s"
             ) from error
         except httpx.HTTPError as error:
-            cause = one_line(str(error)) or type(error).__name__
+            cause = why_no_answer(error)
             raise ForgeUnavailableError(
                 f"no answer from {request.url.host} to {call}: {cause}"
             ) from error

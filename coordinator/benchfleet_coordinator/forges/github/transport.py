@@ -9,7 +9,11 @@ from typing import Any, Protocol, TypeVar
 
 import httpx
 
-from benchfleet_coordinator.forges.errors import ForgeRefusedError, ForgeUnavailableError
+from benchfleet_coordinator.forges.errors import (
+    ForgeRefusedError,
+    ForgeUnavailableError,
+    why_no_answer,
+)
 from benchfleet_coordinator.forges.github.failures import error_for
 from benchfleet_coordinator.forges.github.rate_limits import ApiClock, RateLimiter
 from benchfleet_coordinator.forges.github.responses import (
@@ -19,7 +23,6 @@ from benchfleet_coordinator.forges.github.responses import (
 )
 from benchfleet_shared import __version__
 from benchfleet_shared.errors import InputError
-from benchfleet_shared.text.sanitize import one_line
 
 T = TypeVar("T")
 WriteCheck = Callable[[], Awaitable[None]]
@@ -176,7 +179,7 @@ class GitHubTransport:
                 f"GitHub did not answer {call} in {self._timeout_seconds:g} s"
             ) from error
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            cause = one_line(str(error)) or type(error).__name__
+            cause = why_no_answer(error)
             raise ForgeUnavailableError(
                 f"no answer from {self.base.host} to {call}: {cause}"
             ) from error
