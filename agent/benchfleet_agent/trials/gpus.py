@@ -33,6 +33,10 @@ _REMEDIES = {
     "NO_DEVICE": "Let this user open /dev/nvidia*.",
     "ERROR_UNKNOWN": "Run `sudo nvidia-modprobe -c 0 -u`; if that fails, restart the machine.",
 }
+_NVML_REMEDIES = {
+    "version mismatch": _REMEDIES["DRIVER_MISMATCH"],
+    "insufficient permissions": _REMEDIES["NO_DEVICE"],
+}
 
 
 def try_gpus() -> Iterator[tuple[Check, str | None]]:
@@ -62,7 +66,10 @@ def _without_gpus(inventory: GpuInventory) -> Check:
 
 def _faulty(name: str, prefix: str, fault: str) -> Check:
     cause, _, remedy = fault.rpartition("; ")
-    return Check(name, False, prefix + cause, f"{remedy[0].upper()}{remedy[1:]}.")
+    # NVML's own remedy is worded for a reader on another machine.
+    known = (remedy for sign, remedy in _NVML_REMEDIES.items() if sign in cause.lower())
+    remedy = remedy.removesuffix(" there")
+    return Check(name, False, prefix + cause, next(known, f"{remedy[0].upper()}{remedy[1:]}."))
 
 
 def _try_gpu(name: str, gpu: Gpu) -> Check:

@@ -2,6 +2,7 @@
 
 import shutil
 
+import pynvml
 import pytest
 
 from benchfleet_agent.trials import gpus
@@ -110,3 +111,20 @@ def test_a_card_without_a_driver_and_a_driver_without_its_library_are_told_apart
     assert "modprobe" in remedy()
     (tmp_path / "version").touch()
     assert "/usr/local/nvidia/lib64" in remedy()
+
+
+@pytest.mark.parametrize(
+    ("code", "remedy"),
+    [
+        (pynvml.NVML_ERROR_LIB_RM_VERSION_MISMATCH, "Restart the machine"),
+        (pynvml.NVML_ERROR_NO_PERMISSION, "/dev/nvidia*"),
+        (pynvml.NVML_ERROR_UNKNOWN, "See nvidia-smi."),
+    ],
+)
+def test_a_driver_that_does_not_start_gets_its_remedy(code, remedy, monkeypatch):
+    def fail():
+        raise pynvml.NVMLError(code)
+
+    monkeypatch.setattr(pynvml, "nvmlInit", fail)
+    [(check, _)] = gpus.try_gpus()
+    assert (check.ok, remedy in check.remedy) == (False, True)
