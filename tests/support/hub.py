@@ -14,6 +14,8 @@ from urllib.parse import unquote
 
 import yaml
 
+from benchfleet_coordinator.publishing.readme import END, START
+
 _ID = r"(?P<id>[\w.-]+/[\w.-]+)"
 _API = rf"/api/(?P<type>model|dataset|kernel)s/{_ID}"
 _WEB = rf"/(?:(?P<type>dataset|kernel)s/)?{_ID}"
@@ -79,6 +81,7 @@ class FakeHub:
         self._large_files = {}
         self._actions = {route: [] for route in _ROUTES}
         self._unknown = []
+        self._not_shown = []
         self._lock = threading.Lock()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.hub = self
@@ -92,6 +95,7 @@ class FakeHub:
         self._server.shutdown()
         self._server.server_close()
         assert not self._unknown, f"the fake Hub does not serve {self._unknown}"
+        assert not self._not_shown, f"the Hub would not show {self._not_shown} in a card"
 
     def add_repository(self, repo_id, repo_type="model", files=None):
         repository = self._repositories[repo_type, repo_id] = Repository(repo_id, repo_type)
@@ -182,6 +186,8 @@ class FakeHub:
         if any(c is None and path not in repository.files for path, c in files.items()):
             raise RefusalError(404, "A file with this name doesn't exist", "EntryNotFound")
         oid = repository.commit(files, f"{header['summary']}\n\n{header['description']}".strip())
+        if "README.md" in files:
+            self._not_shown += _not_shown(repository.files)
         prefix = "" if repository.type == "model" else f"{repository.type}s/"
         return {"commitOid": oid, "commitUrl": f"{self.url}/{prefix}{repository.id}/commit/{oid}"}
 
@@ -193,6 +199,21 @@ class FakeHub:
         if key == "file" and not _is_binary(content := base64.b64decode(value["content"])):
             return content
         raise RefusalError(400, f"Cannot commit {value['path']} as {key}")
+
+
+def _not_shown(files):
+    """What our section of the card holds that the Hub accepts, but does not draw."""
+    section = files["README.md"].decode().partition(START)[2].partition(END)[0]
+    faults = re.findall(r"<picture|<source", section)
+    for target in re.findall(r"(?m)^!\[.*?\]\((.*?)\)", section):
+        path, _, mark = target.partition("#")
+        if unquote(path) not in files or mark not in (
+            "",
+            "hf-light-mode-only",
+            "hf-dark-mode-only",
+        ):
+            faults.append(target)
+    return faults
 
 
 def _is_binary(content):
