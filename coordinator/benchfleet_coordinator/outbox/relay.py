@@ -6,10 +6,13 @@ from benchfleet_coordinator.outbox.contract import SenderTable
 from benchfleet_coordinator.outbox.due_rows import back_off, work_when_due
 from benchfleet_coordinator.store import outbox
 from benchfleet_coordinator.store.database import Database, now
-from benchfleet_coordinator.store.tables.outbox import OutboxMessage
+from benchfleet_coordinator.store.tables.outbox import OutboxKind, OutboxMessage
 from benchfleet_coordinator.store.wakeups import OUTBOX
 
-_MAX_AT_ONCE = 8
+_PUBLICATIONS_AT_ONCE = 8
+"""Each holds its files in memory."""
+_OTHERS_AT_ONCE = 1000
+"""A post that waits for its installation's rate limit must not keep another's from starting."""
 
 
 @dataclass(frozen=True)
@@ -23,7 +26,8 @@ class OutboxRelay:
     senders: SenderTable
 
     async def deliver_forever(self) -> None:
-        await work_when_due(self.database, OUTBOX, self._first_due, self.deliver, _MAX_AT_ONCE)
+        limit = _PUBLICATIONS_AT_ONCE if OutboxKind.PUBLICATION in self.senders else _OTHERS_AT_ONCE
+        await work_when_due(self.database, OUTBOX, self._first_due, self.deliver, limit)
 
     async def deliver(self, message: OutboxMessage) -> None:
         """Try to send one message, and record its success or when to try again."""
