@@ -11,6 +11,7 @@ import sqlalchemy as sa
 from sqlmodel import Session
 from structlog.testing import capture_logs
 
+from benchfleet_coordinator.forges.identities import IdentityChecker
 from benchfleet_coordinator.forges.inbox import Inbox
 from benchfleet_coordinator.forges.registry import ForgeRegistry
 from benchfleet_coordinator.operations.authentication import until_revoked
@@ -151,7 +152,9 @@ def test_the_inbox_reads_again_at_once_after_an_outage(database):
             id="1", event="ping", repository="", received_at=now(), due_at=now()
         )
         await database.write(deliveries.receive, [delivery])
-        inbox = Inbox(database, None, ForgeRegistry([]), lambda: asyncio.sleep(0))
+        inbox = Inbox(
+            database, None, IdentityChecker(database, ForgeRegistry([])), lambda: asyncio.sleep(0)
+        )
         async with running(inbox.work_forever()):
             with outage(database) as log:
                 await eventually(a_failed_turn(log), "the inbox to meet the outage")
