@@ -19,6 +19,12 @@ def anyio_backend():
     return "asyncio"
 
 
+@pytest.fixture(autouse=True)
+def _lists_wait_for_no_leader(monkeypatch):
+    """In the tests' own process, none searches for steps. A fleet's coordinator is not affected."""
+    monkeypatch.setattr("benchfleet_coordinator.history.summaries._MAX_WAIT_SECONDS", 0)
+
+
 @pytest.fixture
 def store(database_url, tmp_path):
     store = PopulatedStore(database_url, tmp_path)

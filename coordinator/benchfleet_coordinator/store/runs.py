@@ -83,10 +83,7 @@ def unfinished_in_group(session: Session, run: Run) -> Sequence[Run]:
 
 def add_queue(session: Session, queue: Queue) -> Queue:
     """Store a queue, unless it is stored already."""
-    if stored := session.get(Queue, queue.id):
-        return stored
-    session.add(queue)
-    return queue
+    return session.get(Queue, queue.id) or session.merge(queue)
 
 
 def ready_in(queue_id: object) -> ColumnElement[bool]:

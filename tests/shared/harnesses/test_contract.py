@@ -34,7 +34,9 @@ def test_init_writes_a_suite_that_works_and_bench_selects_in_any_run_line(
     repo.commit(sample.costing(1000), branch="change")
 
     def ctl(*arguments):
-        return benchctl(*arguments, "--json", cwd=repo.path, env={"MARK": str(mark)})
+        # Most of what pip would compile is never imported.
+        env = {"MARK": str(mark), "PIP_COMPILE": "false"}
+        return benchctl(*arguments, "--json", cwd=repo.path, env=env)
 
     def edit_suite(measure, **keys):
         file = yaml.safe_load(suite_file.read_text())
