@@ -19,10 +19,12 @@ def anyio_backend():
     return "asyncio"
 
 
-@pytest.fixture(autouse=True)
-def _lists_wait_for_no_leader(monkeypatch):
+@pytest.fixture(autouse=True, scope="session")
+def _lists_wait_for_no_leader():
     """In the tests' own process, none searches for steps. A fleet's coordinator is not affected."""
-    monkeypatch.setattr("benchfleet_coordinator.history.summaries._MAX_WAIT_SECONDS", 0)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("benchfleet_coordinator.history.summaries._MAX_WAIT_SECONDS", 0)
+        yield
 
 
 @pytest.fixture
