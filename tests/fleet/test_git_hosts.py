@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import psutil
 import pytest
 
 from benchfleet_shared.errors import UnavailableError
@@ -9,7 +10,7 @@ from benchfleet_shared.model.plan import MeasureOptions
 from benchfleet_shared.suite.load import load_suite_file
 from benchfleet_shared.suite.planning import RunParameters, plan_jobs
 from tests.support.git_host import GitHost
-from tests.support.programs import until
+from tests.support.programs import is_running, until
 from tests.support.repos import ONCE, Repo, suite_file
 
 NIGHTLY = {"schedule": "0 3 * * *"}
@@ -51,6 +52,20 @@ def test_a_silent_host_holds_up_no_other_repositorys_schedule(new_fleet, repo, g
     until(lambda: git_host.ignored)
     fleet.make_schedules_due(name)
     until(lambda: fleet.client.runs(repository=name))
+
+
+def test_a_restarted_agent_stops_the_fetch_that_it_left_waiting(new_fleet, repo, git_host):
+    fleet = new_fleet("--look-every=off")
+    fleet.client.add_repository("r", git_host.url(repo.with_change(measure=ONCE)))
+    fleet.submit("r")
+    git_host.is_silent = True
+    agent = fleet.start_agent("box", "--git-timeout=1h")
+    until(lambda: git_host.ignored)
+    [git] = [each for each in psutil.Process(agent.process.pid).children() if each.name() == "git"]
+    agent.kill()
+    git_host.is_silent = False
+    fleet.start_agent("box")
+    assert not is_running(git.pid)
 
 
 def test_a_slow_clone_shows_its_progress_in_the_log(new_fleet, repo, tmp_path):

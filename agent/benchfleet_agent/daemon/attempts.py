@@ -18,6 +18,7 @@ from benchfleet_agent.data_dir import DataDir
 from benchfleet_agent.errors import STOPPED, AttemptError, InterruptedAttemptError
 from benchfleet_agent.job_settings import JobSettings
 from benchfleet_agent.mirrors import Wanted, fetch
+from benchfleet_agent.processes import TAG_VARIABLE
 from benchfleet_agent.worker_request import WorkerRequest
 from benchfleet_shared.errors import BenchfleetError, ConflictError, UnavailableError
 from benchfleet_shared.git.command import Git, token_environment
@@ -202,9 +203,11 @@ class AttemptManager:
                 raise InterruptedAttemptError(str(error)) from error
             except BenchfleetError:
                 token_is_missing = True
+            # Tagged, since if we are killed, git could wait for a silent host for ever.
+            tag = {TAG_VARIABLE: self._data_dir.process_tag}
             mirrors = Git(
                 self._data_dir.mirrors,
-                token_environment(plan.repository_url, token),
+                token_environment(plan.repository_url, token) | tag,
                 plan.timeout_seconds,
                 raise_if_stopped,
                 self._settings.git_silence_seconds,
