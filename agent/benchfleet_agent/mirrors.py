@@ -11,7 +11,6 @@ from benchfleet_shared.git.command import Git, GitError, SilentHostError, is_loc
 from benchfleet_shared.git.mirror import Mirror
 
 _FETCH_RETRY_SECONDS = 2
-_LIST_MISSING = ["--objects", "--quiet", "--missing=print"]
 
 
 @dataclass(frozen=True)
@@ -89,14 +88,12 @@ def _missing_files(mirror: Mirror, wanted: Wanted) -> list[str] | None:
     git = mirror.git
     if not mirror.exists():
         return None
-    walks = [["--no-walk", *wanted.commits]]
     try:
+        missing = git.missing_objects("--no-walk", *wanted.commits)
         if wanted.branch and (tip := git.commit(f"refs/heads/{wanted.branch}")):
-            walks.append([tip])
-        listed = [git.text("rev-list", *_LIST_MISSING, *each, "--") for each in walks]
+            missing += git.missing_objects(tip)
     except GitError:
         return None
-    missing = [line[1:] for each in listed for line in each.split("\n") if line.startswith("?")]
     if set(missing) & set(wanted.commits):
         return None
     if wanted.default_submodules and mirror.is_partial:

@@ -78,10 +78,7 @@ class Snapshot:
 
     def _fetch_missing_objects(self, commit: str, url: str) -> None:
         """Fetches the commit's files that a partial clone has not downloaded."""
-        listed = self.git.text("rev-list", "--objects", "--no-walk", "--missing=print", commit)
-        if missing := "".join(
-            f"{line[1:]}\n" for line in listed.split("\n") if line.startswith("?")
-        ):
+        if missing := "".join(f"{e}\n" for e in self.git.missing_objects("--no-walk", commit)):
             fetch = [
                 "-c",
                 "fetch.negotiationAlgorithm=noop",

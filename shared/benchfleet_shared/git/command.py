@@ -166,6 +166,11 @@ class Git:
             raise
         return sha if is_sha(sha) else None
 
+    def missing_objects(self, *revisions: str) -> list[str]:
+        """The ids of the objects that `git rev-list REVISIONS` reaches, and that are not here."""
+        listed = self.text("rev-list", "--objects", "--quiet", "--missing=print", *revisions, "--")
+        return [line[1:] for line in listed.split("\n") if line.startswith("?")]
+
     def file(self, commit: str, path: str, max_bytes: float = math.inf) -> bytes | None:
         """A file's content, cut just past `max_bytes`. None only if the commit has no such file."""
         try:
