@@ -200,6 +200,18 @@ def test_a_log_goes_on_after_an_outage_of_which_only_the_callback_is_told(server
     assert outages == [1]
 
 
+@pytest.mark.parametrize("name", ["submit", "retry"])
+def test_a_request_is_not_sent_again_to_a_coordinator_that_would_act_twice(name, server):
+    def as_the_first_release(_request, context):
+        is_first = len(server.calls) == 1
+        context.abort(grpc.StatusCode["UNAVAILABLE" if is_first else "UNIMPLEMENTED"], "")
+
+    server.respond = as_the_first_release
+    with pytest.raises(errors.BenchfleetError, match="too old to be asked twice; see `benchctl"):
+        call(client_of(server.port), name)
+    assert [path.rpartition("/")[2] for path, _ in server.calls] == [CASES[name][0], "GetBatch"]
+
+
 def test_a_real_coordinators_errors_arrive_as_the_same_classes(fleet):
     reader = fleet.client_with(fleet.new_token("read"))
     with pytest.raises(errors.NotFoundError):
