@@ -68,6 +68,19 @@ def test_a_restarted_agent_stops_the_fetch_that_it_left_waiting(new_fleet, repo,
     assert not is_running(git.pid)
 
 
+def test_a_killed_coordinator_leaves_no_fetch_waiting(new_fleet, repo, git_host):
+    fleet = new_fleet("--git-timeout=1h", "--look-every=off")
+    git_host.is_silent = True
+    with ThreadPoolExecutor(1) as pool:
+        pool.submit(fleet.client.add_repository, "r", git_host.url(repo))
+        until(lambda: git_host.ignored)
+        children = psutil.Process(fleet.coordinator.process.pid).children(recursive=True)
+        names = [each.name() for each in children]
+        fleet.coordinator.kill()
+    assert "git" in names
+    until(lambda: not any(is_running(each.pid) for each in children))
+
+
 def test_a_slow_clone_shows_its_progress_in_the_log(new_fleet, repo, tmp_path):
     slow, hook = tmp_path / "slow", tmp_path / "hook"
     hook.write_text(

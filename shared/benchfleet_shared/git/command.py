@@ -14,6 +14,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from benchfleet_shared.errors import BenchfleetError
+from benchfleet_shared.git.orphans import killed_with_us
 from benchfleet_shared.model.limits import GIT_SILENCE_SECONDS
 from benchfleet_shared.text.quantities import format_duration, format_value
 from benchfleet_shared.text.sanitize import one_line
@@ -124,7 +125,8 @@ class Git:
         """
         watch = _TransferWatch(url, self)
         # By default git unpacks a fetch of few objects, and does so in silence however large.
-        return self._run(("-c", "fetch.unpackLimit=1", *arguments), stdin, math.inf, watch)
+        command = "-c", "fetch.unpackLimit=1", *arguments
+        return self._run(command, stdin, math.inf, watch, is_remote=not is_local(url))
 
     def text(self, *arguments: str | Path, stdin: bytes = b"") -> str:
         """Run git and return its output as text, without the final newline."""
@@ -187,6 +189,8 @@ class Git:
         stdin: bytes,
         max_bytes: float,
         watch: Callable[[bytearray], None],
+        *,
+        is_remote: bool = False,
     ) -> bytes:
         env = {k: v for k, v in os.environ.items() if k not in REPOSITORY_VARIABLES}
         settings = [word for setting in _SETTINGS for word in ("-c", setting)]
@@ -201,8 +205,15 @@ class Git:
             )
         except FileNotFoundError as error:
             raise BenchfleetError("git is not on PATH; install it") from error
+        # Left alone, git would wait for a silent host for ever. A local command ends by itself.
+        guard = killed_with_us(process.pid) if is_remote else contextlib.nullcontext()
         with process:
-            output, errors = self._collect_output(process, stdin, max_bytes, watch)
+            try:
+                with guard:
+                    output, errors = self._collect_output(process, stdin, max_bytes, watch)
+            finally:
+                if process.returncode is None:
+                    os.killpg(process.pid, signal.SIGKILL)
         if process.returncode and len(output) <= max_bytes:
             lines = errors.decode(errors="replace").splitlines()
             printed = "\n".join(line for line in lines if not _PROGRESS.match(line))
@@ -223,30 +234,26 @@ class Git:
         """
         deadline = time.monotonic() + self.timeout_seconds
         output, errors = bytearray(), bytearray()
-        try:
-            with selectors.PollSelector() as pipes:
-                for pipe, kept in ((process.stdout, output), (process.stderr, errors)):
-                    assert pipe
-                    pipes.register(pipe, selectors.EVENT_READ, kept)
-                if process.stdin:
-                    os.set_blocking(process.stdin.fileno(), False)
-                    pipes.register(process.stdin, selectors.EVENT_WRITE, bytearray(stdin))
-                while pipes.get_map():
-                    for key, _ in pipes.select(0.2):
-                        if not _move_data(key):
-                            pipes.unregister(key.fileobj)
-                            if process.stdin and key.fileobj is process.stdin:
-                                process.stdin.close()
-                    if len(output) > max_bytes:
-                        return bytes(output), bytes(errors)
-                    self.raise_if_cancelled()
-                    watch(errors)
-                    if time.monotonic() > deadline:
-                        raise GitError(f"git did not finish in {self.timeout_seconds:.0f} s")
-            process.wait()
-        finally:
-            if process.returncode is None:
-                os.killpg(process.pid, signal.SIGKILL)
+        with selectors.PollSelector() as pipes:
+            for pipe, kept in ((process.stdout, output), (process.stderr, errors)):
+                assert pipe
+                pipes.register(pipe, selectors.EVENT_READ, kept)
+            if process.stdin:
+                os.set_blocking(process.stdin.fileno(), False)
+                pipes.register(process.stdin, selectors.EVENT_WRITE, bytearray(stdin))
+            while pipes.get_map():
+                for key, _ in pipes.select(0.2):
+                    if not _move_data(key):
+                        pipes.unregister(key.fileobj)
+                        if process.stdin and key.fileobj is process.stdin:
+                            process.stdin.close()
+                if len(output) > max_bytes:
+                    return bytes(output), bytes(errors)
+                self.raise_if_cancelled()
+                watch(errors)
+                if time.monotonic() > deadline:
+                    raise GitError(f"git did not finish in {self.timeout_seconds:.0f} s")
+        process.wait()
         return bytes(output), bytes(errors)
 
 
