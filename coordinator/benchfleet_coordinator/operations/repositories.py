@@ -1,6 +1,7 @@
 """Adding, listing, changing and removing repositories."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from sqlmodel import Session
 
@@ -20,6 +21,14 @@ from benchfleet_shared.model.states import READERS
 from benchfleet_shared.v1 import control_pb2 as pb
 
 _NO_LINK = "none"
+
+
+class _Move(NamedTuple):
+    """A repository's new place, and what its forge has there."""
+
+    url: str
+    link: str | None
+    identity: ForgeIdentity | None
 
 
 @operation(roles=ADMINS)
@@ -77,37 +86,21 @@ async def update_repository(
             "no setting was given; pass --public or --private, --name, --url or --link"
         )
     old = await services.database.read(repositories.find, name)
-    new_url = old.url if url is None else url
-    repositories.check(name if new_name is None else new_name, new_url)
-    is_moved = url is not None or link is not None
-    new_link = _link_after_move(services, old, new_url, link)
-    identity = await _find_and_fetch(services, name, new_url, new_link) if is_moved else None
-    keeps_link = is_moved and link is None and new_link
-    if keeps_link and identity and not repositories.has_identity(old, identity):
-        raise ConflictError(f"{new_link} is now another repository; give --link too")
-    only_unlinks = url is None and link == _NO_LINK
-    if only_unlinks and services.forges and services.forges.is_on_a_forge(old.url):
-        raise ConflictError(f"{old.url} is on a forge, so it has no link; to move it, give --url")
-    entries = []
-    if is_moved:
-        entries.append(("move-repository", f"{name} from {old.url} to {_place(new_url, new_link)}"))
-    if public is not None:
-        entries.append(("make-public" if public else "make-private", name))
-    if new_name is not None:
-        entries.append(("rename-repository", f"{name} to {new_name}"))
-    *earlier, (action, subject) = entries
+    repositories.check(name if new_name is None else new_name, old.url if url is None else url)
+    move = None if (url, link) == (None, None) else await _plan_move(services, old, url, link)
+    *earlier, (action, subject) = _audit_entries(old, move, public, new_name)
 
     def update(session: Session) -> pb.Repository:
         row = repositories.find(session, name)
-        if is_moved:
-            moves.move(session, row, new_url, new_link, identity)
+        if move:
+            moves.move(session, row, move.url, move.link, move.identity)
         if public is not None:
             row.public = public
         if new_name is not None:
             moves.rename(session, row, new_name)
         for entry in earlier:
             audit.record(session, actor.require_token().signature, *entry, now())
-        return _with_warnings(services, session, row) if is_moved else messages.repository(row)
+        return _with_warnings(services, session, row) if move else messages.repository(row)
 
     return await write_audited(services, actor, update, action=action, subject=subject)
 
@@ -121,6 +114,34 @@ async def remove_repository(services: Services, actor: Actor, name: str) -> None
         action="remove-repository",
         subject=name,
     )
+
+
+async def _plan_move(
+    services: Services, old: Repository, url: str | None, link: str | None
+) -> _Move:
+    """Fetch from the new place. Refuses to trust a repository that the admin has not named."""
+    only_unlinks = url is None and link == _NO_LINK
+    if only_unlinks and services.forges and services.forges.is_on_a_forge(old.url):
+        raise ConflictError(f"{old.url} is on a forge, so it has no link; to move it, give --url")
+    new_url = old.url if url is None else url
+    new_link = _link_after_move(services, old, new_url, link)
+    identity = await _find_and_fetch(services, old.name, new_url, new_link)
+    keeps_link = link is None and new_link
+    if keeps_link and identity and not repositories.has_identity(old, identity):
+        raise ConflictError(f"{new_link} is now another repository; give --link too")
+    return _Move(new_url, new_link, identity)
+
+
+def _audit_entries(
+    old: Repository, move: _Move | None, public: bool | None, new_name: str | None
+) -> Iterator[tuple[str, str]]:
+    """The action and the subject of each change."""
+    if move:
+        yield "move-repository", f"{old.name} from {old.url} to {_place(move.url, move.link)}"
+    if public is not None:
+        yield "make-public" if public else "make-private", old.name
+    if new_name is not None:
+        yield "rename-repository", f"{old.name} to {new_name}"
 
 
 def _link_after_move(services: Services, old: Repository, url: str, link: str | None) -> str | None:
