@@ -77,6 +77,7 @@ async def serve(settings: CoordinatorSettings) -> None:
             bridge.git_tokens.for_coordinator if bridge else None,
             settings.git_silence_seconds,
             identities.confirm if identities else None,
+            bridge.dependabot_branches if bridge else None,
         )
         stack.callback(mirrors.close)
         ingest = Ingest(database, blobs, dispatcher.lease_policy, settings.log_limit_bytes)

@@ -64,8 +64,13 @@ def open_bridged_services(data_dir, forge):
     """Yields services that check each fetch with this forge, and the `Bridge` to it."""
     with open_services(data_dir) as services:
         bridge = Bridge([forge], services.database, public_url=None)
-        token_for, check = bridge.git_tokens.for_coordinator, bridge.identities.confirm
-        with contextlib.closing(Mirrors(data_dir / "mirrors", token_for, check=check)) as mirrors:
+        mirrors = Mirrors(
+            data_dir / "mirrors",
+            bridge.git_tokens.for_coordinator,
+            check=bridge.identities.confirm,
+            dependabot_branches=bridge.dependabot_branches,
+        )
+        with contextlib.closing(mirrors):
             yield dataclasses.replace(services, mirrors=mirrors, forges=bridge.identities), bridge
 
 

@@ -16,6 +16,7 @@ from benchfleet_coordinator.forges.render import MessageRenderer
 from benchfleet_coordinator.forges.senders import ForgeSenders
 from benchfleet_coordinator.forges.webhooks import WebhookReceiver
 from benchfleet_coordinator.git.mirrors import Mirrors
+from benchfleet_coordinator.store import triggered
 from benchfleet_coordinator.store.database import Database
 from benchfleet_coordinator.store.tables.core import Repository
 from benchfleet_shared.errors import ConflictError
@@ -48,6 +49,9 @@ class Bridge:
         """A token for a push. Raises if the push might reach another repository."""
         await self.identities.confirm(repository)
         return await self.git_tokens.for_publishing(repository)
+
+    async def dependabot_branches(self, repository: Repository) -> set[str]:
+        return await self._database.read(triggered.dependabot_branches, repository.id)
 
     def webhook_handlers(self) -> dict[str, Callable[[Mapping[str, str], bytes], Awaitable[bool]]]:
         """`WebhookReceiver.receive` for each forge, by the forge's name."""

@@ -31,6 +31,8 @@ class PullRequest:
     is_draft: bool = False
     labels: tuple[str, ...] = ()
     author: str = ""
+    dependabot_branch: str | None = None
+    """The branch of its head, if Dependabot opened it."""
     merge_commit: str | None = None
     """Once it is merged, the newest commit that it added to its base branch."""
 

@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from datetime import timedelta
 from typing import assert_never
 
 import structlog
@@ -32,8 +31,6 @@ from benchfleet_shared.errors import InputError
 log = structlog.get_logger()
 _MAX_AT_ONCE = 32
 _PRUNE_SECONDS = 300
-_FRESH = timedelta(minutes=1)
-"""How long an event proves which repository has a name, while the forge cannot be asked."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +73,10 @@ class Inbox:
         except Exception as error:
             # Even a bug in one handler must not stop the other deliveries.
             wait = back_off("delivery_delayed", error, delivery.tries, id=delivery.id)
-            await self.database.write(deliveries.retry_later, delivery.id, str(error), wait, now())
+            is_outage = isinstance(error, ForgeUnavailableError)
+            await self.database.write(
+                deliveries.retry_later, delivery.id, str(error), wait, now(), is_outage=is_outage
+            )
             return
         log.info("delivery_done", id=delivery.id, kind=delivery.event, outcome=outcome)
 
@@ -86,18 +86,12 @@ class Inbox:
         payload = delivery.payload or b""
         event = polling.parse_event(payload) or forge.parse_event(delivery.event, payload)
         repository = await self.database.write(registry.match, forge, event.repository)
-        hosted, mirrors = event.repository, self.mirrors
-        try:
-            if not isinstance(event, events.OtherEvent):
-                hosted = await self.identities.confirm(repository) or hosted
-        except ForgeUnavailableError:
-            address = registry.address_of(repository.url, repository.link)
-            is_fresh = now() - delivery.received_at < _FRESH
-            if not (is_fresh and address and address.is_named(hosted.name)):
-                raise
-            mirrors = mirrors.unchecked()
+        hosted = event.repository
+        if not isinstance(event, events.OtherEvent):
+            # An event does not prove who has the name now, since an old one can be sent again.
+            hosted = await self.identities.confirm(repository) or hosted
         api = forge.repository(hosted.name)
-        context = EventContext(self.database, mirrors, repository, api, delivery.received_at)
+        context = EventContext(self.database, self.mirrors, repository, api, delivery.received_at)
         return await _handle(context, event)
 
 

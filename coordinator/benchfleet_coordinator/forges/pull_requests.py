@@ -105,6 +105,7 @@ def record_pull(
         )
         session.add(row)
     row.updated_at = max(row.updated_at, pull.updated_at)
+    row.dependabot_branch = pull.dependabot_branch or row.dependabot_branch
     row.merge_commit = pull.merge_commit or row.merge_commit
     if not _differs(row, pull):
         return row, []

@@ -5,6 +5,15 @@ import re
 LOGIN = "dependabot[bot]"
 
 
-def owns_branch(branch: str) -> bool:
-    # A repository chooses which of these separators Dependabot uses.
+def names_its_branch(branch: str) -> bool:
+    """Whether the name is of Dependabot's default form. A repository may choose any other."""
     return re.match("dependabot[/_-]", branch) is not None
+
+
+def pushed_commit(committer: str, subject: str) -> bool:
+    """Whether a commit that Dependabot wrote is as it pushed it, and not a merged copy.
+
+    A squash adds the pull request's number, and a rebase or a cherry-pick changes the committer.
+    """
+    is_its_committer = committer in (LOGIN, "GitHub", "GitHub Enterprise")
+    return is_its_committer and not re.search(r"\(#\d+\)$", subject)

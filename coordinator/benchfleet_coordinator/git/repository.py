@@ -21,6 +21,11 @@ _NO_SUCH_REF = re.compile(
     re.IGNORECASE,
 )
 """How git and its hosts say that something is not there, as opposed to failing."""
+_REF_FORMAT = (
+    f"%(refname)%00%(objectname)%00%(HEAD)%(if:equals={dependabot.LOGIN})%(authorname)"
+    "%(then)%00%(committername)%00%(subject)%(end)"
+)
+"""A ref, its commit and HEAD's mark; if Dependabot wrote the commit, its committer and subject."""
 
 
 class CommitInfo(NamedTuple):
@@ -44,8 +49,10 @@ def _subject(text: str) -> str:
 class GitRepository:
     """A freshly fetched mirror of a repository. A failure of git is raised, never answered."""
 
-    def __init__(self, name: str, mirror: Mirror) -> None:
+    def __init__(self, name: str, mirror: Mirror, dependabot_branches: Collection[str]) -> None:
+        """`dependabot_branches` are those from which Dependabot has opened pull requests."""
         self._name = name
+        self._dependabot_branches = dependabot_branches
         self._mirror = mirror
         self._git = mirror.git
         self._read_refs()
@@ -54,10 +61,13 @@ class GitRepository:
             self._read_refs()
 
     def _read_refs(self) -> None:
-        listing = self._git.text("for-each-ref", "--format=%(refname) %(objectname) %(HEAD)")
-        rows = [line.split(" ", 2) for line in listing.split("\n") if line]
-        self._refs = {ref: sha for ref, sha, _ in rows}
-        self._head_ref = next((ref for ref, _, mark in rows if mark == "*"), "")
+        listing = self._git.text("for-each-ref", f"--format={_REF_FORMAT}")
+        rows = [line.split("\0", 4) for line in listing.split("\n") if line]
+        self._refs = {ref: sha for ref, sha, *_ in rows}
+        self._head_ref = next((ref for ref, _, mark, *_ in rows if mark == "*"), "")
+        self._pushed_by_dependabot = {
+            ref for ref, _, _, *details in rows if details and dependabot.pushed_commit(*details)
+        }
 
     def tips(self) -> dict[str, str]:
         """Each branch's commit, by the branch's name."""
@@ -163,13 +173,22 @@ class GitRepository:
         present = self._git.text(*rev_list, "--no-walk", stdin=names).split() if names else []
         return {*present} - {*self._git.text(*rev_list, stdin=f"^{tip}\n".encode() + names).split()}
 
+    def is_dependabots(self, branch: str) -> bool:
+        """Whether a branch is Dependabot's, by its name, a pull request or its newest commit."""
+        # It pushes before it opens the pull request, and others may push to the branch after that.
+        has_a_sign = (
+            dependabot.names_its_branch(branch)
+            or branch in self._dependabot_branches
+            or f"refs/heads/{branch}" in self._pushed_by_dependabot
+        )
+        return has_a_sign and branch != self.default_branch()
+
     def is_on_a_branch(self, sha: str) -> bool:
         """Whether the commit is on a branch that is trusted, which Dependabot's are not."""
-        default = self.default_branch()
         trusted = {
             f"refs/heads/{name}": tip
             for name, tip in self.tips().items()
-            if name == default or not dependabot.owns_branch(name)
+            if not self.is_dependabots(name)
         }
         listing = "for-each-ref", "--format=%(refname)", "--contains", sha, "refs/heads/"
         return sha in trusted.values() or any(

@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 import structlog
 from sqlmodel import Session
 
-from benchfleet_coordinator.git import dependabot
 from benchfleet_coordinator.operations.access import Actor
 from benchfleet_coordinator.operations.auditing import write_audited
 from benchfleet_coordinator.operations.paging import page_size
@@ -18,14 +17,7 @@ from benchfleet_coordinator.scheduling.submission import (
     check_still_trusted,
     plan_submission,
 )
-from benchfleet_coordinator.store import (
-    audit,
-    lifecycle,
-    publications,
-    repositories,
-    runs,
-    triggered,
-)
+from benchfleet_coordinator.store import audit, lifecycle, publications, repositories, runs
 from benchfleet_coordinator.store.database import now
 from benchfleet_coordinator.store.idempotency import RepeatableRequest
 from benchfleet_coordinator.store.tables.core import Repository, Run
@@ -78,20 +70,17 @@ async def _submit(
     content = [submission.as_json(), suite_file.hex()] if suite_file else submission.as_json()
     request = RepeatableRequest(token.id, idempotency_key, content)
 
-    def read(session: Session) -> tuple[str | None, Repository, set[str]]:
+    def read(session: Session) -> tuple[str | None, Repository]:
         found = repositories.find(session, submission.repository)
-        bumps = triggered.open_heads_by(session, found.id, dependabot.LOGIN)
-        return request.earlier(session), found, bumps
+        return request.earlier(session), found
 
     # Asked first, since the branch may have moved or gone since the first sending.
-    earlier, repository, bumps = await services.database.read(read)
+    earlier, repository = await services.database.read(read)
     if earlier:
         return await get_run(services, actor, earlier)
     planned = await services.mirrors.read(
         repository,
-        lambda git: plan_submission(
-            submission, suite_file, token.holder, repository, git, now(), bumps
-        ),
+        lambda git: plan_submission(submission, suite_file, token.holder, repository, git, now()),
     )
 
     def enqueue(session: Session) -> Run:

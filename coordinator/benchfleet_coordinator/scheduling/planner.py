@@ -6,7 +6,6 @@ from datetime import datetime
 
 from sqlmodel import Session
 
-from benchfleet_coordinator.git import dependabot
 from benchfleet_coordinator.git.repository import GitRepository
 from benchfleet_coordinator.scheduling.requirements import AgentRequirements, Priority
 from benchfleet_coordinator.store import lifecycle, publications, repositories, runs
@@ -158,7 +157,7 @@ def _new_run(request: RunRequest, repository: Repository, git: GitRepository, no
     commits = (each.sha for each in (head, base) if each)
     trusted = not request.by_dependabot and all(map(git.is_on_a_branch, commits))
     if suite.secrets and not trusted:
-        by_dependabot = request.by_dependabot or dependabot.owns_branch(head.ref)
+        by_dependabot = request.by_dependabot or git.is_dependabots(head.ref)
         cause = "Dependabot's" if by_dependabot else "on none of the repository's branches"
         caveats.append(f"A commit is {cause}, so it gets no secrets.")
     run = Run(

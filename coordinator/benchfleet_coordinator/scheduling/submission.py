@@ -1,6 +1,6 @@
 """Plans a run that somebody asked for by hand, and chooses its base."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -70,12 +70,8 @@ def plan_submission(
     repository: Repository,
     git: GitRepository,
     now: datetime,
-    dependabots: Collection[str] = (),
 ) -> PlannedRun:
-    """Resolve the submission's refs and plan its jobs. `suite_file` replaces head's own.
-
-    `dependabots` has the heads of Dependabot's open pull requests.
-    """
+    """Resolve the submission's refs and plan its jobs. `suite_file` replaces head's own."""
     head = git.resolve(submission.head)
     source = suite_file or git.suite_file(head)
     if source is None:
@@ -89,7 +85,6 @@ def plan_submission(
     elif suite.sides == "commits":
         base = _default_base(head, suite, git)
         caveat = None if base else "Head is the first commit, so it is measured alone."
-    bumps = (sha for sha in (head, base and base.sha) if sha and sha in dependabots)
     request = RunRequest(
         suite_name=name,
         suite=suite,
@@ -100,14 +95,8 @@ def plan_submission(
         adjustments=submission.options,
         caveats=(caveat,) if caveat else (),
         branch=None if suite_file else branch_of(submission.head, head, git),
-        by_dependabot=not all(_is_merged(sha, git) for sha in bumps),
     )
     return plan_run(request, repository, git, now)
-
-
-def _is_merged(sha: str, git: GitRepository) -> bool:
-    default = git.default_branch()
-    return default is not None and git.is_ancestor(sha, git.tips()[default])
 
 
 def branch_of(ref: str, head: str, git: GitRepository) -> str | None:

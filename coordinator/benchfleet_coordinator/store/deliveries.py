@@ -47,12 +47,19 @@ def finish(session: Session, delivery_id: str, outcome: str) -> None:
 
 
 def retry_later(
-    session: Session, delivery_id: str, error: str, wait: timedelta, now: datetime
+    session: Session,
+    delivery_id: str,
+    error: str,
+    wait: timedelta,
+    now: datetime,
+    *,
+    is_outage: bool,
 ) -> None:
+    """Put a delivery off, or give it up. It waits longer for a forge that cannot be asked."""
     delivery = session.get_one(WebhookDelivery, delivery_id)
     if delivery.due_at is None:
         return  # It was finished, and only the database's answer was lost.
-    if now - delivery.received_at > GIVE_UP_AFTER:
+    if now - delivery.received_at > (KEEP_FOR if is_outage else GIVE_UP_AFTER):
         finish(session, delivery_id, f"gave up: {error}")
     else:
         delivery.outcome = f"will try again: {error}"

@@ -44,19 +44,10 @@ def newest_of_each_suite(session: Session, found: Sequence[Triggered]) -> list[T
     return list(newest.values())
 
 
-def open_heads_by(session: Session, repository_id: str, login: str) -> set[str]:
-    """The heads of the open pull requests for which this user's event has started a run."""
-    started = (
-        select(Trigger.run_id)
-        .join(Run)
-        .where(
-            Trigger.repository_id == Pull.repository_id,
-            Trigger.pull_number == Pull.number,
-            Run.submitted_by == login,
-        )
-    )
-    is_open = (col(Pull.repository_id) == repository_id) & col(Pull.is_open)
-    return set(session.exec(select(Pull.head_sha).where(is_open, started.exists())))
+def dependabot_branches(session: Session, repository_id: str) -> set[str]:
+    """The branches from which Dependabot has opened pull requests, even closed ones."""
+    query = select(Pull.dependabot_branch).where(Pull.repository_id == repository_id).distinct()
+    return {branch for branch in session.exec(query) if branch}
 
 
 def pulls(session: Session, repository_id: str) -> dict[int, Pull]:

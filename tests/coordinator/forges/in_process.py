@@ -42,9 +42,14 @@ class SteppedCoordinator:
         [forge], services = self.bridge.registry.forges, self.services
         poller = Poller(services.database, services.mirrors, self.bridge.identities, forge)
         await poller.poll(await self.row(), forge.repository(NAME))
+        await self.retry()
+
+    async def retry(self):
+        """Tries once to act on each waiting delivery, and returns the outcomes of all."""
         for delivery in await self.read(deliveries.listed, 100):
             if delivery.due_at:
                 await self._inbox.work(delivery)
+        return [each.outcome for each in await self.read(deliveries.listed, 100)]
 
     async def post(self):
         """Tries once to send each waiting message, and returns the errors."""

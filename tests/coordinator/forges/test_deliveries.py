@@ -1,6 +1,7 @@
 """The webhook, polling, and faults on the way in and out."""
 
 import json
+import math
 import os
 import urllib.error
 import urllib.request
@@ -85,11 +86,12 @@ def test_with_github_down_the_delivery_is_taken_and_the_comment_comes_once_late(
     bridge = new_bridge(app=True)
     event = bridge.remote.open_pull(bridge.prepare())
     bridge.fleet.start_agent("box")
-    with bridge.github.down():
-        with bridge.github.down(git=True):
+    with bridge.github.fail_next("^(POST|PATCH) .*/(comments|check-runs)", 503, times=math.inf):
+        with bridge.github.down():
             assert bridge.github.deliver(event) == 202
             bridge.until_logged("event=delivery_delayed")
             until(lambda: "will try again" in bridge.deliveries()[0].outcome)
+            assert bridge.states() == []
         bridge.until_logged("event=attempt_finished")
         assert bridge.states() == ["succeeded"]
         until(lambda: any(each.error for each in bridge.outbox()))

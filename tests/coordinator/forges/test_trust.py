@@ -1,26 +1,31 @@
 """Whose code runs as trusted: renames, transfers, reused names, mirrors and Dependabot."""
 
+import asyncio
 import contextlib
+from datetime import timedelta
 from unittest.mock import AsyncMock
 
 import pytest
 from sqlmodel import select
 
+from benchfleet_coordinator.forges import inbox
 from benchfleet_coordinator.forges.errors import ForgeUnavailableError, WrongRepositoryError
 from benchfleet_coordinator.forges.github.credentials import UserIdentity
 from benchfleet_coordinator.forges.github.forge import GitHubForge
+from benchfleet_coordinator.git.mirrors import Mirrors
 from benchfleet_coordinator.operations import runs as run_operations
-from benchfleet_coordinator.operations.repositories import list_repositories
+from benchfleet_coordinator.operations.repositories import add_repository, list_repositories
+from benchfleet_coordinator.scheduling.submission import Submission
 from benchfleet_coordinator.settings import GitHubSettings
 from benchfleet_coordinator.store import outbox, repositories
 from benchfleet_coordinator.store.database import now
-from benchfleet_coordinator.store.tables.core import Job, Run
+from benchfleet_coordinator.store.tables.core import Job, Repository, Run
 from benchfleet_coordinator.store.tables.outbox import OutboxKind
-from benchfleet_shared.errors import ConflictError, InputError
+from benchfleet_shared.errors import ConflictError, InputError, NotFoundError
 from benchfleet_shared.model.states import Role, State
 from tests.coordinator.forges.drivers import NAME
 from tests.coordinator.forges.in_process import SteppedCoordinator
-from tests.coordinator.in_process import new_actor, open_bridged_services
+from tests.coordinator.in_process import new_actor, open_bridged_services, open_services
 from tests.support.repos import Repo
 
 pytestmark = pytest.mark.anyio
@@ -80,16 +85,61 @@ async def test_a_new_owner_is_trusted_only_once_an_admin_says_so(driver, coordin
 
 
 @only_github
-async def test_with_the_api_down_only_confirmed_branches_and_new_events_run(
+async def test_with_the_api_down_only_confirmed_branches_run_and_events_wait(
     driver, coordinator, commits
 ):
     await coordinator.add(driver.clone_url)
     await coordinator.submit("main")
     with driver.github.down():
         assert (await coordinator.submit("main")).trusted
-        assert "queued" in await coordinator.handle(driver.open_pull_request(commits.change))
+        outcome = await coordinator.handle(driver.open_pull_request(commits.change))
+        assert outcome.startswith("will try again")
         with pytest.raises(ForgeUnavailableError):
             await coordinator.submit("change")
+    [outcome] = await coordinator.retry()
+    assert "queued" in outcome
+
+
+@only_github
+async def test_an_old_webhook_proves_nothing_while_the_api_is_down(driver, coordinator, commits):
+    await coordinator.add(driver.clone_url)
+    old = driver.open_pull_request(commits.change)
+    driver.rename_repository("acme/renamed")
+    driver.reuse_name(commits.later)
+    with driver.github.down():
+        assert (await coordinator.handle(old)).startswith("will try again")
+    [outcome] = await coordinator.retry()
+    assert "is stopped" in outcome
+    assert not await coordinator.read(lambda session: session.exec(select(Run)).all())
+
+
+@only_github
+async def test_an_event_outlasts_an_outage_of_days(driver, coordinator, commits, monkeypatch):
+    await coordinator.add(driver.clone_url)
+    monkeypatch.setattr(inbox, "now", lambda: now() + timedelta(days=5))
+    with driver.github.down():
+        await coordinator.handle(driver.open_pull_request(commits.change))
+    [outcome] = await coordinator.retry()
+    assert "queued" in outcome
+
+
+async def test_no_fetch_comes_between_a_check_and_the_reading_that_it_covers(repo, tmp_path):
+    row, later = Repository(name=NAME, url=str(repo.path), created_at=now()), []
+
+    async def check(_repository):
+        if not later:
+            repo.git("branch", "unchecked", stray)
+            later.append(asyncio.create_task(mirrors.read(row, lambda git: git.tips())))
+            await asyncio.sleep(0)  # That call gets as far as it can.
+        return True
+
+    repo.with_change()
+    stray = repo.commit()
+    repo.git("reset", "--quiet", "--hard", "HEAD^")
+    with contextlib.closing(Mirrors(tmp_path / "mirrors", None, check=check)) as mirrors:
+        with pytest.raises(NotFoundError):
+            await mirrors.read(row, lambda git: git.resolve("unchecked~0"))
+        assert "unchecked" in await later[0]
 
 
 @only_github
@@ -188,6 +238,56 @@ async def test_a_pull_request_gives_dependabots_branch_away(new_driver, connect,
     driver.remote.push("main", bump)
     assert (await coordinator.submit(bump)).trusted
     await driver.forge.close()
+
+
+@only_github
+async def test_dependabots_branch_is_known_by_a_pull_request_that_ran_nothing(
+    driver, coordinator, commits
+):
+    async def is_trusted(sha):
+        row = await coordinator.row()
+        return await coordinator.services.mirrors.read(row, lambda git: git.is_on_a_branch(sha))
+
+    remote = driver.remote
+    await coordinator.add(driver.clone_url)
+    opened = remote.open_pull(commits.change, branch="six-2", author=DEPENDABOT, draft=True)
+    assert "skipped" in await coordinator.handle(driver.sign(opened))
+    remote.push("six-2", commits.later)  # As a workflow does that updates a lock file.
+    assert not (await coordinator.submit("six-2")).trusted
+    # Neither closing it, nor another's pull request from that branch, makes it trusted.
+    await coordinator.handle(driver.sign(remote.close_pull(1)))
+    await coordinator.handle(driver.sign(remote.open_pull(commits.later, branch="six-2")))
+    assert [await is_trusted(each) for each in commits[1:]] == [True, False, False]
+
+    remote.push("develop", commits.later)
+    assert await is_trusted(commits.later)
+
+
+@pytest.mark.parametrize(
+    ("committer", "subject", "trusted"),
+    [
+        ("GitHub", "Bump six from 1 to 2", False),
+        ("GitHub Enterprise", "Bump six from 1 to 2", False),
+        (DEPENDABOT, "Bump six from 1 to 2", False),
+        ("GitHub", "Bump six from 1 to 2 (#7)", True),
+        ("A maintainer", "Bump six from 1 to 2", True),
+    ],
+)
+async def test_dependabots_branch_is_known_by_its_commit_before_any_pull_request(
+    committer, subject, trusted, repo, tmp_path, monkeypatch
+):
+    repo.with_change(secrets=["KEY"])
+    monkeypatch.setenv("GIT_AUTHOR_NAME", DEPENDABOT)
+    monkeypatch.setenv("GIT_COMMITTER_NAME", committer)
+    repo.git("commit", "--amend", "--reset-author", f"--message={subject}")
+    with open_services(tmp_path / "data") as services:
+        coordinator = services, await new_actor(services, Role.ADMIN)
+        await add_repository(*coordinator, NAME, str(repo.path))
+        run = await run_operations.submit_run(*coordinator, Submission(NAME, "change"))
+        assert run.trusted is trusted
+        assert any("Dependabot's" in each for each in run.caveats) is not trusted
+        repo.git("branch", "--force", "main", "change")
+        assert (await run_operations.submit_run(*coordinator, Submission(NAME, "main"))).trusted
 
 
 @only_github

@@ -2,6 +2,7 @@
 
 from benchfleet_coordinator.forges import events
 from benchfleet_coordinator.forges.common import payloads
+from benchfleet_coordinator.git import dependabot
 
 _PULL_REQUEST_ACTIONS = (
     "opened",
@@ -32,6 +33,7 @@ def to_pull_request(payload: payloads.PullRequestPayload) -> events.PullRequest:
         is_draft=payload.draft,
         labels=payload.labels,
         author=payload.user.login,
+        dependabot_branch=payload.head.ref if payload.user.login == dependabot.LOGIN else None,
         merge_commit=None if payload.state == "open" else payload.merge_commit_sha or None,
     )
 

@@ -41,6 +41,8 @@ class Pull(TableRow, table=True):
     is_open: bool
     head_sha: str
     base_ref: str
+    dependabot_branch: str | None = None
+    """The branch of its head, if Dependabot opened it."""
     merge_commit: str | None = None
     """The commit by which it entered its base branch, even if it was squashed or rebased."""
     head_seen_at: datetime = column(UtcDateTime)
