@@ -128,9 +128,9 @@ def test_no_part_of_a_secret_is_quoted_in_an_error(fleet, repo):
 
 def test_a_secret_is_found_in_maps_across_reads_and_in_utf_16():
     masker = Masker([VALUE])
-    outcome = agent_pb2.Outcome(former_names={f"a {VALUE}": f"b {VALUE}"}, packages={"c": "1"})
+    outcome = agent_pb2.Outcome(former_names={f"a {VALUE}": f"b {VALUE}", "c": "d"})
     masker.scrub(outcome)
-    assert outcome == agent_pb2.Outcome(former_names={"a ***": "b ***"}, packages={"c": "1"})
+    assert outcome == agent_pb2.Outcome(former_names={"a ***": "b ***", "c": "d"})
     for encoding in ("utf-8", "utf-16-le", "utf-16-be"):
         assert masker.is_in_file(io.BytesIO(bytes((1 << 20) - 5) + VALUE.encode(encoding)))
     assert not masker.is_in_file(io.BytesIO(VALUE[:-1].encode()))

@@ -15,6 +15,7 @@ from benchfleet_agent.processes import TAG_VARIABLE, stop_descendants
 from benchfleet_agent.worker_request import WorkerRequest
 from benchfleet_shared.runtime.waiting import wait_at_most
 
+START_SECONDS = 120
 # A worker ends by itself when told to, or at its deadline. This is for one that hangs.
 _KILL_AFTER_SECONDS = 120
 # A worker that has closed its socket ends at once, unless a hung driver holds one of its threads.
@@ -30,9 +31,9 @@ class ForkServer:
 
     @contextlib.asynccontextmanager
     async def worker(self) -> AsyncIterator["WorkerProcess"]:
-        """Fork a worker. Afterwards, nothing is left of it or of the processes that it started."""
-        process = await self.start()
-        worker = await WorkerProcess.forked(self._socket, process.stdout)
+        """Ask for a worker. Afterwards, none of the job's processes is left."""
+        await self.start()
+        worker = await WorkerProcess.forked(self._socket, self._answers)
         try:
             yield worker
         finally:
@@ -45,27 +46,28 @@ class ForkServer:
     async def stop(self) -> None:
         if process := self._process:
             self._process = None
-            self._socket.close()
+            self._connection.close()
             with contextlib.suppress(ProcessLookupError):
                 process.kill()
             await process.wait()
 
-    async def start(self) -> asyncio.subprocess.Process:
+    async def start(self) -> None:
         """Start it, unless it is running. It does not wait for the imports."""
         if self._process and self._process.returncode is None:
-            return self._process
+            return
+        await self.stop()
         self._socket, theirs = socket.socketpair()
         with theirs:
+            self._answers, self._connection = await asyncio.open_connection(sock=self._socket)
             self._process = await asyncio.create_subprocess_exec(
                 *(sys.executable, "-P", "-m", "benchfleet_agent.worker"),
                 stdin=theirs.fileno(),
-                stdout=asyncio.subprocess.PIPE,
+                stdout=asyncio.subprocess.DEVNULL,
                 # Idle BLAS threads spin for a while after NumPy loads, beside the first rounds.
                 env=os.environ | {"OPENBLAS_NUM_THREADS": "1", TAG_VARIABLE: self._process_tag},
                 # Ctrl-C at the agent's terminal drains it, and must not reach the job.
                 start_new_session=True,
             )
-        return self._process
 
 
 class WorkerProcess:
@@ -80,14 +82,13 @@ class WorkerProcess:
         self._reader = reader
         self._writer = writer
         self._status = status
-        """The fork server's stdout, which gives the worker's process id and its exit code."""
+        """The fork server's answers: the worker's process id and its exit code."""
         self.exit_code: int | None = None
 
     @classmethod
     async def forked(
-        cls, fork_server: socket.socket, status: asyncio.StreamReader | None
+        cls, fork_server: socket.socket, status: asyncio.StreamReader
     ) -> "WorkerProcess":
-        assert status
         ours, theirs = socket.socketpair()
         with theirs, contextlib.suppress(ConnectionError):  # The worker then reads as ended.
             socket.send_fds(fork_server, [b"."], [theirs.fileno()])
@@ -98,8 +99,8 @@ class WorkerProcess:
     ) -> None:
         self._writer.write(request.to_bytes())
         try:
-            async with asyncio.timeout(_KILL_AFTER_SECONDS):
-                pid = int(await self._status.readline() or 0)
+            async with asyncio.timeout(START_SECONDS):
+                pid = await self._next_answer(if_gone=0)
         except TimeoutError:
             raise InterruptedAttemptError("no worker starts; see its agent's machine") from None
         watching = asyncio.create_task(self._watch(pid, request.deadline, stop))
@@ -108,7 +109,7 @@ class WorkerProcess:
                 while await self._reader.read(4096):
                     on_events()
             async with asyncio.timeout(_EXIT_SECONDS):
-                self.exit_code = int(await self._status.readline() or -signal.SIGKILL)
+                self.exit_code = await self._next_answer(if_gone=-signal.SIGKILL)
         except TimeoutError:
             raise InterruptedAttemptError("the worker does not end; see the kernel's log") from None
         finally:
@@ -126,12 +127,17 @@ class WorkerProcess:
     def close(self) -> None:
         self._writer.close()
 
+    async def _next_answer(self, if_gone: int) -> int:
+        with contextlib.suppress(ConnectionError):
+            return int(await self._status.readline() or if_gone)
+        return if_gone
+
     async def _watch(self, pid: int, deadline: float, stop: asyncio.Event) -> None:
         if await wait_at_most(stop, deadline - time.monotonic()):
             with contextlib.suppress(OSError):
                 self._writer.write_eof()
         await asyncio.sleep(_KILL_AFTER_SECONDS)
-        if pid:
+        if pid > 0:  # Not the exit code of a worker that was killed between attempts.
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         self._writer.transport.abort()  # A process that waits in the kernel outlasts even that.

@@ -3,6 +3,7 @@
 import contextlib
 import marshal
 import os
+import select
 import shutil
 import signal
 import socket
@@ -47,6 +48,7 @@ class LauncherClient:
         self.parent_pid = self._process.pid
         self.busy = False
         self._is_up = False
+        self._had_leftovers = False
 
     def start(self, command: Command) -> None:
         self._wait_until_up()
@@ -63,9 +65,16 @@ class LauncherClient:
         except struct.error as error:
             raise BenchfleetError(KILLED) from error
         if usage.left_processes:
+            self._had_leftovers = True
             stop_descendants(self.parent_pid, LEFTOVER_GRACE_SECONDS)
         self.busy = False
         return usage
+
+    def is_reusable(self) -> bool:
+        """Whether it is alive, and holds no process or output of an earlier command."""
+        if self.busy or self._had_leftovers or not self._is_up:
+            return False
+        return not select.select([self.done, self.stdout, self.stderr], [], [], 0)[0]
 
     def end(self) -> None:
         """Stop the launcher. Its output can still be read."""

@@ -11,6 +11,7 @@ from benchfleet_agent.errors import (
     JobFailedError,
 )
 from benchfleet_agent.executors.launcher import reap
+from benchfleet_agent.executors.process import SpareLauncher
 from benchfleet_agent.processes import stop_descendants
 from benchfleet_agent.worker.collect import CollectJob
 from benchfleet_agent.worker.comparison import ComparisonJob
@@ -30,14 +31,17 @@ from benchfleet_shared.rpc.convert import from_message
 from benchfleet_shared.v1 import agent_pb2, jobs_pb2
 
 
-def run_attempt(request: WorkerRequest, reporter: Reporter) -> agent_pb2.Outcome:
-    """Run the job and clean up. When this returns, it has no process, container or file left."""
-    return _Attempt(request, reporter).run()
+def run_attempt(
+    request: WorkerRequest, reporter: Reporter, spare: SpareLauncher
+) -> agent_pb2.Outcome:
+    """Run the job and clean up. No container or file is left, and no process but `spare`."""
+    return _Attempt(request, reporter, spare).run()
 
 
 class _Attempt:
-    def __init__(self, request: WorkerRequest, reporter: Reporter) -> None:
+    def __init__(self, request: WorkerRequest, reporter: Reporter, spare: SpareLauncher) -> None:
         self._request = request
+        self._spare = spare
         self._plan = from_message(request.assignment.plan, Plan)
         self._reporter = reporter
         self._workspace = Workspace(self._plan, request, reporter)
@@ -82,7 +86,7 @@ class _Attempt:
                 gpus = stack.enter_context(allocate_gpus(plan.gpus, wait_seconds, reporter))
                 self._outcome.gpus.extend(gpus.gpus)
             # Before the checkouts, so that the executor's launcher starts up meanwhile.
-            stack.enter_context(workspace.start_executor(gpus))
+            stack.enter_context(workspace.start_executor(gpus, self._spare))
             for side in workspace.checkouts:
                 workspace.check_out(side)
             if plan.collect:
@@ -121,9 +125,11 @@ class _Attempt:
         workspace = self._workspace
         self._outcome.image = workspace.images.ids.get(workspace.checkouts[Side.HEAD].dirs, "")
         workspace.images.prune()
-        if reap():
-            stop_descendants(os.getpid())
-            reap()
+        if not self._spare.is_all_that_is_left():
+            self._spare.close()
+            if reap():
+                stop_descendants(os.getpid())
+                reap()
         if self._outcome.ending != agent_pb2.ENDING_INTERRUPTED:
             self._keep_artifacts()
             workspace.caches.save()

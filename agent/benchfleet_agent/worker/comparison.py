@@ -67,7 +67,7 @@ class ComparisonJob:
         reason = rounds.run()
         self.reporter.log.note(f"Finished measuring: {reason}")
         if self.plan.list_packages:
-            outcome.packages.update(self.workspace.packages(Side.HEAD))
+            outcome.packages = self.workspace.packages(Side.HEAD)
         outcome.stop_reason = enum_number(reason, verdicts_pb2.StopReason)
         outcome.run_failed = runner.head_failed
         outcome.former_names.update(runner.former_names)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection
 
+from sqlalchemy import bindparam
 from sqlmodel import Session, col, select
 
 from benchfleet_coordinator.history.recording import FinishedJob
@@ -10,21 +11,23 @@ from benchfleet_coordinator.store.tables.history import Series
 from benchfleet_shared.model.plan import Mode
 from benchfleet_shared.text.quantities import plural
 
+_MODES = select(Series.benchmark, Series.mode, Series.cell).where(
+    Series.repository_id == bindparam("repository_id"),
+    Series.branch == bindparam("branch"),
+    Series.suite == bindparam("suite"),
+    Series.hardware == bindparam("hardware"),
+    col(Series.primary).is_(True),
+)
+
 
 def mode_change_caveats(
     session: Session, finished: FinishedJob, benchmarks: Collection[str]
 ) -> list[str]:
     """A caveat for each change of mode among the benchmarks that already have a history."""
-    run = finished.run
-    query = select(Series.benchmark, Series.mode, Series.cell).where(
-        Series.repository_id == run.repository_id,
-        Series.branch == run.branch,
-        Series.suite == run.suite,
-        Series.hardware == finished.hardware,
-        col(Series.primary).is_(True),
-    )
+    params = finished.run.model_dump(include={"repository_id", "branch", "suite"})
+    rows = session.exec(_MODES, params=params | {"hardware": finished.hardware})
     earlier: defaultdict[str, set[Mode]] = defaultdict(set)
-    for benchmark, mode, cell in session.exec(query):
+    for benchmark, mode, cell in rows:
         if benchmark in benchmarks and cell == finished.cell:
             earlier[benchmark].add(Mode(mode))
     changed: defaultdict[tuple[Mode, Mode], list[str]] = defaultdict(list)

@@ -23,6 +23,9 @@ from benchfleet_shared.rpc.convert import enum_member, enum_word, from_message
 from benchfleet_shared.v1 import agent_pb2, jobs_pb2, samples_pb2
 
 REFERENCE = "reference"
+_EXACT_SERIES = series.OF_SUITE.where(
+    col(Series.exact).is_(True), col(Series.hardware) != IMPORTED, col(Series.variant) == ""
+)
 
 
 def hardware_name(gpus: Sequence[jobs_pb2.Gpu], machine: jobs_pb2.Hardware) -> str:
@@ -100,7 +103,7 @@ class Recording:
     entry: HistoryEntry
     series: list[dict[str, Any]]
     points: list[dict[str, Any]]
-    packages: dict[str, str]
+    packages: str
 
     def store(self, session: Session) -> None:
         run = self.finished.run
@@ -136,7 +139,7 @@ def record(finished: FinishedJob, samples: Sequence[Sample], now: datetime) -> R
         "cell": finished.cell,
         "hardware": finished.hardware,
     }
-    recording = Recording(finished, entry, [], [], dict(finished.outcome.packages))
+    recording = Recording(finished, entry, [], [], finished.outcome.packages)
     policy = with_present_names(from_message(plan.policy, Policy), finished.outcome.former_names)
     variants = variant_names(plan)
     for (side, benchmark, metric, unit), row_samples in _by_row(samples, variants).items():
@@ -203,14 +206,9 @@ def previous_point(session: Session, finished: FinishedJob) -> PreviousPoint | N
     """
     run = finished.run
     aliases = finished.aliases
-    alike = (
-        col(Series.exact).is_(True),
-        col(Series.hardware) != IMPORTED,
-        col(Series.variant) == "",
-    )
     found = [
         (point, row)
-        for row in series.of_suite(session, run, *alike)
+        for row in series.of_suite(session, run, _EXACT_SERIES)
         if row.cell == finished.cell
         for point in series.newest_points(session, [row.id], 1, before=run)
     ]

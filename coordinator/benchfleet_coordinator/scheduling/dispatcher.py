@@ -4,14 +4,14 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import structlog
 from sqlmodel import Session
 
 from benchfleet_coordinator.loops import surviving_failure
 from benchfleet_coordinator.scheduling.clock import SYSTEM_CLOCK, AsyncClock
-from benchfleet_coordinator.scheduling.queue import claim_jobs
+from benchfleet_coordinator.scheduling.queue import Claim, claim_jobs
 from benchfleet_coordinator.settings import CoordinatorSettings
 from benchfleet_coordinator.store import agents, attempts, lifecycle
 from benchfleet_coordinator.store.database import (
@@ -102,8 +102,7 @@ class Dispatcher:
             while True:
                 await subscription.wait(self._settings.heartbeat_seconds)
                 async with surviving_failure(self._clock.sleep):
-                    await self._stop_unwanted_attempts()
-                    await self._assign_jobs()
+                    await self._dispatch()
 
     async def keep_leases_forever(self) -> None:
         """Renew the leases of agents that send heartbeats, and expire the others.
@@ -136,46 +135,43 @@ class Dispatcher:
     ) -> list[agents.Link]:
         return agents.connect_all(session, hellos, self.lease_policy, self._clock.now())
 
-    async def _assign_jobs(self) -> None:
-        connections = {
-            agent_id: connection
-            for agent_id, connection in self._connections.items()
-            if not connection.attempt_ids
-        }
-        ids = {agent_id: connection.link.id for agent_id, connection in connections.items()}
-        if not ids:
-            return
-        claims = await self._database.write(claim_jobs, ids, self.lease_policy, self._clock.now())
-        for claim in claims:
-            attempt = claim.attempt
-            connection = connections[attempt.agent_id]
-            assignment = agent_pb2.Assignment(
-                attempt_id=attempt.id,
-                run_id=claim.job.run_id,
-                plan=claim.job.plan,
-                seed=attempt.seed,
-                log_limit_bytes=self._settings.log_limit_bytes,
-                has_fetch_token=self._settings.has_forge,
-                executor=enum_number(claim.executor, jobs_pb2.Executor),
-                secrets=self._vault.open(claim.secrets),
-                accepts_fragments=True,
-            )
-            connection.attempt_ids.add(attempt.id)
-            connection.outbox.put_nowait(agent_pb2.CoordinatorMessage(assignment=assignment))
-            log.info("attempt_started", run=claim.job.run_id, attempt=attempt.id)
+    async def _dispatch(self) -> None:
+        """In one transaction, since the end of one job is most often the start of the next."""
+        connections = dict(self._connections)
+        held = {attempt: each for each in connections.values() for attempt in each.attempt_ids}
 
-    async def _stop_unwanted_attempts(self) -> None:
-        held = {
-            each: connection
-            for connection in self._connections.values()
-            for each in connection.attempt_ids
-        }
-        if not held:
+        def change(session: Session, now: datetime) -> tuple[set[str], list[Claim]]:
+            wanted = attempts.still_wanted(session, held) if held else set()
+            busy = {held[each].link.agent_id for each in wanted}
+            idle = {key: each.link.id for key, each in connections.items() if key not in busy}
+            return wanted, claim_jobs(session, idle, self.lease_policy, now) if idle else []
+
+        if not connections:
             return
-        for attempt_id in held.keys() - await self._database.read(attempts.still_wanted, held):
+        wanted, claims = await self._database.write(change, self._clock.now())
+        for attempt_id in held.keys() - wanted:
             stop = agent_pb2.Stop(attempt_id=attempt_id)
             held[attempt_id].attempt_ids.remove(attempt_id)
             held[attempt_id].outbox.put_nowait(agent_pb2.CoordinatorMessage(stop=stop))
+        for claim in claims:
+            self._assign(claim, connections[claim.attempt.agent_id])
+
+    def _assign(self, claim: Claim, connection: AgentConnection) -> None:
+        attempt = claim.attempt
+        assignment = agent_pb2.Assignment(
+            attempt_id=attempt.id,
+            run_id=claim.job.run_id,
+            plan=claim.job.plan,
+            seed=attempt.seed,
+            log_limit_bytes=self._settings.log_limit_bytes,
+            has_fetch_token=self._settings.has_forge,
+            executor=enum_number(claim.executor, jobs_pb2.Executor),
+            secrets=self._vault.open(claim.secrets),
+            accepts_fragments=True,
+        )
+        connection.attempt_ids.add(attempt.id)
+        connection.outbox.put_nowait(agent_pb2.CoordinatorMessage(assignment=assignment))
+        log.info("attempt_started", run=claim.job.run_id, attempt=attempt.id)
 
     async def _renew_leases(self) -> None:
         """Record all heartbeats in one transaction, however large the fleet."""

@@ -27,6 +27,8 @@ class TableRow(SQLModel):
     """The base class of every table."""
 
     model_config = {"arbitrary_types_allowed": True}
+    # SQLModel would store each value a second time, for a validation that tables do not have.
+    __setattr__ = object.__setattr__  # type: ignore[assignment]
 
 
 def column(column_type: Any, **options: Any) -> Any:

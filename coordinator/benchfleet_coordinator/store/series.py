@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import sqlalchemy as sa
 from sqlalchemy.orm import aliased
 from sqlmodel import Session, col, func, insert, or_, select, update
+from sqlmodel.sql.expression import SelectOfScalar
 
 from benchfleet_coordinator.store.columns import digest
 from benchfleet_coordinator.store.tables.core import Job, Run
@@ -19,6 +20,7 @@ from benchfleet_coordinator.store.tables.history import (
     SeriesChange,
 )
 from benchfleet_coordinator.store.wakeups import SERIES_CHANGED, notify_on_commit
+from benchfleet_shared.model.digests import short_digest
 
 _KEY = [
     *("repository_id", "branch", "suite", "cell", "variant"),
@@ -66,6 +68,18 @@ _POINT_COLUMNS: list[Any] = [
 _VALUES = (
     sa.select(*_POINT_COLUMNS[:4]).join_from(Point, HistoryEntry).where(_NOT_FORCE_PUSHED_AWAY)
 )
+# Every job runs these, and building a statement takes longer than running it.
+_STORED_SERIES = sa.select(*sa.inspect(Series).columns).where(
+    col(Series.id).in_(sa.bindparam("ids"))
+)
+OF_SUITE = select(Series).where(
+    Series.repository_id == sa.bindparam("repository_id"),
+    Series.branch == sa.bindparam("branch"),
+    Series.suite == sa.bindparam("suite"),
+    col(Series.successor_id).is_(None),
+)
+_ADD_POINTS, _ADD_CHANGES = insert(Point), insert(SeriesChange)
+_KNOWN_PACKAGES = select(PackageList.id).where(PackageList.id == sa.bindparam("id"))
 
 
 def with_id(**fields: Any) -> dict[str, Any]:
@@ -88,8 +102,8 @@ def add(
     for point in points:
         depths[point["series_id"]] = min(point["depth"], depths.get(point["series_id"], 1 << 30))
     for ids in in_batches(by_id):
-        stored = select(*Series.__table__.c).where(col(Series.id).in_(ids))  # type: ignore[attr-defined]
-        known = {row.id: row._asdict() for row in session.exec(stored)}
+        stored = session.connection().execute(_STORED_SERIES, {"ids": ids})
+        known = {row.id: row._asdict() for row in stored}
         if new := [by_id[each] for each in ids if each not in known]:
             session.exec(insert(Series), params=new)
         if changed := [by_id[each] for each in known if known[each] != by_id[each]]:
@@ -100,7 +114,7 @@ def add(
     session.add_all(entries)
     session.flush()
     if points:
-        session.connection().execute(insert(Point), points)
+        session.connection().execute(_ADD_POINTS, points)
     note_changes(session, depths)
 
 
@@ -108,7 +122,7 @@ def note_changes(session: Session, depths: Mapping[str, int]) -> None:
     """Have each of these series searched for steps again, from that depth on."""
     change_id = secrets.token_hex(6)
     if rows := [{"series_id": e, "id": change_id, "depth": depth} for e, depth in depths.items()]:
-        session.connection().execute(insert(SeriesChange), rows)
+        session.connection().execute(_ADD_CHANGES, rows)
         notify_on_commit(session, SERIES_CHANGED)
 
 
@@ -116,11 +130,12 @@ def any_exist(session: Session) -> bool:
     return session.exec(select(Series.id).limit(1)).first() is not None
 
 
-def of_suite(session: Session, run: Run, *conditions: sa.ColumnElement[bool]) -> Sequence[Series]:
-    """The current series of the run's branch and suite that meet the conditions."""
-    same = Series.branch == run.branch, Series.suite == run.suite
-    query = select(Series).where(Series.repository_id == run.repository_id, *same, *conditions)
-    return session.exec(query.where(col(Series.successor_id).is_(None))).all()
+def of_suite(
+    session: Session, run: Run, query: SelectOfScalar[Series] = OF_SUITE
+) -> Sequence[Series]:
+    """The current series of the run's branch and suite. `query` may narrow `OF_SUITE`."""
+    params = {"repository_id": run.repository_id, "branch": run.branch, "suite": run.suite}
+    return session.exec(query, params=params).all()
 
 
 def rename(session: Session, run: Run, aliases: Mapping[str, str]) -> None:
@@ -128,7 +143,7 @@ def rename(session: Session, run: Run, aliases: Mapping[str, str]) -> None:
 
     No point moves, so a benchmark that is measured under its old name again gets them back.
     """
-    for old in of_suite(session, run, col(Series.benchmark).in_(list(aliases))):
+    for old in of_suite(session, run, OF_SUITE.where(col(Series.benchmark).in_(list(aliases)))):
         new = with_id(**old.model_dump() | {"benchmark": aliases[old.benchmark]})
         if session.get(Series, new["id"]) is None:
             session.add(Series(**new))
@@ -206,11 +221,12 @@ def with_entries(session: Session, values: Sequence[PlacedValue]) -> list[Descri
     return found
 
 
-def add_packages(session: Session, versions: dict[str, str]) -> str:
-    """Store a list of packages unless it is known, and return its id."""
-    list_id = digest(versions)
-    if not session.exec(select(PackageList.id).where(PackageList.id == list_id)).first():
-        session.add(PackageList(id=list_id, versions=versions))
+def add_packages(session: Session, listing: str) -> str:
+    """Store the packages that an outcome lists unless they are known, and return the list's id."""
+    list_id = short_digest(listing.encode())
+    if not session.exec(_KNOWN_PACKAGES, params={"id": list_id}).first():
+        lines = (line.rpartition(" ") for line in listing.splitlines())
+        session.add(PackageList(id=list_id, versions={name: version for name, _, version in lines}))
     return list_id
 
 

@@ -560,22 +560,6 @@ class Outcome(google.protobuf.message.Message):
         ) -> None: ...
         def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
 
-    @typing.final
-    class PackagesEntry(google.protobuf.message.Message):
-        DESCRIPTOR: google.protobuf.descriptor.Descriptor
-
-        KEY_FIELD_NUMBER: builtins.int
-        VALUE_FIELD_NUMBER: builtins.int
-        key: builtins.str
-        value: builtins.str
-        def __init__(
-            self,
-            *,
-            key: builtins.str = ...,
-            value: builtins.str = ...,
-        ) -> None: ...
-        def ClearField(self, field_name: typing.Literal["key", b"key", "value", b"value"]) -> None: ...
-
     ENDING_FIELD_NUMBER: builtins.int
     FAILURE_FIELD_NUMBER: builtins.int
     STOP_REASON_FIELD_NUMBER: builtins.int
@@ -610,6 +594,10 @@ class Outcome(google.protobuf.message.Message):
     """Base has no benchmarks at all, so head was measured alone."""
     unjudged: builtins.str
     """The comparison's `unjudged`. The coordinator adds it, for lists that do not load the findings."""
+    packages: builtins.str
+    """The packages that head had: sorted lines of a name, a space and a version. As one text, a list
+    that is already known costs only its digest. The coordinator moves it to the history.
+    """
     @property
     def failure(self) -> benchfleet_shared.v1.jobs_pb2.Failure: ...
     @property
@@ -640,10 +628,6 @@ class Outcome(google.protobuf.message.Message):
 
     @property
     def head_tests(self) -> benchfleet_shared.v1.samples_pb2.NamedTests: ...
-    @property
-    def packages(self) -> google.protobuf.internal.containers.ScalarMap[builtins.str, builtins.str]:
-        """The version of each package that head had. The coordinator moves them to the history."""
-
     def __init__(
         self,
         *,
@@ -665,7 +649,7 @@ class Outcome(google.protobuf.message.Message):
         former_names: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
         base_tests: benchfleet_shared.v1.samples_pb2.NamedTests | None = ...,
         head_tests: benchfleet_shared.v1.samples_pb2.NamedTests | None = ...,
-        packages: collections.abc.Mapping[builtins.str, builtins.str] | None = ...,
+        packages: builtins.str = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["base_tests", b"base_tests", "failure", b"failure", "head_tests", b"head_tests"]) -> builtins.bool: ...
     def ClearField(self, field_name: typing.Literal["base_tests", b"base_tests", "benchmarks_are_new", b"benchmarks_are_new", "caveats", b"caveats", "ending", b"ending", "executor", b"executor", "explanations", b"explanations", "failure", b"failure", "former_names", b"former_names", "gpus", b"gpus", "head_tests", b"head_tests", "image", b"image", "interleaved_benchmarks", b"interleaved_benchmarks", "mode", b"mode", "outputs", b"outputs", "packages", b"packages", "published_commit", b"published_commit", "run_failed", b"run_failed", "stop_reason", b"stop_reason", "unjudged", b"unjudged"]) -> None: ...

@@ -11,7 +11,7 @@ from pathlib import Path
 from benchfleet_agent.errors import JobFailedError
 from benchfleet_agent.executors import contract
 from benchfleet_agent.executors.container import ContainerExecutor
-from benchfleet_agent.executors.process import ProcessExecutor
+from benchfleet_agent.executors.process import ProcessExecutor, SpareLauncher
 from benchfleet_agent.executors.sandbox import SandboxExecutor, SandboxMounts
 from benchfleet_agent.executors.side_dirs import SideDirs
 from benchfleet_agent.processes import TAG_VARIABLE
@@ -124,12 +124,12 @@ class Workspace:
         self.check_out(side)
 
     @contextlib.contextmanager
-    def start_executor(self, gpus: GpuAllocation | None) -> Iterator[None]:
+    def start_executor(self, gpus: GpuAllocation | None, spare: SpareLauncher) -> Iterator[None]:
         uuids = [each.uuid for each in gpus.gpus] if gpus else []
         for side in self.checkouts:
             caches = self.caches.variables(self.checkouts[side].dirs)
             self._add_variables(side, {"CUDA_VISIBLE_DEVICES": ",".join(uuids), **caches})
-        with contextlib.closing(self._executor(uuids, gpus)) as executor:
+        with contextlib.closing(self._executor(uuids, gpus, spare)) as executor:
             self.commands = CommandRunner(executor, self._reporter)
             yield
 
@@ -154,8 +154,8 @@ class Workspace:
             [command], flush_every_seconds=_FLUSH_EVERY_SECONDS, find_first_error=True
         )[0]
 
-    def packages(self, side: Side) -> dict[str, str]:
-        """The version of each Python and Debian package that the side has."""
+    def packages(self, side: Side) -> str:
+        """The Python and Debian packages that the side has, as `Outcome.packages` lists them."""
         checkout = self.checkouts[side]
         listed = checkout.dirs.scratch / "packages"
         target = shlex.quote(checkout.dirs.job_path(listed))
@@ -172,7 +172,9 @@ class Workspace:
             checkout, own_env={**checkout.own_env, **variables}
         )
 
-    def _executor(self, uuids: list[str], gpus: GpuAllocation | None) -> contract.Executor:
+    def _executor(
+        self, uuids: list[str], gpus: GpuAllocation | None, spare: SpareLauncher
+    ) -> contract.Executor:
         job_settings = self._settings
         container = self._plan.container
         if self._kind == ExecutorKind.CONTAINER:
@@ -187,7 +189,7 @@ class Workspace:
                     job_settings.mounts, job_settings.hidden, gpus.device_files if gpus else []
                 )
             )
-        return ProcessExecutor()
+        return ProcessExecutor(spare)
 
     def _homes(self, dirs: SideDirs) -> dict[str, str]:
         """HOME and TMPDIR for a side that has none. An image has homes only for its own users."""
