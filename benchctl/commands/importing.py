@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Annotated, Any, BinaryIO
 import typer
 
 from benchctl.commands import options
-from benchctl.commands.reader_options import ReaderFlags
+from benchctl.commands.option_groups import with_option_groups
+from benchctl.commands.reader_options import ImportFlags
 from benchctl.output.long_steps import StepProgress
 from benchctl.output.terminal import Styled, print_json, print_table, say
 from benchfleet_shared.model.policy import Policy, Summary
-from benchfleet_shared.model.reader_options import DecimalMark
 from benchfleet_shared.text.quantities import format_value, plural
 
 if TYPE_CHECKING:
@@ -30,6 +30,7 @@ def _name_option(help: str, *flags: str) -> Any:
     return typer.Option(*flags, metavar="NAME", help=help)
 
 
+@with_option_groups
 def import_history(
     ctx: typer.Context,
     repository: options.RepositoryName,
@@ -41,6 +42,7 @@ def import_history(
             " github-action-benchmark's data.js, or CSV or JSON with dates.",
         ),
     ],
+    *,
     commit: Annotated[
         str | None,
         typer.Option(
@@ -74,17 +76,7 @@ def import_history(
     benchmark: Annotated[
         str | None, _name_option("The benchmark's name, if the file has none.")
     ] = None,
-    unit: Annotated[
-        list[str] | None,
-        typer.Option(metavar="[METRIC=]UNIT", help="The unit, if the file has none."),
-    ] = None,
-    better: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="[lower|higher]",
-            help="Which is better, if the unit does not say. METRIC=lower sets one --metric.",
-        ),
-    ] = None,
+    fields: ImportFlags,
     exact: Annotated[
         bool, typer.Option("--exact", help="Treat the values as having no noise.")
     ] = False,
@@ -103,33 +95,12 @@ def import_history(
         str | None,
         typer.Option("--format", metavar="ID", help="The format, as for `parse`."),
     ] = None,
-    pattern: Annotated[
-        str | None, typer.Option(metavar="REGEX", help="A regular expression, as for `parse`.")
-    ] = None,
-    rows: Annotated[
-        str | None, typer.Option(metavar="JMESPATH", help="The rows in JSON, as for `parse`.")
-    ] = None,
-    name: Annotated[
-        list[str] | None,
-        typer.Option(metavar="FIELD", help="What names a benchmark, as for `parse`. Repeatable."),
-    ] = None,
-    metric: Annotated[
-        list[str] | None,
-        typer.Option(metavar="[METRIC=]FIELD", help="What to measure, as for `parse`. Repeatable."),
-    ] = None,
-    primary: Annotated[
-        list[str] | None,
-        typer.Option(metavar="METRIC", help="Another metric that is primary, as for `parse`."),
-    ] = None,
     day_first: Annotated[
         bool, typer.Option("--day-first", help="Read 01/02/2024 as February 1.")
     ] = False,
     month_first: Annotated[
         bool, typer.Option("--month-first", help="Read 01/02/2024 as January 2.")
     ] = False,
-    decimal: Annotated[
-        DecimalMark | None, typer.Option(help="The decimal mark, for numbers such as 1,234.")
-    ] = None,
     date_column: Annotated[str | None, _name_option("The column that holds the date.")] = None,
     name_column: Annotated[
         list[str] | None, _name_option("A column that names the benchmark. Repeatable.")
@@ -149,14 +120,14 @@ def import_history(
 
     Points that already exist are left alone, so it is safe to import a file twice.
     """
+    from benchctl.history_files.allocator import return_large_blocks_when_freed
     from benchctl.history_files.folders import find_result_files
     from benchctl.history_files.new_suites import confirm_new_suites
     from benchctl.history_files.options import ImportOptions
     from benchctl.history_files.read_file import read_histories
     from benchctl.history_files.storing import store_history
 
-    flags = ReaderFlags(better=better, metric=metric, unit=unit, primary=primary)
-    reading = flags.options(format_id)
+    reading = fields.options(format_id)
     import_options = ImportOptions(
         suite=suite,
         branch=branch,
@@ -167,9 +138,9 @@ def import_history(
         repeats=repeats,
         summary=summary,
         format=format_id,
-        pattern=pattern,
-        rows=rows,
-        name=tuple(name or ()),
+        pattern=reading.pattern,
+        rows=reading.rows,
+        name=reading.name,
         metrics=reading.metrics,
         exact=exact,
         benchmark=benchmark,
@@ -177,12 +148,13 @@ def import_history(
         better=reading.better,
         day_first=day_first,
         month_first=month_first,
-        decimal=decimal,
+        decimal=reading.decimal,
         date_column=date_column,
         value_columns=tuple(value_column or ()),
         name_columns=tuple(name_column or ()),
         variant_column=variant_column,
     )
+    return_large_blocks_when_freed()
     # Every file is read before any is stored, so that a bad file leaves the history unchanged.
     found = find_result_files(files)
     history = read_histories(

@@ -1,6 +1,7 @@
 """The options that say how to read results. They match the keys under a suite's `results`."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
@@ -12,6 +13,8 @@ from benchfleet_shared.model.samples import Better
 
 # Matches METRIC=FIELD, but not a JMESPath comparison with `==`.
 _ASSIGNMENT = re.compile(r"([\w.-]+)=(?!=)(.+)", re.DOTALL)
+_Setting = tuple[str, str | None, Any]
+"""A setting's name, the metric that it is for or None for all, and its value."""
 
 
 def _option(flag: str, metavar: str, description: str) -> Any:
@@ -19,8 +22,8 @@ def _option(flag: str, metavar: str, description: str) -> Any:
 
 
 @dataclass(frozen=True)
-class ReaderFlags:
-    """The flags that make a `ReaderOptions`. Each command has its own `--format`."""
+class FieldFlags:
+    """The flags that say which fields to read, and how. Each command has its own `--format`."""
 
     better: Annotated[
         list[str] | None,
@@ -55,9 +58,6 @@ class ReaderFlags:
         list[str] | None,
         _option("--unit", "[METRIC=]UNIT", "The unit of numbers that are printed without one."),
     ] = None
-    exact: Annotated[
-        list[str] | None, _option("--exact", "METRIC", "Treat this metric as having no noise.")
-    ] = None
     primary: Annotated[
         list[str] | None, _option("--primary", "METRIC", "Judge this metric as well as the first.")
     ] = None
@@ -65,22 +65,13 @@ class ReaderFlags:
         DecimalMark | None,
         _option("--decimal", "point|comma", "The decimal mark, for numbers such as 1,234."),
     ] = None
-    repeats: Annotated[
-        bool, typer.Option("--repeats", help="Rows that have one name are repeats.")
-    ] = False
 
     def options(self, format_id: str | None) -> ReaderOptions:
         metrics = {
             key or field: MetricOptions(field, key) for key, field in _assignments(self.metric)
         }
         overall: dict[str, Any] = {}
-        settings: list[tuple[str, str | None, Any]] = [
-            *(("better", key, _direction(text)) for key, text in _assignments(self.better)),
-            *(("unit", key, text) for key, text in _assignments(self.unit)),
-            *(("exact", key, True) for key in self.exact or ()),
-            *(("primary", key, True) for key in self.primary or ()),
-        ]
-        for setting, key, value in settings:
+        for setting, key, value in self._settings():
             if key is None:
                 overall[setting] = value
             elif key in metrics:
@@ -94,9 +85,44 @@ class ReaderFlags:
             name=tuple(self.name or ()),
             metrics=tuple(metrics.values()),
             decimal=self.decimal,
-            repeats=self.repeats,
             **overall,
         )
+
+    def _settings(self) -> Iterator[_Setting]:
+        yield from (("better", key, _direction(text)) for key, text in _assignments(self.better))
+        yield from (("unit", key, text) for key, text in _assignments(self.unit))
+        yield from (("primary", key, True) for key in self.primary or ())
+
+
+@dataclass(frozen=True)
+class ReaderFlags(FieldFlags):
+    """The flags of `parse`. The two that it adds have other meanings in `import`."""
+
+    exact: Annotated[
+        list[str] | None, _option("--exact", "METRIC", "Treat this metric as having no noise.")
+    ] = None
+    repeats: Annotated[
+        bool, typer.Option("--repeats", help="Rows that have one name are repeats.")
+    ] = False
+
+    def _settings(self) -> Iterator[_Setting]:
+        yield from super()._settings()
+        yield from (("exact", key, True) for key in self.exact or ())
+        yield "repeats", None, self.repeats
+
+
+@dataclass(frozen=True)
+class ImportFlags(FieldFlags):
+    """The flags of `import`, where `--better` is mostly for a table that has no `--metric`."""
+
+    better: Annotated[
+        list[str] | None,
+        _option(
+            "--better",
+            "[lower|higher]",
+            "Which is better, if the unit does not say. METRIC=lower sets one --metric.",
+        ),
+    ] = None
 
 
 def _assignments(texts: list[str] | None) -> list[tuple[str | None, str]]:

@@ -7,7 +7,7 @@ from functools import cache, partial
 from benchctl.csv_files.spreadsheet import DIRECTIONS, parse_choice
 from benchctl.history_files.cells import QuantityColumn, read_values, text_cells
 from benchctl.history_files.column_groups import ColumnGroups, group_columns, join_columns
-from benchctl.history_files.dates import read_dates
+from benchctl.history_files.dates import forget_dates, read_dates
 from benchctl.history_files.headings import ColumnRole, environment_key, is_total, numbers_repeats
 from benchctl.history_files.layout import TableLayout, find_layout, has_dates
 from benchctl.history_files.metrics import MeasurementBuilder, ResultRow, counts_tests
@@ -51,9 +51,16 @@ def read_dated_table(table: Table, source: str, options: ImportOptions) -> FileC
     values = read_values(table, groups.values, options.decimal)
     if gaps := sum(column.gaps for column in values.values()):
         notes.append(f"Skipped {plural(gaps, 'cell')} that had no number.")
-    # The text of the numbers is most of a large table's memory.
-    read = values.keys() - {*groups.names, layout.date}
-    table = table.with_columns({e: table.cells(e) for e in table.header if e not in read})
+    rows = zip(
+        keys,
+        contexts,
+        _rows(table, layout, groups, values, options),
+        join_columns(table, list(filter(numbers_repeats, layout.unread)), ","),
+        strict=True,
+    )
+    # A large table and its values would take twice the memory together.
+    del table, keys, contexts, values
+    forget_dates()
 
     @cache
     def named(key: SeriesKey, benchmark: str, metric: str, unit: str) -> SeriesKey:
@@ -69,13 +76,7 @@ def read_dated_table(table: Table, source: str, options: ImportOptions) -> FileC
             traits(each.better, each.primary, each.exact),
             repeat,
         )
-        for key, context, row, repeat in zip(
-            keys,
-            contexts,
-            _rows(table, layout, groups, values, options),
-            join_columns(table, list(filter(numbers_repeats, layout.unread)), ","),
-            strict=True,
-        )
+        for key, context, row, repeat in rows
         for each in metrics.build(row)
         if each.value is not None
     ]

@@ -72,6 +72,14 @@ def read_date(text: str, name: str, options: ImportOptions) -> int:
     return read_dates(Table([name], [[text]], lambda _: ""), name, options, [])[0]
 
 
+def forget_dates() -> None:
+    """Empties the cache of dates.
+
+    Its entries lie among a table's cells in memory, and would keep that from being freed with them.
+    """
+    _parse.cache_clear()
+
+
 def _is_day_first(dates: Sequence[_ParsedDate], options: ImportOptions) -> bool | None:
     if options.day_first or options.month_first:
         return options.day_first

@@ -1,10 +1,11 @@
 """A large file is read in pieces, with the same result as if it were read whole."""
 
 import io
+import weakref
 
 import pytest
 
-from benchctl.history_files import large_file
+from benchctl.history_files import dated_table, dates, large_file
 from benchctl.history_files.options import ImportOptions
 from benchctl.history_files.read_file import read_histories
 from benchctl.history_files.write_export import write_csv, write_json
@@ -53,6 +54,24 @@ def test_a_usual_file_is_read_in_pieces(text):
     records, _ = whole = outcome(text.encode())
     assert len(records) >= 40
     assert outcome(io.BytesIO(text.encode())) == whole
+
+
+def test_a_tables_memory_is_free_before_its_values_are_made(monkeypatch):
+    tables, held = [], set()
+    read_values, make_value = dated_table.read_values, dated_table.ImportedValue
+
+    def reading(table, *arguments):
+        tables.append(weakref.ref(table))
+        return read_values(table, *arguments)
+
+    def making(*fields):
+        held.add((tables[0]() is not None, dates._parse.cache_info().currsize))
+        return make_value(*fields)
+
+    monkeypatch.setattr(dated_table, "read_values", reading)
+    monkeypatch.setattr(dated_table, "ImportedValue", making)
+    outcome(io.BytesIO(DATED.encode()))
+    assert held == {(False, 0)}
 
 
 @pytest.mark.parametrize(
