@@ -116,6 +116,14 @@ def agent(
     log_format: Annotated[cli.LogFormat, cli.LOG_FORMAT] = cli.LogFormat.TEXT,
     tls: Annotated[bool | None, cli.TLS] = None,
     tls_ca: Annotated[Path | None, cli.TLS_CA] = None,
+    doctor: Annotated[
+        bool,
+        typer.Option(
+            "--doctor",
+            help="Check this machine for noise, try its sandbox, containers and GPUs, and exit.",
+        ),
+    ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="With --doctor, print JSON.")] = False,
     exit_with_stdin: Annotated[bool, typer.Option("--exit-with-stdin", hidden=True)] = False,
     keep_builds: Annotated[bool, typer.Option("--keep-builds", hidden=True)] = False,
     trials: Annotated[bool, typer.Option("--trials", hidden=True)] = False,
@@ -125,10 +133,18 @@ def agent(
 
     The first Ctrl-C or SIGTERM lets the job finish; the second gives it back to the queue.
     """
-    if trials:
-        from benchfleet_agent.trials.machine import print_trials
+    if as_json and not doctor:
+        raise InputError("--json needs --doctor; for a log in JSON, pass --log-format json")
+    mounts = [each.absolute() for each in mount or []]
+    if doctor or trials:
+        from benchfleet_agent.trials.doctor import print_diagnosis
+        from benchfleet_agent.trials.machine import print_for_benchctl, try_machine
 
-        print_trials(executor or [], container_engine, [each.absolute() for each in mount or []])
+        results = try_machine(executor or [], container_engine, mounts)
+        if doctor:
+            print_diagnosis(results, as_json=as_json)
+        else:
+            print_for_benchctl(results)
         return
 
     import asyncio
@@ -151,7 +167,7 @@ def agent(
     kept = keep_env or []
     job_settings = JobSettings(
         env=by_executor(job_environment(os.environ, own_venv, kept), kept),
-        mounts=[each.absolute() for each in mount or []],
+        mounts=mounts,
         hidden=[data.root, cli.config_path().absolute()],
         submodule_hosts=[each.lower() for each in submodule_host or []],
         min_free_bytes=parse_size(min_free_disk),

@@ -1,26 +1,24 @@
 """`benchctl doctor`."""
 
-import dataclasses
-
 from benchctl.commands.options import Json
-from benchctl.output.terminal import Span, Styled, print_json, print_table
+from benchctl.output.terminal import Styled, print_json, print_table
+
+_COLOURS = {"ok": "green", "noisy": "yellow", "failed": "red"}
 
 
 def doctor(as_json: Json = False) -> None:
     """Check this machine for noise, try its sandbox, containers and GPUs, and suggest fixes."""
-    from benchctl.doctor.checks import diagnose, gather_facts
     from benchctl.doctor.trials import run_trials
+    from benchfleet_shared.host.noise import diagnose, gather_facts
+    from benchfleet_shared.model.checks import HEADINGS, Diagnosis
 
     # The noise is measured first, since the trials add to it.
-    noise = list(diagnose(gather_facts()))
-    trials = list(run_trials())
+    found = Diagnosis(list(diagnose(gather_facts())), list(run_trials()))
     if as_json:
-        print_json({"checks": [dataclasses.asdict(each) for each in (*noise, *trials)]})
+        print_json(found.document())
         return
-    rows: list[list[Span]] = []
-    for checks, not_ok in ((noise, Styled("noisy", "yellow")), (trials, Styled("failed", "red"))):
-        for each in checks:
-            rows.append([each.name, Styled("ok", "green") if each.ok else not_ok, each.finding])
-            if each.remedy:
-                rows.append(["", "", Styled(each.remedy, "dim")])
-    print_table(["CHECK", "RESULT", "FINDING"], rows)
+    rows = (
+        (name, Styled(result, _COLOURS[result]), text) if name else ("", "", Styled(text, "dim"))
+        for name, result, text in found.rows()
+    )
+    print_table(HEADINGS, rows)

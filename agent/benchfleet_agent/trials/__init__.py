@@ -1,1 +1,1 @@
-"""Trials of this machine's sandbox, containers and GPUs, which `benchctl doctor` shows."""
+"""Trials of this machine's sandbox, containers and GPUs, which the doctor shows."""

@@ -14,6 +14,8 @@ from benchfleet_agent.executors.engine import ContainerEngine, EngineError
 # nvidia-smi and the driver's libraries need these parts of the C library, and bash does not.
 _FOR_THE_DRIVER = ("libm.so.6", "libdl.so.2", "libpthread.so.0", "librt.so.1")
 _TIMEOUT_SECONDS = 60
+# Real images hold files of several users, which a rootless engine needs subordinate ids to store.
+_OWNERS = {"etc": 0, "tmp": 0, "srv": 100}
 
 
 @contextlib.contextmanager
@@ -21,9 +23,10 @@ def trial_image(engine: ContainerEngine, folder: Path) -> Iterator[str]:
     """Give the engine the image, yield its name, and remove it again."""
     archive = folder / "image.tar"
     with tarfile.open(archive, "w", dereference=True) as tar:
-        for name in ("etc", "tmp"):
+        for name, owner in _OWNERS.items():
             empty = tarfile.TarInfo(name)
             empty.type, empty.mode = tarfile.DIRTYPE, 0o755
+            empty.uid = empty.gid = owner
             tar.addfile(empty)
         bash = shutil.which("bash") or "/bin/bash"
         tar.add(bash, "bin/bash")

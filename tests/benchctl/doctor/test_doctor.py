@@ -1,6 +1,6 @@
 import dataclasses
 
-from benchctl.doctor.checks import MachineFacts, diagnose
+from benchfleet_shared.host.noise import MachineFacts, diagnose
 from benchfleet_shared.v1.samples_pb2 import Conditions
 from tests.support.programs import benchctl
 

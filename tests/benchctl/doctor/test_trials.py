@@ -1,15 +1,17 @@
 """doctor's trials, with real bubblewrap and Podman, and a fake NVML and CUDA library."""
 
 import shutil
+import tarfile
 
 import pynvml
 import pytest
 
 from benchfleet_agent.trials import gpus
+from benchfleet_agent.trials.executors import try_containers
 from benchfleet_shared.v1.jobs_pb2 import Gpu, GpuInventory
 from tests.support.cards import Cards, card
 from tests.support.containers import HAS_BUBBLEWRAP, stand_in
-from tests.support.programs import benchctl
+from tests.support.programs import benchctl, run
 from tests.support.waiting import run_command
 
 # Each call needs the one before it, as in the real library.
@@ -83,6 +85,42 @@ def test_what_is_missing_is_shown_with_its_remedy(tmp_path):
     assert result.code == 0
     for text in ("failed", "Install the package bubblewrap.", "Install Podman or Docker"):
         assert text in result.stdout
+
+
+def test_the_agents_doctor_prints_what_benchctls_does(tmp_path):
+    def trials(result):
+        return result.stdout[result.stdout.index("sandbox") :]
+
+    env = {"PATH": str(tmp_path)}
+    own = run("benchfleet-agent", "--doctor", env=env)
+    assert (own.code, "steadiness" in own.stdout) == (0, True)
+    assert trials(own) == trials(benchctl("doctor", env=env))
+    run("benchfleet-agent", "--json").refused(2, "--doctor")
+
+
+def test_the_agents_doctor_follows_its_flags_and_tries_an_image_of_two_users(tmp_path):
+    keep = f'[ "$1" = import ] || exit 0; cp "$3" {tmp_path}/image.tar'
+    engine = stand_in(tmp_path / "podman", f"{keep}; echo 'Error: Check /etc/subuid' >&2; exit 125")
+    flags = "--executor=container", f"--container-engine={engine}"
+    checks = run("benchfleet-agent", "--doctor", "--json", *flags).json["checks"]
+    assert "sandbox" not in {each["name"] for each in checks}
+    assert "uidmap" in checks[-1]["remedy"]
+    with tarfile.open(tmp_path / "image.tar") as image:
+        assert len({each.uid for each in image if each.isdir()}) == 2
+
+
+@pytest.mark.parametrize(
+    ("said", "remedy"),
+    [
+        ("cannot chdir to /root: Permission denied", "Change to a folder"),
+        ("cannot resolve /nonexistent: lstat /nonexistent: no such file or directory", "HOME"),
+        ('Error: /usr/bin/slirp4netns failed: "open(/dev/net/tun): Permission denied"', "net/tun"),
+    ],
+)
+def test_podmans_refusal_of_another_user_gets_its_remedy(said, remedy, tmp_path):
+    engine = stand_in(tmp_path / "podman", f"echo '{said}' >&2; exit 125")
+    [check] = try_containers(tmp_path, engine, [], {})
+    assert remedy in check.remedy
 
 
 def test_a_context_that_never_comes_is_given_up(libcuda, monkeypatch):

@@ -85,7 +85,7 @@ def diagnose(facts: MachineFacts) -> Iterator[Check]:
         "steadiness",
         facts.jitter < 0.05,
         f"the time of a fixed loop varied by {format_percent(facts.jitter)}",
-        "Expect to need more rounds. For single-threaded code, --mode duet cancels most of this.",
+        "Expect to need more rounds. For single-threaded code, the mode duet cancels most of this.",
     )
     if conditions.HasField("other_cores"):
         culprits = f": {', '.join(facts.busy_processes)}" if facts.busy_processes else ""
@@ -114,14 +114,14 @@ def diagnose(facts: MachineFacts) -> Iterator[Check]:
             "turbo",
             not facts.turbo,
             "on, so CPU speed varies with temperature" if facts.turbo else "off",
-            f"Write 1 to {CPUS}/intel_pstate/no_turbo, or 0 to {CPUS}/cpufreq/boost.",
+            f"As root, write 1 to {CPUS}/intel_pstate/no_turbo, or 0 to {CPUS}/cpufreq/boost.",
         )
     if facts.shares_cores is not None:
         yield check(
             "smt",
             not facts.shares_cores,
             "on, so two threads share each core" if facts.shares_cores else "off",
-            f"Write `off` to {CPUS}/smt/control, unless production has SMT on.",
+            f"As root, write `off` to {CPUS}/smt/control, unless production has SMT on.",
         )
     yield check(
         "memory",
