@@ -75,6 +75,10 @@ def format_value(value: float, unit: str) -> str:
         factor, unit = next(fitting, smallest)
         value /= factor
     number = f"{value:,.0f}" if abs(value) >= 1000 else f"{value:z.4g}"
+    # A pass rate of 99.998% is not 100%.
+    if unit == "%" and number == "100" and value < 100:
+        longer = (f"{value:.{digits}g}" for digits in range(5, 18))
+        number = next(each for each in longer if each != "100")
     return f"{number} {unit}".rstrip()
 
 

@@ -30,6 +30,10 @@ def test_what_is_no_duration_is_refused(text):
         (3 << 20, "bytes", "3 MiB"),
         (1571, "tests", "1,571 tests"),
         (5, "", "5"),
+        (100, "%", "100 %"),
+        (99.998, "%", "99.998 %"),
+        (100 * (1 - 1e-7), "%", "99.99999 %"),
+        (0.002, "%", "0.002 %"),
     ],
 )
 def test_values_are_shown_in_a_fitting_unit(value, unit, text):
