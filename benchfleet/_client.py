@@ -187,10 +187,13 @@ class Client:
             )
         )
 
-    def trend(self, series: Series | str, *, limit: int = 1000) -> Trend:
-        """Get a series' newest points, up to 10,000 of them, and the steps among them."""
+    def trend(self, series: Series | str, *, limit: int = 1000, joined: bool = False) -> Trend:
+        """Get a series' newest points, up to 10,000 of them, and the steps among them.
+
+        With `joined`, they begin with the points of the series that it continues.
+        """
         path = path_of("series", series if isinstance(series, str) else series.id)
-        return self._api.get(Trend, path, limit=limit)
+        return self._api.get(Trend, path, limit=limit, joined=joined)
 
     def agents(self) -> list[Agent]:
         """List the agents."""

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import pytest
 
+import benchfleet
 from benchctl.client.history import SeriesQuery
 from benchfleet_coordinator.history import joins, long_series, regressions
 from benchfleet_shared.v1.history_pb2 import Record, StepChange
@@ -108,6 +109,8 @@ def test_a_trend_goes_on_from_imported_points_and_the_join_is_no_step(fleet, nam
     assert [(each.index, each.note[:24]) for each in trend.joins] == [
         (20, "Imported points end here")
     ]
+    with benchfleet.Client(f"http://{fleet.listeners['http']}", fleet.token) as api:
+        assert [len(api.trend(new.id, joined=e).points) for e in (False, True)] == [2, 22]
     assert len(fleet.ctl("export", name).stdout.splitlines()) == 1 + 22
 
 
