@@ -12,6 +12,7 @@ from benchfleet_shared.tables.numbers import (
     MISSING,
     is_failure,
     is_mostly_numbers,
+    split_duration,
     split_quantity,
     to_float,
     unambiguous_mark,
@@ -89,7 +90,7 @@ class NumberReader:
 
     def _read_formatted(self, index: int) -> NumberColumn:
         cells = list(map(without_apostrophe, self._table.columns[index]))
-        quantities = [split_quantity(cell) or ("", "") for cell in cells]
+        quantities = [split_quantity(cell) or split_duration(cell) or ("", "") for cell in cells]
         mark = self._decimal_mark(index, [digits for digits, _ in quantities])
         values: list[float | None] = []
         for row, (cell, (digits, _)) in enumerate(zip(cells, quantities, strict=True)):

@@ -34,6 +34,7 @@ _QUANTITY = re.compile(
 # These match what nearly every program prints, and give the same answers several times faster.
 _USUAL = re.compile(r"(?:[1-9]\d{0,2}(?:,\d{3})++|\d++)(?:\.\d++)?")
 _USUAL_QUANTITY = re.compile(rf"({_USUAL.pattern}) ?+([a-zA-Zµ/]*+)")
+_DURATION = re.compile(r"(?:(\d{1,9})h ?)?(\d{1,9})m(?:in)? ?(\d\d?)([.,]\d++)? ?s")
 _VALID_WITH = {
     DecimalMark.POINT: re.compile(r"(?:\d*|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?"),
     DecimalMark.COMMA: re.compile(r"(?:\d*|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?"),
@@ -53,9 +54,20 @@ def split_quantity(cell: str) -> tuple[str, str] | None:
     if match := _USUAL_QUANTITY.fullmatch(cell):
         return (match[1], match[2]) if is_unit(match[2]) else None
     if not (match := _QUANTITY.fullmatch(cell)):
-        return None
+        # With whole seconds, as in `5m0s`, it is as likely a parameter that names its row.
+        return split_duration(cell) if "." in cell or "," in cell else None
     unit = match[2] or match[3] or ""
     return (match[1], unit) if is_unit(unit) and _possible_marks(match[1]) else None
+
+
+def split_duration(cell: str) -> tuple[str, str] | None:
+    """As `split_quantity`, for a time with minutes, such as Go's `1m30s` or bash's `0m1.500s`."""
+    if not (match := _DURATION.fullmatch(cell)):
+        return None
+    hours, minutes, seconds, fraction = match.groups(default="")
+    whole = int(hours or 0) * 3600 + int(minutes) * 60 + int(seconds)
+    # With a fourth decimal, the mark cannot be taken for a separator of thousands.
+    return f"{whole}{fraction and fraction.ljust(5, '0')}", "s"
 
 
 @lru_cache(maxsize=1024)

@@ -26,6 +26,19 @@ def test_a_pattern_needs_no_name_and_takes_its_unit_from_the_options():
     assert primary(read("score 2000", pattern=r"(?P<value>\d+)", unit="ms")) == {"benchmark": 2}
 
 
+@pytest.mark.parametrize("mark", ".,")
+def test_the_output_of_bashs_time_is_read_in_any_locale(mark):
+    printed = "\nreal\t1m1.500s\nuser\t0m0.250s\n".replace(".", mark)
+    results = read(printed, pattern=r"(?P<name>real|user)\s+(?P<time>\S+)")
+    assert (primary(results), results.measurements[0].unit) == ({"real": 61.5, "user": 0.25}, "s")
+    assert not any("thousands" in note for note in results.notes)
+
+
+def test_a_time_with_whole_seconds_is_a_value_among_values_and_otherwise_a_name():
+    results = read("window,time\n1m0s,45s\n5m0s,1m30s\n9m0s,1h0m0.5s\n")
+    assert primary(results) == {"1m0s": 45, "5m0s": 90, "9m0s": 3600.5}
+
+
 def test_a_pattern_that_matches_nothing_is_an_error():
     assert "expected text that matches the pattern" in refusal(LOG, pattern=r"x=(?P<value>\d)")
 
