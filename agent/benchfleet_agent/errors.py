@@ -40,3 +40,10 @@ class InterruptedAttemptError(AttemptError):
     """The agent's or the machine's fault. The job goes back to the queue."""
 
     ending = agent_pb2.ENDING_INTERRUPTED
+
+
+class MissingFilesError(InterruptedAttemptError):
+    """A command wanted files that a partial mirror lacks. The next attempt gets them all."""
+
+    def __init__(self) -> None:
+        super().__init__("git lacked other commits' files; set `whole-history: true` in the suite")

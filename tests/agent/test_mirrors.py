@@ -34,7 +34,7 @@ def contents(mirror):
 
 def checked_out(mirror, commit, mirrors):
     folder = mirrors.directory.with_name(f"checkout-{commit}")
-    check_out(mirror, commit, folder, mirrors, None, None)
+    check_out(mirror, commit, folder, mirrors, None, None, f"{folder}.lacked")
     return Repo(folder)
 
 
@@ -104,7 +104,9 @@ def test_a_mirror_whose_packs_were_emptied_costs_only_one_attempt(repo, commits,
     for pack in mirror.path.glob("objects/pack/*.pack"):
         os.truncate(pack, 0)
     with pytest.raises(InterruptedAttemptError, match="cannot check out"):
-        check_out(mirror, commits[1], mirrors.directory.with_name("failed"), mirrors, None, None)
+        check_out(
+            mirror, commits[1], mirrors.directory.with_name("failed"), mirrors, None, None, ""
+        )
     fetch(mirror.url, Wanted([commits[1]]), mirrors, whole=False)
     assert (checked_out(mirror, commits[1], mirrors).path / "data").read_text() == "second"
 
@@ -126,3 +128,24 @@ def test_a_repository_with_sha256_names_is_checked_out(tmp_path, mirrors):
     checkout = checked_out(mirror, commit, mirrors)
     assert checkout.git("rev-parse", "HEAD") == commit
     assert checkout.git("remote", "get-url", "origin") == str(repo.path)
+
+
+def test_older_files_are_fetched_on_demand_and_a_failure_to_leaves_a_mark(repo, git_host, tmp_path):
+    # As git-lfs does, the filter adds a section to the checkout's settings.
+    settings = tmp_path / "gitconfig"
+    settings.write_text('[filter "big"]\nsmudge = "git config lfs.version 0; cat"\n')
+    repo.commit({".gitattributes": "data filter=big\n", "data": "first"})
+    repo.commit({"data": "second"})
+    commit = repo.commit({"data": "third"})
+    mirrors = Git(tmp_path / "mirrors", {"GIT_CONFIG_GLOBAL": str(settings)})
+    mirror = fetch(git_host.url(repo), Wanted([commit]), mirrors, whole=False)
+    checkout = checked_out(mirror, commit, mirrors)
+    mark = checkout.path.with_suffix(".lacked")
+
+    assert checkout.git("show", "HEAD~:data") == "second"
+    checkout.git("fetch", "--all")
+    assert not mark.exists()
+
+    checkout.git("remote", "set-url", "origin", str(tmp_path / "gone"))
+    assert Git(checkout.path).text_or_none("show", "HEAD~2:data") is None
+    assert mark.exists()

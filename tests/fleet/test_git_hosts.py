@@ -9,6 +9,7 @@ from benchfleet_shared.errors import UnavailableError
 from benchfleet_shared.model.plan import MeasureOptions
 from benchfleet_shared.suite.load import load_suite_file
 from benchfleet_shared.suite.planning import RunParameters, plan_jobs
+from tests.support.containers import HAS_BUBBLEWRAP
 from tests.support.git_host import GitHost
 from tests.support.programs import is_running, until
 from tests.support.repos import ONCE, Repo, suite_file
@@ -120,17 +121,31 @@ def test_a_renamed_default_branch_is_followed(new_fleet, repo, git_host):
     assert fleet.client.submit("r", "change").base.ref == "trunk"
 
 
-def test_a_build_that_clones_its_checkout_is_told_what_to_set(fleet, repo, git_host):
-    def job_with(**suite):
-        repo.commit({"clone.sh": clone, ".benchfleet.yml": suite_file(**common, **suite)})
-        return fleet.wait(fleet.submit(name, "main")).jobs[0]
+@pytest.mark.parametrize(
+    ("executor", "step", "script"),
+    [
+        ("process", "build", "git clone file://$PWD copy; git -C copy show HEAD~:data"),
+        ("sandbox", "run", 'echo "$(git show HEAD~:data 2>/dev/null)"'),
+    ],
+)
+def test_a_script_that_reads_older_files_gets_them_at_the_second_attempt(
+    new_fleet, repo, git_host, needs, executor, step, script
+):
+    needs(executor == "process" or HAS_BUBBLEWRAP, "a bubblewrap that works")
+    fleet = new_fleet()
+    fleet.start_agent("a", f"--executor={executor}")
+    steps = {"run": "true", step: "bash -e script"}
+    suite = suite_file(**steps, results=None, sides="head", measure=ONCE)
+    repo.commit({"data": "the older text"})
+    repo.commit({"data": "the newer text", "script": script, ".benchfleet.yml": suite})
+    fleet.client.add_repository("r", git_host.url(repo))
 
-    clone, common = "git clone file://$PWD copy", {"run": "true", "results": None, "sides": "head"}
-    common["measure"] = ONCE
-    repo.commit({"clone.sh": "an older file"})
-    name = fleet.client.add_repository("clones-itself", git_host.url(repo)).name
-    assert "set `whole-history: true`" in " ".join(job_with(build="bash clone.sh").caveats)
-    assert not job_with(build="bash clone.sh", whole_history=True).HasField("failure")
+    for attempts in (2, 1):  # The agent's mirror stays whole.
+        run = fleet.wait(fleet.submit("r", "main"))
+        [job] = run.jobs
+        assert (job.comparison.rounds, len(job.attempts)) == (1, attempts)
+        assert "the older text" in fleet.log(run.id)
+        assert ("set `whole-history: true`" in fleet.log(run.id)) == (attempts == 2)
 
 
 @pytest.mark.parametrize(

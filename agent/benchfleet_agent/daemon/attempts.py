@@ -203,7 +203,7 @@ class AttemptManager:
                 raise InterruptedAttemptError(str(error)) from error
             except BenchfleetError:
                 token_is_missing = True
-            # Tagged, since if we are killed, git could wait for a silent host for ever.
+            # Tagged, so that after a crash the next agent stops a clone that is still running.
             tag = {TAG_VARIABLE: self._data_dir.process_tag}
             mirrors = Git(
                 self._data_dir.mirrors,

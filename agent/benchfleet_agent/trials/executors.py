@@ -32,12 +32,6 @@ _CHECK_THE_TOOLKIT = (
     "set up the NVIDIA Container Toolkit for this engine; with Podman, generate its CDI file again "
     "after each change of driver or GPUs"
 )
-# What Podman says to a user other than root, as when the doctor is started with `sudo -u`.
-_AS_ANOTHER_USER = {
-    "cannot chdir to": "change to a folder that this user may enter, and try again",
-    "cannot resolve /": "give this user a home folder that exists, and set HOME to it",
-    "/dev/net/tun": "let this user open /dev/net/tun, which a rootless container's network needs",
-}
 
 
 def try_sandbox(folder: Path, mounts: Sequence[Path]) -> Check:
@@ -110,7 +104,6 @@ def _failed(name: str, error: Exception, otherwise: str = CHECK_THE_ENGINE) -> C
     # The executor's own advice is about a suite's image.
     cause = error.__cause__ if isinstance(error.__cause__, EngineError) else error
     remedy = cause.remedy(otherwise) if isinstance(cause, EngineError) else otherwise
-    remedy = next((each for sign, each in _AS_ANOTHER_USER.items() if sign in str(cause)), remedy)
     return Check(name, False, str(cause).removeprefix("Error: "), _as_sentence(remedy))
 
 

@@ -2,13 +2,13 @@
 
 import contextlib
 import os
-import re
 
 from benchfleet_agent.errors import (
     AttemptError,
     BadInputError,
     InterruptedAttemptError,
     JobFailedError,
+    MissingFilesError,
 )
 from benchfleet_agent.executors.launcher import reap
 from benchfleet_agent.executors.process import SpareLauncher
@@ -54,7 +54,11 @@ class _Attempt:
     def run(self) -> agent_pb2.Outcome:
         try:
             self._check_requirements()
-            self._run_job()
+            try:
+                self._run_job()
+            except JobFailedError as error:
+                self._fail(error)
+            self._workspace.raise_if_files_were_missing(self._outcome.failure.output)
         except AttemptError as error:
             self._fail(error)
         except (OSError, BenchfleetError) as error:
@@ -138,9 +142,5 @@ class _Attempt:
     def _fail(self, error: AttemptError) -> None:
         self._outcome.ending = error.ending
         self._outcome.failure.CopyFrom(self._reporter.failure(str(error), error.output))
-        lacks_old_files = re.search(
-            "promisor|possible repository corruption", self._outcome.failure.output
-        )
-        if lacks_old_files and self._workspace.mirror.is_partial:
-            self._reporter.caveat("git lacked other commits' files; set `whole-history: true`.")
+        self._outcome.needs_whole_history = isinstance(error, MissingFilesError)
         self._outcome.failure.bad_input = isinstance(error, BadInputError)

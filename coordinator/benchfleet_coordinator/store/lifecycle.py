@@ -153,12 +153,16 @@ def finish_attempt(
 ) -> None:
     """End an attempt with the outcome that its agent reported."""
     outcome = result.outcome
+    job = session.get_one(Job, attempt.job_id)
     if outcome.ending == agent_pb2.ENDING_INTERRUPTED:
+        if outcome.needs_whole_history:
+            plan = copy.deepcopy(job.plan)
+            plan.whole_history = True
+            job.plan = plan
         lose_attempt(session, attempt, outcome.failure.message, policy, now)
         return
     attempt.finished_at = now
     session.add(result)
-    job = session.get_one(Job, attempt.job_id)
     state = _ENDINGS.get(outcome.ending, State.FAILED)
     if state == State.SUCCEEDED and result.comparison:
         found_verdicts.record(session, job.run_id, result.comparison)

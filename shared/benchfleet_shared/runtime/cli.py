@@ -82,7 +82,8 @@ def default_data_dir(program: str) -> Path:
 def _configured(section: str, known: Collection[str]) -> dict[str, Any]:
     """The values in one section of the config file, by parameter name."""
     path = config_path()
-    if not path.exists() and not os.environ.get("BENCHFLEET_CONFIG"):
+    # Unlike Path.exists, this is False behind a folder that we may not enter, as after `sudo -u`.
+    if not os.path.exists(path) and not os.environ.get("BENCHFLEET_CONFIG"):  # noqa: PTH110
         return {}
     import tomllib
 

@@ -579,6 +579,7 @@ class Outcome(google.protobuf.message.Message):
     BASE_TESTS_FIELD_NUMBER: builtins.int
     HEAD_TESTS_FIELD_NUMBER: builtins.int
     PACKAGES_FIELD_NUMBER: builtins.int
+    NEEDS_WHOLE_HISTORY_FIELD_NUMBER: builtins.int
     ending: Global___Ending.ValueType
     stop_reason: benchfleet_shared.v1.verdicts_pb2.StopReason.ValueType
     mode: benchfleet_shared.v1.jobs_pb2.Mode.ValueType
@@ -598,6 +599,8 @@ class Outcome(google.protobuf.message.Message):
     """The packages that head had: sorted lines of a name, a space and a version. As one text, a list
     that is already known costs only its digest. The coordinator moves it to the history.
     """
+    needs_whole_history: builtins.bool
+    """The attempt was interrupted for want of older commits' files. The next gets `whole_history`."""
     @property
     def failure(self) -> benchfleet_shared.v1.jobs_pb2.Failure: ...
     @property
@@ -650,8 +653,9 @@ class Outcome(google.protobuf.message.Message):
         base_tests: benchfleet_shared.v1.samples_pb2.NamedTests | None = ...,
         head_tests: benchfleet_shared.v1.samples_pb2.NamedTests | None = ...,
         packages: builtins.str = ...,
+        needs_whole_history: builtins.bool = ...,
     ) -> None: ...
     def HasField(self, field_name: typing.Literal["base_tests", b"base_tests", "failure", b"failure", "head_tests", b"head_tests"]) -> builtins.bool: ...
-    def ClearField(self, field_name: typing.Literal["base_tests", b"base_tests", "benchmarks_are_new", b"benchmarks_are_new", "caveats", b"caveats", "ending", b"ending", "executor", b"executor", "explanations", b"explanations", "failure", b"failure", "former_names", b"former_names", "gpus", b"gpus", "head_tests", b"head_tests", "image", b"image", "interleaved_benchmarks", b"interleaved_benchmarks", "mode", b"mode", "outputs", b"outputs", "packages", b"packages", "published_commit", b"published_commit", "run_failed", b"run_failed", "stop_reason", b"stop_reason", "unjudged", b"unjudged"]) -> None: ...
+    def ClearField(self, field_name: typing.Literal["base_tests", b"base_tests", "benchmarks_are_new", b"benchmarks_are_new", "caveats", b"caveats", "ending", b"ending", "executor", b"executor", "explanations", b"explanations", "failure", b"failure", "former_names", b"former_names", "gpus", b"gpus", "head_tests", b"head_tests", "image", b"image", "interleaved_benchmarks", b"interleaved_benchmarks", "mode", b"mode", "needs_whole_history", b"needs_whole_history", "outputs", b"outputs", "packages", b"packages", "published_commit", b"published_commit", "run_failed", b"run_failed", "stop_reason", b"stop_reason", "unjudged", b"unjudged"]) -> None: ...
 
 Global___Outcome: typing_extensions.TypeAlias = Outcome

@@ -22,11 +22,13 @@ def check_out(
     mirrors: Git,
     find: Callable[[Submodule, str], Mirror],
     wanted: SubmodulesPlan | None,
+    missing_mark: str,
     url: str | None = None,
 ) -> set[Path]:
     """Check out a commit, and return the mirrors that hold its git objects.
 
     `find` is given a submodule and its parent's URL, and returns a mirror that has its commit.
+    A command's git creates the file `missing_mark` if it lacks a file and cannot fetch it.
     """
     url = url or mirror.url
     used = {mirror.path}
@@ -46,7 +48,7 @@ def check_out(
         # So that a command can read an older commit's files. Not sooner, or damage would make the
         # checkout itself start fetching.
         with (directory / ".git/config").open("a") as config:
-            config.write(f"promisor = true\npartialclonefilter = {WITHOUT_FILES}\n")
+            config.write(_promisors(missing_mark))
     has_submodules = (directory / ".gitmodules").exists()
     for submodule in submodules_at(git, commit, url, wanted) if has_submodules else ():
         # A snapshot of a working tree carries its submodules' commits with it.
@@ -54,7 +56,9 @@ def check_out(
         source = mirror if is_carried else find(submodule, url)
         folder = directory / submodule.path
         inner = wanted and wanted.within(submodule.path)
-        used |= check_out(source, submodule.commit, folder, mirrors, find, inner, submodule.url)
+        used |= check_out(
+            source, submodule.commit, folder, mirrors, find, inner, missing_mark, submodule.url
+        )
     return used
 
 
@@ -93,13 +97,28 @@ def _borrow(mirror: Mirror, commit: str, git_dir: Path, url: str) -> None:
 
 
 def _config(url: str, is_sha256: bool) -> str:
-    """A clone's settings, which end inside the section of its remote."""
-    quoted = url.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
     lines = ["[core]", f"repositoryformatversion = {int(is_sha256)}"]
     lines += ["[extensions]", "objectformat = sha256"] if is_sha256 else []
     lines += [
         '[remote "origin"]',
-        f'url = "{quoted}"',
+        f"url = {_quoted(url)}",
         "fetch = +refs/heads/*:refs/remotes/origin/*",
     ]
     return "".join(f"{line}\n" for line in lines)
+
+
+def _promisors(missing_mark: str) -> str:
+    """The remotes that git asks, in this order, for a file that it lacks.
+
+    The second has no files: asking it runs `> URL` in a shell. So the failure is noticed even if a
+    script hides it.
+    """
+    lines = ['[remote "origin"]', "promisor = true", f"partialclonefilter = {WITHOUT_FILES}"]
+    lines += ['[remote "unavailable"]', "promisor = true", "skipDefaultUpdate = true"]
+    lines += [f"url = {_quoted(missing_mark)}", "uploadpack = >"]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def _quoted(value: str) -> str:
+    escaped = value.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    return f'"{escaped}"'

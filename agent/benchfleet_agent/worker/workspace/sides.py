@@ -43,6 +43,11 @@ class Checkout:
         return self.dirs.scratch / "takes-turns"
 
     @property
+    def missing_mark(self) -> Path:
+        """git creates this if it lacks another commit's file, and cannot fetch it."""
+        return self.dirs.scratch / "git-lacked-files"
+
+    @property
     def only_file(self) -> Path:
         return self.dirs.inputs / "unsettled"
 

@@ -3,12 +3,13 @@
 import contextlib
 import dataclasses
 import os
+import re
 import shlex
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from benchfleet_agent.errors import JobFailedError
+from benchfleet_agent.errors import JobFailedError, MissingFilesError
 from benchfleet_agent.executors import contract
 from benchfleet_agent.executors.container import ContainerExecutor
 from benchfleet_agent.executors.process import ProcessExecutor, SpareLauncher
@@ -36,6 +37,7 @@ from benchfleet_shared.v1 import jobs_pb2
 
 _MAX_LISTING_BYTES = 2 << 20
 _FLUSH_EVERY_SECONDS = 0.25
+_MISSING_IN_A_CLONE = re.compile("promisor|possible repository corruption|unable to read sha1 file")
 
 
 class Workspace:
@@ -99,8 +101,9 @@ class Workspace:
         self.checkouts[side].only_file.write_text("")
         find = self._submodules.find
         wanted = self._plan.submodules
+        mark = dirs.job_path(self.checkouts[side].missing_mark)
         dirs.git_alternates.update(
-            check_out(self.mirror, commit, dirs.checkout, self._mirrors, find, wanted)
+            check_out(self.mirror, commit, dirs.checkout, self._mirrors, find, wanted, mark)
         )
         for path in wanted.paths if wanted and side == Side.HEAD else ():
             if not (dirs.checkout / path).exists():
@@ -153,6 +156,14 @@ class Workspace:
         return self.commands.run(
             [command], flush_every_seconds=_FLUSH_EVERY_SECONDS, find_first_error=True
         )[0]
+
+    def raise_if_files_were_missing(self, failure_output: str = "") -> None:
+        """Raise if a command wanted an older commit's files, and so may have gone wrong."""
+        if self._submodules.whole_mirrors:
+            return
+        is_marked = any(os.path.lexists(each.missing_mark) for each in self.checkouts.values())
+        if is_marked or (_MISSING_IN_A_CLONE.search(failure_output) and self.mirror.is_partial):
+            raise MissingFilesError
 
     def packages(self, side: Side) -> str:
         """The Python and Debian packages that the side has, as `Outcome.packages` lists them."""
