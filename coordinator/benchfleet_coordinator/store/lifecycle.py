@@ -264,4 +264,7 @@ def _record_events(
 ) -> None:
     session.add_all(Event(job_id=job.id, state=job.state, cause=cause, at=now) for job in jobs)
     run_subscribers.run_changed(session, run, now)
-    notify_on_commit(session, FLEET, run_topic(run.id))
+    notify_on_commit(session, run_topic(run.id))
+    # A job's start gives no agent anything to do.
+    if any(job.state != State.RUNNING or job.cancel_requested for job in jobs):
+        notify_on_commit(session, FLEET)

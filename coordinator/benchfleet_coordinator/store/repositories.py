@@ -55,6 +55,7 @@ def add(session: Session, name: str, url: str, now: datetime) -> Repository:
         )
         repository.sqlmodel_update({**forgotten, "url": url, "created_at": now})
     request_scan(session, repository)
+    notify_on_commit(session, BRANCHES)
     return repository
 
 
@@ -95,9 +96,10 @@ def earlier_name_of(session: Session, repository: Repository) -> str | None:
 
 def request_scan(session: Session, repository: Repository) -> None:
     """Have the scanner check the repository's schedules and force pushes as soon as it can."""
+    if repository.next_look_at:  # Otherwise the scanner has been woken for it already.
+        notify_on_commit(session, BRANCHES)
     repository.next_look_at = None
     repository.looks_asked += 1
-    notify_on_commit(session, BRANCHES)
 
 
 def commit_url(repository: Repository) -> str:

@@ -168,6 +168,10 @@ class Workspace:
     def packages(self, side: Side) -> str:
         """The Python and Debian packages that the side has, as `Outcome.packages` lists them."""
         checkout = self.checkouts[side]
+        if not checkout.dirs.isolated:
+            search_path = checkout.env().get("PATH", os.defpath)
+            listing = packages.listing_on_host(checkout.directory, search_path)
+            return packages.parse_packages(listing)
         listed = checkout.dirs.scratch / "packages"
         target = shlex.quote(checkout.dirs.job_path(listed))
         self.run(side, f"exec >{target}\n{packages.SCRIPT}")
