@@ -10,10 +10,10 @@ def names_its_branch(branch: str) -> bool:
     return re.match("dependabot[/_-]", branch) is not None
 
 
-def pushed_commit(committer: str, subject: str) -> bool:
-    """Whether a commit that Dependabot wrote is as it pushed it, and not a merged copy.
+def pushed_commit(author: str, committer: str, subject: str) -> bool:
+    """Whether a commit is as Dependabot pushed it, and not a merged copy.
 
     A squash adds the pull request's number, and a rebase or a cherry-pick changes the committer.
     """
     is_its_committer = committer in (LOGIN, "GitHub", "GitHub Enterprise")
-    return is_its_committer and not re.search(r"\(#\d+\)$", subject)
+    return author == LOGIN and is_its_committer and not re.search(r"\(#\d+\)$", subject)

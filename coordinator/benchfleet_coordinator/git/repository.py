@@ -21,11 +21,16 @@ _NO_SUCH_REF = re.compile(
     re.IGNORECASE,
 )
 """How git and its hosts say that something is not there, as opposed to failing."""
-_REF_FORMAT = (
-    f"%(refname)%00%(objectname)%00%(HEAD)%(if:equals={dependabot.LOGIN})%(authorname)"
-    "%(then)%00%(committername)%00%(subject)%(end)"
-)
-"""A ref, its commit and HEAD's mark; if Dependabot wrote the commit, its committer and subject."""
+_REF_FORMAT = "%(refname)%00%(objectname)%00%(HEAD)%00%(authorname)%00%(committername)%00%(subject)"
+
+
+class _Ref(NamedTuple):
+    name: str
+    sha: str
+    head_mark: str
+    author: str
+    committer: str
+    subject: str
 
 
 class CommitInfo(NamedTuple):
@@ -62,11 +67,15 @@ class GitRepository:
 
     def _read_refs(self) -> None:
         listing = self._git.text("for-each-ref", f"--format={_REF_FORMAT}")
-        rows = [line.split("\0", 4) for line in listing.split("\n") if line]
-        self._refs = {ref: sha for ref, sha, *_ in rows}
-        self._head_ref = next((ref for ref, _, mark, *_ in rows if mark == "*"), "")
+        refs = [_Ref(*line.split("\0", 5)) for line in listing.split("\n") if line]
+        self._refs = {each.name: each.sha for each in refs}
+        # Only `git log` converts a message that is not in UTF-8.
+        self._subjects = {each.sha: each.subject for each in refs if each.subject.isprintable()}
+        self._head_ref = next((each.name for each in refs if each.head_mark == "*"), "")
         self._pushed_by_dependabot = {
-            ref for ref, _, _, *details in rows if details and dependabot.pushed_commit(*details)
+            each.name
+            for each in refs
+            if dependabot.pushed_commit(each.author, each.committer, each.subject)
         }
 
     def tips(self) -> dict[str, str]:
@@ -140,7 +149,7 @@ class GitRepository:
         return int(self._git.text("rev-list", "--count", sha))
 
     def subject(self, sha: str) -> str:
-        return _subject(self._git.text("log", "-1", "--format=%s", sha))
+        return _subject(self._subjects.get(sha) or self._git.text("log", "-1", "--format=%s", sha))
 
     def commits_between(self, base: str, head: str, limit: int) -> dict[str, CommitInfo]:
         """Up to `limit` of the commits that `head` has and `base` lacks, newest first."""

@@ -50,7 +50,7 @@ _ENDINGS = {
     agent_pb2.ENDING_MEASURED: State.SUCCEEDED,
     agent_pb2.ENDING_TIMED_OUT: State.TIMED_OUT,
 }
-_STATES = select(col(Job.state), Job.collects).where(Job.run_id == bindparam("id"))
+_STATES = select(Job.id, col(Job.state), Job.collects).where(Job.run_id == bindparam("id"))
 
 
 @dataclass(frozen=True)
@@ -243,7 +243,7 @@ def _transition(
             raise ConflictError(f"job {job.id} is {job.state}, so it cannot become {new}")
         job.state = new
     run = session.get_one(Run, jobs[0].run_id)
-    states = session.exec(_STATES, params={"id": run.id}).all()
+    states = _states_of_jobs(session, run.id)
     if not run.finished_at:
         run.state = state_of_run([state for state, _ in states])
         run.finished_at = now if run.state.is_final else None
@@ -257,6 +257,14 @@ def _transition(
         publications.enqueue_all(session, run, now)
     for queue_id in {job.queue_id for job in jobs if old == State.QUEUED}:
         forge_reports.queue_moved(session, queue_id, now)
+
+
+def _states_of_jobs(session: Session, run_id: str) -> list[tuple[State, bool]]:
+    """Each job's state and whether it collects, without the cost of a flush."""
+    changed = {each.id: each.state for each in session.dirty if isinstance(each, Job)}
+    with session.no_autoflush:
+        stored = session.exec(_STATES, params={"id": run_id})
+    return [(changed.get(job_id, state), collects) for job_id, state, collects in stored]
 
 
 def _record_events(

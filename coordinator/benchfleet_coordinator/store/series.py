@@ -224,7 +224,7 @@ def with_entries(session: Session, values: Sequence[PlacedValue]) -> list[Descri
 def add_packages(session: Session, listing: str) -> str:
     """Store the packages that an outcome lists unless they are known, and return the list's id."""
     list_id = short_digest(listing.encode())
-    if not session.exec(_KNOWN_PACKAGES, params={"id": list_id}).first():
+    if not session.connection().execute(_KNOWN_PACKAGES, {"id": list_id}).first():
         lines = (line.rpartition(" ") for line in listing.splitlines())
         session.add(PackageList(id=list_id, versions={name: version for name, _, version in lines}))
     return list_id
