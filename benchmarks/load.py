@@ -22,8 +22,8 @@ from tests.support.programs import Fleet, until
 from tests.support.repos import ONCE, Repo
 
 CASES = ("jobs", "start", "log", "memory")
-AGENTS, JOBS, TRIALS = 4, 100, 3
-IDLE_SECONDS, IDLE_TRIALS = 60, 5
+AGENTS, JOBS, TRIALS = 4, 100, 5
+IDLE_SECONDS = 60
 LOG_MEGABYTES = 20
 LINE = "x" * 99
 
@@ -126,8 +126,8 @@ def measure(bench: Bench, systems: list, cases: list[str]) -> None:
     if "jobs" in cases:
         show("trivial jobs", "/s", trials(TRIALS, bench.jobs_a_second))
     if "start" in cases:
-        show("submit to start, after a job", "ms", trials(IDLE_TRIALS, start_ms))
-        show("  after an idle minute", "ms", trials(IDLE_TRIALS, start_ms, IDLE_SECONDS))
+        show("submit to start, after a job", "ms", trials(TRIALS, start_ms))
+        show("  after an idle minute", "ms", trials(TRIALS, start_ms, IDLE_SECONDS))
     if "log" in cases:
         speeds = trials(TRIALS, lambda each: bench.log_bytes_a_second(each, LOG_MEGABYTES) / 1e6)
         show(f"a log of {LOG_MEGABYTES} MB", "MB/s", speeds)

@@ -46,7 +46,7 @@ def fetch(url: str, wanted: Wanted, mirrors: Git, *, whole: bool) -> Mirror:
             else "check that the commit is pushed and that the agent may read it"
         )
         raise InterruptedAttemptError(f"cannot fetch from {url}: {error}; {remedy}") from error
-    os.utime(mirror.path)  # The least recently used mirror is evicted first.
+    os.utime(mirror.path)  # For `fetched_at`, and since the least recently used is evicted first.
     return mirror
 
 

@@ -12,16 +12,14 @@ import structlog
 from benchfleet_agent import spool
 from benchfleet_agent.daemon.client import RETRY_SECONDS, CoordinatorClient
 from benchfleet_agent.daemon.disk import clear_leftovers
+from benchfleet_agent.daemon.fetcher import CommitFetcher
 from benchfleet_agent.daemon.fork_server import ForkServer
 from benchfleet_agent.daemon.uploader import SpoolUploader
 from benchfleet_agent.data_dir import DataDir
 from benchfleet_agent.errors import STOPPED, AttemptError, InterruptedAttemptError
 from benchfleet_agent.job_settings import JobSettings
-from benchfleet_agent.mirrors import Wanted, fetch
-from benchfleet_agent.processes import TAG_VARIABLE
 from benchfleet_agent.worker_request import WorkerRequest
-from benchfleet_shared.errors import BenchfleetError, ConflictError, UnavailableError
-from benchfleet_shared.git.command import Git, token_environment
+from benchfleet_shared.errors import BenchfleetError, UnavailableError
 from benchfleet_shared.host.files import remove_tree
 from benchfleet_shared.v1.agent_pb2 import Assignment, AttemptEvent
 from benchfleet_shared.v1.jobs_pb2 import STEP_CHECKOUT, Progress
@@ -43,6 +41,7 @@ class AttemptManager:
         self._data_dir = data_dir
         self._settings = job_settings
         self._fork_server = ForkServer(data_dir.process_tag)
+        self._fetcher = CommitFetcher(client, data_dir, job_settings)
         self._after_work = after_work
         # The next job can arrive while one that we were told to stop is still cleaning up.
         self._job_lock = asyncio.Lock()
@@ -139,7 +138,7 @@ class AttemptManager:
         deadline = time.monotonic() + assignment.plan.timeout_seconds
         if self._data_dir.workspace.exists():
             await asyncio.to_thread(self._clear_workspace)
-        fetching = asyncio.create_task(self._fetch(assignment, uploader, deadline, stop))
+        fetching = asyncio.create_task(self._fetcher.fetch(assignment, uploader, deadline, stop))
         async with self._fork_server.worker() as worker:
             await fetching
             if assignment.plan.HasField("collect"):
@@ -171,54 +170,3 @@ class AttemptManager:
             except UnavailableError:
                 await asyncio.sleep(RETRY_SECONDS)
         raise InterruptedAttemptError(STOPPED)
-
-    async def _fetch(
-        self, assignment: Assignment, uploader: SpoolUploader, deadline: float, stop: asyncio.Event
-    ) -> None:
-        """Fetch the job's commits. For a private repository, retry while no token can be had."""
-        plan, loop = assignment.plan, asyncio.get_running_loop()
-        wanted = Wanted(
-            commits=[*(side.commit for side in plan.sides), *filter(None, [plan.files_commit])],
-            branch=plan.collect.branch or None,
-            default_submodules=not plan.trusted,
-        )
-
-        def show_progress(line: str) -> None:
-            path = self._data_dir.spools / assignment.attempt_id
-            with contextlib.closing(spool.SpoolWriter(path)) as writer:
-                writer.append(AttemptEvent(log=f"==> {line}\n".encode()))
-            loop.call_soon_threadsafe(uploader.notify)
-
-        def raise_if_stopped() -> None:
-            if stop.is_set():
-                raise InterruptedAttemptError(STOPPED)
-
-        while True:
-            token = None
-            token_is_missing = False
-            try:
-                if assignment.has_fetch_token:
-                    token = await self._client.fetch_token(assignment.attempt_id)
-            except ConflictError as error:  # The URL may lead to somebody else's repository.
-                raise InterruptedAttemptError(str(error)) from error
-            except BenchfleetError:
-                token_is_missing = True
-            # Tagged, so that after a crash the next agent stops a clone that is still running.
-            tag = {TAG_VARIABLE: self._data_dir.process_tag}
-            mirrors = Git(
-                self._data_dir.mirrors,
-                token_environment(plan.repository_url, token) | tag,
-                plan.timeout_seconds,
-                raise_if_stopped,
-                self._settings.git_silence_seconds,
-                show_progress,
-            )
-            whole = self._settings.whole_mirrors or plan.whole_history
-            try:
-                await asyncio.to_thread(fetch, plan.repository_url, wanted, mirrors, whole=whole)
-                return raise_if_stopped()
-            except InterruptedAttemptError:
-                raise_if_stopped()
-                if not token_is_missing or time.monotonic() > deadline:
-                    raise
-                log.warning("waiting_for_token", attempt=assignment.attempt_id)

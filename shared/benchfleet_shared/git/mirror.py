@@ -33,6 +33,13 @@ class Mirror:
         return self.path.is_dir()
 
     @property
+    def fetched_at(self) -> int | None:
+        """When an agent last fetched for a job, in nanoseconds. None if the mirror is missing."""
+        with contextlib.suppress(FileNotFoundError):
+            return self.path.stat().st_mtime_ns
+        return None
+
+    @property
     def is_partial(self) -> bool:
         """Whether it holds only the files that `fetch_objects` was asked for."""
         return any(name.endswith(".promisor") for name in self._pack_files())

@@ -3,6 +3,7 @@
 import dataclasses
 import shutil
 from collections.abc import Callable
+from functools import lru_cache
 from pathlib import Path
 
 from benchfleet_agent.errors import InterruptedAttemptError, JobFailedError
@@ -80,20 +81,21 @@ def _borrow(mirror: Mirror, commit: str, git_dir: Path, url: str) -> None:
     (git_dir / "config").write_text(_config(url, len(commit) == _SHA256_DIGITS))
     if (mirror.path / "shallow").exists():
         shutil.copyfile(mirror.path / "shallow", git_dir / "shallow")
-    listing = [
-        "for-each-ref",
-        "--format=%(HEAD)%(objectname) %(refname)",
-        "refs/heads",
-        "refs/tags",
-    ]
     refs = []
-    for line in mirror.git.run(*listing).splitlines(keepends=True):
+    for line in _list_refs(mirror.path, mirror.fetched_at).splitlines(keepends=True):
         remote = line[1:].replace(b" refs/heads/", b" refs/remotes/origin/")
         refs.append(remote)
         if line.startswith(b"*"):
             refs.append(line[1:])
             (git_dir / "refs/remotes/origin/HEAD").write_bytes(b"ref: " + remote.partition(b" ")[2])
     (git_dir / "packed-refs").write_bytes(b"".join(refs))
+
+
+@lru_cache(maxsize=1)
+def _list_refs(mirror: Path, _fetched_at: int | None) -> bytes:
+    """A mirror's branches and tags. They are the same for both sides, and until the next fetch."""
+    listing = "for-each-ref", "--format=%(HEAD)%(objectname) %(refname)", "refs/heads", "refs/tags"
+    return Git(mirror, {"GIT_DIR": str(mirror)}).run(*listing)
 
 
 def _config(url: str, is_sha256: bool) -> str:
