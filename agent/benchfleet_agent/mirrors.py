@@ -3,14 +3,16 @@
 import os
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from benchfleet_agent.errors import InterruptedAttemptError
 from benchfleet_shared.git.command import Git, GitError, SilentHostError, is_local
 from benchfleet_shared.git.mirror import Mirror
 
 _FETCH_RETRY_SECONDS = 2
+_TO_BE_WHOLE = "benchfleet-needs-every-file"
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ def fetch(url: str, wanted: Wanted, mirrors: Git, *, whole: bool) -> Mirror:
     """Fetch what the mirror lacks. With `whole`, that is every file of every commit."""
     mirror = Mirror(url, mirrors)
     # A local clone links the objects, and so costs nothing.
-    partial = not (whole or is_local(url))
+    partial = not (whole or is_local(url) or (mirror.path / _TO_BE_WHOLE).exists())
     try:
         try:
             _bring(mirror, wanted, partial)
@@ -46,8 +48,14 @@ def fetch(url: str, wanted: Wanted, mirrors: Git, *, whole: bool) -> Mirror:
             else "check that the commit is pushed and that the agent may read it"
         )
         raise InterruptedAttemptError(f"cannot fetch from {url}: {error}; {remedy}") from error
-    os.utime(mirror.path)  # For `fetched_at`, and since the least recently used is evicted first.
+    os.utime(mirror.path)  # For `changed_at`, and since the least recently used is evicted first.
     return mirror
+
+
+def mark_to_be_whole(mirror_paths: Iterable[Path]) -> None:
+    """Make the next fetch into each of these mirrors bring every file."""
+    for path in mirror_paths:
+        (path / _TO_BE_WHOLE).touch()
 
 
 def _bring(mirror: Mirror, wanted: Wanted, partial: bool) -> None:
@@ -57,20 +65,24 @@ def _bring(mirror: Mirror, wanted: Wanted, partial: bool) -> None:
     if missing is None:
         _bring_commits(mirror, wanted, partial)
         missing = _missing_files(mirror, wanted)
-    if missing and mirror.is_partial:
-        try:
-            mirror.fetch_objects(missing)
-        except GitError as error:
-            # Some hosts leave files out, and then refuse to send them one by one.
-            if not re.search("unadvertised object|not our ref", error.output):
-                raise
-            mirror.clone()
-            _bring_commits(mirror, wanted, partial=False)
-    elif missing != []:  # It is damaged, or is a copy of a clone that has since fetched more.
+    if missing is None or (missing and not mirror.is_partial):
+        # It is damaged, or is a copy of a clone that has since fetched more.
         mirror.clone(partial=partial)
         _bring_commits(mirror, wanted, partial)
-        if partial and (missing := _missing_files(mirror, wanted)):
-            mirror.fetch_objects(missing)
+        missing = _missing_files(mirror, wanted)
+    if missing and mirror.is_partial:
+        _bring_files(mirror, wanted, missing)
+
+
+def _bring_files(mirror: Mirror, wanted: Wanted, missing: list[str]) -> None:
+    try:
+        mirror.fetch_objects(missing)
+    except GitError as error:
+        # Some hosts leave files out, and then refuse to send them one by one.
+        if not re.search("unadvertised object|not our ref", error.output):
+            raise
+        mirror.clone()
+        _bring_commits(mirror, wanted, partial=False)
 
 
 def _bring_commits(mirror: Mirror, wanted: Wanted, partial: bool) -> None:

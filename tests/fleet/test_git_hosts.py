@@ -1,5 +1,6 @@
 """Git hosts that are silent or slow, and mirrors that are damaged."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import psutil
@@ -121,6 +122,31 @@ def test_a_renamed_default_branch_is_followed(new_fleet, repo, git_host):
     assert fleet.client.submit("r", "change").base.ref == "trunk"
 
 
+def test_a_commit_is_fetched_again_if_the_mirror_has_lost_it(new_fleet, repo, git_host):
+    fleet = new_fleet()
+    mirrors = fleet.start_agent("a").data_dir / "mirrors"
+    suite = suite_file(run="git describe --tags", results=None, sides="head", measure=ONCE)
+    repo.commit({".benchfleet.yml": suite})
+    repo.git("tag", "v1")
+    fleet.client.add_repository("r", git_host.url(repo))
+
+    def attempts_at(tag):
+        run = fleet.wait(fleet.submit("r", "main"))
+        assert f"\n{tag}\n" in fleet.log(run.id)
+        return len(run.jobs[0].attempts)
+
+    assert attempts_at("v1") == attempts_at("v1") == 1
+    files_pack = max(mirrors.glob("*/objects/pack/*.pack"), key=lambda e: e.stat().st_mtime_ns)
+    for each in files_pack.parent.glob(f"{files_pack.stem}.*"):
+        each.unlink()
+    assert attempts_at("v1") == 2
+    shutil.rmtree(mirrors)
+    assert attempts_at("v1") == 1
+    repo.commit()
+    repo.git("tag", "v2")
+    assert attempts_at("v2") == 1
+
+
 @pytest.mark.parametrize(
     ("executor", "step", "script"),
     [
@@ -132,15 +158,16 @@ def test_a_script_that_reads_older_files_gets_them_at_the_second_attempt(
     new_fleet, repo, git_host, needs, executor, step, script
 ):
     needs(executor == "process" or HAS_BUBBLEWRAP, "a bubblewrap that works")
-    fleet = new_fleet()
-    fleet.start_agent("a", f"--executor={executor}")
+    fleet = new_fleet("--max-attempts=1")
+    for name in "ab":
+        fleet.start_agent(name, f"--executor={executor}")
     steps = {"run": "true", step: "bash -e script"}
     suite = suite_file(**steps, results=None, sides="head", measure=ONCE)
     repo.commit({"data": "the older text"})
     repo.commit({"data": "the newer text", "script": script, ".benchfleet.yml": suite})
     fleet.client.add_repository("r", git_host.url(repo))
 
-    for attempts in (2, 1):  # The agent's mirror stays whole.
+    for attempts in (2, 1, 1):  # Both agents' mirrors are whole from then on.
         run = fleet.wait(fleet.submit("r", "main"))
         [job] = run.jobs
         assert (job.comparison.rounds, len(job.attempts)) == (1, attempts)

@@ -10,7 +10,7 @@ PATIENT = """
 import sys
 if "benchfleet_agent.worker" in sys.orig_argv:
     from benchfleet_agent.worker import server
-    server.SHORT_SECONDS = server.STAY_SECONDS = 3600
+    server.SHORT_SECONDS = server.IDLE_SECONDS = 3600
 """
 IMPATIENT = """
 from benchfleet_agent.daemon import fork_server

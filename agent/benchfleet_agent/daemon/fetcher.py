@@ -30,8 +30,8 @@ class CommitFetcher:
         self._client = client
         self._data_dir = data_dir
         self._settings = settings
-        self._latest: object = None
-        """What the latest fetch was for, and the state in which it left the mirror."""
+        self._latest: tuple[object, int | None] | None = None
+        """What the latest fetch was for, and its mirror's `changed_at` afterwards."""
 
     async def fetch(
         self, assignment: Assignment, uploader: SpoolUploader, deadline: float, stop: asyncio.Event
@@ -69,9 +69,10 @@ class CommitFetcher:
             )
             fetch(mirror.url, wanted, mirrors, whole=whole)
 
-        if wanted.branch or self._latest != (mirror.url, wanted, whole, mirror.fetched_at):
+        request = mirror.url, wanted, whole
+        if wanted.branch or self._latest != (request, mirror.changed_at):
             await self._with_token(assignment, fetch_with, deadline, raise_if_stopped)
-            self._latest = mirror.url, wanted, whole, mirror.fetched_at
+            self._latest = request, mirror.changed_at
         raise_if_stopped()
 
     async def _with_token(

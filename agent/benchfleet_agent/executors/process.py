@@ -32,7 +32,7 @@ class SpareLauncher:
         self.close()
         self._launcher = used
 
-    def is_all_that_is_left(self) -> bool:
+    def is_only_child(self) -> bool:
         """Whether it can be reused, and this process has no other child."""
         if not (self._launcher and self._launcher.is_reusable()):
             return False

@@ -129,7 +129,7 @@ class _Attempt:
         workspace = self._workspace
         self._outcome.image = workspace.images.ids.get(workspace.checkouts[Side.HEAD].dirs, "")
         workspace.images.prune()
-        if not self._spare.is_all_that_is_left():
+        if not self._spare.is_only_child():
             self._spare.close()
             if reap():
                 stop_descendants(os.getpid())

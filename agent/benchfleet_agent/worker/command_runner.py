@@ -4,7 +4,7 @@ import os
 import select
 import signal
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -75,7 +75,11 @@ class CommandResult:
 class CommandRunner:
     """The runner of a job's commands in one executor. It checks for a cancel while it waits."""
 
-    def __init__(self, executor: Executor, reporter: Reporter) -> None:
+    def __init__(
+        self, executor: Executor, reporter: Reporter, check: Callable[[], None] = lambda: None
+    ) -> None:
+        """`check` is called whenever commands have ended, and raises if they must not count."""
+        self._check = check
         self.executor = executor
         self._reporter = reporter
         self._masked: dict[int, MaskedStream] = {}
@@ -133,6 +137,7 @@ class CommandRunner:
             if time.monotonic() >= flush_at:
                 self._reporter.flush()
                 flush_at = time.monotonic() + flush_every_seconds
+        self._check()
         # A listener may have stopped the commands itself, one process after another.
         if not listener and any(usage.left_processes for usage in usages.values()):
             self._reporter.caveat(

@@ -105,9 +105,7 @@ class ComparisonJob:
     def _run_build(self, side: Side) -> bool:
         def run(script: str, title: str) -> CommandResult:
             self.reporter.start_step(jobs_pb2.STEP_BUILD, side, f"{title} {side}")
-            result = self.workspace.run(side, script)
-            self.workspace.raise_if_files_were_missing()
-            return result
+            return self.workspace.run(side, script)
 
         self.workspace.prepare_side(side)
         check = self.plan.supported_if

@@ -4,7 +4,7 @@ Its stdin is a socket. To ask for a worker, the daemon sends on it a byte and an
 answered with two lines: the worker's process id and, when the attempt has ended, an exit code.
 
 A new worker and launcher cost more than a trivial job does. So after a short attempt, the worker
-stays for a moment, and answers the daemon in the server's place.
+waits a moment for another, and answers the daemon in the server's place.
 """
 
 import contextlib
@@ -35,9 +35,9 @@ from benchfleet_shared.v1.agent_pb2 import AttemptEvent
 
 _STDIN = 0
 SHORT_SECONDS = 1
-STAY_SECONDS = 0.5
-_HAS_ANSWERED = 75
-"""The exit code of a worker that stayed, and was not asked for."""
+IDLE_SECONDS = 0.5
+_EXIT_WHILE_IDLE = 75
+"""The exit code of a worker that waited for another attempt, and got none."""
 
 
 def serve() -> None:
@@ -53,10 +53,10 @@ def serve() -> None:
             _become_worker(daemon, link)
         os.close(link)
         code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-        if code == _HAS_ANSWERED:
+        if code == _EXIT_WHILE_IDLE:
             continue
         _answer(daemon, code)
-        if code:  # If it was killed while it stayed, nobody has asked for that line.
+        if code:  # If it was killed between attempts, that line would be the next one's answer.
             return
 
 
@@ -104,12 +104,12 @@ def _run_attempts(daemon: socket.socket, link: int | None, spare: SpareLauncher)
                 return 0
             _work(request, DaemonLink(link), spare)
         is_short = time.monotonic() - started < SHORT_SECONDS
-        if not (is_short and threading.active_count() == 1 and spare.is_all_that_is_left()):
+        if not (is_short and threading.active_count() == 1 and spare.is_only_child()):
             return 0
         _answer(daemon, 0)
-        is_asked = select.select([daemon], [], [], STAY_SECONDS)[0]
+        is_asked = select.select([daemon], [], [], IDLE_SECONDS)[0]
         link = _next_link(daemon) if is_asked else None
-    return _HAS_ANSWERED
+    return _EXIT_WHILE_IDLE
 
 
 def _work(request: WorkerRequest, daemon: DaemonLink, spare: SpareLauncher) -> None:

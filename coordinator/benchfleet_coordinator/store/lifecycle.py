@@ -15,8 +15,9 @@ running one when its attempt ends. So `cancelled` also means that its processes 
 import copy
 import secrets
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
+from typing import Any
 
 from sqlalchemy import bindparam
 from sqlmodel import Session, col, select
@@ -44,7 +45,7 @@ from benchfleet_coordinator.store.tables.triggers import Trigger
 from benchfleet_coordinator.store.wakeups import FLEET, notify_on_commit, run_topic
 from benchfleet_shared.errors import ConflictError
 from benchfleet_shared.model.states import State
-from benchfleet_shared.v1 import agent_pb2
+from benchfleet_shared.v1 import agent_pb2, jobs_pb2
 
 _ENDINGS = {
     agent_pb2.ENDING_MEASURED: State.SUCCEEDED,
@@ -141,11 +142,16 @@ def start_attempt(
     repository = session.get_one(Repository, session.get_one(Run, job.run_id).repository_id)
     repository.served_at = now
     if job.plan.repository_url != repository.url:  # It has moved since the job was planned.
-        plan = copy.deepcopy(job.plan)
-        plan.repository_url = repository.url
-        job.plan = plan
+        _change_plan(job, repository_url=repository.url)
     _transition(session, [job], State.QUEUED, State.RUNNING, f"leased to {agent.name}", now)
     return attempt
+
+
+def _change_plan(job: Job, **fields: Any) -> None:
+    """The column is written only if it is given another message."""
+    plan = copy.deepcopy(job.plan)
+    plan.MergeFrom(jobs_pb2.Plan(**fields))
+    job.plan = plan
 
 
 def finish_attempt(
@@ -155,10 +161,10 @@ def finish_attempt(
     outcome = result.outcome
     job = session.get_one(Job, attempt.job_id)
     if outcome.ending == agent_pb2.ENDING_INTERRUPTED:
-        if outcome.needs_whole_history:
-            plan = copy.deepcopy(job.plan)
-            plan.whole_history = True
-            job.plan = plan
+        if outcome.needs_whole_history and not job.plan.whole_history:
+            _change_plan(job, whole_history=True)
+            # This happens once to a job, and must not be what makes it fail.
+            policy = replace(policy, max_attempts=attempt.number + 1)
         lose_attempt(session, attempt, outcome.failure.message, policy, now)
         return
     attempt.finished_at = now

@@ -55,7 +55,7 @@ def add(session: Session, name: str, url: str, now: datetime) -> Repository:
         )
         repository.sqlmodel_update({**forgotten, "url": url, "created_at": now})
     request_scan(session, repository)
-    notify_on_commit(session, BRANCHES)
+    notify_on_commit(session, BRANCHES)  # The scanner knows nothing of a new or removed one.
     return repository
 
 

@@ -33,8 +33,8 @@ class Mirror:
         return self.path.is_dir()
 
     @property
-    def fetched_at(self) -> int | None:
-        """When an agent last fetched for a job, in nanoseconds. None if the mirror is missing."""
+    def changed_at(self) -> int | None:
+        """The time of its folder, which an agent sets after each fetch. None if it is missing."""
         with contextlib.suppress(FileNotFoundError):
             return self.path.stat().st_mtime_ns
         return None

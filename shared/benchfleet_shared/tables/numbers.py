@@ -54,14 +54,17 @@ def split_quantity(cell: str) -> tuple[str, str] | None:
     if match := _USUAL_QUANTITY.fullmatch(cell):
         return (match[1], match[2]) if is_unit(match[2]) else None
     if not (match := _QUANTITY.fullmatch(cell)):
-        # With whole seconds, as in `5m0s`, it is as likely a parameter that names its row.
-        return split_duration(cell) if "." in cell or "," in cell else None
+        return None
     unit = match[2] or match[3] or ""
     return (match[1], unit) if is_unit(unit) and _possible_marks(match[1]) else None
 
 
 def split_duration(cell: str) -> tuple[str, str] | None:
-    """As `split_quantity`, for a time with minutes, such as Go's `1m30s` or bash's `0m1.500s`."""
+    """As `split_quantity`, for a time with minutes, such as Go's `1m30s` or bash's `0m1.500s`.
+
+    It is only for a column that is known to hold values. Otherwise the three lines of bash's `time`
+    would be taken for a table, and a parameter such as `5m0s` for a metric.
+    """
     if not (match := _DURATION.fullmatch(cell)):
         return None
     hours, minutes, seconds, fraction = match.groups(default="")

@@ -29,13 +29,17 @@ def test_a_pattern_needs_no_name_and_takes_its_unit_from_the_options():
 @pytest.mark.parametrize("mark", ".,")
 def test_the_output_of_bashs_time_is_read_in_any_locale(mark):
     printed = "\nreal\t1m1.500s\nuser\t0m0.250s\n".replace(".", mark)
-    results = read(printed, pattern=r"(?P<name>real|user)\s+(?P<time>\S+)")
+    results = read(
+        printed, pattern=r"(?P<name>real|user)\s+(?P<time>\S+)", metrics=(MetricOptions("time"),)
+    )
     assert (primary(results), results.measurements[0].unit) == ({"real": 61.5, "user": 0.25}, "s")
     assert not any("thousands" in note for note in results.notes)
 
 
-def test_a_time_with_whole_seconds_is_a_value_among_values_and_otherwise_a_name():
-    results = read("window,time\n1m0s,45s\n5m0s,1m30s\n9m0s,1h0m0.5s\n")
+def test_a_time_with_minutes_is_a_value_in_a_metrics_column_and_otherwise_a_name():
+    results = read(
+        "window,time\n1m0s,45s\n5m0s,1m30s\n9m0s,1h0m0.5s\n", metrics=(MetricOptions("time"),)
+    )
     assert primary(results) == {"1m0s": 45, "5m0s": 90, "9m0s": 3600.5}
 
 
@@ -118,3 +122,8 @@ def test_an_expression_that_gives_no_number_says_what_it_gave(expression, messag
 def test_expressions_that_take_too_long_are_stopped(monkeypatch):
     monkeypatch.setattr(json_format, "MAX_EXPRESSION_SECONDS", -1)
     assert "expected the expressions to finish" in refusal([{"a": 1}], rows="@")
+
+
+def test_the_lines_of_bashs_time_are_no_table():
+    printed = "name,time(ms)\nparse,1\nrender,2\n\nreal\t0m1.503s\nuser\t0m1.2s\nsys\t0m0.1s\n"
+    assert primary(read(printed)) == pytest.approx({"parse": 1e-3, "render": 2e-3})

@@ -40,7 +40,8 @@ def check_out(
         git.run("read-tree", "--reset", "-u", "--no-recurse-submodules", commit)
     except GitError as error:
         message = f"cannot check out {commit[:10]} of {url}: {error}"
-        if mirror.is_sound():
+        # fsck accepts a partial mirror that has lost files, since its remote has them.
+        if mirror.is_sound() and not mirror.git.missing_objects("--no-walk", commit):
             raise JobFailedError(message) from error
         remove_tree(mirror.path)  # The next attempt clones it again.
         remedy = "if the repository is itself a partial clone, use a full one"
@@ -82,7 +83,7 @@ def _borrow(mirror: Mirror, commit: str, git_dir: Path, url: str) -> None:
     if (mirror.path / "shallow").exists():
         shutil.copyfile(mirror.path / "shallow", git_dir / "shallow")
     refs = []
-    for line in _list_refs(mirror.path, mirror.fetched_at).splitlines(keepends=True):
+    for line in _list_refs(mirror.path, mirror.changed_at).splitlines(keepends=True):
         remote = line[1:].replace(b" refs/heads/", b" refs/remotes/origin/")
         refs.append(remote)
         if line.startswith(b"*"):
@@ -92,7 +93,7 @@ def _borrow(mirror: Mirror, commit: str, git_dir: Path, url: str) -> None:
 
 
 @lru_cache(maxsize=1)
-def _list_refs(mirror: Path, _fetched_at: int | None) -> bytes:
+def _list_refs(mirror: Path, _changed_at: int | None) -> bytes:
     """A mirror's branches and tags. They are the same for both sides, and until the next fetch."""
     listing = "for-each-ref", "--format=%(HEAD)%(objectname) %(refname)", "refs/heads", "refs/tags"
     return Git(mirror, {"GIT_DIR": str(mirror)}).run(*listing)

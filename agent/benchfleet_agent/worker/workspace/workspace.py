@@ -15,6 +15,7 @@ from benchfleet_agent.executors.container import ContainerExecutor
 from benchfleet_agent.executors.process import ProcessExecutor, SpareLauncher
 from benchfleet_agent.executors.sandbox import SandboxExecutor, SandboxMounts
 from benchfleet_agent.executors.side_dirs import SideDirs
+from benchfleet_agent.mirrors import mark_to_be_whole
 from benchfleet_agent.processes import TAG_VARIABLE
 from benchfleet_agent.worker.command_runner import CommandResult, CommandRunner
 from benchfleet_agent.worker.gpus.allocation import GpuAllocation
@@ -37,6 +38,7 @@ from benchfleet_shared.v1 import jobs_pb2
 
 _MAX_LISTING_BYTES = 2 << 20
 _FLUSH_EVERY_SECONDS = 0.25
+# A clone of a checkout has other remotes, so only the words of its failure show what it lacks.
 _MISSING_IN_A_CLONE = re.compile("promisor|possible repository corruption|unable to read sha1 file")
 
 
@@ -64,13 +66,14 @@ class Workspace:
             on_progress=self._show_progress,
         )
         self.mirror = Mirror(plan.repository_url, self._mirrors)
+        self._has_whole_history = self._settings.whole_mirrors or plan.whole_history
         self._submodules = SubmoduleSource(
             self.mirror,
             self._mirrors,
             plan.trusted,
             self._settings.submodule_hosts,
             data_dir.workspace,
-            self._settings.whole_mirrors or plan.whole_history,
+            self._has_whole_history,
         )
         self.caches = Caches(data_dir.caches, plan, self._kind, reporter)
         # A build may change its container, which is not kept, or write a secret to the disk.
@@ -133,7 +136,9 @@ class Workspace:
             caches = self.caches.variables(self.checkouts[side].dirs)
             self._add_variables(side, {"CUDA_VISIBLE_DEVICES": ",".join(uuids), **caches})
         with contextlib.closing(self._executor(uuids, gpus, spare)) as executor:
-            self.commands = CommandRunner(executor, self._reporter)
+            self.commands = CommandRunner(
+                executor, self._reporter, self.raise_if_files_were_missing
+            )
             yield
 
     def prepare_side(self, side: Side) -> None:
@@ -159,10 +164,12 @@ class Workspace:
 
     def raise_if_files_were_missing(self, failure_output: str = "") -> None:
         """Raise if a command wanted an older commit's files, and so may have gone wrong."""
-        if self._submodules.whole_mirrors:
+        if self._has_whole_history:
             return
         is_marked = any(os.path.lexists(each.missing_mark) for each in self.checkouts.values())
         if is_marked or (_MISSING_IN_A_CLONE.search(failure_output) and self.mirror.is_partial):
+            for each in self.checkouts.values():
+                mark_to_be_whole(each.dirs.git_alternates)
             raise MissingFilesError
 
     def packages(self, side: Side) -> str:
@@ -192,6 +199,9 @@ class Workspace:
     ) -> contract.Executor:
         job_settings = self._settings
         container = self._plan.container
+        if self._kind == ExecutorKind.PROCESS and not gpus:
+            return ProcessExecutor(spare)
+        spare.close()  # Without one, this job is the worker's last.
         if self._kind == ExecutorKind.CONTAINER:
             assert container
             assert job_settings.engine
@@ -204,7 +214,7 @@ class Workspace:
                     job_settings.mounts, job_settings.hidden, gpus.device_files if gpus else []
                 )
             )
-        return ProcessExecutor(spare)
+        return ProcessExecutor()
 
     def _homes(self, dirs: SideDirs) -> dict[str, str]:
         """HOME and TMPDIR for a side that has none. An image has homes only for its own users."""
