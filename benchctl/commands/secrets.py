@@ -39,7 +39,7 @@ def set_secret(ctx: typer.Context, repository: RepositoryName, name: Name) -> No
     if not value:
         raise InputError("no value was given; type it, or pipe it to this command")
     connect(ctx).set_secret(repository, name, value)
-    say(f"Stored {name}. A suite gets it with `secrets: [{name}]`.", stderr=True)
+    say(f"Stored {name}. A suite can name it in `secrets` or in `notify`.", stderr=True)
 
 
 @app.command("list")

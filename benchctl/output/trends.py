@@ -85,7 +85,7 @@ def print_trend(trend: Trend, listed: Series, *, everything: bool, brief: bool) 
     if trend.has_older:
         count = f"The newest {count}"
     say(_sparkline(values))
-    say(f"{count}, {_date(points[0])} to {_date(points[-1])}; from {low} to {high}.")
+    say(f"{count}, {_date(points[0])} to {_date(points[-1])}; lowest {low}, highest {high}.")
     steps = trend.steps if everything else trend.steps[-_MAX_STEPS:]
     if earlier := len(trend.steps) - len(steps):
         say(Styled(f"{plural(earlier, 'earlier step')}; --all shows them.", "dim"))

@@ -1,3 +1,3 @@
 """Code that at least two of the coordinator, the agent and benchctl use."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

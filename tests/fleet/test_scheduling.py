@@ -1,8 +1,12 @@
 """Which agent gets a job, and what a waiting job says."""
 
+import grpc
 import psutil
 
+from benchfleet_shared.rpc.channels import bearer
 from benchfleet_shared.v1 import control_pb2 as pb
+from benchfleet_shared.v1.agent_pb2 import JoinRequest
+from benchfleet_shared.v1.agent_pb2_grpc import AgentServiceStub
 from tests.support.programs import Daemon, until
 from tests.support.repos import Repo
 
@@ -26,6 +30,11 @@ def test_a_waiting_job_names_what_is_unmet_until_an_agent_meets_it(new_fleet, re
     submitted = fleet.ctl("submit", name, "--head=change")
     run_id = submitted.stdout.strip()
     assert "no agent has joined" in submitted.stderr
+
+    with grpc.insecure_channel(fleet.address) as channel:
+        metadata = bearer(fleet.new_token("join"))
+        AgentServiceStub(channel).Join(JoinRequest(name="new"), metadata=metadata)
+    assert "new has joined, but has not connected" in fleet.job(run_id).waiting.reason
 
     fleet.start_agent("plain", "--label=big")
     assert "has the label 'l40s'; the nearest is plain" in fleet.ctl("runs", "show", run_id).stdout

@@ -70,14 +70,18 @@ def why_unmet(session: Session, queue: Queue, now: datetime) -> str | None:
     """Why no connected agent that is in service can take the queue's jobs; None if one can."""
     if "representatives" not in session.info:
         session.info["representatives"] = agents.representatives(session, now)
-    fleet: list[Agent] = session.info["representatives"]
+    joined: list[Agent] = session.info["representatives"]
+    # What an agent can do is unknown until its first hello.
+    fleet = [agent for agent in joined if agent.hello.ByteSize()]
     needs = AgentRequirements.of(queue)
     able = [agent for agent in fleet if not needs.unmet_by(agent)]
     online = [agent for agent in able if is_online(agent, now)]
     if any(map(in_service, online)):
         return None
-    if not fleet:
+    if not joined:
         return "no agent has joined; start benchfleet-agent with a join token"
+    if not fleet:
+        return f"{joined[0].name} has joined, but has not connected yet"
     if not able:
         nearest = min(fleet, key=lambda agent: len(needs.unmet_by(agent)))
         unmet = " and ".join(needs.unmet_by(nearest))

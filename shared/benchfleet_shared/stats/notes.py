@@ -55,12 +55,12 @@ class Advisor:
             flag = self.budget_flag(rounds)
             how = f" ({flag})" if flag else ""
             return f"about {rounds:,} rounds, or less noise, should settle it{how}."
-        limit = f"{self.max_rounds:,} rounds, which is `max-rounds`,"
+        limit = f"`max-rounds` is {self.max_rounds:,}, which"
         threshold = abs(centre or 0) + one_round / math.sqrt(max(self.max_rounds, pairs))
         if centre is None or threshold > _LARGEST_THRESHOLD:
             return f"{limit} would not settle it: use a quieter machine, or set `ignore` for it."
         enough = format_percent(_round_up(math.expm1(threshold)))
-        return f"{limit} would settle it with --threshold {enough}, or with less noise."
+        return f"{limit} would settle it only with --threshold {enough}, or with less noise."
 
 
 def outliers(slower: int, faster: int, pairs: int) -> str:

@@ -136,6 +136,8 @@ def find_causes(
         if has_moved or (is_dominant and is_plausible(function)):
             callee = _callee(base, head, function, after - before)
             causes.append(Cause(function, before, after, callee))
+    if not any((each.head - each.base) * direction > 0 for each in causes):
+        return []  # Functions that got faster do not explain a slowdown by themselves.
     return sorted(causes, key=lambda each: -abs(each.head - each.base))[:_MAX_CAUSES]
 
 

@@ -36,7 +36,8 @@ class RouteAccess:
         header = request.headers.get("authorization")
         if not bearer and (header or not self.operation.visitors):
             raise AuthenticationError(
-                "the request has no token; send the header `Authorization: Bearer TOKEN`"
+                "the request has no token; send the header `Authorization: Bearer TOKEN`, or for "
+                "the Python client set BENCHFLEET_TOKEN"
             )
         actor = await actor_of_bearer(services.database, header) if header else VISITOR
         request.state.has_token = not actor.is_visitor

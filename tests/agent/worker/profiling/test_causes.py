@@ -77,3 +77,10 @@ def test_an_untimed_set_up_that_holds_most_of_the_samples_is_not_named():
     base = sampled(chance, {"set_up": 80, "work": 20}, seconds=20)
     head = sampled(chance, {"set_up": 80, "work": 30}, seconds=30)
     assert named(base, head) == ["work"]
+
+
+def test_a_function_that_got_faster_does_not_explain_a_slowdown_by_itself():
+    chance = random.Random(9)
+    many = {f"small{n}": 1 for n in range(95)}
+    base, head = sampled(chance, many | {"cool": 5}), sampled(chance, many, seconds=110)
+    assert named(base, head) == []
