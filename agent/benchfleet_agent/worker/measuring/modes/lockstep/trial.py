@@ -57,9 +57,10 @@ def try_benchmark(turns: Turns, cpu: int | None, seconds: float) -> str | None:
             return f"{side} needs long to regain its speed after the other side has run"
         pace.refills_caches = _starts_cold(runs) and _starts_cold(_long_turns(turns))
     count = max(min(_SLICES_IN_A_SEARCH, int(seconds / slowest)), 1)
-    if period := max(_calls_between_rare_costs(turns, each, count) for each in turns.channels):
-        pace.estimator.uses_sums = True
-        pace.fewest_calls = _RARE_COSTS_IN_A_ROUND * period
+    for channel in turns.channels:
+        if period := _calls_between_rare_costs(turns, channel, count):
+            pace.estimator.uses_sums = True
+            pace.fewest_calls[channel.side] = _RARE_COSTS_IN_A_ROUND * period
     pace.serial = _is_serial(turns)
     return None
 

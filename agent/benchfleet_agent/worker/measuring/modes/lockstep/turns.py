@@ -30,8 +30,11 @@ class Pace:
     serial: bool = False
     """Both sides work on one thread, so they can share a core."""
     refills_caches: bool = False
-    fewest_calls: int = 0
-    """The calls that a side must make in each round, to meet a rare cost."""
+    fewest_calls: dict[Side, int] = field(default_factory=dict)
+    """The calls that a side must make in each round, to meet its own rare cost.
+
+    A far slower side takes as many turns, but would need minutes for as many calls.
+    """
     estimator: Estimator = field(default_factory=Estimator)
 
 
@@ -72,7 +75,7 @@ class Turns:
         turns = max(
             len(calls) * seconds / turn,
             min(_FEWEST_TURNS, _SECONDS_FOR_FEWEST / turn),
-            pace.fewest_calls / min(calls.values()),
+            *(fewest / calls[side] for side, fewest in pace.fewest_calls.items() if side in calls),
         )
         for _ in range(math.ceil(turns)):
             self.take_turn(length, refill=pace.refills_caches)

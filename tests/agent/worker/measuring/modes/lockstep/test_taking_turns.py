@@ -46,6 +46,13 @@ def test_a_small_rare_cost_is_counted_from_the_first_round(simulate, seconds, ev
     assert [head - base for base, head in pairs] == pytest.approx([seconds / 10] * 2, rel=0.55)
 
 
+def test_a_far_slower_side_is_not_called_as_often_as_the_others_rare_cost_needs(simulate):
+    cost = "1e-3 if HEAD else 1e-6 * (1 + 2000 * (call.number % 5000 == 0))"
+    job = simulate(f"dict(a=lambda call: {cost})")
+    assert job.values("a", "base") == pytest.approx([1.4e-6] * 2, rel=0.2)
+    assert job.log.count(["2", "head", "ends", "a"]) < 200
+
+
 def test_a_disturbed_round_gets_more_slices(simulate):
     disturbed = "os.environ['BENCH_ROUND'] == '2' and call.number < 8 and call.number % 3 != HEAD"
     job = simulate(f"dict(a=lambda call: 0.04 * (1 + 0.9 * ({disturbed}) * (call.number % 2)))")
