@@ -14,11 +14,14 @@ from tests.support.repos import Repo
 
 _TIME_SCALE = float(os.environ.get(waiting.SCALE_VARIABLE, 1))
 _WAIT_SECONDS = 60
+_LONGEST = "tests/shared/harnesses/test_contract.py"
 _SLOW_FIXTURES = {"fleet", "needs", "new_bridge", "new_fleet", "project", "repo"}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
+    # The longest go first, or the run would end with one of them beside an idle core.
+    items.sort(key=lambda item: not item.nodeid.startswith(_LONGEST))
     for item in items:
         if _SLOW_FIXTURES & set(item.fixturenames) or "postgres" in item.name:
             item.add_marker(pytest.mark.slow)
