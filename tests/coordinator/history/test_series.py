@@ -50,7 +50,7 @@ def test_points_are_in_commit_order_and_keep_their_samples(fleet, repo):
     ]
     shown = fleet.ctl("history", name, "pars*").stdout
     assert "▁▁▅█\n4 points" in shown
-    assert "from 100 ns to 300 ns" in shown
+    assert "lowest 100 ns, highest 300 ns" in shown
     assert "300 ns" in fleet.ctl("history", name).stdout
     fleet.ctl("history", name, "prase").refused(2, "did you mean 'parse'")
 
