@@ -158,3 +158,16 @@ def test_the_flame_graph_searches_and_zooms_offline_and_on_the_runs_page(
                 arg=[box.element_handle(), narrow],
             )
     assert len(list((tmp_path / "report").glob("*.folded"))) == 2
+
+
+@pytest.mark.wait_limit(280)
+def test_a_side_that_is_far_faster_is_called_often_enough_to_be_sampled(repo):
+    project = PROJECTS["pytest"]
+    suite = suite_file(**project.suite, measure={"mode": "auto", "max-rounds": 5})
+    repo.commit({**project.files, **project.source(), ".benchfleet.yml": suite})
+    repo.commit(project.source(small=1000))
+    result = benchctl(
+        "compare", "HEAD~", "HEAD", "--explain", "--json", cwd=repo.path, env={"PATH": PATH}
+    )
+    [row] = [each for each in result.job["benchmarks"] if each["primary"]]
+    assert row["causes"][0]["function"] == "small", row

@@ -35,6 +35,8 @@ _MAX_BENCHMARKS = 20
 _LEAST_BUDGET_SECONDS = 60
 _LEAST_SECONDS, _MOST_SECONDS = 1, 2
 """The work that a benchmark does on the slower side in one profiled run."""
+_LEAST_SHARE_OF_WORK = 0.1
+"""A side that is faster still makes more calls, or it would have too few samples."""
 _SLOWDOWN = 10
 """A profiled run that takes this many times as long as its work is taken to hang."""
 _SECONDS_TO_FINISH = 10
@@ -107,20 +109,22 @@ class Explainer:
         for group in filter(None, groups):
             if time.monotonic() >= ends:
                 return
-            work = {str(each.number): self._work(each, seconds) for each in group}
-            expected = sum(each.seconds for each in work.values()) + self._loop.warm_up_seconds
             for side in sides:
+                work = {str(each.number): self._work(each, side, seconds) for each in group}
+                expected = sum(each.seconds for each in work.values()) + self._loop.warm_up_seconds
                 deadline = min(time.monotonic() + 60 + _SLOWDOWN * expected, self._deadline)
                 found = self._sampler.sample(self._profiler, side, work, deadline)
                 for each in group:
                     each.runs[side].append(found[str(each.number)])
 
-    def _work(self, target: _Target, seconds: float) -> SingleRun:
-        """The same calls for both sides."""
+    def _work(self, target: _Target, side: Side, seconds: float) -> SingleRun:
+        """The same calls for both sides, unless one is far faster."""
         name, slower = target.change.benchmark, max(target.change.base, target.change.head)
         old_names = [old for old, new in self._plan.aliases.items() if new == name]
         calls = math.ceil(seconds / slower)
-        return SingleRun([name, *old_names], calls * slower, calls)
+        own = target.change.base if side == Side.BASE else target.change.head
+        enough = math.ceil(_LEAST_SHARE_OF_WORK * seconds / own)
+        return SingleRun([name, *old_names], calls * slower, max(calls, enough))
 
     def _needs_more(self, target: _Target) -> bool:
         base, head = target.profiles()
