@@ -1,5 +1,7 @@
 """What every adapter does, with its real harness: find, build, list and select."""
 
+import re
+
 import pytest
 import yaml
 
@@ -41,6 +43,7 @@ def test_init_writes_a_suite_that_works_and_bench_selects_in_any_run_line(
     def edit_suite(measure, **keys):
         file = yaml.safe_load(suite_file.read_text())
         [suite] = file["suites"].values()
+        suite.pop("profile", None)
         suite.update(keys, measure=suite["measure"] | measure)
         suite_file.write_text(yaml.safe_dump(file))
 
@@ -52,6 +55,8 @@ def test_init_writes_a_suite_that_works_and_bench_selects_in_any_run_line(
     assert repo.git("status", "--short") == "?? .benchfleet.yml"
 
     mark.unlink()
+    assert "profile: regressions" in suite_file.read_text()
+    # Profiling has its own tests, and would take half of this one's time.
     edit_suite({"max-rounds": 5, "min-rounds": 5})
     compared = ctl("compare", "--bench", sample.pattern)
     assert (compared.code, compared.verdicts) == (1, {sample.small: "regressed"}), compared.stderr
@@ -75,7 +80,9 @@ def test_an_allocation_that_go_gains_is_a_regression(repo, needs):
     repo.write(
         {
             "tiny.go": source.replace("BODY", "Kept = make([]byte, 4096)"),
-            ".benchfleet.yml": suite.replace("budget: 5m", "max-rounds: 5"),
+            ".benchfleet.yml": re.sub(" *profile:.*\n", "", suite).replace(
+                "budget: 5m", "max-rounds: 5"
+            ),
         }
     )
     rows = benchctl("compare", "--json", "--bench=large", cwd=repo.path).job["benchmarks"]
