@@ -18,7 +18,7 @@ import grpc
 import psutil
 from sqlmodel import Session
 
-from benchfleet_agent.daemon.client import OWN_CONNECTION, RETRY_SECONDS
+from benchfleet_agent.daemon.client import RETRY_SECONDS
 from benchfleet_agent.daemon.hardware import describe_hardware
 from benchfleet_coordinator.store import agents, tokens
 from benchfleet_coordinator.store.database import Database, now
@@ -40,7 +40,7 @@ HELLO = pb.Hello(
 
 
 async def idle_agent(address: str, credential: str, connected: set[str]) -> None:
-    options = [*Endpoint(Address.parse(address, "address")).options(), OWN_CONNECTION]
+    options = Endpoint(Address.parse(address, "address")).options()
     async with grpc.aio.insecure_channel(address, options) as channel:
         stub = AgentServiceStub(channel)
         while True:

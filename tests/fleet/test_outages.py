@@ -9,8 +9,10 @@ import socket
 import httpx
 import psutil
 import psycopg
+import pytest
 import sqlalchemy as sa
 
+from benchfleet_shared.errors import UnavailableError
 from benchfleet_shared.rpc.channels import bearer
 from benchfleet_shared.v1 import control_pb2 as pb
 from tests.faults.balancer import Balancer
@@ -139,3 +141,13 @@ def test_a_job_that_no_agent_can_take_fails_after_the_stated_time(new_fleet, rep
     fleet = new_fleet("--lease=1s", "--wait-for-agent=1s")
     result = fleet.measure(repo.with_change())
     result.refused(3, "no agent could take it for 1", "no agent has joined")
+
+
+def test_a_new_client_is_not_refused_because_an_older_one_was(new_fleet):
+    fleet = new_fleet()
+    fleet.coordinator.kill()
+    older = fleet.client_with(fleet.token)
+    with pytest.raises(UnavailableError):
+        older.repositories()
+    fleet.start_coordinator()
+    assert not fleet.client_with(fleet.token).repositories()

@@ -20,7 +20,6 @@ _CALL_SECONDS = 120
 _TOKEN_SECONDS = 20
 _LEAVE_SECONDS = 5
 _REDIAL_SECONDS = 3
-OWN_CONNECTION = ("grpc.use_local_subchannel_pool", 1)
 
 
 class CoordinatorClient:
@@ -34,8 +33,7 @@ class CoordinatorClient:
 
     def _dial(self) -> None:
         endpoint = self._endpoint
-        # Otherwise a new channel would reuse the old one's connection.
-        target, options = str(endpoint.address), [*endpoint.options(), OWN_CONNECTION]
+        target, options = str(endpoint.address), endpoint.options()
         self._channel = (
             grpc.aio.secure_channel(target, endpoint.credentials(), options)
             if endpoint.uses_tls

@@ -68,6 +68,8 @@ class Endpoint:
             ("grpc.max_send_message_length", MAX_REQUEST_BYTES),
             ("grpc.initial_reconnect_backoff_ms", 200),
             ("grpc.max_reconnect_backoff_ms", 3000),
+            # Otherwise a new channel would share an older one's connection, or its failure.
+            ("grpc.use_local_subchannel_pool", 1),
             ("grpc.enable_http_proxy", int(not self.address.is_loopback)),
         ]
 
