@@ -20,6 +20,8 @@ _PR_SET_CHILD_SUBREAPER = 36
 _ADDR_NO_RANDOMIZE = 0x40000
 _LEAST_STACK_ROOM = 128 << 20
 _PAGES_TO_MOVE, _BYTES_TO_MOVE = 1 << 16, 1 << 13
+_IGNORED_SIGNALS = [e for e in signal.valid_signals() if signal.getsignal(e) == signal.SIG_IGN]
+"""Those that Python, `nohup` or a shell's `&` ignore. A command would inherit that."""
 
 
 def adopt_orphans() -> None:
@@ -74,8 +76,7 @@ def _launch(
     if pid == 0:
         try:
             os.setsid()
-            # The command would inherit signals that Python, or a shell's `&`, ignores.
-            for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT):
+            for number in _IGNORED_SIGNALS:
                 signal.signal(number, signal.SIG_DFL)
             if merge_output:
                 os.dup2(1, 2)

@@ -117,7 +117,14 @@ def test_a_command_gets_its_folder_and_variables_and_gives_its_output(bench):
     assert bench.run("if then").usage.exit_code == 2
     assert bench.run("kill -9 $$").usage.exit_code in (-9, 137)
     assert bench.run("cat; seq 400000").stdout.split() == [str(n) for n in range(1, 400_001)]
-    ignored = int(bench.run("grep SigIgn /proc/self/status").stdout.split()[1], 16)
+
+
+def test_a_command_ignores_no_signal_that_its_agent_does(bench):
+    before = signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        ignored = int(bench.run("grep SigIgn /proc/self/status").stdout.split()[1], 16)
+    finally:
+        signal.signal(signal.SIGHUP, before)
     # Signals 32 and 33 are libc's own, which make leaves ignored and libc lets nobody reset.
     assert [each for each in signal.valid_signals() if ignored >> (each - 1) & 1] == []
 
