@@ -6,7 +6,8 @@ from pathlib import Path
 
 from benchfleet_agent.executors.engine import ContainerEngine
 from benchfleet_shared.model.limits import GIT_SILENCE_SECONDS
-from benchfleet_shared.model.plan import ExecutorKind
+from benchfleet_shared.model.plan import ExecutorKind, Plan
+from benchfleet_shared.v1 import jobs_pb2
 
 
 @dataclass(frozen=True)
@@ -24,3 +25,7 @@ class JobSettings:
     keep_builds: bool = False
     git_silence_seconds: float = GIT_SILENCE_SECONDS
     whole_mirrors: bool = False
+
+    def fetches_every_file(self, plan: Plan | jobs_pb2.Plan) -> bool:
+        """Whether the job gets the files of every commit, and not only of those it measures."""
+        return self.whole_mirrors or plan.whole_history

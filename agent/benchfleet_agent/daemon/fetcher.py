@@ -43,7 +43,7 @@ class CommitFetcher:
             branch=plan.collect.branch or None,
             default_submodules=not plan.trusted,
         )
-        whole = self._settings.whole_mirrors or plan.whole_history
+        whole = self._settings.fetches_every_file(plan)
         mirror = Mirror(plan.repository_url, Git(self._data_dir.mirrors))
 
         def show_progress(line: str) -> None:

@@ -66,7 +66,7 @@ class Workspace:
             on_progress=self._show_progress,
         )
         self.mirror = Mirror(plan.repository_url, self._mirrors)
-        self._has_whole_history = self._settings.whole_mirrors or plan.whole_history
+        self._has_whole_history = self._settings.fetches_every_file(plan)
         self._submodules = SubmoduleSource(
             self.mirror,
             self._mirrors,
