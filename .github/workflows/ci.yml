@@ -31,4 +31,4 @@ jobs:
           cache-dependency-path: requirements/*.lock
       - uses: mamba-org/setup-micromamba@v2
       # The tests of containers need root.
-      - run: sudo env "PATH=$PATH" .ci/run
+      - run: sudo env "PATH=$PATH" PYTHON=python3 .ci/run
