@@ -25,7 +25,7 @@ from benchfleet_shared.tables.numbers import is_number
 from benchfleet_shared.tables.table import Table
 from benchfleet_shared.text.read_errors import ReadError
 
-_JSON = re.compile(r"(?:\s*+(?://|#).*+)*+\s*+(?:\{|\[\s*+(?:[\[\]{]|\Z))")
+_JSON = re.compile(r"(?>(?:\s*+(?://|#).*+)*)\s*+(?:\{|\[\s*+(?:[\[\]{]|\Z))")
 _SKIPPED_TEXT = "Text that is not JSON is skipped."
 
 

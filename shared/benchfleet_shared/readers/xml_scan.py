@@ -55,7 +55,7 @@ class _RootClosed(Exception):  # noqa: N818
 
 def root_pattern(*roots: str) -> re.Pattern[str]:
     """Returns a pattern for the start of a document that has one of these root elements."""
-    preamble = r"(?:<[?!][^<]{0,1000}+){0,20}+"
+    preamble = r"(?>(?:<[?!][^<]{0,1000}+){0,20})"
     return re.compile(rf"^[ \t]*+({preamble}<(?:{'|'.join(roots)})[\s/>])", re.MULTILINE)
 
 

@@ -170,8 +170,8 @@ class AlignedDialect:
 
     _NO_HEADER = re.compile(r"[|│┃║]|(?::|\.\.\.)$")
     _BARE_NUMBER = re.compile(r"(?<!\S)[\d.]++(?!\S)")
-    _PHRASE = re.compile(r"\S++(?: \S++)*+")
-    _HEADING = re.compile(r"\S++(?:(?<![)\]]) \S++)*+")
+    _PHRASE = re.compile(r"\S++(?: \S++)*")
+    _HEADING = re.compile(r"\S++(?:(?<![)\]]) \S++)*")
     _WORD = re.compile(r"\S++(?: [(\[][^()\[\]]*+[)\]](?!\S))?")
 
     def lines(self, text: TextLines) -> Iterator[tuple[int, str]]:

@@ -10,7 +10,7 @@ from benchfleet_shared.model.samples import Better
 from benchfleet_shared.model.units import direction
 
 _BRACKETED = re.compile(r"(.*?)[(\[]([^()\[\]]*+)[)\]]")
-_SEPARATORS = re.compile(r"(?:[\s_,:-]|\.(?!\d))++")
+_SEPARATORS = re.compile(r"(?:[\s_,:-]++|\.(?!\d))+")
 _CAMEL_HUMP = re.compile(
     r"(?<=[a-z]{2})(?=(?:[MNU]s|Sec(?:ond)?s?|Millis|Nanos|Bytes|[KMG]i?B)$|Per(?:S|Sec|Second|Day)$)"
     r"|(?<=[a-z]Per)(?=(?:S|Day)$)"

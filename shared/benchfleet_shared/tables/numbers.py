@@ -27,12 +27,12 @@ _FAILURE = re.compile(
     r"|(?:unsupported|not supported|killed|aborted)(?:$|[ :])"
 )
 _QUANTITY = re.compile(
-    r"([+−-]?(?:\d(?:[\d.,]|[ '\u2019_](?=\d{3}(?!\d)))*+|[.,]\d++)(?:[eE][+-]?\d++)?)"
-    r" *+([^\W\d][\w/]*+|[%×]|/\w++)?+"
+    r"([+−-]?(?:\d(?>(?:[\d.,]++|[ '\u2019_](?=\d{3}(?!\d)))*)|[.,]\d++)(?:[eE][+-]?\d++)?)"
+    r" *+(?>([^\W\d][\w/]*+|[%×]|/\w++)?)"
     r"(?: *+(?:±|\+/?-) *+[\d.,]++ *+(?:%|([^\W\d][\w/]*+))?| *+\([^()]*+\))?"
 )
 # These match what nearly every program prints, and give the same answers several times faster.
-_USUAL = re.compile(r"(?:[1-9]\d{0,2}(?:,\d{3})++|\d++)(?:\.\d++)?")
+_USUAL = re.compile(r"(?:[1-9]\d{0,2}(?>(?:,\d{3})+)|\d++)(?:\.\d++)?")
 _USUAL_QUANTITY = re.compile(rf"({_USUAL.pattern}) ?+([a-zA-Zµ/]*+)")
 _DURATION = re.compile(r"(?:(\d{1,9})h ?)?(\d{1,9})m(?:in)? ?(\d\d?)([.,]\d++)? ?s")
 _VALID_WITH = {

@@ -24,7 +24,7 @@ from benchfleet_shared.text.read_errors import ReadError, quote
 _FUNCTIONS = Options(custom_functions=ExtraFunctions())
 _MAX_FIELDS = 200
 _ONE_CALL = re.compile(r"\w+\((.*)\)")
-_PATH = re.compile(r'(?:[\w.]|"[^"]*+")++')
+_PATH = re.compile(r'(?>(?:[\w.]++|"[^"]*+")+)')
 _Record = tuple[str, Any]
 """A record's place in the file, and its value."""
 

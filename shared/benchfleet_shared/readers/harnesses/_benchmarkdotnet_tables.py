@@ -46,7 +46,7 @@ _SWITCHES = ("Server", "Concurrent", "Force")
 _NO_VALUE = re.compile(r"|\?|Default|DefaultJob|Job-[A-Z]{6}")
 
 _CSV_HEADER = re.compile(r"(?:\w++[,;])*?Method[,;]Job[,;].*[,;]\"?(?:Mean|Median)\b")
-_HEADER = re.compile(r"[ |]*+(?:(?:Namespace|Type) *+\|++ *+)*+Method *+\|.*\b(?:Mean|Median)\b")
+_HEADER = re.compile(r"[ |]*+(?:(?:Namespace|Type) *+\|++ *+)*Method *+\|.*\b(?:Mean|Median)\b")
 _BAR = re.compile(r"(?<!\\)\|")
 _UNIT_IN_HEADING = re.compile(r"(.*) \[(\w++)\]")
 _RUNNING = re.compile(r"// Benchmark: ([^.:]++)\.")

@@ -24,7 +24,7 @@ from benchfleet_shared.readers.reader import (
 from benchfleet_shared.text.read_errors import cut_short
 
 _NAME = r"Benchmark(?![a-z])\S*+"
-_VALUES = r"\s*+\d[\d,]*+((?:\s++(?:-?\d[\d.,]*+(?:e[+-]?\d++)?|NaN|[+-]Inf)\s++[^\s\d]\S*+)++)"
+_VALUES = r"\s*+\d[\d,]*+((?>(?:\s++(?:-?\d[\d.,]*+(?:e[+-]?\d++)?|NaN|[+-]Inf)\s++[^\s\d]\S*+)+))"
 _RESULT = re.compile(rf"({_NAME})?{_VALUES}$")
 _STARTED = re.compile(rf"({_NAME})(?:\s|$)")
 _FAILED = re.compile(rf"--- FAIL: ({_NAME})")

@@ -19,7 +19,7 @@ _CSV_HEADER = re.compile(r'"Benchmark"[,;]"Mode"[,;]"Threads"[,;]"Samples"[,;]')
 _PARAMETER = "Param: "
 
 _LOG_LEVEL = r"(?:\[\w++\] )? *+"  # sbt and Maven put this before each line.
-_TABLE = re.compile(rf"({_LOG_LEVEL})Benchmark ++((?:\(\S++ ++)*+)Mode ++(?:Cnt|Samples) ")
+_TABLE = re.compile(rf"({_LOG_LEVEL})Benchmark ++((?:\(\S++ ++)*)Mode ++(?:Cnt|Samples) ")
 _MODE = re.compile(r" (thrpt|avgt|sample|ss) ++(?=[\d≈?N-])")
 _SCORE = re.compile(
     r"(?:\d++ ++)?(-?\d++[.,]\d++|NaN|[≈?~=]++ \S++) ++(?:(?:\S++ ++)??(?:\d++[.,]\d++|NaN) ++)?"

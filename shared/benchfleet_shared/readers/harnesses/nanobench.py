@@ -27,7 +27,7 @@ _CLOSED_HEADER = re.compile(r" *+\|.*/s *+\| *+err% *+\|")
 _ANY_HEADER = re.compile(f"{_HEADER.pattern}|{_CLOSED_HEADER.pattern}")
 # Some releases of version 3 do not put the name in backticks.
 _NAME = re.compile(
-    r"(:boom: |:wavy_dash: )?+(?:`((?:[^`]|``)*+)`|([^`].*?)(?: \(Unstable with .*)?$)"
+    r"(?>(:boom: |:wavy_dash: )?)(?:`((?>(?:[^`]++|``)*))`|([^`].*?)(?: \(Unstable with .*)?$)"
 )
 _NUMBER = re.compile(NUMBER)
 _CSV_HEADER = re.compile(r'"title";"name";"unit";"batch";"elapsed"')

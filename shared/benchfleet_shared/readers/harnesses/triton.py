@@ -18,7 +18,7 @@ from benchfleet_shared.text.read_errors import ReadError, cut_short, quote, quot
 
 _WORD = re.compile(r"\S+")
 _ROW = re.compile(r"(?:\d++|\.\.\.?) ")
-_LABEL = re.compile(r" \(((?:[^()]|\([^()]*+\))*+)\)$")
+_LABEL = re.compile(r" \(((?:[^()]++|\([^()]*+\))*)\)$")
 _SPREAD = re.compile(r"-(?:min|max)$")
 # pandas prints six decimals, or fewer if every number in the column allows it.
 _ROUND = re.compile(r"-?\d++(?:\.\d{0,3}0*+)?")
