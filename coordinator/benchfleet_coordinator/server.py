@@ -5,7 +5,6 @@ import contextlib
 import dataclasses
 import gc
 import re
-from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -26,7 +25,7 @@ from benchfleet_coordinator.rpc.auth import AuthInterceptor
 from benchfleet_coordinator.rpc.control.service import ControlService
 from benchfleet_coordinator.scheduling.dispatcher import Dispatcher
 from benchfleet_coordinator.settings import CoordinatorSettings
-from benchfleet_coordinator.store import audit, backup, series, tokens
+from benchfleet_coordinator.store import audit, backup, tokens
 from benchfleet_coordinator.store.blobs import Blobs
 from benchfleet_coordinator.store.database import Database, now
 from benchfleet_coordinator.store.vault import UNREADABLE_REMEDY, Vault
@@ -104,9 +103,6 @@ async def serve(settings: CoordinatorSettings) -> None:
         await server.start()
         # No grace: agents and followers hold streams that never end, and all of them resume.
         stack.push_async_callback(server.stop, None)
-        if await database.read(series.any_exist):
-            # Loaded ahead, since the first trend would wait over a second for it.
-            stack.callback(asyncio.create_task(asyncio.to_thread(import_module, "ruptures")).cancel)
         gc.freeze()  # Keeps full collections short: they skip all that was imported.
         print(f"listening {ready}", flush=True)
         leader_tasks = LeaderTasks(settings, database, blobs, vault, mirrors, bridge)

@@ -9,10 +9,8 @@ RUN apt-get update \
     && rm -rf /var/lib/apt/lists/*
 
 FROM system AS build
-# ruptures has no wheel for some platforms.
 RUN apt-get update \
-    && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends \
-        g++ python3-dev python3-venv
+    && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends python3-venv
 COPY . /src
 # dev.lock, because run.lock does not pin the extras.
 RUN python3 -m venv /opt/benchfleet \

@@ -35,7 +35,6 @@ _PRELOADED_MODULES = [
     "benchfleet_agent.daemon.service",
     "charset_normalizer",
     "jwt",
-    "ruptures",
     "scipy.special",
     "sqlalchemy.dialects.sqlite",
 ]

@@ -1,8 +1,8 @@
 """Finds change points: the lasting changes of level in a series, which reports call steps.
 
-ruptures proposes more boundaries than there are. The weakest is then dropped and its neighbours are
-moved to their best places, until each that is left stands well clear of the noise. `python -m
-benchmarks.steps` shows the effect of a change here or in `segments`.
+A least-squares fit proposes more boundaries than there are. The weakest is then dropped and its
+neighbours are moved to their best places, until each that is left stands well clear of the noise.
+`python -m benchmarks.steps` shows the effect of a change here or in `segments`.
 """
 
 import math
@@ -72,15 +72,33 @@ def _logarithmic(raw: Array) -> Array:
 
 def _proposed(signal: Array) -> list[int]:
     """Candidate boundaries: where each segment begins, and where the last one ends."""
-    import ruptures  # It takes over a second to load.
-
     # A running median removes spikes, and leaves steps where they are.
     width = 2 * MIN_SEGMENT_POINTS - 1
     padded = np.pad(signal, width // 2, mode="median", stat_length=width)
     smooth = np.median(sliding_window_view(padded, width), axis=1) / jitter(signal)
-    search = ruptures.KernelCPD("linear", min_size=MIN_SEGMENT_POINTS)
-    ends = search.fit_predict(smooth - smooth.mean(), pen=_PENALTY * math.log(len(signal)))
-    return [0, *map(int, ends)]
+    return best_partition(smooth - smooth.mean(), _PENALTY * math.log(len(signal)))
+
+
+def best_partition(values: Array, penalty: float) -> list[int]:
+    """The boundaries with the least squared error, counting `penalty` for each segment.
+
+    This is optimal partitioning (Jackson et al., 2005). Its time is quadratic in the length.
+    """
+    sums = np.concatenate([[0], values.cumsum()])
+    # For each prefix: its least cost, less its sum of squares, and where its last segment starts.
+    costs, starts = np.full(len(sums), np.inf), np.zeros(len(sums), dtype=int)
+    costs[0] = 0
+    # Prefixes that differ by less than a segment cannot build on each other, so they go together.
+    for first in range(MIN_SEGMENT_POINTS, len(sums), MIN_SEGMENT_POINTS):
+        ends = np.arange(first, min(first + MIN_SEGMENT_POINTS, len(sums)))
+        lengths = ends[:, None] - np.arange(first, dtype=np.float64)
+        choices = costs[:first] - (sums[ends, None] - sums[:first]) ** 2 / lengths
+        choices[lengths < MIN_SEGMENT_POINTS] = np.inf
+        costs[ends], starts[ends] = choices.min(axis=1) + penalty, choices.argmin(axis=1)
+    edges = [len(values)]
+    while edges[-1]:
+        edges.append(int(starts[edges[-1]]))
+    return edges[::-1]
 
 
 def _pruned(raw: Array, signal: Array, edges: list[int]) -> list[int]:

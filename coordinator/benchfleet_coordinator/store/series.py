@@ -126,10 +126,6 @@ def note_changes(session: Session, depths: Mapping[str, int]) -> None:
         notify_on_commit(session, SERIES_CHANGED)
 
 
-def any_exist(session: Session) -> bool:
-    return session.exec(select(Series.id).limit(1)).first() is not None
-
-
 def of_suite(
     session: Session, run: Run, query: SelectOfScalar[Series] = OF_SUITE
 ) -> Sequence[Series]:

@@ -1,9 +1,16 @@
+from itertools import combinations, pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchfleet_coordinator.history.change_points import ChangePoint, find_change_points
+from benchfleet_coordinator.history.change_points import (
+    ChangePoint,
+    best_partition,
+    find_change_points,
+)
+from benchfleet_coordinator.history.segments import MIN_SEGMENT_POINTS
 from benchmarks.steps import NOISES
 
 
@@ -94,3 +101,15 @@ def test_any_finite_series_gives_ordered_steps_between_finite_levels(runs):
     assert [step.index for step in steps] == sorted({step.index for step in steps})
     assert all(np.isfinite([step.before, step.after]).all() for step in steps)
     assert all(0 < step.index < len(values) and step.before != step.after for step in steps)
+
+
+@pytest.mark.parametrize("length", range(5, 24))
+def test_no_other_partition_costs_less_than_the_one_found(length):
+    values, penalty = np.random.default_rng(length).normal(size=length).cumsum(), 1.5
+
+    def cost(edges):
+        return sum(values[a:b].var() * (b - a) + penalty for a, b in pairwise(edges))
+
+    every = ([0, *cuts, length] for n in range(4) for cuts in combinations(range(length), n))
+    allowed = (each for each in every if min(np.diff(each)) >= MIN_SEGMENT_POINTS)
+    assert best_partition(values, penalty) == min(allowed, key=cost)
