@@ -50,7 +50,7 @@ def test_only_the_files_of_a_jobs_commits_are_fetched(repo, commits, git_host, m
     assert not git_host.ignored
 
 
-def test_a_checkout_has_the_history_and_can_fetch_an_older_file(repo, commits, git_host, mirrors):
+def test_a_checkout_has_the_history_and_the_usual_refs(repo, commits, git_host, mirrors):
     mirror = fetch(git_host.url(repo), Wanted([commits[2]]), mirrors, whole=False)
     checkout = checked_out(mirror, commits[2], mirrors)
     assert (checkout.path / "data").read_text() == "third"
@@ -58,7 +58,6 @@ def test_a_checkout_has_the_history_and_can_fetch_an_older_file(repo, commits, g
     assert checkout.git("describe").startswith("v1-2-g")
     assert checkout.git("rev-parse", "HEAD", "origin", "main").split() == [commits[2]] * 3
     assert checkout.git("remote", "get-url", "origin") == git_host.url(repo)
-    assert checkout.git("show", "v1:data") == "first"
 
 
 def test_whole_mirrors_have_every_file_even_after_a_partial_one(repo, commits, git_host, mirrors):
@@ -130,7 +129,10 @@ def test_a_repository_with_sha256_names_is_checked_out(tmp_path, mirrors):
     assert checkout.git("remote", "get-url", "origin") == str(repo.path)
 
 
-def test_older_files_are_fetched_on_demand_and_a_failure_to_leaves_a_mark(repo, git_host, tmp_path):
+@pytest.mark.parametrize("env", [{}, {"GIT_PROTOCOL_FROM_USER": "0"}], ids=["alone", "in foreach"])
+def test_asking_for_an_older_file_leaves_a_mark_and_waits_for_no_host(
+    repo, git_host, tmp_path, env
+):
     # As git-lfs does, the filter adds a section to the checkout's settings.
     settings = tmp_path / "gitconfig"
     settings.write_text('[filter "big"]\nsmudge = "git config lfs.version 0; cat"\n')
@@ -142,10 +144,10 @@ def test_older_files_are_fetched_on_demand_and_a_failure_to_leaves_a_mark(repo, 
     checkout = checked_out(mirror, commit, mirrors)
     mark = checkout.path.with_suffix(".lacked")
 
-    assert checkout.git("show", "HEAD~:data") == "second"
+    newer = repo.commit({"notes": "new"})
     checkout.git("fetch", "--all")
-    assert not mark.exists()
+    assert (checkout.git("rev-parse", "origin/main"), mark.exists()) == (newer, False)
 
-    checkout.git("remote", "set-url", "origin", str(tmp_path / "gone"))
-    assert Git(checkout.path).text_or_none("show", "HEAD~2:data") is None
-    assert mark.exists()
+    git_host.is_silent = True
+    assert Git(checkout.path, env).text_or_none("show", "HEAD~:data") is None
+    assert (mark.exists(), git_host.ignored) == (True, [])

@@ -10,7 +10,7 @@ from benchfleet_shared.errors import UnavailableError
 from benchfleet_shared.model.plan import MeasureOptions
 from benchfleet_shared.suite.load import load_suite_file
 from benchfleet_shared.suite.planning import RunParameters, plan_jobs
-from tests.support.containers import HAS_BUBBLEWRAP
+from tests.support.containers import HAS_BUBBLEWRAP, image_with_git
 from tests.support.git_host import GitHost
 from tests.support.programs import is_running, until
 from tests.support.repos import ONCE, Repo, suite_file
@@ -151,18 +151,24 @@ def test_a_commit_is_fetched_again_if_the_mirror_has_lost_it(new_fleet, repo, gi
     ("executor", "step", "script"),
     [
         ("process", "build", "git clone file://$PWD copy; git -C copy show HEAD~:data"),
+        ("process", "build", "git clone . copy; git -C copy show HEAD~:data"),
+        ("container", "run", 'echo "$(git show HEAD~:data 2>/dev/null)"'),
         ("sandbox", "run", 'echo "$(git show HEAD~:data 2>/dev/null)"'),
     ],
 )
 def test_a_script_that_reads_older_files_gets_them_at_the_second_attempt(
-    new_fleet, repo, git_host, needs, executor, step, script
+    new_fleet, repo, git_host, needs, request, tmp_path, executor, step, script
 ):
-    needs(executor == "process" or HAS_BUBBLEWRAP, "a bubblewrap that works")
+    needs(executor != "sandbox" or HAS_BUBBLEWRAP, "a bubblewrap that works")
+    keys, env = {"run": "true", step: "bash -e script"}, {}
+    if executor == "container":
+        podman = request.getfixturevalue("podman")
+        keys["container"] = {"image": image_with_git(podman, tmp_path / "image"), "user": "4321"}
+        env = podman.env
     fleet = new_fleet("--max-attempts=1")
     for name in "ab":
-        fleet.start_agent(name, f"--executor={executor}")
-    steps = {"run": "true", step: "bash -e script"}
-    suite = suite_file(**steps, results=None, sides="head", measure=ONCE)
+        fleet.start_agent(name, f"--executor={executor}", env=env)
+    suite = suite_file(**keys, results=None, sides="head", measure=ONCE)
     repo.commit({"data": "the older text"})
     repo.commit({"data": "the newer text", "script": script, ".benchfleet.yml": suite})
     fleet.client.add_repository("r", git_host.url(repo))

@@ -61,6 +61,17 @@ class Podman:
         return self("ps", "--all", "--quiet")
 
 
+def image_with_git(podman, folder):
+    git = shutil.which("git")
+    for path in [git, *re.findall(r"/\S+", run_command("ldd", git))]:
+        target = folder / "root" / ("bin/git" if path == git else path[1:])
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, target)
+    Path(folder, "Dockerfile").write_text(f"FROM {IMAGE}\nCOPY root/ /\n")
+    podman("build", "--quiet", f"--tag={IMAGE}-git", folder)
+    return f"{IMAGE}-git"
+
+
 def stand_in(path, script):
     """Writes a bash script in place of a program, and returns its path."""
     path.write_text(f"#!/bin/bash\n{script}\n")

@@ -10,8 +10,6 @@ from benchfleet_shared.model.plan import Plan
 from benchfleet_shared.model.samples import Side
 from benchfleet_shared.v1 import jobs_pb2
 
-_TRUSTING_GIT_CONFIG = "[include]\npath = /etc/gitconfig\n[safe]\ndirectory = *\n"
-
 
 class CollectJob:
     """The job that runs `collect`, with the publishing branch checked out in $BENCH_PUBLISHED."""
@@ -38,7 +36,6 @@ class CollectJob:
             BENCH_RESULTS=dirs.job_path(dirs.inputs / CELLS_RESULTS),
             BENCH_ARTIFACTS=dirs.job_path(dirs.inputs / CELLS_ARTIFACTS),
             BENCH_PUBLISHED=dirs.job_path(self._folder),
-            **self._git_variables(),
         )
         if result.usage.exit_code:
             message = f"`collect` {result.exit_description}; fix the command"
@@ -57,13 +54,3 @@ class CollectJob:
             else:
                 self._reporter.caveat("`collect` can add and change files; it removes none.")
         return self._published.commit or ""
-
-    def _git_variables(self) -> dict[str, str]:
-        """Variables that let a container's user run git in checkouts that it does not own."""
-        if not (self._plan.container and self._plan.container.user):
-            return {}
-        # A file, since git before 2.38 ignores `safe.directory` in GIT_CONFIG_COUNT's settings.
-        config = self._dirs.inputs / "gitconfig"
-        config.write_text(_TRUSTING_GIT_CONFIG)
-        config.chmod(0o644)
-        return {"GIT_CONFIG_SYSTEM": self._dirs.job_path(config)}

@@ -2,17 +2,14 @@
 
 import posixpath
 import re
-import shutil
-from pathlib import Path
 
 import pytest
 
 from benchfleet_coordinator.views.publications import site_address
 from benchfleet_shared.suite.publications import PublishSection
 from tests.coordinator.web.visiting import Visitor
-from tests.support.containers import HAS_BUBBLEWRAP, IMAGE
+from tests.support.containers import HAS_BUBBLEWRAP, image_with_git
 from tests.support.repos import ONCE, suite_file
-from tests.support.waiting import run_command
 
 HISTORY = "".join(f"{n}\n" for n in range(100))
 MERGE = """
@@ -32,17 +29,6 @@ def with_results(repo, **suite):
     repo.git("switch", "--quiet", "--orphan", "main")
     repo.with_history(100, sides="head", measure=ONCE, **suite)
     return repo
-
-
-def image_with_git(podman, folder):
-    git = shutil.which("git")
-    for path in [git, *re.findall(r"/\S+", run_command("ldd", git))]:
-        target = folder / "root" / ("bin/git" if path == git else path[1:])
-        target.parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(path, target)
-    Path(folder, "Dockerfile").write_text(f"FROM {IMAGE}\nCOPY root/ /\n")
-    podman("build", "--quiet", f"--tag={IMAGE}-git", folder)
-    return f"{IMAGE}-git"
 
 
 def pages_from(repo, start):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchfleet_agent.errors import InterruptedAttemptError, JobFailedError
 from benchfleet_shared.git.command import Git, GitError
-from benchfleet_shared.git.mirror import WITHOUT_FILES, Mirror
+from benchfleet_shared.git.mirror import Mirror
 from benchfleet_shared.git.submodules import Submodule, submodules_at
 from benchfleet_shared.host.files import remove_tree
 from benchfleet_shared.model.plan import SubmodulesPlan
@@ -29,7 +29,7 @@ def check_out(
     """Check out a commit, and return the mirrors that hold its git objects.
 
     `find` is given a submodule and its parent's URL, and returns a mirror that has its commit.
-    A command's git creates the file `missing_mark` if it lacks a file and cannot fetch it.
+    A command's git creates the file `missing_mark` if it lacks a file.
     """
     url = url or mirror.url
     used = {mirror.path}
@@ -47,10 +47,9 @@ def check_out(
         remedy = "if the repository is itself a partial clone, use a full one"
         raise InterruptedAttemptError(f"{message}; {remedy}") from error
     if mirror.is_partial:
-        # So that a command can read an older commit's files. Not sooner, or damage would make the
-        # checkout itself start fetching.
+        # Not sooner, or damage that the checkout meets would be taken for a command's need.
         with (directory / ".git/config").open("a") as config:
-            config.write(_promisors(missing_mark))
+            config.write(_marking_remote(missing_mark))
     has_submodules = (directory / ".gitmodules").exists()
     for submodule in submodules_at(git, commit, url, wanted) if has_submodules else ():
         # A snapshot of a working tree carries its submodules' commits with it.
@@ -110,15 +109,15 @@ def _config(url: str, is_sha256: bool) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def _promisors(missing_mark: str) -> str:
-    """The remotes that git asks, in this order, for a file that it lacks.
+def _marking_remote(missing_mark: str) -> str:
+    """The settings of the remote that git asks for a file that it lacks.
 
-    The second has no files: asking it runs `> URL` in a shell. So the failure is noticed even if a
-    script hides it.
+    It has no files: asking it runs `> URL` in a shell. So the failure is noticed even if a script
+    hides it. Origin is never asked, since that wait would have no limit, and might be timed.
     """
-    lines = ['[remote "origin"]', "promisor = true", f"partialclonefilter = {WITHOUT_FILES}"]
-    lines += ['[remote "unavailable"]', "promisor = true", "skipDefaultUpdate = true"]
+    lines = ['[remote "unavailable"]', "promisor = true", "skipDefaultUpdate = true"]
     lines += [f"url = {_quoted(missing_mark)}", "uploadpack = >"]
+    lines += ['[protocol "file"]', "allow = always"]  # By default, not under `git submodule`.
     return "".join(f"{line}\n" for line in lines)
 
 

@@ -44,7 +44,7 @@ class Checkout:
 
     @property
     def missing_mark(self) -> Path:
-        """git creates this if it lacks another commit's file, and cannot fetch it."""
+        """git creates this if it lacks another commit's file."""
         return self.dirs.scratch / "git-lacked-files"
 
     @property

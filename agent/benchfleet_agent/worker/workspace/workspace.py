@@ -38,8 +38,12 @@ from benchfleet_shared.v1 import jobs_pb2
 
 _MAX_LISTING_BYTES = 2 << 20
 _FLUSH_EVERY_SECONDS = 0.25
-# A clone of a checkout has other remotes, so only the words of its failure show what it lacks.
-_MISSING_IN_A_CLONE = re.compile("promisor|possible repository corruption|unable to read sha1 file")
+# A clone of a checkout and git-lfs leave no mark, so only their errors show that they lack files.
+_MISSING_FILES = re.compile(
+    "promisor|possible repository corruption|(bad|invalid) object"
+    "|unable to read (sha1 file|[0-9a-f]{40})|Could not scan for Git LFS"
+)
+_TRUSTING_GIT_CONFIG = "[include]\npath = /etc/gitconfig\n[safe]\ndirectory = *\n"
 
 
 class Workspace:
@@ -147,6 +151,8 @@ class Workspace:
         if self._plan.container:
             self.images.provide(checkout, head)
             inherited = {**checkout.inherited_env, **self.images.variables(checkout, head)}
+            if self._plan.container.user:
+                inherited |= _let_any_user_run_git(checkout.dirs)
             self.checkouts[side] = dataclasses.replace(checkout, inherited_env=inherited)
         if self._plan.caches:
             if side == Side.BASE:
@@ -167,7 +173,7 @@ class Workspace:
         if self._has_whole_history:
             return
         is_marked = any(os.path.lexists(each.missing_mark) for each in self.checkouts.values())
-        if is_marked or (_MISSING_IN_A_CLONE.search(failure_output) and self.mirror.is_partial):
+        if is_marked or (_MISSING_FILES.search(failure_output) and self.mirror.is_partial):
             for each in self.checkouts.values():
                 mark_to_be_whole(each.dirs.git_alternates)
             raise MissingFilesError
@@ -225,6 +231,15 @@ class Workspace:
         user = self._plan.container and self._plan.container.user
         lacks_home = engine and not user and not engine.agent_user.startswith("0:")
         return home if self._kind == ExecutorKind.CONTAINER and lacks_home else {}
+
+
+def _let_any_user_run_git(dirs: SideDirs) -> dict[str, str]:
+    """Returns the variables with which git accepts checkouts that its user does not own."""
+    # A file, since git before 2.38 ignores `safe.directory` in GIT_CONFIG_COUNT's settings.
+    config = dirs.inputs / "gitconfig"
+    config.write_text(_TRUSTING_GIT_CONFIG)
+    config.chmod(0o644)
+    return {"GIT_CONFIG_SYSTEM": dirs.job_path(config)}
 
 
 def _touch_all(checkout: Path) -> None:
