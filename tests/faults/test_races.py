@@ -197,7 +197,7 @@ def test_a_commit_whose_answer_is_lost_still_wakes_its_listeners(database):
         with database.wakeups.listening(woken.set, FLEET):
             with pytest.raises(DatabaseUnavailableError):
                 await database.write(change)
-            assert woken.is_set()
+            assert await eventually(woken.wait(), "the listener to be woken")
 
     asyncio.run(scene())
 

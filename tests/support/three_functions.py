@@ -47,8 +47,9 @@ _PYTEST = f"""{_PYTHON_CALL}
 def test_work(benchmark):
     benchmark(all_three)
 """
-_FORKING = f"""import multiprocessing
+_FORKING = f"""import atexit, multiprocessing, os
 {_PYTHON_CALL}
+os.register_at_fork(after_in_child=atexit._clear)  # As multiprocessing does in newer Pythons.
 worker = multiprocessing.get_context("fork").Process(target=lambda: [all_three() for _ in range(250)])
 worker.start()
 worker.join()

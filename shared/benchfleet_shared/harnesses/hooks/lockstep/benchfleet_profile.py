@@ -39,9 +39,9 @@ def profile_calls(name: str, run: Callable[[int], object], total_calls: int | No
 def profile_until_exit(output: str) -> None:
     """Samples this process and its descendants, unless an ancestor's py-spy already does."""
     if _TRACER not in os.environ:
-        stack, pid = contextlib.ExitStack(), os.getpid()
+        stack = contextlib.ExitStack()
         os.environ[_TRACER] = str(stack.enter_context(_sampling(output, "--subprocesses")))
-        atexit.register(lambda: stack.close() if os.getpid() == pid else None)
+        atexit.register(stack.close)
     tracer = int(os.environ[_TRACER])
     _allow_tracing_by(tracer)
     os.register_at_fork(after_in_child=lambda: _allow_tracing_by(tracer))
@@ -75,9 +75,14 @@ def _sampling(output: str, *options: str) -> Iterator[int]:
     try:
         yield spy.pid
     finally:
-        spy.send_signal(signal.SIGINT)
-        spy.communicate()
-        with contextlib.suppress(OSError), open(own_file, "rb") as samples:
-            with open(f"{_FOLDER}/{output}", "ab") as whole:
-                whole.write(samples.read())
-            os.remove(own_file)
+        if os.getpid() == pid:  # A forked child gets here too, when it exits or clears `atexit`.
+            spy.send_signal(signal.SIGINT)
+            spy.communicate()
+            _move_samples(own_file, f"{_FOLDER}/{output}")
+
+
+def _move_samples(source: str, target: str) -> None:
+    with contextlib.suppress(OSError), open(source, "rb") as samples:
+        with open(target, "ab") as whole:
+            whole.write(samples.read())
+        os.remove(source)

@@ -11,6 +11,10 @@ def _load_hooks() -> None:
     # Under `python -m asv`, the module's name is not yet in sys.argv.
     words = getattr(sys, "orig_argv", None) or getattr(sys, "argv", [])
     if os.environ.get("BENCH_ASV") and "asv" in map(os.path.basename, words) and "run" in words:
+        import multiprocessing
+
+        # With Python 3.14's default, importing asv starts a helper process that outlives it.
+        multiprocessing.set_start_method("fork", force=True)
         import benchfleet_asv  # noqa: F401
     if os.environ.get("BENCH_LOCKSTEP") and "benchmark.py" in map(os.path.basename, words):
         with contextlib.suppress(ImportError):  # Before 0.6, asv has no asv_runner.

@@ -43,7 +43,7 @@ def test_an_added_sleep_is_measured(measure):
 
 def test_a_collection_is_counted(measure):
     job = measure(
-        "gc.callbacks.append(lambda phase, _: compute(0.001))",
+        "gc.set_threshold(700); gc.callbacks.append(lambda phase, _: compute(0.001))",
         "def cycles():\n    for _ in range(7): (x := []).append(x if HEAD else None)",
         "bench('a', cycles)",
     )
