@@ -1,4 +1,5 @@
 import contextlib
+import gc
 import os
 import subprocess
 import tempfile
@@ -30,6 +31,10 @@ def pytest_collection_modifyitems(config, items):
             marker.args[0] if marker else config.getoption("timeout") or config.getini("timeout")
         )
         item.add_marker(pytest.mark.timeout(float(seconds) * _TIME_SCALE), append=False)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Otherwise each full collection would search every module and every test.
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -20,6 +20,8 @@ import traceback
 from importlib import import_module
 from pathlib import Path
 
+from sqlalchemy.orm import configure_mappers
+
 from benchfleet_shared.runtime.cli import GRPC_ENVIRONMENT
 from tests.support import waiting
 
@@ -107,6 +109,7 @@ def _serve():
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             if not _NOT_PRELOADED.search(module.name):
                 import_module(module.name)
+    configure_mappers()
     gc.freeze()
     signal.signal(signal.SIGCHLD, _reap)
     tests = socket.socket(fileno=os.dup(0))

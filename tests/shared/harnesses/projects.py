@@ -231,8 +231,11 @@ CRITERION = Sample(
             source.crates-io.replace-with = "debian"
             source.debian.directory = "{DEBIAN_CRATES}"
         """,
-        # Unoptimised, to build in a fraction of the time.
-        "Cargo.toml": '[workspace]\nmembers = ["tiny"]\n[profile.bench]\nopt-level = 0\n',
+        # Unoptimised, and with little debug information, to build in a fraction of the time.
+        "Cargo.toml": """
+            workspace.members = ["tiny"]
+            profile.bench = {opt-level = 0, package."*".debug = false}
+        """,
         "tiny/Cargo.toml": """
             package = {name = "tiny", version = "0.1.0", edition = "2021"}
             features.timing = []
